@@ -1,0 +1,1 @@
+"""Trees and rules on NumPy arrays. Nothing here imports pyspark."""

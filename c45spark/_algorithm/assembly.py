@@ -1,0 +1,92 @@
+"""Joining trees that were grown apart, and tidying up after pruning."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .jit import Array, Record, helper, kernel
+from .tree import (
+    MAX_NODES,
+    UNLISTED,
+    Tree,
+    children,
+    copy_node,
+    new_tree,
+    too_many_nodes,
+    with_room,
+)
+
+
+def graft(tree: Tree, forests: Sequence[tuple[Array, Tree]]) -> Tree:
+    """Put each forest's roots in the place of the given nodes."""
+    room = sum(int(forest.used.max()) for _, forest in forests)
+    if tree.used[0] + room > MAX_NODES:
+        raise too_many_nodes(MAX_NODES, "tree")
+    tree = with_room(tree, room)
+    for places, forest in forests:
+        (start, route_start), (size, route_count) = tree.used, forest.used
+        nodes = forest.nodes[:size].copy()
+        nodes["first_child"] += start - len(places)
+        nodes["first_route"] += route_start
+        nodes["share"][: len(places)] = tree.nodes["share"][places]
+        positions = np.concatenate([places, start + np.arange(size - len(places))])
+        tree.nodes[positions] = nodes
+        tree.stats[positions] = forest.stats[:size]
+        tree.routes[route_start : route_start + route_count] = forest.routes[:route_count]
+        tree.used[:] += size - len(places), route_count
+    return with_room(tree, 0)
+
+
+def compact(tree: Tree, roots: int = 1) -> Tree:
+    """Renumber level by level, without cut-off nodes or empty leaves."""
+    tidy = new_tree(roots, tree.stats.shape[1], int(tree.used.max()))
+    _compact(tree, tidy, np.zeros(tree.nodes["child_count"].max() + 1, np.int64))
+    return with_room(tidy, 0)
+
+
+def parents(tree: Tree) -> Array:
+    """Each node's parent in a compact tree; -1 at the root."""
+    below = np.repeat(np.arange(len(tree.nodes)), tree.nodes["child_count"])
+    return np.concatenate([[-1], below])
+
+
+@kernel
+def _compact(tree: Tree, tidy: Tree, new_branch: Array) -> None:
+    for root in range(tidy.used[0]):
+        copy_node(tree, root, tidy, root)
+    index = 0
+    while index < tidy.used[0]:
+        node = tidy.nodes[index]
+        if node.feature >= 0:
+            _copy_children(tree, tidy, node, new_branch)
+            _copy_routes(tree, tidy, node, new_branch)
+        index += 1
+
+
+@helper
+def _copy_children(tree: Tree, tidy: Tree, node: Record, new_branch: Array) -> None:
+    first = tidy.used[0]
+    for child in children(node):
+        new_branch[child - node.first_child] = UNLISTED
+        if tree.nodes[child].weight > 0:
+            place = tidy.used[0]
+            tidy.used[0] += 1
+            new_branch[child - node.first_child] = place - first
+            copy_node(tree, child, tidy, place)
+            tidy.nodes[place].depth = node.depth + 1
+            tidy.nodes[place].share = tidy.nodes[place].weight / node.weight
+    node.first_child, node.child_count = first, tidy.used[0] - first
+
+
+@helper
+def _copy_routes(tree: Tree, tidy: Tree, node: Record, new_branch: Array) -> None:
+    first = tidy.used[1]
+    for index in range(node.first_route, node.first_route + node.route_count):
+        route = tree.routes[index]
+        if new_branch[route.branch] != UNLISTED:
+            copy = tidy.routes[tidy.used[1]]
+            copy.category, copy.branch = route.category, new_branch[route.branch]
+            tidy.used[1] += 1
+    node.first_route, node.route_count = first, tidy.used[1] - first
+    if node.rest != UNLISTED:
+        node.rest = new_branch[node.rest]

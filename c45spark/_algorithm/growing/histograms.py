@@ -1,0 +1,79 @@
+"""Counting rows into histograms, shaped (nodes, cells, channels).
+
+Channels are the number of rows, their weight, and then the weight of each class. For
+regression the last two are the weighted sums of d and d², where d is the target minus the
+node's centre.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ..jit import Array, kernel
+from ..routing import route
+from ..settings import SQUARED_ERROR, Settings
+from ..tree import MEAN, Tree
+from .bins import Bins
+
+ROWS, WEIGHT, FIRST_SUM = range(3)
+
+
+class BinnedRows(NamedTuple):
+    cells: Array  # (features, rows)
+    targets: Array
+    weights: Array
+
+    def take(self, chosen: Array) -> "BinnedRows":
+        cells = self.cells.take(chosen, axis=1)
+        return BinnedRows(cells, self.targets[chosen], self.weights[chosen])
+
+
+class Counter:
+    """Adds up the histograms of some open nodes of a tree."""
+
+    def __init__(self, tree: Tree, nodes: Array, bins: Bins, settings: Settings) -> None:
+        self._tree, self._bins, self._settings = tree, bins, settings
+        self._slots = np.full(tree.used[0], -1, np.int32)
+        self._slots[nodes] = np.arange(len(nodes))
+        self._centres = tree.stats[nodes, MEAN]
+        self.histograms = np.zeros((len(nodes), bins.offsets[-1], FIRST_SUM + tree.stats.shape[1]))
+
+    def arrivals(self, rows: BinnedRows) -> Iterator[Array]:
+        """The rows that reach the nodes, with each node's position in place of its index."""
+        values = self._bins.decode(rows.cells, self._tree)
+        for arrivals in route(self._tree, values, rows.weights, self._settings.quantum):
+            arrivals["node"] = self._slots[arrivals["node"]]
+            yield arrivals[arrivals["node"] >= 0]
+
+    def add(self, rows: BinnedRows) -> None:
+        regression = self._settings.criterion == SQUARED_ERROR
+        cells = rows.cells.astype(np.uint32)
+        for arrivals in self.arrivals(rows):
+            targets = rows.targets[arrivals["row"]]
+            if regression:
+                targets = targets - self._centres[arrivals["node"]]
+            _add(self.histograms, self._bins.offsets, cells, arrivals, targets, regression)
+
+
+@kernel
+def _add(
+    histograms: Array,
+    offsets: Array,
+    cells: Array,
+    arrivals: Array,
+    targets: Array,
+    regression: bool,
+) -> None:
+    for feature in range(len(cells)):
+        column, offset = cells[feature], np.uint64(offsets[feature])
+        for index in range(len(arrivals)):
+            arrival, target = arrivals[index], targets[index]
+            cell = histograms[np.uint32(arrival.node), offset + column[np.uint32(arrival.row)]]
+            cell[ROWS] += 1
+            cell[WEIGHT] += arrival.weight
+            if regression:
+                cell[FIRST_SUM] += arrival.weight * target
+                cell[FIRST_SUM + 1] += arrival.weight * target * target
+            else:
+                cell[np.uint32(FIRST_SUM + target)] += arrival.weight

@@ -1,0 +1,193 @@
+"""Splitting open nodes by their histograms."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..jit import Array, Record, helper, kernel
+from ..settings import SQUARED_ERROR, Settings
+from ..splitting.entries import (
+    CANDIDATE,
+    CASE,
+    NODE_SUMS,
+    RANK_SHIFT,
+    UNKNOWN_RANK,
+    Workspace,
+    clear,
+    new_workspace,
+    rank_of,
+)
+from ..splitting.rule import add_branches, choose_feature, score_feature
+from ..tree import (
+    LEAF,
+    MEAN,
+    OPEN,
+    SQUARES,
+    Tree,
+    branch_of,
+    children,
+    open_if_splittable,
+    with_room,
+)
+from .bins import Bins
+from .histograms import FIRST_SUM, ROWS, WEIGHT
+
+PEELED_SHARE = 0.1  # a test peels if all but one of its branches hold at most this
+_ROUNDING = 1e-12  # squared error below this share of the raw squares is noise
+
+
+class _Level(NamedTuple):
+    nodes: Array
+    centres: Array
+    histograms: Array
+    offsets: Array
+    candidates: Array  # (nodes, features)
+    cuts: Array  # (nodes, 2): the bins on either side of the threshold
+    entries: Array
+    cases: Array
+
+
+def split_nodes(
+    tree: Tree,
+    nodes: Array,
+    histograms: Array,
+    bins: Bins,
+    settings: Settings,
+    centres: Array | None = None,
+) -> tuple[Tree, Array]:
+    """Give each node a test and counted children, or make it a leaf.
+
+    Returns the tree, copied if it needed room, and each node's candidates.
+    """
+    labels = 1 if settings.criterion == SQUARED_ERROR else tree.stats.shape[1]
+    work = new_workspace(bins.features, labels, 0)
+    room = len(nodes) * (len(work.blocks) + 1)
+    if min(len(tree.nodes) - tree.used[0], len(tree.routes) - tree.used[1]) < room:
+        tree = with_room(tree, room + int(tree.used[0]))
+    longest = int(np.diff(bins.offsets).max()) * labels
+    level = _Level(
+        nodes,
+        tree.stats[nodes, MEAN] if centres is None else centres,
+        histograms,
+        bins.offsets,
+        np.zeros((len(nodes), len(bins.features)), CANDIDATE),
+        np.zeros((len(nodes), 2), np.int64),
+        np.empty(longest, np.int64),
+        np.empty(longest, CASE),
+    )
+    _split_nodes(tree, level, bins.features, work, settings)
+    tested = tree.nodes["feature"][nodes]
+    for feature in np.unique(tested[level.cuts[:, 1] > 0]):
+        low, high = level.cuts[tested == feature].T
+        thresholds = bins.thresholds(feature, low, high, settings.midpoints)
+        tree.nodes["threshold"][nodes[tested == feature]] = thresholds
+    return tree, level.candidates
+
+
+@kernel
+def _split_nodes(
+    tree: Tree, level: _Level, features: Array, work: Workspace, settings: Settings
+) -> None:
+    offsets, cases = level.offsets, level.cases
+    for slot in range(len(level.nodes)):
+        histogram, candidates = level.histograms[slot], level.candidates[slot]
+        node, stats = tree.nodes[level.nodes[slot]], tree.stats[level.nodes[slot]]
+        node.rows, node.weight = 0, 0.0
+        clear(stats)
+        for cell in range(offsets[1]):
+            _add_cell(node, stats, histogram[cell], 1.0)
+        offset = stats[MEAN] / node.weight
+        _finish_counting(node, stats, level.centres[slot], True, settings)
+        if node.feature != OPEN:
+            continue
+        gain_unit = _prepare(node, stats, work, settings)
+        for feature in range(len(features)):
+            cells = histogram[offsets[feature] : offsets[feature + 1]]
+            entries = _as_entries(cells, offset, gain_unit, level.entries, cases, settings)
+            categories = features[feature].categories
+            score_feature(
+                level.entries[:entries], cases, categories, work, settings, candidates[feature]
+            )
+        feature = choose_feature(node, candidates, features, gain_unit, settings)
+        if feature == LEAF:
+            continue
+        cells, winner = histogram[offsets[feature] : offsets[feature + 1]], candidates[feature]
+        entries = _as_entries(cells, offset, gain_unit, level.entries, cases, settings)
+        categories = features[feature].categories
+        blocks = score_feature(level.entries[:entries], cases, categories, work, settings, winner)
+        if categories == 0:
+            node.threshold = level.cuts[slot, 0] = rank_of(level.entries[winner.cut])
+            level.cuts[slot, 1] = rank_of(level.entries[winner.cut + 1])
+        add_branches(tree, node, work.blocks[:blocks], categories, settings)
+        _count_children(tree, node, cells, level.centres[slot], settings)
+
+
+@helper
+def _add_cell(node: Record, stats: Array, cell: Array, share: float) -> None:
+    node.rows += int(cell[ROWS])
+    node.weight += cell[WEIGHT] * share
+    for column in range(len(stats)):
+        stats[column] += cell[FIRST_SUM + column] * share
+
+
+@helper
+def _finish_counting(
+    node: Record, stats: Array, centre: float, own_centre: bool, settings: Settings
+) -> None:
+    if settings.criterion == SQUARED_ERROR:
+        offset, raw = stats[MEAN] / node.weight, stats[SQUARES]
+        stats[MEAN], stats[SQUARES] = centre + offset, raw - node.weight * offset**2
+        if stats[SQUARES] < _ROUNDING * raw:
+            # Too small to tell from the parent's centre: stay open for a closer look.
+            stats[SQUARES] = 0.0 if own_centre else np.finfo(np.float64).tiny
+    open_if_splittable(node, stats, settings)
+
+
+@helper
+def _prepare(node: Record, stats: Array, work: Workspace, settings: Settings) -> float:
+    """Hand the node's totals to the split rule. Returns the unit of its gains."""
+    work.totals[0].weight = node.weight
+    if settings.criterion == SQUARED_ERROR:
+        work.sums[NODE_SUMS, 0] = 0.0
+        return float(stats[SQUARES] / node.weight)
+    for label in range(len(stats)):
+        work.sums[NODE_SUMS, label] = stats[label]
+    return 1.0
+
+
+@helper
+def _as_entries(
+    cells: Array, offset: float, variance: float, entries: Array, cases: Array, settings: Settings
+) -> int:
+    """Present a feature's cells as sorted cases. Returns how many."""
+    regression, count = settings.criterion == SQUARED_ERROR, 0
+    for index in range(len(cells)):
+        rank = UNKNOWN_RANK if index == len(cells) - 1 else index
+        for label in range(1 if regression else cells.shape[1] - FIRST_SUM):
+            weight = amount = cells[index, FIRST_SUM + label]
+            if regression:
+                weight = cells[index, WEIGHT]
+                amount = (amount - weight * offset) / np.sqrt(variance)
+            if weight > 0:
+                cases[count].weight, cases[count].amount, cases[count].label = weight, amount, label
+                entries[count] = rank << RANK_SHIFT | count
+                count += 1
+    return count
+
+
+@helper
+def _count_children(
+    tree: Tree, node: Record, cells: Array, centre: float, settings: Settings
+) -> None:
+    for index in range(len(cells) - 1):
+        if cells[index, ROWS]:
+            place = node.first_child + branch_of(node, tree.routes, float(index))
+            _add_cell(tree.nodes[place], tree.stats[place], cells[index], 1.0)
+    unknown = cells[len(cells) - 1]
+    for place in children(node):
+        child = tree.nodes[place]
+        child.share = child.weight / (node.weight - unknown[WEIGHT])
+        _add_cell(child, tree.stats[place], unknown, child.share)
+        _finish_counting(child, tree.stats[place], centre, False, settings)
+        if unknown[ROWS] == 0 and child.rows >= (1 - PEELED_SHARE) * node.rows:
+            child.peels = min(node.peels + 1, 255)

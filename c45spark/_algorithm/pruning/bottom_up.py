@@ -1,0 +1,63 @@
+"""Prunings that need only the nodes' counts. Each works in place, from the last node up."""
+
+import numpy as np
+
+from ..jit import Array, Record, helper, kernel
+from ..settings import EPSILON, TIE
+from ..tree import Tree, children, leaf_error, make_leaf
+from .estimates import Confidence, estimated_errors, prefers
+
+
+@helper
+def _errors_below(nodes: Array, node: Record) -> float:
+    total = 0.0
+    for child in children(node):
+        total += nodes[child].errors
+    return total
+
+
+@helper
+def _settle(node: Record, as_leaf: float, below: float, cut: bool) -> None:
+    if node.feature < 0 or cut:
+        make_leaf(node)
+    node.errors = as_leaf if node.feature < 0 else below
+
+
+@kernel
+def collapse(tree: Tree, counted: Array) -> None:
+    """Undo tests that save no training errors. Subtrees marked `counted` are done."""
+    for index in range(tree.used[0] - 1, -1, -1):
+        if not counted[index]:
+            node = tree.nodes[index]
+            as_leaf, below = leaf_error(node, tree.stats[index]), _errors_below(tree.nodes, node)
+            _settle(node, as_leaf, below, below >= as_leaf - EPSILON)
+
+
+@kernel
+def prune_pessimistically(tree: Tree, confidence: Confidence) -> None:
+    """C4.5's pruning without raising. It leaves alone what was pruned with raising."""
+    for index in range(tree.used[0] - 1, -1, -1):
+        node = tree.nodes[index]
+        as_leaf = estimated_errors(node.weight, leaf_error(node, tree.stats[index]), confidence)
+        below = _errors_below(tree.nodes, node)
+        _settle(node, as_leaf, below, prefers(as_leaf, below))
+
+
+@kernel
+def prune_by_standard_error(tree: Tree, penalty: float) -> None:
+    """Quinlan's 1987 rule: a subtree must beat its leaf by one standard error."""
+    for index in range(tree.used[0] - 1, -1, -1):
+        node = tree.nodes[index]
+        as_leaf = leaf_error(node, tree.stats[index]) + penalty
+        below = _errors_below(tree.nodes, node)
+        deviation = np.sqrt(max(below * (node.weight - below) / node.weight, 0.0))
+        _settle(node, as_leaf, below, as_leaf <= below + deviation + TIE)
+
+
+@kernel
+def prune_by_held_out_error(tree: Tree) -> None:
+    """Reduced-error pruning: a subtree must beat its leaf on the held-out rows."""
+    for index in range(tree.used[0] - 1, -1, -1):
+        node = tree.nodes[index]
+        below = node.stranded_error + _errors_below(tree.nodes, node)
+        _settle(node, node.held_out_error, below, node.held_out_error <= below * (1 + TIE))

@@ -1,0 +1,161 @@
+"""Walking training rows down a tree, in place, for subtree raising.
+
+A visit owns a range of the row order, grouped as unknown rows and then each branch's rows.
+The unknown rows travel along that range from branch to branch, scaled on the way in and
+back on the way out, so memory does not grow with the parts that they are split into.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..jit import Array, Record, helper
+from ..settings import on_grid
+from ..tree import UNKNOWN, UNLISTED, Tree, add_children, branch_of, children, copy_node
+
+VISIT = np.dtype(
+    [(name, "i8") for name in ("node", "start", "end", "unknown", "branch", "cursor")]
+    + [("share", "f8")]
+)
+FRESH = -2  # a visit's branch before its rows are grouped
+
+
+class Walk(NamedTuple):
+    values: Array
+    cases: Array
+    order: Array
+    spare: Array
+    places: Array  # one per category, and two more
+    quantum: float
+
+
+@helper
+def begin(visit: Record, node: int, start: int, end: int) -> None:
+    visit.node, visit.start, visit.end, visit.branch = node, start, end, FRESH
+
+
+@helper
+def add_counts(visit: Record, walk: Walk, counts: Array) -> float:
+    """Add the visit's rows to the class counts, and return the counts' total."""
+    for place in range(visit.start, visit.end):
+        case = walk.cases[walk.order[place]]
+        counts[case.label] += on_grid(case.weight, walk.quantum)
+    total = 0.0
+    for label in range(len(counts)):
+        total += counts[label]
+    return total
+
+
+@helper
+def group_rows(tree: Tree, visit: Record, walk: Walk, on_top: bool) -> None:
+    """Group the rows by branch, and set the children's rows and shares.
+
+    With `on_top`, shares also count the weight that the children already hold.
+    """
+    node, rows = tree.nodes[visit.node], walk.order[visit.start : visit.end]
+    while not _find_branches(node, tree.routes, rows, walk):
+        _add_missing_branches(tree, node, rows, walk)
+    known = 0.0
+    for index in children(node):
+        child = tree.nodes[index]
+        child.rows, child.share = 0, child.weight if on_top else 0.0
+        known += child.share
+    visit.unknown = len(rows)
+    for place in range(len(rows)):
+        case = walk.cases[rows[place]]
+        if case.branch != UNKNOWN:
+            child, weight = (
+                tree.nodes[node.first_child + case.branch],
+                on_grid(case.weight, walk.quantum),
+            )
+            child.rows += 1
+            child.share += weight
+            known += weight
+            visit.unknown -= 1
+    walk.places[0], start = 0, visit.unknown
+    for index in children(node):
+        tree.nodes[index].share /= known
+        walk.places[1 + index - node.first_child] = start
+        start += tree.nodes[index].rows
+    for place in range(len(rows)):
+        group = 1 + walk.cases[rows[place]].branch
+        walk.spare[walk.places[group]] = rows[place]
+        walk.places[group] += 1
+    for place in range(len(rows)):
+        rows[place] = walk.spare[place]
+    visit.branch, visit.cursor = -1, visit.start + visit.unknown
+
+
+@helper
+def _find_branches(node: Record, routes: Array, rows: Array, walk: Walk) -> bool:
+    column, all_listed = walk.values[node.feature], True
+    for place in range(len(rows)):
+        branch = branch_of(node, routes, column[rows[place]])
+        walk.cases[rows[place]].branch = branch
+        all_listed &= branch != UNLISTED
+    return all_listed
+
+
+@helper
+def _add_missing_branches(tree: Tree, node: Record, rows: Array, walk: Walk) -> None:
+    """Empty leaves are not stored, so make those that new rows are about to fill."""
+    old_child, old_count = np.int64(node.first_child), np.int64(node.child_count)
+    old_route, route_count = node.first_route, node.route_count
+    if node.grouped:
+        add_children(tree, node, old_count + 1, old_count * 0)
+        node.first_route, node.route_count, node.rest = old_route, route_count, old_count
+        for branch in range(old_count):
+            copy_node(tree, old_child + branch, tree, node.first_child + branch)
+        return
+    sources, absent, added, count = walk.places, -2, -1, old_count
+    for category in range(len(sources)):
+        sources[category] = absent
+    for index in range(old_route, old_route + route_count):
+        sources[tree.routes[index].category] = old_child + tree.routes[index].branch
+    for place in range(len(rows)):
+        if walk.cases[rows[place]].branch == UNLISTED:
+            category = int(walk.values[node.feature, rows[place]])
+            count += sources[category] == absent
+            sources[category] = added
+    add_children(tree, node, count, count)
+    branch = 0
+    for category in range(len(sources)):
+        if sources[category] != absent:
+            route = tree.routes[node.first_route + branch]
+            route.category, route.branch = category, branch
+            if sources[category] != added:
+                copy_node(tree, sources[category], tree, node.first_child + branch)
+            branch += 1
+
+
+@helper
+def next_child(tree: Tree, visit: Record, below: Record, walk: Walk) -> bool:
+    """Begin the visit of the next child that gets rows, if there is one."""
+    node = tree.nodes[visit.node]
+    if visit.branch >= 0 and visit.unknown:
+        _take_back_unknown(walk.order[below.start : below.end], node.feature, visit.share, walk)
+    while visit.branch + 1 < node.child_count:
+        visit.branch += 1
+        child = tree.nodes[node.first_child + visit.branch]
+        if child.share > 0 and child.rows + visit.unknown > 0:
+            start = visit.cursor - visit.unknown
+            for place in range(start, visit.cursor):
+                walk.cases[walk.order[place]].weight *= child.share
+            visit.share = child.share
+            visit.cursor += child.rows
+            begin(below, node.first_child + visit.branch, start, visit.cursor)
+            return True
+    return False
+
+
+@helper
+def _take_back_unknown(rows: Array, feature: int, share: float, walk: Walk) -> None:
+    """Restore the unknown rows' weights and move them to the end."""
+    known = 0
+    for place in range(len(rows)):
+        row = rows[place]
+        if np.isnan(walk.values[feature, row]):
+            walk.cases[row].weight /= share
+        else:
+            rows[place], rows[known] = rows[known], row
+            known += 1

@@ -1,0 +1,66 @@
+"""What steers growth, in the form that kernels read, and the tolerances of the arithmetic."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .jit import helper
+
+GAIN_RATIO, GAIN, GINI, SQUARED_ERROR = range(4)
+MULTIWAY, SUBSET, BINARY = range(3)
+
+EPSILON = 1e-3  # C4.5's own margin, in the average-gain filter and in collapse
+TIE = 1e-9  # a score must be better by this much, so that the earliest of equals wins
+WEIGHT_SLACK = 1e-6  # fractional weights this close to a limit reach it
+NO_DEPTH_LIMIT = 2**31 - 1
+
+# categories is 0 for a continuous feature; averaged features count towards the mean gain.
+FEATURE = np.dtype([("categories", "i4"), ("averaged", "?")], align=True)
+
+
+class Settings(NamedTuple):
+    """Defaults are C4.5's. Field types must stay as annotated, or kernels compile again."""
+
+    criterion: int = GAIN_RATIO
+    categorical_split: int = MULTIWAY
+    min_cases: float = 2.0
+    min_branch_weight: float = 0.0  # unlike min_cases, never lowered at large nodes
+    max_depth: int = NO_DEPTH_LIMIT
+    min_gain: float = 0.0
+    min_gain_ratio: float = 0.0
+    threshold_cost: bool = True
+    scale_min_cases: bool = True  # large nodes need up to 25 cases on each side of a cut
+    cuts_must_gain: bool = True
+    midpoints: bool = False
+    quantum: float = 2.0**-32
+
+
+def quantum_for(total_weight: float) -> float:
+    """The finest grid of weights on which every sum up to `total_weight` is exact.
+
+    Exact sums do not depend on their order, so neither does the tree. The odd factor
+    leaves headroom and keeps round totals away from the step between two grids.
+    """
+    return math.ldexp(1.0, math.frexp(total_weight * 1.37)[1] - 53)
+
+
+@helper
+def on_grid(weight: float, quantum: float) -> float:
+    """The nearest positive multiple of the quantum."""
+    return float(max(np.rint(weight / quantum), 1.0) * quantum)
+
+
+@helper
+def reaches(weight: float, limit: float) -> bool:
+    return weight >= limit - WEIGHT_SLACK
+
+
+@helper
+def least_branch_weight(settings: Settings) -> float:
+    return max(settings.min_cases, settings.min_branch_weight)
+
+
+@helper
+def uses_entropy(settings: Settings) -> bool:
+    return settings.criterion <= GAIN

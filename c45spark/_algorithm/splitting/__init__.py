@@ -1,0 +1,1 @@
+"""The split rule. Sorted columns and histograms both feed it as lists of entries."""

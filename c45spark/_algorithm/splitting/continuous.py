@@ -1,0 +1,96 @@
+"""The best threshold of a continuous feature."""
+
+import numpy as np
+
+from ..jit import Array, Record, helper
+from ..settings import TIE, WEIGHT_SLACK, Settings, least_branch_weight, reaches, uses_entropy
+from .entries import KNOWN_SUMS, LOW_SUMS, SPARE_SUMS, Workspace, case_of, rank_of
+from .impurity import joint_spread, split_info, spread, xlogx
+
+_MOST_CASES_NEEDED = 25.0
+
+
+@helper
+def score_thresholds(
+    entries: Array, cases: Array, work: Workspace, settings: Settings, candidate: Record
+) -> None:
+    weight, known = work.totals[0].weight, work.totals[0].known
+    if not reaches(known, 2 * least_branch_weight(settings)):
+        return
+    least = _least_side_weight(known, work.sums.shape[1], settings)
+    entropy = uses_entropy(settings)
+    cut, low, after, tries = _best_cut(entries, cases, work, least, entropy)
+    if tries == 0:
+        return
+    gain = spread(known, work.sums[KNOWN_SUMS], entropy, work.logs) - after
+    if settings.threshold_cost:
+        gain -= np.log2(float(tries))
+    sides = xlogx(low, work.logs) + xlogx(known - low, work.logs)
+    candidate.gain = gain / weight
+    candidate.split_info = split_info(sides, known, weight, work.logs)
+    candidate.cut = cut
+    candidate.valid = candidate.gain > TIE or not settings.cuts_must_gain
+
+
+@helper
+def _least_side_weight(known: float, classes: int, settings: Settings) -> float:
+    least, tenth = settings.min_cases, 0.1 * known / classes
+    if settings.scale_min_cases and tenth > least + WEIGHT_SLACK:
+        least = min(tenth, _MOST_CASES_NEEDED)
+    return max(least, settings.min_branch_weight)
+
+
+@helper
+def _best_cut(
+    entries: Array, cases: Array, work: Workspace, least: float, entropy: bool
+) -> tuple[int, float, float, int]:
+    """The best cut, the weight below it, the spread after it, and how many were tried.
+
+    Entropy is kept up to date class by class, so a step costs the same for any number
+    of classes.
+    """
+    known, margin, logs = work.totals[0].known, TIE * work.totals[0].weight, work.logs
+    sums, low_sums, terms = work.sums[KNOWN_SUMS], work.sums[LOW_SUMS], work.sums[SPARE_SUMS]
+    class_terms = 0.0
+    for label in range(len(sums)):
+        low_sums[label] = 0.0
+        terms[label] = xlogx(sums[label], logs) if entropy else 0.0
+        class_terms += terms[label]
+    low, tries, best, best_cut, best_low = 0.0, 0, np.inf, 0, 0.0
+    for index in range(len(entries) - 1):
+        case = cases[case_of(entries[index])]
+        slot = np.uint32(case.label)
+        low += case.weight
+        moved = low_sums[slot] + case.amount
+        low_sums[slot] = moved
+        if entropy:
+            term = xlogx(moved, logs) + xlogx(sums[slot] - moved, logs)
+            class_terms += term - terms[slot]
+            terms[slot] = term
+        if rank_of(entries[index]) == rank_of(entries[index + 1]):
+            continue
+        high = known - low
+        if not reaches(min(low, high), least):
+            continue
+        tries += 1
+        if entropy:
+            after = xlogx(low, logs) + xlogx(high, logs) - class_terms
+        else:
+            after = spread(low, low_sums, entropy, logs)
+            after += joint_spread(high, sums, -1.0, low_sums, entropy, logs)
+        if after < best - margin:
+            best, best_cut, best_low = after, index, low
+    return best_cut, best_low, best, tries
+
+
+@helper
+def threshold_between(low: float, high: float, midpoints: bool) -> float:
+    """A number from `low` up to, but never reaching, `high`.
+
+    For observed thresholds it is a bound: the threshold is the greatest training value
+    up to it. The slack admits a value that lies exactly midway.
+    """
+    middle = low / 2 + high / 2
+    if not midpoints:
+        middle = min(middle + 2e-9 * (high / 2 - low / 2), np.nextafter(high, low))
+    return middle if low <= middle < high else low

@@ -1,0 +1,146 @@
+"""Score each feature, choose one, and write its test into the tree."""
+
+import numpy as np
+
+from ..jit import Array, Record, helper
+from ..settings import BINARY, EPSILON, GAIN_RATIO, MULTIWAY, SUBSET, TIE, Settings
+from ..tree import LEAF, UNLISTED, Tree, add_children
+from .binary import score_two_sets
+from .categorical import score_blocks, tabulate
+from .continuous import score_thresholds
+from .entries import KNOWN_SUMS, NODE_SUMS, UNKNOWN_RANK, Workspace, case_of, rank_of
+from .grouping import SET_ASIDE, score_groups
+
+
+@helper
+def score_feature(
+    entries: Array,
+    cases: Array,
+    categories: int,
+    work: Workspace,
+    settings: Settings,
+    candidate: Record,
+) -> int:
+    """Fill in the feature's best test. Returns how many blocks describe its branches.
+
+    The workspace must hold the node's weight and sums.
+    """
+    candidate.valid = False
+    known = entries[: _drop_unknown(entries, cases, work.totals[0], work.sums)]
+    if len(known) == 0 or rank_of(known[0]) == rank_of(known[-1]):
+        return 0
+    if categories == 0:
+        score_thresholds(known, cases, work, settings, candidate)
+        return 0
+    count = tabulate(known, cases, work.blocks, work.block_sums)
+    style = _style(categories, settings)
+    if style == SUBSET:
+        score_groups(count, work, settings, candidate)
+    elif style == BINARY:
+        score_two_sets(count, work, settings, candidate)
+    else:
+        score_blocks(count, work, settings, candidate)
+    return count
+
+
+@helper
+def _style(categories: int, settings: Settings) -> int:
+    return settings.categorical_split if categories > 2 else MULTIWAY
+
+
+@helper
+def _drop_unknown(entries: Array, cases: Array, totals: Record, sums: Array) -> int:
+    totals.known = totals.weight
+    for label in range(sums.shape[1]):
+        sums[KNOWN_SUMS, label] = sums[NODE_SUMS, label]
+    end = len(entries)
+    while end > 0 and rank_of(entries[end - 1]) == UNKNOWN_RANK:
+        end -= 1
+        case = cases[case_of(entries[end])]
+        totals.known -= case.weight
+        sums[KNOWN_SUMS, case.label] -= case.amount
+    return end
+
+
+@helper
+def choose_feature(
+    node: Record, candidates: Array, features: Array, gain_unit: float, settings: Settings
+) -> int:
+    """Set the node's feature and scores, or make it a leaf. Returns the feature or LEAF."""
+    least_gain = _least_gain(candidates, features, settings)
+    best = _best(candidates, least_gain, np.inf, np.int64(LEAF), settings)
+    node.feature = LEAF
+    if best == LEAF:
+        return LEAF
+    winner = candidates[best]
+    gain = max(winner.gain, 0.0) * gain_unit
+    if gain < settings.min_gain or gain / winner.split_info < settings.min_gain_ratio:
+        return LEAF
+    node.feature, node.gain, node.split_info = best, gain, winner.split_info
+    ceiling = _merit(winner, settings) + TIE
+    node.runner_up = _best(candidates, least_gain, ceiling, best, settings)
+    if node.runner_up == LEAF:
+        node.runner_up = _best(candidates, -np.inf, ceiling, best, settings)
+    if node.runner_up != LEAF:
+        second = candidates[node.runner_up]
+        node.runner_up_ratio = max(second.gain, 0.0) * gain_unit / second.split_info
+    return best
+
+
+@helper
+def _least_gain(candidates: Array, features: Array, settings: Settings) -> float:
+    """Gain ratio only considers tests of at least average gain."""
+    if settings.criterion != GAIN_RATIO:
+        return -np.inf
+    total, count = 0.0, 0
+    for index in range(len(candidates)):
+        if candidates[index].valid and features[index].averaged:
+            total += candidates[index].gain
+            count += 1
+    return total / count - EPSILON if count else np.inf
+
+
+@helper
+def _merit(candidate: Record, settings: Settings) -> float:
+    by_ratio = settings.criterion == GAIN_RATIO
+    return float(candidate.gain / candidate.split_info if by_ratio else candidate.gain)
+
+
+@helper
+def _best(
+    candidates: Array, least_gain: float, ceiling: float, taken: int, settings: Settings
+) -> int:
+    least_info = EPSILON if settings.criterion == GAIN_RATIO else 0.0
+    best, best_merit = LEAF, -np.inf
+    for index in range(len(candidates)):
+        candidate = candidates[index]
+        if not candidate.valid or index == taken:
+            continue
+        if candidate.gain >= least_gain and candidate.split_info > least_info:
+            merit = _merit(candidate, settings)
+            if best_merit + TIE < merit <= ceiling:
+                best, best_merit = index, merit
+    return best
+
+
+@helper
+def add_branches(
+    tree: Tree, node: Record, blocks: Array, categories: int, settings: Settings
+) -> None:
+    """Add the children and routes of a test, from the blocks that scoring it left."""
+    style = _style(categories, settings)
+    branches, listed = 2 if categories == 0 else 0, 0
+    for index in range(len(blocks)):
+        if style == BINARY and blocks[index].branch == 1:
+            blocks[index].branch = SET_ASIDE  # so categories absent here join the heavier set
+        branches = max(branches, blocks[index].branch + 1)
+        listed += blocks[index].branch != SET_ASIDE
+    node.grouped = style != MULTIWAY
+    node.rest = branches if listed < len(blocks) else UNLISTED
+    add_children(tree, node, branches + (listed < len(blocks)), listed)
+    place = node.first_route
+    for index in range(len(blocks)):
+        if blocks[index].branch != SET_ASIDE:
+            route = tree.routes[place]
+            route.category, route.branch = blocks[index].category, blocks[index].branch
+            place += 1

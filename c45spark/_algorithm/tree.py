@@ -1,0 +1,181 @@
+"""A tree as flat arrays. A node's children are adjacent, and come after it."""
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from .._errors import InputError
+from .jit import Array, Record, helper
+from .settings import SQUARED_ERROR, TIE, Settings, least_branch_weight, reaches
+
+LEAF, OPEN = -1, -2  # in place of a feature: an open node still waits for its test
+UNKNOWN, UNLISTED = -1, -2  # in place of a branch
+MEAN, SQUARES = 0, 1  # a regression tree's stats: mean, and squared error around it
+MAX_NODES = 100_000_000
+MAX_NODES_PER_TASK = 20_000_000
+
+NODE = np.dtype(
+    [
+        ("feature", "i4"),
+        ("first_child", "i4"),
+        ("child_count", "i4"),
+        ("first_route", "i4"),
+        ("route_count", "i4"),  # 0 for a continuous test
+        ("rest", "i4"),  # the branch of categories with no route, or UNLISTED
+        ("label", "i4"),
+        ("depth", "i4"),
+        ("runner_up", "i4"),
+        ("grouped", "?"),  # a branch may stand for several categories
+        ("shares_rows", "?"),  # raising: some row below here took several branches
+        ("peels", "u1"),  # growing: how many tests in a row took only a few rows away
+        ("threshold", "f8"),
+        ("weight", "f8"),
+        ("share", "f8"),  # of a row whose value is unknown at the parent
+        ("gain", "f8"),
+        ("split_info", "f8"),
+        ("runner_up_ratio", "f8"),
+        ("held_out_error", "f8"),  # if the node were a leaf
+        ("stranded_error", "f8"),  # of the held-out rows that find no branch here
+        ("errors", "f8"),  # pruning: of the leaves below, counted or estimated
+        ("rows", "i8"),  # growing and raising: how many rows, whole or not, get here
+    ],
+    align=True,
+)
+ROUTE = np.dtype([("category", "i4"), ("branch", "i4")])  # each node's are sorted by category
+
+Result = TypeVar("Result")
+
+
+class Tree(NamedTuple):
+    """One tree, or several whose roots come first. The arrays may have room to spare."""
+
+    nodes: Array
+    stats: Array  # (nodes, classes) weights, or (nodes, 2) for regression
+    routes: Array
+    used: Array  # how many nodes, and how many routes
+
+
+class OutOfRoom(Exception):
+    """A kernel filled one of its arrays."""
+
+
+def new_tree(roots: int, width: int, room: int = 0) -> Tree:
+    nodes = np.zeros(roots + room, NODE)
+    nodes["feature"][:roots] = OPEN
+    stats = np.zeros((len(nodes), width))
+    return Tree(nodes, stats, np.zeros(room, ROUTE), np.array([roots, 0]))
+
+
+def with_room(tree: Tree, room: int) -> Tree:
+    """A copy with space for `room` more nodes and routes."""
+
+    def extend(array: Array, used: int) -> Array:
+        extended = np.zeros((used + room, *array.shape[1:]), array.dtype)
+        extended[:used] = array[:used]
+        return extended
+
+    nodes, routes = tree.used
+    return Tree(
+        extend(tree.nodes, nodes),
+        extend(tree.stats, nodes),
+        extend(tree.routes, routes),
+        tree.used.copy(),
+    )
+
+
+def until_it_fits(attempt: Callable[[int], Result], room: int) -> Result:
+    """Call `attempt` with ever more room, as long as its kernel runs out."""
+    while True:
+        try:
+            return attempt(room)
+        except OutOfRoom:
+            if room >= MAX_NODES_PER_TASK:
+                raise too_many_nodes(MAX_NODES_PER_TASK, "part of the tree") from None
+            room = min(4 * room, MAX_NODES_PER_TASK)
+
+
+def too_many_nodes(limit: int, what: str) -> InputError:
+    return InputError(
+        f"The {what} needs more than {limit:,} nodes. Raise minInstancesPerNode, which "
+        "counts in row weights, or set maxDepth."
+    )
+
+
+@helper
+def add_children(tree: Tree, parent: Record, count: int, route_count: int) -> None:
+    """Give a node new, empty leaves and unfilled routes."""
+    first, first_route = tree.used[0], tree.used[1]
+    if first + count > len(tree.nodes) or first_route + route_count > len(tree.routes):
+        raise OutOfRoom
+    tree.used[0] += count
+    tree.used[1] += route_count
+    parent.first_child, parent.child_count = first, count
+    parent.first_route, parent.route_count = first_route, route_count
+    for index in range(first, first + count):
+        child = tree.nodes[index]
+        child.feature, child.label, child.depth = LEAF, parent.label, parent.depth + 1
+
+
+@helper
+def children(node: Record) -> range:
+    return range(node.first_child, node.first_child + node.child_count)
+
+
+@helper
+def make_leaf(node: Record) -> None:
+    node.feature, node.child_count, node.route_count = LEAF, 0, 0
+
+
+@helper
+def copy_node(source: Tree, index: int, target: Tree, place: int) -> None:
+    target.nodes[place] = source.nodes[index]
+    for column in range(source.stats.shape[1]):
+        target.stats[place, column] = source.stats[index, column]
+
+
+@helper
+def branch_of(node: Record, routes: Array, value: float) -> int:
+    """The branch that a number or category code takes; UNKNOWN for NaN."""
+    if value != value:
+        return UNKNOWN
+    if node.route_count == 0:
+        return 1 if value > node.threshold else 0
+    category = int(value)
+    low, high = node.first_route, node.first_route + min(node.route_count - 1, category)
+    if routes[high].category == category:  # at once where no category is left out
+        return int(routes[high].branch)
+    while low < high:
+        middle = (low + high) // 2
+        if routes[middle].category < category:
+            low = middle + 1
+        else:
+            high = middle
+    return int(routes[low].branch if routes[low].category == category else node.rest)
+
+
+@helper
+def heaviest_class(counts: Array, weight: float, favourite: int) -> int:
+    """The favourite survives a tie; otherwise the earliest class wins it."""
+    best = favourite
+    for label in range(len(counts)):
+        if counts[label] > counts[best] + TIE * weight:
+            best = label
+    return best
+
+
+@helper
+def leaf_error(node: Record, counts: Array) -> float:
+    return float(node.weight - counts[node.label])
+
+
+@helper
+def open_if_splittable(node: Record, stats: Array, settings: Settings) -> None:
+    """Give a newly counted node its class, and apply the rules that stop growth early."""
+    if settings.criterion == SQUARED_ERROR:
+        mixed = stats[SQUARES] > 0
+    else:
+        node.label = heaviest_class(stats, node.weight, np.int64(0))
+        mixed = leaf_error(node, stats) > 0
+    heavy = reaches(node.weight, 2 * least_branch_weight(settings))
+    node.feature = OPEN if mixed and heavy and node.depth < settings.max_depth else LEAF
