@@ -29,9 +29,12 @@ class Pruning:
     max_leaves: int | None = None
 
     @property
+    def chooses_alpha(self) -> bool:
+        return self.method == "cost_complexity" and self.alpha is None
+
+    @property
     def needs_held_out_rows(self) -> bool:
-        chooses_alpha = self.method == "cost_complexity" and self.alpha is None
-        return chooses_alpha or self.method == "reduced_error"
+        return self.chooses_alpha or self.method == "reduced_error"
 
 
 def describe_features(categories: list[int], rows: int, settings: Settings) -> Array:
@@ -94,20 +97,23 @@ class Learner:
             observed.move_thresholds(tree, bounds, greatest)
         return tree
 
-    def cut_to_size(self, tree: Tree) -> Tree:
-        """The prunings that weigh the whole tree, or its held-out errors."""
-        pruning, criterion = self.pruning, self.settings.criterion
+    def cut_to_size(self, tree: Tree) -> tuple[Tree, Array | None]:
+        """The prunings that weigh the whole tree, or its held-out errors.
+
+        Also returns the pruning path that the tree was chosen from, if there was one.
+        """
+        pruning = self.pruning
         if pruning.method == "reduced_error":
             bottom_up.prune_by_held_out_error(tree)
             tree = compact(tree)
-        elif pruning.needs_held_out_rows:
-            path = complexity.pruning_path(tree, criterion)
+        if not (pruning.chooses_alpha or pruning.alpha or pruning.max_leaves):
+            return tree, None
+        path = complexity.pruning_path(tree, self.settings.criterion)
+        if pruning.chooses_alpha:
             row = complexity.best_on_held_out(path, pruning.max_leaves)
-            return complexity.tree_at(tree, path, row)
-        if pruning.alpha or pruning.max_leaves:
-            path = complexity.pruning_path(tree, criterion)
-            tree = complexity.cut_back(tree, path, pruning.alpha or 0.0, pruning.max_leaves)
-        return tree
+            return complexity.tree_at(tree, path, row), path.as_table()
+        tree = complexity.cut_back(tree, path, pruning.alpha or 0.0, pruning.max_leaves)
+        return tree, path.as_table()
 
     def _prune_by_counts(self, tree: Tree) -> None:
         if self.pruning.method == "pessimistic":

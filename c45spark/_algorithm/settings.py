@@ -9,6 +9,8 @@ from .jit import helper
 
 GAIN_RATIO, GAIN, GINI, SQUARED_ERROR = range(4)
 MULTIWAY, SUBSET, BINARY = range(3)
+CRITERIA = ("gain_ratio", "gain", "gini", "squared_error")
+SPLIT_STYLES = ("multiway", "subset", "binary")
 
 EPSILON = 1e-3  # C4.5's own margin, in the average-gain filter and in collapse
 TIE = 1e-9  # a score must be better by this much, so that the earliest of equals wins

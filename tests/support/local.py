@@ -19,7 +19,7 @@ def learner_for(rows, categories, pruning=None, classes=None, **options):
 
 def fit(rows, categories, pruning=None, classes=None, **options):
     learner = learner_for(rows, categories, pruning, classes, **options)
-    return learner.cut_to_size(learner.fit_locally(rows))
+    return learner.cut_to_size(learner.fit_locally(rows))[0]
 
 
 def probabilities(tree, values):

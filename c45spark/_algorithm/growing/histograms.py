@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit import Array, kernel
-from ..routing import route
+from ..routing import Rows, route
 from ..settings import SQUARED_ERROR, Settings
 from ..tree import MEAN, Tree
 from .bins import Bins
@@ -23,6 +23,14 @@ class BinnedRows(NamedTuple):
     cells: Array  # (features, rows)
     targets: Array
     weights: Array
+
+    @staticmethod
+    def of(rows: Rows, bins: Bins) -> "BinnedRows":
+        return BinnedRows(bins.encode(rows.values), rows.targets, rows.weights)
+
+    @staticmethod
+    def join(parts: list["BinnedRows"]) -> "BinnedRows":
+        return BinnedRows(*(np.concatenate(arrays, axis=-1) for arrays in zip(*parts, strict=True)))
 
     def take(self, chosen: Array) -> "BinnedRows":
         cells = self.cells.take(chosen, axis=1)

@@ -17,7 +17,7 @@ def nothing_seen(bounds: Bounds) -> Bounds:
     return {feature: np.full(len(limits), -np.inf) for feature, limits in bounds.items()}
 
 
-def note_values(bounds: Bounds, values: Array, greatest: Bounds) -> None:
+def note_values(bounds: Bounds, values: Array | dict[int, Array], greatest: Bounds) -> None:
     """Keep the greatest value seen up to each bound."""
     for feature, limits in bounds.items():
         column = np.sort(values[feature])

@@ -5,6 +5,8 @@ rows at hand, the next node's histogram is this one's minus the peeled rows. Tha
 for as long as every peeled row is in the fringe. A bad guess costs time, never accuracy.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from ..jit import Array
@@ -45,10 +47,21 @@ def choose_fringe(root: Tree, histogram: Array, bins: Bins, settings: Settings, 
     return fringe
 
 
-def in_fringe(cells: Array, fringe: Array, bins: Bins) -> Array:
-    inside = np.zeros(cells.shape[1], bool)
+def fringe_rows(
+    tree: Tree, nodes: Array, fringes: list[Array], rows: BinnedRows, bins: Bins, settings: Settings
+) -> Iterator[tuple[int, BinnedRows]]:
+    """The rows in each node's fringe, with the node's place among `nodes`."""
+    for arrivals in route(tree, bins.decode(rows.cells, tree), rows.weights, settings.quantum):
+        for place, node in enumerate(nodes):
+            here = arrivals[arrivals["node"] == node]
+            here = here[_in_fringe(rows.cells, here["row"], fringes[place], bins)]
+            yield place, rows.take(here["row"])._replace(weights=here["weight"].copy())
+
+
+def _in_fringe(cells: Array, rows: Array, fringe: Array, bins: Bins) -> Array:
+    inside = np.zeros(len(rows), bool)
     for feature in np.flatnonzero(np.add.reduceat(fringe, bins.offsets[:-1])):
-        inside |= fringe[bins.offsets[feature] :][cells[feature]]
+        inside |= fringe[bins.offsets[feature] :][cells[feature, rows]]
     return inside
 
 

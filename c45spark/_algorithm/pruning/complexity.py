@@ -27,6 +27,9 @@ class Path(NamedTuple):
     held_out_errors: Array
     cut_at: Array  # for each node, the first row in which it is no longer a test
 
+    def as_table(self) -> Array:
+        return np.column_stack(self[:4])
+
 
 def node_impurities(tree: Tree, criterion: int) -> Array:
     """Each node's impurity, times its share of the total weight."""

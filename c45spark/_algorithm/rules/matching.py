@@ -1,0 +1,85 @@
+"""Rules as flat arrays, and which rows they match. An unknown value fails any test."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..jit import Array, Record, helper, kernel
+from ..routing import Rows
+
+AT_MOST, ABOVE, AMONG, NOT_AMONG = range(4)
+
+# The last two operators take the sorted codes from first_code up to end_code.
+TEST = np.dtype(
+    [(name, "i4") for name in ("feature", "operator", "first_code", "end_code")]
+    + [("threshold", "f8")]
+)
+
+
+class Rules(NamedTuple):
+    tests: Array
+    starts: Array  # where each rule's tests begin, and where the last one's end
+    labels: Array
+    codes: Array
+
+    def take(self, chosen: Array) -> "Rules":
+        sizes = np.diff(self.starts)[chosen]
+        starts = np.concatenate([[0], np.cumsum(sizes)])
+        places = np.arange(starts[-1]) + np.repeat(self.starts[chosen] - starts[:-1], sizes)
+        return Rules(self.tests[places], starts, self.labels[chosen], self.codes)
+
+
+def first_match(rules: Rules, values: Array) -> Array:
+    """The first rule that each row matches. The last rule is the default."""
+    default = len(rules.labels) - 1
+    fired = np.full(values.shape[1], default, np.int32)
+    for rule in reversed(range(default)):
+        fired[matching_rows(rules, rule, values)] = rule
+    return fired
+
+
+def count_covered(rules: Rules, rows: Rows, counts: Array) -> None:
+    """Add the rows to the class counts of each rule that they match, or else to the default."""
+    targets, uncovered = rows.targets.astype(np.int64), np.ones(len(rows.weights), bool)
+    for rule in range(len(counts) - 1):
+        matched = matching_rows(rules, rule, rows.values)
+        counts[rule] += np.bincount(targets[matched], rows.weights[matched], counts.shape[1])
+        uncovered[matched] = False
+    counts[-1] += np.bincount(targets[uncovered], rows.weights[uncovered], counts.shape[1])
+
+
+def matching_rows(rules: Rules, rule: int, values: Array) -> Array:
+    rows = np.empty(values.shape[1], np.int32)
+    return rows[: _matching_rows(rules, rule, values, rows)].copy()
+
+
+@helper
+def passes(test: Record, codes: Array, value: float) -> bool:
+    if test.operator == AT_MOST:
+        return bool(value <= test.threshold)
+    if test.operator == ABOVE:
+        return bool(value > test.threshold)
+    low, high = test.first_code, test.end_code - 1
+    while low < high:
+        middle = (low + high) // 2
+        if codes[middle] < value:
+            low = middle + 1
+        else:
+            high = middle
+    return bool(value == value and (codes[low] == value) == (test.operator == AMONG))
+
+
+@kernel
+def _matching_rows(rules: Rules, rule: int, values: Array, rows: Array) -> int:
+    """Narrow the rows down test by test, which needs no branch for each row."""
+    count = len(rows)
+    for row in range(count):
+        rows[row] = row
+    for index in range(rules.starts[rule], rules.starts[rule + 1]):
+        test, kept = rules.tests[index], 0
+        column = values[test.feature]
+        for place in range(count):
+            rows[kept] = rows[place]
+            kept += passes(test, rules.codes, column[np.uint32(rows[place])])
+        count = kept
+    return count

@@ -1,0 +1,168 @@
+"""For one class, the subset of its rules with the shortest description."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..jit import Array, helper, kernel
+from ..routing import Rows
+from ..settings import TIE
+from .matching import Rules
+
+_MOST_TRIED_IN_FULL = 10
+_STARTS = 11
+_THEORY_WEIGHT = 0.5
+
+
+class _Search(NamedTuple):
+    bits: Array  # of each rule
+    rule_starts: Array  # where each rule's rows begin in `rule_rows`
+    rule_rows: Array
+    row_starts: Array  # and the other way round
+    row_rules: Array
+    row_weights: Array
+    row_sides: Array  # 1 for a row of the class
+    totals: Array  # the weight of the other rows, and of the class
+    chosen: Array
+    cover_counts: Array  # how many chosen rules match each row
+    covered: Array  # as `totals`, of the rows that some chosen rule matches
+    effects: Array  # (rules, 2): the weight that adding a rule covers, or removing it uncovers
+
+
+def rule_bits(rules: Rules, rows: Rows, features: Array) -> Array:
+    """What each rule costs to write down."""
+    bits = np.zeros(len(features))
+    for feature, column in enumerate(rows.values):
+        known = ~np.isnan(column)
+        values, places = np.unique(column[known], return_inverse=True)
+        if features["categories"][feature]:
+            bits[feature] = _entropy(np.bincount(places, rows.weights[known]))
+        elif len(values):
+            bits[feature] = 1 + math.log2(len(values)) / 2
+    running = np.concatenate([[0], np.cumsum(bits[rules.tests["feature"]] + _entropy(bits))])
+    orders = [math.lgamma(size) / math.log(2) for size in np.diff(rules.starts)]  # lg c! - lg c
+    return np.diff(running[rules.starts]) - orders
+
+
+def select_rules(
+    bits: Array, matches: list[Array], positive: Array, weights: Array, seed: int
+) -> Array:
+    """Which rules to keep, given the rows that each matches."""
+    search = _new_search(bits, matches, positive, weights)
+    if len(bits) <= _MOST_TRIED_IN_FULL:
+        starts = np.arange(1 << len(bits))[:, None] >> np.arange(len(bits)) & 1 == 1
+    else:
+        order = np.random.default_rng(seed % 2**64).random((_STARTS, len(bits))).argsort(axis=1)
+        starts = order < np.linspace(0, len(bits), _STARTS).round()[:, None]
+    costs = np.empty(len(starts))
+    _climb_from(starts, len(bits) > _MOST_TRIED_IN_FULL, search, costs)
+    return np.asarray(starts[np.argmax(costs <= costs.min() + TIE)])
+
+
+def _entropy(amounts: Array) -> float:
+    shares = amounts[amounts > 0] / (amounts.sum() or 1)
+    return float(-shares @ np.log2(shares))
+
+
+def _new_search(bits: Array, matches: list[Array], positive: Array, weights: Array) -> _Search:
+    sizes, rule_rows, sides = (
+        list(map(len, matches)),
+        np.concatenate(matches),
+        positive.astype(np.int64),
+    )
+    rules = np.repeat(np.arange(len(bits), dtype=np.int32), sizes)
+    return _Search(
+        bits,
+        np.cumsum([0, *sizes]),
+        rule_rows,
+        np.concatenate([[0], np.cumsum(np.bincount(rule_rows, minlength=len(weights)))]),
+        rules[np.argsort(rule_rows, kind="stable")],
+        weights,
+        sides,
+        np.bincount(sides, weights, 2),
+        np.zeros(len(bits), bool),
+        np.zeros(len(weights), np.int64),
+        np.zeros(2),
+        np.bincount(2 * rules + sides[rule_rows], weights[rule_rows], 2 * len(bits)).reshape(-1, 2),
+    )
+
+
+@kernel
+def _climb_from(starts: Array, climb: bool, search: _Search, costs: Array) -> None:
+    """Replace each start by the best subset that single changes lead to."""
+    for attempt in range(len(starts)):
+        for rule in range(len(search.bits)):
+            if search.chosen[rule] != starts[attempt, rule]:
+                _toggle(rule, search)
+        while True:
+            rule, costs[attempt] = _best_change(search)
+            if rule < 0 or not climb:
+                break
+            _toggle(rule, search)
+            starts[attempt, rule] = search.chosen[rule]
+
+
+@helper
+def _toggle(rule: int, search: _Search) -> None:
+    adding = not search.chosen[rule]
+    search.chosen[rule] = adding
+    for place in range(search.rule_starts[rule], search.rule_starts[rule + 1]):
+        row = search.rule_rows[place]
+        others = search.cover_counts[row] - (not adding)
+        search.cover_counts[row] = others + adding
+        if others > 1:
+            continue
+        side, change = search.row_sides[row], search.row_weights[row] * (1 if adding else -1)
+        search.covered[side] += change * (others == 0)
+        # The row is no longer, or is again, theirs to gain or the one other rule's to lose.
+        for entry in range(search.row_starts[row], search.row_starts[row + 1]):
+            other = search.row_rules[entry]
+            if other != rule and search.chosen[other] == (others == 1):
+                search.effects[other, side] -= change
+
+
+@helper
+def _best_change(search: _Search) -> tuple[int, float]:
+    """The rule whose addition or removal saves most, or -1, and the cost as things stand."""
+    count, theory = 0, 0.0
+    for rule in range(len(search.bits)):
+        if search.chosen[rule]:
+            count += 1
+            theory += search.bits[rule] - np.log2(count)
+    cost = _THEORY_WEIGHT * theory + _exception_bits(
+        search.covered[0], search.covered[1], search.totals
+    )
+    best, best_cost = -1, cost
+    for rule in range(len(search.bits)):
+        sign = -1 if search.chosen[rule] else 1
+        changed = theory + sign * (search.bits[rule] - np.log2(count + (sign > 0)))
+        wrong, right = (
+            search.covered[0] + sign * search.effects[rule, 0],
+            search.covered[1] + sign * search.effects[rule, 1],
+        )
+        new_cost = _THEORY_WEIGHT * changed + _exception_bits(wrong, right, search.totals)
+        if new_cost < best_cost - 1e-6:
+            best, best_cost = rule, new_cost
+    return best, cost
+
+
+@helper
+def _exception_bits(false_positives: float, true_positives: float, totals: Array) -> float:
+    covered, false_negatives = false_positives + true_positives, totals[1] - true_positives
+    uncovered, half = totals[0] + totals[1] - covered, (false_positives + false_negatives) / 2
+    if covered > uncovered:
+        return _error_bits(covered, false_positives, half) + _error_bits(
+            uncovered, false_negatives, false_negatives
+        )
+    return _error_bits(covered, false_positives, false_positives) + _error_bits(
+        uncovered, false_negatives, half
+    )
+
+
+@helper
+def _error_bits(weight: float, errors: float, expected: float) -> float:
+    if not 0 < expected < weight:
+        return 0.0
+    rate = expected / weight
+    return float(-errors * np.log2(rate) - (weight - errors) * np.log2(1 - rate))

@@ -1,0 +1,1 @@
+"""The pyspark.ml surface: params, estimators and models."""

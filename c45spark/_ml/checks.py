@@ -1,0 +1,109 @@
+"""The values that a param may take. A check returns the plain value, or raises ValueError."""
+
+import math
+import numbers
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+
+class Check(NamedTuple):
+    expected: str
+    convert: Callable[[Any], Any]
+    shape: type  # how a command line spells it: bool, int, float, str, list or dict
+
+
+def _require(holds: bool) -> None:
+    if not holds:
+        raise ValueError
+
+
+def _real(value: Any) -> float:
+    _require(
+        isinstance(value, numbers.Real) and not isinstance(value, bool) and math.isfinite(value)
+    )
+    return float(value)
+
+
+def whole(least: int, most: int = 2**31 - 1) -> Check:
+    def convert(value: Any) -> int:
+        _require(_real(value).is_integer() and least <= value <= most)
+        return int(value)
+
+    return Check(f"a whole number from {least:,} to {most:,}", convert, int)
+
+
+def number(expected: str, holds: Callable[[float], bool]) -> Check:
+    def convert(value: Any) -> float:
+        _require(holds(_real(value)))
+        return float(value)
+
+    return Check(f"a number {expected}", convert, float)
+
+
+def one_of(*choices: str) -> Check:
+    def convert(value: Any) -> str:
+        _require(isinstance(value, str) and value in choices)
+        return str(value)
+
+    return Check("one of " + ", ".join(map(repr, choices)), convert, str)
+
+
+def _text(value: Any) -> str:
+    _require(isinstance(value, str))
+    return str(value)
+
+
+def _switch(value: Any) -> bool:
+    _require(isinstance(value, bool | np.bool_))
+    return bool(value)
+
+
+def _names(value: Any) -> list[str]:
+    _require(isinstance(value, Iterable) and not isinstance(value, str))
+    return [_text(name) for name in value]
+
+
+def _class_name(name: Any) -> Any:
+    name = name.item() if isinstance(name, np.generic) else name
+    _require(isinstance(name, str | int | float))
+    return name
+
+
+def _class_weights(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {_class_name(name): POSITIVE.convert(weight) for name, weight in value.items()}
+    _require(isinstance(value, str) and value == "balanced")
+    return value
+
+
+def _costs(value: Any) -> Any:
+    cost = NOT_NEGATIVE.convert
+    if isinstance(value, Mapping):
+        _require(all(isinstance(row, Mapping) for row in value.values()))
+        return {
+            _class_name(actual): {
+                _class_name(predicted): cost(each) for predicted, each in row.items()
+            }
+            for actual, row in value.items()
+        }
+    rows = [list(map(cost, row)) for row in value]
+    _require(all(len(row) == len(rows) for row in rows) and any(map(any, rows)))
+    return rows
+
+
+POSITIVE = number("above 0", lambda value: value > 0)
+NOT_NEGATIVE = number("of 0 or more", lambda value: value >= 0)
+FRACTION = number("between 0 and 1, both excluded", lambda value: 0 < value < 1)
+TEXT = Check("a string", _text, str)
+SWITCH = Check("True or False", _switch, bool)
+NAMES = Check("a list of column names", _names, list)
+CLASS_WEIGHTS = Check(
+    "'balanced' or a mapping from classes to weights above 0", _class_weights, dict
+)
+COSTS = Check(
+    "a square list of lists, or a mapping {actual: {predicted: cost}}, of costs of 0 or more",
+    _costs,
+    dict,
+)

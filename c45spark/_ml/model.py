@@ -1,0 +1,138 @@
+"""What every fitted tree and rule set can do."""
+
+import numpy as np
+import pandas as pd
+from pyspark.ml import Model
+from pyspark.ml.linalg import DenseVector
+from pyspark.sql import DataFrame
+
+from .._algorithm.jit import Array
+from .._engine.evaluation import evaluate
+from .._errors import InputError
+from .._model.fitted import Fitted
+from .._model.frames import encode_frame
+from .._model.metrics import ClassificationSummary
+from .._model.schema import Value
+from .._storage.saved import Saved
+from .._storage.tables import from_tables, to_tables
+from .._views import dot, html, json, sql, tables, text
+from .checks import whole
+from .outputs import add_outputs
+from .params import ClassParams, GrowthParams
+from .persistence import Persistent
+
+_OUTPUTS = (
+    "predictionCol",
+    "predictedLabelCol",
+    "probabilityCol",
+    "rawPredictionCol",
+    "labelIndexCol",
+    "leafCol",
+    "pathCol",
+)
+
+
+class FittedModel(Model, GrowthParams, Persistent):
+    _fitted: Fitted
+
+    @property
+    def featureNames(self) -> list[str]:
+        """The columns that the model reads, in the order of `featureImportances`."""
+        return [column.name for column in self._fitted.schema.features]
+
+    @property
+    def numFeatures(self) -> int:
+        """How many features the model reads."""
+        return len(self._fitted.schema.features)
+
+    @property
+    def featureImportances(self) -> DenseVector:
+        """Each feature's share of the model's work. They sum to 1, or are all 0."""
+        return DenseVector(self._fitted.importances)
+
+    @property
+    def toDebugString(self) -> str:
+        """The whole model as text, under a line that gives its size."""
+        return f"{self!r}\n{self.toText()}"
+
+    def rules(self) -> pd.DataFrame:
+        """One row for each leaf or rule, indexed by the id that `leafCol` gives."""
+        return tables.rule_table(self._fitted)
+
+    def toText(self, maxDepth: int | None = None, *, scores: bool = False) -> str:
+        """C4.5's indented layout. `scores` adds each test's gain and runner-up."""
+        return text.to_text(self._fitted, _depth(maxDepth), scores)
+
+    def toDot(self, maxDepth: int | None = None) -> str:
+        """A Graphviz graph."""
+        return dot.to_dot(self._fitted, _depth(maxDepth))
+
+    def toSVG(self, maxDepth: int | None = None) -> str:
+        """A picture of the heaviest few hundred nodes. Needs Graphviz's `dot` program."""
+        return dot.to_svg(self._fitted, _depth(maxDepth))
+
+    def toHTML(self, maxDepth: int | None = None) -> str:
+        """A self-contained page: the collapsible tree, feature importances and rules."""
+        return html.to_page(self._fitted, _depth(maxDepth))
+
+    def toJSON(self, maxDepth: int | None = None) -> str:
+        """The model in the documented export format."""
+        return json.to_json(self._fitted, _depth(maxDepth))
+
+    def toSQL(self, table: str, dialect: str = "spark") -> str:
+        """One SELECT that scores `table` as `transform` does, on spark, postgres or duckdb."""
+        return sql.to_sql(self._fitted, table, dialect)
+
+    def __repr__(self) -> str:
+        size = text.size_in_words(self._fitted) if hasattr(self, "_fitted") else "not fitted"
+        return f"{type(self).__name__}: {size}"
+
+    def _repr_html_(self) -> str:
+        return html.to_notebook_cell(self._fitted)
+
+    def _transform(self, dataset: DataFrame) -> DataFrame:
+        names = {param: self._value(param) for param in _OUTPUTS if self.hasParam(param)}
+        return add_outputs(dataset, self._fitted, names, self._value("labelCol"))
+
+    def _estimates(self, rows: pd.DataFrame) -> Array:
+        return self._fitted.score(encode_frame(rows, self._fitted.schema)).estimates
+
+    def _state(self) -> Saved:
+        description, parts = to_tables(self._fitted)
+        return Saved({"model": description}, parts)
+
+    def _restore(self, saved: Saved) -> None:
+        self._fitted = from_tables(saved.metadata["model"], saved.tables)
+
+
+class FittedClassifier(FittedModel, ClassParams):
+    @property
+    def classes(self) -> list[Value]:
+        """The label's values, sorted. Probabilities come in this order."""
+        return list(self._fitted.schema.classes)
+
+    @property
+    def numClasses(self) -> int:
+        """How many classes there are."""
+        return len(self._fitted.schema.classes)
+
+    def predict(self, rows: pd.DataFrame) -> Array:
+        """Each row's class, with no Spark job."""
+        return tables.class_values(self._fitted, self._fitted.decide(self._estimates(rows)))
+
+    def predictProba(self, rows: pd.DataFrame) -> Array:
+        """The (rows, classes) probabilities, with no Spark job."""
+        return np.ascontiguousarray(self._estimates(rows))
+
+    def evaluate(self, dataset: DataFrame, weightCol: str | None = None) -> ClassificationSummary:
+        """Accuracy, the confusion matrix, log loss, AUC and figures for each class."""
+        summary = evaluate(dataset, self._fitted, self._value("labelCol"), weightCol).summary()
+        assert isinstance(summary, ClassificationSummary)
+        return summary
+
+
+def _depth(limit: int | None) -> int | None:
+    try:
+        return None if limit is None else int(whole(0).convert(limit))
+    except ValueError:
+        raise InputError(f"maxDepth must be a whole number of 0 or more, not {limit!r}.") from None

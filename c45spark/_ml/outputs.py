@@ -1,0 +1,92 @@
+"""The columns that `transform` adds."""
+
+from collections.abc import Callable
+
+from pyspark.ml.functions import array_to_vector
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from .._engine.columns import Fields, check_columns, check_kind
+from .._engine.expressions import TEMPORARY, Source, quote
+from .._engine.scoring import score_column
+from .._errors import InputError
+from .._model.fitted import Fitted
+from .._model.schema import CODE, value_text
+from .._model.schema import Column as Label
+from .._views.scores import ScoreColumns
+
+_SCORES = f"{TEMPORARY}scores"
+
+
+def add_outputs(
+    table: DataFrame, fitted: Fitted, names: dict[str, str], label_name: str
+) -> DataFrame:
+    """`names` maps each output's param to its column, or to nothing."""
+    fields = Fields(table)
+    check_columns(fields, fitted.schema)
+    names = {param: name for param, name in names.items() if name}
+    if label_name not in fields:
+        names.pop("labelIndexCol", None)
+    _check_names(fields, names)
+    source = Source(table, fitted.schema)
+    columns = {param: _FROM_SCORES[param](fitted) for param in names if param in _FROM_SCORES}
+    if "labelIndexCol" in names:
+        field = fields.find(label_name, "labelCol")
+        check_kind(field, fitted.schema.label)
+        columns["labelIndexCol"] = _label_index(F.col(quote(field.name)), fitted.schema.label)
+    computed = ScoreColumns(fitted, set(names))
+    scores = score_column(source, fitted, computed, computed.fields)
+    added = [column.alias(names[param]) for param, column in columns.items()]
+    return (
+        source.table.withColumn(_SCORES, scores).select("*", *added).drop(_SCORES, *source.helpers)
+    )
+
+
+def _check_names(fields: Fields, names: dict[str, str]) -> None:
+    seen = set()
+    for param, name in names.items():
+        if name in fields or name.lower() in seen:
+            raise InputError(
+                f"The output column {name!r} already exists. Drop it, or set {param} to "
+                "another name, or to '' to turn it off."
+            )
+        seen.add(name.lower())
+
+
+def _field(name: str) -> Column:
+    return F.col(f"{_SCORES}.{name}")
+
+
+def _predicted_label(fitted: Fitted) -> Column:
+    label = fitted.schema.label
+    return F.element_at(F.lit(list(map(str, label.categories))), _field("choice") + 1).cast(
+        label.type
+    )
+
+
+def _prediction(fitted: Fitted) -> Column:
+    if fitted.schema.regression:
+        return _field("mean")
+    return (
+        _predicted_label(fitted) if fitted.schema.label.kind == CODE else _field("choice")
+    ).cast("double")
+
+
+def _label_index(actual: Column, label: Label) -> Column:
+    """The label's place among the classes. An unseen label comes after them all."""
+    if label.kind == CODE:
+        return actual.cast("double")
+    place = F.array_position(F.lit(list(map(value_text, label.categories))), actual.cast("string"))
+    return (
+        F.when(place > 0, place - 1).when(actual.isNotNull(), len(label.categories)).cast("double")
+    )
+
+
+_FROM_SCORES: dict[str, Callable[[Fitted], Column]] = {
+    "predictionCol": _prediction,
+    "predictedLabelCol": _predicted_label,
+    "probabilityCol": lambda _: array_to_vector(_field("probabilities")),
+    "rawPredictionCol": lambda _: array_to_vector(_field("weights")),
+    "leafCol": lambda _: _field("place"),
+    "pathCol": lambda _: _field("path"),
+}

@@ -1,0 +1,111 @@
+"""Every param, grouped by the estimators and models that have it."""
+
+from .checks import (
+    CLASS_WEIGHTS,
+    COSTS,
+    FRACTION,
+    NAMES,
+    NOT_NEGATIVE,
+    POSITIVE,
+    SWITCH,
+    TEXT,
+    number,
+    one_of,
+    whole,
+)
+from .settings import HasSettings, Setting
+
+
+class TableParams(HasSettings):
+    labelCol = Setting("label", TEXT, "the column to predict")
+    featureCols = Setting(None, NAMES, "the feature columns; unset means every other column")
+    excludeCols = Setting([], NAMES, "columns that are not features")
+    categoricalCols = Setting([], NAMES, "numeric columns that hold codes")
+    weightCol = Setting(None, TEXT, "the column of row weights")
+    maxCategories = Setting(10_000, whole(1, 1_000_000), "a column with more values is left out")
+    minCategoryWeight = Setting(0.0, NOT_NEGATIVE, "rarer values are pooled into one")
+    maxBins = Setting(255, whole(2), "the most bins of a continuous feature at large nodes")
+    scratchDir = Setting(None, TEXT, "a folder for working data, used in place of Spark's cache")
+
+
+class GrowthParams(TableParams):
+    featuresCol = Setting(None, TEXT, "an MLlib vector column, in place of featureCols")
+    minInstancesPerNode = Setting(
+        2, POSITIVE, "the least weight of at least two branches of a test"
+    )
+    maxDepth = Setting(None, whole(0), "the most tests on a path; 0 is a single leaf")
+    minWeightFractionPerNode = Setting(
+        0.0,
+        number("from 0 to 0.5", lambda value: 0 <= value <= 0.5),
+        "as minInstancesPerNode, as a share of all weight",
+    )
+    minInfoGain = Setting(0.0, NOT_NEGATIVE, "the least gain of a test")
+    minGainRatio = Setting(0.0, NOT_NEGATIVE, "the least gain ratio of a test")
+    categoricalSplit = Setting(
+        "multiway", one_of("multiway", "subset", "binary"), "how categories become branches"
+    )
+    thresholdStyle = Setting("observed", one_of("observed", "midpoint"), "where thresholds lie")
+    seed = Setting(45, whole(-(2**63) + 1, 2**63 - 1), "decides which rows are held out or sampled")
+    predictionCol = Setting("prediction", TEXT, "output: the prediction as a double")
+    leafCol = Setting("", TEXT, "output: the id of the leaf, or of the rule that fired")
+    pathCol = Setting("", TEXT, "output: the conditions that the row met")
+
+
+class ClassParams(GrowthParams):
+    criterion = Setting(
+        "gain_ratio", one_of("gain_ratio", "gain", "gini"), "how tests are compared"
+    )
+    confidenceFactor = Setting(
+        0.25,
+        number("above 0 and up to 1", lambda value: 0 < value <= 1),
+        "pessimistic pruning cuts more when this is lower",
+    )
+    collapse = Setting(True, SWITCH, "undo tests that save no training errors")
+    smoothing = Setting(0.0, NOT_NEGATIVE, "a pseudo-count for each class's probability")
+    classWeights = Setting(None, CLASS_WEIGHTS, "'balanced', or a factor for each class's rows")
+    costMatrix = Setting(
+        None, COSTS, "predict the class of least expected cost; [actual][predicted]"
+    )
+    predictedLabelCol = Setting("predictedLabel", TEXT, "output: the class, in the label's type")
+    probabilityCol = Setting("probability", TEXT, "output: the probability of each class")
+    rawPredictionCol = Setting("rawPrediction", TEXT, "output: the training weight of each class")
+    labelIndexCol = Setting("labelIndex", TEXT, "output: the label, coded as the prediction is")
+
+
+class TreeParams(GrowthParams):
+    pruning = Setting(
+        "pessimistic",
+        one_of("pessimistic", "pep", "reduced_error", "cost_complexity", "none"),
+        "how the grown tree is cut back",
+    )
+    ccpAlpha = Setting(None, NOT_NEGATIVE, "the cost of a leaf; unset picks it on held-out rows")
+    validationIndicatorCol = Setting(None, TEXT, "a boolean column that marks held-out rows")
+    validationFraction = Setting(0.1, FRACTION, "the share of rows held out, if none are marked")
+    maxLeaves = Setting(None, whole(1), "prune on to at most this many leaves")
+    localRows = Setting(
+        None,
+        whole(0, 2**63 - 1),
+        "nodes of at most this many rows are finished exactly in one task; unset means 250,000, or fewer past 100 features",
+    )
+    maxMemoryInMB = Setting(128, whole(1), "the size of the histograms of one pass")
+
+
+class ClassificationTreeParams(ClassParams, TreeParams):
+    subtreeRaising = Setting(
+        True, SWITCH, "let pessimistic pruning replace a test by its largest branch"
+    )
+    leafPenalty = Setting(0.5, NOT_NEGATIVE, "the errors that 'pep' pruning adds for each leaf")
+
+
+class RegressionTreeParams(TreeParams):
+    criterion = Setting("squared_error", one_of("squared_error"), "how tests are compared")
+
+
+class RuleParams(ClassParams):
+    sampleRows = Setting(
+        20_000, whole(1, 200_000), "the most distinct rows that rules are made from"
+    )
+
+
+class SelectorParams(TableParams):
+    numTopFeatures = Setting(50, whole(1), "how many features to keep")

@@ -1,0 +1,128 @@
+"""From an estimator's params to the engine's request, refusing combinations that make no sense."""
+
+from dataclasses import replace
+
+from .._algorithm.learner import Pruning
+from .._algorithm.settings import CRITERIA, NO_DEPTH_LIMIT, SPLIT_STYLES, Settings
+from .._engine.columns import Choice
+from .._engine.request import Request
+from .._errors import InputError, warn
+from .params import ClassParams, GrowthParams, TableParams, TreeParams
+
+_ONLY_FOR = {
+    "confidenceFactor": ("pessimistic",),
+    "leafPenalty": ("pep",),
+    "validationFraction": ("reduced_error", "cost_complexity"),
+}
+
+
+def table_request(params: TableParams) -> Request:
+    value = params._value
+    columns = Choice(
+        value("labelCol"),
+        features=value("featureCols"),
+        excluded=value("excludeCols"),
+        categorical=value("categoricalCols"),
+        weight=value("weightCol"),
+    )
+    return Request(
+        columns=columns,
+        max_categories=value("maxCategories"),
+        min_category_weight=value("minCategoryWeight"),
+        max_bins=value("maxBins"),
+        scratch=value("scratchDir"),
+    )
+
+
+def growth_request(params: GrowthParams, family: Settings) -> Request:
+    value, request = params._value, table_request(params)
+    if value("featuresCol") and value("featureCols") is not None:
+        raise InputError("featuresCol and featureCols both name the features. Set only one.")
+    settings = family._replace(
+        criterion=CRITERIA.index(value("criterion")),
+        categorical_split=SPLIT_STYLES.index(value("categoricalSplit")),
+        min_cases=float(value("minInstancesPerNode")),
+        max_depth=NO_DEPTH_LIMIT if value("maxDepth") is None else value("maxDepth"),
+        min_gain=value("minInfoGain"),
+        min_gain_ratio=value("minGainRatio"),
+        threshold_cost=family.threshold_cost and value("criterion") != "gini",  # a cost in bits
+        midpoints=value("thresholdStyle") == "midpoint",
+    )
+    request = replace(
+        request,
+        columns=replace(
+            request.columns,
+            vector=value("featuresCol"),
+            regression=not isinstance(params, ClassParams),
+        ),
+        settings=settings,
+        counts_rows=not family.scale_min_cases,
+        min_weight_fraction=value("minWeightFractionPerNode"),
+        pruning=Pruning("none", collapse=False),
+        seed=value("seed"),
+    )
+    if not isinstance(params, ClassParams):
+        return request
+    return replace(
+        request,
+        pruning=Pruning("none", value("collapse"), value("confidenceFactor")),
+        class_weights=value("classWeights"),
+        costs=value("costMatrix"),
+        smoothing=value("smoothing"),
+    )
+
+
+def tree_request(params: TreeParams, family: Settings, method: str) -> Request:
+    value, request = params._value, growth_request(params, family)
+    pruning = replace(
+        request.pruning, method=method, alpha=value("ccpAlpha"), max_leaves=value("maxLeaves")
+    )
+    if isinstance(params, ClassParams):
+        pruning = replace(
+            pruning, raising=value("subtreeRaising"), leaf_penalty=value("leafPenalty")
+        )
+    else:
+        _check_regression(method, value("categoricalSplit"))
+    _check_pruning(params, pruning)
+    return replace(
+        request,
+        columns=replace(request.columns, indicator=value("validationIndicatorCol")),
+        pruning=pruning,
+        validation_fraction=value("validationFraction"),
+        local_rows=value("localRows"),
+        histogram_bytes=value("maxMemoryInMB") << 20,
+    )
+
+
+def _check_regression(method: str, split_style: str) -> None:
+    if method in ("pessimistic", "pep"):
+        raise InputError(
+            f"pruning={method!r} counts misclassified rows, so it cannot prune a regression "
+            "tree. Use 'cost_complexity', 'reduced_error' or 'none'."
+        )
+    if split_style == "subset":
+        raise InputError(
+            "categoricalSplit='subset' groups values by their classes, so a regression tree "
+            "cannot use it. Use 'binary' or 'multiway'."
+        )
+
+
+def _check_pruning(params: TreeParams, pruning: Pruning) -> None:
+    if pruning.alpha is not None and pruning.method != "cost_complexity":
+        raise InputError(
+            f"ccpAlpha has no meaning with pruning={pruning.method!r}. Set "
+            "pruning='cost_complexity', or leave ccpAlpha unset."
+        )
+    defaults = params._defaults()
+    for name, methods in _ONLY_FOR.items():
+        if (
+            name in defaults
+            and params._value(name) != defaults[name]
+            and pruning.method not in methods
+        ):
+            warn(f"{name} has no effect with pruning={pruning.method!r}.")
+    if params._value("validationIndicatorCol") and not pruning.needs_held_out_rows:
+        warn(
+            "The rows that validationIndicatorCol marks are not trained on, but with "
+            f"pruning={pruning.method!r} they only give pruningPath() its held-out errors."
+        )

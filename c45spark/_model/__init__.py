@@ -1,0 +1,1 @@
+"""A fitted model and the columns that it reads. Nothing here imports Spark."""

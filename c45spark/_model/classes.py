@@ -1,0 +1,62 @@
+"""Params that name classes: their weights, and the costs of mistakes."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from .._algorithm.jit import Array
+from .._errors import InputError
+from .schema import Column, Value, value_text
+
+ClassWeights = str | Mapping[Any, float]
+Costs = Sequence[Sequence[float]] | Mapping[Any, Mapping[Any, float]]
+
+
+def class_factors(wanted: ClassWeights | None, label: Column, weights: Array) -> Array:
+    """What each class's row weights are multiplied by."""
+    factors = np.ones(len(weights))
+    if isinstance(wanted, Mapping):
+        for name, factor in wanted.items():
+            factors[_class_index(name, label, "classWeights")] = factor
+    elif wanted == "balanced":
+        present = weights > 0
+        exact = weights.sum() / present.sum() / weights[present]
+        # Rounded, because the last bits of a sum depend on the order of the rows.
+        factors[present] = [float(f"{factor:.11g}") for factor in exact]
+    return factors
+
+
+def cost_table(costs: Costs | None, label: Column) -> Array | None:
+    """The cost of each (actual, predicted) pair. A mistake that is not listed costs 1."""
+    size = len(label.categories)
+    if costs is None:
+        return None
+    if not isinstance(costs, Mapping):
+        if len(costs) != size:
+            raise InputError(
+                f"costMatrix has {len(costs)} rows, but {label.name!r} has {size} classes. "
+                f"Give one row and one column for each of {_listing(label)}."
+            )
+        return np.array(costs, float)
+    table = 1 - np.eye(size)
+    for actual, row in costs.items():
+        for predicted, cost in row.items():
+            pair = (_class_index(name, label, "costMatrix") for name in (actual, predicted))
+            table[tuple(pair)] = cost
+    return table
+
+
+def _class_index(name: Value, label: Column, param: str) -> int:
+    """Config files can only name a class by its text."""
+    for index, value in enumerate(label.categories):
+        if name in (value, str(value)) or value_text(name) == value_text(value):
+            return index
+    raise InputError(
+        f"{param} names the class {name!r}, which {label.name!r} does not have. "
+        f"Use {_listing(label)}."
+    )
+
+
+def _listing(label: Column) -> str:
+    return ", ".join(map(repr, label.categories[:20])) + ", ..." * (len(label.categories) > 20)

@@ -1,0 +1,58 @@
+"""What a branch, or a part of a rule, demands of one feature."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from .._algorithm.tree import UNLISTED, Tree
+
+
+class Condition(NamedTuple):
+    """`above < value <= up_to`, or a set of category codes to be in or, if negated, out of."""
+
+    feature: int
+    above: float | None = None
+    up_to: float | None = None
+    codes: frozenset[int] | None = None
+    negated: bool = False
+
+    def allowed(self, code_count: int) -> list[int]:
+        codes = self.codes or frozenset()
+        return sorted(set(range(code_count)) - codes if self.negated else codes)
+
+
+def branch_conditions(tree: Tree, index: int) -> list[Condition]:
+    """The condition of each branch of a test."""
+    node = tree.nodes[index]
+    feature, threshold = int(node["feature"]), float(node["threshold"])
+    if node["route_count"] == 0:
+        return [Condition(feature, up_to=threshold), Condition(feature, above=threshold)]
+    routes = tree.routes[node["first_route"] :][: node["route_count"]].tolist()
+    groups: list[list[int]] = [[] for _ in range(node["child_count"])]
+    for category, branch in routes:
+        groups[branch].append(category)
+    conditions = [Condition(feature, codes=frozenset(group)) for group in groups]
+    if node["rest"] != UNLISTED:
+        listed = frozenset(category for category, branch in routes if branch != node["rest"])
+        conditions[node["rest"]] = Condition(feature, codes=listed, negated=True)
+    return conditions
+
+
+def merge_conditions(conditions: Iterable[Condition]) -> list[Condition]:
+    """One range or set for each feature, in the order of their first mention."""
+    merged: dict[int, Condition] = {}
+    for condition in conditions:
+        earlier = merged.get(condition.feature)
+        merged[condition.feature] = _both(earlier, condition) if earlier else condition
+    return list(merged.values())
+
+
+def _both(one: Condition, other: Condition) -> Condition:
+    if one.codes is None or other.codes is None:
+        lows = [part.above for part in (one, other) if part.above is not None]
+        highs = [part.up_to for part in (one, other) if part.up_to is not None]
+        return Condition(one.feature, max(lows, default=None), min(highs, default=None))
+    if one.negated and other.negated:
+        return one._replace(codes=one.codes | other.codes)
+    if one.negated:
+        return other._replace(codes=other.codes - one.codes)
+    return one._replace(codes=one.codes - other.codes if other.negated else one.codes & other.codes)

@@ -1,0 +1,91 @@
+"""What fitted trees and rule sets have in common."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from .._algorithm.jit import Array
+from .._algorithm.settings import TIE
+from .conditions import Condition
+from .schema import Schema
+
+
+class Scores(NamedTuple):
+    estimates: Array  # (rows, classes) probabilities, or (rows, 1) means
+    weights: Array  # the training weight behind each row's estimates
+    places: Array  # the node that got most of each row, or the rule that fired
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fitted(ABC):
+    """A *place* is a node of a tree or a rule of a set."""
+
+    schema: Schema
+    smoothing: float = 0.0
+    costs: Array | None = None  # (actual, predicted)
+
+    @cached_property
+    @abstractmethod
+    def used_features(self) -> list[int]:
+        """The features that some test reads."""
+
+    @cached_property
+    @abstractmethod
+    def importances(self) -> Array:
+        """Each feature's share of the model's work."""
+
+    @cached_property
+    @abstractmethod
+    def estimates(self) -> Array:
+        """Each place's probabilities or mean."""
+
+    @cached_property
+    @abstractmethod
+    def labels(self) -> Array:
+        """Each place's class."""
+
+    @cached_property
+    @abstractmethod
+    def weights(self) -> Array:
+        """Each place's training weight."""
+
+    @cached_property
+    @abstractmethod
+    def errors(self) -> Array:
+        """Each place's misclassified weight, or squared error."""
+
+    @property
+    @abstractmethod
+    def class_totals(self) -> Array: ...
+
+    @property
+    @abstractmethod
+    def rule_places(self) -> Array:
+        """The leaves, or all rules."""
+
+    @abstractmethod
+    def conditions_of(self, places: Iterable[int]) -> Iterator[list[Condition]]:
+        """What a row must meet to get to each place, merged by feature."""
+
+    @abstractmethod
+    def score(self, values: Array) -> Scores:
+        """Score (features, rows) values, of which only the used features are read."""
+
+    def decide(self, probabilities: Array) -> Array:
+        """Each row's likeliest or cheapest class. The earliest wins a tie."""
+        merits = probabilities
+        if self.costs is not None:
+            merits = -probabilities @ self.costs / self.costs.max()
+        return np.asarray((merits >= merits.max(axis=1, keepdims=True) - TIE).argmax(axis=1))
+
+    def _probabilities(self, counts: Array) -> Array:
+        smoothed = counts + self.smoothing
+        return np.asarray(smoothed / smoothed.sum(axis=1, keepdims=True))
+
+
+def misclassified(counts: Array, labels: Array) -> Array:
+    return np.asarray(counts.sum(axis=1) - counts[np.arange(len(counts)), labels])

@@ -1,0 +1,119 @@
+"""A fitted tree."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from .._algorithm.assembly import parents
+from .._algorithm.jit import Array
+from .._algorithm.pruning import complexity
+from .._algorithm.routing import blend
+from .._algorithm.tree import MEAN, SQUARES, Tree
+from .conditions import Condition, branch_conditions, merge_conditions
+from .fitted import Fitted, Scores, misclassified
+
+
+@dataclass(frozen=True, kw_only=True)
+class FittedTree(Fitted):
+    tree: Tree
+    criterion: int
+    has_held_out_errors: bool = False
+    grown_path: Array | None = None  # the pruning path before the tree was cut to size
+
+    @cached_property
+    def used_features(self) -> list[int]:
+        tested = self.tree.nodes["feature"]
+        return [int(feature) for feature in np.unique(tested[tested >= 0])]
+
+    @cached_property
+    def estimates(self) -> Array:
+        stats = self.tree.stats
+        return stats[:, [MEAN]] if self.schema.regression else self._probabilities(stats)
+
+    @cached_property
+    def labels(self) -> Array:
+        return self.tree.nodes["label"] if self.costs is None else self.decide(self.estimates)
+
+    @cached_property
+    def weights(self) -> Array:
+        return self.tree.nodes["weight"]
+
+    @cached_property
+    def errors(self) -> Array:
+        if self.schema.regression:
+            return self.tree.stats[:, SQUARES]
+        return misclassified(self.tree.stats, self.labels)
+
+    @property
+    def class_totals(self) -> Array:
+        return np.asarray(self.tree.stats[0])
+
+    @property
+    def rule_places(self) -> Array:
+        return np.flatnonzero(self.tree.nodes["feature"] < 0)
+
+    @cached_property
+    def mean_range(self) -> tuple[float, float]:
+        return self.estimates.min(), self.estimates.max()
+
+    def conditions_of(self, places: Iterable[int]) -> Iterator[list[Condition]]:
+        return (merge_conditions(self.path_to(place)) for place in places)
+
+    def path_to(self, index: int) -> list[Condition]:
+        """The condition of each branch from the root to the node."""
+        path, steps = [], self._steps
+        while index > 0:
+            if index not in steps:
+                parent = int(self.parents[index])
+                branches = enumerate(
+                    branch_conditions(self.tree, parent), self.tree.nodes["first_child"][parent]
+                )
+                steps.update({child: (parent, condition) for child, condition in branches})
+            index, condition = steps[index]
+            path.append(condition)
+        return path[::-1]
+
+    @cached_property
+    def _steps(self) -> dict[int, tuple[int, Condition]]:
+        """The parent and condition of the nodes asked about so far."""
+        return {}
+
+    @cached_property
+    def parents(self) -> Array:
+        return parents(self.tree)
+
+    @property
+    def leaf_count(self) -> int:
+        return int((self.tree.nodes["feature"] < 0).sum())
+
+    def score(self, values: Array) -> Scores:
+        blended, places = blend(self.tree, values, self._outputs)
+        return Scores(blended[:, :-1], blended[:, -1], places)
+
+    @cached_property
+    def _outputs(self) -> Array:
+        return np.column_stack([self.estimates, self.tree.nodes["weight"]])
+
+    @cached_property
+    def importances(self) -> Array:
+        """Each feature's share of the impurity that the tests remove."""
+        impurities, tested = (
+            complexity.node_impurities(self.tree, self.criterion),
+            self.tree.nodes["feature"],
+        )
+        removed = impurities - np.bincount(self.parents[1:], impurities[1:], len(tested))
+        tests = tested >= 0
+        totals = np.bincount(tested[tests], removed[tests].clip(0), len(self.schema.features))
+        return np.asarray(totals / (totals.sum() or 1), float)
+
+    def pruning_path(self) -> Array:
+        if self.grown_path is not None:
+            return self.grown_path
+        return complexity.pruning_path(self.tree, self.criterion).as_table()
+
+    def cut_back(self, alpha: float, max_leaves: int | None) -> "FittedTree":
+        path = complexity.pruning_path(self.tree, self.criterion)
+        tree = complexity.cut_back(self.tree, path, alpha, max_leaves)
+        return replace(self, tree=tree, grown_path=self.pruning_path())

@@ -1,0 +1,177 @@
+"""Sums over scored rows, which merge across tasks, and the figures that follow from them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._algorithm.jit import Array
+from .schema import Column, value_text
+
+UNSEEN = "(unseen)"  # stands for every label that the model was not trained on
+_SCORE_STEPS = 1 << 20  # AUC takes probabilities closer than one step as tied
+_LEAST_PROBABILITY = 1e-15
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class ClassificationSummary:
+    """How a classifier did. The matrix has actual classes as rows, and predicted as columns."""
+
+    rows: int
+    accuracy: float
+    logLoss: float
+    auc: float  # the mean over classes of one against the rest; NaN if the rows have one class
+    confusionMatrix: pd.DataFrame
+    perClass: pd.DataFrame
+
+    def toDict(self) -> dict[str, Any]:
+        """The figures as plain values for JSON."""
+        names = [value_text(value) for value in self.perClass.index]
+        per_class = self.perClass.set_axis(names).map(_plain).astype(object)
+        return {
+            "rows": self.rows,
+            "accuracy": self.accuracy,
+            "logLoss": self.logLoss,
+            "auc": _plain(self.auc),
+            "macroF1": float(self.perClass["f1"][self.perClass["support"] > 0].mean()),
+            "classes": names,
+            "confusionMatrix": self.confusionMatrix.to_numpy().tolist(),
+            "perClass": per_class.where(per_class.notna(), None).to_dict("index"),
+        }
+
+    def __repr__(self) -> str:
+        return f"ClassificationSummary(rows={self.rows}, accuracy={self.accuracy:.4f}, auc={self.auc:.4f})"
+
+
+@dataclass(frozen=True)
+class RegressionSummary:
+    """How a regression tree did. R² is NaN if the label is constant."""
+
+    rows: int
+    rmse: float
+    mae: float
+    r2: float
+
+    def toDict(self) -> dict[str, Any]:
+        """The figures as plain values for JSON."""
+        return {"rows": self.rows, "rmse": self.rmse, "mae": self.mae, "r2": _plain(self.r2)}
+
+
+class ClassificationSums:
+    def __init__(self, label: Column) -> None:
+        self.classes = label.categories
+        self.rows = self.unlabelled = 0
+        self.loss = 0.0
+        self.confusion = np.zeros((len(self.classes) + 1, len(self.classes)))
+        # For each class: the distinct steps, doubled and odd for its own rows, and their weights.
+        self.curves = [(np.empty(0, np.int64), np.empty(0))] * len(self.classes)
+
+    @property
+    def weight(self) -> float:
+        return float(self.confusion.sum())
+
+    def add(self, actual: Array, predicted: Array, probabilities: Array, weights: Array) -> None:
+        """`actual` is NaN for an unseen label."""
+        seen, count = ~np.isnan(actual), len(self.classes)
+        labels = np.where(seen, actual, count).astype(np.intp)
+        self.rows += len(labels)
+        np.add.at(self.confusion, (labels, predicted), weights)
+        given = seen * probabilities[np.arange(len(labels)), labels % count]
+        self.loss -= weights @ np.log(given.clip(_LEAST_PROBABILITY))
+        for label, column in enumerate(probabilities.T):
+            steps = np.rint(column * _SCORE_STEPS).astype(np.int64)
+            self._extend_curve(label, 2 * steps + (labels == label), weights)
+
+    def merge(self, other: "ClassificationSums") -> "ClassificationSums":
+        self.rows += other.rows
+        self.unlabelled += other.unlabelled
+        self.loss += other.loss
+        self.confusion += other.confusion
+        for label, curve in enumerate(other.curves):
+            self._extend_curve(label, *curve)
+        return self
+
+    def summary(self) -> ClassificationSummary:
+        right, support, predicted = (
+            np.diag(self.confusion),
+            self.confusion[:-1].sum(axis=1),
+            self.confusion.sum(axis=0),
+        )
+        aucs = np.array([_area_under(*curve) for curve in self.curves])
+        per_class = {
+            "precision": right / np.where(predicted > 0, predicted, 1),
+            "recall": right / np.where(support > 0, support, 1),
+            "f1": 2 * right / np.where(right > 0, support + predicted, 1),
+            "auc": aucs,
+            "support": _whole_if_possible(support),
+        }
+        names = [*self.classes, UNSEEN][: len(self.classes) + bool(self.confusion[-1].any())]
+        matrix = _whole_if_possible(self.confusion[: len(names)])
+        return ClassificationSummary(
+            self.rows,
+            float(right.sum() / self.weight),
+            float(self.loss / self.weight),
+            float(np.nan if np.isnan(aucs).all() else np.nanmean(aucs)),
+            pd.DataFrame(
+                matrix, pd.Index(names, name="actual"), pd.Index(self.classes, name="predicted")
+            ),
+            pd.DataFrame(per_class, pd.Index(self.classes, name="class")),
+        )
+
+    def _extend_curve(self, label: int, keys: Array, weights: Array) -> None:
+        old_keys, old_weights = self.curves[label]
+        distinct, places = np.unique(np.concatenate([old_keys, keys]), return_inverse=True)
+        self.curves[label] = distinct, np.bincount(places, np.concatenate([old_weights, weights]))
+
+
+@dataclass
+class RegressionSums:
+    rows: int = 0
+    unlabelled: int = 0
+    weight: float = 0.0
+    mean: float = 0.0
+    spread: float = 0.0  # around the mean, so that large labels lose no digits
+    squared_error: float = 0.0
+    absolute_error: float = 0.0
+
+    def add(self, actual: Array, predicted: Array, weights: Array) -> None:
+        mean, misses = weights @ actual / (weights.sum() or 1), np.abs(actual - predicted)
+        errors = weights @ (actual - mean) ** 2, weights @ misses**2, weights @ misses
+        self.merge(RegressionSums(len(actual), 0, weights.sum(), mean, *errors))
+
+    def merge(self, other: "RegressionSums") -> "RegressionSums":
+        shift, share = other.mean - self.mean, other.weight / (self.weight + other.weight or 1)
+        self.spread += other.spread + shift**2 * self.weight * share
+        self.mean += shift * share
+        self.rows += other.rows
+        self.unlabelled += other.unlabelled
+        self.weight += other.weight
+        self.squared_error += other.squared_error
+        self.absolute_error += other.absolute_error
+        return self
+
+    def summary(self) -> RegressionSummary:
+        r2 = 1 - self.squared_error / self.spread if self.spread else np.nan
+        rmse = np.sqrt(self.squared_error / self.weight)
+        return RegressionSummary(
+            self.rows, float(rmse), float(self.absolute_error / self.weight), float(r2)
+        )
+
+
+def _area_under(keys: Array, weights: Array) -> float:
+    places = np.unique(keys // 2, return_inverse=True)[1]
+    own, others = (
+        np.bincount(places, weights * (keys % 2)),
+        np.bincount(places, weights * (1 - keys % 2)),
+    )
+    pairs = own.sum() * others.sum()
+    return float(own @ (np.cumsum(others) - others / 2) / pairs) if pairs else np.nan
+
+
+def _whole_if_possible(counts: Array) -> Array:
+    return counts.astype(np.int64) if (counts == np.rint(counts)).all() else counts
+
+
+def _plain(number: float) -> float | None:
+    return None if np.isnan(number) else number

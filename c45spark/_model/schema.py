@@ -1,0 +1,145 @@
+"""The columns of a training table, and how their values become numbers and back."""
+
+import math
+import re
+from dataclasses import asdict, dataclass
+from datetime import UTC, date, datetime, timedelta, tzinfo
+from functools import cached_property
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .._algorithm.jit import Array
+
+# Dates count days, and timestamps microseconds, from 1970. A code is a numeric category.
+NUMBER, DATE, TIMESTAMP, LOCAL_TIMESTAMP = "number", "date", "timestamp", "local timestamp"
+TEXT, BOOLEAN, CODE = "text", "boolean", "code"
+
+Value = str | bool | int | float
+_EPOCH = datetime(1970, 1, 1)
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: str
+    type: str  # Spark's name for it
+    categories: tuple[Value, ...] = ()  # sorted; a category's code is its place
+    pooled: tuple[Value, ...] = ()  # rare values, which share one more code
+    missing_rate: float = 0.0
+    slot: int | None = None  # its place in the vector column, if there is one
+    slot_values: tuple[str, ...] = ()  # the names of a nominal slot's numbers
+
+    @property
+    def is_categorical(self) -> bool:
+        return self.kind in (TEXT, BOOLEAN, CODE)
+
+    @property
+    def code_count(self) -> int:
+        return len(self.categories) + bool(self.pooled)
+
+    def values_of(self, code: int) -> tuple[Value, ...]:
+        return self.categories[code : code + 1] or self.pooled
+
+    def parse(self, text: str) -> Value:
+        """A category from the text that Spark casts it to."""
+        if self.slot_values:
+            place = float(text)
+            return self.slot_values[int(place)] if place in range(len(self.slot_values)) else text
+        if self.kind == BOOLEAN:
+            return text == "true"
+        if self.kind == CODE:
+            return int(text) if text.lstrip("-").isdigit() else float(text) + 0.0
+        return text
+
+    def encode(self, texts: pa.Array) -> Array:
+        """Each text's code; NaN for a null or a category never seen."""
+        if self.kind == TEXT and not self.slot_values:
+            places = pc.index_in(texts.cast(pa.string()), self._texts)
+            return np.minimum(
+                places.to_numpy(zero_copy_only=False), len(self.categories), dtype=float
+            )
+        distinct = texts.dictionary_encode()
+        codes = [
+            self._codes.get(self.parse(text), np.nan) for text in distinct.dictionary.to_pylist()
+        ]
+        return np.array([*codes, np.nan])[distinct.indices.fill_null(-1).to_numpy()]
+
+    @cached_property
+    def _texts(self) -> pa.Array:
+        return pa.array(self.categories + self.pooled, pa.string())
+
+    @cached_property
+    def _codes(self) -> dict[Value, int]:
+        codes = {value: code for code, value in enumerate(self.categories)}
+        return codes | dict.fromkeys(self.pooled, len(codes))
+
+
+@dataclass(frozen=True)
+class Schema:
+    features: tuple[Column, ...]
+    label: Column
+    time_zone: str = "UTC"  # in which timestamps are shown
+    vector: str | None = None  # the MLlib vector column that holds the features
+    vector_size: int = 0
+
+    @property
+    def regression(self) -> bool:
+        return not self.label.is_categorical
+
+    @property
+    def classes(self) -> tuple[Value, ...]:
+        return self.label.categories
+
+    @cached_property
+    def zone(self) -> tzinfo:
+        """The time zone. Spark's three-letter aliases, such as PST, give UTC."""
+        offset = re.fullmatch(r"(?:GMT|UTC?)?([+-])(\d\d?):?(\d\d)?", self.time_zone)
+        if offset:
+            text = f"{offset[1]}{offset[2]:0>2}{offset[3] or '00'}"
+            return datetime.strptime(text, "%z").tzinfo or UTC
+        return ZoneInfo(self.time_zone) if "/" in self.time_zone else UTC
+
+    def decode(self, feature: int, threshold: float) -> float | date:
+        """A threshold in the feature's own type."""
+        kind = self.features[feature].kind
+        if kind == DATE:
+            return _EPOCH.date() + timedelta(days=math.floor(threshold))
+        if kind == NUMBER:
+            return float(threshold)
+        moment = _EPOCH + timedelta(microseconds=math.floor(threshold))
+        return moment.replace(tzinfo=UTC).astimezone(self.zone) if kind == TIMESTAMP else moment
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @staticmethod
+    def from_dict(fields: dict[str, Any]) -> "Schema":
+        def column(parts: dict[str, Any]) -> Column:
+            lists = {key: tuple(value) for key, value in parts.items() if isinstance(value, list)}
+            return Column(**parts | lists)
+
+        columns = {
+            "features": tuple(map(column, fields["features"])),
+            "label": column(fields["label"]),
+        }
+        return Schema(**fields | columns)
+
+
+def value_text(value: Value) -> str:
+    """A category or class as it is written in a file."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    return repr(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
+def probability_names(classes: tuple[Value, ...], most_bytes: float = math.inf) -> list[str]:
+    """A column name for each class, or their numbers where databases would confuse the names."""
+    names = [f"probability_{value_text(value)}" for value in classes]
+    too_long = any(len(name.encode()) > most_bytes for name in names)
+    if too_long or len({name.lower() for name in names}) < len(names):
+        return [f"probability_{index}" for index in range(len(names))]
+    return names

@@ -1,0 +1,1 @@
+"""Saved models, and the file systems that hold them."""

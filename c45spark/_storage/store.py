@@ -1,0 +1,137 @@
+"""A folder of immutable model versions, and a ledger of what became of each.
+
+    versions/NAME/model        a saved model
+    versions/NAME/report.json  its params, schema, metrics and changes
+    ledger/00000001.json       one entry for each decision or rollback
+
+A version counts only once the ledger names it. Entries appear whole and never change, and
+of two writers only one can take the next number. So a run may die or race at any point.
+"""
+
+import json
+import re
+import uuid
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+from .._errors import InputError
+from .files import Files
+
+STORE_VERSION = 1
+PROMOTED, REJECTED, ROLLED_BACK = "promoted", "rejected", "rolled back"
+
+Entry = dict[str, Any]
+
+
+class History(NamedTuple):
+    entries: list[Entry]
+
+    @property
+    def promoted(self) -> list[str]:
+        """The versions that were promoted and not rolled back. The last is current."""
+        versions: list[str] = []
+        for entry in self.entries:
+            if entry["action"] == PROMOTED:
+                versions.append(entry["version"])
+            elif entry["action"] == ROLLED_BACK:
+                versions.pop()
+        return versions
+
+    @property
+    def current(self) -> str | None:
+        return next(reversed(self.promoted), None)
+
+    def run(self, run_id: str) -> Entry | None:
+        return next((entry for entry in self.entries if entry.get("runId") == run_id), None)
+
+
+class Store:
+    def __init__(self, files: Files, path: str) -> None:
+        self.files, self.path = files, path.rstrip("/")
+
+    def exists(self) -> bool:
+        return bool({"ledger", "versions"} & set(self.files.names(self.path)))
+
+    def history(self) -> History:
+        entries = []
+        for number, name in enumerate(self.files.visible_names(f"{self.path}/ledger"), 1):
+            try:
+                entry = json.loads(self.files.read(self._entry_path(number)))
+                newer = entry["storeVersion"] > STORE_VERSION
+            except (ValueError, KeyError, TypeError, OSError):
+                raise InputError(
+                    f"The store at {self.path} is damaged at ledger/{name}. Restore the ledger from a copy."
+                ) from None
+            if newer:
+                raise InputError(
+                    f"A newer c45spark wrote the store at {self.path}. Upgrade c45spark."
+                )
+            entries.append(entry)
+        return History(entries)
+
+    def append(self, history: History, entry: Entry) -> bool:
+        """Returns False if the ledger has grown since `history` was read."""
+        stamp = {
+            "storeVersion": STORE_VERSION,
+            "time": datetime.now(UTC).isoformat(timespec="seconds"),
+        }
+        return self.files.create(
+            self._entry_path(len(history.entries) + 1), _as_json(entry | stamp)
+        )
+
+    def current_model_path(self) -> str:
+        current = self.history().current
+        if current is None:
+            raise InputError(
+                f"The store at {self.path} has no promoted model yet. Run retrain first."
+            )
+        return self.model_path(current)
+
+    def model_path(self, version: str) -> str:
+        return f"{self.path}/versions/{version}/model"
+
+    def new_version(self, run_id: str) -> str:
+        return f"{_folder_name(run_id)}-{uuid.uuid4().hex[:8]}"
+
+    def write_report(self, version: str, report: dict[str, Any]) -> None:
+        self.files.create(f"{self.path}/versions/{version}/report.json", _as_json(report))
+
+    def read_report(self, version: str) -> dict[str, Any]:
+        return dict(json.loads(self.files.read(f"{self.path}/versions/{version}/report.json")))
+
+    def discard(self, version: str) -> None:
+        """Remove a version that the ledger does not name."""
+        self.files.delete(f"{self.path}/versions/{version}")
+
+    def discard_attempts(self, run_id: str, decided: str) -> None:
+        """Remove what earlier tries of a run left behind, once the ledger has its decision."""
+        for name in self.files.names(f"{self.path}/versions"):
+            if name != decided and name.rpartition("-")[0] == _folder_name(run_id):
+                self.discard(name)
+
+    def roll_back(self) -> tuple[str, str]:
+        """Returns the version that was current, and the one that is now."""
+        while True:
+            history = self.history()
+            if len(history.promoted) < 2:
+                raise InputError(
+                    f"The store at {self.path} has no earlier promoted version to return to."
+                )
+            restored, withdrawn = history.promoted[-2:]
+            if self.append(
+                history, {"action": ROLLED_BACK, "version": withdrawn, "current": restored}
+            ):
+                return withdrawn, restored
+
+    def _entry_path(self, number: int) -> str:
+        return f"{self.path}/ledger/{number:08}.json"
+
+
+def _folder_name(run_id: str) -> str:
+    """Safe on every file system, and different for different run ids."""
+    safe = re.sub(r"[^a-z0-9_-]+", "_", run_id.lower()).strip("_")[:60] or "run"
+    return safe if safe == run_id else f"{safe}.{uuid.uuid5(uuid.NAMESPACE_OID, run_id).hex[:8]}"
+
+
+def _as_json(content: dict[str, Any]) -> bytes:
+    return json.dumps(content, indent=2, ensure_ascii=False).encode() + b"\n"

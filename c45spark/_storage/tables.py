@@ -1,0 +1,86 @@
+"""A fitted tree or rule set as tables and a JSON description."""
+
+from typing import Any
+
+import numpy as np
+
+from .._algorithm.jit import Array
+from .._algorithm.rules.matching import TEST, Rules
+from .._algorithm.settings import CRITERIA
+from .._algorithm.tree import NODE, ROUTE, Tree
+from .._model.fitted import Fitted
+from .._model.fitted_rules import FittedRules
+from .._model.fitted_tree import FittedTree
+from .._model.schema import Schema
+from .saved import Table
+
+_SCRATCH_FIELDS = ("shares_rows", "peels", "errors", "rows")
+
+
+def to_tables(fitted: Fitted) -> tuple[dict[str, Any], dict[str, Table]]:
+    description: dict[str, Any] = {
+        "schema": fitted.schema.to_dict(),
+        "smoothing": fitted.smoothing,
+        "costs": None if fitted.costs is None else fitted.costs.tolist(),
+    }
+    if isinstance(fitted, FittedRules):
+        rules = fitted.rules
+        tables = {
+            "rules": {"label": rules.labels, "end": rules.starts[1:]} | _spread(fitted.covered),
+            "tests": _fields(rules.tests),
+            "codes": {"code": rules.codes},
+        }
+        return description | {"totals": fitted.totals.tolist()}, tables
+    assert isinstance(fitted, FittedTree)
+    tree = fitted.tree
+    tables = {"nodes": _fields(tree.nodes) | _spread(tree.stats), "routes": _fields(tree.routes)}
+    if fitted.grown_path is not None:
+        tables["path"] = _spread(fitted.grown_path)
+    description["criterion"] = CRITERIA[fitted.criterion]
+    description["hasHeldOutErrors"] = fitted.has_held_out_errors
+    return description, tables
+
+
+def from_tables(description: dict[str, Any], tables: dict[str, Table]) -> Fitted:
+    costs = description["costs"]
+    common: dict[str, Any] = {
+        "schema": Schema.from_dict(description["schema"]),
+        "smoothing": description["smoothing"],
+        "costs": None if costs is None else np.array(costs),
+    }
+    if "rules" in tables:
+        listed = tables["rules"]
+        tests, starts = _records(tables["tests"], TEST), np.concatenate([[0], listed["end"]])
+        rules = Rules(tests, starts, listed["label"].copy(), tables["codes"]["code"].copy())
+        totals = np.array(description["totals"])
+        return FittedRules(rules=rules, covered=_gather(listed), totals=totals, **common)
+    nodes, routes = _records(tables["nodes"], NODE), _records(tables["routes"], ROUTE)
+    return FittedTree(
+        tree=Tree(nodes, _gather(tables["nodes"]), routes, np.array([len(nodes), len(routes)])),
+        criterion=CRITERIA.index(description["criterion"]),
+        has_held_out_errors=description["hasHeldOutErrors"],
+        grown_path=_gather(tables["path"]) if "path" in tables else None,
+        **common,
+    )
+
+
+def _fields(records: Array) -> Table:
+    names = [name for name in records.dtype.names or () if name not in _SCRATCH_FIELDS]
+    return {name: np.ascontiguousarray(records[name]) for name in names}
+
+
+def _records(table: Table, dtype: np.dtype[Any]) -> Array:
+    names = [name for name in dtype.names or () if name not in _SCRATCH_FIELDS]
+    records = np.zeros(len(table[names[0]]), dtype)
+    for name in names:
+        records[name] = table[name]
+    return records
+
+
+def _spread(matrix: Array) -> Table:
+    return {f"stat_{place}": np.ascontiguousarray(column) for place, column in enumerate(matrix.T)}
+
+
+def _gather(table: Table) -> Array:
+    width = sum(name.startswith("stat_") for name in table)
+    return np.column_stack([table[f"stat_{place}"] for place in range(width)])

@@ -1,0 +1,90 @@
+"""DOT and SVG, through Graphviz."""
+
+import graphviz
+
+from .._errors import InputError
+from .._model.fitted import Fitted
+from .._model.fitted_rules import FittedRules
+from .._model.fitted_tree import FittedTree
+from .outline import outline
+from .palette import colour
+from .text import rules_shown
+from .words import Words, counted
+
+_MOST_NODES_DRAWN = 300
+
+
+def to_dot(fitted: Fitted, max_depth: int | None) -> str:
+    return str(_graph(fitted, max_depth, None).source)
+
+
+def to_svg(fitted: Fitted, max_depth: int | None) -> str:
+    try:
+        return str(
+            _graph(fitted, max_depth, _MOST_NODES_DRAWN).pipe(format="svg", encoding="utf-8")
+        )
+    except graphviz.ExecutableNotFound:
+        raise InputError(
+            "SVG needs Graphviz's dot program. Install Graphviz, or export HTML."
+        ) from None
+
+
+def _graph(fitted: Fitted, max_depth: int | None, max_nodes: int | None) -> graphviz.Digraph:
+    font = {"fontname": "Helvetica", "fontsize": "11"}
+    graph = graphviz.Digraph(node_attr={"shape": "box", "style": "rounded", **font}, edge_attr=font)
+    if isinstance(fitted, FittedTree):
+        _add_tree(graph, fitted, max_depth, max_nodes)
+    elif isinstance(fitted, FittedRules):
+        _add_rules(graph, fitted, rules_shown(fitted, max_depth)[: max_nodes and max_nodes // 2])
+    return graph
+
+
+def _add_tree(
+    graph: graphviz.Digraph, fitted: FittedTree, max_depth: int | None, max_nodes: int | None
+) -> None:
+    words = Words(fitted, brief=True)
+    for line in outline(fitted, max_depth, max_nodes):
+        if line.opened:
+            name = words.name(fitted.tree.nodes["feature"][line.node])
+            graph.node(str(line.node), _label(name, *words.scores(line.node)))
+        else:
+            _add_outcome(
+                graph,
+                fitted,
+                words,
+                line.node,
+                counted(line.hidden, "more node") * bool(line.hidden),
+            )
+        if line.condition:
+            graph.edge(
+                str(fitted.parents[line.node]), str(line.node), _label(words.demand(line.condition))
+            )
+
+
+def _add_rules(graph: graphviz.Digraph, fitted: FittedRules, shown: range) -> None:
+    words, default = Words(fitted, brief=True), len(fitted.labels) - 1
+    for rule in shown:
+        graph.node(
+            f"rule{rule}", _label(f"Rule {rule}", *map(words.condition, fitted.conditions(rule)))
+        )
+        _add_outcome(graph, fitted, words, rule, "")
+        graph.edge(f"rule{rule}", str(rule), "yes")
+        graph.edge(f"rule{rule}", f"rule{rule + 1}" if rule + 1 in shown else str(default), "no")
+    hidden = default - len(shown)
+    _add_outcome(
+        graph, fitted, words, default, f"after {counted(hidden, 'more rule')}" * bool(hidden)
+    )
+
+
+def _add_outcome(
+    graph: graphviz.Digraph, fitted: Fitted, words: Words, place: int, note: str
+) -> None:
+    fill = colour(0 if fitted.schema.regression else fitted.labels[place]) + "50"
+    style = "filled,dashed" if note else "filled"
+    graph.node(str(place), _label(words.outcome(place), note), style=style, fillcolor=fill)
+
+
+def _label(*lines: str) -> str:
+    """Graphviz reads backslashes, entities and <...> in a label, so none may be left to it."""
+    escaped = (graphviz.escape(line.replace("&", "&amp;")) for line in lines if line)
+    return str(graphviz.nohtml("\\n".join(escaped)))

@@ -1,0 +1,72 @@
+"""Why a row got its prediction."""
+
+from functools import lru_cache
+
+import numpy as np
+import pyarrow as pa
+
+from .._algorithm.jit import Array
+from .._algorithm.routing import route
+from .._model.conditions import Condition
+from .._model.fitted import Fitted
+from .._model.fitted_rules import FittedRules
+from .._model.fitted_tree import FittedTree
+from .words import DEFAULT_RULE, Words
+
+_MOST_PARTS = 8  # of a shared row that are spelled out
+
+
+class Paths:
+    def __init__(self, fitted: Fitted) -> None:
+        self._fitted, self._words = fitted, Words(fitted)
+        self._whole = lru_cache(1 << 17)(self._whole_path)
+
+    def explain(self, values: Array, places: Array) -> pa.Array:
+        """`places` are the rows' nodes or rules."""
+        distinct, inverse = np.unique(places, return_inverse=True)
+        texts = [self._whole(place) for place in distinct.tolist()]
+        if isinstance(self._fitted, FittedTree):
+            for arrivals in route(self._fitted.tree, values, np.ones(len(places))):
+                shared = arrivals[arrivals["weight"] < 1]
+                for parts in filter(
+                    len, np.split(shared, 1 + np.flatnonzero(np.diff(shared["row"])))
+                ):
+                    row = parts["row"][0]
+                    inverse[row] = len(texts)
+                    texts.append(self._shared_path(self._fitted, parts, values[:, row]))
+        return pa.array(texts, pa.string()).take(inverse)
+
+    def _whole_path(self, place: int) -> str:
+        if isinstance(self._fitted, FittedRules):
+            conditions = self._words.all_of(self._fitted.conditions(place))
+            return (
+                f"Rule {place}: {conditions}" if conditions else f"Default class ({DEFAULT_RULE})"
+            )
+        assert isinstance(self._fitted, FittedTree)
+        return self._steps(self._fitted, self._fitted.path_to(place), place) or "always"
+
+    def _steps(self, fitted: FittedTree, path: list[Condition], end: int) -> str:
+        steps = list(map(self._words.condition, path))
+        feature = fitted.tree.nodes["feature"][end]
+        if feature >= 0:
+            steps.append(f"{self._words.name(feature)} has a value that no training row had here")
+        return " and ".join(steps)
+
+    def _shared_path(self, fitted: FittedTree, parts: Array, values: Array) -> str:
+        heaviest = parts[np.lexsort((parts["node"], -parts["weight"]))][:_MOST_PARTS]
+        paths = [fitted.path_to(node) for node in heaviest["node"].tolist()]
+        unknown = dict.fromkeys(
+            step.feature for path in paths for step in path if np.isnan(values[step.feature])
+        )
+        fork = next(place for place, step in enumerate(paths[0]) if step.feature in unknown)
+        shares = [
+            f"{100 * weight:.3g}% as ({self._steps(fitted, path[fork:], node)}) -> {self._words.prediction(node)}"
+            for path, (_, node, weight) in zip(paths, heaviest.tolist(), strict=True)
+        ]
+        if len(parts) > len(heaviest):
+            shares.append(
+                f"{100 * (1 - heaviest['weight'].sum()):.3g}% over {len(parts) - len(heaviest):,} more leaves"
+            )
+        known = [self._words.condition(step) for step in paths[0][:fork]]
+        missing = [f"{self._words.name(feature)} is unknown" for feature in unknown]
+        return f"{' and '.join(known + missing)}, so the row is shared: {'; '.join(shares)}"

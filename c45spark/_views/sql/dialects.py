@@ -1,0 +1,80 @@
+"""What differs between databases. SQLGlot quotes names and text."""
+
+import math
+from dataclasses import dataclass
+from datetime import datetime
+
+import sqlglot
+from sqlglot import exp
+
+from ..._errors import InputError
+from ..._model.schema import DATE, TIMESTAMP, Value
+
+ROW = "c45spark_row"
+
+
+@dataclass(frozen=True)
+class Dialect:
+    name: str
+    double: str
+    pack: str  # the table's row as one value
+    unpack: str
+    local_timestamp: str = "TIMESTAMP"
+    timestamp: str = "TIMESTAMPTZ"
+    fence: str = ""  # stops the planner from copying a subquery's expressions to each use
+    longest_name: float = math.inf  # in bytes
+
+    def identifier(self, name: str) -> str:
+        if self.name == "spark" and "${" in name:
+            raise InputError(f"Spark SQL would fill in a variable in the name {name!r}. Rename it.")
+        return exp.to_identifier(name, quoted=True).sql(self.name)
+
+    def table(self, name: str) -> str:
+        """A name as the database spells it. Anything else is taken as one quoted name."""
+        try:
+            table = sqlglot.parse_one(name, dialect=self.name, into=exp.Table)
+        except sqlglot.errors.SqlglotError:
+            return self.identifier(name)
+        parts = table.parts if isinstance(table, exp.Table) else []
+        spelled = ".".join(part.sql(self.name, comments=False) for part in parts)
+        is_plain = (
+            all(isinstance(part, exp.Identifier) for part in parts) and spelled == name.strip()
+        )
+        return spelled if is_plain else self.identifier(name)
+
+    def number(self, value: float) -> str:
+        """A double. Bare digits would be a decimal."""
+        if not math.isfinite(value):
+            return f"CAST('{repr(value).replace('inf', 'Infinity').replace('nan', 'NaN')}' AS {self.double})"
+        text = repr(float(value))
+        return f"({text})::FLOAT8" if self.name == "postgres" else text + "e0" * ("e" not in text)
+
+    def literal(self, value: Value) -> str:
+        if isinstance(value, float):
+            return self.number(value)
+        text = exp.convert(value).sql(self.name)
+        return text.replace("${", "$' '{") if self.name == "spark" else text
+
+    def moment(self, value: object, kind: str) -> str:
+        if kind == DATE:
+            return f"DATE '{value}'"
+        assert isinstance(value, datetime)
+        return f"CAST('{value}' AS {self.timestamp if kind == TIMESTAMP else self.local_timestamp})"
+
+
+_DIALECTS = {
+    "spark": Dialect(
+        "spark", "DOUBLE", "STRUCT(c45spark_source.*)", f"{ROW}.*", "TIMESTAMP_NTZ", "TIMESTAMP_LTZ"
+    ),
+    "postgres": Dialect(
+        "postgres", "FLOAT8", "c45spark_source", f"({ROW}).*", fence=" OFFSET 0", longest_name=63
+    ),
+    "duckdb": Dialect("duckdb", "DOUBLE", "c45spark_source", f"{ROW}.*"),
+}
+
+
+def dialect_named(name: str) -> Dialect:
+    dialect = _DIALECTS.get(str(name).lower().replace("postgresql", "postgres"))
+    if dialect is None:
+        raise InputError(f"dialect must be one of {', '.join(_DIALECTS)}, not {name!r}.")
+    return dialect

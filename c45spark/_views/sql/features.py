@@ -1,0 +1,35 @@
+"""Features and conditions in SQL. A condition is NULL where the value is unknown."""
+
+from ..._model.conditions import Condition
+from ..._model.schema import CODE, NUMBER, Schema
+from .dialects import Dialect
+
+
+def encoded_feature(schema: Schema, feature: int, dialect: Dialect) -> str:
+    column = schema.features[feature]
+    source = f"c45spark_source.{dialect.identifier(column.name)}"
+    has_fractions = column.kind == CODE and isinstance(column.values_of(0)[0], float)
+    if column.kind == NUMBER or has_fractions:
+        # NaN equals itself in all three databases.
+        source = f"NULLIF(CAST({source} AS {dialect.double}), {dialect.number(float('nan'))})"
+    if column.is_categorical:
+        cases = (
+            f"WHEN {source} IN ({', '.join(map(dialect.literal, column.values_of(code)))}) THEN {code}"
+            for code in range(column.code_count)
+        )
+        source = f"CASE {' '.join(cases)} END"
+    return f"{source} AS f{feature}"
+
+
+def condition_sql(schema: Schema, condition: Condition, dialect: Dialect) -> str:
+    name, kind = f"f{condition.feature}", schema.features[condition.feature].kind
+    if condition.codes is not None:
+        codes = ", ".join(map(str, sorted(condition.codes) or [-1]))
+        return f"{name} {'NOT IN' if condition.negated else 'IN'} ({codes})"
+    comparisons = []
+    for operator, threshold in ((">", condition.above), ("<=", condition.up_to)):
+        if threshold is not None:
+            value = schema.decode(condition.feature, threshold)
+            bound = dialect.number(threshold) if kind == NUMBER else dialect.moment(value, kind)
+            comparisons.append(f"{name} {operator} {bound}")
+    return " AND ".join(comparisons)

@@ -1,0 +1,102 @@
+"""A tree's estimate as an expression that mentions each node once.
+
+A node's value is the sum of its children's, each times 1, 0, or its share if the tested
+value is unknown. A branch that the row does not take is not evaluated.
+"""
+
+import math
+from collections import defaultdict
+
+from ..._algorithm.tree import UNLISTED
+from ..._model.conditions import Condition, branch_conditions
+from ..._model.fitted_tree import FittedTree
+from .dialects import Dialect
+from .features import condition_sql
+
+_NESTED_LEVELS = 12  # deeper trees are cut into pieces, because parsers recurse
+
+
+class TreeSql:
+    def __init__(self, fitted: FittedTree, dialect: Dialect) -> None:
+        self._fitted, self._dialect, self._nodes = fitted, dialect, fitted.tree.nodes
+        self._conditions: dict[int, Condition] = {}
+        for index in (self._nodes["feature"] >= 0).nonzero()[0]:
+            first = int(self._nodes["first_child"][index])
+            self._conditions.update(enumerate(branch_conditions(fitted.tree, index), first))
+        self._piece_above = self._cut_into_pieces()
+
+    def estimate(self, column: int) -> str:
+        """The probability of one class, or the mean."""
+        values = self._fitted.estimates[:, column]
+        terms: dict[int, list[str]] = defaultdict(list)
+        for index in range(len(values) - 1, 0, -1):
+            parent = int(self._fitted.parents[index])
+            if self._nodes["feature"][index] < 0:
+                terms[parent] += [self._leaf(index, values[index])] * bool(values[index])
+            elif below := self._total(index, terms.pop(index, []), values[index]):
+                above = self._piece_above.get(index, parent)
+                terms[above].append(self._reached(above, index, below))
+        if len(values) == 1:
+            return self._dialect.number(values[0])
+        return self._total(0, terms[0], values[0]) or self._dialect.number(0)
+
+    def _total(self, index: int, terms: list[str], value: float) -> str:
+        node = self._nodes[index]
+        feature = int(node["feature"])
+        if (
+            value
+            and node["rest"] == UNLISTED
+            and 0 < node["route_count"] < self._fitted.schema.features[feature].code_count
+        ):
+            listed = self._fitted.tree.routes["category"][node["first_route"] :][
+                : node["route_count"]
+            ]
+            stays = self._sql(Condition(feature, codes=frozenset(listed.tolist()), negated=True))
+            terms.append(f"CASE WHEN {stays} THEN {self._dialect.number(value)} ELSE 0 END")
+        return _joined(terms, " + ")
+
+    def _leaf(self, index: int, value: float) -> str:
+        condition, number = self._conditions[index], self._dialect.number
+        part = number(value * self._nodes["share"][index])
+        return f"CASE WHEN {self._sql(condition)} THEN {number(value)} WHEN f{condition.feature} IS NULL THEN {part} ELSE 0 END"
+
+    def _reached(self, above: int, index: int, value: str) -> str:
+        """The value, times the part of a row at `above` that gets down to the node."""
+        conditions, shares = [], []
+        while index != above:
+            condition, share = (
+                self._conditions[index],
+                self._dialect.number(self._nodes["share"][index]),
+            )
+            conditions.append(self._sql(condition))
+            shares.append(f"CASE WHEN f{condition.feature} IS NULL THEN {share} ELSE 1 END")
+            index = int(self._fitted.parents[index])
+        return f"CASE WHEN NOT ({_joined(conditions, ' AND ')}) THEN 0 ELSE {_joined(shares, ' * ')} * {value} END"
+
+    def _cut_into_pieces(self) -> dict[int, int]:
+        """Hang each tall subtree, every so many levels, straight from the root of its piece."""
+        depths, parents = self._nodes["depth"].tolist(), self._fitted.parents.tolist()
+        step = max(_NESTED_LEVELS, math.isqrt(depths[-1]))
+        heights = [0] * len(depths)
+        for index in range(len(depths) - 1, 0, -1):
+            heights[parents[index]] = max(heights[parents[index]], heights[index] + 1)
+        piece_above = {}
+        for index in range(1, len(depths)):
+            if depths[index] % step == 0 and heights[index] >= step:
+                above = index
+                for _ in range(step):
+                    above = parents[above]
+                piece_above[index] = above
+        return piece_above
+
+    def _sql(self, condition: Condition) -> str:
+        return condition_sql(self._fitted.schema, condition, self._dialect)
+
+
+def _joined(terms: list[str], operator: str) -> str:
+    """In brackets by eights, so that a long list does not become a deep expression."""
+    while len(terms) > 1:
+        terms = [
+            f"({operator.join(terms[first : first + 8])})" for first in range(0, len(terms), 8)
+        ]
+    return "".join(terms)

@@ -1,0 +1,97 @@
+"""Names, values, conditions and predictions in words."""
+
+import json
+from collections.abc import Iterable
+from datetime import date
+
+from .._algorithm.jit import Array
+from .._model.conditions import Condition
+from .._model.fitted import Fitted
+from .._model.fitted_tree import FittedTree
+from .._model.schema import Value, value_text
+
+DEFAULT_RULE = "otherwise"
+_MOST_VALUES_IN_A_PICTURE = 6
+
+
+def plain(value: Value) -> str:
+    """The value, in quotes if it could be misread on a line of text."""
+    text = value_text(value)
+    clear = text and text == text.strip() and text.isprintable() and not {",", "{", "}"} & set(text)
+    return text if clear else json.dumps(text, ensure_ascii=False)
+
+
+def amount(weight: float) -> str:
+    return f"{weight:.2g}" if 0 < weight < 0.05 and weight > 1e-9 else f"{max(weight, 0):.1f}"
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+class Words:
+    """With `brief`, long sets of values are cut short."""
+
+    def __init__(self, fitted: Fitted, brief: bool = False) -> None:
+        self._fitted, self._schema = fitted, fitted.schema
+        self._most = _MOST_VALUES_IN_A_PICTURE if brief else None
+        self._known: dict[Condition, str] = {}
+
+    def name(self, feature: int) -> str:
+        return plain(self._schema.features[feature].name)
+
+    def all_of(self, conditions: Iterable[Condition]) -> str:
+        return " and ".join(map(self.condition, conditions))
+
+    def condition(self, condition: Condition) -> str:
+        if condition not in self._known:
+            text = f"{self.name(condition.feature)} {self.demand(condition)}"
+            if condition.above is not None and condition.up_to is not None:
+                text = f"{self._threshold(condition.feature, condition.above)} < {text}"
+            self._known[condition] = text
+        return self._known[condition]
+
+    def demand(self, condition: Condition) -> str:
+        """The part that follows the feature's name."""
+        if condition.up_to is not None:
+            return f"<= {self._threshold(condition.feature, condition.up_to)}"
+        if condition.above is not None:
+            return f"> {self._threshold(condition.feature, condition.above)}"
+        column = self._schema.features[condition.feature]
+        codes, negated = sorted(condition.codes or ()), condition.negated
+        if negated and 2 * len(codes) >= column.code_count:
+            codes, negated = condition.allowed(column.code_count), False
+        values = [plain(value) for code in codes for value in column.values_of(code)]
+        if len(values) == 1:
+            return f"{'!=' if negated else '='} {values[0]}"
+        if self._most and len(values) > self._most:
+            values[self._most - 1 :] = [f"and {len(values) - self._most + 1:,} more"]
+        return f"{'not in' if negated else 'in'} {{{', '.join(values)}}}"
+
+    def prediction(self, place: int) -> str:
+        """Of a node or rule."""
+        if self._schema.regression:
+            return f"{self._fitted.estimates[place, 0]:.12g}"
+        return plain(self._schema.classes[self._fitted.labels[place]])
+
+    def outcome(self, place: int) -> str:
+        """The prediction with its (rows/errors)."""
+        weight, errors = self._fitted.weights[place], self._fitted.errors[place]
+        wrong = "" if self._schema.regression or errors < 1e-6 else f"/{amount(errors)}"
+        return f"{self.prediction(place)} ({amount(weight)}{wrong})"
+
+    def scores(self, index: int) -> list[str]:
+        """Why a node has its test."""
+        assert isinstance(self._fitted, FittedTree)
+        node: Array = self._fitted.tree.nodes[index]
+        gain, info = node["gain"], node["split_info"]
+        parts = [f"gain {gain:.3g}, split info {info:.3g}, ratio {gain / info:.3g}"]
+        if node["runner_up"] >= 0:
+            parts.append(
+                f"runner-up {self.name(int(node['runner_up']))}, ratio {node['runner_up_ratio']:.3g}"
+            )
+        return parts
+
+    def _threshold(self, feature: int, threshold: float) -> str:
+        value = self._schema.decode(feature, threshold)
+        return str(value) if isinstance(value, date) else value_text(value)
