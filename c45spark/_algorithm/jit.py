@@ -4,6 +4,7 @@ Kernels never allocate: callers hand them their arrays. That lets Numba drop ref
 counting, which halves the compile time and makes small calls cheap.
 """
 
+import gc
 import hashlib
 import os
 import tempfile
@@ -14,8 +15,9 @@ from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+import llvmlite.binding as llvm
 import numba
-from numba.core import caching
+from numba.core import caching, codegen, compiler
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
@@ -28,7 +30,7 @@ _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls."""
-    compiled = numba.njit(**_OPTIONS)(function)
+    compiled = numba.njit(pipeline_class=_KernelCompiler, **_OPTIONS)(function)
     if _cache_folder() is not None:
         compiled._cache = _Cache(function)
     return cast(Function, compiled)
@@ -36,7 +38,47 @@ def kernel(function: Function) -> Function:
 
 def helper(function: Function) -> Function:
     """Compile a function that only kernels call."""
-    return cast(Function, register_jitable(**_OPTIONS)(function))
+    return cast(Function, register_jitable(pipeline_class=_HelperCompiler, **_OPTIONS)(function))
+
+
+class _KernelCompiler(compiler.Compiler):
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        """Compiling makes so many objects that garbage collection takes a fifth of its time."""
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return super().compile_extra(function)
+        finally:
+            if collecting:
+                gc.enable()
+
+
+class _HelperLibrary(codegen.JITCodeLibrary):
+    """Leaves optimising and machine code to the kernel that links the helper in.
+
+    Numba would do both for each helper, and again for each of its callers.
+    """
+
+    def _optimize_functions(self, module: object) -> None:
+        pass
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+        self._get_module_for_linking()
+        # Numba still looks up the helper's environment variable in the running program.
+        names = (item.name for item in self._final_module.global_variables)
+        stubs = (f'@"{name}" = common global i64 0' for name in names if "NumbaEnv" in name)
+        self._final_module = llvm.parse_assembly("\n".join(stubs))
+        super()._finalize_final_module()
+
+
+class _HelperCompiler(compiler.Compiler):
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        self.state.library = _HelperLibrary(self.state.targetctx.codegen(), function.__qualname__)
+        return super().compile_extra(function)
 
 
 def _sources(folder: Traversable) -> Iterator[bytes]:

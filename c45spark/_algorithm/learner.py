@@ -97,6 +97,10 @@ class Learner:
             observed.move_thresholds(tree, bounds, greatest)
         return tree
 
+    def compile(self) -> None:
+        """Compile the kernels of `finish`, or load them."""
+        self.fit_locally(Rows(np.zeros((len(self.features), 2)), np.zeros(2), np.ones(2)))
+
     def cut_to_size(self, tree: Tree) -> tuple[Tree, Array | None]:
         """The prunings that weigh the whole tree, or its held-out errors.
 

@@ -68,6 +68,8 @@ def _grow(table: TrainingTable, report: Report) -> Tree:
         return fit_in_one_task(table)
     top = grow_top(table, report)
     report("finishing small nodes")
+    if table.cluster.is_local:
+        table.learner.compile()  # the driver has half of it compiled, and tasks share its cache
     forests = finish_small_nodes(table, top)
     report("pruning", 1.0)
     tree = table.learner.assemble(top, forests)

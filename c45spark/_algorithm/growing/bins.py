@@ -2,12 +2,24 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from ..jit import Array, kernel
 from ..splitting.continuous import threshold_between
 from ..tree import Tree
+
+_BUCKETS = 4096
+
+
+class _Finder(NamedTuple):
+    """A feature's range in equal buckets, to shorten the search for a value's bin."""
+
+    edges: Array
+    firsts: Array  # of each bucket: how many edges lie in earlier ones
+    low: float
+    scale: float
 
 
 def quantile_edges(values: Array, counts: Array, max_bins: int) -> Array:
@@ -44,10 +56,14 @@ class Bins:
         sizes = np.diff(self.offsets)
         cells = np.empty(values.shape, np.min_scalar_type(sizes.max() - 1))
         found = np.empty(values.shape[1], np.int32)
-        for feature, edges in enumerate(self.edges):
-            _find_cells(values[feature], edges, sizes[feature] - 1, found)
+        for feature, finder in enumerate(self._finders):
+            _find_cells(values[feature], finder, sizes[feature] - 1, found)
             cells[feature] = found
         return cells
+
+    @cached_property
+    def _finders(self) -> list[_Finder]:
+        return list(map(_new_finder, self.edges))
 
     def decode(self, cells: Array, tree: Tree) -> Array:
         """Values that take the same branches as the original ones, for tested features."""
@@ -72,22 +88,36 @@ class Bins:
         return np.asarray(thresholds)
 
 
+def _new_finder(edges: Array) -> _Finder:
+    finite = edges[np.isfinite(edges)]
+    low, high = (finite[0], finite[-1]) if len(finite) > 1 else (0.0, 1.0)
+    scale = _BUCKETS / 2 / max(high / 2 - low / 2, 1e-300)
+    with np.errstate(over="ignore"):
+        buckets = ((edges - low) * scale).clip(0, _BUCKETS).astype(np.int64)
+    return _Finder(
+        edges, np.searchsorted(buckets, np.arange(_BUCKETS + 2)), float(low), float(scale)
+    )
+
+
 @kernel
-def _find_cells(values: Array, edges: Array, missing: int, cells: Array) -> None:
-    """A binary search that takes each step for all rows, so that none waits on a branch."""
+def _find_cells(values: Array, finder: _Finder, missing: int, cells: Array) -> None:
+    """A binary search among the edges in the value's bucket, of which there are few or none."""
     for row in range(len(values)):
-        cells[row] = 0
-    size = len(edges)
-    while size > 1:
-        half = size // 2
-        for row in range(len(values)):
-            cells[row] += half * (edges[np.uint32(cells[row] + half - 1)] < values[row])
-        size -= half
-    for row in range(len(values)):
-        if values[row] != values[row]:
+        value = values[row]
+        if value != value:
             cells[row] = missing
-        elif len(edges) == 0:
-            cells[row] = min(values[row], missing)
+        elif len(finder.edges) == 0:
+            cells[row] = min(value, missing)
+        else:
+            bucket = np.uint32(min(max((value - finder.low) * finder.scale, 0.0), _BUCKETS))
+            low, high = finder.firsts[bucket], finder.firsts[bucket + 1]
+            while low < high:
+                middle = (low + high) >> 1
+                if finder.edges[middle] < value:
+                    low = middle + 1
+                else:
+                    high = middle
+            cells[row] = low
 
 
 @kernel

@@ -19,11 +19,17 @@ def sort_columns(values: Array, features: Array, cases: Array, sizes: Array, roo
         known = np.flatnonzero(~missing)
         if categories:
             entries = np.sort(numbers[known].astype(np.int64) << RANK_SHIFT | known)
+        elif len(known) == count:
+            entries = np.argsort(numbers)
+            _add_ranks(entries, numbers)
         else:
             entries = known[np.argsort(numbers[known])]
             _add_ranks(entries, numbers)
         unknown = np.flatnonzero(missing) | UNKNOWN_RANK << RANK_SHIFT
-        distribute(np.concatenate([entries, unknown]), cases, starts.copy(), column)
+        if len(sizes) == 1:
+            np.concatenate([entries, unknown], out=column[:count])
+        else:
+            distribute(np.concatenate([entries, unknown]), cases, starts.copy(), column)
     return columns
 
 

@@ -52,7 +52,9 @@ def grow_exactly(
     """Grow one tree on each run of `sizes` rows, whose roots lie at `depths`."""
     count, roots = len(rows.weights), len(sizes)
     regression = settings.criterion == SQUARED_ERROR
-    work = new_workspace(features, 1 if regression else width, rows.weights.sum())
+    work = new_workspace(
+        features, 1 if regression else width, rows.weights.sum(), settings.categorical_split
+    )
 
     def attempt(room: int) -> Tree:
         tree = new_tree(roots, width, room)
@@ -167,12 +169,14 @@ def _count(
     regression, sums = settings.criterion == SQUARED_ERROR, work.sums[NODE_SUMS]
     gain_unit = _standardise(stats, entries, cases, targets) if regression else 1.0
     clear(sums)
-    weight = 0.0
+    weight, whole_rows = 0.0, len(entries) < len(work.logs)
     for index in range(len(entries)):
         case = cases[case_of(entries[index])]
         weight += case.weight
+        whole_rows &= case.weight == 1
         sums[case.label] += case.amount
     node.weight = work.totals[0].weight = weight
+    work.totals[0].whole_rows = whole_rows
     if not regression:
         for label in range(len(sums)):
             stats[label] = sums[label]

@@ -60,7 +60,7 @@ def split_nodes(
     Returns the tree, copied if it needed room, and each node's candidates.
     """
     labels = 1 if settings.criterion == SQUARED_ERROR else tree.stats.shape[1]
-    work = new_workspace(bins.features, labels, 0)
+    work = new_workspace(bins.features, labels, 0, settings.categorical_split)
     room = len(nodes) * (len(work.blocks) + 1)
     if min(len(tree.nodes) - tree.used[0], len(tree.routes) - tree.used[1]) < room:
         tree = with_room(tree, room + int(tree.used[0]))

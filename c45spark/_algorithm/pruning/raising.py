@@ -48,20 +48,27 @@ def _prune(
     for root in range(len(sizes)):
         end += sizes[root]
         begin(visits[0], root, end - sizes[root], end)
-        depth = 0
-        while depth >= 0:
-            visit = visits[depth]
-            node = tree.nodes[visit.node]
-            if visit.branch == FRESH:
-                _recount(node, tree.stats[visit.node], visit, walk, confidence)
-                if node.feature < 0:
-                    depth -= 1
-                    continue
-                group_rows(tree, visit, walk, np.bool_(False))
-            if next_child(tree, visit, visits[depth + 1], walk):
-                depth += 1
-            elif _decide(tree, visits[depth:], walk, counts, confidence):
+        _prune_root(tree, walk, visits, counts, confidence)
+
+
+@helper
+def _prune_root(
+    tree: Tree, walk: Walk, visits: Array, counts: Array, confidence: Confidence
+) -> None:
+    depth = 0
+    while depth >= 0:
+        visit = visits[depth]
+        node = tree.nodes[visit.node]
+        if visit.branch == FRESH:
+            _recount(node, tree.stats[visit.node], visit, walk, confidence)
+            if node.feature < 0:
                 depth -= 1
+                continue
+            group_rows(tree, visit, walk, np.bool_(False))
+        if next_child(tree, visit, visits[depth + 1], walk):
+            depth += 1
+        elif _decide(tree, visits[depth:], walk, counts, confidence):
+            depth -= 1
 
 
 @helper

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit import Array, helper
+from ..settings import BINARY, SUBSET
 
 RANK_SHIFT = 32
 UNKNOWN_RANK = 2**31 - 1
@@ -24,7 +25,8 @@ CANDIDATE = np.dtype(
 )
 
 # The weights that a test divides: the node's, and that of the cases with a known value.
-TOTALS = np.dtype([("weight", "f8"), ("known", "f8")])
+# With `whole_rows`, each case weighs 1 and the table of logs reaches their number.
+TOTALS = np.dtype([("weight", "f8"), ("known", "f8"), ("whole_rows", "?")], align=True)
 
 # A category at the node, and the block of categories that takes its place in a grouping.
 BLOCK = np.dtype(
@@ -53,9 +55,14 @@ class Workspace(NamedTuple):
     blocks: Array
     block_sums: Array  # (categories, labels)
     logs: Array  # x·lg x of whole numbers
+    # True or None. Numba does not compile a branch that an argument of None rules out.
+    subset: bool | None
+    binary: bool | None
 
 
-def new_workspace(features: Array, labels: int, heaviest_node: float) -> Workspace:
+def new_workspace(
+    features: Array, labels: int, heaviest_node: float, split_style: int
+) -> Workspace:
     categories = int(features["categories"].max(initial=1))
     whole = np.arange(int(min(heaviest_node, _LOG_TABLE_SIZE)) + 1, dtype=np.float64)
     return Workspace(
@@ -65,6 +72,8 @@ def new_workspace(features: Array, labels: int, heaviest_node: float) -> Workspa
         np.zeros(categories, BLOCK),
         np.zeros((categories, labels)),
         whole * np.log2(np.maximum(whole, 1)),
+        split_style == SUBSET or None,
+        split_style == BINARY or None,
     )
 
 

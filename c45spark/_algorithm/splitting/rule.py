@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..jit import Array, Record, helper
-from ..settings import BINARY, EPSILON, GAIN_RATIO, MULTIWAY, SUBSET, TIE, Settings
+from ..settings import BINARY, EPSILON, GAIN_RATIO, MULTIWAY, TIE, Settings
 from ..tree import LEAF, UNLISTED, Tree, add_children
 from .binary import score_two_sets
 from .categorical import score_blocks, tabulate
@@ -33,14 +33,26 @@ def score_feature(
         score_thresholds(known, cases, work, settings, candidate)
         return 0
     count = tabulate(known, cases, work.blocks, work.block_sums)
-    style = _style(categories, settings)
-    if style == SUBSET:
-        score_groups(count, work, settings, candidate)
-    elif style == BINARY:
-        score_two_sets(count, work, settings, candidate)
-    else:
+    if _style(categories, settings) == MULTIWAY:
         score_blocks(count, work, settings, candidate)
+    else:
+        _score_sets(count, work, settings, candidate, work.subset, work.binary)
     return count
+
+
+@helper
+def _score_sets(
+    count: int,
+    work: Workspace,
+    settings: Settings,
+    candidate: Record,
+    subset: bool | None,
+    binary: bool | None,
+) -> None:
+    if subset is not None:
+        score_groups(count, work, settings, candidate)
+    if binary is not None:
+        score_two_sets(count, work, settings, candidate)
 
 
 @helper

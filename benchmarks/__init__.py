@@ -1,0 +1,1 @@
+"""Speed and accuracy beside other learners. Run `python -m benchmarks --help`."""

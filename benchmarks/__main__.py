@@ -1,0 +1,49 @@
+"""Run benchmarks by name, in one local Spark session."""
+
+import argparse
+import os
+import sys
+import tempfile
+import warnings
+from pathlib import Path
+
+from pyspark.sql import SparkSession
+
+from . import accuracy, shapes, speed
+from .bench import Bench
+
+_BENCHMARKS = {
+    function.__name__: function
+    for function in (
+        *(speed.fit, speed.depth10, speed.transform, speed.scale, speed.rules),
+        *(speed.small, speed.cold, speed.phases),
+        *(shapes.shapes, shapes.peeling, shapes.grouping),
+        *(accuracy.choices, accuracy.single_machine, accuracy.rare),
+    )
+}
+
+
+def main() -> None:
+    listing = "\n".join(f"{name:15} {function.__doc__}" for name, function in _BENCHMARKS.items())
+    parser = argparse.ArgumentParser(
+        "python -m benchmarks", epilog=listing, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("names", nargs="+", choices=_BENCHMARKS, metavar="NAME")
+    parser.add_argument("--rows", type=int, default=2_000_000)
+    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--only", default="", help="run the shapes whose names hold this text")
+    parser.add_argument(
+        "--folder", type=Path, default=Path(tempfile.gettempdir(), "c45spark-benchmarks")
+    )
+    options = parser.parse_args()
+    warnings.simplefilter("ignore")
+    os.environ["PYSPARK_PYTHON"] = sys.executable
+    builder = SparkSession.builder.master("local[2]").config("spark.driver.memory", "8g")
+    spark = builder.config("spark.ui.showConsoleProgress", "false").getOrCreate()
+    spark.sparkContext.setLogLevel("ERROR")
+    for name in options.names:
+        print(f"{name}: {_BENCHMARKS[name].__doc__}", flush=True)
+        _BENCHMARKS[name](Bench(spark, options.folder, options.rows, options.runs, options.only))
+
+
+main()

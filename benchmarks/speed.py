@@ -1,0 +1,156 @@
+"""Fit and transform times on the benchmark table."""
+
+import logging
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial
+from itertools import pairwise
+
+import pyarrow as pa
+
+from c45spark import C45Classifier, C45RuleClassifier, CARTClassifier, CARTRegressor
+
+from .bench import Bench, say, say_quality, say_ratio
+from .peers import fit_mllib
+
+_FIRST_FITS = """
+import sys, time
+from pyspark.sql import SparkSession
+from c45spark import C45Classifier
+table = SparkSession.builder.master("local[2]").getOrCreate().read.parquet(sys.argv[1])
+for _ in range(2):
+    started = time.perf_counter()
+    C45Classifier(localRows=int(sys.argv[2])).fit(table)
+    print(time.perf_counter() - started)
+"""
+
+
+def fit(bench: Bench) -> None:
+    """The default fit beside MLlib at depth 20, and transform with the two trees."""
+    train, test = bench.tables()
+    fits = bench.in_turns(
+        {"C4.5": lambda: C45Classifier().fit(train), "MLlib depth 20": lambda: fit_mllib(train, 20)}
+    )
+    say_ratio(fits, "C4.5", "MLlib depth 20")
+    for name, timed in fits.items():
+        say_quality(name, timed.result, test)
+
+
+def depth10(bench: Bench) -> None:
+    """C4.5 and CART at depth 10, each beside MLlib's tree with the same impurity."""
+    labelled, numeric = bench.tables(), bench.tables(label="number")
+    for learner, impurity, (train, test) in (
+        (C45Classifier, "entropy", labelled),
+        (CARTClassifier, "gini", labelled),
+        (CARTRegressor, "variance", numeric),
+    ):
+        ours, theirs = learner.__name__, f"MLlib {impurity}"
+        fits = bench.in_turns(
+            {
+                ours: partial(learner(maxDepth=10).fit, train),
+                theirs: partial(fit_mllib, train, 10, impurity),
+            }
+        )
+        say_ratio(fits, ours, theirs)
+        for name, timed in fits.items():
+            say_quality(name, timed.result, test)
+
+
+def transform(bench: Bench) -> None:
+    """Scoring with trees of about 100,000 nodes, all outputs computed."""
+    train, _ = bench.tables()
+    theirs = fit_mllib(bench.tables(0.5)[0], 20)
+    ours = C45Classifier(leafCol="leaf").fit(train)
+    nodes = theirs.stages[-1].setLeafCol("leaf").numNodes  # type: ignore[attr-defined]
+    ours = ours.prune(maxLeaves=round(ours.numLeaves * nodes / ours.numNodes))
+    say(f"nodes: {ours.numNodes:,} in C4.5's tree, {nodes:,} in MLlib's")
+    models = {"C4.5": ours, "MLlib": theirs, "C4.5 with pathCol": ours.copy().setPathCol("path")}
+    runs = bench.in_turns(
+        {
+            name: lambda m=model: m.transform(train).write.format("noop").mode("overwrite").save()
+            for name, model in models.items()
+        }  # type: ignore[misc]
+    )
+    say_ratio(runs, "C4.5", "MLlib")
+
+
+def scale(bench: Bench) -> None:
+    """Ten times the rows."""
+    (small, test), (large, _) = bench.tables(), bench.tables(10)
+    learner = C45Classifier()
+    learner.fit(small)
+    fits = bench.in_turns(
+        {"1x": lambda: learner.fit(small), "10x": lambda: learner.fit(large)}, warm_up=False
+    )
+    say_ratio(fits, "10x", "1x")
+    say_quality("10x", fits["10x"].result, test)
+
+
+def rules(bench: Bench) -> None:
+    """A rule set beside a tree."""
+    train, test = bench.tables()
+    fits = bench.in_turns(
+        {
+            "rules": lambda: C45RuleClassifier().fit(train),
+            "tree": lambda: C45Classifier().fit(train),
+        }
+    )
+    say_ratio(fits, "rules", "tree")
+    say_quality("rules", fits["rules"].result, test)
+
+
+def small(bench: Bench) -> None:
+    """A fit of 1,000 rows in a running session."""
+    train, _ = bench.tables(1000 / bench.rows)
+    bench.in_turns({"1,000 rows": lambda: C45Classifier().fit(train)})
+
+
+def cold(bench: Bench) -> None:
+    """The first fit of a new process: after an install, and later."""
+    path = bench.tables(1000 / bench.rows)[0].inputFiles()[0]
+    for name, local_rows in (("in one task", 1000), ("through every pass", 500)):
+        with tempfile.TemporaryDirectory() as cache:
+            command = [sys.executable, "-c", _FIRST_FITS, path, str(local_rows)]
+            settings = os.environ | {"NUMBA_CACHE_DIR": cache}
+            (new, _), (later, warm) = (
+                map(
+                    float,
+                    subprocess.run(
+                        command, env=settings, capture_output=True, check=True
+                    ).stdout.split(),
+                )
+                for _ in range(2)
+            )
+        say(
+            f"{name}: {new:.1f} s after install, {later:.1f} s in a later process, {warm:.1f} s warm; compiling {new - later:.1f} s"
+        )
+
+
+def phases(bench: Bench) -> None:
+    """Where a default fit spends its time, and the bare scan into Python."""
+    train, _ = bench.tables()
+
+    def drain(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        yield pa.record_batch([[sum(map(len, batches))]], ["rows"])
+
+    bench.in_turns({"bare scan": lambda: train.mapInArrow(drain, "rows long").collect()})
+    C45Classifier().fit(train)
+    marks: list[tuple[str, float]] = []
+    handler, logger = logging.Handler(), logging.getLogger("c45spark")
+    handler.emit = lambda record: marks.append((record.__dict__["phase"], time.perf_counter()))  # type: ignore[method-assign]
+    logger.addHandler(handler)
+    logger.setLevel(logging.DEBUG)
+    spent = Counter[str]()
+    for _ in range(bench.runs):
+        C45Classifier().fit(train)
+        marks.append(("", time.perf_counter()))
+    logger.removeHandler(handler)
+    for (phase, started), (_, ended) in pairwise(marks):
+        spent[phase.rstrip(" 0123456789")] += (ended - started) / bench.runs  # type: ignore[assignment]
+    for phase in filter(None, spent):
+        say(f"{phase}: {spent[phase]:.2f} s, {spent[phase] / spent.total():.0%}")
