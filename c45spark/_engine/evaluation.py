@@ -1,7 +1,6 @@
 """One pass that scores a labelled table and adds up what the metrics need."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +9,7 @@ from pyspark.sql import DataFrame
 from .._errors import InputError, warn
 from .._model.fitted import Fitted
 from .._model.metrics import ClassificationSums, RegressionSums
-from .._model.schema import NUMBER, Schema
+from .._model.schema import NUMBER, Column, Schema
 from .blocks import Block, Layout, pack, read_blocks
 from .cluster import Cluster
 from .columns import Choice, Fields, check_columns, check_kind
@@ -19,8 +18,11 @@ from .parcels import Parcel
 Sums = ClassificationSums | RegressionSums
 
 
-def evaluate(data: DataFrame, fitted: Fitted, label_name: str, weight_name: str | None) -> Sums:
-    fields, label = Fields(data), replace(fitted.schema.label, name=label_name)
+def evaluate(
+    data: DataFrame, fitted: Fitted, label: Column, weight_name: str | None = None
+) -> Sums:
+    """The label's classes must include the model's."""
+    fields = Fields(data)
     check_columns(fields, fitted.schema)
     check_kind(fields.find(label.name, "labelCol"), label)
     if weight_name:
@@ -32,7 +34,7 @@ def evaluate(data: DataFrame, fitted: Fitted, label_name: str, weight_name: str 
     def count(batches: Iterator[pa.RecordBatch]) -> Iterator[Parcel]:
         sums = RegressionSums() if schema.regression else ClassificationSums(label)
         for block, _ in read_blocks(batches, layout):
-            _add_block(sums, block, fitted)
+            _add_block(sums, block, fitted, label)
         yield Parcel(0, sums)
 
     with Cluster(data.sparkSession) as cluster:
@@ -45,7 +47,7 @@ def evaluate(data: DataFrame, fitted: Fitted, label_name: str, weight_name: str 
     return total
 
 
-def _add_block(sums: Sums, block: Block, fitted: Fitted) -> None:
+def _add_block(sums: Sums, block: Block, fitted: Fitted, label: Column) -> None:
     features = fitted.schema.features
     labelled = ~np.isnan(block.numbers[-1]) if fitted.schema.regression else block.codes[-1] >= 0
     sums.unlabelled += int((~labelled).sum())
@@ -60,5 +62,8 @@ def _add_block(sums: Sums, block: Block, fitted: Fitted) -> None:
     if isinstance(sums, RegressionSums):
         sums.add(block.numbers[-1], estimates[:, 0], block.weights)
     else:
-        actual = block.encode(-1, fitted.schema.label)
-        sums.add(actual, fitted.decide(estimates), estimates, block.weights)
+        places = np.array(list(map(label.categories.index, fitted.schema.classes)))
+        probabilities = np.zeros((len(estimates), len(label.categories)))
+        probabilities[:, places] = estimates
+        predicted = places[fitted.decide(estimates)]
+        sums.add(block.encode(-1, label), predicted, probabilities, block.weights)

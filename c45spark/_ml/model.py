@@ -1,5 +1,7 @@
 """What every fitted tree and rule set can do."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from pyspark.ml import Model
@@ -97,6 +99,10 @@ class FittedModel(Model, GrowthParams, Persistent):
     def _estimates(self, rows: pd.DataFrame) -> Array:
         return self._fitted.score(encode_frame(rows, self._fitted.schema)).estimates
 
+    def _evaluate(self, dataset: DataFrame, weight_name: str | None) -> object:
+        label = replace(self._fitted.schema.label, name=self._value("labelCol"))
+        return evaluate(dataset, self._fitted, label, weight_name).summary()
+
     def _state(self) -> Saved:
         description, parts = to_tables(self._fitted)
         return Saved({"model": description}, parts)
@@ -126,7 +132,7 @@ class FittedClassifier(FittedModel, ClassParams):
 
     def evaluate(self, dataset: DataFrame, weightCol: str | None = None) -> ClassificationSummary:
         """Accuracy, the confusion matrix, log loss, AUC and figures for each class."""
-        summary = evaluate(dataset, self._fitted, self._value("labelCol"), weightCol).summary()
+        summary = self._evaluate(dataset, weightCol)
         assert isinstance(summary, ClassificationSummary)
         return summary
 

@@ -6,7 +6,6 @@ import pandas as pd
 from pyspark.sql import DataFrame
 
 from .._algorithm.jit import Array
-from .._engine.evaluation import evaluate
 from .._errors import warn
 from .._model.fitted_tree import FittedTree
 from .._model.metrics import RegressionSummary
@@ -79,6 +78,6 @@ class TreeRegressionModel(_TreeModel, RegressionTreeParams):
 
     def evaluate(self, dataset: DataFrame, weightCol: str | None = None) -> RegressionSummary:
         """RMSE, MAE and R²."""
-        summary = evaluate(dataset, self._fitted, self._value("labelCol"), weightCol).summary()
+        summary = self._evaluate(dataset, weightCol)
         assert isinstance(summary, RegressionSummary)
         return summary

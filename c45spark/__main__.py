@@ -1,0 +1,5 @@
+"""`python -m c45spark`."""
+
+from .cli import main
+
+raise SystemExit(main())

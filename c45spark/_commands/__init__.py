@@ -1,0 +1,1 @@
+"""The commands: their options, the files that they read and write, and retraining."""

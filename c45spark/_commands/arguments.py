@@ -1,0 +1,166 @@
+"""From flags and a config file to checked options."""
+
+import argparse
+import csv
+import difflib
+import json
+import tomllib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, NoReturn
+
+import c45spark
+
+from .._errors import InputError
+from .options import COMMANDS, Option, Options, snake
+
+_ALIASES = {"label_col": "label"}
+_KNOWN = {key: option for command in COMMANDS.values() for key, option in command.options.items()}
+
+
+def parse(arguments: list[str]) -> tuple[str, Options]:
+    """The command and its options. Flags win over the config file."""
+    namespace, unknown = _parser().parse_known_args(arguments)
+    flags = vars(namespace)
+    name, path = flags.pop("command"), flags.pop("config", None)
+    command = COMMANDS[name]
+    if unknown:
+        # Only the flag is named: its value may be a password.
+        word = unknown[0].partition("=")[0]
+        known = [flag_of(key) for key in command.options]
+        raise InputError(f"{name} does not know the argument {word}.{suggestion(word, known)}")
+    options = {
+        key: value
+        for key, value in (_config(path) if path else {}).items()
+        if key in command.options
+    }
+    for pair in (
+        ("input", "table"),
+        ("output", "output_table"),
+        ("validation_input", "validation_table"),
+    ):
+        if flags.keys() & pair:
+            options = {key: value for key, value in options.items() if key not in pair}
+    for key, given in flags.items():
+        value = _checked(key, _from_flag(key, given), flag_of(key))
+        options[key] = options.get(key, {}) | value if _KNOWN[key].check.shape is tuple else value
+    for key in command.required:
+        if not options.get(key):
+            raise InputError(f"{name} needs {flag_of(key)}: {_KNOWN[key].help}.")
+    return name, options
+
+
+def flag_of(key: str) -> str:
+    return _flags(key, _KNOWN[key])[0]
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    return "".join(
+        f" Did you mean {nearest}?"
+        for nearest in difflib.get_close_matches(word, list(known), 1, 0.5)
+    )
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. See {self.prog} --help.")
+
+
+def _flags(key: str, option: Option) -> list[str]:
+    names = [key, *(alias for alias, target in _ALIASES.items() if target == key)]
+    return option.flag.split() or [f"--{name.replace('_', '-')}" for name in names]
+
+
+def _parser() -> _Parser:
+    parser = _Parser("c45spark", description=c45spark.__doc__)
+    parser.add_argument("--version", action="version", version=c45spark.__version__)
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, command in COMMANDS.items():
+        own = commands.add_parser(
+            name,
+            help=command.help,
+            description=command.help,
+            argument_default=argparse.SUPPRESS,
+            allow_abbrev=False,
+        )
+        own.add_argument("--config", metavar="FILE", help="a TOML file of options; flags win")
+        for key, option in command.options.items():
+            flags = _flags(key, option)
+            shapes: dict[type, dict[str, Any]] = {
+                bool: {"nargs": "?", "const": "true", "metavar": "true|false"},
+                list: {"nargs": "+", "action": "extend", "metavar": "A,B"},
+                tuple: {"action": "append", "metavar": "KEY=VALUE"},
+            }
+            own.add_argument(
+                *flags,
+                dest=key,
+                help=option.help,
+                **shapes.get(option.check.shape, {"metavar": "VALUE"}),
+            )
+            if option.check.shape is bool:
+                own.add_argument(
+                    f"--no-{flags[0][2:]}",
+                    dest=key,
+                    action="store_const",
+                    const="false",
+                    help=argparse.SUPPRESS,
+                )
+    return parser
+
+
+def _from_flag(key: str, given: Any) -> Any:
+    """The value that the text spells. If it spells none, the check will say what was expected."""
+    shape = _KNOWN[key].check.shape
+    if shape is list:
+        return [name.strip() for names in csv.reader(given) for name in names]
+    if shape is tuple:
+        if not all("=" in pair for pair in given):
+            raise InputError(f"{flag_of(key)} takes KEY=VALUE.")
+        return dict(pair.split("=", 1) for pair in given)
+    try:
+        if shape in (int, float):
+            return shape(given)
+        return given if shape is str else json.loads(given.lower() if shape is bool else given)
+    except ValueError:
+        return given
+
+
+def _checked(key: str, value: Any, spelled: str) -> Any:
+    check = _KNOWN[key].check
+    try:
+        return check.convert(value)
+    except (TypeError, ValueError):
+        shown = "" if check.shape is tuple else f", not {value!r}"
+        raise InputError(f"{spelled} must be {check.expected}{shown}.") from None
+
+
+def _config(path: str) -> Options:
+    try:
+        content = tomllib.loads(Path(path).read_text("utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot read the config file {path}: {error}") from None
+    params = content.pop("params") if isinstance(content.get("params"), dict) else {}
+    options = {}
+    for spelled, value in [*content.items(), *params.items()]:
+        key = _ALIASES.get(snake(spelled), snake(spelled))
+        if key not in _KNOWN:
+            raise InputError(
+                f"{path} has the unknown key {spelled}.{suggestion(key, [*_KNOWN, 'params'])}"
+            )
+        if key in options:
+            raise InputError(f"{path} sets {key} twice. Remove one.")
+        options[key] = _checked(key, value, f"{spelled} in {path}")
+        if _KNOWN[key].check.shape is tuple:
+            options[key] = _flattened(options[key])
+    return options
+
+
+def _flattened(table: dict[str, Any]) -> dict[str, str]:
+    """TOML reads spark.driver.memory as nested tables."""
+    flat = {}
+    for key, value in table.items():
+        if isinstance(value, dict):
+            flat |= {f"{key}.{inner}": text for inner, text in _flattened(value).items()}
+        else:
+            flat[key] = str(value).lower() if isinstance(value, bool) else str(value)
+    return flat

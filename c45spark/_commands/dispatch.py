@@ -1,0 +1,88 @@
+"""Running a command: results to standard output, all else to standard error."""
+
+import logging
+import os
+import re
+import sys
+import traceback
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, redirect_stderr
+from typing import Any, TextIO, cast
+
+from pyspark.errors import AnalysisException, IllegalArgumentException
+
+from .._errors import C45Warning, InputError
+from . import predicting, training, viewing
+from .arguments import parse
+from .messages import one_line, redact
+from .options import Options
+from .retraining import commands as retraining
+from .session import Job, JvmErrors, is_submitted
+
+_HANDLERS: dict[str, Callable[[Job], None]] = {
+    "train": training.train,
+    "rank": training.rank,
+    "predict": predicting.predict,
+    "evaluate": predicting.evaluate,
+    "show": viewing.show,
+    "export": viewing.export,
+    "retrain": retraining.retrain,
+    "rollback": retraining.rollback,
+}
+_UNREADABLE_INPUT = re.compile(
+    r"FAILED_READ_FILE|MALFORMED_RECORD|CANNOT_READ_FILE|CAST_INVALID_INPUT|USER_RAISED"
+)
+
+
+def run(arguments: list[str]) -> int:
+    options: Options = {}
+    with ExitStack() as stack:
+        if is_submitted():
+            stack.enter_context(redirect_stderr(cast(TextIO, JvmErrors())))
+        try:
+            command, options = parse(arguments)
+            with _messages(options), Job(options) as job:
+                _HANDLERS[command](job)
+        except BrokenPipeError:  # the reader, such as head, has seen enough
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except KeyboardInterrupt:
+            return 130
+        except Exception as error:
+            wrong_call = InputError | AnalysisException | IllegalArgumentException | OSError
+            details = traceback.format_exc() if options.get("verbose") else ""
+            _say(f"{details}error: {one_line(error)}", options)
+            return 2 if isinstance(error, wrong_call) or _UNREADABLE_INPUT.search(str(error)) else 1
+    return 0
+
+
+def _say(message: str, options: Options) -> None:
+    print(redact(f"c45spark: {message}", options), file=sys.stderr)
+
+
+@contextmanager
+def _messages(options: Options) -> Iterator[None]:
+    """Warnings and progress as plain lines."""
+
+    class Progress(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            _say(record.getMessage(), options)
+
+    def show_warning(message: Any, *_: Any) -> None:
+        _say(f"warning: {message}", options)
+
+    logger, handler = logging.getLogger("c45spark"), Progress()
+    level = logger.level
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
+        logging.getLogger(name).disabled = True  # they print each failed query as JSON
+    with warnings.catch_warnings():
+        warnings.simplefilter("default" if options.get("verbose") else "ignore")
+        warnings.simplefilter("default", C45Warning)
+        warnings.showwarning = show_warning  # type: ignore[assignment]
+        try:
+            yield
+        finally:
+            logger.removeHandler(handler)
+            logger.setLevel(level)

@@ -1,0 +1,164 @@
+"""Every option of the commands. Each is both a flag and a config key."""
+
+import re
+from typing import Any, NamedTuple
+
+from .._ml.checks import FRACTION, NAMES, SWITCH, TEXT, Check, one_of, whole
+from .._ml.estimators import (
+    C45Classifier,
+    C45RuleClassifier,
+    CARTClassifier,
+    CARTRegressor,
+    ID3Classifier,
+)
+from .._ml.selector import GainRatioSelector
+from .._ml.settings import HasSettings
+
+ALGORITHMS: dict[str, Any] = {
+    "c45": C45Classifier,
+    "id3": ID3Classifier,
+    "cart": CARTClassifier,
+    "cart-regression": CARTRegressor,
+    "rules": C45RuleClassifier,
+}
+EXPORTS = ("text", "dot", "svg", "html", "json", "sql", "rules")
+
+# KEY=VALUE flags that may be repeated, and tables in a config file.
+PAIRS = Check("KEY=VALUE pairs", dict, tuple)
+
+
+class Option(NamedTuple):
+    check: Check
+    help: str
+    flag: str = ""  # if it is not the key with dashes
+
+
+def snake(name: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).replace("-", "_").lower()
+
+
+def _params(*owners: type[HasSettings]) -> dict[str, Option]:
+    """Values are checked by the estimator, which knows its own choices."""
+    settings = {
+        name: setting for owner in reversed(owners) for name, setting in owner._settings().items()
+    }
+    return {
+        snake(name): Option(setting.check._replace(convert=lambda value: value), setting.doc)
+        for name, setting in sorted(settings.items())
+        if name != "labelCol"
+    }
+
+
+_SPARK = {
+    "master": Option(TEXT, "Spark's master; local if none is given here or to spark-submit"),
+    "spark": Option(PAIRS, "a Spark setting", "--conf"),
+    "verbose": Option(SWITCH, "show Spark's own log, and stack traces"),
+}
+_INPUT = {
+    "input": Option(TEXT, "a file, folder or glob"),
+    "table": Option(TEXT, "a catalog table, in place of --input"),
+    "format": Option(
+        TEXT,
+        "csv, tsv, json, parquet, orc, arff, c45 or any Spark source; by default from the file names",
+    ),
+    "options": Option(PAIRS, "an option for Spark's reader", "--option"),
+    "where": Option(TEXT, "a Spark SQL condition that rows must meet"),
+    "encoding": Option(TEXT, "a text file's encoding; UTF-8 by default"),
+    "delimiter": Option(TEXT, "what separates cells; by default found from the file"),
+    "decimal": Option(one_of(".", ","), "the decimal mark, where a file leaves it open"),
+    "date_order": Option(
+        one_of("dmy", "mdy"), "whether 01/02/2024 starts with the day or the month"
+    ),
+    "missing": Option(NAMES, "further texts that mean a missing value, in any column"),
+    "text_cols": Option(NAMES, "columns to read as text, whatever they look like"),
+}
+_MODEL = {"model": Option(TEXT, "a model's folder, or a store")}
+_LABEL = {"label": Option(TEXT, "the column to predict")}
+_JSON = {"json": Option(SWITCH, "print JSON")}
+_OVERWRITE = {"overwrite": Option(SWITCH, "replace what is there")}
+_OUTPUT = {"output": Option(TEXT, "where to write")}
+_STORE = {"store": Option(TEXT, "the folder of versions")}
+_DEPTH = {"depth": Option(whole(0), "the most levels to show", "--depth --max-depth")}
+_LEARNER = _LABEL | {"algorithm": Option(one_of(*ALGORITHMS), "c45 by default")}
+PARAMS = _params(*ALGORITHMS.values())
+OUTPUT_PARAMS = ("prediction_col", "predicted_label_col", "leaf_col", "path_col")
+_RANK_PARAMS = {key: option for key, option in _params(GainRatioSelector).items() if key in PARAMS}
+
+_TRAIN = {
+    "test_fraction": Option(FRACTION, "hold out this share of the rows, and report on it"),
+    "folds": Option(whole(2, 100), "also report on cross-validation with this many folds"),
+}
+_PREDICT = {
+    "output_table": Option(TEXT, "a catalog table, in place of --output"),
+    "output_format": Option(
+        one_of("parquet", "csv", "tsv", "orc", "json"), "by default from the name, else parquet"
+    ),
+    "raw_csv": Option(SWITCH, "leave text that a spreadsheet would take for a formula as it is"),
+}
+_EXPORT = {
+    "to": Option(one_of(*EXPORTS), "the format"),
+    "dialect": Option(TEXT, "for SQL: spark, postgres or duckdb"),
+    "sql_table": Option(
+        TEXT, "for SQL: the table to score; 'input' by default", "--sql-table --table"
+    ),
+}
+_RETRAIN = {
+    "run_id": Option(TEXT, "names this run; the same one again only repeats its decision"),
+    "gates": Option(PAIRS, "a condition for promotion, such as min_accuracy=0.8", "--gate"),
+    "holdout_fraction": Option(FRACTION, "the share of rows held out; 0.2 by default"),
+    "holdout_key": Option(NAMES, "columns whose hash decides it; by default the whole row"),
+    "validation_input": Option(TEXT, "separate rows to compare the models on"),
+    "validation_table": Option(TEXT, "the same, as a catalog table"),
+}
+
+
+class Command(NamedTuple):
+    help: str
+    options: dict[str, Option]
+    required: tuple[str, ...]
+
+
+COMMANDS = {
+    "train": Command(
+        "fit a model and save it",
+        _INPUT | _LEARNER | _MODEL | _OVERWRITE | _TRAIN | _JSON | _SPARK | PARAMS,
+        ("model",),
+    ),
+    "predict": Command(
+        "score a table",
+        _MODEL
+        | _INPUT
+        | _OUTPUT
+        | _PREDICT
+        | _OVERWRITE
+        | {key: PARAMS[key] for key in OUTPUT_PARAMS}
+        | _SPARK,
+        ("model",),
+    ),
+    "evaluate": Command(
+        "measure a model on a labelled table", _MODEL | _INPUT | _LABEL | _JSON | _SPARK, ("model",)
+    ),
+    "show": Command(
+        "print a model",
+        _MODEL | _DEPTH | {"scores": Option(SWITCH, "add each test's gain and runner-up")} | _SPARK,
+        ("model",),
+    ),
+    "export": Command(
+        "write a model in another format",
+        _MODEL | _EXPORT | _OUTPUT | _OVERWRITE | _DEPTH | _SPARK,
+        ("model", "to"),
+    ),
+    "rank": Command(
+        "rank features by gain ratio", _INPUT | _LABEL | _JSON | _SPARK | _RANK_PARAMS, ()
+    ),
+    "retrain": Command(
+        "train a candidate, and promote it if it passes the gates",
+        _INPUT | _LEARNER | _STORE | _RETRAIN | _JSON | _SPARK | PARAMS,
+        ("store", "run_id"),
+    ),
+    "rollback": Command(
+        "return to the version promoted before", _STORE | _JSON | _SPARK, ("store",)
+    ),
+}
+
+Options = dict[str, Any]  # only those that were given

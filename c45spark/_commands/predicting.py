@@ -1,0 +1,59 @@
+"""The predict and evaluate commands."""
+
+from dataclasses import replace
+from typing import Any, cast
+
+from pyspark.ml.functions import vector_to_array
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from .._engine.columns import Fields
+from .._engine.expressions import TEMPORARY
+from .._errors import InputError
+from .._model.schema import probability_names
+from .messages import redact
+from .models import open_model, params_for
+from .printing import print_json, summary_text
+from .reading import read_input
+from .session import Job
+from .writing import check_output, write_output
+
+_PROBABILITIES = f"{TEMPORARY}probabilities"
+
+
+def predict(job: Job) -> None:
+    model = open_model(job)
+    model.setParams(**params_for(type(model), job.options))
+    check_output(job)
+    table = read_input(job, model._fitted.schema.features).table
+    target = write_output(job, _scored(model, table))
+    print(f"Wrote predictions to {redact(target, job.options)}")
+
+
+def evaluate(job: Job) -> None:
+    model = open_model(job)
+    model.setLabelCol(job.options.get("label", model.getLabelCol()))
+    schema = model._fitted.schema
+    label = replace(schema.label, name=model.getLabelCol())
+    summary = model.evaluate(read_input(job, (*schema.features, label)).table)
+    if job.options.get("json"):
+        print_json(summary.toDict())
+    else:
+        print(summary_text(summary))
+
+
+def _scored(model: Any, table: DataFrame) -> DataFrame:
+    """With a plain column for each class in place of the vectors."""
+    if not hasattr(model, "classes"):
+        return cast(DataFrame, model.transform(table))
+    names, fields = probability_names(tuple(model.classes)), Fields(table)
+    for name in filter(fields.__contains__, names):
+        raise InputError(
+            f"The output column {name!r} already exists in the input. Drop or rename it."
+        )
+    model.setParams(probabilityCol=_PROBABILITIES, rawPredictionCol="", labelIndexCol="")
+    scored: DataFrame = model.transform(table).withColumn(
+        _PROBABILITIES, vector_to_array(F.col(_PROBABILITIES))
+    )
+    columns = (F.col(_PROBABILITIES)[place].alias(name) for place, name in enumerate(names))
+    return scored.select("*", *columns).drop(_PROBABILITIES)

@@ -1,0 +1,38 @@
+"""Results as tables for people, or as JSON."""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from tabulate import tabulate
+
+from .._model.metrics import ClassificationSummary, RegressionSummary
+from .._views.words import plain
+
+Summary = ClassificationSummary | RegressionSummary
+
+
+def print_json(content: Any) -> None:
+    print(json.dumps(content, ensure_ascii=False, allow_nan=False, default=str))
+
+
+def as_table(rows: Iterable[Sequence[Any]], header: Sequence[str]) -> str:
+    cells = [[f"{cell:.4f}" if isinstance(cell, float) else cell for cell in row] for row in rows]
+    return tabulate(cells, header, disable_numparse=True, missingval="-")
+
+
+def summary_text(summary: Summary) -> str:
+    figures = {
+        name: value
+        for name, value in summary.toDict().items()
+        if not isinstance(value, list | dict)
+    }
+    parts = [as_table([list(figures.values())], list(figures))]
+    if isinstance(summary, ClassificationSummary):
+        per_class, matrix = (
+            summary.perClass.rename(index=plain),
+            summary.confusionMatrix.rename(index=plain, columns=plain),
+        )
+        parts.append(as_table(per_class.itertuples(), ["class", *per_class.columns]))
+        parts.append(as_table(matrix.itertuples(), ["actual \\ predicted", *matrix.columns]))
+    return "\n\n".join(parts)

@@ -1,0 +1,56 @@
+"""Which rows no version trains on. A row keeps its side from run to run."""
+
+from typing import Any, NamedTuple
+
+from pyspark.sql import DataFrame
+
+from ..._engine.columns import Fields, kind_of
+from ..._engine.expressions import Source, lottery
+from ..._errors import InputError
+from ..._model.schema import Column
+from ..options import Options
+
+_FRACTION = 0.2
+_SEED = 4508  # stores depend on it, and on the hashed text, staying the same
+
+
+class Holdout(NamedTuple):
+    columns: list[str]
+    fraction: float
+    keyed: bool
+
+    def can_split(self, table: DataFrame) -> bool:
+        fields = Fields(table)
+        return all(
+            name in fields and kind_of(fields.find(name, "The hold-out")) for name in self.columns
+        )
+
+    def rows(self, table: DataFrame, held_out: bool) -> DataFrame:
+        fields, source, texts = Fields(table), Source(table), []
+        for field in (fields.find(name, "--holdout-key") for name in self.columns):
+            # As doubles, so that a number hashes the same when its column's type widens.
+            value = source.value(Column(field.name, kind_of(field) or "", ""))
+            texts.append(f"coalesce(cast({value} as string), 'NaN')")
+        chosen = (
+            f"{lottery(texts, _SEED, repeats=False)} {'<' if held_out else '>='} {self.fraction!r}D"
+        )
+        return source.table.where(chosen).drop(*source.helpers)
+
+
+def choose_holdout(table: DataFrame, options: Options, earlier: Holdout | None) -> Holdout:
+    """Without a key, a new column must not move the rows that the current version held out."""
+    fraction, fields = options.get("holdout_fraction", _FRACTION), Fields(table)
+    if "holdout_key" in options:
+        for name in options["holdout_key"]:
+            if not kind_of(fields.find(name, "--holdout-key")):
+                raise InputError(
+                    f"--holdout-key names {name!r}, which is not a plain column. Name another."
+                )
+        return Holdout(sorted(options["holdout_key"]), fraction, True)
+    if earlier and not earlier.keyed and earlier.can_split(table):
+        return earlier._replace(fraction=fraction)
+    return Holdout(sorted(field.name for field in fields.all if kind_of(field)), fraction, False)
+
+
+def holdout_of(report: dict[str, Any]) -> Holdout | None:
+    return Holdout(**report["holdout"]) if report["holdout"] else None

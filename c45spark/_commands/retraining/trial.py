@@ -1,0 +1,141 @@
+"""A candidate, and its comparison with whichever version is current."""
+
+from typing import Any
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from ..._engine.columns import Fields, check_kind
+from ..._engine.expressions import quote
+from ..._errors import InputError, warn
+from ..._ml.persistence import restore
+from ..._storage.store import Store
+from ..reading import read_input
+from ..session import Job
+from ..training import describe_columns
+from .changes import changes
+from .gates import Gates
+from .holdout import Holdout, choose_holdout, holdout_of
+
+Report = dict[str, Any]
+
+
+class Trial:
+    """`model` is None if the rows were too few to train on, which a gate has foreseen."""
+
+    def __init__(
+        self, job: Job, estimator: Any, gates: Gates, store: Store, current: str | None
+    ) -> None:
+        self._job, self._gates, self._store = job, gates, store
+        self._data = read_input(job)
+        self._holdout: Holdout | None = None
+        training = self._data.table
+        if not job.options.keys() & {"validation_input", "validation_table"}:
+            earlier = holdout_of(store.read_report(current)) if current else None
+            self._holdout = choose_holdout(training, job.options, earlier)
+            training = self._holdout.rows(training, held_out=False)
+        self._rows = self._labelled(training).count()
+        self.model: Any = None
+        too_few = self._gates.failures({"rows": self._rows}, None, None)
+        if not too_few:
+            self.model = (
+                _without_key(estimator, self._holdout).setLabelCol(self._data.label).fit(training)
+            )
+
+    def report(self, current: str | None) -> Report:
+        report: Report = {
+            "rows": self._rows,
+            "comparedWith": current,
+            "gates": self._gates.limits,
+            "notes": [],
+        }
+        metrics: Report = {"candidate": None, "current": None}
+        if self.model:
+            fitted, held_out = self.model._fitted, self._held_out_rows(current, report["notes"])
+            report["heldOutRows"] = self._labelled(held_out).count()
+            report["leaves"] = len(fitted.rule_places)
+            report["model"] = repr(self.model)
+            report["params"] = {
+                param.name: value
+                for param, value in self.model.extractParamMap().items()
+                if param.name != "scratchDir"
+            }
+            report["schema"] = describe_columns(self._data, fitted.schema)
+            report["holdout"] = self._holdout and self._holdout._asdict()
+            if report["heldOutRows"]:
+                metrics["candidate"] = self.model.evaluate(held_out).toDict()
+            if current and report["heldOutRows"]:
+                rival: Any = restore(self._store.files, self._store.model_path(current))
+                _check_same_task(rival, self.model)
+                metrics["current"] = (
+                    rival.setLabelCol(self._data.label)
+                    .evaluate(_adapted(held_out, rival, report["notes"]))
+                    .toDict()
+                )
+                report["changes"] = changes(rival._fitted, fitted)
+        reasons = self._gates.failures(report, metrics["candidate"], metrics["current"])
+        if not reasons and not metrics["candidate"]:
+            raise InputError(
+                "No labelled row was held out. Raise --holdout-fraction, name a --holdout-key, or give --validation-input."
+            )
+        for note in report["notes"]:
+            warn(note)
+        return {
+            "promoted": not reasons,
+            "reason": "; ".join(reasons) or "it passed every gate",
+            "metrics": metrics,
+        } | report
+
+    def _labelled(self, table: DataFrame) -> DataFrame:
+        label = Fields(table).find(self._data.label, "--label")
+        return table.select(F.col(quote(label.name)).alias("label")).dropna()
+
+    def _held_out_rows(self, current: str | None, notes: list[str]) -> DataFrame:
+        """The rows that neither model has trained on."""
+        if self._holdout is None:
+            schema = self.model._fitted.schema
+            return read_input(self._job, (*schema.features, schema.label), "validation_").table
+        rows = self._holdout.rows(self._data.table, held_out=True)
+        earlier = holdout_of(self._store.read_report(current)) if current else self._holdout
+        if earlier and earlier.can_split(rows):
+            return rows if earlier == self._holdout else earlier.rows(rows, held_out=True)
+        notes.append(
+            "The current model's hold-out cannot be found again, so it may have trained on some "
+            "of these rows, which favours it. A --holdout-key or --validation-input avoids that."
+        )
+        return rows
+
+
+def _without_key(estimator: Any, holdout: Holdout | None) -> Any:
+    """A key names rows, so it is a feature only if featureCols asks for it."""
+    if (
+        holdout
+        and holdout.keyed
+        and estimator.getFeatureCols() is None
+        and not estimator.getFeaturesCol()
+    ):
+        estimator.setExcludeCols(list(dict.fromkeys(estimator.getExcludeCols() + holdout.columns)))
+    return estimator
+
+
+def _check_same_task(current: Any, candidate: Any) -> None:
+    before, after = current._fitted.schema.label, candidate._fitted.schema.label
+    if before.kind != after.kind:
+        raise InputError(
+            f"The store's current model predicts a {before.kind} label, and the candidate a "
+            f"{after.kind} label. They cannot be compared: use a new --store."
+        )
+
+
+def _adapted(table: DataFrame, model: Any, notes: list[str]) -> DataFrame:
+    """A column that is gone, or has become another kind, is unknown to the current model."""
+    fields, schema = Fields(table), model._fitted.schema
+    for column in () if schema.vector else schema.features:
+        try:
+            check_kind(fields.find(column.name, "The current model"), column)
+        except InputError:
+            notes.append(
+                f"The current model was scored without {column.name!r}, which is gone or has changed its kind."
+            )
+            table = table.withColumn(column.name, F.lit(None))
+    return table

@@ -1,0 +1,109 @@
+"""A Spark session for one command, without Spark's noise."""
+
+import io
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+from typing import Any
+
+from pyspark import SparkConf, SparkContext
+from pyspark.errors import PySparkRuntimeError
+from pyspark.sql import SparkSession
+
+from .._errors import InputError
+from .._storage.files import Files, LocalFiles, files_at, is_local
+from .options import Options
+
+_LOCAL_MEMORY = "4g"
+
+
+def is_submitted() -> bool:
+    """Whether spark-submit started this process."""
+    return "PYSPARK_GATEWAY_PORT" in os.environ
+
+
+class Job(ExitStack):
+    """A command's options, and the session that it starts only if it needs one."""
+
+    def __init__(self, options: Options) -> None:
+        super().__init__()
+        self.options = options
+
+    @cached_property
+    def spark(self) -> SparkSession:
+        spark = SparkSession.getActiveSession()
+        if spark is None:
+            spark = _start(self.options)
+            self.callback(spark.stop)
+        return spark
+
+    def files(self, path: str) -> Files:
+        """A bare path is local, unless a cluster may have another default file system."""
+        on_cluster = is_submitted() or "master" in self.options or "HADOOP_CONF_DIR" in os.environ
+        if is_local(path) and not on_cluster and "spark" not in self.options:
+            return LocalFiles()
+        return files_at(path, self.spark)
+
+    def set_for_now(self, key: str, value: str) -> None:
+        before = self.spark.conf.get(key, None)
+        self.spark.conf.set(key, value)
+        self.callback(
+            lambda: (
+                self.spark.conf.unset(key) if before is None else self.spark.conf.set(key, before)
+            )
+        )
+
+
+class JvmErrors(io.TextIOBase):
+    """spark-submit joins Python's standard error to its output. The JVM's stays apart."""
+
+    def __init__(self) -> None:
+        SparkContext._ensure_initialized()
+        jvm: Any = SparkContext._jvm
+        self._stream = jvm.System.err
+
+    def write(self, text: str) -> int:
+        content = text.encode()
+        self._stream.write(content, 0, len(content))
+        return len(text)
+
+
+def _start(options: Options) -> SparkSession:
+    defaults = {"spark.app.name": "c45spark", "spark.ui.showConsoleProgress": "false"}
+    if any(key.endswith("table") for key in options):
+        defaults["spark.sql.catalogImplementation"] = "hive"
+    if not options.get("verbose"):
+        defaults["spark.log.level"] = "OFF"
+    if is_submitted():
+        submitted = SparkConf()
+        defaults = {key: value for key, value in defaults.items() if not submitted.contains(key)}
+    else:
+        defaults["spark.driver.memory"] = _LOCAL_MEMORY
+        if options.get("master", "local").startswith("local"):
+            os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    master = {"spark.master": options["master"]} if "master" in options else {}
+    builder = SparkSession.builder.config(map=defaults | options.get("spark", {}) | master)
+    with _jvm_log_hidden(not options.get("verbose")):
+        try:
+            return builder.getOrCreate()
+        except (PySparkRuntimeError, OSError):
+            raise InputError(
+                "Spark could not start. It needs Java 17 or 21 on the PATH or in JAVA_HOME; "
+                "if that is there, --verbose shows the cause."
+            ) from None
+
+
+@contextmanager
+def _jvm_log_hidden(hide: bool) -> Iterator[None]:
+    """A JVM started in this block keeps the temporary file as its standard error."""
+    original = os.dup(2)
+    with tempfile.TemporaryFile() as sink:
+        os.dup2(sink.fileno() if hide else original, 2)
+        try:
+            yield
+        finally:
+            os.dup2(original, 2)
+            os.close(original)

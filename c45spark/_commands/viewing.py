@@ -1,0 +1,56 @@
+"""The show and export commands. A local model needs no Spark."""
+
+from pathlib import Path
+from typing import Any
+
+from .._errors import InputError
+from .._storage.files import is_local
+from .models import open_model
+from .options import Options
+from .session import Job
+from .writing import as_text_cell
+
+
+def show(job: Job) -> None:
+    model = open_model(job)
+    print(
+        repr(model),
+        model.toText(job.options.get("depth"), scores=job.options.get("scores", False)),
+        sep="\n\n",
+    )
+
+
+def export(job: Job) -> None:
+    text, target = _exported(open_model(job), job.options).rstrip("\n"), job.options.get("output")
+    if target is None:
+        print(text)
+        return
+    if not is_local(target):
+        raise InputError("export writes a local file. Copy it to other storage afterwards.")
+    path = Path(target)
+    if path.exists() and not job.options.get("overwrite"):
+        raise InputError(f"{target} already exists. Add --overwrite to replace it.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text + "\n", "utf-8")
+
+
+def _exported(model: Any, options: Options) -> str:
+    kind = options["to"]
+    if kind in ("sql", "rules") and "depth" in options:
+        raise InputError(f"--depth does not apply to --to {kind}, which holds the whole model.")
+    if kind == "sql":
+        return str(model.toSQL(options.get("sql_table", "input"), options.get("dialect", "spark")))
+    if kind == "rules":
+        return str(
+            model.rules()
+            .map(lambda cell: as_text_cell(cell) if isinstance(cell, str) else cell)
+            .to_csv()
+        )
+    views = {
+        "text": model.toText,
+        "dot": model.toDot,
+        "svg": model.toSVG,
+        "html": model.toHTML,
+        "json": model.toJSON,
+    }
+    return str(views[kind](options.get("depth")))

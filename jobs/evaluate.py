@@ -1,0 +1,8 @@
+"""`spark-submit jobs/evaluate.py` takes the arguments of `c45spark evaluate`."""
+
+import sys
+
+from c45spark.cli import main
+
+if __name__ == "__main__":
+    sys.exit(main(["evaluate", *sys.argv[1:]]))

@@ -1,0 +1,8 @@
+"""`spark-submit jobs/predict.py` takes the arguments of `c45spark predict`."""
+
+import sys
+
+from c45spark.cli import main
+
+if __name__ == "__main__":
+    sys.exit(main(["predict", *sys.argv[1:]]))

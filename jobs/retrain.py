@@ -1,0 +1,8 @@
+"""`spark-submit jobs/retrain.py` takes the arguments of `c45spark retrain`."""
+
+import sys
+
+from c45spark.cli import main
+
+if __name__ == "__main__":
+    sys.exit(main(["retrain", *sys.argv[1:]]))

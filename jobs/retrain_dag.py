@@ -1,0 +1,131 @@
+"""An Airflow 3 DAG: retrain on the run's data interval, branch on the decision, and score.
+
+Its settings are in conf/airflow.toml, or in the file that C45SPARK_AIRFLOW_CONFIG names.
+It does not import c45spark, and learns the decision from the store, so the Spark driver
+may run on any machine.
+"""
+
+import difflib
+import json
+import os
+import tomllib
+from datetime import UTC, date, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+import pendulum
+from airflow.providers.apache.spark.operators.spark_submit import SparkSubmitOperator
+from airflow.providers.standard.operators.empty import EmptyOperator
+from airflow.providers.standard.operators.python import BranchPythonOperator
+from airflow.sdk import DAG, ObjectStoragePath
+from airflow.timetables.interval import CronDataIntervalTimetable
+
+JOBS = Path(__file__).resolve().parent
+CONFIG = Path(os.environ.get("C45SPARK_AIRFLOW_CONFIG", JOBS.parent / "conf" / "airflow.toml"))
+REQUIRED = ("store", "job_config", "time_column", "predictions")
+DEFAULTS: dict[str, Any] = {
+    "dag_id": "c45spark_retrain",
+    "schedule": "@daily",
+    "start_date": date(2026, 1, 1),
+    "retries": 2,
+    "extra_days": 0,
+    "score_input": None,
+    "store_url": None,
+    "store_connection": None,
+    "jobs": str(JOBS),
+    "submit": {},
+}
+
+
+def read_settings() -> dict[str, Any]:
+    settings, known = tomllib.loads(CONFIG.read_text("utf-8-sig")), [*REQUIRED, *DEFAULTS]
+    for key in settings.keys() - set(known):
+        nearest = difflib.get_close_matches(key, known, 1, 0)[0]
+        raise ValueError(f"{CONFIG} has the unknown key {key}. Did you mean {nearest}?")
+    for key in set(REQUIRED) - settings.keys():
+        raise ValueError(f"{CONFIG} needs the key {key}.")
+    return DEFAULTS | settings
+
+
+SETTINGS = read_settings()
+TIMETABLE = CronDataIntervalTimetable(SETTINGS["schedule"], "UTC")
+
+
+def interval(run: Any) -> tuple[datetime, datetime]:
+    """A run triggered by hand may have no interval. It gets the last complete one."""
+    if run.data_interval_start and run.data_interval_start < run.data_interval_end:
+        return run.data_interval_start, run.data_interval_end
+    latest = TIMETABLE.infer_manual_data_interval(run_after=pendulum.instance(run.run_after))
+    return latest.start, latest.end
+
+
+def window(run: Any, extra_days: int = 0) -> str:
+    (start, end), column = interval(run), SETTINGS["time_column"].replace("`", "``")
+    start -= timedelta(days=extra_days)
+    return f"`{column}` >= timestamp '{start.isoformat()}' and `{column}` < timestamp '{end.isoformat()}'"
+
+
+def submit(command: str, task_id: str, arguments: list[str], **task: Any) -> Any:
+    """In cluster mode, Spark copies the job's config file into the driver's working folder."""
+    options, config = dict(SETTINGS["submit"]), CONFIG.parent / SETTINGS["job_config"]
+    if options.get("deploy_mode") == "cluster":
+        options["files"] = ",".join(filter(None, [options.get("files"), str(config)]))
+        config = Path(config.name)
+    return SparkSubmitOperator(
+        task_id=task_id,
+        name=f"c45spark-{command}",
+        application=f"{SETTINGS['jobs']}/{command}.py",
+        application_args=["--config", str(config), *arguments],
+        **task | options,
+    )
+
+
+def decide(run_id: str) -> str:
+    url = SETTINGS["store_url"] or SETTINGS["store"]
+    ledger = (
+        ObjectStoragePath(
+            url if "://" in url else f"file://{url}", conn_id=SETTINGS["store_connection"]
+        )
+        / "ledger"
+    )
+    for path in sorted(ledger.glob("[0-9]*.json"), key=str, reverse=True):
+        entry = json.loads(path.read_bytes())
+        if entry.get("runId") == run_id:
+            return str(entry["action"]) if entry["current"] else "no_model"
+    raise LookupError(f"The store has no decision for {run_id}. Check store_url in {CONFIG}.")
+
+
+with DAG(
+    SETTINGS["dag_id"],
+    schedule=TIMETABLE,
+    start_date=datetime.fromisoformat(str(SETTINGS["start_date"])).replace(tzinfo=UTC),
+    catchup=False,
+    max_active_runs=1,
+    default_args={"retries": SETTINGS["retries"]},
+    user_defined_macros={"window": window, "interval": interval},
+    doc_md=__doc__,
+) as dag:
+    training_window = f"{{{{ window(dag_run, {int(SETTINGS['extra_days'])}) }}}}"
+    retrain = submit(
+        "retrain",
+        "retrain",
+        ["--store", SETTINGS["store"], "--run-id={{ run_id }}", "--where", training_window],
+    )
+    branch = BranchPythonOperator(task_id="decide", python_callable=decide)
+    promoted, rejected, no_model = (
+        EmptyOperator(task_id=name) for name in ("promoted", "rejected", "no_model")
+    )
+    output = SETTINGS["predictions"] + "/{{ interval(dag_run)[0].strftime('%Y%m%dT%H%M%S') }}"
+    rows = (
+        ["--input", SETTINGS["score_input"]]
+        if SETTINGS["score_input"]
+        else ["--where", "{{ window(dag_run) }}"]
+    )
+    score = submit(
+        "predict",
+        "score",
+        ["--model", SETTINGS["store"], "--output", output, "--overwrite", *rows],
+        trigger_rule="none_failed_min_one_success",
+    )
+    retrain >> branch >> [promoted, rejected, no_model]
+    [promoted, rejected] >> score

@@ -1,0 +1,8 @@
+"""`spark-submit jobs/train.py` takes the arguments of `c45spark train`."""
+
+import sys
+
+from c45spark.cli import main
+
+if __name__ == "__main__":
+    sys.exit(main(["train", *sys.argv[1:]]))
