@@ -2,11 +2,27 @@
 
 import numpy as np
 
+from c45spark import TreeClassificationModel
+from c45spark._algorithm.assembly import graft
+from c45spark._algorithm.growing import peeling
+from c45spark._algorithm.growing.bins import Bins
+from c45spark._algorithm.growing.histograms import BinnedRows, Counter
+from c45spark._algorithm.growing.levels import split_nodes
 from c45spark._algorithm.learner import Learner, Pruning, describe_features
-from c45spark._algorithm.routing import blend
-from c45spark._algorithm.settings import SQUARED_ERROR, Settings, quantum_for
+from c45spark._algorithm.routing import Rows, blend
+from c45spark._algorithm.settings import BINARY, GAIN, GINI, SQUARED_ERROR, Settings, quantum_for
+from c45spark._algorithm.tree import OPEN, new_tree
+from c45spark._model.fitted_tree import FittedTree
+from c45spark._model.schema import Column, Schema
 
 UNPRUNED = Pruning("none", collapse=False)
+ID3 = {"criterion": GAIN, "min_cases": 1.0, "threshold_cost": False, "scale_min_cases": False}
+CART = ID3 | {
+    "criterion": GINI,
+    "categorical_split": BINARY,
+    "cuts_must_gain": False,
+    "midpoints": True,
+}
 
 
 def learner_for(rows, categories, pruning=None, classes=None, **options):
@@ -38,3 +54,73 @@ def assert_same_tree(one, other):
     np.testing.assert_array_equal(one.nodes["threshold"][cuts], other.nodes["threshold"][cuts])
     np.testing.assert_array_equal(one.routes, other.routes)
     np.testing.assert_allclose(one.stats, other.stats, rtol=1e-7, atol=1e-7)
+
+
+def fit_by_histograms(rows, categories, pruning=UNPRUNED, peel=False, **options):
+    """Every level from histograms with a bin for each value. Also returns the number of passes."""
+    learner = learner_for(rows, categories, pruning, **options)
+    edges = [
+        np.unique(column[~np.isnan(column)])[: 0 if count else None]
+        for column, count in zip(rows.values, categories, strict=True)
+    ]
+    bins, settings = Bins(learner.features, edges, np.ones(len(edges), bool)), learner.settings
+    binned, tree, passes = BinnedRows.of(rows, bins), new_tree(1, learner.width), 0
+    while len(nodes := np.flatnonzero(tree.nodes["feature"] == OPEN)):
+        nodes, passes = nodes[: 1 if peel else None], passes + 1
+        counter = Counter(tree, nodes, bins, settings)
+        counter.add(binned)
+        if peel:
+            root = peeling.subtree_root(tree, nodes[0])
+            fringe = peeling.choose_fringe(
+                root, counter.histograms[0], bins, settings, len(rows.weights) // 2
+            )
+            pieces = [
+                piece
+                for _, piece in peeling.fringe_rows(tree, nodes, [fringe], binned, bins, settings)
+            ]
+            tree = graft(
+                tree,
+                [
+                    (
+                        nodes,
+                        peeling.peel(
+                            root, counter.histograms[0], BinnedRows.join(pieces), bins, settings, 0
+                        ),
+                    )
+                ],
+            )
+        else:
+            tree = split_nodes(tree, nodes, counter.histograms, bins, settings)[0]
+    return learner.assemble(tree, []), passes
+
+
+def as_model(tree, categories, classes=("no", "yes")):
+    """A public model whose features are f0, f1, ... with categories v0, v1, ..."""
+    features = tuple(
+        Column(f"f{place}", "text", "string", tuple(f"v{code}" for code in range(count)))
+        if count
+        else Column(f"f{place}", "number", "double")
+        for place, count in enumerate(categories)
+    )
+    model = TreeClassificationModel()
+    model._fitted = FittedTree(
+        schema=Schema(features, Column("label", "text", "string", classes)), tree=tree, criterion=0
+    )
+    return model
+
+
+def noise_model(rows):
+    """An unpruned tree of about 0.4 nodes for each row."""
+    random = np.random.default_rng(0)
+    noise = Rows(
+        random.normal(size=(3, rows)).round(6),
+        random.integers(0, 2, rows).astype(float),
+        np.ones(rows),
+    )
+    return as_model(fit(noise, [0] * 3, UNPRUNED, **ID3), [0] * 3)
+
+
+def chain_model(depth):
+    """Alternating classes along one column, so each test takes one row off."""
+    rows = Rows(np.arange(depth + 1.0)[None], np.arange(depth + 1.0) % 2, np.ones(depth + 1))
+    return as_model(fit(rows, [0], UNPRUNED, **ID3), [0])

@@ -1,0 +1,172 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from support.tables import mixed
+
+from c45spark import load
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, model):
+    mixed().to_csv(tmp_path / "rows.csv", index=False)
+    mixed().to_parquet(tmp_path / "rows.parquet")
+    model.save(str(tmp_path / "saved"))
+
+
+def read_csv_folder(folder):
+    return pd.concat(pd.read_csv(path) for path in sorted(folder.glob("*.csv")))
+
+
+def test_train_gives_the_librarys_tree_and_says_how_it_read(run, model):
+    printed = run("train --input @rows.csv --label label --weight-col weight --model @new").out
+    assert any(
+        line.split()[:4] == ["colour", "text", "categorical,", "4"] for line in printed.splitlines()
+    )
+    assert model.toText() in run("show --model @new").out
+
+
+def test_train_reports_on_a_share_and_over_folds(run, tmp_path):
+    report = json.loads(
+        run("train --input @rows.parquet --model @new --test-fraction 0.25 --folds 2 --json").out
+    )
+    trained_on = load(tmp_path / "new").nodes().weight[0]
+    assert report["test"]["rows"] + trained_on == 400
+    assert report["crossValidation"]["rows"] == trained_on
+    assert 0.5 < report["crossValidation"]["accuracy"] < 0.9
+
+
+def test_flags_win_over_the_config_file(run, tmp_path):
+    (tmp_path / "c.toml").write_text(
+        'algorithm = "cart-regression"\nlabel = "x"\nmaxDepth = 5\n[params]\nmin_instances_per_node = 9\n'
+    )
+    run(
+        "train --config @c.toml --input @rows.parquet --model @new --max-depth 2 --exclude-cols size,weight"
+    )
+    model = load(tmp_path / "new")
+    assert (model.depth, model.getMinInstancesPerNode(), model.featureNames) == (
+        2,
+        9,
+        ["count", "colour", "label"],
+    )
+    assert set(json.loads(run("evaluate --model @new --input @rows.csv --json").out)) == {
+        "rows",
+        "rmse",
+        "mae",
+        "r2",
+    }
+
+
+def test_predict_keeps_columns_guards_formulas_and_overwrites_only_when_told(run, model, tmp_path):
+    rows = mixed().assign(**{"=note": "=1+1", "delta": "-5"})
+    rows.to_csv(tmp_path / "rows.csv", index=False)
+    line = "predict --model @saved --input @rows.csv --output @out.csv"
+    run(line)
+    scored = read_csv_folder(tmp_path / "out.csv")
+    assert list(scored)[6:] == [
+        "'=note",
+        "delta",
+        "prediction",
+        "predictedLabel",
+        "probability_low",
+        "probability_mid",
+        "probability_top",
+    ]
+    assert (set(scored["'=note"]), set(scored.delta)) == ({"'=1+1"}, {-5})
+    assert scored.probability_top.tolist() == pytest.approx(model.predictProba(rows)[:, 2])
+    assert "--overwrite" in run(line, status=2).err
+    run(line, "--overwrite", "--raw-csv")
+    assert set(read_csv_folder(tmp_path / "out.csv")["=note"]) == {"=1+1"}
+
+
+def test_catalog_tables_in_and_out(run, spark, table, model):
+    table.write.mode("overwrite").saveAsTable("inputs")
+    run("predict --model @saved --table inputs --output-table outputs --path-col why --overwrite")
+    right = spark.table("outputs").where("label = predictedLabel and why is not null").count()
+    report = json.loads(run("evaluate --model @saved --table inputs --json").out)
+    assert (report["rows"], report["accuracy"]) == (400, right / 400)
+    assert "actual \\ predicted" in run("evaluate --model @saved --table inputs").out
+
+
+def test_export_and_rank(run, model, tmp_path):
+    assert run(
+        "export --model @saved --to sql --dialect duckdb --table t"
+    ).out.strip() == model.toSQL("t", "duckdb")
+    assert run("export --model @saved --to dot --depth 1").out == model.toDot(1)
+    run("export --model @saved --to rules --output @rules.csv")
+    assert (
+        pd.read_csv(tmp_path / "rules.csv").conditions.tolist() == model.rules().conditions.tolist()
+    )
+    assert run("rank --input @rows.parquet").out.splitlines()[2].startswith("x ")
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("train --input @rows.csv", "needs --model"),
+        ("train --input @rows.csv --model @new --max-dept 3", "Did you mean --max-depth?"),
+        (
+            "train --input @rows.csv --model @new --max-depth deep",
+            "maxDepth must be a whole number",
+        ),
+        (
+            "train --input @rows.csv --model @new --algorithm rules --max-leaves 3",
+            "--max-leaves does not apply",
+        ),
+        ("train --input @rows.csv --model @saved", "--overwrite"),
+        ("train --input @nowhere.csv --model @new", "nowhere.csv"),
+        ("train --input @rows.csv --format parquet --model @new", "Cannot read"),
+        ("train --input @rows.parquet --model @new --label lable", "Did you mean 'label'?"),
+        ("train --input @rows.parquet --model @new --where nope>1", "--where"),
+        ("train --table nowhere --model @new", "nowhere"),
+        ("train --config @typo.toml", "unknown key max_dept. Did you mean max_depth?"),
+        (
+            "predict --model @saved --input @rows.csv --output @ --overwrite",
+            "would replace the input",
+        ),
+        ("show --model @nowhere", "no saved model"),
+        ("frobnicate", "invalid choice"),
+    ],
+)
+def test_a_wrong_call_gets_one_line_and_status_2(run, tmp_path, line, message):
+    (tmp_path / "typo.toml").write_text("max_dept = 3")
+    result = run(line, status=2)
+    assert message in result.err
+    assert (result.out, len(result.err.splitlines())) == ("", 1)
+
+
+def test_credentials_reach_no_message_model_or_report(run, tmp_path):
+    failed = run(
+        "train --format jdbc --model @new --option url=jdbc:derby:none;password=hunter22 --option dbtable=t",
+        status=2,
+    )
+    worked = run(
+        "retrain --input @rows.parquet --store @store --run-id a --json --option password=hunter22"
+    )
+    written = b"".join(path.read_bytes() for path in (tmp_path / "store").rglob("*.json"))
+    assert "hunter22" not in failed.err + worked.out + worked.err + written.decode()
+
+
+def test_without_java_the_command_says_so_in_one_line(tmp_path):
+    command = [sys.executable, "-m", "c45spark", "rank", "--input", tmp_path / "rows.csv"]
+    for each in (command, [ROOT / "scripts" / "demo"]):
+        result = subprocess.run(
+            each, env=os.environ | {"JAVA_HOME": "/nowhere"}, capture_output=True, text=True
+        )
+        [line] = result.stderr.splitlines()
+        assert (result.returncode, "Java 17" in line) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [("train --model @new", "Saved to"), ("retrain --store @store --run-id a", "Promoted")],
+)
+def test_the_example_configs_work(run, line, expected):
+    config = ROOT / "conf" / f"{line.split()[0]}.toml"
+    assert expected in run(line, "--config", config, "--input", ROOT / "examples" / "loans.csv").out

@@ -1,0 +1,132 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pytest
+from support.tables import mixed
+
+from c45spark import InputError, load
+from c45spark._commands.retraining.gates import Gates
+from c45spark._storage.files import LocalFiles
+from c45spark._storage.store import Store
+from c45spark.cli import main
+
+
+@pytest.fixture
+def retrain(run, tmp_path):
+    def retrain_on(rows, run_id, flags=""):
+        rows.to_parquet(tmp_path / "rows.parquet")
+        return json.loads(
+            run(
+                f"retrain --input @rows.parquet --store @store --json --run-id {run_id} {flags}"
+            ).out
+        )
+
+    return retrain_on
+
+
+def test_promote_reject_repeat_and_roll_back(run, retrain, tmp_path):
+    first = retrain(mixed(), "2026-01-01T00:00:00+00:00", "--max-depth 1")
+    rejected = retrain(mixed(), "b", "--max-depth 0 --gate max_accuracy_drop=0.01")
+    assert (first["promoted"], rejected["promoted"], rejected["current"]) == (
+        True,
+        False,
+        first["version"],
+    )
+    assert "the drop in accuracy" in rejected["reason"]
+    assert rejected["metrics"]["current"] == first["metrics"]["candidate"]
+    assert "below min_rows" in retrain(mixed().head(0), "empty", "--gate min_rows=10")["reason"]
+    second = retrain(mixed(), "c", "--max-depth 3")
+    assert retrain(mixed(), "c") == second | {"repeated": True}
+    assert len(list(tmp_path.glob("store/versions/*"))) == 4
+    assert load(tmp_path / "store").getMaxDepth() == 3
+    assert first["version"] in run("rollback --store @store").out
+    assert "depth 1" in run("show --model @store").out
+    assert "no earlier promoted version" in run("rollback --store @store", status=2).err
+
+
+@pytest.mark.parametrize("flags", ["", "--holdout-key id"])
+def test_the_current_model_never_saw_the_held_out_rows(retrain, flags):
+    random = np.random.default_rng(0)
+    noise = pd.DataFrame(
+        {"id": range(900), "x": random.random(900), "label": random.integers(0, 2, 900)}
+    )
+    retrain(noise[:800], "a", f"--algorithm cart {flags}")
+    changed = noise.assign(extra=1, id=noise.id.astype(float)).sample(frac=1, random_state=0)[
+        ["label", "extra", "x", "id"]
+    ]
+    report = retrain(changed, "b", f"--algorithm cart --holdout-fraction 0.5 {flags}")
+    assert report["metrics"]["current"]["accuracy"] < 0.62  # it knows its own rows by heart
+    assert 130 < report["heldOutRows"] < 230
+
+
+def test_the_report_says_what_changed(run, retrain, tmp_path):
+    mixed(seed=1).to_csv(tmp_path / "check.csv", index=False)
+    retrain(mixed(), "a", "--validation-input @check.csv")
+    later = mixed(missing=0.3).drop(columns="size").assign(fresh=1.0).replace("grey", "mauve")
+    later.to_csv(tmp_path / "check.csv", index=False)
+    changes = retrain(later, "b", "--validation-input @check.csv")["changes"]
+    assert (changes["columnsAdded"], changes["columnsLost"], changes["newCategories"]) == (
+        ["fresh"],
+        ["size"],
+        {"colour": ["mauve"]},
+    )
+    assert changes["missingRates"]["x"] == pytest.approx(
+        {"current": 0.1, "candidate": 0.3}, abs=0.06
+    )
+    assert changes["topSplits"]["current"][0].startswith("x <= ")
+    assert "New categories in colour: mauve" in run("retrain --store @store --run-id b").out
+
+
+def test_runs_at_once_each_get_one_decision(spark, tmp_path):
+    mixed().to_parquet(tmp_path / "rows.parquet")
+
+    def retrain_as(run_id):
+        spark._jvm.SparkSession.setActiveSession(spark._jsparkSession)
+        return main(
+            [
+                "retrain",
+                "--input",
+                str(tmp_path / "rows.parquet"),
+                "--store",
+                str(tmp_path / "store"),
+                "--run-id",
+                run_id,
+            ]
+        )
+
+    with ThreadPoolExecutor(3) as pool:
+        assert list(pool.map(retrain_as, "aab")) == [0, 0, 0]
+    store = Store(LocalFiles(), str(tmp_path / "store"))
+    first, second = store.history().entries
+    assert {first["runId"], second["runId"]} == {"a", "b"}
+    assert store.read_report(second["version"])["comparedWith"] == first["version"]
+    assert len(list(tmp_path.glob("store/versions/*"))) == 2
+
+
+@pytest.mark.parametrize(
+    ("gate", "passes", "fails"),
+    [
+        ("min_r2", 0.5, 0.6),
+        ("max_rmse", 3, 2.9),
+        ("max_mae_increase", 1, 0.9),
+        ("max_r2_drop", 0.2, 0.1),
+        ("max_leaves", 7, 6),
+        ("min_rows", 10, 11),
+    ],
+)
+def test_each_gate_passes_at_its_limit(gate, passes, fails):
+    figures = (
+        {"rows": 10, "leaves": 7},
+        {"r2": 0.5, "rmse": 3, "mae": 2},
+        {"r2": 0.7, "rmse": 2, "mae": 1},
+    )
+    assert Gates({gate: passes}, regression=True).failures(*figures) == []
+    [reason] = Gates({gate: fails}, regression=True).failures(*figures)
+    assert gate in reason
+
+
+def test_an_unknown_gate_suggests_the_nearest():
+    with pytest.raises(InputError, match="Did you mean min_accuracy"):
+        Gates({"min_acuracy": "0.5"}, regression=False)

@@ -1,0 +1,44 @@
+"""Fit, tune, score, save and load through Spark Connect."""
+
+import os
+
+import numpy as np
+from pyspark.ml import Pipeline, PipelineModel
+from pyspark.ml.evaluation import MulticlassClassificationEvaluator
+from pyspark.ml.tuning import CrossValidator, ParamGridBuilder
+from pyspark.sql import SparkSession
+from support.tables import mixed, probabilities, shape_of
+
+from c45spark import C45Classifier, C45RuleClassifier, TreeClassificationModel, load
+
+spark = (
+    SparkSession.builder.remote("local[2]").config("spark.sql.shuffle.partitions", 2).getOrCreate()
+)
+table, path = spark.createDataFrame(mixed()), os.path.abspath("my model")
+learner = C45Classifier(subtreeRaising=False, maxBins=1000)
+model = learner.fit(table)
+through_scratch = (
+    learner.copy().setParams(localRows=200, scratchDir=os.path.abspath("scratch")).fit(table)
+)
+assert shape_of(through_scratch) == shape_of(model)
+np.testing.assert_array_equal(probabilities(model.transform(table)), model.predictProba(mixed()))
+assert model.evaluate(table).rows == 400
+
+C45RuleClassifier(maxDepth=0).fit(table).save(path)
+assert load(path).numRules == 0
+model.write().overwrite().save(path)
+assert (
+    TreeClassificationModel.read().session(spark).load(path).toJSON()
+    == load(path).toJSON()
+    == model.toJSON()
+)
+Pipeline(stages=[learner]).fit(table).save(path + "s")
+assert PipelineModel.load(path + "s").stages[0].toJSON() == model.toJSON()
+
+grid = ParamGridBuilder().addGrid(learner.maxDepth, [0, 3]).build()
+evaluator = MulticlassClassificationEvaluator(labelCol="labelIndex")
+tuned = CrossValidator(
+    estimator=learner, estimatorParamMaps=grid, evaluator=evaluator, numFolds=2
+).fit(table)
+print(f"best depth {tuned.bestModel.depth}")
+spark.stop()

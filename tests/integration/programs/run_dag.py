@@ -1,0 +1,23 @@
+"""Run the DAG for January, which promotes, and for February, which a gate rejects."""
+
+import json
+import sys
+from datetime import UTC, datetime
+from pathlib import Path
+
+sys.path.insert(0, sys.argv[1])
+from retrain_dag import dag
+
+states = []
+for month, floor in ((1, 0.6), (2, 0.999)):
+    Path("job.toml").write_text(
+        f'input = "{sys.argv[2]}"\nlabel = "repaid"\nholdout_key = ["loan_id"]\n[gates]\nmin_accuracy = {floor}\n'
+    )
+    run = dag.test(
+        logical_date=datetime(2026, month, 1, tzinfo=UTC),
+        run_after=datetime(2026, month + 1, 1, tzinfo=UTC),
+    )
+    states.append(
+        sorted(task.task_id for task in run.get_task_instances() if task.state == "success")
+    )
+Path("states.json").write_text(json.dumps(states))

@@ -1,0 +1,48 @@
+import shutil
+
+import pytest
+from support import local
+from support.sql import ODD_NAME, odd_rows, odd_table
+
+from c45spark import C45Classifier
+
+
+@pytest.fixture
+def open_page(tmp_path):
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(
+            offline=True
+        )
+        outside = []
+        page.on(
+            "request",
+            lambda request: request.url.startswith("file:") or outside.append(request.url),
+        )
+
+        def open_model(model):
+            (tmp_path / "tree.html").write_text(model.toHTML(), "utf-8")
+            page.goto((tmp_path / "tree.html").as_uri())
+            return page
+
+        yield open_model
+        assert outside == []
+
+
+def test_the_tree_folds_and_odd_values_stay_text(spark, open_page):
+    page = open_page(C45Classifier(featureCols=[ODD_NAME, "x"]).fit(odd_table(spark, odd_rows(0))))
+    assert page.locator("script").count() == 0
+    assert "<script>alert(1)</script>" in page.locator("body").text_content()
+    assert page.locator("h2").all_inner_texts() == ["Tree", "Feature importances", "Rules"]
+    assert page.locator(".end:visible").count() > 0
+    page.locator("summary").first.click()
+    assert page.locator(".end:visible").count() == 0
+
+
+def test_a_huge_tree_shows_its_top_and_says_what_is_left_out(open_page):
+    model = local.noise_model(220_000)
+    page = open_page(model)
+    shown = page.locator("summary, .end").count()
+    assert shown <= 2001 < 100_000 < model.numNodes
+    assert f"{model.numNodes - shown:,} more are left out" in page.locator("body").inner_text()

@@ -1,0 +1,54 @@
+import duckdb
+import numpy as np
+import pytest
+from support import local
+from support.sql import CASES, assert_scored_as_the_model, run_on, sql_case
+
+from c45spark import InputError
+
+
+@pytest.fixture(scope="module", params=CASES)
+def case(request, spark):
+    return sql_case(spark, request.param)
+
+
+def test_duckdb_scores_as_the_model(case):
+    run_on(duckdb.connect(), "duckdb", "?", *case)
+
+
+def test_spark_sql_and_transform_score_as_the_model(spark, case):
+    model, rows, types = case
+    schema = ", ".join(
+        f"`{name.replace('`', '``')}` {kind}" for name, kind in ({"id": "int"} | types).items()
+    )
+    table = spark.createDataFrame(list(rows.itertuples(name=None)), schema)
+    table.createOrReplaceTempView("rows")
+    scored = spark.sql(model.toSQL("rows"))
+    assert_scored_as_the_model(model, rows, scored.columns, scored.collect())
+    column = "predictedLabel" if hasattr(model, "classes") else "prediction"
+    np.testing.assert_array_equal(
+        [row[column] for row in model.transform(table).collect()], model.predict(rows)
+    )
+
+
+@pytest.mark.parametrize("make", [local.noise_model, local.chain_model])
+def test_the_query_grows_in_proportion_to_the_tree(make):
+    small, large = (len(model.toSQL("t")) / model.numNodes for model in (make(300), make(3000)))
+    assert large < 1.3 * small
+
+
+def test_a_tree_past_the_limit_is_refused_with_advice():
+    with pytest.raises(InputError, match=r"too large for SQL.*maxLeaves"):
+        local.noise_model(60_000).toSQL("t")
+
+
+@pytest.mark.parametrize(
+    ("name", "spelled"),
+    [
+        ("sales.leads", "sales.leads"),
+        ('"My Leads"', '"My Leads"'),
+        ("t; drop table t", '"t; drop table t"'),
+    ],
+)
+def test_a_table_name_stays_a_name(name, spelled):
+    assert f"FROM {spelled} AS" in local.chain_model(2).toSQL(name, "postgres")
