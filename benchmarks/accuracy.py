@@ -1,6 +1,8 @@
 """Error and size of the learners and prunings, and of the peers."""
 
 import time
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from pyspark.ml.evaluation import BinaryClassificationEvaluator
@@ -39,7 +41,10 @@ def single_machine(bench: Bench) -> None:
     train, test = bench.tables()
     rows, test_rows = train.toPandas(), test.toPandas()
     default, accurate = C45Classifier(), CARTClassifier(**ACCURATE)
-    contenders = {"C4.5": lambda: default.fit(train), "CART": lambda: accurate.fit(train)}
+    contenders: dict[str, Callable[[], Any]] = {
+        "C4.5": partial(default.fit, train),
+        "CART": partial(accurate.fit, train),
+    }
     for warm_up in contenders.values():
         warm_up()
     others = {"YDF": lambda: peers.fit_ydf(rows), "scikit-learn": lambda: peers.fit_sklearn(rows)}
@@ -67,8 +72,7 @@ def rare(bench: Bench) -> None:
         "categoricalSplit": "binary",
     }
     for params in ({}, ranking):
-        say(
-            f"C45Classifier {params}: AUC {auc(C45Classifier(**params).fit(train).transform(test)):.4f}"
-        )
+        model = C45Classifier(**params).fit(train)
+        say(f"C45Classifier {params}: AUC {auc(model.transform(test)):.4f}")
     for depth in (6, 8, 10, 12, 14):
         say(f"MLlib depth {depth}: AUC {auc(peers.fit_mllib(train, depth).transform(test)):.4f}")

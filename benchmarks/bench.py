@@ -72,5 +72,6 @@ def say_quality(name: str, model: Transformer, test: DataFrame) -> None:
     if hasattr(tree, "numRules"):
         size = f"{tree.numRules} rules"
     else:
-        size = f"{tree.numNodes:,} nodes, {getattr(tree, 'numLeaves', (tree.numNodes + 1) // 2):,} leaves"
+        leaves = getattr(tree, "numLeaves", (tree.numNodes + 1) // 2)
+        size = f"{tree.numNodes:,} nodes, {leaves:,} leaves"
     say(f"{name}: {error}, {size}")

@@ -28,9 +28,8 @@ def shapes(bench: Bench) -> None:
         train, test = bench.tables(share, **shape)
         if "files" in shape:
             bench.spark.conf.set(_MAX_PARTITION_BYTES, "4m")  # one partition for each file
-        say(
-            f"-- {name}: {int(share * bench.rows):,} rows in {train.rdd.getNumPartitions()} partitions"
-        )
+        partitions = train.rdd.getNumPartitions()
+        say(f"-- {name}: {int(share * bench.rows):,} rows in {partitions} partitions")
         ours, theirs = (
             partial(C45Classifier(maxDepth=10).fit, train),
             partial(fit_mllib, train, 10, **needs),

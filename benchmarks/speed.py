@@ -12,6 +12,7 @@ from functools import partial
 from itertools import pairwise
 
 import pyarrow as pa
+from pyspark.ml import Transformer
 
 from c45spark import C45Classifier, C45RuleClassifier, CARTClassifier, CARTRegressor
 
@@ -70,12 +71,11 @@ def transform(bench: Bench) -> None:
     ours = ours.prune(maxLeaves=round(ours.numLeaves * nodes / ours.numNodes))
     say(f"nodes: {ours.numNodes:,} in C4.5's tree, {nodes:,} in MLlib's")
     models = {"C4.5": ours, "MLlib": theirs, "C4.5 with pathCol": ours.copy().setPathCol("path")}
-    runs = bench.in_turns(
-        {
-            name: lambda m=model: m.transform(train).write.format("noop").mode("overwrite").save()
-            for name, model in models.items()
-        }  # type: ignore[misc]
-    )
+
+    def score(model: Transformer) -> None:
+        model.transform(train).write.format("noop").mode("overwrite").save()
+
+    runs = bench.in_turns({name: partial(score, model) for name, model in models.items()})
     say_ratio(runs, "C4.5", "MLlib")
 
 
@@ -127,7 +127,8 @@ def cold(bench: Bench) -> None:
                 for _ in range(2)
             )
         say(
-            f"{name}: {new:.1f} s after install, {later:.1f} s in a later process, {warm:.1f} s warm; compiling {new - later:.1f} s"
+            f"{name}: {new:.1f} s after install, {later:.1f} s in a later process, "
+            f"{warm:.1f} s warm; compiling {new - later:.1f} s"
         )
 
 

@@ -62,7 +62,8 @@ def interval(run: Any) -> tuple[datetime, datetime]:
 def window(run: Any, extra_days: int = 0) -> str:
     (start, end), column = interval(run), SETTINGS["time_column"].replace("`", "``")
     start -= timedelta(days=extra_days)
-    return f"`{column}` >= timestamp '{start.isoformat()}' and `{column}` < timestamp '{end.isoformat()}'"
+    first, beyond = (f"timestamp '{moment.isoformat()}'" for moment in (start, end))
+    return f"`{column}` >= {first} and `{column}` < {beyond}"
 
 
 def submit(command: str, task_id: str, arguments: list[str], **task: Any) -> Any:

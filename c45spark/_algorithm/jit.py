@@ -17,6 +17,7 @@ from typing import Any, TypeVar, cast
 
 import llvmlite.binding as llvm
 import numba
+import numpy as np
 from numba.core import caching, codegen, compiler
 from numba.extending import register_jitable
 from numpy.typing import NDArray
@@ -24,6 +25,10 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 Record = Any  # one element of a structured array, whose fields Numba reads as attributes
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Numba compiles a helper again for each literal, and each width of integer, that it is given.
+as_int = cast(Callable[[int], int], np.int64)
+as_bool = cast(Callable[[bool], bool], np.bool_)
 
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
@@ -69,6 +74,7 @@ class _HelperLibrary(codegen.JITCodeLibrary):
         self._finalized = True
         self._get_module_for_linking()
         # Numba still looks up the helper's environment variable in the running program.
+        self._final_module: Any
         names = (item.name for item in self._final_module.global_variables)
         stubs = (f'@"{name}" = common global i64 0' for name in names if "NumbaEnv" in name)
         self._final_module = llvm.parse_assembly("\n".join(stubs))

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from .._errors import InputError
-from .jit import Array, Record, helper
+from .jit import Array, Record, as_int, helper
 from .settings import SQUARED_ERROR, TIE, Settings, least_branch_weight, reaches
 
 LEAF, OPEN = -1, -2  # in place of a feature: an open node still waits for its test
@@ -175,7 +175,7 @@ def open_if_splittable(node: Record, stats: Array, settings: Settings) -> None:
     if settings.criterion == SQUARED_ERROR:
         mixed = stats[SQUARES] > 0
     else:
-        node.label = heaviest_class(stats, node.weight, np.int64(0))
+        node.label = heaviest_class(stats, node.weight, as_int(0))
         mixed = leaf_error(node, stats) > 0
     heavy = reaches(node.weight, 2 * least_branch_weight(settings))
     node.feature = OPEN if mixed and heavy and node.depth < settings.max_depth else LEAF

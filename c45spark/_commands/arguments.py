@@ -157,7 +157,7 @@ def _config(path: str) -> Options:
 
 def _flattened(table: dict[str, Any]) -> dict[str, str]:
     """TOML reads spark.driver.memory as nested tables."""
-    flat = {}
+    flat: dict[str, str] = {}
     for key, value in table.items():
         if isinstance(value, dict):
             flat |= {f"{key}.{inner}": text for inner, text in _flattened(value).items()}

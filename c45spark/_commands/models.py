@@ -15,7 +15,8 @@ def params_for(owner: type[HasSettings], options: Options) -> dict[str, Any]:
     names = {snake(name): name for name in owner._settings()}
     for key in sorted(options.keys() & PARAMS - names.keys()):
         raise InputError(
-            f"{flag_of(key)} does not apply to {owner.__name__}. Remove it, or choose another --algorithm."
+            f"{flag_of(key)} does not apply to {owner.__name__}. "
+            "Remove it, or choose another --algorithm."
         )
     return {names[key]: value for key, value in options.items() if key in PARAMS}
 

@@ -59,7 +59,7 @@ _INPUT = {
     "table": Option(TEXT, "a catalog table, in place of --input"),
     "format": Option(
         TEXT,
-        "csv, tsv, json, parquet, orc, arff, c45 or any Spark source; by default from the file names",
+        "csv, tsv, json, parquet, orc, arff, c45 or any Spark source; by default, by file name",
     ),
     "options": Option(PAIRS, "an option for Spark's reader", "--option"),
     "where": Option(TEXT, "a Spark SQL condition that rows must meet"),

@@ -42,7 +42,7 @@ def write_output(job: Job, table: DataFrame) -> str:
     options = job.options
     target: str = options.get("output") or options["output_table"]
     ending = re.search(r"\.(csv|tsv|orc|json)l?/*$", options.get("output", "").lower())
-    kind = options.get("output_format", ending[1] if ending else "parquet")
+    kind: str = options.get("output_format") or (ending[1] if ending else "parquet")
     writer = table.write.format(kind)
     if kind in ("csv", "tsv"):
         writer = _for_csv(table, not options.get("raw_csv")).write.format("csv")

@@ -54,13 +54,14 @@ class Block:
 
     def encode(self, place: int, column: Column) -> Array:
         """A categorical column's codes in the model."""
-        return np.append(column.encode(self.dictionaries[place]), np.nan)[self.codes[place]]
+        codes = np.append(column.encode(self.dictionaries[place]), np.nan)
+        return np.asarray(codes[self.codes[place]])
 
 
 def pack(
     table: DataFrame, schema: Schema, choice: Choice, share: float = 0.0, seed: int = 0
 ) -> DataFrame:
-    """The columns as two arrays, which reach Python much faster. `share` of the rows are held out."""
+    """The columns as two arrays, which reach Python faster. `share` of the rows are held out."""
     source, layout = Source(table, schema), Layout.of(schema)
     selected = []
     for name, columns in (("numbers", layout.numeric), ("texts", layout.categorical)):

@@ -29,7 +29,7 @@ class Cluster(ExitStack):
         super().__init__()
         self.spark, self._scratch = spark, scratch
         self.slots = _task_slots(spark)
-        self.is_local = not is_connect(spark) and spark.sparkContext.master.startswith("local")
+        self.is_local = not is_connect(spark) and str(spark.sparkContext.master).startswith("local")
         self._result_limit = _bytes(self._setting("spark.driver.maxResultSize", "1g")) or math.inf
 
     def read(

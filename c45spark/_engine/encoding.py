@@ -86,7 +86,8 @@ def _with_categories(column: Column, weights: dict[Value, float], least: float) 
 
 def _report_left_out(names: list[str], limit: int, others_remain: bool) -> None:
     message = (
-        f"Left out columns with more than {limit:,} distinct values: {', '.join(map(repr, names))}. "
+        f"Left out columns with more than {limit:,} distinct values: "
+        f"{', '.join(map(repr, names))}. "
         "Raise maxCategories to use them, or name them in excludeCols."
     )
     if not others_remain:

@@ -15,28 +15,25 @@ from .._errors import warn
 from .._model.fitted import Fitted
 from .._model.fitted_tree import FittedTree
 from .blocks import Block
-from .cluster import Cluster
 from .finishing import finish_small_nodes, fit_in_one_task
 from .levels import grow_top
 from .profile import HELD_OUT
-from .progress import Report, progress
 from .request import Request
-from .table import TrainingTable
+from .table import TrainingTable, training_table
 
 _MOST_READABLE_LEAVES = 1000
 
 
 def fit_tree(data: DataFrame, request: Request) -> FittedTree:
-    with Cluster(data.sparkSession, request.scratch) as cluster, progress(cluster.spark) as report:
-        report("reading the table")
-        table = TrainingTable(cluster, data, request)
-        tree, learner = _grow(table, report), table.learner
+    with training_table(data, request) as table:
+        tree, learner = _grow(table), table.learner
         if table.held_out_rows:
-            report("counting held-out rows")
+            table.report("counting held-out rows")
             _record_held_out_errors(table, tree)
         elif request.pruning.needs_held_out_rows:
             warn(
-                "No row was held out, so the tree is not pruned. Raise validationFraction, or check validationIndicatorCol."
+                "No row was held out, so the tree is not pruned. "
+                "Raise validationFraction, or check validationIndicatorCol."
             )
             learner = replace(learner, pruning=replace(request.pruning, method="none"))
         tree, path = learner.cut_to_size(tree)
@@ -62,19 +59,19 @@ def warn_of_ids(table: TrainingTable, fitted: Fitted) -> None:
         )
 
 
-def _grow(table: TrainingTable, report: Report) -> Tree:
+def _grow(table: TrainingTable) -> Tree:
     if table.rows <= table.local_rows:
-        report("growing the tree in one task")
+        table.report("growing the tree in one task")
         return fit_in_one_task(table)
-    top = grow_top(table, report)
-    report("finishing small nodes")
+    top = grow_top(table)
+    table.report("finishing small nodes")
     if table.cluster.is_local:
         table.learner.compile()  # the driver has half of it compiled, and tasks share its cache
     forests = finish_small_nodes(table, top)
-    report("pruning", 1.0)
+    table.report("pruning", 1.0)
     tree = table.learner.assemble(top, forests)
     if not table.learner.settings.midpoints:
-        report("moving thresholds to observed values")
+        table.report("moving thresholds to observed values")
         _observe_thresholds(table, tree)
     return tree
 

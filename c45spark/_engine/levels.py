@@ -13,7 +13,6 @@ from .._algorithm.tree import MAX_NODES, MEAN, OPEN, Tree, new_tree, too_many_no
 from .._errors import InputError
 from .dealing import deal_and_play
 from .profile import Tally
-from .progress import Report
 from .table import TrainingTable
 
 _MAX_HISTOGRAM_BYTES = 1 << 30
@@ -30,7 +29,7 @@ def open_root(table: TrainingTable) -> Tree:
     return tree
 
 
-def grow_top(table: TrainingTable, report: Report) -> Tree:
+def grow_top(table: TrainingTable) -> Tree:
     """Split nodes until those left open are small enough for one task."""
     tree = open_root(table)
     while True:
@@ -42,7 +41,7 @@ def grow_top(table: TrainingTable, report: Report) -> Tree:
             raise too_many_nodes(MAX_NODES, "tree")
         level = nodes["depth"][large].min()
         settled = 1 - nodes["weight"][large].sum() / nodes["weight"][0] if level else 0.0
-        report(f"growing level {level}", max(settled, 0.0))
+        table.report(f"growing level {level}", max(settled, 0.0))
         per_pass = max(1, table.request.histogram_bytes // histogram_bytes(table))
         for first in range(0, len(large), per_pass):
             tree = _split(table, tree, large[first : first + per_pass])

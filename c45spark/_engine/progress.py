@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from typing import Any
 
 from pyspark.sql import SparkSession
 from tqdm import tqdm
@@ -52,7 +53,6 @@ def progress(spark: SparkSession) -> Iterator[Report]:
     with ExitStack() as stack:
         stack.callback(bar.close)
         if context:
-            stack.callback(
-                context.setLocalProperty, _DESCRIPTION, context.getLocalProperty(_DESCRIPTION)
-            )
+            before: Any = context.getLocalProperty(_DESCRIPTION)  # None unsets it
+            stack.callback(context.setLocalProperty, _DESCRIPTION, before)
         yield report

@@ -8,19 +8,15 @@ from .._algorithm.growing.histograms import FIRST_SUM
 from .._algorithm.growing.levels import split_nodes
 from .._algorithm.jit import Array
 from .._algorithm.settings import TIE
-from .cluster import Cluster
 from .levels import count_histograms, open_root
-from .progress import progress
 from .request import Request
-from .table import TrainingTable
+from .table import TrainingTable, training_table
 
 
 def rank_features(data: DataFrame, request: Request) -> pd.DataFrame:
     """Best first. A column with too many values to score comes last, with no scores."""
-    with Cluster(data.sparkSession, request.scratch) as cluster, progress(cluster.spark) as report:
-        report("reading the table")
-        table = TrainingTable(cluster, data, request)
-        report("ranking features")
+    with training_table(data, request) as table:
+        table.report("ranking features")
         root, nodes = open_root(table), np.array([0])
         histograms = count_histograms(table, root, nodes)
     scores = split_nodes(root, nodes, histograms, table.bins, table.learner.settings)[1][0]

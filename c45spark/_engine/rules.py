@@ -12,22 +12,19 @@ from .._algorithm.routing import Rows
 from .._algorithm.rules.matching import Rules, count_covered
 from .._algorithm.rules.simplify import make_rules
 from .._model.fitted_rules import FittedRules
-from .cluster import Cluster, fold
+from .cluster import fold
 from .fit import warn_of_ids
 from .parcels import Parcel
-from .progress import progress
 from .request import Request
 from .sample import Sample
-from .table import TrainingTable
+from .table import TrainingTable, training_table
 
 
 def fit_rules(data: DataFrame, request: Request, sample_rows: int) -> FittedRules:
-    with Cluster(data.sparkSession, request.scratch) as cluster, progress(cluster.spark) as report:
-        report("reading the table")
-        table = TrainingTable(cluster, data, request)
-        report("making rules from a sample")
+    with training_table(data, request) as table:
+        table.report("making rules from a sample")
         rules = _rules_from_sample(table, min(sample_rows, table.task_rows))
-        report("counting each rule's rows", 1.0)
+        table.report("counting each rule's rows", 1.0)
         counts = _count(table, rules)
     fitted = FittedRules(
         schema=table.schema,

@@ -1,13 +1,14 @@
 """Running a function of a model's encoded values over a table's rows."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pyspark.sql import Column as SparkColumn
 from pyspark.sql import functions as F
+from pyspark.sql.pandas.functions import pandas_udf
 
 from .._algorithm.jit import Array
 from .._model.fitted import Fitted
@@ -41,16 +42,17 @@ def _encode(column: Column, cells: pa.Array) -> Array:
     return column.encode(cells) if column.is_categorical else cells.to_numpy(zero_copy_only=False)
 
 
-def _vectorised(score: Callable[..., pa.StructArray], struct: str) -> Any:
+def _vectorised(score: Callable[..., pa.StructArray], struct: str) -> Callable[..., SparkColumn]:
     def through_pandas(*columns: Any) -> Any:
         kinds = (pa.float64() if column.dtype.kind in "fi" else pa.string() for column in columns)
         return pa.RecordBatch.from_struct_array(score(*map(pa.array, columns, kinds))).to_pandas()
 
     # Spark tells the kind of a function by its annotations. Before 4.1 it has none for Arrow.
+    decorator: Any
     if hasattr(F, "arrow_udf"):
         function, decorator = shipped(score), F.arrow_udf
         function.__annotations__ = {"arguments": pa.Array, "return": pa.Array}
     else:
-        function, decorator = shipped(through_pandas), F.pandas_udf
+        function, decorator = shipped(through_pandas), pandas_udf
         function.__annotations__ = {"arguments": pd.Series, "return": pd.DataFrame}
-    return decorator(function, struct)
+    return cast(Callable[..., SparkColumn], decorator(function, struct))

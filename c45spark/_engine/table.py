@@ -1,6 +1,7 @@
 """The training table: read once, kept in blocks, and passed over many times."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
@@ -22,16 +23,27 @@ from .encoding import Encoder, category_weights, complete_schema
 from .expressions import is_whole
 from .parcels import Parcel, changed_input
 from .profile import HELD_OUT, PROFILE, TRAINING, Limits, Profile, Tally
+from .progress import Report, progress
 from .request import Request
 
 _LOCAL_ROWS, _LOCAL_CELLS = 250_000, 25_000_000
 _LEAST_ROWS_OF_AN_ID = 10
 
 
+@contextmanager
+def training_table(data: DataFrame, request: Request) -> Iterator["TrainingTable"]:
+    """Read the table, and free all that was kept of it on leaving."""
+    with Cluster(data.sparkSession, request.scratch) as cluster, progress(cluster.spark) as report:
+        yield TrainingTable(cluster, data, request, report)
+
+
 class TrainingTable:
-    def __init__(self, cluster: Cluster, table: DataFrame, request: Request) -> None:
-        self.cluster, self.request = cluster, request
+    def __init__(
+        self, cluster: Cluster, table: DataFrame, request: Request, report: Report
+    ) -> None:
+        self.cluster, self.request, self.report = cluster, request, report
         schema = choose_columns(table, request.columns)
+        report("reading the table")
         layout = Layout.of(schema, request.columns.weight)
         blank = Profile(layout, Limits(request.max_bins, request.max_categories), schema.regression)
         share = request.validation_fraction if request.pruning.needs_held_out_rows else 0.0
@@ -170,7 +182,8 @@ class TrainingTable:
         total = float(weights @ factors)
         if not total < 1e100:
             raise InputError(
-                f"The weights in {request.columns.weight!r} are too large to add up. Scale them down."
+                f"The weights in {request.columns.weight!r} are too large to add up. "
+                "Scale them down."
             )
         settings = request.settings._replace(
             quantum=quantum_for(total), min_branch_weight=request.min_weight_fraction * total

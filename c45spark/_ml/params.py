@@ -85,7 +85,8 @@ class TreeParams(GrowthParams):
     localRows = Setting(
         None,
         whole(0, 2**63 - 1),
-        "nodes of at most this many rows are finished exactly in one task; unset means 250,000, or fewer past 100 features",
+        "nodes of at most this many rows are finished exactly in one task; "
+        "unset means 250,000, or fewer past 100 features",
     )
     maxMemoryInMB = Setting(128, whole(1), "the size of the histograms of one pass")
 

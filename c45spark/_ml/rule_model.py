@@ -19,4 +19,4 @@ class RuleSetModel(FittedClassifier, RuleParams):
     @property
     def defaultClass(self) -> Value:
         """The class of a row that matches no rule."""
-        return self.classes[self._fitted.labels[-1]]
+        return self.classes[int(self._fitted.labels[-1])]

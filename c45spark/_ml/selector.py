@@ -58,7 +58,8 @@ class GainRatioSelector(Estimator[GainRatioSelectorModel], SelectorParams, Persi
         best = ranking.dropna(subset="gainRatio").head(self._value("numTopFeatures"))
         for name in best["feature"][best["idLike"]]:
             warn(
-                f"Selected {name!r}, which looks like an ID. If it is one, leave it out of featureCols."
+                f"Selected {name!r}, which looks like an ID. "
+                "If it is one, leave it out of featureCols."
             )
         model = GainRatioSelectorModel()
         model._selected = best["feature"].tolist()

@@ -1,5 +1,7 @@
 """Encoding a pandas table for scoring, as Spark's columns are encoded."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -45,7 +47,7 @@ def other_kind(column: Column, found: str) -> InputError:
     )
 
 
-def _series(frame: pd.DataFrame, name: str) -> "pd.Series[object]":
+def _series(frame: pd.DataFrame, name: str) -> "pd.Series[Any]":
     count = list(frame.columns).count(name)
     if count == 0:
         raise missing_feature(name)

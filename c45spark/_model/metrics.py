@@ -41,7 +41,8 @@ class ClassificationSummary:
         }
 
     def __repr__(self) -> str:
-        return f"ClassificationSummary(rows={self.rows}, accuracy={self.accuracy:.4f}, auc={self.auc:.4f})"
+        figures = f"rows={self.rows}, accuracy={self.accuracy:.4f}, auc={self.auc:.4f}"
+        return f"ClassificationSummary({figures})"
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,9 @@ class ClassificationSums:
         self.loss = 0.0
         self.confusion = np.zeros((len(self.classes) + 1, len(self.classes)))
         # For each class: the distinct steps, doubled and odd for its own rows, and their weights.
-        self.curves = [(np.empty(0, np.int64), np.empty(0))] * len(self.classes)
+        self.curves: list[tuple[Array, Array]] = [(np.empty(0, np.int64), np.empty(0))] * len(
+            self.classes
+        )
 
     @property
     def weight(self) -> float:

@@ -59,14 +59,14 @@ class Column:
         """Each text's code; NaN for a null or a category never seen."""
         if self.kind == TEXT and not self.slot_values:
             places = pc.index_in(texts.cast(pa.string()), self._texts)
-            return np.minimum(
-                places.to_numpy(zero_copy_only=False), len(self.categories), dtype=float
+            return np.asarray(places.to_numpy(zero_copy_only=False), float).clip(
+                max=len(self.categories)
             )
         distinct = texts.dictionary_encode()
         codes = [
             self._codes.get(self.parse(text), np.nan) for text in distinct.dictionary.to_pylist()
         ]
-        return np.array([*codes, np.nan])[distinct.indices.fill_null(-1).to_numpy()]
+        return np.array([*codes, np.nan]).take(np.asarray(distinct.indices.fill_null(-1)))
 
     @cached_property
     def _texts(self) -> pa.Array:
@@ -119,10 +119,12 @@ class Schema:
     @staticmethod
     def from_dict(fields: dict[str, Any]) -> "Schema":
         def column(parts: dict[str, Any]) -> Column:
-            lists = {key: tuple(value) for key, value in parts.items() if isinstance(value, list)}
+            lists: dict[str, Any] = {
+                key: tuple(value) for key, value in parts.items() if isinstance(value, list)
+            }
             return Column(**parts | lists)
 
-        columns = {
+        columns: dict[str, Any] = {
             "features": tuple(map(column, fields["features"])),
             "label": column(fields["label"]),
         }

@@ -135,5 +135,5 @@ def _checksum(saved: Saved) -> str:
     for name in sorted(saved.tables):
         for column, values in sorted(saved.tables[name].items()):
             digest.update(f"{name}.{column}".encode())
-            digest.update(np.ascontiguousarray(values, "<f8"))
+            digest.update(np.ascontiguousarray(values, "<f8").data)
     return digest.hexdigest()

@@ -60,7 +60,8 @@ class Store:
                 newer = entry["storeVersion"] > STORE_VERSION
             except (ValueError, KeyError, TypeError, OSError):
                 raise InputError(
-                    f"The store at {self.path} is damaged at ledger/{name}. Restore the ledger from a copy."
+                    f"The store at {self.path} is damaged at ledger/{name}. "
+                    "Restore the ledger from a copy."
                 ) from None
             if newer:
                 raise InputError(

@@ -14,6 +14,7 @@ from .tables import rule_table
 from .text import size_in_words
 from .words import Words, amount, counted, plain
 
+_META = '<meta charset="utf-8"><meta name="viewport" content="width=device-width">'
 _PAGE_NODES, _CELL_NODES = 2000, 200
 _PAGE_RULES, _CELL_RULES = 200, 30
 _MOST_LEVELS = 100  # browsers stop nesting elements at 512
@@ -33,8 +34,8 @@ def to_page(fitted: Fitted, max_depth: int | None) -> str:
         "<h2>Rules</h2>",
         _rules(fitted, limit, max_depth),
     ]
-    head = f'<meta charset="utf-8"><meta name="viewport" content="width=device-width"><title>{title}</title>'
-    return f'<!DOCTYPE html>\n<html lang="en"><head>{head}</head><body>{_styled(parts)}</body></html>\n'
+    head = f"<head>{_META}<title>{title}</title></head>"
+    return f'<!DOCTYPE html>\n<html lang="en">{head}<body>{_styled(parts)}</body></html>\n'
 
 
 def to_notebook_cell(fitted: Fitted) -> str:
@@ -53,11 +54,13 @@ def _styled(parts: list[str]) -> str:
 
 def _overview(fitted: Fitted) -> str:
     keys = [
-        f'<span class="class"><i class="key" style="background:{colour(label)}"></i>{escape(plain(value))}</span>'
+        f'<span class="class"><i class="key" style="background:{colour(label)}"></i>'
+        f"{escape(plain(value))}</span>"
         for label, value in enumerate(fitted.schema.classes[:_MOST_CLASSES])
     ]
     counts = "(rows)" if fitted.schema.regression else "(rows/errors)"
-    return f'<p class="quiet">{size_in_words(fitted)}. Counts are {counts} in training.</p><p>{" ".join(keys)}</p>'
+    size = f"{size_in_words(fitted)}. Counts are {counts} in training."
+    return f'<p class="quiet">{size}</p><p>{" ".join(keys)}</p>'
 
 
 def _tree(fitted: FittedTree, max_depth: int | None, max_nodes: int) -> str:
@@ -93,7 +96,7 @@ def _class_bar(fitted: FittedTree, index: int) -> str:
         low, high = fitted.mean_range
         return _bar([(0, (fitted.estimates[index, 0] - low) / (high - low or 1))])
     shares = fitted.tree.stats[index] / fitted.weights[index]
-    return _bar((label, shares[label]) for label in np.flatnonzero(shares >= 0.01))
+    return _bar((label, shares[label]) for label in np.flatnonzero(shares >= 0.01).tolist())
 
 
 def _bar(shares: Iterable[tuple[int, float]], kind: str = "bar") -> str:

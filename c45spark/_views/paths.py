@@ -60,13 +60,13 @@ class Paths:
         )
         fork = next(place for place, step in enumerate(paths[0]) if step.feature in unknown)
         shares = [
-            f"{100 * weight:.3g}% as ({self._steps(fitted, path[fork:], node)}) -> {self._words.prediction(node)}"
+            f"{100 * weight:.3g}% as ({self._steps(fitted, path[fork:], node)}) "
+            f"-> {self._words.prediction(node)}"
             for path, (_, node, weight) in zip(paths, heaviest.tolist(), strict=True)
         ]
         if len(parts) > len(heaviest):
-            shares.append(
-                f"{100 * (1 - heaviest['weight'].sum()):.3g}% over {len(parts) - len(heaviest):,} more leaves"
-            )
+            rest = 1 - heaviest["weight"].sum()
+            shares.append(f"{100 * rest:.3g}% over {len(parts) - len(heaviest):,} more leaves")
         known = [self._words.condition(step) for step in paths[0][:fork]]
         missing = [f"{self._words.name(feature)} is unknown" for feature in unknown]
         return f"{' and '.join(known + missing)}, so the row is shared: {'; '.join(shares)}"

@@ -35,7 +35,7 @@ class ScoreColumns:
             "place": lambda: pa.array(places, pa.int32()),
             "path": lambda: self._paths.explain(values, places),
         }
-        return {name: makers[name]() for name in self.fields}  # type: ignore[no-untyped-call]
+        return {name: makers[name]() for name in self.fields}
 
     @cached_property
     def _paths(self) -> Paths:

@@ -97,7 +97,7 @@ def _thresholds(fitted: FittedTree) -> Array:
 def _branch_values(fitted: FittedTree) -> list[list[Value] | None]:
     nodes = fitted.tree.nodes
     values: list[list[Value] | None] = [None] * len(nodes)
-    for index in np.flatnonzero(nodes["route_count"]):
+    for index in np.flatnonzero(nodes["route_count"]).tolist():
         for child, condition in enumerate(
             branch_conditions(fitted.tree, index), nodes["first_child"][index]
         ):

@@ -87,9 +87,8 @@ class Words:
         gain, info = node["gain"], node["split_info"]
         parts = [f"gain {gain:.3g}, split info {info:.3g}, ratio {gain / info:.3g}"]
         if node["runner_up"] >= 0:
-            parts.append(
-                f"runner-up {self.name(int(node['runner_up']))}, ratio {node['runner_up_ratio']:.3g}"
-            )
+            name, ratio = self.name(int(node["runner_up"])), node["runner_up_ratio"]
+            parts.append(f"runner-up {name}, ratio {ratio:.3g}")
         return parts
 
     def _threshold(self, feature: int, threshold: float) -> str:

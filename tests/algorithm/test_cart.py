@@ -14,12 +14,12 @@ PEERS = {GINI: "gini", GAIN: "entropy", SQUARED_ERROR: "squared_error"}
 
 
 def numeric(seed, regression):
-    """Values that single precision holds, and weights, which leave no ties."""
+    """Values that single precision holds, and weights that sum exactly and leave no ties."""
     random = np.random.default_rng(seed)
     values = random.normal(size=(4, 600)).astype(np.float32).astype(float)
     score = values[0] * values[1] + values[2] + random.normal(0, 0.5, 600)
     targets = score if regression else np.digitize(score, [-0.5, 0.5]).astype(float)
-    return Rows(values, targets, random.uniform(1, 2, 600))
+    return Rows(values, targets, 1 + random.integers(0, 2**30, 600) / 2**30)
 
 
 @pytest.mark.parametrize("criterion", PEERS)

@@ -39,9 +39,9 @@ def test_histograms_give_the_tree_of_sorted_columns(name, seed, missing, weighte
 
 
 def test_a_chain_of_peeling_tests_takes_few_passes():
-    flag = np.arange(4000) % 200
+    flag = np.arange(6000) % 200
     values = (flag == np.arange(40)[:, None]).astype(float)
-    rows = Rows(values, (flag < 40).astype(float), np.ones(4000))
+    rows = Rows(values, (flag < 40).astype(float), np.ones(6000))
     tree, passes = local.fit_by_histograms(rows, [0] * 40, peel=True, midpoints=True)
     local.assert_same_tree(tree, local.fit(rows, [0] * 40, local.UNPRUNED, midpoints=True))
     assert tree.nodes["depth"].max() == 40

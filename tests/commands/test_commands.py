@@ -44,10 +44,12 @@ def test_train_reports_on_a_share_and_over_folds(run, tmp_path):
 
 def test_flags_win_over_the_config_file(run, tmp_path):
     (tmp_path / "c.toml").write_text(
-        'algorithm = "cart-regression"\nlabel = "x"\nmaxDepth = 5\n[params]\nmin_instances_per_node = 9\n'
+        'algorithm = "cart-regression"\nlabel = "x"\nmaxDepth = 5\n'
+        "[params]\nmin_instances_per_node = 9\n"
     )
     run(
-        "train --config @c.toml --input @rows.parquet --model @new --max-depth 2 --exclude-cols size,weight"
+        "train --config @c.toml --input @rows.parquet --model @new "
+        "--max-depth 2 --exclude-cols size,weight"
     )
     model = load(tmp_path / "new")
     assert (model.depth, model.getMinInstancesPerNode(), model.featureNames) == (
@@ -100,9 +102,8 @@ def test_export_and_rank(run, model, tmp_path):
     ).out.strip() == model.toSQL("t", "duckdb")
     assert run("export --model @saved --to dot --depth 1").out == model.toDot(1)
     run("export --model @saved --to rules --output @rules.csv")
-    assert (
-        pd.read_csv(tmp_path / "rules.csv").conditions.tolist() == model.rules().conditions.tolist()
-    )
+    guarded = model.rules().conditions.str.replace("^-", "'-", regex=True)
+    assert pd.read_csv(tmp_path / "rules.csv").conditions.tolist() == guarded.tolist()
     assert run("rank --input @rows.parquet").out.splitlines()[2].startswith("x ")
 
 
@@ -143,7 +144,8 @@ def test_a_wrong_call_gets_one_line_and_status_2(run, tmp_path, line, message):
 
 def test_credentials_reach_no_message_model_or_report(run, tmp_path):
     failed = run(
-        "train --format jdbc --model @new --option url=jdbc:derby:none;password=hunter22 --option dbtable=t",
+        "train --format jdbc --model @new "
+        "--option url=jdbc:derby:none;password=hunter22 --option dbtable=t",
         status=2,
     )
     worked = run(

@@ -151,8 +151,10 @@ def test_json_lines(read):
 
 def test_arff(read):
     content = (
-        "% a comment\n@RELATION r\n@attribute 'the sky' {sunny, 'rain, heavy'}\n@attribute grade{1,2}\n"
-        "@ATTRIBUTE wind REAL\n@attribute play {yes,no}\n\n@data\nsunny,1,2.5,yes\n'rain, heavy', 2, ?, no % wet\n"
+        "% a comment\n@RELATION r\n@attribute 'the sky' {sunny, 'rain, heavy'}\n"
+        "@attribute grade{1,2}\n"
+        "@ATTRIBUTE wind REAL\n@attribute play {yes,no}\n\n"
+        "@data\nsunny,1,2.5,yes\n'rain, heavy', 2, ?, no % wet\n"
     )
     assert read(content, "r.arff") == (
         ["the sky", "grade", "wind", "play"],
@@ -162,7 +164,8 @@ def test_arff(read):
 
 def test_c45_names_and_data(read):
     files = {
-        "r.names": "| a comment\nPlay, Don't Play.\n\nid: ignore.\nsky: sunny,\n  rain.\nwind: continuous.\n",
+        "r.names": "| a comment\nPlay, Don't Play.\n\n"
+        "id: ignore.\nsky: sunny,\n  rain.\nwind: continuous.\n",
         "r.data": "1, sunny, 2.5, Play.\n2, ?, 3, Don't Play | calm\n",
     }
     assert read(files, "r.data") == (

@@ -34,7 +34,8 @@ def test_rule_sets_are_about_as_good_and_as_short_as_the_originals():
     names = [name for name in NAMES if data_set(name).read("cv.json").get("c45rules")]
     error, size = np.mean(list(map(error_and_size, names)), axis=0)
     print(
-        f"{len(names)} sets: mean error {error:.2f}%, {size:.1f} rules; monk1 {error_and_size('monk1')[0]:.2f}%"
+        f"{len(names)} sets: mean error {error:.2f}%, {size:.1f} rules; "
+        f"monk1 {error_and_size('monk1')[0]:.2f}%"
     )
     assert len(names) == 30
     assert error <= 16.2

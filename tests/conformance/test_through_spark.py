@@ -12,7 +12,7 @@ pytestmark = needs_sets
     [
         ("golf", "default", {}),
         ("vote", "gain", {"criterion": "gain"}),
-        ("hepatitis", "unpruned", {"pruning": "none"}),
+        ("colic", "unpruned", {"pruning": "none"}),
         ("soybean", "m10_cf10", {"minInstancesPerNode": 10, "confidenceFactor": 0.1}),
         ("iris", "no_raising", {"subtreeRaising": False, "localRows": 0}),
     ],

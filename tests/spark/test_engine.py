@@ -73,7 +73,7 @@ def test_a_wide_level_is_split_into_several_passes(spark):
 
 def test_peeling_tests_share_passes(spark, caplog):
     flags = [f"int(id % 100 = {flag}) as f{flag}" for flag in range(30)]
-    rows = spark.range(2000).selectExpr(*flags, "id % 100 < 30 as label")
+    rows = spark.range(3000).selectExpr(*flags, "id % 100 < 30 as label")
     with caplog.at_level(logging.INFO, "c45spark"):
         model = C45Classifier(localRows=0).fit(rows)
     assert model.depth == 30

@@ -53,7 +53,10 @@ def test_format_version_1_still_opens(name):
 
 
 def test_loading_and_predicting_start_no_jvm(saved, model):
-    program = "import sys, c45spark, pandas; print(c45spark.load(sys.argv[1]).predict(pandas.read_json(sys.stdin)).tolist())"
+    program = (
+        "import sys, c45spark, pandas; "
+        "print(c45spark.load(sys.argv[1]).predict(pandas.read_json(sys.stdin)).tolist())"
+    )
     rows, without_java = mixed().head(), {"JAVA_HOME": "/nowhere", "PATH": ""}
     result = subprocess.run(
         [sys.executable, "-c", program, saved],

@@ -23,7 +23,10 @@ def odd_rows(seed, rows=500):
             ODD_NAME: np.array(ODD_VALUES)[kinds],
             "x": random.normal(size=rows).round(1),
             "day": [date(2024, 1, 1) + timedelta(int(step)) for step in steps[0]],
-            "at": [datetime(2024, 1, 1) + timedelta(seconds=step / 8) for step in steps[1]],
+            "at": pd.Series(
+                [datetime(2024, 1, 1) + timedelta(seconds=step / 8) for step in steps[1]],
+                dtype=object,
+            ),
             "flag": random.random(rows) < 0.5,
         }
     )
@@ -42,7 +45,7 @@ def odd_table(spark, rows):
 def sql_case(spark, name):
     """A model, and rows with nulls, NaN, infinities and unseen categories, with their types."""
     if name in ("large", "deep"):
-        model = local.noise_model(9000) if name == "large" else local.chain_model(2000)
+        model = local.noise_model(6600) if name == "large" else local.chain_model(2000)
         assert model.numLeaves > 2000
         values = np.random.default_rng(1).normal(size=(40, model.numFeatures)) * (
             1 if name == "large" else 1000

@@ -60,7 +60,8 @@ def test_a_path_says_what_was_unknown_and_how_the_row_was_shared(spark, small):
         (3, "sky = dry and wind <= 2"),
         (
             5,
-            "sky is unknown, so the row is shared: 73% as (sky = dry and wind > 2 and wind <= 5) -> go; 27% as (sky = wet) -> swim",
+            "sky is unknown, so the row is shared: "
+            "73% as (sky = dry and wind > 2 and wind <= 5) -> go; 27% as (sky = wet) -> swim",
         ),
     ]
 

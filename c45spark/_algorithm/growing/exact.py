@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import Array, Record, helper, kernel
+from ..jit import Array, Record, as_int, helper, kernel
 from ..routing import Rows
 from ..settings import SQUARED_ERROR, Settings, on_grid
 from ..splitting.continuous import threshold_between
@@ -225,7 +225,7 @@ def _queue_children(
     nodes: Array, node: Record, start: int, end: int, free: int, tasks: Array, starts: Array
 ) -> None:
     """Lay the range out as lighter children, heaviest child, shared rows."""
-    heaviest, shared_start = np.int64(node.first_child), start
+    heaviest, shared_start = as_int(node.first_child), start
     for child in children(node):
         shared_start += nodes[child].rows
         if nodes[child].share > nodes[heaviest].share:

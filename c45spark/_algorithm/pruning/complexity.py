@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..assembly import compact
-from ..jit import Array, helper, kernel
+from ..jit import Array, as_int, helper, kernel
 from ..settings import GINI, SQUARED_ERROR, TIE
 from ..tree import LEAF, SQUARES, Tree, children, with_room
 
@@ -96,7 +96,7 @@ def _find_steps(nodes: Array, impurities: Array, steps: Array) -> None:
             continue
         step.impurity, step.leaves = impurities[index], node.child_count - 1
         step.held_out = node.held_out_error - node.stranded_error
-        heap = np.int64(_NONE)
+        heap = as_int(_NONE)
         for child in children(node):
             step.impurity -= impurities[child]
             step.held_out -= nodes[child].held_out_error

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..jit import Array, Record, helper, kernel
+from ..jit import Array, Record, as_bool, as_int, helper, kernel
 from ..routing import Rows
 from ..settings import TIE
 from ..splitting.entries import CASE, clear
@@ -64,7 +64,7 @@ def _prune_root(
             if node.feature < 0:
                 depth -= 1
                 continue
-            group_rows(tree, visit, walk, np.bool_(False))
+            group_rows(tree, visit, walk, as_bool(False))
         if next_child(tree, visit, visits[depth + 1], walk):
             depth += 1
         elif _decide(tree, visits[depth:], walk, counts, confidence):
@@ -77,7 +77,7 @@ def _recount(
 ) -> None:
     clear(counts)
     node.weight = add_counts(visit, walk, counts)
-    node.label = heaviest_class(counts, node.weight, np.int64(node.label))
+    node.label = heaviest_class(counts, node.weight, as_int(node.label))
     node.errors = estimated_errors(node.weight, leaf_error(node, counts), confidence)
     node.shares_rows = False
 
@@ -88,7 +88,7 @@ def _decide(tree: Tree, visits: Array, walk: Walk, counts: Array, confidence: Co
     visit = visits[0]
     node = tree.nodes[visit.node]
     as_leaf, as_is, shares_rows = node.errors, 0.0, visit.unknown > 0
-    largest = np.int64(node.first_child)
+    largest = as_int(node.first_child)
     for index in children(node):
         as_is += tree.nodes[index].errors
         shares_rows |= tree.nodes[index].shares_rows
@@ -133,7 +133,7 @@ def _errors_if_raised(
             for label in range(len(counts)):
                 counts[label] = tree.stats[visit.node, label] if on_top else 0.0
             weight = add_counts(visit, walk, counts)
-            errors = weight - counts[heaviest_class(counts, weight, np.int64(node.label))]
+            errors = weight - counts[heaviest_class(counts, weight, as_int(node.label))]
             total += estimated_errors(weight, errors, confidence) - (node.errors if on_top else 0.0)
             depth -= 1
             continue

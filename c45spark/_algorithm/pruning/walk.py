@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import Array, Record, helper
+from ..jit import Array, Record, as_int, helper
 from ..settings import on_grid
 from ..tree import UNKNOWN, UNLISTED, Tree, add_children, branch_of, children, copy_node
 
@@ -99,7 +99,7 @@ def _find_branches(node: Record, routes: Array, rows: Array, walk: Walk) -> bool
 @helper
 def _add_missing_branches(tree: Tree, node: Record, rows: Array, walk: Walk) -> None:
     """Empty leaves are not stored, so make those that new rows are about to fill."""
-    old_child, old_count = np.int64(node.first_child), np.int64(node.child_count)
+    old_child, old_count = as_int(node.first_child), as_int(node.child_count)
     old_route, route_count = node.first_route, node.route_count
     if node.grouped:
         add_children(tree, node, old_count + 1, old_count * 0)

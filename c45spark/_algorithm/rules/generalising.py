@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..assembly import parents
-from ..jit import Array, helper, kernel
+from ..jit import Array, as_int, helper, kernel
 from ..pruning.estimates import Confidence, estimated_errors
 from ..routing import Rows
 from ..settings import TIE, WEIGHT_SLACK
@@ -99,14 +99,14 @@ def _generalise(
         for row in range(len(rows.weights)):
             scratch.failed[row] = scratch.culprit[row] = 0
         for place in range(len(tests)):
-            _count_failures(tests, place, np.int32(1), rules.codes, rows.values, scratch)
+            _count_failures(tests, place, as_int(1), rules.codes, rows.values, scratch)
         while True:
             _tally(rules.labels[rule], rows, scratch, near)
             place, rates[rule] = _best_removal(near, kept[start:end], confidence)
             if place < 0:
                 break
             kept[start + place] = False
-            _count_failures(tests, place, np.int32(-1), rules.codes, rows.values, scratch)
+            _count_failures(tests, place, as_int(-1), rules.codes, rows.values, scratch)
 
 
 @helper

@@ -19,7 +19,7 @@ def make_rules(learner: Learner, rows: Rows, seed: int) -> Rules:
     selected = np.zeros(len(rates), bool)
     for label in np.unique(rules.labels):
         own = np.flatnonzero(rules.labels == label)
-        matches = [matching_rows(rules, rule, rows.values) for rule in own]
+        matches = [matching_rows(rules, rule, rows.values) for rule in own.tolist()]
         selected[own] = select_rules(bits[own], matches, rows.targets == label, rows.weights, seed)
     rules = rules.take(np.flatnonzero(selected))
     matches = [matching_rows(rules, rule, rows.values) for rule in range(len(rules.labels))]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..jit import Array, Record, helper
+from ..jit import Array, Record, as_int, helper
 from ..settings import BINARY, EPSILON, GAIN_RATIO, MULTIWAY, TIE, Settings
 from ..tree import LEAF, UNLISTED, Tree, add_children
 from .binary import score_two_sets
@@ -80,7 +80,7 @@ def choose_feature(
 ) -> int:
     """Set the node's feature and scores, or make it a leaf. Returns the feature or LEAF."""
     least_gain = _least_gain(candidates, features, settings)
-    best = _best(candidates, least_gain, np.inf, np.int64(LEAF), settings)
+    best = _best(candidates, least_gain, np.inf, as_int(LEAF), settings)
     node.feature = LEAF
     if best == LEAF:
         return LEAF

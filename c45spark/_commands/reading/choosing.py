@@ -42,7 +42,8 @@ def form_for_kind(name: str, kind: str, found: Findings, conventions: Convention
     best = max(candidates, key=found.count)
     if not found.all_are(best):
         raise InputError(
-            f"The column {name!r} must hold a {best.description}, but has {found.example(best, False)!r}. "
+            f"The column {name!r} must hold a {best.description}, "
+            f"but has {found.example(best, False)!r}. "
             "Fix the file, or name texts that mean a missing value with --missing."
         )
     return _settled(name, best, found, conventions)
@@ -70,7 +71,8 @@ def guess_form(name: str, found: Findings, conventions: Conventions) -> Form | N
     elif 2 * found.count(forms.NEARLY) > found.filled:
         warn(
             f"The column {name!r} is read as text, but seems to hold {forms.NEARLY.description}, "
-            f"such as {found.example(forms.NEARLY, True)!r}. Save them as plain numbers or ISO dates."
+            f"such as {found.example(forms.NEARLY, True)!r}. "
+            "Save them as plain numbers or ISO dates."
         )
     return None
 

@@ -1,6 +1,7 @@
 """CSV and its kin: the delimiter, the header, and the rows that are not data."""
 
 import csv
+import io
 import logging
 import re
 from collections import Counter
@@ -13,7 +14,7 @@ from pyspark.sql import functions as F
 
 from ..._errors import InputError
 from ..session import Job
-from .cells import PADDING, Cells, check_decoded, check_names, read_lines, text_reader
+from .cells import BOM, PADDING, Cells, check_decoded, check_names, read_lines, text_reader
 
 _DELIMITERS = "\t;|,"  # of equals the first wins, because a comma may be a decimal mark
 _HEAD_LINES = 200
@@ -24,11 +25,11 @@ Row = list[str]
 
 def read_delimited(job: Job, path: str, wanted: list[str]) -> Cells:
     """The header is the row near the top that has the `wanted` names."""
-    lines = _head(job, path)
+    head = _head(job, path)
     delimiter = _given_delimiter(job) or max(
-        _DELIMITERS, key=lambda mark: _evenness(_rows(lines, mark))
+        _DELIMITERS, key=lambda mark: _evenness(_rows(head, mark))
     )
-    rows = _rows(lines, delimiter)
+    rows = _rows(head, delimiter)
     if not rows:
         raise InputError(f"{path} is empty: it holds no data. Check --input.")
     place = _header_place(rows, wanted)
@@ -66,13 +67,10 @@ def read_delimited(job: Job, path: str, wanted: list[str]) -> Cells:
     )
 
 
-def _head(job: Job, path: str) -> list[str]:
+def _head(job: Job, path: str) -> str:
     head = read_lines(job, path).select("line", F.input_file_name().alias("file")).head(_HEAD_LINES)
-    return [
-        check_decoded(row.line, path).lstrip("\ufeff") + "\n"
-        for row in head
-        if row.file == head[0].file
-    ]
+    text = "\n".join(row.line for row in head if row.file == head[0].file)
+    return check_decoded(text, path).lstrip(BOM)
 
 
 def _given_delimiter(job: Job) -> str | None:
@@ -86,11 +84,13 @@ def _given_delimiter(job: Job) -> str | None:
     return delimiter
 
 
-def _rows(lines: list[str], delimiter: str) -> list[Row]:
+def _rows(text: str, delimiter: str) -> list[Row]:
     csv.field_size_limit(2**31 - 1)
     rows = (
         [cell.strip(PADDING) for cell in row]
-        for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        for row in csv.reader(
+            io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True
+        )
     )
     return list(filter(any, rows))
 

@@ -87,7 +87,8 @@ WITH_TIME = Form("with a time", r".*\d:\d\d.*")
 NEARLY = Form(
     "numbers with a unit, or dates in another layout",
     r"[-(]?[$€£¥] ?-?[\d.,]+\)?|-?[\d.,]+ ?[%$€£¥]|\([\d.,]+\)|\d\d?[-/.]\d\d?[-/.]\d\d"
-    r"|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4}|[A-Za-z]{3,9} \d\d?, \d{4}|\d\d?[-/.]\d\d?[-/.]\d{4} .*[AP]M",
+    r"|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4}|[A-Za-z]{3,9} \d\d?, \d{4}"
+    r"|\d\d?[-/.]\d\d?[-/.]\d{4} .*[AP]M",
 )
 
 FORMS = (

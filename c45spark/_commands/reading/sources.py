@@ -110,7 +110,8 @@ def _read_json(job: Job, path: str, known: Sequence[Column] | None) -> Cells:
         table = text_reader(job, "json").option("mode", "FAILFAST").load(path)
     except Exception as error:
         raise InputError(
-            f"{path} is not JSON Lines, with one object on each line, or it needs --encoding: {one_line(error)}"
+            f"{path} is not JSON Lines, with one object on each line, or it needs --encoding: "
+            f"{one_line(error)}"
         ) from None
     texts = {column.name for column in known or () if column.kind == TEXT} | set(
         job.options.get("text_cols", ())

@@ -96,7 +96,8 @@ def survey(cells: Cells, typed: list[str], markers: list[str]) -> dict[str, Find
     for file, count in total.headers.items() if total else ():
         if count == 0:
             raise InputError(
-                f"The header of {file} differs from that of the other files. Give all the same columns, in the same order."
+                f"The header of {file} differs from that of the other files. "
+                "Give all the same columns, in the same order."
             )
         if count > 1:
             warn(f"Skipped {count - 1:,} rows of {file} that repeat the header.")

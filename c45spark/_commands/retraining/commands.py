@@ -80,7 +80,8 @@ def _report_text(report: Report, gates: Gates) -> str:
     sides = {side: figures for side, figures in report["metrics"].items() if figures}
     if sides:
         lines.append(
-            f"{report['model']}; {report['rows']:,} rows trained on, {report['heldOutRows']:,} held out.\n"
+            f"{report['model']}; {report['rows']:,} rows trained on, "
+            f"{report['heldOutRows']:,} held out.\n"
         )
         rows = (
             [name, *(figures.get(name) for figures in sides.values())]

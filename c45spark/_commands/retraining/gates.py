@@ -38,7 +38,8 @@ class Gates:
             if gate not in known:
                 task = "regression" if regression else "classification"
                 raise InputError(
-                    f"{spelled} is not a gate for {task}.{suggestion(gate, known)} The gates are {', '.join(known)}."
+                    f"{spelled} is not a gate for {task}.{suggestion(gate, known)} "
+                    f"The gates are {', '.join(known)}."
                 )
             self.limits[gate] = _limit(gate, text)
 

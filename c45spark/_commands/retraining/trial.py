@@ -76,7 +76,8 @@ class Trial:
         reasons = self._gates.failures(report, metrics["candidate"], metrics["current"])
         if not reasons and not metrics["candidate"]:
             raise InputError(
-                "No labelled row was held out. Raise --holdout-fraction, name a --holdout-key, or give --validation-input."
+                "No labelled row was held out. Raise --holdout-fraction, name a --holdout-key, "
+                "or give --validation-input."
             )
         for note in report["notes"]:
             warn(note)
@@ -135,7 +136,8 @@ def _adapted(table: DataFrame, model: Any, notes: list[str]) -> DataFrame:
             check_kind(fields.find(column.name, "The current model"), column)
         except InputError:
             notes.append(
-                f"The current model was scored without {column.name!r}, which is gone or has changed its kind."
+                f"The current model was scored without {column.name!r}, "
+                "which is gone or has changed its kind."
             )
             table = table.withColumn(column.name, F.lit(None))
     return table

@@ -22,6 +22,7 @@ class Dialect:
     local_timestamp: str = "TIMESTAMP"
     timestamp: str = "TIMESTAMPTZ"
     fence: str = ""  # stops the planner from copying a subquery's expressions to each use
+    large: str = "{}"  # how to write a large expression
     longest_name: float = math.inf  # in bytes
 
     def identifier(self, name: str) -> str:
@@ -45,7 +46,8 @@ class Dialect:
     def number(self, value: float) -> str:
         """A double. Bare digits would be a decimal."""
         if not math.isfinite(value):
-            return f"CAST('{repr(value).replace('inf', 'Infinity').replace('nan', 'NaN')}' AS {self.double})"
+            word = str(value).replace("inf", "Infinity").replace("nan", "NaN")
+            return f"CAST('{word}' AS {self.double})"
         text = repr(float(value))
         return f"({text})::FLOAT8" if self.name == "postgres" else text + "e0" * ("e" not in text)
 
@@ -64,7 +66,14 @@ class Dialect:
 
 _DIALECTS = {
     "spark": Dialect(
-        "spark", "DOUBLE", "STRUCT(c45spark_source.*)", f"{ROW}.*", "TIMESTAMP_NTZ", "TIMESTAMP_LTZ"
+        "spark",
+        "DOUBLE",
+        "STRUCT(c45spark_source.*)",
+        f"{ROW}.*",
+        "TIMESTAMP_NTZ",
+        "TIMESTAMP_LTZ",
+        # Spark interprets this lambda. Generating Java for a large tree would exhaust its heap.
+        large="ZIP_WITH(ARRAY(0), ARRAY(0), (unused, also_unused) -> {})[0]",
     ),
     "postgres": Dialect(
         "postgres", "FLOAT8", "c45spark_source", f"({ROW}).*", fence=" OFFSET 0", longest_name=63

@@ -13,10 +13,11 @@ def encoded_feature(schema: Schema, feature: int, dialect: Dialect) -> str:
         # NaN equals itself in all three databases.
         source = f"NULLIF(CAST({source} AS {dialect.double}), {dialect.number(float('nan'))})"
     if column.is_categorical:
-        cases = (
-            f"WHEN {source} IN ({', '.join(map(dialect.literal, column.values_of(code)))}) THEN {code}"
+        lists = (
+            ", ".join(map(dialect.literal, column.values_of(code)))
             for code in range(column.code_count)
         )
+        cases = (f"WHEN {source} IN ({values}) THEN {code}" for code, values in enumerate(lists))
         source = f"CASE {' '.join(cases)} END"
     return f"{source} AS f{feature}"
 

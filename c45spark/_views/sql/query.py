@@ -12,6 +12,7 @@ from .dialects import ROW, Dialect, dialect_named
 from .features import condition_sql, encoded_feature
 from .trees import TreeSql
 
+_MOST_COMPILED_LEAVES = 50
 MAX_LEAVES = 10_000
 MAX_TERMS = 60_000  # pairs of a leaf and a class that it may hold
 
@@ -20,7 +21,8 @@ def to_sql(fitted: Fitted, table: str, dialect_name: str) -> str:
     dialect, schema = dialect_named(dialect_name), fitted.schema
     _check(fitted)
     features = [encoded_feature(schema, feature, dialect) for feature in fitted.used_features]
-    query = f"SELECT {_listed([f'{dialect.pack} AS {ROW}', *features])}\nFROM {dialect.table(table)} AS c45spark_source"
+    innermost = _listed([f"{dialect.pack} AS {ROW}", *features])
+    query = f"SELECT {innermost}\nFROM {dialect.table(table)} AS c45spark_source"
 
     def wrap(columns: list[str], name: str) -> str:
         return f"SELECT {_listed(columns)}\nFROM ({query}{dialect.fence}) AS {name}"
@@ -28,6 +30,8 @@ def to_sql(fitted: Fitted, table: str, dialect_name: str) -> str:
     if isinstance(fitted, FittedTree):
         tree = TreeSql(fitted, dialect)
         estimates = [tree.estimate(column) for column in range(fitted.estimates.shape[1])]
+        if len(fitted.rule_places) > _MOST_COMPILED_LEAVES:
+            estimates = list(map(dialect.large.format, estimates))
     elif isinstance(fitted, FittedRules):
         query = wrap([ROW, f"{_fired_rule(fitted, dialect)} AS fired"], "encoded")
         estimates = [_by_rule(column, dialect) for column in fitted.estimates.T.tolist()]
@@ -74,15 +78,16 @@ def _check(fitted: Fitted) -> None:
 
 def _fired_rule(fitted: FittedRules, dialect: Dialect) -> str:
     default = len(fitted.labels) - 1
-    cases = [
-        f"WHEN {' AND '.join(condition_sql(fitted.schema, each, dialect) for each in fitted.conditions(rule))} THEN {rule}"
-        for rule in range(default)
-    ]
+    cases = []
+    for rule in range(default):
+        tests = (condition_sql(fitted.schema, each, dialect) for each in fitted.conditions(rule))
+        cases.append(f"WHEN {' AND '.join(tests)} THEN {rule}")
     return f"CASE {' '.join(cases)} ELSE {default} END" if cases else "0"
 
 
 def _by_rule(estimates: list[float], dialect: Dialect) -> str:
-    return f"CASE fired {' '.join(f'WHEN {rule} THEN {dialect.number(value)}' for rule, value in enumerate(estimates))} END"
+    cases = (f"WHEN {rule} THEN {dialect.number(value)}" for rule, value in enumerate(estimates))
+    return f"CASE fired {' '.join(cases)} END"
 
 
 def _merits(fitted: Fitted, dialect: Dialect) -> list[str]:

@@ -20,7 +20,7 @@ class TreeSql:
     def __init__(self, fitted: FittedTree, dialect: Dialect) -> None:
         self._fitted, self._dialect, self._nodes = fitted, dialect, fitted.tree.nodes
         self._conditions: dict[int, Condition] = {}
-        for index in (self._nodes["feature"] >= 0).nonzero()[0]:
+        for index in (self._nodes["feature"] >= 0).nonzero()[0].tolist():
             first = int(self._nodes["first_child"][index])
             self._conditions.update(enumerate(branch_conditions(fitted.tree, index), first))
         self._piece_above = self._cut_into_pieces()
@@ -58,20 +58,21 @@ class TreeSql:
     def _leaf(self, index: int, value: float) -> str:
         condition, number = self._conditions[index], self._dialect.number
         part = number(value * self._nodes["share"][index])
-        return f"CASE WHEN {self._sql(condition)} THEN {number(value)} WHEN f{condition.feature} IS NULL THEN {part} ELSE 0 END"
+        unknown = f"WHEN f{condition.feature} IS NULL THEN {part}"
+        return f"CASE WHEN {self._sql(condition)} THEN {number(value)} {unknown} ELSE 0 END"
 
     def _reached(self, above: int, index: int, value: str) -> str:
         """The value, times the part of a row at `above` that gets down to the node."""
-        conditions, shares = [], []
+        misses, shares = [], []
         while index != above:
             condition, share = (
                 self._conditions[index],
                 self._dialect.number(self._nodes["share"][index]),
             )
-            conditions.append(self._sql(condition))
+            misses.append(f"WHEN NOT {self._sql(condition)} THEN 0")
             shares.append(f"CASE WHEN f{condition.feature} IS NULL THEN {share} ELSE 1 END")
             index = int(self._fitted.parents[index])
-        return f"CASE WHEN NOT ({_joined(conditions, ' AND ')}) THEN 0 ELSE {_joined(shares, ' * ')} * {value} END"
+        return f"{_joined(shares, ' * ')} * CASE {' '.join(misses)} ELSE {value} END"
 
     def _cut_into_pieces(self) -> dict[int, int]:
         """Hang each tall subtree, every so many levels, straight from the root of its piece."""
@@ -94,9 +95,11 @@ class TreeSql:
 
 
 def _joined(terms: list[str], operator: str) -> str:
-    """In brackets by eights, so that a long list does not become a deep expression."""
-    while len(terms) > 1:
-        terms = [
-            f"({operator.join(terms[first : first + 8])})" for first in range(0, len(terms), 8)
-        ]
-    return "".join(terms)
+    """Grouped by eights, so that a long list does not become a deep expression.
+
+    COALESCE stands in for brackets, on which Spark's parser looks ahead to the closing one.
+    """
+    while len(terms) > 8:
+        groups = (terms[first : first + 8] for first in range(0, len(terms), 8))
+        terms = [f"COALESCE({operator.join(group)})" for group in groups]
+    return operator.join(terms)

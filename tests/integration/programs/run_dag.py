@@ -11,7 +11,8 @@ from retrain_dag import dag
 states = []
 for month, floor in ((1, 0.6), (2, 0.999)):
     Path("job.toml").write_text(
-        f'input = "{sys.argv[2]}"\nlabel = "repaid"\nholdout_key = ["loan_id"]\n[gates]\nmin_accuracy = {floor}\n'
+        f'input = "{sys.argv[2]}"\nlabel = "repaid"\nholdout_key = ["loan_id"]\n'
+        f"[gates]\nmin_accuracy = {floor}\n"
     )
     run = dag.test(
         logical_date=datetime(2026, month, 1, tzinfo=UTC),
