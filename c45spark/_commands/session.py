@@ -5,10 +5,11 @@ import os
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from typing import Any
 
+from py4j.protocol import Py4JError
 from pyspark import SparkConf, SparkContext
 from pyspark.errors import PySparkRuntimeError
 from pyspark.sql import SparkSession
@@ -80,6 +81,8 @@ def _start(options: Options) -> SparkSession:
     if is_submitted():
         submitted = SparkConf()
         defaults = {key: value for key, value in defaults.items() if not submitted.contains(key)}
+        if "spark.log.level" in defaults:
+            _silence_running_jvm()
     else:
         defaults["spark.driver.memory"] = _LOCAL_MEMORY
         if options.get("master", "local").startswith("local"):
@@ -94,6 +97,15 @@ def _start(options: Options) -> SparkSession:
                 "Spark could not start. It needs Java 17 or 21 on the PATH or in JAVA_HOME; "
                 "if that is there, --verbose shows the cause."
             ) from None
+
+
+def _silence_running_jvm() -> None:
+    """Spark logs its start before it applies spark.log.level."""
+    jvm: Any = SparkContext._jvm
+    with suppress(Py4JError):  # these are Spark's internals, and only noise is at stake
+        utils = getattr(getattr(jvm.org.apache.spark.util, "Utils$"), "MODULE$")
+        utils.initializeForcefully(False, True)
+        utils.setLogLevel(jvm.org.apache.logging.log4j.Level.OFF)
 
 
 @contextmanager

@@ -8,7 +8,6 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from pyspark.sql import SparkSession
-from tqdm import tqdm
 
 from .._storage.files import is_connect
 
@@ -22,6 +21,8 @@ Report = Callable[..., None]
 @contextmanager
 def progress(spark: SparkSession) -> Iterator[Report]:
     """Yields `report(phase, share of rows settled)`, which also names the coming Spark jobs."""
+    from tqdm import tqdm  # here, because executors import this module and need no tqdm
+
     started, share = time.monotonic(), 0.0
     shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
     watched = sys.stderr.isatty() or shell is not None

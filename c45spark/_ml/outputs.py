@@ -76,7 +76,9 @@ def _label_index(actual: Column, label: Label) -> Column:
     """The label's place among the classes. An unseen label comes after them all."""
     if label.kind == CODE:
         return actual.cast("double")
-    place = F.array_position(F.lit(list(map(value_text, label.categories))), actual.cast("string"))
+    # Spark 3.5's own array_position takes no column as its value.
+    classes = F.lit(list(map(value_text, label.categories)))
+    place = F.call_function("array_position", classes, actual.cast("string"))
     return (
         F.when(place > 0, place - 1).when(actual.isNotNull(), len(label.categories)).cast("double")
     )

@@ -66,19 +66,40 @@ def test_py_files_ships_the_code_and_the_error_says_so(tmp_path, wheel, without_
     assert "--py-files" in refused.stderr
     (tmp_path / "c45spark.zip").write_bytes(wheel.read_bytes())
     call("spark-submit", *CLUSTER, "--py-files", "c45spark.zip", *TRAIN, cwd=tmp_path, **settings)
-    assert load(tmp_path / "model").numLeaves > 3
+    predict = [
+        ROOT / "jobs" / "predict.py",
+        "--input",
+        LOANS,
+        "--model",
+        "model",
+        "--output",
+        "scored",
+        "--path-col",
+        "why",
+    ]
+    call("spark-submit", *CLUSTER, "--py-files", "c45spark.zip", *predict, cwd=tmp_path, **settings)
+    scored = pd.read_parquet(tmp_path / "scored")
+    assert (scored.repaid == scored.predictedLabel).mean() > 0.8
 
 
 def test_archives_ships_a_packed_environment(tmp_path, wheel):
     python = new_environment(tmp_path / "env", "numba", "pandas", "pyarrow")
     call(sys.executable, "-m", "uv", "pip", "install", "--python", python, "--no-deps", wheel)
-    call("venv-pack", "--prefix", tmp_path / "env", "--output", tmp_path / "env.tar")
+    call(
+        "venv-pack",
+        "--prefix",
+        tmp_path / "env",
+        "--output",
+        tmp_path / "env.tar.gz",
+        "--compress-level",
+        0,
+    )
     (tmp_path / "env").rename(tmp_path / "gone")
     call(
         "spark-submit",
         *CLUSTER,
         "--archives",
-        "env.tar#packed",
+        "env.tar.gz#packed",
         *TRAIN,
         cwd=tmp_path,
         **on_executors("./packed/bin/python"),

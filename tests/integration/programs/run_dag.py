@@ -14,10 +14,7 @@ for month, floor in ((1, 0.6), (2, 0.999)):
         f'input = "{sys.argv[2]}"\nlabel = "repaid"\nholdout_key = ["loan_id"]\n'
         f"[gates]\nmin_accuracy = {floor}\n"
     )
-    run = dag.test(
-        logical_date=datetime(2026, month, 1, tzinfo=UTC),
-        run_after=datetime(2026, month + 1, 1, tzinfo=UTC),
-    )
+    run = dag.test(logical_date=datetime(2026, month + 1, 1, tzinfo=UTC))  # the interval's end
     states.append(
         sorted(task.task_id for task in run.get_task_instances() if task.state == "success")
     )
