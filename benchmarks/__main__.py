@@ -16,7 +16,7 @@ _BENCHMARKS = {
     function.__name__: function
     for function in (
         *(speed.fit, speed.depth10, speed.transform, speed.scale, speed.rules),
-        *(speed.small, speed.cold, speed.phases),
+        *(speed.page, speed.small, speed.cold, speed.phases),
         *(shapes.shapes, shapes.peeling, shapes.grouping),
         *(accuracy.choices, accuracy.single_machine, accuracy.rare),
     )

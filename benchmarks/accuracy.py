@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -47,8 +48,9 @@ def single_machine(bench: Bench) -> None:
     }
     for warm_up in contenders.values():
         warm_up()
-    others = {"YDF": lambda: peers.fit_ydf(rows), "scikit-learn": lambda: peers.fit_sklearn(rows)}
-    fits = bench.in_turns(contenders | others, warm_up=False)
+    fits = bench.in_turns(contenders | {"YDF": partial(peers.fit_ydf, rows)}, warm_up=False)
+    slowest = {"scikit-learn": partial(peers.fit_sklearn, rows)}
+    fits |= replace(bench, runs=1).in_turns(dict(slowest), warm_up=False)
     for ours, theirs in (("C4.5", "scikit-learn"), ("C4.5", "YDF"), ("CART", "YDF")):
         say_ratio(fits, ours, theirs)
     say_quality("CART", fits["CART"].result, test)

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -32,7 +33,7 @@ for _ in range(2):
 
 
 def fit(bench: Bench) -> None:
-    """The default fit beside MLlib at depth 20, and transform with the two trees."""
+    """The default fit beside MLlib at depth 20."""
     train, test = bench.tables()
     fits = bench.in_turns(
         {"C4.5": lambda: C45Classifier().fit(train), "MLlib depth 20": lambda: fit_mllib(train, 20)}
@@ -102,6 +103,23 @@ def rules(bench: Bench) -> None:
     )
     say_ratio(fits, "rules", "tree")
     say_quality("rules", fits["rules"].result, test)
+
+
+def page(bench: Bench) -> None:
+    """Making the default tree's HTML page, and opening it in Chromium."""
+    from playwright.sync_api import sync_playwright
+
+    model, path = C45Classifier().fit(bench.tables()[0]), bench.folder / "tree.html"
+    say(repr(model))
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+        def draw() -> None:
+            tab = browser.new_page()
+            tab.goto(path.resolve().as_uri())
+            tab.screenshot()
+
+        bench.in_turns({"make": lambda: path.write_text(model.toHTML(), "utf-8"), "open": draw})
 
 
 def small(bench: Bench) -> None:

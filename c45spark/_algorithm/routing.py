@@ -10,7 +10,7 @@ from .settings import on_grid
 from .tree import UNKNOWN, UNLISTED, Tree, branch_of, children
 
 ARRIVAL = np.dtype([("row", "i4"), ("node", "i4"), ("weight", "f8")])
-_BATCH = 1 << 17
+_LEAST_BATCH = 1 << 17
 
 
 class Rows(NamedTuple):
@@ -39,7 +39,7 @@ def route(tree: Tree, values: Array, weights: Array, quantum: float = 0.0) -> It
     pending = np.empty(size, ARRIVAL)
     row = 0
     while row < len(weights):
-        arrivals = np.empty(_BATCH + size, ARRIVAL)
+        arrivals = np.empty(max(_LEAST_BATCH, len(weights)) + size, ARRIVAL)
         row, count = _route(tree, values, weights, quantum, row, pending, arrivals)
         yield arrivals[:count]
 
@@ -55,7 +55,7 @@ def _route(
     arrivals: Array,
 ) -> tuple[int, int]:
     count = 0
-    while row < len(weights) and count < _BATCH:
+    while row < len(weights) and count + len(pending) <= len(arrivals):
         index, weight, waiting = 0, weights[row], 0
         while True:
             node = tree.nodes[index]

@@ -15,6 +15,7 @@ from .._errors import InputError
 from .._storage.files import files_at, is_connect
 from .parcels import FAILURE, ROW_BYTES, SCHEMA, Parcel, Task, receive, send
 from .shipping import missing_package, shipped
+from .workers import spare_the_collector
 
 MOST_COLLECTED = 4  # partial results that may reach the driver
 _FAN_IN = 16
@@ -143,6 +144,7 @@ def _map(
     def run(
         batches: Iterator[pa.RecordBatch], token: str = uuid.uuid4().hex
     ) -> Iterator[pa.RecordBatch]:
+        spare_the_collector()
         return send(lambda: task(batches))
 
     return table.mapInArrow(shipped(run), SCHEMA)

@@ -8,35 +8,29 @@ from pyspark.sql import DataFrame
 
 from .cluster import keys_for_partitions
 from .parcels import Parcel
-from .profile import Tally
 from .table import TrainingTable
-
-Deal = Callable[[Any], tuple[Tally, Iterator[tuple[int, Any]]]]
+from .tally import Tallied, Tally
 
 
 def deal_and_play(
     table: TrainingTable,
     parcels: DataFrame,
     hands: int,
-    deal: Deal,
+    deal: Callable[[Iterator[Any]], Iterator[tuple[int, Any]]],
     play: Callable[[int, list[Any]], Any],
     most_bytes: float,
 ) -> dict[int, Any]:
     """The result of `play(hand, pieces)` for each hand, which has a task to itself.
 
-    `deal` takes a parcel's content, and returns its tally and its (hand, piece) pairs.
-    Tasks start in the order of the hands.
+    `deal` turns a task's blocks into (hand, piece) pairs. Tasks start in the order of the hands.
     """
     keys = keys_for_partitions(hands)
     hand_of = {key: hand for hand, key in enumerate(keys)}
 
     def send_out(incoming: Iterator[Parcel]) -> Iterator[Parcel]:
-        seen = Tally()
-        for parcel in incoming:
-            tally, pieces = deal(parcel.content)
-            seen = seen.plus(tally)
-            yield from (Parcel(keys[hand], piece) for hand, piece in pieces)
-        yield Parcel(keys[0], seen)
+        blocks = Tallied(incoming)
+        yield from (Parcel(keys[hand], piece) for hand, piece in deal(blocks))
+        yield Parcel(keys[0], blocks.seen)
 
     def take_in(incoming: Iterator[Parcel]) -> Iterator[Parcel]:
         pieces = defaultdict(list)

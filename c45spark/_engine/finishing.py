@@ -6,17 +6,16 @@ from collections.abc import Iterator
 import numpy as np
 
 from .._algorithm.jit import Array
-from .._algorithm.routing import Rows, join_rows, route
 from .._algorithm.tree import NODE, OPEN, Tree
 from .blocks import Block
 from .dealing import deal_and_play
 from .parcels import Parcel, changed_input
-from .profile import Tally
+from .pieces import Dealer, Piece, in_batches, joined, unpacked
 from .table import TrainingTable
+from .tally import Tallied
 
 _LEAST_HAND = 1 / 8  # of task_rows: smaller hands would cost more in tasks than they save
-
-Piece = tuple[Array, Rows]  # rows, and the place of each one's node among the open nodes
+_LEAST_PIECE = 500  # rows; with many hands, blocks are joined so that pieces stay this large
 
 
 def fit_in_one_task(table: TrainingTable) -> Tree:
@@ -24,13 +23,11 @@ def fit_in_one_task(table: TrainingTable) -> Tree:
     encoder, learner, expected = table.encoder, table.learner, table.profile.tallies[0]
 
     def fit(parcels: Iterator[Parcel]) -> Iterator[Parcel]:
-        seen, parts = Tally(), []
-        for _, block in parcels:
-            seen = seen.plus(Tally.of(block))
-            parts.append(encoder.rows(block))
-        if seen != expected:
+        blocks = Tallied(parcels)
+        parts = list(map(encoder.rows, blocks))
+        if blocks.seen != expected:
             raise changed_input()
-        yield Parcel(0, learner.fit_locally(_joined(parts)))
+        yield Parcel(0, learner.fit_locally(joined(parts)))
 
     fitted = table.cluster.apply(table.blocks().coalesce(1), fit)
     tree: Tree = table.cluster.only(fitted, _most_bytes(table, table.rows))
@@ -49,22 +46,19 @@ def finish_small_nodes(table: TrainingTable, top: Tree) -> list[tuple[Array, Tre
     places = np.full(len(top.nodes), -1, np.int32)
     places[np.concatenate(hands)] = np.arange(len(nodes))
     encoder, learner = table.encoder, table.learner
+    dealer = Dealer(top, learner.features, places, ends, learner.settings.quantum)
+    batch_rows = min(len(hands) * _LEAST_PIECE, 2 * table.task_rows)
 
-    def deal(block: Block) -> tuple[Tally, Iterator[tuple[int, Piece]]]:
-        return Tally.of(block), _pieces(
-            top, encoder.rows(block), places, ends, learner.settings.quantum
-        )
+    def deal(blocks: Iterator[Block]) -> Iterator[tuple[int, Piece]]:
+        for rows in in_batches(map(encoder.rows, blocks), batch_rows):
+            yield from dealer.pieces(rows)
 
     def play(hand: int, pieces: list[Piece]) -> Tree:
         roots = top.nodes[hands[hand]]
-        owners = np.concatenate([owner for owner, _ in pieces]) - (ends[hand] - len(roots))
-        if not np.array_equal(np.bincount(owners, minlength=len(roots)), roots["rows"]):
+        owners, rows = unpacked(pieces, learner.features)
+        counts = np.bincount(owners - (ends[hand] - len(roots)), minlength=len(roots))
+        if not np.array_equal(counts, roots["rows"]):
             raise changed_input()
-        parts = [rows for _, rows in pieces]
-        pieces.clear()
-        rows = _joined(parts)
-        if len(roots) > 1:
-            rows = rows.take(np.argsort(owners, kind="stable"))
         return learner.finish(rows, roots["rows"].copy(), roots["depth"])
 
     forests = deal_and_play(
@@ -85,26 +79,6 @@ def share_out(sizes: Array, capacity: int, slots: int) -> list[list[int]]:
         members.append(node)
         heapq.heappush(hands, (load + size, members))
     return [members for _, members in sorted(hands, reverse=True) if members]
-
-
-def _pieces(
-    top: Tree, rows: Rows, places: Array, ends: Array, quantum: float
-) -> Iterator[tuple[int, Piece]]:
-    for arrivals in route(top, rows.values, rows.weights, quantum):
-        owners = places[arrivals["node"]]
-        order = np.argsort(owners, kind="stable")
-        bounds = np.searchsorted(owners[order], [0, *ends])
-        for hand in np.flatnonzero(np.diff(bounds)):
-            chosen = order[bounds[hand] : bounds[hand + 1]]
-            part = rows.take(arrivals["row"][chosen])._replace(weights=arrivals["weight"][chosen])
-            yield int(hand), (owners[chosen], part)
-
-
-def _joined(parts: list[Rows]) -> Rows:
-    """Join the parts and let go of them, so that the task holds its rows only once."""
-    rows = join_rows(parts)
-    parts.clear()
-    return rows
 
 
 def _most_bytes(table: TrainingTable, rows: int) -> float:

@@ -12,7 +12,6 @@ from .._algorithm.jit import Array
 from .._algorithm.tree import MAX_NODES, MEAN, OPEN, Tree, new_tree, too_many_nodes, with_room
 from .._errors import InputError
 from .dealing import deal_and_play
-from .profile import Tally
 from .table import TrainingTable
 
 _MAX_HISTOGRAM_BYTES = 1 << 30
@@ -87,8 +86,9 @@ def _peel(table: TrainingTable, tree: Tree, nodes: Array, histograms: Array) -> 
         for root, histogram in zip(roots, histograms, strict=True)
     ]
 
-    def deal(pair: tuple[Tally, BinnedRows]) -> tuple[Tally, Iterator[tuple[int, BinnedRows]]]:
-        return pair[0], peeling.fringe_rows(tree, nodes, fringes, pair[1], bins, settings)
+    def deal(blocks: Iterator[BinnedRows]) -> Iterator[tuple[int, BinnedRows]]:
+        for rows in blocks:
+            yield from peeling.fringe_rows(tree, nodes, fringes, rows, bins, settings)
 
     def play(hand: int, pieces: list[BinnedRows]) -> Tree:
         return peeling.peel(

@@ -87,7 +87,7 @@ def _cut(parcel: Parcel, source: int) -> Iterator[pa.RecordBatch]:
 
 
 def _open(key: int, runs: list[memoryview]) -> Parcel:
-    content = pickle.loads(bytearray().join(runs))
+    content = pickle.loads(runs[0] if len(runs) == 1 else b"".join(runs))
     if key == FAILURE:
         raise InputError(content)
     return Parcel(key, content)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,24 +12,11 @@ from .._errors import InputError
 from .blocks import Block, Layout, read_blocks
 from .parcels import Parcel
 from .sample import Sample
+from .tally import Tally
 
 TRAINING, HELD_OUT, PROFILE = range(3)  # the keys of the scan's parcels
 MAX_CLASSES = 1000
 _SAMPLE_ROWS, _SAMPLE_CELLS, _SAMPLED_PER_BIN = 32_768, 4_000_000, 16
-
-
-class Tally(NamedTuple):
-    """Enough about some rows to tell whether a later pass saw the same ones."""
-
-    rows: int = 0
-    fingerprint: int = 0
-
-    def plus(self, other: "Tally") -> "Tally":
-        return Tally(self.rows + other.rows, (self.fingerprint + other.fingerprint) % 2**64)
-
-    @staticmethod
-    def of(block: Block) -> "Tally":
-        return Tally(len(block.weights), block.fingerprint)
 
 
 @dataclass(frozen=True)

@@ -22,9 +22,10 @@ from .columns import choose_columns
 from .encoding import Encoder, category_weights, complete_schema
 from .expressions import is_whole
 from .parcels import Parcel, changed_input
-from .profile import HELD_OUT, PROFILE, TRAINING, Limits, Profile, Tally
+from .profile import HELD_OUT, PROFILE, TRAINING, Limits, Profile
 from .progress import Report, progress
 from .request import Request
+from .tally import Tallied, Tally
 
 _LOCAL_ROWS, _LOCAL_CELLS = 250_000, 25_000_000
 _LEAST_ROWS_OF_AN_ID = 10
@@ -100,9 +101,7 @@ class TrainingTable:
         key: int = TRAINING,
     ) -> Any:
         """Merge each task's count of its blocks. A count takes about `size` bytes."""
-        return self._sum(
-            self.blocks(key), lambda block: (Tally.of(block), block), count, merge, size, key
-        )
+        return self._sum(self.blocks(key), count, merge, size, key)
 
     def sum_rows(
         self, count: Callable[[Iterator[Rows]], Any], merge: Merge, size: float, key: int = TRAINING
@@ -111,7 +110,7 @@ class TrainingTable:
         return self.sum_blocks(lambda blocks: count(map(encoder.rows, blocks)), merge, size, key)
 
     def sum_binned(self, count: Callable[[Iterator[BinnedRows]], Array], size: float) -> Array:
-        return np.asarray(self._sum(self.binned, lambda pair: pair, count, np.add, size, TRAINING))
+        return np.asarray(self._sum(self.binned, count, np.add, size, TRAINING))
 
     def check(self, tally: Tally, key: int = TRAINING) -> None:
         """A lost block is made again from the input, which need not be repeatable."""
@@ -133,25 +132,16 @@ class TrainingTable:
     def _sum(
         self,
         parcels: DataFrame,
-        unpack: Callable[[Any], tuple[Tally, Any]],
         count: Callable[[Iterator[Any]], Any],
         merge: Merge,
         size: float,
         key: int,
     ) -> Any:
         def task(incoming: Iterator[Parcel]) -> Iterator[Parcel]:
-            seen = Tally()
-
-            def contents() -> Iterator[Any]:
-                nonlocal seen
-                for parcel in incoming:
-                    tally, content = unpack(parcel.content)
-                    seen = seen.plus(tally)
-                    yield content
-
-            result = count(contents())
-            if seen.rows:
-                yield Parcel(0, (seen, result))
+            blocks = Tallied(incoming)
+            result = count(blocks)
+            if blocks.seen.rows:
+                yield Parcel(0, (blocks.seen, result))
 
         def merge_pairs(one: tuple[Tally, Any], other: tuple[Tally, Any]) -> tuple[Tally, Any]:
             return one[0].plus(other[0]), merge(one[1], other[1])

@@ -52,6 +52,9 @@ def read(spark, tmp_path):
 SAVED_FORMS = {
     "clean": (text(), {}),
     "bom and crlf": ("\ufeff" + text(ending="\r\n"), {}),
+    "crlf inside quotes": (text().replace("\n", "\r\n"), {}),
+    "crlf and then lf": (text().replace("\n", "\r\n", 2), {}),
+    "cr": (text(ending="\r\n").replace("\r\n", "\r"), {}),
     "decimal commas": (text(";", **{"1.5": "1,5", "-1200.25": "-1.200,25"}), {}),
     "tabs and blank rows": (text("\t").replace("是\n", "是\n\n\t\t\t\t\t\n  \n"), {}),
     "spaces": (

@@ -19,12 +19,8 @@ def sort_columns(values: Array, features: Array, cases: Array, sizes: Array, roo
         known = np.flatnonzero(~missing)
         if categories:
             entries = np.sort(numbers[known].astype(np.int64) << RANK_SHIFT | known)
-        elif len(known) == count:
-            entries = np.argsort(numbers)
-            _add_ranks(entries, numbers)
         else:
-            entries = known[np.argsort(numbers[known])]
-            _add_ranks(entries, numbers)
+            entries = _ranked(numbers, known)
         unknown = np.flatnonzero(missing) | UNKNOWN_RANK << RANK_SHIFT
         if len(sizes) == 1:
             np.concatenate([entries, unknown], out=column[:count])
@@ -33,14 +29,25 @@ def sort_columns(values: Array, features: Array, cases: Array, sizes: Array, roo
     return columns
 
 
-@kernel
-def _add_ranks(rows: Array, numbers: Array) -> None:
-    rank, previous = 0, np.nan
-    for index in range(len(rows)):
-        number = numbers[rows[index]]
-        rank += number != previous
-        previous = number
-        rows[index] |= rank << RANK_SHIFT
+def _ranked(numbers: Array, rows: Array) -> Array:
+    """The rows' entries, in the order of their numbers.
+
+    Sorting integers is three times as fast as an argsort. So each row takes the place of
+    its number's last bits, and a stable sort then mends the few that this puts out of order.
+    """
+    row_bits = (1 << len(numbers).bit_length()) - 1
+    keys = (numbers.copy() if len(rows) == len(numbers) else numbers[rows]).view(np.int64)
+    keys ^= keys >> 63 & np.iinfo(np.int64).max  # now negative numbers sort as integers too
+    keys &= ~row_bits
+    keys |= rows
+    keys.sort()
+    keys &= row_bits
+    ordered = numbers.take(keys)
+    if (ordered[1:] < ordered[:-1]).any():
+        mended = np.argsort(ordered, kind="stable")
+        keys, ordered = keys[mended], ordered[mended]
+    keys[1:] |= np.cumsum(ordered[1:] != ordered[:-1]) << RANK_SHIFT
+    return keys
 
 
 @kernel
@@ -50,6 +57,20 @@ def distribute(entries: Array, cases: Array, places: Array, target: Array) -> No
         branch = np.uint32(cases[case_of(entries[index])].branch)
         target[np.uint64(places[branch])] = entries[index]
         places[branch] += 1
+
+
+@helper
+def distribute_in_two(entries: Array, cases: Array, starts: Array, target: Array) -> None:
+    """`distribute` for two branches and the unknown rows, with the places in registers."""
+    low, high, unknown = starts[0], starts[1], starts[2]
+    for index in range(len(entries)):
+        branch = cases[case_of(entries[index])].branch
+        is_high, is_unknown = branch & 1, branch >> 1
+        place = low + (high - low & -is_high) + (unknown - low & -is_unknown)
+        target[np.uint64(place)] = entries[index]
+        low += 1 - is_high - is_unknown
+        high += is_high
+        unknown += is_unknown
 
 
 @helper

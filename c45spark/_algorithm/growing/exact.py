@@ -13,7 +13,7 @@ from ..jit import Array, Record, as_int, helper, kernel
 from ..routing import Rows
 from ..settings import SQUARED_ERROR, Settings, on_grid
 from ..splitting.continuous import threshold_between
-from ..splitting.entries import CASE, NODE_SUMS, Workspace, case_of, clear, new_workspace
+from ..splitting.entries import CASE, NODE_SUMS, Workspace, case_of, clear, new_workspace, rank_of
 from ..splitting.rule import add_branches, choose_feature, score_feature
 from ..tree import (
     LEAF,
@@ -29,7 +29,7 @@ from ..tree import (
     open_if_splittable,
     until_it_fits,
 )
-from .columns import copy, distribute, merge, sort_columns
+from .columns import copy, distribute, distribute_in_two, merge, sort_columns
 
 # A node that waits its turn: its own entries, those it shares, and the first free place.
 _TASK = np.dtype(
@@ -122,7 +122,9 @@ def _grow(
         _queue_children(
             tree.nodes, node, start, end, free, arrays.tasks[waiting:], arrays.places[0]
         )
-        _partition(node.child_count, start, end, arrays)
+        # Children at the depth limit are only counted, which takes one column.
+        wanted = len(features) if node.depth + 1 < settings.max_depth else 1
+        _partition(node.child_count, start, end, wanted, arrays)
         waiting += node.child_count
 
 
@@ -244,12 +246,17 @@ def _queue_children(
 
 
 @helper
-def _partition(branches: int, start: int, end: int, arrays: _Arrays) -> None:
+def _partition(branches: int, start: int, end: int, columns: int, arrays: _Arrays) -> None:
     starts, places = arrays.places[0][: branches + 1], arrays.places[1]
-    for feature in range(len(arrays.columns)):
+    for feature in range(columns):
         column = arrays.columns[feature][start:end]
-        copy(starts, places)
-        distribute(column, arrays.cases, places, arrays.spare)
+        if feature > 0 and rank_of(column[0]) == rank_of(column[-1]):
+            continue  # no test below can use it, and only the first column lists the rows
+        if branches == 2:
+            distribute_in_two(column, arrays.cases, starts, arrays.spare)
+        else:
+            copy(starts, places)
+            distribute(column, arrays.cases, places, arrays.spare)
         copy(arrays.spare[: end - start], column)
     for place in range(start + starts[branches], end):
         arrays.whole_weights[place] = arrays.cases[case_of(arrays.columns[0, place])].weight

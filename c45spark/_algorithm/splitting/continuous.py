@@ -6,6 +6,7 @@ from ..jit import Array, Record, helper
 from ..settings import TIE, WEIGHT_SLACK, Settings, least_branch_weight, reaches, uses_entropy
 from .entries import KNOWN_SUMS, LOW_SUMS, SPARE_SUMS, Workspace, case_of, rank_of
 from .impurity import joint_spread, split_info, spread, xlogx
+from .two_classes import cut_weighted_rows, cut_whole_rows
 
 _MOST_CASES_NEEDED = 25.0
 
@@ -19,13 +20,16 @@ def score_thresholds(
         return
     least = _least_side_weight(known, work.sums.shape[1], settings)
     entropy = uses_entropy(settings)
-    if entropy and work.totals[0].whole_rows and work.sums.shape[1] == 2:
-        cut, low, after, tries = _best_cut_of_two_classes(entries, cases, work, least)
-    else:
+    before = spread(known, work.sums[KNOWN_SUMS], entropy, work.logs)
+    if not entropy or work.sums.shape[1] != 2:
         cut, low, after, tries = _best_cut(entries, cases, work, least, entropy)
+    elif work.totals[0].whole_rows:
+        cut, low, after, tries = cut_whole_rows(entries, cases, work, least)
+    else:
+        cut, low, after, tries = cut_weighted_rows(entries, cases, work, least, before)
     if tries == 0:
         return
-    gain = spread(known, work.sums[KNOWN_SUMS], entropy, work.logs) - after
+    gain = before - after
     if settings.threshold_cost:
         gain -= np.log2(float(tries))
     sides = xlogx(low, work.logs) + xlogx(known - low, work.logs)
@@ -84,32 +88,6 @@ def _best_cut(
         if after < best - margin:
             best, best_cut, best_low = after, index, low
     return best_cut, best_low, best, tries
-
-
-@helper
-def _best_cut_of_two_classes(
-    entries: Array, cases: Array, work: Workspace, least: float
-) -> tuple[int, float, float, int]:
-    """`_best_cut` for the commonest task: rows of weight 1, whose counts index the logs."""
-    logs, margin, count = work.logs, TIE * work.totals[0].weight, len(entries)
-    positives, side = int(work.sums[KNOWN_SUMS, 1]), max(1, int(np.ceil(least - WEIGHT_SLACK)))
-    low_positives, tries, best, best_low = 0, 0, np.inf, 0
-    for low in range(1, count - side + 1):
-        entry = entries[np.uint64(low - 1)]
-        low_positives += cases[case_of(entry)].label
-        if low >= side and rank_of(entry) != rank_of(entries[np.uint64(low)]):
-            tries += 1
-            after = _whole_spread(low, low_positives, logs)
-            after += _whole_spread(count - low, positives - low_positives, logs)
-            if after < best - margin:
-                best, best_low = after, low
-    return best_low - 1, float(best_low), best, tries
-
-
-@helper
-def _whole_spread(rows: int, positives: int, logs: Array) -> float:
-    terms = logs[np.uint64(positives)] + logs[np.uint64(rows - positives)]
-    return float(logs[np.uint64(rows)] - terms)
 
 
 @helper

@@ -40,9 +40,15 @@ def text_reader(job: Job, kind: str) -> DataFrameReader:
 
 
 def read_lines(job: Job, path: str) -> DataFrame:
-    """The column `line`. Of Spark's readers, only CSV's takes an encoding."""
+    """The column `line`, cut at line feeds only. Of Spark's readers, only CSV's decodes."""
     reader = text_reader(job, "csv").options(
-        sep="\x1f", delimiter="\x1f", quote="\0", escape="\0", multiLine=True, header=False
+        sep="\x1f",
+        delimiter="\x1f",
+        quote="\0",
+        escape="\0",
+        multiLine=True,
+        header=False,
+        lineSep="\n",
     )
     return reader.schema("line string").load(path).where("line is not null")
 

@@ -87,6 +87,7 @@ def _entries(job: Job, path: str) -> list[str]:
 
 
 def _trimmed(lines: DataFrame, comment: str) -> DataFrame:
+    lines = lines.select(F.explode(F.split("line", "\r")).alias("line"))
     text = F.btrim(F.regexp_replace("line", comment, ""), F.lit(PADDING))
     return lines.select(text.alias("line")).where("line != ''")
 

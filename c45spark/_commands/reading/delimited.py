@@ -39,9 +39,10 @@ def read_delimited(job: Job, path: str, wanted: list[str]) -> Cells:
             "skipping a line above the header: %r", delimiter.join(title)[:80]
         )
     columns = [f"c{index}" for index in range(len(header))]
-    reader = text_reader(job, "csv").options(
-        **{"escape": '"'} | job.options.get("options", {}),
-    )
+    # Spark would go by the first line's ending, though an appended part may have another.
+    ending = "\r" if head.count("\r") > head.count("\n") + 1 else "\n"
+    defaults = {"escape": '"', "lineSep": ending}
+    reader = text_reader(job, "csv").options(**defaults | job.options.get("options", {}))
     reader.options(
         sep=delimiter,
         header=False,
@@ -52,7 +53,10 @@ def read_delimited(job: Job, path: str, wanted: list[str]) -> Cells:
     )
     reader.options(ignoreLeadingWhiteSpace=True, ignoreTrailingWhiteSpace=True, inferSchema=False)
     table = reader.schema(", ".join(f"{name} string" for name in [*columns, _RAW])).load(path)
-    cells = [f"nullif(btrim({name}, '{PADDING}'), '') as {name}" for name in columns]
+    cells = [
+        f"nullif(btrim(replace({name}, '\r\n', '\n'), '{PADDING}'), '') as {name}"
+        for name in columns
+    ]
     table = table.selectExpr(*cells, _RAW, "input_file_name() as file")
     blank = F.expr(f"coalesce({', '.join(columns)}, null) is null") & ~F.coalesce(
         F.col(_RAW), F.lit("")
@@ -87,7 +91,7 @@ def _given_delimiter(job: Job) -> str | None:
 def _rows(text: str, delimiter: str) -> list[Row]:
     csv.field_size_limit(2**31 - 1)
     rows = (
-        [cell.strip(PADDING) for cell in row]
+        [cell.replace("\r\n", "\n").strip(PADDING) for cell in row]
         for row in csv.reader(
             io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True
         )

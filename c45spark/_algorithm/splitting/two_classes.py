@@ -1,0 +1,85 @@
+"""Quicker scans for the commonest task: entropy between two classes.
+
+Each returns the best cut, the weight below it, the spread after it, and how many were tried.
+"""
+
+import math
+
+import numpy as np
+
+from ..jit import Array, helper
+from ..settings import TIE, WEIGHT_SLACK, reaches
+from .entries import KNOWN_SUMS, Workspace, case_of, rank_of
+from .impurity import xlogx
+
+_NATS_PER_BIT = math.log(2)
+
+
+@helper
+def cut_whole_rows(
+    entries: Array, cases: Array, work: Workspace, least: float
+) -> tuple[int, float, float, int]:
+    """Each row weighs 1, so counts index the table of logs."""
+    logs, margin, count = work.logs, TIE * work.totals[0].weight, len(entries)
+    positives, side = int(work.sums[KNOWN_SUMS, 1]), max(1, int(np.ceil(least - WEIGHT_SLACK)))
+    low_positives, tries, best, best_low = 0, 0, np.inf, 0
+    for low in range(1, count - side + 1):
+        entry = entries[np.uint64(low - 1)]
+        low_positives += cases[case_of(entry)].label
+        if low >= side and rank_of(entry) != rank_of(entries[np.uint64(low)]):
+            tries += 1
+            after = _whole_spread(low, low_positives, logs)
+            after += _whole_spread(count - low, positives - low_positives, logs)
+            if after < best - margin:
+                best, best_low = after, low
+    return best_low - 1, float(best_low), best, tries
+
+
+@helper
+def _whole_spread(rows: int, positives: int, logs: Array) -> float:
+    terms = logs[np.uint64(positives)] + logs[np.uint64(rows - positives)]
+    return float(logs[np.uint64(rows)] - terms)
+
+
+@helper
+def cut_weighted_rows(
+    entries: Array, cases: Array, work: Workspace, least: float, before: float
+) -> tuple[int, float, float, int]:
+    """Logarithms of fractions are slow, so they are taken only where a cut might be the best."""
+    known, margin, logs = work.totals[0].known, TIE * work.totals[0].weight, work.logs
+    positives = work.sums[KNOWN_SUMS, 1]
+    rate, to_beat = positives / known, -1.0
+    low, low_positives, tries, best, best_cut, best_low = 0.0, 0.0, 0, np.inf, 0, 0.0
+    for index in range(len(entries) - 1):
+        entry = entries[np.uint64(index)]
+        case = cases[case_of(entry)]
+        low += case.weight
+        low_positives += case.weight * case.label
+        high = known - low
+        if rank_of(entry) == rank_of(entries[np.uint64(index + 1)]):
+            continue
+        if not reaches(min(low, high), least):
+            continue
+        tries += 1
+        if _gains_less(to_beat, abs(low_positives - low * rate), low, high, rate * (1 - rate)):
+            continue
+        after = _spread(low, low_positives, logs) + _spread(high, positives - low_positives, logs)
+        if after < best - margin:
+            best, best_cut, best_low = after, index, low
+            to_beat = (before - after) * _NATS_PER_BIT
+    return best_cut, best_low, best, tries
+
+
+@helper
+def _gains_less(nats: float, excess: float, low: float, high: float, variance: float) -> bool:
+    """True only if a cut gains less, given the excess of one class on its low side.
+
+    A side of weight w gains at most excess² / 2(w·variance - excess), by Taylor's theorem.
+    """
+    one, other = low * variance - excess, high * variance - excess
+    return (min(one, other) > 0) & (excess * excess * (one + other) < 2 * nats * one * other)
+
+
+@helper
+def _spread(weight: float, positives: float, logs: Array) -> float:
+    return xlogx(weight, logs) - xlogx(positives, logs) - xlogx(weight - positives, logs)

@@ -1,0 +1,26 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from c45spark._algorithm.growing.columns import sort_columns
+from c45spark._algorithm.learner import describe_features
+from c45spark._algorithm.settings import Settings
+from c45spark._algorithm.splitting.entries import RANK_SHIFT, UNKNOWN_RANK
+
+# Neighbours differ only in the last bits, where the sort keeps its row numbers.
+NEIGHBOURS = st.builds(
+    lambda sign, step: sign * (1 + step * 2.0**-52), st.sampled_from([-1, 1]), st.integers(0, 9)
+)
+
+
+@given(st.lists(st.floats() | NEIGHBOURS, min_size=1, max_size=60))
+def test_entries_rank_any_doubles_in_order(numbers):
+    values, count = np.array([numbers]), len(numbers)
+    features = describe_features([0], count, Settings())
+    [entries] = sort_columns(values, features, None, np.array([count]), 0)
+    rows, ranks = entries & 2**RANK_SHIFT - 1, entries >> RANK_SHIFT
+    expected = np.sort(values[0])
+    assert sorted(rows) == list(range(count))
+    np.testing.assert_array_equal(values[0, rows], expected)
+    dense = np.unique(expected, return_inverse=True)[1]
+    np.testing.assert_array_equal(ranks, np.where(np.isnan(expected), UNKNOWN_RANK, dense))
