@@ -19,7 +19,8 @@ def rank_features(data: DataFrame, request: Request) -> pd.DataFrame:
         table.report("ranking features")
         root, nodes = open_root(table), np.array([0])
         histograms = count_histograms(table, root, nodes)
-    scores = split_nodes(root, nodes, histograms, table.bins, table.learner.settings)[1][0]
+    settings = table.learner.settings._replace(cuts_must_gain=False)  # poor cuts are listed too
+    scores = split_nodes(root, nodes, histograms, table.bins, settings)[1][0]
     gains, infos = scores["gain"].clip(0), scores["split_info"]
     ratios = gains / np.maximum(infos, TIE)
     rows = [

@@ -8,6 +8,8 @@ import numpy as np
 from ..jit import Array, helper, kernel
 from ..splitting.entries import RANK_SHIFT, UNKNOWN_RANK, case_of
 
+STAY, LEAVE = 1, 2  # the bits of a row's side; a row with an unknown value has both
+
 
 def sort_columns(values: Array, features: Array, cases: Array, sizes: Array, room: int) -> Array:
     """Sort each root's rows by each feature. A case's branch must name its root."""
@@ -36,7 +38,8 @@ def _ranked(numbers: Array, rows: Array) -> Array:
     its number's last bits, and a stable sort then mends the few that this puts out of order.
     """
     row_bits = (1 << len(numbers).bit_length()) - 1
-    keys = (numbers.copy() if len(rows) == len(numbers) else numbers[rows]).view(np.int64)
+    known = numbers if len(rows) == len(numbers) else numbers[rows]
+    keys = (known + 0.0).view(np.int64)  # a copy, in which -0.0 is 0.0
     keys ^= keys >> 63 & np.iinfo(np.int64).max  # now negative numbers sort as integers too
     keys &= ~row_bits
     keys |= rows
@@ -60,29 +63,36 @@ def distribute(entries: Array, cases: Array, places: Array, target: Array) -> No
 
 
 @helper
-def distribute_in_two(entries: Array, cases: Array, starts: Array, target: Array) -> None:
-    """`distribute` for two branches and the unknown rows, with the places in registers."""
-    low, high, unknown = starts[0], starts[1], starts[2]
-    for index in range(len(entries)):
-        branch = cases[case_of(entries[index])].branch
-        is_high, is_unknown = branch & 1, branch >> 1
-        place = low + (high - low & -is_high) + (unknown - low & -is_unknown)
-        target[np.uint64(place)] = entries[index]
-        low += 1 - is_high - is_unknown
-        high += is_high
-        unknown += is_unknown
+def sift(entries: Array, sides: Array, leaving: Array) -> None:
+    """Fill `leaving` with the entries that LEAVE, and move those that STAY to the end."""
+    stay, leave, index = len(entries) - 1, len(leaving) - 1, len(entries) - 1
+    while index >= 0:
+        entry = entries[np.uint64(index)]
+        side = sides[case_of(entry)]
+        entries[np.uint64(stay)] = entry
+        if leave >= 0:
+            leaving[np.uint64(leave)] = entry
+        stay -= side & STAY
+        leave -= side >> 1
+        index -= 1
 
 
 @helper
 def merge(first: Array, second: Array, target: Array) -> None:
-    one = other = 0
-    while one < len(first) and other < len(second):
-        take_first = first[one] <= second[other]
-        target[one + other] = min(first[one], second[other])
-        one += take_first
-        other += not take_first
-    copy(first[one:], target[one + other :])
-    copy(second[other:], target[len(first) + other :])
+    """Works inwards from both ends, because the processor overlaps the two chains of steps."""
+    one, other, last_one, last_other = 0, 0, len(first) - 1, len(second) - 1
+    while one <= last_one and other <= last_other:
+        for _ in range(min(last_one - one, last_other - other) + 1):
+            head, other_head = first[np.uint64(one)], second[np.uint64(other)]
+            tail, other_tail = first[np.uint64(last_one)], second[np.uint64(last_other)]
+            target[np.uint64(one + other)] = min(head, other_head)
+            target[np.uint64(last_one + last_other + 1)] = max(tail, other_tail)
+            one += head <= other_head
+            other += head > other_head
+            last_one -= tail > other_tail
+            last_other -= tail <= other_tail
+    copy(first[one : last_one + 1], target[one + other :])
+    copy(second[other : last_other + 1], target[one + other :])
 
 
 @helper

@@ -29,17 +29,21 @@ from ..tree import (
     open_if_splittable,
     until_it_fits,
 )
-from .columns import copy, distribute, distribute_in_two, merge, sort_columns
+from .columns import LEAVE, STAY, copy, distribute, merge, sift, sort_columns
 
 # A node that waits its turn: its own entries, those it shares, and the first free place.
+# If it is sifted, only its first column is still in two parts.
 _TASK = np.dtype(
     [(name, "i8") for name in ("node", "start", "end", "shared_start", "shared_end", "free")]
+    + [("sifted", "?")],
+    align=True,
 )
 
 
 class _Arrays(NamedTuple):
     columns: Array
     cases: Array
+    sides: Array  # of each row at a two-way test: small enough to stay in the processor's cache
     whole_weights: Array  # of shared rows at the parent, by place in the first column
     spare: Array
     places: Array  # (2, branches + 1)
@@ -71,7 +75,15 @@ def grow_exactly(
         columns = sort_columns(rows.values, features, cases, sizes, min(room, 64 * count))
         places = np.zeros((2, len(work.blocks) + 3), np.int64)
         spare = np.empty(count, np.int64)
-        arrays = _Arrays(columns, cases, np.empty(columns.shape[1]), spare, places, tasks)
+        arrays = _Arrays(
+            columns,
+            cases,
+            np.empty(count, np.int8),
+            np.empty(columns.shape[1]),
+            spare,
+            places,
+            tasks,
+        )
         _grow(tree, rows.values, rows.targets, features, arrays, work, settings)
         return tree
 
@@ -124,7 +136,10 @@ def _grow(
         )
         # Children at the depth limit are only counted, which takes one column.
         wanted = len(features) if node.depth + 1 < settings.max_depth else 1
-        _partition(node.child_count, start, end, wanted, arrays)
+        sifted = wanted > 1 and node.child_count == 2
+        if sifted:
+            _sift(arrays.tasks[waiting], arrays.tasks[waiting + 1], node.first_child, arrays)
+        _partition(node.child_count, start, end, 1 if sifted else wanted, arrays)
         waiting += node.child_count
 
 
@@ -150,7 +165,7 @@ def _gather(task: Record, columns: Array, spare: Array) -> tuple[int, int, int]:
     start = task.start if last_child else task.free
     if start + size > columns.shape[1]:
         raise OutOfRoom
-    for feature in range(len(columns)):
+    for feature in range(1 if task.sifted else len(columns)):
         _merge_column(columns[feature], task, spare if last_child else columns[feature][start:])
         if last_child:
             copy(spare[:size], columns[feature][start:])
@@ -241,6 +256,7 @@ def _queue_children(
         task = tasks[turn]
         task.node, task.start, task.end = child, place - nodes[child].rows, place
         task.shared_start, task.shared_end, task.free = shared_start, end, free
+        task.sifted = False
         place = task.start
         starts[child - node.first_child] = place - start
 
@@ -250,13 +266,39 @@ def _partition(branches: int, start: int, end: int, columns: int, arrays: _Array
     starts, places = arrays.places[0][: branches + 1], arrays.places[1]
     for feature in range(columns):
         column = arrays.columns[feature][start:end]
-        if feature > 0 and rank_of(column[0]) == rank_of(column[-1]):
-            continue  # no test below can use it, and only the first column lists the rows
-        if branches == 2:
-            distribute_in_two(column, arrays.cases, starts, arrays.spare)
-        else:
-            copy(starts, places)
-            distribute(column, arrays.cases, places, arrays.spare)
+        if feature > 0 and _is_spent(column):
+            continue
+        copy(starts, places)
+        distribute(column, arrays.cases, places, arrays.spare)
         copy(arrays.spare[: end - start], column)
     for place in range(start + starts[branches], end):
         arrays.whole_weights[place] = arrays.cases[case_of(arrays.columns[0, place])].weight
+
+
+@helper
+def _sift(heavy: Record, light: Record, first_child: int, arrays: _Arrays) -> None:
+    """Give two children all but the first column where `_gather` would put it, in one pass."""
+    start, end, shared = light.start, light.shared_end, light.shared_end - light.shared_start
+    size = light.end - light.start + shared
+    if shared and light.free + size > arrays.columns.shape[1]:
+        raise OutOfRoom
+    for place in range(start, end):
+        row = case_of(arrays.columns[0, place])
+        child = first_child + arrays.cases[row].branch
+        arrays.sides[row] = STAY * (child != light.node) + LEAVE * (child != heavy.node)
+    for feature in range(1, len(arrays.columns)):
+        column = arrays.columns[feature]
+        leaving = column[light.free : light.free + size] if shared else arrays.spare[:size]
+        if _is_spent(column[start:end]):
+            copy(column[start : start + size], leaving)
+            continue
+        sift(column[start:end], arrays.sides, leaving)
+        if not shared:
+            copy(leaving, column[start:])
+    heavy.sifted = light.sifted = True
+
+
+@helper
+def _is_spent(column: Array) -> bool:
+    """No test below can use it. It need not list the right rows: the first column does."""
+    return rank_of(column[0]) == rank_of(column[-1])

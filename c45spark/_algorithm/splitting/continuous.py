@@ -26,7 +26,8 @@ def score_thresholds(
     elif work.totals[0].whole_rows:
         cut, low, after, tries = cut_whole_rows(entries, cases, work, least)
     else:
-        cut, low, after, tries = cut_weighted_rows(entries, cases, work, least, before)
+        must_pay = settings.threshold_cost and settings.cuts_must_gain
+        cut, low, after, tries = cut_weighted_rows(entries, cases, work, least, before, must_pay)
     if tries == 0:
         return
     gain = before - after

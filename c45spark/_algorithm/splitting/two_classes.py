@@ -43,31 +43,51 @@ def _whole_spread(rows: int, positives: int, logs: Array) -> float:
 
 @helper
 def cut_weighted_rows(
-    entries: Array, cases: Array, work: Workspace, least: float, before: float
+    entries: Array, cases: Array, work: Workspace, least: float, before: float, must_pay: bool
 ) -> tuple[int, float, float, int]:
-    """Logarithms of fractions are slow, so they are taken only where a cut might be the best."""
+    """Logarithms of fractions are slow, so they are taken only where a cut might be the best.
+
+    With `must_pay`, a cut that cannot earn the threshold cost is of no interest.
+    """
     known, margin, logs = work.totals[0].known, TIE * work.totals[0].weight, work.logs
     positives = work.sums[KNOWN_SUMS, 1]
-    rate, to_beat = positives / known, -1.0
-    low, low_positives, tries, best, best_cut, best_low = 0.0, 0.0, 0, np.inf, 0, 0.0
-    for index in range(len(entries) - 1):
+    first, end = _admissible_range(entries, cases, least)
+    tries = 0
+    for index in range(first, end):
+        tries += rank_of(entries[np.uint64(index)]) != rank_of(entries[np.uint64(index + 1)])
+    if tries == 0:
+        return 0, 0.0, np.inf, 0
+    rate, to_beat = positives / known, np.log(float(tries)) if must_pay else -1.0
+    low, low_positives, best, best_cut, best_low = 0.0, 0.0, np.inf, 0, 0.0
+    for index in range(end):
         entry = entries[np.uint64(index)]
         case = cases[case_of(entry)]
         low += case.weight
         low_positives += case.weight * case.label
         high = known - low
-        if rank_of(entry) == rank_of(entries[np.uint64(index + 1)]):
-            continue
-        if not reaches(min(low, high), least):
-            continue
-        tries += 1
         if _gains_less(to_beat, abs(low_positives - low * rate), low, high, rate * (1 - rate)):
+            continue
+        if index < first or rank_of(entry) == rank_of(entries[np.uint64(index + 1)]):
             continue
         after = _spread(low, low_positives, logs) + _spread(high, positives - low_positives, logs)
         if after < best - margin:
             best, best_cut, best_low = after, index, low
-            to_beat = (before - after) * _NATS_PER_BIT
-    return best_cut, best_low, best, tries
+            to_beat = max(to_beat, (before - after) * _NATS_PER_BIT)
+    return best_cut, best_low, best, tries if best < np.inf else 0
+
+
+@helper
+def _admissible_range(entries: Array, cases: Array, least: float) -> tuple[int, int]:
+    """The entries after which a cut leaves the least weight on both sides."""
+    first, low = 0, cases[case_of(entries[0])].weight
+    end, high = len(entries) - 1, cases[case_of(entries[-1])].weight
+    while first < end and not reaches(low, least):
+        first += 1
+        low += cases[case_of(entries[first])].weight
+    while first < end and not reaches(high, least):
+        end -= 1
+        high += cases[case_of(entries[end])].weight
+    return first, end
 
 
 @helper
