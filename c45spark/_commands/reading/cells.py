@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 from pyspark.sql import DataFrame, DataFrameReader
 
+from ..._engine.text.survey import UNDECODABLE, wrong_encoding
 from ..._errors import InputError
 from ..session import Job
 
-UNDECODABLE = "\ufffd"  # what Java puts in place of bytes that it cannot decode
 BOM = "\ufeff"
 PADDING = " \t\r\n\u00a0\u3000" + BOM
 
@@ -57,13 +57,6 @@ def check_decoded(text: str, path: str) -> str:
     if UNDECODABLE in text or "\0" in text:
         raise wrong_encoding(path, text)
     return text
-
-
-def wrong_encoding(path: str, example: str) -> InputError:
-    return InputError(
-        f"{path} has bytes that are not valid in its encoding, as in {example[:60]!r}. Name the "
-        "right one with --encoding, such as gbk, windows-1252 or utf-16."
-    )
 
 
 def check_names(names: list[str], path: str) -> list[str]:

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
+from ..._engine.text import forms
+from ..._engine.text.forms import Form
+from ..._engine.text.survey import Findings
 from ..._errors import InputError, warn
 from ..._model import schema
-from . import forms
-from .forms import Form
-from .survey import Findings
 
 _NUMBERS = (forms.WHOLE, forms.POINT, forms.COMMA)
 _DATES = (forms.YEAR_FIRST, forms.DAY_FIRST, forms.MONTH_FIRST)

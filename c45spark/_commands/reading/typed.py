@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from ..._engine.text import forms
+from ..._engine.text.survey import Findings, survey
 from ..._errors import InputError
 from ..._model import schema
 from ..arguments import suggestion
 from ..session import Job
-from . import forms
 from .cells import Cells
 from .choosing import Conventions, form_for_kind, guess_form, proves_decimal_commas
-from .survey import Findings, survey
 
 _TIME_TYPES = {
     schema.DATE: "date",
@@ -35,7 +35,7 @@ def typed(
         for key in texts
         if kinds.get(names[key], None if known is None else schema.TEXT) != schema.TEXT
     ]
-    findings = survey(cells, open_keys, markers)
+    findings = survey(cells.table, cells.path, open_keys, markers)
     commas = any(map(proves_decimal_commas, findings.values()))
     conventions = Conventions(job.options.get("decimal"), job.options.get("date_order"), commas)
     columns, notes = [], {}

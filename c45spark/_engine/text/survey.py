@@ -7,12 +7,14 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from pyspark.sql import DataFrame
 
-from ..._engine.cluster import Cluster
-from ..._engine.parcels import Parcel
 from ..._errors import InputError, warn
-from .cells import UNDECODABLE, Cells, wrong_encoding
+from ..cluster import Cluster
+from ..parcels import Parcel
 from .forms import FORMS, MISSING, Form
+
+UNDECODABLE = "\ufffd"  # what Java puts in place of bytes that it cannot decode
 
 
 @dataclass
@@ -70,9 +72,11 @@ class _Survey:
         return self
 
 
-def survey(cells: Cells, typed: list[str], markers: list[str]) -> dict[str, Findings]:
+def survey(
+    cells: DataFrame, path: str, typed: list[str], markers: list[str]
+) -> dict[str, Findings]:
     """Refuse broken rows and bytes, and describe the `typed` columns."""
-    path, all_markers = cells.path, [*MISSING, *map(str.lower, markers)]
+    all_markers = [*MISSING, *map(str.lower, markers)]
 
     def look(batches: Iterator[pa.RecordBatch]) -> Iterator[Parcel]:
         found = _Survey({name: Findings() for name in typed})
@@ -86,8 +90,8 @@ def survey(cells: Cells, typed: list[str], markers: list[str]) -> dict[str, Find
                 found.columns[name].add(batch[name], pa.array(all_markers))
         yield Parcel(0, found)
 
-    texts = cells.table.select(
-        *(name for name, kind in cells.table.dtypes if kind == "string" or name == "header")
+    texts = cells.select(
+        *(name for name, kind in cells.dtypes if kind == "string" or name == "header")
     )
     with Cluster(texts.sparkSession) as cluster:
         total: _Survey | None = (
@@ -102,6 +106,13 @@ def survey(cells: Cells, typed: list[str], markers: list[str]) -> dict[str, Find
         if count > 1:
             warn(f"Skipped {count - 1:,} rows of {file} that repeat the header.")
     return total.columns if total else {name: Findings() for name in typed}
+
+
+def wrong_encoding(path: str, example: str) -> InputError:
+    return InputError(
+        f"{path} has bytes that are not valid in its encoding, as in {example[:60]!r}. Name the "
+        "right one with --encoding, such as gbk, windows-1252 or utf-16."
+    )
 
 
 def _check(batch: pa.RecordBatch, path: str) -> None:

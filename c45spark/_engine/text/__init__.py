@@ -1,0 +1,1 @@
+"""The pass that finds out what a text file's cells hold."""
