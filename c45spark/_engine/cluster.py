@@ -86,7 +86,7 @@ class Cluster(ExitStack):
         kept = self.keep(parcels)
         waves = math.ceil(2 * ROW_BYTES * _run(kept.count) / self._result_limit)
         shares = (
-            kept.where(f"pmod(hash(source) + part div 16, {waves}) = {n}") for n in range(waves)
+            kept.where(f"pmod(hash(source) + part div 128, {waves}) = {n}") for n in range(waves)
         )
         return receive(_as_batch(_run(share.collect)) for share in shares)
 

@@ -1,7 +1,8 @@
 """Python objects as DataFrame rows, so that Spark can cache, shuffle and collect them.
 
-A parcel is pickled and cut into small rows. Spark sizes its Arrow batches by row count,
-and large rows would overflow them.
+A parcel is pickled and cut into small rows. Spark puts 10,000 rows in an Arrow batch, and
+every task maps and clears fresh buffers of a batch's size. With rows of 8 kB, those page
+faults take a tenth of a fit.
 """
 
 import pickle
@@ -15,7 +16,7 @@ from pyspark import TaskContext
 from .._errors import InputError
 
 SCHEMA = "key int, source long, part int, parts int, data binary"
-ROW_BYTES = 8192
+ROW_BYTES = 1024
 FAILURE = -1  # the key of a parcel that holds an InputError's message
 _ROWS_PER_BATCH = 1024
 
