@@ -62,15 +62,15 @@ def _style(categories: int, settings: Settings) -> int:
 
 @helper
 def _drop_unknown(entries: Array, cases: Array, totals: Record, sums: Array) -> int:
-    totals.known = totals.weight
     for label in range(sums.shape[1]):
         sums[KNOWN_SUMS, label] = sums[NODE_SUMS, label]
-    end = len(entries)
+    end, known = len(entries), totals.weight
     while end > 0 and rank_of(entries[end - 1]) == UNKNOWN_RANK:
         end -= 1
         case = cases[case_of(entries[end])]
-        totals.known -= case.weight
+        known -= case.weight
         sums[KNOWN_SUMS, case.label] -= case.amount
+    totals.known = known
     return end
 
 
