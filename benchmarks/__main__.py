@@ -6,12 +6,19 @@ import sys
 import tempfile
 import warnings
 from pathlib import Path
+from typing import Any
 
 from pyspark.sql import SparkSession
 
 from . import accuracy, shapes, speed
 from .bench import Bench
 
+_SETTINGS: dict[str, Any] = {
+    "spark.driver.memory": "8g",
+    "spark.python.unix.domain.socket.enabled": "true",
+    "spark.python.unix.domain.socket.dir": "/tmp",
+    "spark.ui.showConsoleProgress": "false",
+}
 _BENCHMARKS = {
     function.__name__: function
     for function in (
@@ -38,8 +45,7 @@ def main() -> None:
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     os.environ["PYSPARK_PYTHON"] = sys.executable
-    builder = SparkSession.builder.master("local[2]").config("spark.driver.memory", "8g")
-    spark = builder.config("spark.ui.showConsoleProgress", "false").getOrCreate()
+    spark = SparkSession.builder.master("local[2]").config(map=_SETTINGS).getOrCreate()
     spark.sparkContext.setLogLevel("ERROR")
     for name in options.names:
         print(f"{name}: {_BENCHMARKS[name].__doc__}", flush=True)

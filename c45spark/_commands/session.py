@@ -19,6 +19,12 @@ from .._storage.files import Files, LocalFiles, files_at, is_local
 from .options import Options
 
 _LOCAL_MEMORY = "4g"
+# Loopback TCP to a Python worker can stall for good when both directions are full. Spark
+# before 4.1 ignores these. A socket's path must be short, which TMPDIR need not be.
+_UNIX_SOCKETS = {
+    "spark.python.unix.domain.socket.enabled": "true",
+    "spark.python.unix.domain.socket.dir": "/tmp",
+}
 
 
 def is_submitted() -> bool:
@@ -78,6 +84,8 @@ def _start(options: Options) -> SparkSession:
         defaults["spark.sql.catalogImplementation"] = "hive"
     if not options.get("verbose"):
         defaults["spark.log.level"] = "OFF"
+    if sys.platform == "linux" and _runs_on_this_machine(options):
+        defaults |= _UNIX_SOCKETS
     if is_submitted():
         submitted = SparkConf()
         defaults = {key: value for key, value in defaults.items() if not submitted.contains(key)}
@@ -85,7 +93,7 @@ def _start(options: Options) -> SparkSession:
             _silence_running_jvm()
     else:
         defaults["spark.driver.memory"] = _LOCAL_MEMORY
-        if options.get("master", "local").startswith("local"):
+        if _runs_on_this_machine(options):
             os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     master = {"spark.master": options["master"]} if "master" in options else {}
     builder = SparkSession.builder.config(map=defaults | options.get("spark", {}) | master)
@@ -97,6 +105,12 @@ def _start(options: Options) -> SparkSession:
                 "Spark could not start. It needs Java 17 or 21 on the PATH or in JAVA_HOME; "
                 "if that is there, --verbose shows the cause."
             ) from None
+
+
+def _runs_on_this_machine(options: Options) -> bool:
+    submitted = SparkConf().get("spark.master", "local") if is_submitted() else "local"
+    master = options.get("master") or options.get("spark", {}).get("spark.master", submitted)
+    return str(master).startswith("local")
 
 
 def _silence_running_jvm() -> None:

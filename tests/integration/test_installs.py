@@ -3,7 +3,7 @@ import sys
 import pandas as pd
 import pytest
 from support.conformance import FOLDER, needs_sets
-from support.processes import LOANS, ROOT, call
+from support.processes import LOANS, ROOT, call, run_program
 
 from c45spark import load
 
@@ -39,6 +39,8 @@ def test_the_jobs_run_from_an_install_outside_the_checkout(tmp_path, wheel, sour
     assert " INFO " not in trained.stdout + trained.stderr
     call(
         "spark-submit",
+        "--properties-file",
+        ROOT / "conf" / "spark-defaults.conf",
         ROOT / "jobs" / "predict.py",
         *common,
         "--output",
@@ -48,6 +50,12 @@ def test_the_jobs_run_from_an_install_outside_the_checkout(tmp_path, wheel, sour
     )
     scored = pd.read_parquet(tmp_path / "scored")
     assert (scored["class"] == scored.predictedLabel).mean() > 0.85
+
+
+def test_a_local_command_avoids_loopback_tcp_whatever_the_temporary_folder(tmp_path):
+    too_long_for_a_socket = tmp_path / ("long" * 30)
+    too_long_for_a_socket.mkdir()
+    assert run_program("sockets.py", tmp_path, TMPDIR=str(too_long_for_a_socket)) == "Unix sockets"
 
 
 @pytest.fixture(scope="module")
