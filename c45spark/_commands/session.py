@@ -84,7 +84,8 @@ def _start(options: Options) -> SparkSession:
         defaults["spark.sql.catalogImplementation"] = "hive"
     if not options.get("verbose"):
         defaults["spark.log.level"] = "OFF"
-    if sys.platform == "linux" and _runs_on_this_machine(options):
+    on_this_machine = _runs_on_this_machine(options)
+    if on_this_machine and sys.platform == "linux":
         defaults |= _UNIX_SOCKETS
     if is_submitted():
         submitted = SparkConf()
@@ -93,7 +94,7 @@ def _start(options: Options) -> SparkSession:
             _silence_running_jvm()
     else:
         defaults["spark.driver.memory"] = _LOCAL_MEMORY
-        if _runs_on_this_machine(options):
+        if on_this_machine:
             os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     master = {"spark.master": options["master"]} if "master" in options else {}
     builder = SparkSession.builder.config(map=defaults | options.get("spark", {}) | master)

@@ -19,6 +19,7 @@ from .workers import spare_the_collector
 
 MOST_COLLECTED = 4  # partial results that may reach the driver
 _FAN_IN = 16
+_ROWS_PER_RUN = 128 * 1024 // ROW_BYTES  # a wave takes runs of rows, which `receive` joins at once
 
 Merge = Callable[[Any, Any], Any]
 
@@ -85,9 +86,8 @@ class Cluster(ExitStack):
             return receive([_as_batch(_run(parcels.collect))])
         kept = self.keep(parcels)
         waves = math.ceil(2 * ROW_BYTES * _run(kept.count) / self._result_limit)
-        shares = (
-            kept.where(f"pmod(hash(source) + part div 128, {waves}) = {n}") for n in range(waves)
-        )
+        wave = f"pmod(hash(source) + part div {_ROWS_PER_RUN}, {waves})"
+        shares = (kept.where(f"{wave} = {n}") for n in range(waves))
         return receive(_as_batch(_run(share.collect)) for share in shares)
 
     def only(self, parcels: DataFrame, most_bytes: float = 0) -> Any:
