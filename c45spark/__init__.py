@@ -13,6 +13,7 @@ if TYPE_CHECKING:
         CARTRegressor,
         ID3Classifier,
     )
+    from ._ml.evaluator import Evaluator
     from ._ml.loading import load
     from ._ml.rule_model import RuleSetModel
     from ._ml.selector import GainRatioSelector, GainRatioSelectorModel, rankFeatures
@@ -27,6 +28,7 @@ __all__ = [
     "CARTClassifier",
     "CARTRegressor",
     "ClassificationSummary",
+    "Evaluator",
     "GainRatioSelector",
     "GainRatioSelectorModel",
     "ID3Classifier",
@@ -40,6 +42,7 @@ __all__ = [
 ]
 _HOMES = (
     "_ml.estimators",
+    "_ml.evaluator",
     "_ml.loading",
     "_ml.selector",
     "_ml.tree_models",

@@ -9,15 +9,18 @@ import difflib
 import json
 import os
 import tomllib
+from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import pendulum
+from airflow.exceptions import AirflowNotFoundException
 from airflow.providers.apache.spark.operators.spark_submit import SparkSubmitOperator
 from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.providers.standard.operators.python import BranchPythonOperator
-from airflow.sdk import DAG, ObjectStoragePath
+from airflow.sdk import DAG, BaseHook, ObjectStoragePath
 from airflow.timetables.interval import CronDataIntervalTimetable
 
 JOBS = Path(__file__).resolve().parent
@@ -48,6 +51,7 @@ def read_settings() -> dict[str, Any]:
 
 
 SETTINGS = read_settings()
+JOB_CONFIG: Path = CONFIG.parent / SETTINGS["job_config"]
 TIMETABLE = CronDataIntervalTimetable(SETTINGS["schedule"], "UTC")
 
 
@@ -66,18 +70,46 @@ def window(run: Any, extra_days: int = 0) -> str:
     return f"`{column}` >= {first} and `{column}` < {beyond}"
 
 
-def submit(command: str, task_id: str, arguments: list[str], **task: Any) -> Any:
+def in_cluster_mode() -> bool:
+    """Asked when a task runs, because the Airflow connection may hold the answer."""
+    options = SETTINGS["submit"]
+    mode = options.get("deploy_mode")
+    with suppress(AirflowNotFoundException):  # The operator then has defaults of its own.
+        connection = BaseHook.get_connection(options.get("conn_id", "spark_default"))
+        mode = mode or connection.extra_dejson.get("deploy-mode")
+    return bool((mode or options.get("conf", {}).get("spark.submit.deployMode")) == "cluster")
+
+
+def job_config() -> str:
     """In cluster mode, Spark copies the job's config file into the driver's working folder."""
-    options, config = dict(SETTINGS["submit"]), CONFIG.parent / SETTINGS["job_config"]
-    if options.get("deploy_mode") == "cluster":
-        options["files"] = ",".join(filter(None, [options.get("files"), str(config)]))
-        config = Path(config.name)
-    return SparkSubmitOperator(
+    return JOB_CONFIG.name if in_cluster_mode() else str(JOB_CONFIG)
+
+
+def shipped_files() -> str:
+    files = [SETTINGS["submit"].get("files"), str(JOB_CONFIG) * in_cluster_mode()]
+    return ",".join(filter(None, files))
+
+
+def predictions(run: Any) -> str:
+    return f"{SETTINGS['predictions']}/{interval(run)[0]:%Y%m%dT%H%M%S}"
+
+
+class SubmitJob(SparkSubmitOperator):  # type: ignore[misc]
+    def execute(self, context: Any) -> Any:
+        """YARN starts the driver through a shell, so no argument may mean anything to one."""
+        encoded = (quote(argument, safe="/:=+,@") for argument in self.application_args)
+        self.application_args: list[str] = [each.replace("~", "%7E") for each in encoded]
+        self.application_args.append("--percent-encoded")
+        return super().execute(context)
+
+
+def submit(command: str, task_id: str, arguments: list[str], **task: Any) -> Any:
+    return SubmitJob(
         task_id=task_id,
         name=f"c45spark-{command}",
         application=f"{SETTINGS['jobs']}/{command}.py",
-        application_args=["--config", str(config), *arguments],
-        **task | options,
+        application_args=["--config", "{{ job_config() }}", *arguments],
+        **task | SETTINGS["submit"] | {"files": "{{ shipped_files() }}"},
     )
 
 
@@ -103,7 +135,10 @@ with DAG(
     catchup=False,
     max_active_runs=1,
     default_args={"retries": SETTINGS["retries"]},
-    user_defined_macros={"window": window, "interval": interval},
+    user_defined_macros={
+        macro.__name__: macro
+        for macro in (window, interval, job_config, shipped_files, predictions)
+    },
     doc_md=__doc__,
 ) as dag:
     training_window = f"{{{{ window(dag_run, {int(SETTINGS['extra_days'])}) }}}}"
@@ -116,7 +151,6 @@ with DAG(
     promoted, rejected, no_model = (
         EmptyOperator(task_id=name) for name in ("promoted", "rejected", "no_model")
     )
-    output = SETTINGS["predictions"] + "/{{ interval(dag_run)[0].strftime('%Y%m%dT%H%M%S') }}"
     rows = (
         ["--input", SETTINGS["score_input"]]
         if SETTINGS["score_input"]
@@ -125,7 +159,14 @@ with DAG(
     score = submit(
         "predict",
         "score",
-        ["--model", SETTINGS["store"], "--output", output, "--overwrite", *rows],
+        [
+            "--model",
+            SETTINGS["store"],
+            "--output",
+            "{{ predictions(dag_run) }}",
+            "--overwrite",
+            *rows,
+        ],
         trigger_rule="none_failed_min_one_success",
     )
     retrain >> branch >> [promoted, rejected, no_model]

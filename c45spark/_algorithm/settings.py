@@ -55,7 +55,8 @@ def on_grid(weight: float, quantum: float) -> float:
 
 @helper
 def reaches(weight: float, limit: float) -> bool:
-    return weight >= limit - WEIGHT_SLACK
+    """The slack shrinks with a limit below 1, so that the unit of weights does not matter."""
+    return weight >= limit - max(WEIGHT_SLACK * min(limit, 1.0), TIE * limit)
 
 
 @helper

@@ -11,6 +11,7 @@ from .settings import SQUARED_ERROR, TIE, Settings, least_branch_weight, reaches
 
 LEAF, OPEN = -1, -2  # in place of a feature: an open node still waits for its test
 UNKNOWN, UNLISTED = -1, -2  # in place of a branch
+UNSEEN = -1  # The code of a category that training never saw. A missing value is NaN.
 MEAN, SQUARES = 0, 1  # a regression tree's stats: mean, and squared error around it
 MAX_NODES = 100_000_000
 MAX_NODES_PER_TASK = 20_000_000
@@ -142,6 +143,8 @@ def branch_of(node: Record, routes: Array, value: float) -> int:
     if node.route_count == 0:
         return 1 if value > node.threshold else 0
     category = int(value)
+    if category == UNSEEN:
+        return UNKNOWN
     low, high = node.first_route, node.first_route + min(node.route_count - 1, category)
     if routes[high].category == category:  # at once where no category is left out
         return int(routes[high].branch)

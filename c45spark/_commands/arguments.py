@@ -8,6 +8,7 @@ import tomllib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NoReturn
+from urllib.parse import unquote
 
 import c45spark
 
@@ -15,11 +16,14 @@ from .._errors import InputError
 from .options import COMMANDS, Option, Options, snake
 
 _ALIASES = {"label_col": "label"}
+_ENCODED = "--percent-encoded"
 _KNOWN = {key: option for command in COMMANDS.values() for key, option in command.options.items()}
 
 
 def parse(arguments: list[str]) -> tuple[str, Options]:
     """The command and its options. Flags win over the config file."""
+    if _ENCODED in arguments:
+        arguments = [unquote(argument) for argument in arguments if argument != _ENCODED]
     namespace, unknown = _parser().parse_known_args(arguments)
     flags = vars(namespace)
     name, path = flags.pop("command"), flags.pop("config", None)
@@ -84,6 +88,9 @@ def _parser() -> _Parser:
             allow_abbrev=False,
         )
         own.add_argument("--config", metavar="FILE", help="a TOML file of options; flags win")
+        own.add_argument(
+            _ENCODED, action="store_true", help="all arguments are escaped as in a URL"
+        )
         for key, option in command.options.items():
             flags = _flags(key, option)
             shapes: dict[type, dict[str, Any]] = {

@@ -8,6 +8,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from .._engine.columns import Fields
+from .._engine.evaluation import count_unseen
 from .._engine.expressions import TEMPORARY
 from .._errors import InputError
 from .._model.schema import probability_names
@@ -24,9 +25,12 @@ _PROBABILITIES = f"{TEMPORARY}probabilities"
 def predict(job: Job) -> None:
     model = open_model(job)
     model.setParams(**params_for(type(model), job.options))
-    check_output(job)
+    last_column = _last_column(model)
+    check_output(job, last_column)
     table = read_input(job, model._fitted.schema.features).table
-    target = write_output(job, _scored(model, table))
+    scored = _scored(model, table)
+    count_unseen(table, model._fitted).warn()
+    target = write_output(job, scored, last_column)
     print(f"Wrote predictions to {redact(target, job.options)}")
 
 
@@ -40,6 +44,12 @@ def evaluate(job: Job) -> None:
         print_json(summary.toDict())
     else:
         print(summary_text(summary))
+
+
+def _last_column(model: Any) -> str:
+    if hasattr(model, "classes"):
+        return probability_names(tuple(model.classes))[-1]
+    return str(model.getPathCol() or model.getLeafCol() or model.getPredictionCol())
 
 
 def _scored(model: Any, table: DataFrame) -> DataFrame:

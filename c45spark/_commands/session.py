@@ -15,7 +15,10 @@ from pyspark.errors import PySparkRuntimeError
 from pyspark.sql import SparkSession
 
 from .._errors import InputError
-from .._storage.files import Files, LocalFiles, files_at, is_local
+from .._session import setting
+from .._storage.files import Files, is_local
+from .._storage.local_files import LocalFiles
+from .._storage.spark_files import files_at
 from .options import Options
 
 _LOCAL_MEMORY = "4g"
@@ -55,12 +58,10 @@ class Job(ExitStack):
         return files_at(path, self.spark)
 
     def set_for_now(self, key: str, value: str) -> None:
-        before = self.spark.conf.get(key, None)
+        before = setting(self.spark, key)
         self.spark.conf.set(key, value)
         self.callback(
-            lambda: (
-                self.spark.conf.unset(key) if before is None else self.spark.conf.set(key, before)
-            )
+            lambda: self.spark.conf.set(key, before) if before else self.spark.conf.unset(key)
         )
 
 
@@ -103,8 +104,8 @@ def _start(options: Options) -> SparkSession:
             return builder.getOrCreate()
         except (PySparkRuntimeError, OSError):
             raise InputError(
-                "Spark could not start. It needs Java 17 or 21 on the PATH or in JAVA_HOME; "
-                "if that is there, --verbose shows the cause."
+                "Spark could not start. It needs Java 17, or 21 from Spark 4, on the PATH or in "
+                "JAVA_HOME; if that is there, --verbose shows the cause."
             ) from None
 
 

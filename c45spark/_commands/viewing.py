@@ -1,10 +1,11 @@
 """The show and export commands. A local model needs no Spark."""
 
-from pathlib import Path
 from typing import Any
 
 from .._errors import InputError
+from .._storage.exports import check_export, write_export
 from .._storage.files import is_local
+from .._storage.local_files import local_path
 from .models import open_model
 from .options import Options
 from .session import Job
@@ -21,17 +22,15 @@ def show(job: Job) -> None:
 
 
 def export(job: Job) -> None:
-    text, target = _exported(open_model(job), job.options).rstrip("\n"), job.options.get("output")
-    if target is None:
-        print(text)
+    options = job.options
+    if "output" not in options:
+        print(_exported(open_model(job), options).rstrip("\n"))
         return
-    if not is_local(target):
+    if not is_local(options["output"]):
         raise InputError("export writes a local file. Copy it to other storage afterwards.")
-    path = Path(target)
-    if path.exists() and not job.options.get("overwrite"):
-        raise InputError(f"{target} already exists. Add --overwrite to replace it.")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text + "\n", "utf-8")
+    path = local_path(options["output"])
+    check_export(path, options.get("overwrite", False))
+    write_export(path, _exported(open_model(job), options).rstrip("\n").encode() + b"\n")
 
 
 def _exported(model: Any, options: Options) -> str:

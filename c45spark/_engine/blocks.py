@@ -52,6 +52,10 @@ class Block:
         numbers, codes = self.numbers.take(chosen, axis=1), self.codes.take(chosen, axis=1)
         return Block(numbers, codes, self.dictionaries, self.weights[chosen], self.hashes[chosen])
 
+    def texts(self, place: int) -> pa.Array:
+        codes = self.codes[place]
+        return pa.DictionaryArray.from_arrays(codes, self.dictionaries[place], mask=codes < 0)
+
     def encode(self, place: int, column: Column) -> Array:
         """A categorical column's codes in the model."""
         codes = np.append(column.encode(self.dictionaries[place]), np.nan)
@@ -97,7 +101,7 @@ def _block(table: pa.Table, layout: Layout) -> tuple[Block, Array]:
 
     numbers = _numbers(table, len(layout.numeric))
     codes, dictionaries = _codes(table, len(layout.categorical))
-    weights = _checked(optional("weight", 1.0), layout.weight_name)
+    weights = checked_weights(optional("weight", 1.0), layout.weight_name)
     hashes = _hashes(numbers, codes, dictionaries, weights)
     return Block(numbers, codes, dictionaries, weights, hashes), optional("held_out", False)
 
@@ -131,7 +135,7 @@ def _codes(table: pa.Table, width: int) -> tuple[Array, list[pa.Array]]:
     return codes.astype(np.min_scalar_type(-1 - max(map(len, dictionaries)))), dictionaries
 
 
-def _checked(weights: Array, name: str | None) -> Array:
+def checked_weights(weights: Array, name: str | None) -> Array:
     bad = ~((weights >= 0) & (weights < np.inf))
     if bad.any():
         found = "null or NaN" if np.isnan(weights[bad][0]) else weights[bad][0]

@@ -12,7 +12,9 @@ from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, Row, SparkSession
 
 from .._errors import InputError
-from .._storage.files import files_at, is_connect
+from .._session import is_connect, setting
+from .._storage.ownership import delete_draft
+from .._storage.spark_files import files_at
 from .parcels import FAILURE, ROW_BYTES, SCHEMA, Parcel, Task, receive, send
 from .shipping import missing_package, shipped
 from .workers import spare_the_collector
@@ -32,12 +34,17 @@ class Cluster(ExitStack):
         self.spark, self._scratch = spark, scratch
         self.slots = _task_slots(spark)
         self.is_local = not is_connect(spark) and str(spark.sparkContext.master).startswith("local")
-        self._result_limit = _bytes(self._setting("spark.driver.maxResultSize", "1g")) or math.inf
+        self._result_limit = _bytes(setting(spark, "spark.driver.maxResultSize", "1g")) or math.inf
 
     def read(
         self, table: DataFrame, task: Callable[[Iterator[pa.RecordBatch]], Iterable[Parcel]]
     ) -> DataFrame:
         """Turn a table's Arrow batches into parcels, in as few tasks as keep all cores busy."""
+        if table.isStreaming:
+            raise InputError(
+                "The table is a stream, which has no last row. Use a batch DataFrame, or call "
+                "this inside foreachBatch. Only transform takes a stream."
+            )
         return _map(table.coalesce(self.slots), task)
 
     def apply(self, parcels: DataFrame, task: Task) -> DataFrame:
@@ -47,7 +54,7 @@ class Cluster(ExitStack):
         """Cache the parcels, or write them to the scratch folder."""
         if self._scratch:
             path = f"{self._scratch.rstrip('/')}/c45spark-{uuid.uuid4().hex}"
-            self.callback(files_at(path, self.spark).delete, path)
+            self.callback(delete_draft, files_at(path, self.spark), path)
             _run(lambda: parcels.write.parquet(path))
             # File splits may cut through a parcel, so its rows are brought together again.
             return self.spark.read.schema(SCHEMA).parquet(path).repartition(self.slots, "source")
@@ -95,12 +102,6 @@ class Cluster(ExitStack):
         [parcel] = self.collect(parcels, most_bytes)
         return parcel.content
 
-    def _setting(self, key: str, default: str) -> str:
-        try:
-            return self.spark.conf.get(key, default) or default
-        except PySparkException:  # serverless platforms hide most settings
-            return default
-
 
 def with_key(parcels: DataFrame, key: int) -> DataFrame:
     return parcels.where(f"key in ({key}, {FAILURE})")
@@ -147,7 +148,7 @@ def _map(
         spare_the_collector()
         return send(lambda: task(batches))
 
-    return table.mapInArrow(shipped(run), SCHEMA)
+    return table.mapInArrow(shipped(run, table.sparkSession), SCHEMA)
 
 
 def _run(action: Callable[[], Any]) -> Any:
@@ -173,7 +174,7 @@ def _task_slots(spark: SparkSession) -> int:
     settings = context.getConf()
     if str(settings.get("spark.dynamicAllocation.enabled")).lower() == "true":
         return max(
-            context.defaultParallelism, int(spark.conf.get("spark.sql.shuffle.partitions") or 0)
+            context.defaultParallelism, int(setting(spark, "spark.sql.shuffle.partitions", "0"))
         )
     return context.defaultParallelism
 

@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from pyspark.sql import DataFrame
@@ -22,6 +22,7 @@ from .._model.schema import (
     Column,
     Schema,
 )
+from .._session import is_case_sensitive, time_zone
 
 MAX_FEATURES = 50_000
 
@@ -56,14 +57,15 @@ class Fields:
 
     def __init__(self, table: DataFrame) -> None:
         self.all = require_table(table).schema.fields
-        sensitive = str(table.sparkSession.conf.get("spark.sql.caseSensitive")).lower() == "true"
-        self._fold = str if sensitive else str.lower
+        self.fold: Callable[[str], str] = (
+            str if is_case_sensitive(table.sparkSession) else str.lower
+        )
         self._by_name = defaultdict(list)
         for field in self.all:
-            self._by_name[self._fold(field.name)].append(field)
+            self._by_name[self.fold(field.name)].append(field)
 
     def __contains__(self, name: str) -> bool:
-        return self._fold(name) in self._by_name
+        return self.fold(name) in self._by_name
 
     def find(self, name: str, param: str) -> T.StructField:
         if name not in self:
@@ -71,7 +73,7 @@ class Fields:
             nearest = difflib.get_close_matches(name, names, 1)
             hint = f"Did you mean {nearest[0]!r}?" if nearest else f"Name one of {_some(names)}."
             raise InputError(f"{param} names the column {name!r}, which the table lacks. {hint}")
-        found = self._by_name[self._fold(name)]
+        found = self._by_name[self.fold(name)]
         if len(found) > 1:
             raise InputError(
                 f"The column name {name!r} is duplicated: the table has {len(found)} such "
@@ -113,7 +115,7 @@ def choose_columns(table: DataFrame, choice: Choice) -> Schema:
     if choice.indicator:
         param = "validationIndicatorCol"
         taken[fields.require(choice.indicator, param, (BOOLEAN,)).name] = param
-    zone = table.sparkSession.conf.get("spark.sql.session.timeZone") or "UTC"
+    zone = time_zone(table.sparkSession)
     if choice.vector:
         vector = fields.find(choice.vector, "featuresCol")
         slots = _slots(table, vector)
@@ -153,18 +155,18 @@ def check_kind(field: T.StructField, column: Column) -> None:
 
 
 def _choose_features(fields: Fields, choice: Choice, taken: dict[str, str]) -> tuple[Column, ...]:
-    excluded = {name.lower() for name in choice.excluded}
+    excluded = set(map(fields.fold, choice.excluded))
     for name in choice.excluded:
         if name not in fields:
             fields.find(name, "excludeCols")
     if choice.features is None:
         names = [field.name for field in fields.all if not _TUNING_COLUMN.fullmatch(field.name)]
-        names = [name for name in names if name not in taken and name.lower() not in excluded]
+        names = [name for name in names if name not in taken and fields.fold(name) not in excluded]
         chosen = _supported([fields.find(name, "featureCols") for name in names])
     else:
         kinds = tuple(kind for _, kind in _KINDS)
         chosen = [fields.require(name, "featureCols", kinds) for name in choice.features]
-        chosen = [field for field in chosen if field.name.lower() not in excluded]
+        chosen = [field for field in chosen if fields.fold(field.name) not in excluded]
     seen: dict[str, str] = dict(taken)
     for field in chosen:
         if field.name in seen:

@@ -8,7 +8,7 @@ from .._algorithm.jit import Array
 from .._algorithm.routing import Rows
 from .._algorithm.settings import WEIGHT_SLACK
 from .._errors import InputError, warn
-from .._model.schema import NUMBER, Column, Schema, Value
+from .._model.schema import CODE, NUMBER, Column, Schema, Value
 from .blocks import Block
 from .parcels import changed_input
 from .profile import TRAINING, Profile
@@ -30,7 +30,7 @@ class Encoder:
             targets, weights = block.numbers[-1].copy(), block.weights
         else:
             targets = block.encode(-1, self.schema.label)
-            if np.isnan(targets).any():
+            if not (targets >= 0).all():
                 raise changed_input()
             weights = block.weights * self.class_factors[targets.astype(np.intp)]
         return Rows(values, targets, np.maximum(np.rint(weights / self.quantum), 1) * self.quantum)
@@ -63,6 +63,7 @@ def complete_schema(
     label = schema.label
     if label.is_categorical:
         label = _with_categories(label, category_weights(profile, -1), 0)
+        _warn_if_continuous(label, rows)
     return replace(schema, features=tuple(features), label=label), tuple(places)
 
 
@@ -82,6 +83,17 @@ def _with_categories(column: Column, weights: dict[Value, float], least: float) 
         categories=tuple(value for value in weights if value not in rare),
         pooled=tuple(value for value in weights if value in rare),
     )
+
+
+def _warn_if_continuous(label: Column, rows: int) -> None:
+    count = len(label.categories)
+    has_fractions = any(isinstance(value, float) and value % 1 for value in label.categories)
+    is_many = count > 50 or count > max(10, rows / 3)
+    if label.kind == CODE and (is_many or (has_fractions and count > 5)):
+        warn(
+            f"The label {label.name!r} looks continuous, and each of its {count:,} values becomes "
+            "a class. For regression, use CARTRegressor or --algorithm cart-regression."
+        )
 
 
 def _report_left_out(names: list[str], limit: int, others_remain: bool) -> None:

@@ -1,21 +1,23 @@
 """One pass that scores a labelled table and adds up what the metrics need."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
-from .._errors import InputError, warn
 from .._model.fitted import Fitted
-from .._model.metrics import ClassificationSums, RegressionSums
+from .._model.metrics import ClassificationSums, RegressionSums, Sums, checked, new_sums
 from .._model.schema import NUMBER, Column, Schema
-from .blocks import Block, Layout, pack, read_blocks
+from .._model.scored import Scored
+from .._model.unseen import Unseen
+from .blocks import Block, Layout, checked_weights, pack, read_blocks
 from .cluster import Cluster
 from .columns import Choice, Fields, check_columns, check_kind
+from .expressions import Source, quote
 from .parcels import Parcel
-
-Sums = ClassificationSums | RegressionSums
 
 
 def evaluate(
@@ -27,27 +29,80 @@ def evaluate(
     check_kind(fields.find(label.name, "labelCol"), label)
     if weight_name:
         fields.require(weight_name, "weightCol", (NUMBER,))
-    used = tuple(fitted.schema.features[feature] for feature in fitted.used_features)
-    schema = Schema(used, label, vector=fitted.schema.vector, vector_size=fitted.schema.vector_size)
+    schema = _tested(fitted, label)
     layout = Layout.of(schema, weight_name)
 
     def count(batches: Iterator[pa.RecordBatch]) -> Iterator[Parcel]:
         sums = RegressionSums() if schema.regression else ClassificationSums(label)
+        unseen = fitted.count_unseen()
         for block, _ in read_blocks(batches, layout):
-            _add_block(sums, block, fitted, label)
-        yield Parcel(0, sums)
+            _add_block(sums, unseen, block, fitted, label)
+        yield Parcel(0, (sums, unseen))
 
     with Cluster(data.sparkSession) as cluster:
         counted = cluster.read(pack(data, schema, Choice(label.name, weight=weight_name)), count)
-        total: Sums | None = cluster.total(counted, lambda one, other: one.merge(other))
-    if total is None or total.weight == 0:
-        raise InputError(f"The table is empty, or has no label in {label.name!r}. Check the input.")
-    if total.unlabelled:
-        warn(f"Skipped {total.unlabelled:,} rows with no label in {label.name!r}.")
-    return total
+        both = cluster.total(
+            counted, lambda one, other: (one[0].merge(other[0]), one[1].merge(other[1]))
+        )
+    if both:
+        both[1].warn()
+    return checked(both and both[0], label)
 
 
-def _add_block(sums: Sums, block: Block, fitted: Fitted, label: Column) -> None:
+def count_unseen(data: DataFrame, fitted: Fitted) -> Unseen:
+    """A pass over the tested categorical columns alone."""
+    tested = _tested(fitted, fitted.schema.label)
+    columns = [column for column in tested.features if column.is_categorical]
+    if not columns:
+        return fitted.count_unseen()
+
+    def count(batches: Iterator[pa.RecordBatch]) -> Iterator[Parcel]:
+        unseen = fitted.count_unseen()
+        for batch in batches:
+            for column, texts in zip(columns, batch.columns, strict=True):
+                unseen.add(column, texts, column.encode(texts))
+        yield Parcel(0, unseen)
+
+    source = Source(data, tested)
+    values = [f"{source.value(column)} as c{index}" for index, column in enumerate(columns)]
+    with Cluster(data.sparkSession) as cluster:
+        counted = cluster.read(source.table.selectExpr(*values), count)
+        return cluster.total(counted, Unseen.merge) or fitted.count_unseen()
+
+
+def _tested(fitted: Fitted, label: Column) -> Schema:
+    used = tuple(fitted.schema.features[feature] for feature in fitted.used_features)
+    return replace(fitted.schema, features=used, label=label)
+
+
+def measure_scored(data: DataFrame, scored: Scored, weight_name: str | None) -> Sums:
+    """Add up the metrics from the columns that `transform` has added."""
+    from pyspark.ml.functions import vector_to_array
+
+    columns = [F.col(quote(name)).cast("double") for name in (scored.actual, scored.prediction)]
+    if scored.label.is_categorical:
+        columns.append(vector_to_array(F.col(quote(scored.probability))))
+    columns.append(F.col(quote(weight_name)).cast("double") if weight_name else F.lit(1.0))
+
+    def count(batches: Iterator[pa.RecordBatch]) -> Iterator[Parcel]:
+        sums = new_sums(scored.label)
+        for batch in filter(len, batches):
+            arrays = [
+                np.asarray(cells.flatten()).reshape(len(batch), -1)
+                if pa.types.is_list(cells.type)
+                else np.asarray(cells)
+                for cells in batch.columns
+            ]
+            scored.add_rows(sums, arrays[:-1], checked_weights(arrays[-1], weight_name))
+        yield Parcel(0, sums)
+
+    selected = data.select(*(column.alias(f"c{index}") for index, column in enumerate(columns)))
+    with Cluster(data.sparkSession) as cluster:
+        total = cluster.total(cluster.read(selected, count), lambda one, other: one.merge(other))
+    return checked(total, scored.label)
+
+
+def _add_block(sums: Sums, unseen: Unseen, block: Block, fitted: Fitted, label: Column) -> None:
     features = fitted.schema.features
     labelled = ~np.isnan(block.numbers[-1]) if fitted.schema.regression else block.codes[-1] >= 0
     sums.unlabelled += int((~labelled).sum())
@@ -55,7 +110,9 @@ def _add_block(sums: Sums, block: Block, fitted: Fitted, label: Column) -> None:
     values, numbers, place = np.empty((len(features), len(block.weights))), iter(block.numbers), 0
     for feature in fitted.used_features:
         if features[feature].is_categorical:
-            values[feature], place = block.encode(place, features[feature]), place + 1
+            values[feature] = block.encode(place, features[feature])
+            unseen.add(features[feature], block.texts(place), values[feature])
+            place += 1
         else:
             values[feature] = next(numbers)
     estimates = fitted.score(values).estimates
@@ -66,4 +123,6 @@ def _add_block(sums: Sums, block: Block, fitted: Fitted, label: Column) -> None:
         probabilities = np.zeros((len(estimates), len(label.categories)))
         probabilities[:, places] = estimates
         predicted = places[fitted.decide(estimates)]
-        sums.add(block.encode(-1, label), predicted, probabilities, block.weights)
+        actual = block.encode(-1, label)
+        sums.unseen.add(block.texts(-1), actual)
+        sums.add(actual, predicted, probabilities, block.weights)

@@ -20,7 +20,7 @@ class Source:
 
     def __init__(self, table: DataFrame, schema: Schema | None = None) -> None:
         self.table, self.helpers = table, list[str]()
-        self._types = {name.lower(): kind for name, kind in table.dtypes}
+        self._types = {name.lower(): kind for name, kind in table.dtypes} | dict(table.dtypes)
         self._vector = (
             self._unpack(schema.vector, schema.vector_size) if schema and schema.vector else ""
         )
@@ -35,7 +35,8 @@ class Source:
         if column.slot is not None:
             source, found = f"{self._vector}[{column.slot}]", "double"
         else:
-            source, found = self.name(column.name), self._types[column.name.lower()]
+            source = self.name(column.name)
+            found = self._types.get(column.name) or self._types[column.name.lower()]
         if column.kind == CODE or column.slot_values:
             if found not in _WHOLE_TYPES:
                 source = f"nanvl(cast({source} as double), null)"

@@ -13,6 +13,7 @@ from .blocks import Block, Layout, read_blocks
 from .parcels import Parcel
 from .sample import Sample
 from .tally import Tally
+from .weights import WeightRange
 
 TRAINING, HELD_OUT, PROFILE = range(3)  # the keys of the scan's parcels
 MAX_CLASSES = 1000
@@ -33,7 +34,7 @@ class Profile:
         numeric, categorical = len(layout.numeric), len(layout.categorical)
         self.tallies = [Tally(), Tally()]
         self.unlabelled = self.weightless = 0
-        self.weight, self.least_weight = 0.0, np.inf
+        self.weights = WeightRange()
         self.missing = np.zeros(numeric + categorical, np.int64)
         self.lowest, self.highest = np.full(numeric, np.inf), np.full(numeric, -np.inf)
         self.distinct: list[Array | None] = [np.empty(0)] * numeric
@@ -59,8 +60,7 @@ class Profile:
         self.tallies = [a.plus(b) for a, b in zip(self.tallies, other.tallies, strict=True)]
         self.unlabelled += other.unlabelled
         self.weightless += other.weightless
-        self.weight += other.weight
-        self.least_weight = min(self.least_weight, other.least_weight)
+        self.weights.merge(other.weights)
         self.missing += other.missing
         self.lowest, self.highest = (
             np.fmin(self.lowest, other.lowest),
@@ -103,8 +103,7 @@ class Profile:
             if not self.regression:  # a class that is only held out is still a class
                 self._add_categories(-1, dict.fromkeys(_weights_by_category(block, -1), 0.0))
             return
-        self.weight += block.weights.sum()
-        self.least_weight = min(self.least_weight, block.weights.min())
+        self.weights.add(block.weights)
         self.missing += [
             *map(np.count_nonzero, np.isnan(block.numbers)),
             *map(np.count_nonzero, block.codes < 0),

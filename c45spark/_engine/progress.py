@@ -9,7 +9,7 @@ from typing import Any
 
 from pyspark.sql import SparkSession
 
-from .._storage.files import is_connect
+from .._session import is_connect
 
 logger = logging.getLogger("c45spark")
 _QUIET_SECONDS = 5.0  # a fit that ends sooner shows nothing
@@ -43,9 +43,11 @@ def progress(spark: SparkSession) -> Iterator[Report]:
         if context:
             context.setLocalProperty(_DESCRIPTION, f"c45spark: {phase}")
         bar.set_description_str(phase, refresh=False)
+        bar.bar_format = layout if share else "{desc}: {elapsed}"
         bar.update(share - bar.n)
         elapsed = time.monotonic() - started
-        line = f"{phase} ({share:.0%} of rows settled, {elapsed:.0f} s)"
+        done = f"{share:.0%} of rows settled, " if share else ""
+        line = f"{phase} ({done}{elapsed:.0f} s)"
         if logger.isEnabledFor(logging.INFO):
             logger.log(logging.DEBUG if watched else logging.INFO, line, extra={"phase": phase})
         elif not watched and elapsed > _QUIET_SECONDS and logger.level == logging.NOTSET:

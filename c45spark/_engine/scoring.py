@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pyspark.sql import Column as SparkColumn
+from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.functions import pandas_udf
 
@@ -35,14 +36,16 @@ def score_column(
         return pa.StructArray.from_arrays([computed[name] for name in fields], list(fields))
 
     struct = ", ".join(f"{name} {kind}" for name, kind in fields.items())
-    return _vectorised(score, struct)(*inputs)
+    return _vectorised(score, struct, source.table.sparkSession)(*inputs)
 
 
 def _encode(column: Column, cells: pa.Array) -> Array:
     return column.encode(cells) if column.is_categorical else cells.to_numpy(zero_copy_only=False)
 
 
-def _vectorised(score: Callable[..., pa.StructArray], struct: str) -> Callable[..., SparkColumn]:
+def _vectorised(
+    score: Callable[..., pa.StructArray], struct: str, spark: SparkSession
+) -> Callable[..., SparkColumn]:
     def through_pandas(*columns: Any) -> Any:
         kinds = (pa.float64() if column.dtype.kind in "fi" else pa.string() for column in columns)
         return pa.RecordBatch.from_struct_array(score(*map(pa.array, columns, kinds))).to_pandas()
@@ -50,9 +53,9 @@ def _vectorised(score: Callable[..., pa.StructArray], struct: str) -> Callable[.
     # Spark tells the kind of a function by its annotations. Before 4.1 it has none for Arrow.
     decorator: Any
     if hasattr(F, "arrow_udf"):
-        function, decorator = shipped(score), F.arrow_udf
+        function, decorator = shipped(score, spark), F.arrow_udf
         function.__annotations__ = {"arguments": pa.Array, "return": pa.Array}
     else:
-        function, decorator = shipped(through_pandas), pandas_udf
+        function, decorator = shipped(through_pandas, spark), pandas_udf
         function.__annotations__ = {"arguments": pd.Series, "return": pd.DataFrame}
     return cast(Callable[..., SparkColumn], decorator(function, struct))

@@ -6,8 +6,10 @@ from collections.abc import Callable
 from typing import Any
 
 from pyspark import cloudpickle
+from pyspark.sql import SparkSession
 
 from .._errors import InputError
+from .._session import require_arrow, require_one_message
 
 _ADVICE = (
     "The executors' Python lacks the package {!r}. Install it there, or ship a packed "
@@ -16,9 +18,11 @@ _ADVICE = (
 )
 
 
-def shipped(function: Callable[..., Any]) -> Callable[..., Any]:
+def shipped(function: Callable[..., Any], spark: SparkSession) -> Callable[..., Any]:
     """The function, in a wrapper that unpickles without c45spark and says what is missing."""
     payload, advice = cloudpickle.dumps(function), _ADVICE
+    require_arrow(spark)
+    require_one_message(spark, len(payload))
     unpickled: list[Callable[..., Any]] = []
 
     def call(*arguments: Any) -> Any:

@@ -26,6 +26,7 @@ from .profile import HELD_OUT, PROFILE, TRAINING, Limits, Profile
 from .progress import Report, progress
 from .request import Request
 from .tally import Tallied, Tally
+from .weights import WeightRange
 
 _LOCAL_ROWS, _LOCAL_CELLS = 250_000, 25_000_000
 _LEAST_ROWS_OF_AN_ID = 10
@@ -165,22 +166,23 @@ class TrainingTable:
 
     def _weigh(self) -> tuple[Array, Settings]:
         """The classes' factors, and the settings that depend on the weights."""
-        request, weights, factors = self.request, np.array([self.profile.weight]), np.ones(1)
+        request, weights, factors = self.request, np.array([self.profile.weights.total]), np.ones(1)
+        source = f"in {request.columns.weight!r}" if request.columns.weight else "of the classes"
+        self.profile.weights.check_size(source)
         if not self.schema.regression:
             weights = np.array(list(category_weights(self.profile, -1).values()))
             factors = class_factors(request.class_weights, self.schema.label, weights)
         total = float(weights @ factors)
-        if not total < 1e100:
-            raise InputError(
-                f"The weights in {request.columns.weight!r} are too large to add up. "
-                "Scale them down."
-            )
+        lightest = float(self.profile.weights.least * factors.min())
+        WeightRange(total, lightest, self.profile.weights.greatest * factors.max()).check_size(
+            source
+        )
+        self.profile.weights.check_spread(quantum_for(total) / factors.min(), source)
         settings = request.settings._replace(
             quantum=quantum_for(total), min_branch_weight=request.min_weight_fraction * total
         )
         if request.counts_rows and settings.min_cases == 1:
-            lightest = float(self.profile.least_weight * factors.min())
-            settings = settings._replace(min_cases=min(1.0, lightest))
+            settings = settings._replace(min_cases=lightest)
         return factors, settings
 
 

@@ -95,6 +95,6 @@ class C45RuleClassifier(Estimator[RuleSetModel], RuleParams, Persistent):
 
 
 def _as_model(model: Model, fitted: Fitted, estimator: HasSettings) -> Model:
-    model._fitted = fitted
     estimator._copyValues(model)
+    model._fitted, model._is_fitted = fitted, True
     return model

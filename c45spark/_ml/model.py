@@ -1,6 +1,8 @@
 """What every fitted tree and rule set can do."""
 
+from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,7 +12,8 @@ from pyspark.sql import DataFrame
 
 from .._algorithm.jit import Array
 from .._engine.evaluation import evaluate
-from .._errors import InputError
+from .._errors import InputError, warn
+from .._model.classes import cost_table
 from .._model.fitted import Fitted
 from .._model.frames import encode_frame
 from .._model.metrics import ClassificationSummary
@@ -19,6 +22,7 @@ from .._storage.saved import Saved
 from .._storage.tables import from_tables, to_tables
 from .._views import dot, html, json, sql, tables, text
 from .checks import whole
+from .fitted_params import FittedParams
 from .outputs import add_outputs
 from .params import ClassParams, GrowthParams
 from .persistence import Persistent
@@ -34,8 +38,9 @@ _OUTPUTS = (
 )
 
 
-class FittedModel(Model, GrowthParams, Persistent):
+class FittedModel(Model, GrowthParams, FittedParams, Persistent):
     _fitted: Fitted
+    _scoring_params = (*_OUTPUTS, "labelCol")
 
     @property
     def featureNames(self) -> list[str]:
@@ -97,7 +102,20 @@ class FittedModel(Model, GrowthParams, Persistent):
         return add_outputs(dataset, self._fitted, names, self._value("labelCol"))
 
     def _estimates(self, rows: pd.DataFrame) -> Array:
-        return self._fitted.score(encode_frame(rows, self._fitted.schema)).estimates
+        unseen = self._fitted.count_unseen()
+        values = encode_frame(rows, self._fitted.schema, unseen)
+        unseen.warn()
+        return self._fitted.score(values).estimates
+
+    def _apply(self, name: str, value: Any) -> bool:
+        fitted = self._fitted
+        if name == "costMatrix":
+            self._fitted = replace(fitted, costs=cost_table(value, fitted.schema.label))
+        elif name == "smoothing":
+            self._fitted = replace(fitted, smoothing=value or 0.0)
+        elif name == "featuresCol" and value and fitted.schema.vector:
+            self._fitted = replace(fitted, schema=replace(fitted.schema, vector=value))
+        return self._fitted is not fitted or super()._apply(name, value)
 
     def _evaluate(self, dataset: DataFrame, weight_name: str | None) -> object:
         label = replace(self._fitted.schema.label, name=self._value("labelCol"))
@@ -109,6 +127,7 @@ class FittedModel(Model, GrowthParams, Persistent):
 
     def _restore(self, saved: Saved) -> None:
         self._fitted = from_tables(saved.metadata["model"], saved.tables)
+        self._is_fitted = True
 
 
 class FittedClassifier(FittedModel, ClassParams):
@@ -135,6 +154,24 @@ class FittedClassifier(FittedModel, ClassParams):
         summary = self._evaluate(dataset, weightCol)
         assert isinstance(summary, ClassificationSummary)
         return summary
+
+    def _restore(self, saved: Saved) -> None:
+        """Release 0.1.0 saved params that were set after the fit, and never applied them."""
+        super()._restore(saved)
+        fitted, costs = self._fitted, self._fitted.costs
+        applied: dict[str, Any] = {"smoothing": fitted.smoothing}
+        applied["costMatrix"] = None if costs is None else costs.tolist()
+        with suppress(InputError):
+            stated = cost_table(self._value("costMatrix"), fitted.schema.label)
+            if (None if stated is None else stated.tolist()) == applied["costMatrix"]:
+                del applied["costMatrix"]
+        for name, value in applied.items():
+            if self._value(name) != value:
+                warn(
+                    f"The model was saved with {name}={self._value(name)!r}, which it never "
+                    "applied. It scores as it did then. Set the param again to apply it."
+                )
+                self._record(**{name: value})
 
 
 def _depth(limit: int | None) -> int | None:

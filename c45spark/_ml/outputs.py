@@ -1,6 +1,7 @@
 """The columns that `transform` adds."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from pyspark.ml.functions import array_to_vector
 from pyspark.sql import Column, DataFrame
@@ -13,6 +14,7 @@ from .._errors import InputError
 from .._model.fitted import Fitted
 from .._model.schema import CODE, value_text
 from .._model.schema import Column as Label
+from .._model.scored import NOTE, Scored
 from .._views.scores import ScoreColumns
 
 _SCORES = f"{TEMPORARY}scores"
@@ -36,21 +38,31 @@ def add_outputs(
         columns["labelIndexCol"] = _label_index(F.col(quote(field.name)), fitted.schema.label)
     computed = ScoreColumns(fitted, set(names))
     scores = score_column(source, fitted, computed, computed.fields)
-    added = [column.alias(names[param]) for param, column in columns.items()]
+    note = {NOTE: describe_scored(fitted, names, label_name).to_text()}
+    added = [
+        column.alias(names[param], metadata=note if param == "predictionCol" else {})
+        for param, column in columns.items()
+    ]
     return (
         source.table.withColumn(_SCORES, scores).select("*", *added).drop(_SCORES, *source.helpers)
     )
 
 
+def describe_scored(fitted: Fitted, names: dict[str, str], label_name: str) -> Scored:
+    actual = label_name if fitted.schema.regression else names.get("labelIndexCol", "")
+    others = (names.get(param, "") for param in ("predictionCol", "probabilityCol"))
+    return Scored(replace(fitted.schema.label, name=label_name), actual, *others)
+
+
 def _check_names(fields: Fields, names: dict[str, str]) -> None:
     seen = set()
     for param, name in names.items():
-        if name in fields or name.lower() in seen:
+        if name in fields or fields.fold(name) in seen:
             raise InputError(
                 f"The output column {name!r} already exists. Drop it, or set {param} to "
                 "another name, or to '' to turn it off."
             )
-        seen.add(name.lower())
+        seen.add(fields.fold(name))
 
 
 def _field(name: str) -> Column:

@@ -11,8 +11,10 @@ from pyspark.ml.util import MLReadable, MLReader, MLWritable, MLWriter
 import c45spark
 
 from .._errors import InputError
-from .._storage.files import Files, LocalFiles, files_at, is_local
+from .._storage.files import Files, is_local
+from .._storage.local_files import LocalFiles
 from .._storage.saved import Saved, damaged, read_saved, write_saved
+from .._storage.spark_files import files_at
 from .settings import HasSettings
 
 _PAIRS = "pairs"  # a JSON object's keys are text, which a class need not be

@@ -10,6 +10,7 @@ from .._engine.columns import Fields, require_table
 from .._engine.ranking import rank_features
 from .._errors import warn
 from .._storage.saved import Saved
+from .fitted_params import FittedParams
 from .params import SelectorParams, TableParams
 from .persistence import Persistent
 from .requests import table_request
@@ -24,7 +25,7 @@ def rankFeatures(df: DataFrame, labelCol: str = "label", **params: Any) -> pd.Da
     return _rank(df, GainRatioSelector(labelCol=labelCol, **params))
 
 
-class GainRatioSelectorModel(Model, SelectorParams, Persistent):
+class GainRatioSelectorModel(Model, SelectorParams, FittedParams, Persistent):
     """Drops the features that were not selected, and keeps all other columns."""
 
     _selected: list[str]
@@ -48,6 +49,7 @@ class GainRatioSelectorModel(Model, SelectorParams, Persistent):
         self._selected, self._dropped = (
             saved.metadata["model"][key] for key in ("selected", "dropped")
         )
+        self._is_fitted = True
 
 
 class GainRatioSelector(Estimator[GainRatioSelectorModel], SelectorParams, Persistent):
@@ -65,6 +67,7 @@ class GainRatioSelector(Estimator[GainRatioSelectorModel], SelectorParams, Persi
         model._selected = best["feature"].tolist()
         model._dropped = ranking["feature"].drop(best.index).tolist()
         self._copyValues(model)
+        model._is_fitted = True
         return model
 
 

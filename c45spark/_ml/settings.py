@@ -2,12 +2,15 @@
 
 import difflib
 import inspect
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from pyspark.ml.param import Param, Params
 
 from .._errors import InputError
 from .checks import Check
+
+_PARAM_MAPS = ("_paramMap", "_defaultParamMap")
 
 
 class Setting(Param[Any]):
@@ -63,6 +66,38 @@ class HasSettings(Params):
             else:
                 self._set(**{name: value})
         return self
+
+    def set(self, param: Param[Any], value: Any) -> None:
+        """Set one param."""
+        self._shouldOwn(param)
+        self._set(**{param.name: value})
+
+    def copy(self, extra: Mapping[Param[Any], Any] | None = None) -> Self:
+        """A copy with the same uid. Of `extra`, only this object's own params apply."""
+        if not isinstance(extra, Mapping | None):
+            raise TypeError(f"Expected a dict of params, not {type(extra).__name__}.")
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        twin._paramMap, twin._defaultParamMap = dict(self._paramMap), dict(self._defaultParamMap)
+        for param, value in (extra or {}).items():
+            if not isinstance(param, Param):
+                raise TypeError(f"Expected a Param as a key, not {param!r}.")
+            if param.parent == self.uid and self.hasParam(param.name):
+                twin.set(param, value)
+        return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A Param holds functions, which cannot be pickled, so its name stands in for it."""
+        state = {name: value for name, value in vars(self).items() if not isinstance(value, Param)}
+        for name in _PARAM_MAPS:
+            state[name] = {param.name: value for param, value in state[name].items()}
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._copy_params()
+        for name in _PARAM_MAPS:
+            setattr(self, name, {self.getParam(key): value for key, value in state[name].items()})
 
     @property
     def params(self) -> list[Param[Any]]:

@@ -44,19 +44,14 @@ class _TreeModel(FittedModel, TreeParams):
         return tables.path_table(self._fitted)
 
     def plotPruningPath(self) -> "Figure":
-        """Error against size. Needs matplotlib."""
+        """Held-out error and training impurity against size. Needs matplotlib."""
         return plot.plot_path(self.pruningPath(), self.numLeaves)
 
     def prune(self, *, ccpAlpha: float | None = None, maxLeaves: int | None = None) -> Self:
         """A copy that is cut back to an alpha or a number of leaves, without training again."""
         model = self.copy()
-        model.setParams(
-            **{
-                name: value
-                for name, value in (("ccpAlpha", ccpAlpha), ("maxLeaves", maxLeaves))
-                if value is not None
-            }
-        )
+        limits = {"ccpAlpha": ccpAlpha, "maxLeaves": maxLeaves}
+        model._record(**{name: value for name, value in limits.items() if value is not None})
         model._fitted = self._fitted.cut_back(ccpAlpha or 0.0, maxLeaves)
         if model.numLeaves == self.numLeaves:
             warn(f"Nothing was cut: the tree of {self.numLeaves:,} leaves is already that small.")

@@ -2,9 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from .._algorithm.jit import Array
 from .._algorithm.settings import TIE
 from .conditions import Condition
 from .schema import Schema
+from .unseen import Unseen
 
 
 class Scores(NamedTuple):
@@ -75,11 +76,19 @@ class Fitted(ABC):
     def score(self, values: Array) -> Scores:
         """Score (features, rows) values, of which only the used features are read."""
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Cached properties are worked out again, rather than sent to every task."""
+        return {each.name: getattr(self, each.name) for each in fields(self)}
+
+    def count_unseen(self) -> Unseen:
+        """An empty count for the tested columns."""
+        return Unseen([self.schema.features[feature] for feature in self.used_features])
+
     def decide(self, probabilities: Array) -> Array:
         """Each row's likeliest or cheapest class. The earliest wins a tie."""
         merits = probabilities
         if self.costs is not None:
-            merits = -probabilities @ self.costs / self.costs.max()
+            merits = -probabilities @ self.costs / (self.costs.max() or 1)
         return np.asarray((merits >= merits.max(axis=1, keepdims=True) - TIE).argmax(axis=1))
 
     def _probabilities(self, counts: Array) -> Array:

@@ -10,11 +10,11 @@ import pyarrow.compute as pc
 from .._algorithm.jit import Array
 from .._errors import InputError
 from .schema import BOOLEAN, CODE, DATE, NUMBER, TEXT, TIMESTAMP, Column, Schema
+from .times import MICROSECONDS_A_DAY, from_clock
+from .unseen import Unseen
 
-_MICROSECONDS_A_DAY = 86_400_000_000
 
-
-def encode_frame(frame: pd.DataFrame, schema: Schema) -> Array:
+def encode_frame(frame: pd.DataFrame, schema: Schema, unseen: Unseen) -> Array:
     """The table's (features, rows) values."""
     if not isinstance(frame, pd.DataFrame):
         raise InputError(
@@ -29,7 +29,7 @@ def encode_frame(frame: pd.DataFrame, schema: Schema) -> Array:
         else:
             cells = _cells(frame, column)
         if cells.null_count < len(cells) and column.missing_rate < 1:
-            row[:] = _encode(cells, column, schema)
+            row[:] = _encode(cells, column, schema, unseen)
     return values
 
 
@@ -77,7 +77,7 @@ def _cells(frame: pd.DataFrame, column: Column) -> pa.Array:
     return cells.dictionary_decode() if pa.types.is_dictionary(cells.type) else cells
 
 
-def _encode(cells: pa.Array, column: Column, schema: Schema) -> Array:
+def _encode(cells: pa.Array, column: Column, schema: Schema, unseen: Unseen) -> Array:
     if not (column.slot is not None or _fits(cells.type, column.kind)):
         raise other_kind(column, str(cells.type))
     if pa.types.is_decimal(cells.type):
@@ -85,24 +85,25 @@ def _encode(cells: pa.Array, column: Column, schema: Schema) -> Array:
     elif pa.types.is_floating(cells.type):
         cells = cells.cast(pa.float64())
     if column.is_categorical:
-        return column.encode(cells.cast(pa.string()))
+        texts = cells.cast(pa.string())
+        codes = column.encode(texts)
+        unseen.add(column, texts, codes)
+        return codes
     if column.kind == NUMBER:
         return np.asarray(cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
     micros = _microseconds(cells, column, schema)
-    return np.floor(micros / _MICROSECONDS_A_DAY) if column.kind == DATE else micros
+    return np.floor(micros / MICROSECONDS_A_DAY) if column.kind == DATE else micros
 
 
 def _microseconds(cells: pa.Array, column: Column, schema: Schema) -> Array:
     zone = getattr(cells.type, "tz", None)
     cells = cells.cast(pa.timestamp("us", zone), safe=False)
-    if column.kind == TIMESTAMP and zone is None:
-        # As toPandas gives them: on the clock of the session's time zone.
-        local = pd.DatetimeIndex(cells.to_pandas())
-        cells = pa.array(local.tz_localize(schema.zone, np.ones(len(local), bool), "shift_forward"))
-        cells = cells.cast(pa.timestamp("us", "UTC"))
-    elif column.kind != TIMESTAMP and zone is not None:
+    if column.kind != TIMESTAMP and zone is not None:
         cells = pc.local_timestamp(cells)
-    return np.asarray(cells.cast(pa.int64()).to_numpy(zero_copy_only=False), float)
+    micros = np.asarray(cells.cast(pa.int64()).fill_null(0))
+    if column.kind == TIMESTAMP and zone is None:
+        micros = from_clock(micros, schema.zone)  # toPandas gives them on the session's clock.
+    return np.where(np.asarray(cells.is_null()), np.nan, micros)
 
 
 def _fits(found: pa.DataType, kind: str) -> bool:

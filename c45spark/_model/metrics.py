@@ -7,11 +7,18 @@ import numpy as np
 import pandas as pd
 
 from .._algorithm.jit import Array
+from .._errors import InputError, warn
 from .schema import Column, value_text
+from .unseen import UnseenValues
 
 UNSEEN = "(unseen)"  # stands for every label that the model was not trained on
 _SCORE_STEPS = 1 << 20  # AUC takes probabilities closer than one step as tied
 _LEAST_PROBABILITY = 1e-15
+
+# The metrics of each task, as the summaries name them, and whether more is better.
+CLASS_METRICS = {"accuracy": True, "auc": True, "macroF1": True, "logLoss": False}
+REGRESSION_METRICS = {"r2": True, "rmse": False, "mae": False}
+METRICS = CLASS_METRICS | REGRESSION_METRICS
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -61,7 +68,7 @@ class RegressionSummary:
 
 class ClassificationSums:
     def __init__(self, label: Column) -> None:
-        self.classes = label.categories
+        self.label, self.classes, self.unseen = label, label.categories, UnseenValues()
         self.rows = self.unlabelled = 0
         self.loss = 0.0
         self.confusion = np.zeros((len(self.classes) + 1, len(self.classes)))
@@ -75,8 +82,8 @@ class ClassificationSums:
         return float(self.confusion.sum())
 
     def add(self, actual: Array, predicted: Array, probabilities: Array, weights: Array) -> None:
-        """`actual` is NaN for an unseen label."""
-        seen, count = ~np.isnan(actual), len(self.classes)
+        """`actual` is negative for an unseen label."""
+        seen, count = actual >= 0, len(self.classes)
         labels = np.where(seen, actual, count).astype(np.intp)
         self.rows += len(labels)
         np.add.at(self.confusion, (labels, predicted), weights)
@@ -90,12 +97,14 @@ class ClassificationSums:
         self.rows += other.rows
         self.unlabelled += other.unlabelled
         self.loss += other.loss
+        self.unseen.merge(other.unseen)
         self.confusion += other.confusion
         for label, curve in enumerate(other.curves):
             self._extend_curve(label, *curve)
         return self
 
     def summary(self) -> ClassificationSummary:
+        self._check_labels()
         right, support, predicted = (
             np.diag(self.confusion),
             self.confusion[:-1].sum(axis=1),
@@ -121,6 +130,19 @@ class ClassificationSums:
             ),
             pd.DataFrame(per_class, pd.Index(self.classes, name="class")),
         )
+
+    def _check_labels(self) -> None:
+        if not self.confusion[-1].any():
+            return
+        examples = self.unseen.describe(self.label)
+        found = examples and f": training had none like {examples}"
+        if not self.confusion[:-1].any():
+            raise InputError(
+                f"Every label in {self.label.name!r} is unseen{found}. "
+                "Spell the labels as in training."
+            )
+        share = self.confusion[-1].sum() / self.weight
+        warn(f"{share:.1%} of the labels in {self.label.name!r} are unseen and count wrong{found}.")
 
     def _extend_curve(self, label: int, keys: Array, weights: Array) -> None:
         old_keys, old_weights = self.curves[label]
@@ -160,6 +182,35 @@ class RegressionSums:
         return RegressionSummary(
             self.rows, float(rmse), float(self.absolute_error / self.weight), float(r2)
         )
+
+
+Sums = ClassificationSums | RegressionSums
+
+
+def new_sums(label: Column) -> Sums:
+    return ClassificationSums(label) if label.is_categorical else RegressionSums()
+
+
+def checked(total: Sums | None, label: Column) -> Sums:
+    """Refuse sums of no rows, and say how many rows had no label."""
+    if total is None or total.weight == 0:
+        raise InputError(f"The table is empty, or has no label in {label.name!r}. Check the input.")
+    if total.unlabelled:
+        warn(f"Skipped {total.unlabelled:,} rows with no label in {label.name!r}.")
+    return total
+
+
+def require_metric(name: str, regression: bool) -> None:
+    known = REGRESSION_METRICS if regression else CLASS_METRICS
+    if name not in known:
+        task = "regression" if regression else "classification"
+        raise InputError(f"{name!r} is not a metric for {task}. Use one of {', '.join(known)}.")
+
+
+def metric_of(sums: Sums, name: str) -> float:
+    """NaN where the metric is undefined."""
+    value = sums.summary().toDict()[name]
+    return np.nan if value is None else float(value)
 
 
 def _area_under(keys: Array, weights: Array) -> float:

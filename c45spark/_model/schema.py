@@ -1,25 +1,24 @@
 """The columns of a training table, and how their values become numbers and back."""
 
 import math
-import re
 from dataclasses import asdict, dataclass
-from datetime import UTC, date, datetime, timedelta, tzinfo
+from datetime import date, tzinfo
 from functools import cached_property
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._algorithm.jit import Array
+from .._algorithm.tree import UNSEEN
+from . import times
 
 # Dates count days, and timestamps microseconds, from 1970. A code is a numeric category.
 NUMBER, DATE, TIMESTAMP, LOCAL_TIMESTAMP = "number", "date", "timestamp", "local timestamp"
 TEXT, BOOLEAN, CODE = "text", "boolean", "code"
 
 Value = str | bool | int | float
-_EPOCH = datetime(1970, 1, 1)
 
 
 @dataclass(frozen=True)
@@ -56,17 +55,16 @@ class Column:
         return text
 
     def encode(self, texts: pa.Array) -> Array:
-        """Each text's code; NaN for a null or a category never seen."""
+        """Each text's code: NaN for a null, and UNSEEN for a category that training never saw."""
         if self.kind == TEXT and not self.slot_values:
-            places = pc.index_in(texts.cast(pa.string()), self._texts)
-            return np.asarray(places.to_numpy(zero_copy_only=False), float).clip(
-                max=len(self.categories)
-            )
+            indexes = pc.index_in(texts.cast(pa.string()), self._texts).fill_null(UNSEEN)
+            codes = np.asarray(indexes, float).clip(max=len(self.categories))
+            return np.where(np.asarray(texts.is_null()), np.nan, codes)
         distinct = texts.dictionary_encode()
-        codes = [
-            self._codes.get(self.parse(text), np.nan) for text in distinct.dictionary.to_pylist()
+        known = [
+            self._codes.get(self.parse(text), UNSEEN) for text in distinct.dictionary.to_pylist()
         ]
-        return np.array([*codes, np.nan]).take(np.asarray(distinct.indices.fill_null(-1)))
+        return np.array([*known, np.nan]).take(np.asarray(distinct.indices.fill_null(-1)))
 
     @cached_property
     def _texts(self) -> pa.Array:
@@ -96,22 +94,16 @@ class Schema:
 
     @cached_property
     def zone(self) -> tzinfo:
-        """The time zone. Spark's three-letter aliases, such as PST, give UTC."""
-        offset = re.fullmatch(r"(?:GMT|UTC?)?([+-])(\d\d?):?(\d\d)?", self.time_zone)
-        if offset:
-            text = f"{offset[1]}{offset[2]:0>2}{offset[3] or '00'}"
-            return datetime.strptime(text, "%z").tzinfo or UTC
-        return ZoneInfo(self.time_zone) if "/" in self.time_zone else UTC
+        return times.zone_named(self.time_zone)
 
     def decode(self, feature: int, threshold: float) -> float | date:
         """A threshold in the feature's own type."""
         kind = self.features[feature].kind
-        if kind == DATE:
-            return _EPOCH.date() + timedelta(days=math.floor(threshold))
         if kind == NUMBER:
             return float(threshold)
-        moment = _EPOCH + timedelta(microseconds=math.floor(threshold))
-        return moment.replace(tzinfo=UTC).astimezone(self.zone) if kind == TIMESTAMP else moment
+        if kind == DATE:
+            return times.as_date(math.floor(threshold))
+        return times.as_datetime(math.floor(threshold), self.zone if kind == TIMESTAMP else None)
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

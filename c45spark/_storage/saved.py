@@ -1,13 +1,15 @@
 """The folder of a saved model or estimator: JSON metadata, and tables as Parquet.
 
 A save writes its tables to a new folder under `data`, and takes effect when its metadata
-appears. Only then does the older generation go, so a failed overwrite loses nothing.
+appears with the next generation number. It then deletes the generations that a newer one has
+replaced, and nothing else. So a save may fail or race at any point, and a model still loads.
 """
 
 import hashlib
 import json
 import re
 import uuid
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,11 +19,20 @@ import pyarrow.parquet as pq
 
 from .._algorithm.jit import Array
 from .._errors import InputError
-from .files import Files
+from .files import DRAFT, Files
+from .ownership import SPARK_PART, delete_ours, require_only_ours
 
 FORMAT_VERSION = 1
 
-Table = dict[str, Array]  # columns of one length
+Table = dict[str, Array]  # The columns have one length.
+Metadata = dict[str, Any]
+
+_TOKEN = "[0-9a-f]{32}"
+_BY_SPARK = f"({SPARK_PART}|_SUCCESS)"  # Spark Connect writes through DataFrames.
+_TABLE_FILE = re.compile(
+    rf"((nodes|routes|path|rules|tests|codes)/)?(part-00000\.parquet|{DRAFT}|{_BY_SPARK})?"
+)
+_METADATA_FILE = re.compile(rf"metadata/(part-{_TOKEN}\.json|{DRAFT}|_SUCCESS)?")
 
 
 @dataclass
@@ -32,12 +43,9 @@ class Saved:
 
 def write_saved(files: Files, path: str, saved: Saved, overwrite: bool) -> None:
     check_target(files, path, overwrite)
-    older = {folder: files.names(f"{path}/{folder}") for folder in ("metadata", "data")}
-    generations = [entry.get("generation", 0) for entry in _metadata_entries(files, path)]
     token = uuid.uuid4().hex
     metadata = saved.metadata | {
         "formatVersion": FORMAT_VERSION,
-        "generation": 1 + max(generations, default=0),
         "data": token,
         "tables": sorted(saved.tables),
         "checksum": _checksum(saved),
@@ -46,51 +54,98 @@ def write_saved(files: Files, path: str, saved: Saved, overwrite: bool) -> None:
         for name, columns in saved.tables.items():
             ids = {"id": np.arange(len(next(iter(columns.values()))))}
             files.add_table(f"{path}/data/{token}/{name}", pa.table(ids | columns))
+        _publish(files, path, metadata, overwrite)
     except BaseException:
-        files.delete(f"{path}/data/{token}")
+        with suppress(OSError):  # The first failure is the one to report.
+            if all(entry.get("data") != token for entry in _read_metadata(files, path).values()):
+                _delete_tables(files, path, token)
         raise
-    files.add_text(f"{path}/metadata", json.dumps(metadata))
-    leftovers = [f"{folder}/{name}" for folder, names in older.items() for name in names]
-    for name in leftovers + [name for name in files.names(path) if name not in older]:
-        files.delete(f"{path}/{name}")
+    _delete_replaced(files, path)
 
 
 def check_target(files: Files, path: str, overwrite: bool) -> None:
     """Refuse to replace a model unasked, or anything else at all."""
-    names = files.visible_names(path)
-    if "metadata" in names and files.visible_names(f"{path}/metadata"):
-        if not overwrite:
-            raise InputError(
-                f"{path} already exists. To replace it, use write().overwrite().save(path), "
-                "or --overwrite."
-            )
-        if any("class" in entry for entry in _metadata_entries(files, path)):
-            return
-    only_ours = set(names) <= {"data", "metadata"} and all(
-        re.fullmatch("[0-9a-f]{32}", name) for name in files.visible_names(f"{path}/data")
-    )
-    if not only_ours:
-        raise InputError(f"{path} holds files that are not a model. Name a new or empty folder.")
+    found = require_only_ours(files, path, lambda name: is_model_file(files, path, name), "a model")
+    if not overwrite and any(name.startswith("metadata/part-") for name in found):
+        raise _already_exists(path)
+
+
+def is_model_file(files: Files, path: str, name: str) -> bool:
+    """Whether a save wrote the file `name` below `path`. Its random names are the evidence."""
+    if re.fullmatch(f"metadata/{SPARK_PART}", name):
+        return str(_parsed(files.read(f"{path}/{name}")).get("class")).startswith("c45spark.")
+    table = re.fullmatch(f"data/(?:{_TOKEN}/(.*))?", name)
+    return bool(_TABLE_FILE.fullmatch(table[1] or "") if table else _METADATA_FILE.fullmatch(name))
 
 
 def read_saved(files: Files, path: str) -> Saved:
+    while True:
+        names = files.visible_names(f"{path}/metadata")
+        try:
+            return _read_newest(files, path)
+        except InputError:
+            if files.visible_names(f"{path}/metadata") == names:  # No save came in between.
+                raise
+
+
+def _publish(files: Files, path: str, metadata: Metadata, overwrite: bool) -> None:
+    """Add the metadata under a generation number that no other save has."""
+    generation = 0
+    while True:
+        entries = _read_metadata(files, path)
+        if entries and not overwrite:
+            raise _already_exists(path)
+        generation = 1 + max([generation, *(_age(entry)[0] for entry in entries.values())])
+        text = json.dumps(metadata | {"generation": generation})
+        if files.add_text(f"{path}/metadata", generation, text):
+            return
+
+
+def _delete_replaced(files: Files, path: str) -> None:
+    """Tables that no metadata names are left alone: another save may be writing them."""
+    entries = _read_metadata(files, path)
+    for name in sorted(entries, key=lambda name: _age(entries[name]))[:-1]:
+        if is_model_file(files, path, f"metadata/{name}"):
+            _delete_tables(files, path, str(entries[name].get("data")))
+            delete_ours(files, path, f"metadata/{name}".__eq__)
+
+
+def _delete_tables(files: Files, path: str, token: str) -> None:
+    if re.fullmatch(_TOKEN, token):
+        delete_ours(files, f"{path}/data/{token}", _TABLE_FILE.fullmatch)
+
+
+def _age(metadata: Metadata) -> tuple[int, str]:
+    """Sorts the newest last. Where numbers cannot be claimed, the token settles a tie."""
+    generation = metadata.get("generation")
+    return generation if isinstance(generation, int) else 0, str(metadata.get("data"))
+
+
+def _read_newest(files: Files, path: str) -> Saved:
     if not files.visible_names(path):
         raise InputError(f"There is no saved model at {path}.")
-    entries = _metadata_entries(files, path)
-    if not entries:
+    metadata = max(filter(None, _read_metadata(files, path).values()), key=_age, default=None)
+    if not metadata:
         raise damaged(path, "it has no readable metadata")
-    metadata = max(entries, key=lambda entry: entry.get("generation", 0))
     _check_version(path, metadata)
     try:
         folder = f"{path}/data/{metadata['data']}"
         tables = {name: _read_table(files, f"{folder}/{name}") for name in metadata["tables"]}
         saved = Saved(metadata, tables)
         intact = _checksum(saved) == metadata["checksum"]
+    except InputError:
+        raise
     except (KeyError, TypeError, ValueError, OSError, pa.ArrowException) as error:
         raise damaged(path, f"a part is missing or unreadable ({error})") from None
     if not intact:
         raise damaged(path, "its content does not match its checksum")
     return saved
+
+
+def _already_exists(path: str) -> InputError:
+    return InputError(
+        f"{path} already exists. To replace it, use write().overwrite().save(path), or --overwrite."
+    )
 
 
 def damaged(path: str, reason: str) -> InputError:
@@ -113,18 +168,29 @@ def _check_version(path: str, metadata: dict[str, Any]) -> None:
         )
 
 
-def _metadata_entries(files: Files, path: str) -> list[dict[str, Any]]:
-    entries = []
-    for content in files.read_all(f"{path}/metadata").values():
-        try:
-            entries.append(json.loads(content))
-        except ValueError:
-            continue  # the caller says what it means if none is left
-    return [entry for entry in entries if isinstance(entry, dict)]
+def _read_metadata(files: Files, path: str) -> dict[str, Metadata]:
+    """By file name. Metadata that cannot be parsed is empty."""
+    entries = {}
+    for name in _part_names(files, f"{path}/metadata"):
+        with suppress(FileNotFoundError):  # A newer save has just deleted it.
+            entries[name] = _parsed(files.read(f"{path}/metadata/{name}"))
+    return entries
+
+
+def _part_names(files: Files, folder: str) -> list[str]:
+    return [name for name in files.names(folder) if name.startswith("part-")]
+
+
+def _parsed(content: bytes) -> Metadata:
+    try:
+        return dict(json.loads(content))
+    except (TypeError, ValueError):
+        return {}
 
 
 def _read_table(files: Files, folder: str) -> Table:
-    parts = [pq.read_table(pa.BufferReader(part)) for part in files.read_all(folder).values()]
+    contents = (files.read(f"{folder}/{name}") for name in _part_names(files, folder))
+    parts = [pq.read_table(pa.BufferReader(content)) for content in contents]
     table = pa.concat_tables(parts).sort_by("id")
     return {name: table[name].to_numpy() for name in table.column_names if name != "id"}
 

@@ -15,7 +15,9 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from .._errors import InputError
-from .files import Files
+from .files import DRAFT, Files
+from .ownership import delete_ours
+from .saved import is_model_file
 
 STORE_VERSION = 1
 PROMOTED, REJECTED, ROLLED_BACK = "promoted", "rejected", "rolled back"
@@ -41,6 +43,15 @@ class History(NamedTuple):
     def current(self) -> str | None:
         return next(reversed(self.promoted), None)
 
+    def can_take(self, entry: Entry) -> bool:
+        """Whether the entry is whole, and can follow those so far."""
+        action, version = entry.get("action"), entry.get("version")
+        if not (isinstance(version, str) and isinstance(entry.get("storeVersion"), int)):
+            return False
+        if action == ROLLED_BACK:
+            return self.promoted[1:][-1:] == [version]
+        return action in (PROMOTED, REJECTED) and "runId" in entry
+
     def run(self, run_id: str) -> Entry | None:
         return next((entry for entry in self.entries if entry.get("runId") == run_id), None)
 
@@ -53,22 +64,20 @@ class Store:
         return bool({"ledger", "versions"} & set(self.files.names(self.path)))
 
     def history(self) -> History:
-        entries = []
-        for number, name in enumerate(self.files.visible_names(f"{self.path}/ledger"), 1):
-            try:
-                entry = json.loads(self.files.read(self._entry_path(number)))
-                newer = entry["storeVersion"] > STORE_VERSION
-            except (ValueError, KeyError, TypeError, OSError):
-                raise InputError(
-                    f"The store at {self.path} is damaged at ledger/{name}. "
-                    "Restore the ledger from a copy."
-                ) from None
-            if newer:
+        names = self.files.names(f"{self.path}/ledger")
+        numbers = [int(name[:8]) for name in names if re.fullmatch(r"[0-9]{8}\.json", name)]
+        history = History([])
+        for number in range(1, max(numbers, default=0) + 1):
+            name = _entry_name(number)
+            entry = self._read_json(name)
+            if isinstance(entry.get("storeVersion"), int) and entry["storeVersion"] > STORE_VERSION:
                 raise InputError(
                     f"A newer c45spark wrote the store at {self.path}. Upgrade c45spark."
                 )
-            entries.append(entry)
-        return History(entries)
+            if not history.can_take(entry):
+                raise self._damaged(f"{name} is not a valid entry")
+            history.entries.append(entry)
+        return history
 
     def append(self, history: History, entry: Entry) -> bool:
         """Returns False if the ledger has grown since `history` was read."""
@@ -76,9 +85,8 @@ class Store:
             "storeVersion": STORE_VERSION,
             "time": datetime.now(UTC).isoformat(timespec="seconds"),
         }
-        return self.files.create(
-            self._entry_path(len(history.entries) + 1), _as_json(entry | stamp)
-        )
+        path = f"{self.path}/{_entry_name(len(history.entries) + 1)}"
+        return self.files.create(path, _as_json(entry | stamp))
 
     def current_model_path(self) -> str:
         current = self.history().current
@@ -95,19 +103,26 @@ class Store:
         return f"{_folder_name(run_id)}-{uuid.uuid4().hex[:8]}"
 
     def write_report(self, version: str, report: dict[str, Any]) -> None:
-        self.files.create(f"{self.path}/versions/{version}/report.json", _as_json(report))
+        self.files.add(f"{self.path}/versions/{version}/report.json", _as_json(report))
 
     def read_report(self, version: str) -> dict[str, Any]:
-        return dict(json.loads(self.files.read(f"{self.path}/versions/{version}/report.json")))
+        return self._read_json(f"versions/{version}/report.json")
 
     def discard(self, version: str) -> None:
         """Remove a version that the ledger does not name."""
-        self.files.delete(f"{self.path}/versions/{version}")
+
+        def is_ours(name: str) -> object:
+            if name.startswith("model/") and name != "model/":
+                return is_model_file(self.files, self.model_path(version), name[len("model/") :])
+            return re.fullmatch(rf"report\.json|model/|{DRAFT}", name)
+
+        delete_ours(self.files, f"{self.path}/versions/{version}", is_ours)
 
     def discard_attempts(self, run_id: str, decided: str) -> None:
         """Remove what earlier tries of a run left behind, once the ledger has its decision."""
-        for name in self.files.names(f"{self.path}/versions"):
-            if name != decided and name.rpartition("-")[0] == _folder_name(run_id):
+        attempt = re.compile(re.escape(_folder_name(run_id)) + "-[0-9a-f]{8}")
+        for name in filter(attempt.fullmatch, self.files.names(f"{self.path}/versions")):
+            if name != decided:
                 self.discard(name)
 
     def roll_back(self) -> tuple[str, str]:
@@ -124,8 +139,20 @@ class Store:
             ):
                 return withdrawn, restored
 
-    def _entry_path(self, number: int) -> str:
-        return f"{self.path}/ledger/{number:08}.json"
+    def _read_json(self, name: str) -> dict[str, Any]:
+        try:
+            return dict(json.loads(self.files.read(f"{self.path}/{name}")))
+        except FileNotFoundError:
+            raise self._damaged(f"{name} is missing") from None
+        except (TypeError, ValueError):
+            raise self._damaged(f"{name} cannot be read") from None
+
+    def _damaged(self, reason: str) -> InputError:
+        return InputError(f"The store at {self.path} is damaged: {reason}. Restore it from a copy.")
+
+
+def _entry_name(number: int) -> str:
+    return f"ledger/{number:08}.json"
 
 
 def _folder_name(run_id: str) -> str:

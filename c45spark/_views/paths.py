@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from .._algorithm.jit import Array
 from .._algorithm.routing import route
+from .._algorithm.tree import UNSEEN
 from .._model.conditions import Condition
 from .._model.fitted import Fitted
 from .._model.fitted_rules import FittedRules
@@ -52,11 +53,17 @@ class Paths:
             steps.append(f"{self._words.name(feature)} has a value that no training row had here")
         return " and ".join(steps)
 
+    def _lack(self, feature: int, values: Array) -> str:
+        """Why a test cannot read the row's value, or nothing if it can."""
+        if self._fitted.schema.features[feature].is_categorical and values[feature] == UNSEEN:
+            return "unseen"
+        return "unknown" if np.isnan(values[feature]) else ""
+
     def _shared_path(self, fitted: FittedTree, parts: Array, values: Array) -> str:
         heaviest = parts[np.lexsort((parts["node"], -parts["weight"]))][:_MOST_PARTS]
         paths = [fitted.path_to(node) for node in heaviest["node"].tolist()]
         unknown = dict.fromkeys(
-            step.feature for path in paths for step in path if np.isnan(values[step.feature])
+            step.feature for path in paths for step in path if self._lack(step.feature, values)
         )
         fork = next(place for place, step in enumerate(paths[0]) if step.feature in unknown)
         shares = [
@@ -68,5 +75,7 @@ class Paths:
             rest = 1 - heaviest["weight"].sum()
             shares.append(f"{100 * rest:.3g}% over {len(parts) - len(heaviest):,} more leaves")
         known = [self._words.condition(step) for step in paths[0][:fork]]
-        missing = [f"{self._words.name(feature)} is unknown" for feature in unknown]
+        missing = [
+            f"{self._words.name(feature)} is {self._lack(feature, values)}" for feature in unknown
+        ]
         return f"{' and '.join(known + missing)}, so the row is shared: {'; '.join(shares)}"

@@ -1,7 +1,9 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
+import uuid
 from pathlib import Path
 
 import pandas as pd
@@ -172,3 +174,78 @@ def test_without_java_the_command_says_so_in_one_line(tmp_path):
 def test_the_example_configs_work(run, line, expected):
     config = ROOT / "conf" / f"{line.split()[0]}.toml"
     assert expected in run(line, "--config", config, "--input", ROOT / "examples" / "loans.csv").out
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("train --input @rows.csv --model @mine", "holds jan.csv"),
+        ("train --input @mine/jan.csv --model @saved/data", "not a model"),
+        ("predict --model @saved --input @rows.csv --output @mine", "holds jan.csv"),
+        ("predict --model @saved --input @rows.csv --output @table", "not a prediction"),
+        ("predict --model @saved --input @mi*/*.csv --output @mine", "replace the input"),
+        ("predict --model @saved --input @ --output @mine", "replace the input"),
+        ("predict --model @saved --input @rows.csv --output @saved/data", "part of the model"),
+        ("predict --model @saved --input @rows.csv --output @rows.parquet", "is a file"),
+        ("export --model @saved --to rules --output @rows.csv", "rows.csv, which is not an export"),
+    ],
+)
+def test_overwrite_never_touches_a_users_files(run, tmp_path, line, message):
+    for name in ("mine/jan.csv", f"table/part-00000-{uuid.uuid4()}-c000.csv"):
+        (tmp_path / name).parent.mkdir()
+        mixed().assign(prediction=1).to_csv(tmp_path / name)
+    before = contents(tmp_path)
+    assert message in run(line, "--overwrite", status=2).err
+    assert contents(tmp_path) == before
+
+
+def test_overwrite_never_replaces_a_users_table(run, spark):
+    spark.range(3).write.saveAsTable("mine")
+    line = "predict --model @saved --input @rows.parquet --output-table mine --overwrite"
+    assert "not a prediction" in run(line, status=2).err
+    assert spark.table("mine").count() == 3
+
+
+@pytest.mark.parametrize("kind", ["parquet", "tsv", "json", "orc"])
+def test_a_prediction_without_a_list_of_its_files_is_replaced(run, tmp_path, kind):
+    line = f"predict --model @saved --input @rows.parquet --output @out --output-format {kind}"
+    run(line)
+    (tmp_path / "out" / "_c45spark").unlink()  # As release 0.1.0 left it.
+    before = set(contents(tmp_path / "out"))
+    run(line, "--overwrite")
+    assert {path.name for path in before & set(contents(tmp_path / "out"))} == {"_SUCCESS"}
+
+
+@pytest.mark.parametrize("kind", ["text", "dot", "svg", "html", "json", "sql", "rules"])
+def test_an_export_replaces_an_export(run, tmp_path, rule_model, regression_model, kind):
+    if kind == "svg" and not shutil.which("dot"):
+        pytest.skip("Graphviz is not installed")
+    rule_model.save(tmp_path / "rules")
+    regression_model.save(tmp_path / "means")
+    for name in ("saved", "rules", "means", "saved"):
+        run(f"export --model @{name} --to {kind} --output @view --overwrite")
+    assert (tmp_path / "view").read_text().strip() == run(
+        f"export --model @saved --to {kind}"
+    ).out.strip()
+
+
+def test_unseen_values_and_labels_are_named(run, tmp_path):
+    mixed().replace({"red": "Red"}).to_parquet(tmp_path / "shout.parquet")
+    for command in ("predict --output @out", "evaluate"):
+        said = run(f"{command} --model @saved --input @shout.parquet").err
+        assert (
+            "of the values in 'colour' are unseen: training had none like 'Red' (near 'red')"
+            in said
+        )
+    mixed().assign(label="top.").to_parquet(tmp_path / "dotted.parquet")
+    said = run("evaluate --json --model @saved --input @dotted.parquet", status=2).err
+    assert "Every label in 'label' is unseen: training had none like 'top.' (near 'top')" in said
+
+
+def test_percent_encoded_arguments_are_decoded(run, model, tmp_path):
+    (tmp_path / "saved").rename(tmp_path / "`a b`")
+    assert model.toText() in run("show --model @%60a%20b%60 --percent-encoded").out

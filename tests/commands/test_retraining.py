@@ -8,7 +8,8 @@ from support.tables import mixed
 
 from c45spark import InputError, load
 from c45spark._commands.retraining.gates import Gates
-from c45spark._storage.files import LocalFiles
+from c45spark._commands.retraining.holdout import Holdout
+from c45spark._storage.local_files import LocalFiles
 from c45spark._storage.store import Store
 from c45spark.cli import main
 
@@ -130,3 +131,25 @@ def test_each_gate_passes_at_its_limit(gate, passes, fails):
 def test_an_unknown_gate_suggests_the_nearest():
     with pytest.raises(InputError, match="Did you mean min_accuracy"):
         Gates({"min_acuracy": "0.5"}, regression=False)
+
+
+def test_held_out_keys_are_the_same_on_every_java(spark):
+    keys = spark.range(3000).selectExpr("id * 3074457345618259 as long", "id as short")
+
+    def held_out(name, scheme):
+        rows = Holdout([name], 0.2, True, scheme).rows(keys, held_out=True)
+        return sum(row.short for row in rows.collect())
+
+    assert held_out("long", 2) == 870_756  # Measured on Java 17 and on Java 21.
+    assert held_out("short", 2) == held_out("short", 1)
+
+
+@pytest.mark.parametrize(("flags", "notes"), [("--holdout-key id", 0), ("", 1)])
+def test_a_store_of_the_first_scheme_is_comparable_or_says_why_not(retrain, tmp_path, flags, notes):
+    rows = mixed().reset_index(names="id")
+    retrain(rows, "a", flags)
+    [path] = tmp_path.glob("store/versions/*/report.json")
+    report = json.loads(path.read_text())
+    del report["holdout"]["scheme"]
+    path.write_text(json.dumps(report))
+    assert sum("older scheme" in note for note in retrain(rows, "b", flags)["notes"]) == notes

@@ -1,7 +1,9 @@
 import json
 import os
+import re
 import signal
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -38,12 +40,23 @@ def test_a_retrain_killed_at_each_stage_leaves_the_current_model_whole(tmp_path)
 def test_the_dag_promotes_and_then_rejects(tmp_path):
     example = (ROOT / "conf" / "airflow.toml").read_text()
     config = example.replace("/data/loans", str(tmp_path)).replace("retrain.toml", "job.toml")
+    config = config.replace("/predictions", "/`id` $HOME;")
     (tmp_path / "airflow.toml").write_text("retries = 0\n" + config)
+    # Stands between Airflow and Spark to note the arguments. It drops the deploy mode, which a
+    # local master lacks, and copies the files to the driver's folder as a cluster would.
+    recorder = tmp_path / "bin" / "spark3-submit"
+    recorder.parent.mkdir()
+    recorder.write_text(f"#!{sys.executable}\n" + (PROGRAMS / "record_submit.py").read_text())
+    recorder.chmod(0o755)
+    extra = {"deploy-mode": "cluster", "spark-binary": recorder.name}
     settings = {
         "AIRFLOW_HOME": str(tmp_path / "airflow"),
         "AIRFLOW__CORE__DAGS_FOLDER": str(ROOT / "jobs"),
         "AIRFLOW__CORE__LOAD_EXAMPLES": "false",
-        "AIRFLOW_CONN_SPARK_DEFAULT": json.dumps({"conn_type": "spark", "host": "local[2]"}),
+        "AIRFLOW_CONN_SPARK_DEFAULT": json.dumps(
+            {"conn_type": "spark", "host": "local[2]", "extra": extra}
+        ),
+        "PATH": f"{recorder.parent}:{Path(sys.executable).parent}:{os.environ['PATH']}",
         "C45SPARK_AIRFLOW_CONFIG": str(tmp_path / "airflow.toml"),
     }
     call(AIRFLOW, "-m", "airflow", "db", "migrate", cwd=tmp_path, **settings)
@@ -55,7 +68,10 @@ def test_the_dag_promotes_and_then_rejects(tmp_path):
         ["decide", "promoted", "retrain", "score"],
         ["decide", "rejected", "retrain", "score"],
     ], log[-6000:]
-    february = pd.read_parquet(tmp_path / "predictions" / "20260201T000000")
+    arguments = (tmp_path / "arguments").read_text().splitlines()
+    assert "job.toml" in arguments
+    assert [word for word in arguments if not re.fullmatch(r"[\w%/:=+,@.-]+", word)] == []
+    february = pd.read_parquet(tmp_path / "`id` $HOME;" / "20260201T000000")
     assert len(february) == (pd.read_csv(LOANS).applied >= "2026-02").sum()
 
 

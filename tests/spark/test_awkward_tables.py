@@ -1,3 +1,4 @@
+from contextlib import contextmanager
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 
@@ -5,9 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from pyspark.sql import functions as F
-from support.tables import probabilities, to_spark
+from support.tables import mixed, probabilities, to_spark
 
-from c45spark import C45Classifier, C45Warning, ID3Classifier
+from c45spark import C45Classifier, C45Warning, CARTClassifier, ID3Classifier, InputError
+from c45spark._model.times import zone_named
 
 START = datetime(2024, 3, 31, 0, 30)
 
@@ -25,6 +27,12 @@ START = datetime(2024, 3, 31, 0, 30)
             "timestamp_ntz",
             lambda n: START + timedelta(minutes=30 * n, microseconds=1),
             "<= 2024-03-31 02:30:00.000001",
+        ),
+        ("timestamp_ntz", lambda n: datetime.min if n < 5 else START, "<= 0001-01-01 00:00:00"),
+        (
+            "timestamp_ntz",
+            lambda n: datetime(2300, 1, 1, microsecond=1 if n < 5 else 9),
+            "<= 2300-01-01 00:00:00",
         ),
         ("boolean", lambda n: n > 4, "= false"),
     ],
@@ -113,3 +121,99 @@ def test_codes_are_categories_and_keep_all_their_digits(spark):
     model = C45Classifier(categoricalCols=["code"]).fit(rows)
     assert model.nodes()["values"].tolist() == [None, [2**60], [2**60 + 1], [2**60 + 2]]
     assert model.evaluate(rows).accuracy == 1
+
+
+@contextmanager
+def with_setting(spark, key, value):
+    before = spark.conf.get(key)
+    spark.conf.set(key, value)
+    try:
+        yield
+    finally:
+        spark.conf.set(key, before)
+
+
+def test_every_time_zone_of_javas_has_javas_offsets(spark):
+    java = spark._jvm.java.time
+    names = [*java.ZoneId.SHORT_IDS.keySet(), "Japan", "PRC", "CET", "Singapore", "GMT+8", "-03:30"]
+    for name in names:
+        rules = java.ZoneId.of(name, java.ZoneId.SHORT_IDS).getRules()
+        for second in (1_610_000_000, 1_626_000_000):
+            offset = rules.getOffset(java.Instant.ofEpochSecond(second)).getTotalSeconds()
+            assert (
+                datetime.fromtimestamp(second, zone_named(name)).utcoffset().total_seconds()
+                == offset
+            )
+
+
+@pytest.mark.parametrize("first", ["2024-01-01 03:00", "0001-01-01 00:00"])
+def test_pandas_and_sql_score_timestamps_on_the_sessions_clock(spark, first):
+    moments = [first, "2024-01-01 04:00"] * 5
+    with with_setting(spark, "spark.sql.session.timeZone", "Japan"):
+        rows = to_spark(spark, pd.DataFrame({"at": moments, "label": [0, 1] * 5}))
+        rows = rows.withColumn("at", F.col("at").cast("timestamp"))
+        model = C45Classifier().fit(rows)
+        rows.createOrReplaceTempView("moments")
+        assert spark.sql(model.toSQL("moments")).where("predictedLabel = label").count() == 10
+    assert model.toText().startswith(f"at <= {first}:00+09:")
+    assert all(first[:10] in view for view in (model.toHTML(), model.toJSON(), model.toDot()))
+    clock = pd.DataFrame({"at": np.array(moments, "datetime64[us]")})
+    assert model.predict(clock).tolist() == [0, 1] * 5
+
+
+def test_a_columns_collation_is_ignored_in_sql_as_in_transform(spark):
+    if spark.version < "4":
+        pytest.skip("Collations came with Spark 4")
+    text = "collate(if(id % 2 = 0, 'a', 'A'), 'UTF8_LCASE')"
+    rows = spark.range(20).selectExpr(f"{text} as x", f"{text} as label")
+    model = C45Classifier().fit(rows)
+    rows.createOrReplaceTempView("collated")
+    for scored in (model.transform(rows), spark.sql(model.toSQL("collated"))):
+        assert [row.predictedLabel for row in scored.collect()] == ["a", "A"] * 10
+    assert [row.labelIndex for row in model.transform(rows).collect()] == [1, 0] * 10
+
+
+def test_a_case_sensitive_session_keeps_twin_columns_apart(spark):
+    with with_setting(spark, "spark.sql.caseSensitive", "true"):
+        rows = spark.range(20).selectExpr("id as x", "'a' as X", "id > 9 as label")
+        model = C45Classifier(excludeCols=["X"]).fit(rows)
+        assert (model.featureNames, model.evaluate(rows).accuracy) == (["x"], 1)
+
+
+@pytest.mark.parametrize("factor", [1e-9, 1000, 1e15])
+def test_the_unit_of_weights_does_not_change_carts_tree(table, factor):
+    one, other = (
+        CARTClassifier(weightCol="weight").fit(table.withColumn("weight", table.weight * each))
+        for each in (1, factor)
+    )
+    assert one.nodes().feature.tolist() == other.nodes().feature.tolist()
+    np.testing.assert_allclose(one.predictProba(mixed()), other.predictProba(mixed()), atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("weight", "message"),
+    [("if(id = 0, 1e18, 1)", "too wide a range"), ("1e-320", "too small"), ("1e308", "too large")],
+)
+def test_weights_that_sums_cannot_hold_are_refused(spark, weight, message):
+    rows = spark.range(50).selectExpr("id as x", "id > 9 as label", f"{weight} as w")
+    with pytest.raises(InputError, match=f"weights in 'w'.*{message}"):
+        C45Classifier(weightCol="w").fit(rows)
+
+
+def test_a_continuous_label_points_to_regression(spark):
+    with pytest.warns(C45Warning, match="'label' looks continuous.*CARTRegressor"):
+        C45Classifier().fit(spark.range(20).selectExpr("id % 6 as x", "100 + id * 7.25D as label"))
+
+
+def test_a_stream_is_refused_as_a_stream(spark):
+    with pytest.raises(InputError, match=r"is a stream.*foreachBatch"):
+        C45Classifier(labelCol="value").fit(spark.readStream.format("rate").load())
+
+
+def test_an_unseen_value_is_called_unseen(spark, model):
+    with pytest.warns(C45Warning, match=r"'colour' are unseen.*'Blue' \(near 'blue'\)"):
+        model.predict(mixed().replace({"blue": "Blue"}))
+    row = spark.sql("select double(null) x, 1 count, 'Blue' colour, 'small' size")
+    path = model.setPathCol("path").transform(row).first().path
+    assert "x is unknown" in path
+    assert "colour is unseen" in path

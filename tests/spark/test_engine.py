@@ -52,7 +52,12 @@ def test_quantile_bins_do_not_depend_on_order_or_partitions(spark):
     learner = C45Classifier(maxBins=8, localRows=20_000, maxDepth=4)
     one, other = learner.fit(rows.coalesce(1)), learner.fit(rows.orderBy("b").repartition(7))
     assert shape_of(one) == shape_of(other)
-    assert shape_of(one) != shape_of(learner.setLocalRows(None).fit(rows))
+    exact = learner.setLocalRows(None).fit(rows)
+    assert shape_of(one) != shape_of(exact)
+    assert one.evaluate(rows).accuracy > exact.evaluate(rows).accuracy - 0.01
+    root = one.nodes().iloc[0]
+    eighths_below = 8 * rows.where(F.col(root.feature) <= root.threshold).count() / 50_000
+    assert eighths_below == pytest.approx(round(eighths_below), abs=0.1)
 
 
 def test_a_wide_level_is_split_into_several_passes(spark):

@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 from pyspark.ml import Pipeline, PipelineModel
-from pyspark.ml.evaluation import BinaryClassificationEvaluator, MulticlassClassificationEvaluator
+from pyspark.ml.evaluation import MulticlassClassificationEvaluator
 from pyspark.ml.feature import SQLTransformer, StringIndexer, VectorAssembler
 from pyspark.ml.tuning import CrossValidator, CrossValidatorModel, ParamGridBuilder
 from sklearn import metrics
 from support.tables import mixed, probabilities
 
-from c45spark import C45Classifier, CARTClassifier
+from c45spark import C45Classifier, CARTClassifier, Evaluator, InputError
 
 
 def test_params_have_defaults_accessors_and_copies():
@@ -95,7 +95,7 @@ def test_a_pipeline_is_tuned_saved_and_loaded(table, tmp_path):
         stages=[SQLTransformer(statement="select *, label = 'top' as top from __THIS__"), tree]
     )
     grid = ParamGridBuilder().addGrid(tree.maxDepth, [0, 3]).build()
-    evaluator = BinaryClassificationEvaluator(labelCol="labelIndex", rawPredictionCol="probability")
+    evaluator = Evaluator(metricName="auc")
     tuned = CrossValidator(
         estimator=pipeline,
         estimatorParamMaps=grid,
@@ -132,3 +132,27 @@ def test_a_vector_brings_its_names_and_nominal_flags(table):
     np.testing.assert_array_equal(
         model.predictProba(vectors.toPandas()), plain.predictProba(rows.toPandas())
     )
+
+
+@pytest.mark.parametrize("classes", [(0, 1), (2, 10), ("no", "yes")])
+def test_the_evaluator_ranks_by_probability_and_not_by_counts(spark, classes):
+    low, high = classes
+    pairs = [(0, low)] * 70 + [(0, high)] * 30 + [(1, low)] * 2 + [(1, high)] * 18
+    rows = spark.createDataFrame(pairs, ["x", "y"]).localCheckpoint()
+    scored = C45Classifier(labelCol="y", predictionCol="p").fit(rows).transform(rows)
+    assert Evaluator(metricName="auc").evaluate(scored) == pytest.approx(0.674, abs=5e-4)
+
+
+def test_the_evaluator_gives_the_summarys_figures(table, model, regression_model):
+    for each, metric in ((model, "logLoss"), (model, "macroF1"), (regression_model, "rmse")):
+        evaluator = Evaluator(metricName=metric, weightCol="weight")
+        expected = each.evaluate(table, "weight").toDict()[metric]
+        assert evaluator.evaluate(each.transform(table)) == pytest.approx(expected)
+        assert evaluator.isLargerBetter() == (metric == "macroF1")
+    for scored, message in (
+        (table, "prediction column"),
+        (model.transform(table.drop("label")), "a table that has 'label'"),
+        (regression_model.transform(table), "not a metric for regression"),
+    ):
+        with pytest.raises(InputError, match=message):
+            Evaluator().evaluate(scored)

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,9 @@ import pytest
 from support.tables import mixed
 
 from c45spark import C45Classifier, InputError, RuleSetModel, load
-from c45spark._storage.files import HadoopFiles, files_at
+from c45spark._ml.persistence import save
+from c45spark._storage.spark_files import HadoopFiles, files_at
+from c45spark._storage.store import Store
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "format-1"
 
@@ -127,3 +130,33 @@ def test_any_hadoop_file_system_holds_models(spark, model, rule_model, tmp_path)
     assert load(path).toJSON() == model.toJSON()
     assert files_at(path).create(f"{path}/note", b"first")
     assert not files_at(path).create(f"{path}/note", b"second")
+
+
+class FalseRename:
+    """A Hadoop file system whose rename reports a failure in some folders, as Azure's may."""
+
+    def __init__(self, system, folder, takes_effect):
+        self._system, self._folder, self._takes_effect = system, folder, takes_effect
+
+    def __getattr__(self, name):
+        return getattr(self._system, name)
+
+    def rename(self, source, target):
+        fails = self._folder in target.toString()
+        return (
+            (self._takes_effect or not fails) and self._system.rename(source, target) and not fails
+        )
+
+
+@pytest.mark.parametrize("folder", ["/metadata/", "/nodes/", "/ledger/"])
+@pytest.mark.parametrize("takes_effect", [False, True])
+def test_after_a_false_rename_the_target_decides(spark, saved, model, folder, takes_effect):
+    system = spark._jvm.org.apache.hadoop.fs.FileSystem.getLocal(spark._jsc.hadoopConfiguration())
+    files = HadoopFiles(FalseRename(system.getRaw(), folder, takes_effect), spark._jvm)
+    store = Store(files, str(saved.parent / "store"))
+    with nullcontext() if takes_effect else pytest.raises(OSError, match="refused the rename"):
+        save(model.prune(maxLeaves=1), files, str(saved), True)
+        assert store.append(store.history(), {"action": "promoted", "version": "a", "runId": "a"})
+    replaced = takes_effect or folder == "/ledger/"
+    assert load(saved).numLeaves == (1 if replaced else model.numLeaves)
+    assert len(store.history().entries) == takes_effect

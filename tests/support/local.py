@@ -106,6 +106,7 @@ def as_model(tree, categories, classes=("no", "yes")):
     model._fitted = FittedTree(
         schema=Schema(features, Column("label", "text", "string", classes)), tree=tree, criterion=0
     )
+    model._is_fitted = True
     return model
 
 

@@ -59,14 +59,14 @@ def random_rows(seed, rows=80, classes=3, missing=0.15, weighted=True):
 def shape_of(model):
     """All that defines a tree, for comparing two fits."""
     nodes = model.nodes()
-    rounded = nodes[["weight", "errors"]].round(5)
-    return (
-        nodes[["parent", "feature", "threshold", "values"]]
-        .join(rounded)
-        .map(str)
-        .to_numpy()
-        .tolist()
-    )
+    rounded = nodes[["weight", "errors"]].round(5) + 0.0
+    if hasattr(model, "classes"):
+        rounded["prediction"] = nodes.prediction
+        rounded["distribution"] = np.round(nodes.distribution.tolist(), 5).tolist()
+    else:
+        rounded["prediction"] = nodes.prediction.round(9) + 0.0
+    tests = nodes[["parent", "feature", "threshold", "values"]]
+    return tests.join(rounded).map(str).to_numpy().tolist()
 
 
 def probabilities(scored):

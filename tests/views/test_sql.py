@@ -5,6 +5,7 @@ from support import local
 from support.sql import CASES, assert_scored_as_the_model, run_on, sql_case
 
 from c45spark import InputError
+from c45spark._algorithm.routing import Rows
 
 
 @pytest.fixture(scope="module", params=CASES)
@@ -52,3 +53,12 @@ def test_a_tree_past_the_limit_is_refused_with_advice():
 )
 def test_a_table_name_stays_a_name(name, spelled):
     assert f"FROM {spelled} AS" in local.chain_model(2).toSQL(name, "postgres")
+
+
+def test_duckdb_ignores_a_columns_collation():
+    rows = Rows(np.array([[0.0, 1] * 5]), np.array([0.0, 1] * 5), np.ones(10))
+    model, connection = local.as_model(local.fit(rows, [2]), [2]), duckdb.connect()
+    connection.execute(
+        "create table t (f0 text collate nocase); insert into t values ('v1'), ('V1')"
+    )
+    assert connection.sql(model.toSQL("t", "duckdb")).df().probability_yes.tolist() == [1, 0.5]

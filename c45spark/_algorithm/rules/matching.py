@@ -66,7 +66,7 @@ def passes(test: Record, codes: Array, value: float) -> bool:
             low = middle + 1
         else:
             high = middle
-    return bool(value == value and (codes[low] == value) == (test.operator == AMONG))
+    return bool(value >= 0 and (codes[low] == value) == (test.operator == AMONG))
 
 
 @kernel

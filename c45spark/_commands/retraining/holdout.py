@@ -11,6 +11,7 @@ from ..._model.schema import Column
 from ..options import Options
 
 _FRACTION = 0.2
+SCHEME = 2
 _SEED = 4508  # stores depend on it, and on the hashed text, staying the same
 
 
@@ -18,6 +19,7 @@ class Holdout(NamedTuple):
     columns: list[str]
     fraction: float
     keyed: bool
+    scheme: int = 1  # Release 0.1.0 recorded none.
 
     def can_split(self, table: DataFrame) -> bool:
         fields = Fields(table)
@@ -29,7 +31,10 @@ class Holdout(NamedTuple):
         fields, source, texts = Fields(table), Source(table), []
         for field in (fields.find(name, "--holdout-key") for name in self.columns):
             # As doubles, so that a number hashes the same when its column's type widens.
-            value = source.value(Column(field.name, kind_of(field) or "", ""))
+            column = Column(field.name, kind_of(field) or "", "")
+            value = source.value(column)
+            if self.scheme > 1 and not column.is_categorical:
+                value = _portable_text(value)
             texts.append(f"coalesce(cast({value} as string), 'NaN')")
         chosen = (
             f"{lottery(texts, _SEED, repeats=False)} {'<' if held_out else '>='} {self.fraction!r}D"
@@ -46,11 +51,19 @@ def choose_holdout(table: DataFrame, options: Options, earlier: Holdout | None) 
                 raise InputError(
                     f"--holdout-key names {name!r}, which is not a plain column. Name another."
                 )
-        return Holdout(sorted(options["holdout_key"]), fraction, True)
+        return Holdout(sorted(options["holdout_key"]), fraction, True, SCHEME)
     if earlier and not earlier.keyed and earlier.can_split(table):
-        return earlier._replace(fraction=fraction)
-    return Holdout(sorted(field.name for field in fields.all if kind_of(field)), fraction, False)
+        return earlier._replace(fraction=fraction, scheme=SCHEME)
+    return Holdout(
+        sorted(field.name for field in fields.all if kind_of(field)), fraction, False, SCHEME
+    )
 
 
 def holdout_of(report: dict[str, Any]) -> Holdout | None:
     return Holdout(**report["holdout"]) if report["holdout"] else None
+
+
+def _portable_text(number: str) -> str:
+    """A double's text changed in Java 19, but for whole numbers below 2^53. Its bits did not."""
+    is_plain = f"isnan({number}) or (abs({number}) < {2**53}D and rint({number}) = {number})"
+    return f"if({number} is null or {is_plain}, cast({number} as string), hex(xxhash64({number})))"

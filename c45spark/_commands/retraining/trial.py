@@ -15,7 +15,7 @@ from ..session import Job
 from ..training import describe_columns
 from .changes import changes
 from .gates import Gates
-from .holdout import Holdout, choose_holdout, holdout_of
+from .holdout import SCHEME, Holdout, choose_holdout, holdout_of
 
 Report = dict[str, Any]
 
@@ -99,6 +99,17 @@ class Trial:
         rows = self._holdout.rows(self._data.table, held_out=True)
         earlier = holdout_of(self._store.read_report(current)) if current else self._holdout
         if earlier and earlier.can_split(rows):
+            renewed = earlier._replace(scheme=SCHEME)
+            if (
+                earlier != renewed
+                and not renewed.rows(earlier.rows(self._data.table, True), False).isEmpty()
+            ):
+                notes.append(
+                    "The current model's hold-out used an older scheme, so the comparison has only "
+                    "the rows that both schemes hold out. If one run used Java 19 or later and the "
+                    "other did not, the current model may have trained on some of them, and the "
+                    "two are not comparable. This ends with the next promotion."
+                )
             return rows if earlier == self._holdout else earlier.rows(rows, held_out=True)
         notes.append(
             "The current model's hold-out cannot be found again, so it may have trained on some "

@@ -23,6 +23,7 @@ class Dialect:
     timestamp: str = "TIMESTAMPTZ"
     fence: str = ""  # stops the planner from copying a subquery's expressions to each use
     large: str = "{}"  # how to write a large expression
+    exact_text: str = '(CAST({} AS TEXT) COLLATE "C")'  # Text without its column's collation.
     longest_name: float = math.inf  # in bytes
 
     def identifier(self, name: str) -> str:
@@ -72,6 +73,7 @@ _DIALECTS = {
         f"{ROW}.*",
         "TIMESTAMP_NTZ",
         "TIMESTAMP_LTZ",
+        exact_text="CAST({} AS STRING)",
         # Spark interprets this lambda. Generating Java for a large tree would exhaust its heap.
         large="ZIP_WITH(ARRAY(0), ARRAY(0), (unused, also_unused) -> {})[0]",
     ),

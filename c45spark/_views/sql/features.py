@@ -1,7 +1,8 @@
 """Features and conditions in SQL. A condition is NULL where the value is unknown."""
 
 from ..._model.conditions import Condition
-from ..._model.schema import CODE, NUMBER, Schema
+from ..._model.schema import CODE, NUMBER, TEXT, Schema
+from ..._model.times import last_microsecond
 from .dialects import Dialect
 
 
@@ -12,6 +13,8 @@ def encoded_feature(schema: Schema, feature: int, dialect: Dialect) -> str:
     if column.kind == NUMBER or has_fractions:
         # NaN equals itself in all three databases.
         source = f"NULLIF(CAST({source} AS {dialect.double}), {dialect.number(float('nan'))})"
+    if column.kind == TEXT:
+        source = dialect.exact_text.format(source)
     if column.is_categorical:
         lists = (
             ", ".join(map(dialect.literal, column.values_of(code)))
@@ -30,7 +33,9 @@ def condition_sql(schema: Schema, condition: Condition, dialect: Dialect) -> str
     comparisons = []
     for operator, threshold in ((">", condition.above), ("<=", condition.up_to)):
         if threshold is not None:
-            value = schema.decode(condition.feature, threshold)
-            bound = dialect.number(threshold) if kind == NUMBER else dialect.moment(value, kind)
+            bound = dialect.number(threshold)
+            if kind != NUMBER:
+                moment = schema.decode(condition.feature, last_microsecond(threshold))
+                bound = dialect.moment(moment, kind)
             comparisons.append(f"{name} {operator} {bound}")
     return " AND ".join(comparisons)

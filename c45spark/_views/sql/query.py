@@ -98,7 +98,7 @@ def _merits(fitted: Fitted, dialect: Dialect) -> list[str]:
         "("
         + " + ".join(f"p{actual} * {dialect.number(-cost)}" for actual, cost in enumerate(costs))
         + ")"
-        for costs in (fitted.costs / fitted.costs.max()).T.tolist()
+        for costs in (fitted.costs / (fitted.costs.max() or 1)).T.tolist()
     ]
 
 

@@ -1,0 +1,63 @@
+"""What a Spark session allows. Platforms differ, so every such question is asked here."""
+
+import sys
+from typing import TYPE_CHECKING
+
+from ._errors import InputError
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+_CONNECT_MESSAGE_BYTES = 120 << 20  # Spark's limit is 128 MB, and the plan takes some of it.
+
+
+def active_session() -> "SparkSession | None":
+    """The running session, without importing pyspark for the sake of asking."""
+    sql = sys.modules.get("pyspark.sql")
+    return sql.SparkSession.getActiveSession() if sql else None
+
+
+def is_connect(spark: "SparkSession") -> bool:
+    return ".connect." in type(spark).__module__
+
+
+def setting(spark: "SparkSession", key: str, default: str = "") -> str:
+    """A setting's value. Serverless platforms refuse to tell most, even given a default."""
+    from pyspark.errors import PySparkException
+
+    try:
+        return spark.conf.get(key, None) or default
+    except PySparkException:
+        return default
+
+
+def is_case_sensitive(spark: "SparkSession") -> bool:
+    return setting(spark, "spark.sql.caseSensitive").lower() == "true"
+
+
+def time_zone(spark: "SparkSession") -> str:
+    return setting(spark, "spark.sql.session.timeZone") or str(
+        spark.sql("select current_timezone()").collect()[0][0]
+    )
+
+
+def require_arrow(spark: "SparkSession") -> None:
+    """Refuse a Java on which this Spark cannot hand rows to Python."""
+    if is_connect(spark) or not spark.version.startswith("3."):
+        return
+    java = spark._jvm.System.getProperty("java.specification.version")  # type: ignore[union-attr]
+    if float(java) >= 21:
+        raise InputError(
+            f"The Arrow library of Spark {spark.version} does not run on Java {java}. "
+            "Point JAVA_HOME at Java 17, or use Spark 4."
+        )
+
+
+def require_one_message(spark: "SparkSession", size: int) -> None:
+    """Refuse a model of `size` bytes that Spark Connect cannot carry."""
+    if is_connect(spark) and size > _CONNECT_MESSAGE_BYTES:
+        raise InputError(
+            f"The model takes {size >> 20:,} MB, and Spark Connect carries at most "
+            f"{_CONNECT_MESSAGE_BYTES >> 20}. Make it smaller with maxLeaves or "
+            "minInstancesPerNode, or run this job with spark-submit."
+        )

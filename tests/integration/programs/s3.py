@@ -1,0 +1,36 @@
+"""Save, overwrite, load, retrain and predict on an S3 server."""
+
+import os
+import sys
+
+import pytest
+from pyspark.sql import SparkSession
+from support.processes import LOANS
+from support.tables import mixed
+
+from c45spark import C45Classifier, InputError, load
+from c45spark._storage.spark_files import files_at
+from c45spark.cli import main
+
+S3 = {"endpoint": sys.argv[1], "path.style.access": "true", "access.key": "k", "secret.key": "s"}
+settings = {f"spark.hadoop.fs.s3a.{key}": value for key, value in S3.items()}
+settings["spark.driver.extraClassPath"] = os.environ["C45SPARK_S3_JARS"]
+spark = SparkSession.builder.master("local[1]").config(map=settings).getOrCreate()
+path = "s3a://models/tree"
+model = C45Classifier().fit(spark.createDataFrame(mixed()))
+model.save(path)
+model.prune(maxLeaves=2).write().overwrite().save(path)
+assert (load(path).numLeaves, len(files_at(path).walk(path))) == (2, 4)
+files_at(path).add(f"{path}/notes.txt", b"mine")
+with pytest.raises(InputError, match=r"notes\.txt"):
+    model.write().overwrite().save(path)
+
+store, rows = "s3a://models/store", ["--input", str(LOANS)]
+for depth in "12":
+    retrain = ["retrain", *rows, "--label", "repaid", "--store", store, "--max-depth", depth]
+    assert main([*retrain, "--run-id", depth]) == 0
+    assert (
+        main(["predict", *rows, "--model", store, "--output", "s3a://models/out", "--overwrite"])
+        == 0
+    )
+print(f"depth {load(store).depth}, {spark.read.parquet('s3a://models/out').count()} predictions")
