@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from ._errors import C45Warning, InputError
 
 if TYPE_CHECKING:
+    from ._ml.dataset import Dataset
     from ._ml.estimators import (
         C45Classifier,
         C45RuleClassifier,
@@ -18,9 +19,27 @@ if TYPE_CHECKING:
     from ._ml.rule_model import RuleSetModel
     from ._ml.selector import GainRatioSelector, GainRatioSelectorModel, rankFeatures
     from ._ml.tree_models import TreeClassificationModel, TreeRegressionModel
+    from ._ml.tuning import TuningResult, tune
     from ._model.metrics import ClassificationSummary, RegressionSummary
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
+_HOMES = {
+    "_ml.dataset": ("Dataset",),
+    "_ml.estimators": (
+        "C45Classifier",
+        "C45RuleClassifier",
+        "CARTClassifier",
+        "CARTRegressor",
+        "ID3Classifier",
+    ),
+    "_ml.evaluator": ("Evaluator",),
+    "_ml.loading": ("load",),
+    "_ml.rule_model": ("RuleSetModel",),
+    "_ml.selector": ("GainRatioSelector", "GainRatioSelectorModel", "rankFeatures"),
+    "_ml.tree_models": ("TreeClassificationModel", "TreeRegressionModel"),
+    "_ml.tuning": ("TuningResult", "tune"),
+    "_model.metrics": ("ClassificationSummary", "RegressionSummary"),
+}
 __all__ = [
     "C45Classifier",
     "C45RuleClassifier",
@@ -28,6 +47,7 @@ __all__ = [
     "CARTClassifier",
     "CARTRegressor",
     "ClassificationSummary",
+    "Dataset",
     "Evaluator",
     "GainRatioSelector",
     "GainRatioSelectorModel",
@@ -37,26 +57,18 @@ __all__ = [
     "RuleSetModel",
     "TreeClassificationModel",
     "TreeRegressionModel",
+    "TuningResult",
     "load",
     "rankFeatures",
+    "tune",
 ]
-_HOMES = (
-    "_ml.estimators",
-    "_ml.evaluator",
-    "_ml.loading",
-    "_ml.selector",
-    "_ml.tree_models",
-    "_ml.rule_model",
-    "_model.metrics",
-)
 
 
 def __getattr__(name: str) -> Any:
-    """Import on first use, so that executors and `--help` do not pay for pyspark.ml."""
-    for home in _HOMES if name in __all__ else ():
-        found = vars(import_module(f"{__name__}.{home}")).get(name)
-        if found:
-            return found
+    """Import on first use, so that executors do not pay for pyspark.ml."""
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{home}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

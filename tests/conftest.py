@@ -38,10 +38,10 @@ def table(spark):
 
 
 @pytest.fixture(scope="session")
-def fitted(table):
+def fitted():
     from c45spark import C45Classifier
 
-    return C45Classifier(weightCol="weight").fit(table)
+    return C45Classifier(weightCol="weight").fit(mixed())
 
 
 @pytest.fixture
@@ -50,14 +50,14 @@ def model(fitted):
 
 
 @pytest.fixture(scope="session")
-def rule_model(table):
+def rule_model():
     from c45spark import C45RuleClassifier
 
-    return C45RuleClassifier(excludeCols=["weight"]).fit(table)
+    return C45RuleClassifier(excludeCols=["weight"]).fit(mixed())
 
 
 @pytest.fixture(scope="session")
-def regression_model(table):
+def regression_model():
     from c45spark import CARTRegressor
 
-    return CARTRegressor(labelCol="weight", maxDepth=4).fit(table)
+    return CARTRegressor(labelCol="weight", maxDepth=4).fit(mixed())

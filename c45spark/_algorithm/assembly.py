@@ -23,17 +23,17 @@ def graft(tree: Tree, forests: Sequence[tuple[Array, Tree]]) -> Tree:
     if tree.used[0] + room > MAX_NODES:
         raise too_many_nodes(MAX_NODES, "tree")
     tree = with_room(tree, room)
-    for places, forest in forests:
+    for roots, forest in forests:
         (start, route_start), (size, route_count) = tree.used, forest.used
         nodes = forest.nodes[:size].copy()
-        nodes["first_child"] += start - len(places)
+        nodes["first_child"] += start - len(roots)
         nodes["first_route"] += route_start
-        nodes["share"][: len(places)] = tree.nodes["share"][places]
-        positions = np.concatenate([places, start + np.arange(size - len(places))])
-        tree.nodes[positions] = nodes
-        tree.stats[positions] = forest.stats[:size]
+        nodes["share"][: len(roots)] = tree.nodes["share"][roots]
+        node_ids = np.concatenate([roots, start + np.arange(size - len(roots))])
+        tree.nodes[node_ids] = nodes
+        tree.stats[node_ids] = forest.stats[:size]
         tree.routes[route_start : route_start + route_count] = forest.routes[:route_count]
-        tree.used[:] += size - len(places), route_count
+        tree.used[:] += size - len(roots), route_count
     return with_room(tree, 0)
 
 
@@ -69,12 +69,12 @@ def _copy_children(tree: Tree, tidy: Tree, node: Record, new_branch: Array) -> N
     for child in children(node):
         new_branch[child - node.first_child] = UNLISTED
         if tree.nodes[child].weight > 0:
-            place = tidy.used[0]
+            position = tidy.used[0]
             tidy.used[0] += 1
-            new_branch[child - node.first_child] = place - first
-            copy_node(tree, child, tidy, place)
-            tidy.nodes[place].depth = node.depth + 1
-            tidy.nodes[place].share = tidy.nodes[place].weight / node.weight
+            new_branch[child - node.first_child] = position - first
+            copy_node(tree, child, tidy, position)
+            tidy.nodes[position].depth = node.depth + 1
+            tidy.nodes[position].share = tidy.nodes[position].weight / node.weight
     node.first_child, node.child_count = first, tidy.used[0] - first
 
 

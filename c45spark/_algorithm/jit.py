@@ -1,24 +1,23 @@
 """How kernels are compiled and where the machine code is kept.
 
 Kernels never allocate: callers hand them their arrays. That lets Numba drop reference
-counting, which halves the compile time and makes small calls cheap.
+counting, which makes small calls cheap. The options `_nrt`, which does so, and
+`no_cfunc_wrapper` are not documented, and are the reason for the upper bound on Numba's version.
 """
 
-import gc
 import hashlib
 import os
 import tempfile
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cache
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-import llvmlite.binding as llvm
 import numba
 import numpy as np
-from numba.core import caching, codegen, compiler
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
@@ -30,61 +29,41 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 as_int = cast(Callable[[int], int], np.int64)
 as_bool = cast(Callable[[bool], bool], np.bool_)
 
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS = {"_nrt": False, "no_cfunc_wrapper": True, "error_model": "numpy"}
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function that Python calls."""
-    compiled = numba.njit(pipeline_class=_KernelCompiler, **_OPTIONS)(function)
-    if _cache_folder() is not None:
-        compiled._cache = _Cache(function)
-    return cast(Function, compiled)
+    """Compile a function that Python calls. It releases the GIL, so threads run side by side."""
+    stand_in = _stand_in_source(function.__module__)
+    if stand_in:
+        function.__code__ = function.__code__.replace(co_filename=str(stand_in))
+    return cast(Function, numba.njit(cache=bool(stand_in), nogil=True, **_OPTIONS)(function))
 
 
 def helper(function: Function) -> Function:
     """Compile a function that only kernels call."""
-    return cast(Function, register_jitable(pipeline_class=_HelperCompiler, **_OPTIONS)(function))
+    return cast(Function, register_jitable(**_OPTIONS)(function))
 
 
-class _KernelCompiler(compiler.Compiler):
-    def compile_extra(self, function: Callable[..., Any]) -> Any:
-        """Compiling makes so many objects that garbage collection takes a fifth of its time."""
-        collecting = gc.isenabled()
-        gc.disable()
-        try:
-            return super().compile_extra(function)
-        finally:
-            if collecting:
-                gc.enable()
+@cache
+def _stand_in_source(module: str) -> Path | None:
+    """A copy of the module's source in the cache folder, beside which Numba keeps its cache.
 
-
-class _HelperLibrary(codegen.JITCodeLibrary):
-    """Leaves optimising and machine code to the kernel that links the helper in.
-
-    Numba would do both for each helper, and again for each of its callers.
+    Beside the real source, that cache would miss from a `--py-files` zip, fail on a read-only
+    install, and overlook a change to a helper in another file.
     """
-
-    def _optimize_functions(self, module: object) -> None:
-        pass
-
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
-        self._finalized = True
-        self._get_module_for_linking()
-        # Numba still looks up the helper's environment variable in the running program.
-        self._final_module: Any
-        names = (item.name for item in self._final_module.global_variables)
-        stubs = (f'@"{name}" = common global i64 0' for name in names if "NumbaEnv" in name)
-        self._final_module = llvm.parse_assembly("\n".join(stubs))
-        super()._finalize_final_module()
-
-
-class _HelperCompiler(compiler.Compiler):
-    def compile_extra(self, function: Callable[..., Any]) -> Any:
-        self.state.library = _HelperLibrary(self.state.targetctx.codegen(), function.__qualname__)
-        return super().compile_extra(function)
+    package, _, name = module.rpartition(".")
+    folder = _cache_folder()
+    if folder is None:
+        return None
+    copy = folder / f"{module}.py"
+    try:
+        folder.mkdir(exist_ok=True)
+        with suppress(FileExistsError), copy.open("xb") as stream:
+            stream.write(files(package).joinpath(f"{name}.py").read_bytes())
+    except OSError:
+        return None
+    return copy
 
 
 def _sources(folder: Traversable) -> Iterator[bytes]:
@@ -97,11 +76,7 @@ def _sources(folder: Traversable) -> Iterator[bytes]:
 
 @cache
 def _cache_folder() -> Path | None:
-    """A folder of this user's own, named after the source of all kernels.
-
-    Numba's stock cache misses from a `--py-files` zip, fails on a read-only install, and
-    does not notice a change to a helper in another file.
-    """
+    """A folder of this user's own, named after the source of all kernels."""
     digest = hashlib.sha256(b"".join(_sources(files(__package__)))).hexdigest()[:16]
     user = os.getuid() if hasattr(os, "getuid") else 0
     homes = (os.environ.get("NUMBA_CACHE_DIR"), os.path.expanduser("~/.cache"))
@@ -114,26 +89,3 @@ def _cache_folder() -> Path | None:
         if private.lstat().st_uid == user and os.access(private, os.W_OK):
             return private / f"{digest}-numba{numba.__version__}"
     return None
-
-
-class _Locator(caching._CacheLocator):
-    def get_cache_path(self) -> str:
-        return str(_cache_folder())
-
-    def get_source_stamp(self) -> int:
-        return 0  # the folder's name already changes with the source
-
-    def get_disambiguator(self) -> str:
-        return "0"
-
-    @classmethod
-    def from_function(cls, py_func: object, py_file: str) -> "_Locator":
-        return cls()
-
-
-class _CacheImpl(caching.CompileResultCacheImpl):
-    _locator_classes = [_Locator]  # noqa: RUF012
-
-
-class _Cache(caching.FunctionCache):
-    _impl_class = _CacheImpl

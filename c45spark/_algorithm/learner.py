@@ -1,6 +1,6 @@
 """The steps of a fit that follow growth, wherever the rows are."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from .pruning.estimates import confidence_at
 from .pruning.raising import prune_with_raising
 from .routing import Rows
 from .settings import FEATURE, SQUARED_ERROR, SUBSET, Settings
-from .tree import Tree
+from .tree import Tree, with_room
 
 _MANY_VALUED = 0.3  # categories per training row
 
@@ -35,6 +35,13 @@ class Pruning:
     @property
     def needs_held_out_rows(self) -> bool:
         return self.chooses_alpha or self.method == "reduced_error"
+
+    @property
+    def by_counts(self) -> "Pruning":
+        """The part that comes before `cut_to_size`. Prunings that agree in it share that work."""
+        if self.method in ("pessimistic", "pep"):
+            return replace(self, alpha=None, max_leaves=None)
+        return Pruning("none", self.collapse)
 
 
 def describe_features(categories: list[int], rows: int, settings: Settings) -> Array:
@@ -58,19 +65,25 @@ class Learner:
     def regression(self) -> bool:
         return self.settings.criterion == SQUARED_ERROR
 
-    def finish(self, rows: Rows, sizes: Array, depths: Array) -> Tree:
-        """Grow a tree on each run of `sizes` rows, and prune what needs no other tree.
+    def grow(self, rows: Rows, sizes: Array, depths: Array) -> Tree:
+        """Grow a tree on each run of `sizes` rows, whose roots lie at `depths`."""
+        return grow_exactly(rows, sizes, depths, self.features, self.width, self.settings)
+
+    def prune(self, grown: Tree, rows: Rows, sizes: Array) -> Tree:
+        """A copy of the grown forest, pruned as far as that needs no other tree.
 
         Each root keeps the errors of its unpruned leaves, for the collapse above it.
         """
-        roots, pruning = len(sizes), self.pruning
-        forest = grow_exactly(rows, sizes, depths, self.features, self.width, self.settings)
+        forest, roots, pruning = with_room(grown, 0), len(sizes), self.pruning
         if pruning.collapse:
             bottom_up.collapse(forest, np.zeros(forest.used[0], bool))
         unpruned_errors = forest.nodes["errors"][:roots].copy()
         if pruning.method == "pessimistic" and pruning.raising:
-            confidence, quantum = confidence_at(pruning.confidence_factor), self.settings.quantum
-            forest = prune_with_raising(forest, rows, sizes, self.features, confidence, quantum)
+            confidence, weight_step = (
+                confidence_at(pruning.confidence_factor),
+                self.settings.weight_step,
+            )
+            forest = prune_with_raising(forest, rows, sizes, self.features, confidence, weight_step)
         else:
             self._prune_by_counts(forest)
         forest.nodes["errors"][:roots] = unpruned_errors
@@ -81,24 +94,35 @@ class Learner:
         tree = graft(top, forests)
         if self.pruning.collapse:
             finished = np.arange(tree.used[0]) >= top.used[0]
-            for places, _ in forests:
-                finished[places] = True
+            for positions, _ in forests:
+                finished[positions] = True
             bottom_up.collapse(tree, finished)
         self._prune_by_counts(tree)
         return compact(tree)
 
     def fit_locally(self, rows: Rows) -> Tree:
         """The whole tree from all training rows, before `cut_to_size`."""
-        tree = self.finish(rows, np.array([len(rows.weights)]), np.array([0]))
+        return self.fit_each(rows, [self.pruning])[0]
+
+    def fit_each(self, rows: Rows, prunings: list[Pruning]) -> list[Tree]:
+        """As `fit_locally`, growing once for all the prunings."""
+        trees = self.finish_each(rows, np.array([len(rows.weights)]), np.array([0]), prunings)
         if not self.settings.midpoints:
-            bounds = observed.threshold_bounds(tree)
+            bounds = observed.threshold_bounds(trees)
             greatest = observed.nothing_seen(bounds)
             observed.note_values(bounds, rows.values, greatest)
-            observed.move_thresholds(tree, bounds, greatest)
-        return tree
+            observed.move_thresholds(trees, bounds, greatest)
+        return trees
+
+    def finish_each(
+        self, rows: Rows, sizes: Array, depths: Array, prunings: list[Pruning]
+    ) -> list[Tree]:
+        """Grow a forest once, and prune a copy of it in each way."""
+        grown = self.grow(rows, sizes, depths)
+        return [replace(self, pruning=each).prune(grown, rows, sizes) for each in prunings]
 
     def compile(self) -> None:
-        """Compile the kernels of `finish`, or load them."""
+        """Compile the kernels of growing and pruning, or load them."""
         self.fit_locally(Rows(np.zeros((len(self.features), 2)), np.zeros(2), np.ones(2)))
 
     def cut_to_size(self, tree: Tree) -> tuple[Tree, Array | None]:
@@ -108,6 +132,7 @@ class Learner:
         """
         pruning = self.pruning
         if pruning.method == "reduced_error":
+            tree = with_room(tree, 0)
             bottom_up.prune_by_held_out_error(tree)
             tree = compact(tree)
         if not (pruning.chooses_alpha or pruning.alpha or pruning.max_leaves):

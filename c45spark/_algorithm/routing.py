@@ -28,11 +28,11 @@ def join_rows(parts: list[Rows]) -> Rows:
     return Rows(*(np.concatenate(arrays, axis=-1) for arrays in zip(*parts, strict=True)))
 
 
-def route(tree: Tree, values: Array, weights: Array, quantum: float = 0.0) -> Iterator[Array]:
+def route(tree: Tree, values: Array, weights: Array, weight_step: float = 0.0) -> Iterator[Array]:
     """Where the rows end up, as batches of ARRIVAL in row order.
 
     A row ends at a leaf, or at a test that has no branch for its category. Batches are
-    bounded, however many parts missing values make of a row. With a quantum, parts stay
+    bounded, however many parts missing values make of a row. With a weight_step, parts stay
     on the grid of training weights.
     """
     size = int(tree.used[0])
@@ -40,7 +40,7 @@ def route(tree: Tree, values: Array, weights: Array, quantum: float = 0.0) -> It
     row = 0
     while row < len(weights):
         arrivals = np.empty(max(_LEAST_BATCH, len(weights)) + size, ARRIVAL)
-        row, count = _route(tree, values, weights, quantum, row, pending, arrivals)
+        row, count = _route(tree, values, weights, weight_step, row, pending, arrivals)
         yield arrivals[:count]
 
 
@@ -49,7 +49,7 @@ def _route(
     tree: Tree,
     values: Array,
     weights: Array,
-    quantum: float,
+    weight_step: float,
     row: int,
     pending: Array,
     arrivals: Array,
@@ -69,7 +69,7 @@ def _route(
                 for child in children(node):
                     part = weight * tree.nodes[child].share
                     pending[waiting].node = child
-                    pending[waiting].weight = on_grid(part, quantum) if quantum else part
+                    pending[waiting].weight = on_grid(part, weight_step) if weight_step else part
                     waiting += 1
             else:
                 arrival = arrivals[count]

@@ -35,10 +35,10 @@ class Settings(NamedTuple):
     scale_min_cases: bool = True  # large nodes need up to 25 cases on each side of a cut
     cuts_must_gain: bool = True
     midpoints: bool = False
-    quantum: float = 2.0**-32
+    weight_step: float = 2.0**-32
 
 
-def quantum_for(total_weight: float) -> float:
+def weight_step_for(total_weight: float) -> float:
     """The finest grid of weights on which every sum up to `total_weight` is exact.
 
     Exact sums do not depend on their order, so neither does the tree. The odd factor
@@ -48,9 +48,9 @@ def quantum_for(total_weight: float) -> float:
 
 
 @helper
-def on_grid(weight: float, quantum: float) -> float:
-    """The nearest positive multiple of the quantum."""
-    return float(max(np.rint(weight / quantum), 1.0) * quantum)
+def on_grid(weight: float, weight_step: float) -> float:
+    """The nearest positive multiple of the weight_step."""
+    return float(max(np.rint(weight / weight_step), 1.0) * weight_step)
 
 
 @helper

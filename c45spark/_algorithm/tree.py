@@ -29,7 +29,7 @@ NODE = np.dtype(
         ("runner_up", "i4"),
         ("grouped", "?"),  # a branch may stand for several categories
         ("shares_rows", "?"),  # raising: some row below here took several branches
-        ("peels", "u1"),  # growing: how many tests in a row took only a few rows away
+        ("skewed_splits", "u1"),  # growing: how many tests in a row took only a few rows away
         ("threshold", "f8"),
         ("weight", "f8"),
         ("share", "f8"),  # of a row whose value is unknown at the parent
@@ -129,10 +129,10 @@ def make_leaf(node: Record) -> None:
 
 
 @helper
-def copy_node(source: Tree, index: int, target: Tree, place: int) -> None:
-    target.nodes[place] = source.nodes[index]
+def copy_node(source: Tree, index: int, target: Tree, position: int) -> None:
+    target.nodes[position] = source.nodes[index]
     for column in range(source.stats.shape[1]):
-        target.stats[place, column] = source.stats[index, column]
+        target.stats[position, column] = source.stats[index, column]
 
 
 @helper

@@ -13,7 +13,8 @@ from urllib.parse import unquote
 import c45spark
 
 from .._errors import InputError
-from .options import COMMANDS, Option, Options, snake
+from .._ml.settings import snake
+from .options import COMMANDS, Option, Options
 
 _ALIASES = {"label_col": "label"}
 _ENCODED = "--percent-encoded"

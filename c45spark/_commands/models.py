@@ -5,9 +5,9 @@ from typing import Any
 from .._errors import InputError
 from .._ml.loading import load_from
 from .._ml.model import FittedModel
-from .._ml.settings import HasSettings
+from .._ml.settings import HasSettings, snake
 from .arguments import flag_of
-from .options import ALGORITHMS, PARAMS, Options, snake
+from .options import ALGORITHMS, PARAMS, Options
 from .session import Job
 
 

@@ -1,6 +1,5 @@
 """Every option of the commands. Each is both a flag and a config key."""
 
-import re
 from typing import Any, NamedTuple
 
 from .._ml.checks import FRACTION, NAMES, SWITCH, TEXT, Check, one_of, whole
@@ -12,7 +11,8 @@ from .._ml.estimators import (
     ID3Classifier,
 )
 from .._ml.selector import GainRatioSelector
-from .._ml.settings import HasSettings
+from .._ml.settings import HasSettings, snake
+from .._model.metrics import METRICS
 
 ALGORITHMS: dict[str, Any] = {
     "c45": C45Classifier,
@@ -31,10 +31,6 @@ class Option(NamedTuple):
     check: Check
     help: str
     flag: str = ""  # if it is not the key with dashes
-
-
-def snake(name: str) -> str:
-    return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).replace("-", "_").lower()
 
 
 def _params(*owners: type[HasSettings]) -> dict[str, Option]:
@@ -56,7 +52,7 @@ _SPARK = {
 }
 _INPUT = {
     "input": Option(TEXT, "a file, folder or glob"),
-    "table": Option(TEXT, "a catalog table, in place of --input"),
+    "table": Option(TEXT, "a catalog table, in index of --input"),
     "format": Option(
         TEXT,
         "csv, tsv, json, parquet, orc, arff, c45 or any Spark source; by default, by file name",
@@ -87,9 +83,14 @@ _RANK_PARAMS = {key: option for key, option in _params(GainRatioSelector).items(
 _TRAIN = {
     "test_fraction": Option(FRACTION, "hold out this share of the rows, and report on it"),
     "folds": Option(whole(2, 100), "also report on cross-validation with this many folds"),
+    "grid": Option(
+        Check("a JSON object of lists", dict, dict),
+        'params to choose by cross-validation, as {"maxLeaves": [10, 20]}',
+    ),
+    "metric": Option(one_of(*METRICS), "what --grid chooses by; accuracy or rmse by default"),
 }
 _PREDICT = {
-    "output_table": Option(TEXT, "a catalog table, in place of --output"),
+    "output_table": Option(TEXT, "a catalog table, in index of --output"),
     "output_format": Option(
         one_of("parquet", "csv", "tsv", "orc", "json"), "by default from the name, else parquet"
     ),

@@ -7,11 +7,12 @@ from pyspark.ml.functions import vector_to_array
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from .._engine.columns import Fields
-from .._engine.evaluation import count_unseen
-from .._engine.expressions import TEMPORARY
+from .._backends.choosing import backend_for
+from .._backends.spark.expressions import TEMPORARY
+from .._backends.spark.fields import SparkFields
 from .._errors import InputError
 from .._model.schema import probability_names
+from .._training.evaluation import count_unseen
 from .messages import redact
 from .models import open_model, params_for
 from .printing import print_json, summary_text
@@ -29,7 +30,7 @@ def predict(job: Job) -> None:
     check_output(job, last_column)
     table = read_input(job, model._fitted.schema.features).table
     scored = _scored(model, table)
-    count_unseen(table, model._fitted).warn()
+    count_unseen(backend_for(table), model._fitted).warn()
     target = write_output(job, scored, last_column)
     print(f"Wrote predictions to {redact(target, job.options)}")
 
@@ -53,10 +54,10 @@ def _last_column(model: Any) -> str:
 
 
 def _scored(model: Any, table: DataFrame) -> DataFrame:
-    """With a plain column for each class in place of the vectors."""
+    """With a plain column for each class in index of the vectors."""
     if not hasattr(model, "classes"):
         return cast(DataFrame, model.transform(table))
-    names, fields = probability_names(tuple(model.classes)), Fields(table)
+    names, fields = probability_names(tuple(model.classes)), SparkFields(table)
     for name in filter(fields.__contains__, names):
         raise InputError(
             f"The output column {name!r} already exists in the input. Drop or rename it."
@@ -65,5 +66,5 @@ def _scored(model: Any, table: DataFrame) -> DataFrame:
     scored: DataFrame = model.transform(table).withColumn(
         _PROBABILITIES, vector_to_array(F.col(_PROBABILITIES))
     )
-    columns = (F.col(_PROBABILITIES)[place].alias(name) for place, name in enumerate(names))
+    columns = (F.col(_PROBABILITIES)[index].alias(name) for index, name in enumerate(names))
     return scored.select("*", *columns).drop(_PROBABILITIES)

@@ -1,28 +1,30 @@
 """The train and rank commands."""
 
 import json
-import warnings
 from functools import reduce
 from typing import Any
 
-from pyspark.sql import DataFrame
-
-from .._engine.columns import kind_of
-from .._engine.evaluation import evaluate
-from .._engine.expressions import TEMPORARY, Source, lottery
-from .._errors import C45Warning
+from .._data.row_keys import Draw
+from .._errors import InputError
+from .._ml.dataset import opened
 from .._ml.persistence import save
 from .._ml.selector import GainRatioSelector, rankFeatures
+from .._ml.settings import snake
+from .._ml.tuning import Search, TuningResult
+from .._model.metrics import checked
 from .._model.schema import Schema
 from .._storage.saved import check_target
+from .._training.dataset import Dataset
+from .._training.fitting import cross_validate, measure
 from .._views.words import counted, plain
 from .messages import redact
 from .models import new_estimator, params_for
+from .options import Options
 from .printing import Summary, as_table, print_json, summary_text
 from .reading import Input, read_input
 from .session import Job
 
-_DRAW = f"{TEMPORARY}draw"
+_TUNING_FOLDS = 5
 _MOST_NODES_PRINTED, _LEVELS_PRINTED = 100, 3
 
 
@@ -30,22 +32,30 @@ def train(job: Job) -> None:
     options, estimator = job.options, new_estimator(job.options)
     path, overwrite = options["model"], options.get("overwrite", False)
     check_target(job.files(path), path, overwrite)
+    _search(estimator, options)  # A wrong grid is refused before the input is read.
     data = read_input(job)
-    estimator.setLabelCol(data.label)
-    share, folds, seed = options.get("test_fraction"), options.get("folds"), estimator.getSeed()
-    training, test = _split(data.table, 0, share, seed) if share else (data.table, None)
-    model = estimator.fit(training)
-    reports: dict[str, Summary] = {"test": model.evaluate(test)} if test else {}
-    if folds:
-        reports["crossValidation"] = _cross_validate(estimator, model, training, folds)
+    model, reports, tuned = _fit(estimator.setLabelCol(data.label), data.table, options)
     save(model, job.files(path), path, overwrite)
     columns = describe_columns(data, model._fitted.schema)
     if options.get("json"):
         figures = {name: summary.toDict() for name, summary in reports.items()}
+        if tuned:
+            results = json.loads(tuned.results.to_json(orient="records", double_precision=15))
+            figures["tuning"] = {
+                "metric": tuned.metric,
+                "bestParams": tuned.bestParams,
+                "results": results,
+            }
         print_json({"model": redact(path, options), "columns": columns} | figures)
         return
     print(columns_text(columns), repr(model), _top_of(model), sep="\n\n")
-    titles = {"test": "On the held-out rows", "crossValidation": f"Over {folds} folds"}
+    if tuned:
+        table = as_table(tuned.results.itertuples(index=False), list(tuned.results.columns))
+        print(f"\nChose {json.dumps(tuned.bestParams)} by {tuned.metric}:\n\n{table}")
+    titles = {
+        "test": "On the held-out rows",
+        "crossValidation": f"Over {options.get('folds')} folds",
+    }
     for name, summary in reports.items():
         print(f"\n{titles[name]}:\n\n{summary_text(summary)}")
     print(f"\nSaved to {redact(path, options)}")
@@ -110,29 +120,40 @@ def _top_of(model: Any) -> str:
     return str(model.toText(None if whole else _LEVELS_PRINTED))
 
 
-def _split(table: DataFrame, start: float, end: float, seed: int) -> tuple[DataFrame, DataFrame]:
-    """The rows whose draw is outside the range, and those whose draw is inside."""
-    source = Source(table)
-    names = [source.name(field.name) for field in table.schema if kind_of(field)]
-    # The fit draws with the seed itself to hold out rows for pruning.
-    drawn = source.table.selectExpr("*", f"{lottery(names, seed ^ 1)} as {_DRAW}").drop(
-        *source.helpers
-    )
-    inside = (drawn[_DRAW] >= start) & (drawn[_DRAW] < end)
-    return drawn.where(~inside).drop(_DRAW), drawn.where(inside).drop(_DRAW)
+def _search(estimator: Any, options: Options) -> Search | None:
+    if "grid" not in options:
+        if "metric" in options:
+            raise InputError("--metric says what --grid chooses by. Add --grid, or leave it out.")
+        return None
+    names = {snake(name): name for name in estimator._settings()}
+    grid = {names.get(snake(key), key): values for key, values in options["grid"].items()}
+    return Search(estimator, grid, options.get("folds", _TUNING_FOLDS), options.get("metric"))
 
 
-def _cross_validate(estimator: Any, model: Any, table: DataFrame, folds: int) -> Summary:
-    """Each row is scored by the model that did not see it."""
-    sums: list[Any] = []
-    for fold in range(folds):
-        training, test = _split(table, fold / folds, (fold + 1) / folds, estimator.getSeed() ^ 2)
-        with warnings.catch_warnings(
-            action="ignore", category=C45Warning
-        ):  # the main fit gave them
-            if not test.isEmpty():
-                sums.append(
-                    evaluate(test, estimator.fit(training)._fitted, model._fitted.schema.label)
-                )
-    summary: Summary = reduce(lambda one, other: one.merge(other), sums).summary()
-    return summary
+def _fit(
+    estimator: Any, table: Any, options: Options
+) -> tuple[Any, dict[str, Summary], TuningResult | None]:
+    """The model, its summaries, and the outcome of a search. The table is read once."""
+    search, reports = _search(estimator, options), dict[str, Summary]()
+    # Pruning draws with the seed itself.
+    tests = [
+        Draw(estimator.getSeed() ^ 1, 0, share) for share in [options.get("test_fraction")] if share
+    ]
+    draws = tuple(test.others() for test in tests)
+
+    def report(data: Dataset, model: Any) -> None:
+        for test in tests:
+            [sums] = measure(data, [model._fitted], (test,))
+            reports["test"] = checked(sums, model._fitted.schema.label).summary()
+
+    if search:
+        tuned = search.run(table, draws, report)
+        return tuned.bestModel, reports, tuned
+    with opened(table, estimator, not estimator.hasParam("probabilityCol")) as (data, progress):
+        model = estimator._fit_on(data, progress, draws)
+        report(data, model)
+        if "folds" in options:
+            folds = cross_validate(data, [estimator._config()], options["folds"], progress, draws)
+            sums: list[Any] = [own for [(_, own)] in folds]
+            reports["crossValidation"] = reduce(lambda one, other: one.merge(other), sums).summary()
+    return model, reports, None

@@ -8,8 +8,8 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from .._engine.columns import kind_of
-from .._engine.expressions import quote
+from .._backends.spark.expressions import quote
+from .._backends.spark.fields import kind_of
 from .._errors import InputError
 from .._storage.files import is_local
 from .._storage.local_files import local_path

@@ -1,24 +1,20 @@
 """The learners. They differ in their defaults, and share one engine."""
 
-from typing import Any, ClassVar, TypeVar
-
-from pyspark.ml import Estimator
-from pyspark.sql import DataFrame
+from dataclasses import replace
+from typing import Any, ClassVar
 
 from .._algorithm.settings import Settings
-from .._engine.columns import require_table
-from .._engine.fit import fit_tree
-from .._engine.rules import fit_rules
-from .._model.fitted import Fitted
-from .model import FittedModel
-from .params import ClassificationTreeParams, RegressionTreeParams, RuleParams, TreeParams
-from .persistence import Persistent
-from .requests import growth_request, tree_request
+from .._training.config import FitConfig
+from .configs import tree_config, unpruned_config
+from .learner import Learner, Model
+from .params import (
+    ClassificationTreeParams,
+    RegressionTreeParams,
+    RuleParams,
+    TreeParams,
+)
 from .rule_model import RuleSetModel
-from .settings import HasSettings
 from .tree_models import TreeClassificationModel, TreeRegressionModel
-
-Model = TypeVar("Model", bound=FittedModel)
 
 _CART = Settings(threshold_cost=False, scale_min_cases=False, cuts_must_gain=False)
 _CART_DEFAULTS = {
@@ -29,19 +25,15 @@ _CART_DEFAULTS = {
 }
 
 
-class _TreeLearner(TreeParams, Persistent):
+class _TreeLearner(Learner[Model], TreeParams):
     _family: ClassVar[Settings] = Settings()
 
-    def _grow(self, dataset: DataFrame) -> Fitted:
-        method = self._value("pruning")
-        if method == "none" and not self.isSet("pruning") and self._value("ccpAlpha") is not None:
-            method = "cost_complexity"  # as in scikit-learn, an alpha is enough
-        return fit_tree(require_table(dataset), tree_request(self, self._family, method))
+    def _config(self) -> FitConfig:
+        return tree_config(self, self._family)
 
 
-class _TreeClassifier(Estimator[TreeClassificationModel], ClassificationTreeParams, _TreeLearner):
-    def _fit(self, dataset: DataFrame) -> TreeClassificationModel:
-        return _as_model(TreeClassificationModel(), self._grow(dataset), self)
+class _TreeClassifier(_TreeLearner[TreeClassificationModel], ClassificationTreeParams):
+    _model_class = TreeClassificationModel
 
 
 class C45Classifier(_TreeClassifier):
@@ -75,26 +67,18 @@ class CARTClassifier(_TreeClassifier):
     }
 
 
-class CARTRegressor(Estimator[TreeRegressionModel], RegressionTreeParams, _TreeLearner):
+class CARTRegressor(_TreeLearner[TreeRegressionModel], RegressionTreeParams):
     """CART with squared error, for a numeric label."""
 
     _family = _CART
     _own_defaults: ClassVar[dict[str, Any]] = _CART_DEFAULTS
-
-    def _fit(self, dataset: DataFrame) -> TreeRegressionModel:
-        return _as_model(TreeRegressionModel(), self._grow(dataset), self)
+    _model_class = TreeRegressionModel
 
 
-class C45RuleClassifier(Estimator[RuleSetModel], RuleParams, Persistent):
+class C45RuleClassifier(Learner[RuleSetModel], RuleParams):
     """C4.5's simplified, ordered rules, made from a sample and counted on the whole table."""
 
-    def _fit(self, dataset: DataFrame) -> RuleSetModel:
-        request = growth_request(self, Settings())
-        fitted = fit_rules(require_table(dataset), request, self._value("sampleRows"))
-        return _as_model(RuleSetModel(), fitted, self)
+    _model_class = RuleSetModel
 
-
-def _as_model(model: Model, fitted: Fitted, estimator: HasSettings) -> Model:
-    estimator._copyValues(model)
-    model._fitted, model._is_fitted = fitted, True
-    return model
+    def _config(self) -> FitConfig:
+        return replace(unpruned_config(self, Settings()), sample_rows=self._value("sampleRows"))

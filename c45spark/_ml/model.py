@@ -8,21 +8,21 @@ import numpy as np
 import pandas as pd
 from pyspark.ml import Model
 from pyspark.ml.linalg import DenseVector
-from pyspark.sql import DataFrame
 
 from .._algorithm.jit import Array
-from .._engine.evaluation import evaluate
+from .._backends.choosing import backend_for, is_spark
 from .._errors import InputError, warn
 from .._model.classes import cost_table
 from .._model.fitted import Fitted
-from .._model.frames import encode_frame
 from .._model.metrics import ClassificationSummary
 from .._model.schema import Value
 from .._storage.saved import Saved
 from .._storage.tables import from_tables, to_tables
-from .._views import dot, html, json, sql, tables, text
+from .._training.evaluation import evaluate
+from .._views import html, json, tables, text
 from .checks import whole
 from .fitted_params import FittedParams
+from .local_outputs import add_local_outputs, score_locally
 from .outputs import add_outputs
 from .params import ClassParams, GrowthParams
 from .persistence import Persistent
@@ -72,10 +72,14 @@ class FittedModel(Model, GrowthParams, FittedParams, Persistent):
 
     def toDot(self, maxDepth: int | None = None) -> str:
         """A Graphviz graph."""
+        from .._views import dot
+
         return dot.to_dot(self._fitted, _depth(maxDepth))
 
     def toSVG(self, maxDepth: int | None = None) -> str:
         """A picture of the heaviest few hundred nodes. Needs Graphviz's `dot` program."""
+        from .._views import dot
+
         return dot.to_svg(self._fitted, _depth(maxDepth))
 
     def toHTML(self, maxDepth: int | None = None) -> str:
@@ -88,6 +92,8 @@ class FittedModel(Model, GrowthParams, FittedParams, Persistent):
 
     def toSQL(self, table: str, dialect: str = "spark") -> str:
         """One SELECT that scores `table` as `transform` does, on spark, postgres or duckdb."""
+        from .._views import sql
+
         return sql.to_sql(self._fitted, table, dialect)
 
     def __repr__(self) -> str:
@@ -97,15 +103,15 @@ class FittedModel(Model, GrowthParams, FittedParams, Persistent):
     def _repr_html_(self) -> str:
         return html.to_notebook_cell(self._fitted)
 
-    def _transform(self, dataset: DataFrame) -> DataFrame:
+    def _transform(self, dataset: Any) -> Any:
         names = {param: self._value(param) for param in _OUTPUTS if self.hasParam(param)}
-        return add_outputs(dataset, self._fitted, names, self._value("labelCol"))
+        add = add_outputs if is_spark(dataset) else add_local_outputs
+        return add(dataset, self._fitted, names, self._value("labelCol"))
 
-    def _estimates(self, rows: pd.DataFrame) -> Array:
-        unseen = self._fitted.count_unseen()
-        values = encode_frame(rows, self._fitted.schema, unseen)
-        unseen.warn()
-        return self._fitted.score(values).estimates
+    def _estimates(self, rows: Any) -> Array:
+        if is_spark(rows):
+            raise InputError("Expected a table in memory. Use transform for a Spark DataFrame.")
+        return score_locally(rows, self._fitted)
 
     def _apply(self, name: str, value: Any) -> bool:
         fitted = self._fitted
@@ -117,9 +123,10 @@ class FittedModel(Model, GrowthParams, FittedParams, Persistent):
             self._fitted = replace(fitted, schema=replace(fitted.schema, vector=value))
         return self._fitted is not fitted or super()._apply(name, value)
 
-    def _evaluate(self, dataset: DataFrame, weight_name: str | None) -> object:
+    def _evaluate(self, dataset: Any, weight_name: str | None) -> object:
         label = replace(self._fitted.schema.label, name=self._value("labelCol"))
-        return evaluate(dataset, self._fitted, label, weight_name).summary()
+        with backend_for(dataset) as backend:
+            return evaluate(backend, self._fitted, label, weight_name).summary()
 
     def _state(self) -> Saved:
         description, parts = to_tables(self._fitted)
@@ -141,15 +148,15 @@ class FittedClassifier(FittedModel, ClassParams):
         """How many classes there are."""
         return len(self._fitted.schema.classes)
 
-    def predict(self, rows: pd.DataFrame) -> Array:
+    def predict(self, rows: Any) -> Array:
         """Each row's class, with no Spark job."""
         return tables.class_values(self._fitted, self._fitted.decide(self._estimates(rows)))
 
-    def predictProba(self, rows: pd.DataFrame) -> Array:
+    def predictProba(self, rows: Any) -> Array:
         """The (rows, classes) probabilities, with no Spark job."""
         return np.ascontiguousarray(self._estimates(rows))
 
-    def evaluate(self, dataset: DataFrame, weightCol: str | None = None) -> ClassificationSummary:
+    def evaluate(self, dataset: Any, weightCol: str | None = None) -> ClassificationSummary:
         """Accuracy, the confusion matrix, log loss, AUC and figures for each class."""
         summary = self._evaluate(dataset, weightCol)
         assert isinstance(summary, ClassificationSummary)

@@ -1,15 +1,17 @@
-"""The columns that `transform` adds."""
+"""The columns that `transform` adds to a Spark table."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from pyspark.ml.functions import array_to_vector
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from .._engine.columns import Fields, check_columns, check_kind
-from .._engine.expressions import TEMPORARY, Source, quote
-from .._engine.scoring import score_column
+from .._backends.spark.expressions import TEMPORARY, Source, quote
+from .._backends.spark.fields import SparkFields
+from .._backends.spark.scoring import score_column
+from .._data.columns import Fields, check_columns, check_kind
+from .._data.encoding import ScoringEncoder
 from .._errors import InputError
 from .._model.fitted import Fitted
 from .._model.schema import CODE, value_text
@@ -24,20 +26,18 @@ def add_outputs(
     table: DataFrame, fitted: Fitted, names: dict[str, str], label_name: str
 ) -> DataFrame:
     """`names` maps each output's param to its column, or to nothing."""
-    fields = Fields(table)
-    check_columns(fields, fitted.schema)
-    names = {param: name for param, name in names.items() if name}
-    if label_name not in fields:
-        names.pop("labelIndexCol", None)
-    _check_names(fields, names)
-    source = Source(table, fitted.schema)
+    fields, encoder = SparkFields(table), ScoringEncoder(fitted.schema, fitted.used_features)
+    check_columns(fields, encoder.layout.schema)
+    names = wanted_outputs(fields, names, label_name)
+    check_names(fields, names.items())
+    source = Source(table)
     columns = {param: _FROM_SCORES[param](fitted) for param in names if param in _FROM_SCORES}
     if "labelIndexCol" in names:
         field = fields.find(label_name, "labelCol")
         check_kind(field, fitted.schema.label)
         columns["labelIndexCol"] = _label_index(F.col(quote(field.name)), fitted.schema.label)
     computed = ScoreColumns(fitted, set(names))
-    scores = score_column(source, fitted, computed, computed.fields)
+    scores = score_column(source, encoder, computed, computed.fields)
     note = {NOTE: describe_scored(fitted, names, label_name).to_text()}
     added = [
         column.alias(names[param], metadata=note if param == "predictionCol" else {})
@@ -54,9 +54,18 @@ def describe_scored(fitted: Fitted, names: dict[str, str], label_name: str) -> S
     return Scored(replace(fitted.schema.label, name=label_name), actual, *others)
 
 
-def _check_names(fields: Fields, names: dict[str, str]) -> None:
+def wanted_outputs(fields: Fields, names: dict[str, str], label_name: str) -> dict[str, str]:
+    return {
+        param: name
+        for param, name in names.items()
+        if name and (param != "labelIndexCol" or label_name in fields)
+    }
+
+
+def check_names(fields: Fields, names: Iterable[tuple[str, str]]) -> None:
+    """Each pair is a param and a column that it names."""
     seen = set()
-    for param, name in names.items():
+    for param, name in names:
         if name in fields or fields.fold(name) in seen:
             raise InputError(
                 f"The output column {name!r} already exists. Drop it, or set {param} to "
@@ -85,14 +94,14 @@ def _prediction(fitted: Fitted) -> Column:
 
 
 def _label_index(actual: Column, label: Label) -> Column:
-    """The label's place among the classes. An unseen label comes after them all."""
+    """The label's index among the classes. An unseen label comes after them all."""
     if label.kind == CODE:
         return actual.cast("double")
     # Spark 3.5's own array_position takes no column as its value.
     classes = F.lit(list(map(value_text, label.categories)))
-    place = F.call_function("array_position", classes, actual.cast("string"))
+    index = F.call_function("array_position", classes, actual.cast("string"))
     return (
-        F.when(place > 0, place - 1).when(actual.isNotNull(), len(label.categories)).cast("double")
+        F.when(index > 0, index - 1).when(actual.isNotNull(), len(label.categories)).cast("double")
     )
 
 
@@ -101,6 +110,6 @@ _FROM_SCORES: dict[str, Callable[[Fitted], Column]] = {
     "predictedLabelCol": _predicted_label,
     "probabilityCol": lambda _: array_to_vector(_field("probabilities")),
     "rawPredictionCol": lambda _: array_to_vector(_field("weights")),
-    "leafCol": lambda _: _field("place"),
+    "leafCol": lambda _: _field("node_id"),
     "pathCol": lambda _: _field("path"),
 }

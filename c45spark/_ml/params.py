@@ -26,10 +26,22 @@ class TableParams(HasSettings):
     minCategoryWeight = Setting(0.0, NOT_NEGATIVE, "rarer values are pooled into one")
     maxBins = Setting(255, whole(2), "the most bins of a continuous feature at large nodes")
     scratchDir = Setting(None, TEXT, "a folder for working data, used in place of Spark's cache")
+    numPartitions = Setting(
+        None, whole(1, 100_000), "the tasks of a pass; unset sizes them by rows"
+    )
 
 
-class GrowthParams(TableParams):
+class VectorParams(TableParams):
     featuresCol = Setting(None, TEXT, "an MLlib vector column, in place of featureCols")
+
+
+class ValidationParams(VectorParams):
+    """With those above, all that a Dataset takes."""
+
+    validationIndicatorCol = Setting(None, TEXT, "a boolean column that marks held-out rows")
+
+
+class GrowthParams(VectorParams):
     minInstancesPerNode = Setting(
         2, POSITIVE, "the least weight of at least two branches of a test"
     )
@@ -72,14 +84,13 @@ class ClassParams(GrowthParams):
     labelIndexCol = Setting("labelIndex", TEXT, "output: the label, coded as the prediction is")
 
 
-class TreeParams(GrowthParams):
+class TreeParams(GrowthParams, ValidationParams):
     pruning = Setting(
         "pessimistic",
         one_of("pessimistic", "pep", "reduced_error", "cost_complexity", "none"),
         "how the grown tree is cut back",
     )
     ccpAlpha = Setting(None, NOT_NEGATIVE, "the cost of a leaf; unset picks it on held-out rows")
-    validationIndicatorCol = Setting(None, TEXT, "a boolean column that marks held-out rows")
     validationFraction = Setting(0.1, FRACTION, "the share of rows held out, if none are marked")
     maxLeaves = Setting(None, whole(1), "prune on to at most this many leaves")
     localRows = Setting(

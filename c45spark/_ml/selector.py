@@ -4,23 +4,25 @@ from typing import Any
 
 import pandas as pd
 from pyspark.ml import Estimator, Model
-from pyspark.sql import DataFrame
 
-from .._engine.columns import Fields, require_table
-from .._engine.ranking import rank_features
+from .._backends.choosing import fields_of
+from .._data.arrow_table import ArrowTable
 from .._errors import warn
 from .._storage.saved import Saved
+from .._training.config import GrowthConfig
+from .._training.ranking import rank_features
+from .._training.training_set import TrainingSet
+from .dataset import for_table, opened
 from .fitted_params import FittedParams
 from .params import SelectorParams, TableParams
 from .persistence import Persistent
-from .requests import table_request
 
 
-def rankFeatures(df: DataFrame, labelCol: str = "label", **params: Any) -> pd.DataFrame:
+def rankFeatures(df: Any, labelCol: str | None = None, **params: Any) -> pd.DataFrame:
     """Each feature's best test on the whole table, the highest gain ratio first.
 
     Columns: feature, gain, splitInfo, gainRatio, threshold and idLike. `params` are those of
-    GainRatioSelector, such as featureCols and weightCol.
+    GainRatioSelector, such as featureCols and weightCol. labelCol is "label", or a Dataset's own.
     """
     return _rank(df, GainRatioSelector(labelCol=labelCol, **params))
 
@@ -36,10 +38,12 @@ class GainRatioSelectorModel(Model, SelectorParams, FittedParams, Persistent):
         """The names of the features kept, the best first."""
         return list(self._selected)
 
-    def _transform(self, dataset: DataFrame) -> DataFrame:
-        fields = Fields(dataset)
+    def _transform(self, dataset: Any) -> Any:
+        fields = fields_of(dataset)
         for name in self._selected:
             fields.find(name, "The selector")
+        if isinstance(fields, ArrowTable):
+            return fields.frame.loc[:, [field.name not in self._dropped for field in fields.all]]
         return dataset.drop(*self._dropped) if self._dropped else dataset
 
     def _state(self) -> Saved:
@@ -55,7 +59,7 @@ class GainRatioSelectorModel(Model, SelectorParams, FittedParams, Persistent):
 class GainRatioSelector(Estimator[GainRatioSelectorModel], SelectorParams, Persistent):
     """Keeps the `numTopFeatures` columns with the highest gain ratio."""
 
-    def _fit(self, dataset: DataFrame) -> GainRatioSelectorModel:
+    def _fit(self, dataset: Any) -> GainRatioSelectorModel:
         ranking = _rank(dataset, self)
         best = ranking.dropna(subset="gainRatio").head(self._value("numTopFeatures"))
         for name in best["feature"][best["idLike"]]:
@@ -71,5 +75,6 @@ class GainRatioSelector(Estimator[GainRatioSelectorModel], SelectorParams, Persi
         return model
 
 
-def _rank(dataset: DataFrame, params: TableParams) -> pd.DataFrame:
-    return rank_features(require_table(dataset), table_request(params))
+def _rank(dataset: Any, params: TableParams) -> pd.DataFrame:
+    with opened(dataset, for_table(params, dataset), False) as (data, progress):
+        return rank_features(TrainingSet(data, GrowthConfig(), progress))

@@ -2,7 +2,9 @@
 
 import difflib
 import inspect
+import re
 from collections.abc import Mapping
+from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from pyspark.ml.param import Param, Params
@@ -105,6 +107,7 @@ class HasSettings(Params):
         return [getattr(self, name) for name in self._settings()]
 
     @classmethod
+    @cache
     def _settings(cls) -> dict[str, Setting]:
         members = {name: getattr(cls, name) for name in dir(cls) if not name.startswith("_")}
         return {name: member for name, member in members.items() if isinstance(member, Setting)}
@@ -134,3 +137,8 @@ def _add_accessors(owner: type, setting: Setting) -> None:
         function.__name__ = verb + setting.name[0].upper() + setting.name[1:]
         function.__doc__ = f"{verb.title()} {setting.name}: {setting.doc}"
         setattr(owner, function.__name__, function)
+
+
+def snake(name: str) -> str:
+    """A param's name as a config key, or as a keyword for scikit-learn."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).replace("-", "_").lower()

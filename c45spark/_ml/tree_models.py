@@ -1,9 +1,8 @@
 """Fitted trees."""
 
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
-from pyspark.sql import DataFrame
 
 from .._algorithm.jit import Array
 from .._errors import warn
@@ -67,11 +66,11 @@ class TreeClassificationModel(FittedClassifier, _TreeModel, ClassificationTreePa
 class TreeRegressionModel(_TreeModel, RegressionTreeParams):
     """A fitted regression tree."""
 
-    def predict(self, rows: pd.DataFrame) -> Array:
+    def predict(self, rows: Any) -> Array:
         """Each row's prediction, with no Spark job."""
         return self._estimates(rows)[:, 0].copy()
 
-    def evaluate(self, dataset: DataFrame, weightCol: str | None = None) -> RegressionSummary:
+    def evaluate(self, dataset: Any, weightCol: str | None = None) -> RegressionSummary:
         """RMSE, MAE and R²."""
         summary = self._evaluate(dataset, weightCol)
         assert isinstance(summary, RegressionSummary)

@@ -18,12 +18,12 @@ from .unseen import Unseen
 class Scores(NamedTuple):
     estimates: Array  # (rows, classes) probabilities, or (rows, 1) means
     weights: Array  # the training weight behind each row's estimates
-    places: Array  # the node that got most of each row, or the rule that fired
+    node_ids: Array  # the node that got most of each row, or the rule that fired
 
 
 @dataclass(frozen=True, kw_only=True)
 class Fitted(ABC):
-    """A *place* is a node of a tree or a rule of a set."""
+    """A tree or a rule set. A rule counts as a node, and as a leaf."""
 
     schema: Schema
     smoothing: float = 0.0
@@ -42,22 +42,22 @@ class Fitted(ABC):
     @cached_property
     @abstractmethod
     def estimates(self) -> Array:
-        """Each place's probabilities or mean."""
+        """Each node's probabilities or mean."""
 
     @cached_property
     @abstractmethod
     def labels(self) -> Array:
-        """Each place's class."""
+        """Each node's class."""
 
     @cached_property
     @abstractmethod
     def weights(self) -> Array:
-        """Each place's training weight."""
+        """Each node's training weight."""
 
     @cached_property
     @abstractmethod
     def errors(self) -> Array:
-        """Each place's misclassified weight, or squared error."""
+        """Each node's misclassified weight, or squared error."""
 
     @property
     @abstractmethod
@@ -65,12 +65,12 @@ class Fitted(ABC):
 
     @property
     @abstractmethod
-    def rule_places(self) -> Array:
+    def leaf_ids(self) -> Array:
         """The leaves, or all rules."""
 
     @abstractmethod
-    def conditions_of(self, places: Iterable[int]) -> Iterator[list[Condition]]:
-        """What a row must meet to get to each place, merged by feature."""
+    def conditions_of(self, node_ids: Iterable[int]) -> Iterator[list[Condition]]:
+        """What a row must meet to get to each node, merged by feature."""
 
     @abstractmethod
     def score(self, values: Array) -> Scores:

@@ -48,9 +48,7 @@ class FittedRules(Fitted):
     def importances(self) -> Array:
         """Each feature's share of the rows that the conditions on it cover."""
         totals = np.zeros(len(self.schema.features))
-        for weight, conditions in zip(
-            self.weights, self.conditions_of(self.rule_places), strict=True
-        ):
+        for weight, conditions in zip(self.weights, self.conditions_of(self.leaf_ids), strict=True):
             totals[[condition.feature for condition in conditions]] += weight
         return totals / (totals.sum() or 1)
 
@@ -59,11 +57,11 @@ class FittedRules(Fitted):
         return self.totals
 
     @property
-    def rule_places(self) -> Array:
+    def leaf_ids(self) -> Array:
         return np.arange(len(self.covered))
 
-    def conditions_of(self, places: Iterable[int]) -> Iterator[list[Condition]]:
-        return map(self.conditions, places)
+    def conditions_of(self, node_ids: Iterable[int]) -> Iterator[list[Condition]]:
+        return map(self.conditions, node_ids)
 
     def conditions(self, rule: int) -> list[Condition]:
         conditions = []

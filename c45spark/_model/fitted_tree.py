@@ -51,15 +51,15 @@ class FittedTree(Fitted):
         return np.asarray(self.tree.stats[0])
 
     @property
-    def rule_places(self) -> Array:
+    def leaf_ids(self) -> Array:
         return np.flatnonzero(self.tree.nodes["feature"] < 0)
 
     @cached_property
     def mean_range(self) -> tuple[float, float]:
         return self.estimates.min(), self.estimates.max()
 
-    def conditions_of(self, places: Iterable[int]) -> Iterator[list[Condition]]:
-        return (merge_conditions(self.path_to(place)) for place in places)
+    def conditions_of(self, node_ids: Iterable[int]) -> Iterator[list[Condition]]:
+        return (merge_conditions(self.path_to(node_id)) for node_id in node_ids)
 
     def path_to(self, index: int) -> list[Condition]:
         """The condition of each branch from the root to the node."""
@@ -89,8 +89,8 @@ class FittedTree(Fitted):
         return int((self.tree.nodes["feature"] < 0).sum())
 
     def score(self, values: Array) -> Scores:
-        blended, places = blend(self.tree, values, self._outputs)
-        return Scores(blended[:, :-1], blended[:, -1], places)
+        blended, node_ids = blend(self.tree, values, self._outputs)
+        return Scores(blended[:, :-1], blended[:, -1], node_ids)
 
     @cached_property
     def _outputs(self) -> Array:

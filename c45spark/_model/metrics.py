@@ -146,8 +146,8 @@ class ClassificationSums:
 
     def _extend_curve(self, label: int, keys: Array, weights: Array) -> None:
         old_keys, old_weights = self.curves[label]
-        distinct, places = np.unique(np.concatenate([old_keys, keys]), return_inverse=True)
-        self.curves[label] = distinct, np.bincount(places, np.concatenate([old_weights, weights]))
+        distinct, indexes = np.unique(np.concatenate([old_keys, keys]), return_inverse=True)
+        self.curves[label] = distinct, np.bincount(indexes, np.concatenate([old_weights, weights]))
 
 
 @dataclass
@@ -214,10 +214,10 @@ def metric_of(sums: Sums, name: str) -> float:
 
 
 def _area_under(keys: Array, weights: Array) -> float:
-    places = np.unique(keys // 2, return_inverse=True)[1]
+    indexes = np.unique(keys // 2, return_inverse=True)[1]
     own, others = (
-        np.bincount(places, weights * (keys % 2)),
-        np.bincount(places, weights * (1 - keys % 2)),
+        np.bincount(indexes, weights * (keys % 2)),
+        np.bincount(indexes, weights * (1 - keys % 2)),
     )
     pairs = own.sum() * others.sum()
     return float(own @ (np.cumsum(others) - others / 2) / pairs) if pairs else np.nan

@@ -17,6 +17,7 @@ from . import times
 # Dates count days, and timestamps microseconds, from 1970. A code is a numeric category.
 NUMBER, DATE, TIMESTAMP, LOCAL_TIMESTAMP = "number", "date", "timestamp", "local timestamp"
 TEXT, BOOLEAN, CODE = "text", "boolean", "code"
+WHOLE_TYPES = ("tinyint", "smallint", "int", "bigint")
 
 Value = str | bool | int | float
 
@@ -130,10 +131,12 @@ def value_text(value: Value) -> str:
     return repr(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
-def probability_names(classes: tuple[Value, ...], most_bytes: float = math.inf) -> list[str]:
+def probability_names(
+    classes: tuple[Value, ...], most_bytes: float = math.inf, prefix: str = "probability"
+) -> list[str]:
     """A column name for each class, or their numbers where databases would confuse the names."""
-    names = [f"probability_{value_text(value)}" for value in classes]
+    names = [f"{prefix}_{value_text(value)}" for value in classes]
     too_long = any(len(name.encode()) > most_bytes for name in names)
     if too_long or len({name.lower() for name in names}) < len(names):
-        return [f"probability_{index}" for index in range(len(names))]
+        return [f"{prefix}_{index}" for index in range(len(names))]
     return names

@@ -26,16 +26,19 @@ def to_tables(fitted: Fitted) -> tuple[dict[str, Any], dict[str, Table]]:
     if isinstance(fitted, FittedRules):
         rules = fitted.rules
         tables = {
-            "rules": {"label": rules.labels, "end": rules.starts[1:]} | _spread(fitted.covered),
+            "rules": {"label": rules.labels, "end": rules.starts[1:]} | _as_columns(fitted.covered),
             "tests": _fields(rules.tests),
             "codes": {"code": rules.codes},
         }
         return description | {"totals": fitted.totals.tolist()}, tables
     assert isinstance(fitted, FittedTree)
     tree = fitted.tree
-    tables = {"nodes": _fields(tree.nodes) | _spread(tree.stats), "routes": _fields(tree.routes)}
+    tables = {
+        "nodes": _fields(tree.nodes) | _as_columns(tree.stats),
+        "routes": _fields(tree.routes),
+    }
     if fitted.grown_path is not None:
-        tables["path"] = _spread(fitted.grown_path)
+        tables["path"] = _as_columns(fitted.grown_path)
     description["criterion"] = CRITERIA[fitted.criterion]
     description["hasHeldOutErrors"] = fitted.has_held_out_errors
     return description, tables
@@ -77,10 +80,10 @@ def _records(table: Table, dtype: np.dtype[Any]) -> Array:
     return records
 
 
-def _spread(matrix: Array) -> Table:
-    return {f"stat_{place}": np.ascontiguousarray(column) for place, column in enumerate(matrix.T)}
+def _as_columns(matrix: Array) -> Table:
+    return {f"stat_{index}": np.ascontiguousarray(column) for index, column in enumerate(matrix.T)}
 
 
 def _gather(table: Table) -> Array:
     width = sum(name.startswith("stat_") for name in table)
-    return np.column_stack([table[f"stat_{place}"] for place in range(width)])
+    return np.column_stack([table[f"stat_{index}"] for index in range(width)])

@@ -77,11 +77,11 @@ def _add_rules(graph: graphviz.Digraph, fitted: FittedRules, shown: range) -> No
 
 
 def _add_outcome(
-    graph: graphviz.Digraph, fitted: Fitted, words: Words, place: int, note: str
+    graph: graphviz.Digraph, fitted: Fitted, words: Words, node_id: int, note: str
 ) -> None:
-    fill = colour(0 if fitted.schema.regression else fitted.labels[place]) + "50"
+    fill = colour(0 if fitted.schema.regression else fitted.labels[node_id]) + "50"
     style = "filled,dashed" if note else "filled"
-    graph.node(str(place), _label(words.outcome(place), note), style=style, fillcolor=fill)
+    graph.node(str(node_id), _label(words.outcome(node_id), note), style=style, fillcolor=fill)
 
 
 def _label(*lines: str) -> str:

@@ -120,24 +120,24 @@ def _importances(fitted: Fitted) -> str:
 
 
 def _rules(fitted: Fitted, limit: int, max_depth: int | None) -> str:
-    places = every = fitted.rule_places
+    node_ids = every = fitted.leaf_ids
     if isinstance(fitted, FittedTree):
         deepest = _MOST_LEVELS if max_depth is None else max_depth
-        places = places[fitted.tree.nodes["depth"][places] <= deepest]
-        places = places[np.argsort(-fitted.weights[places], kind="stable")][:limit]
+        node_ids = node_ids[fitted.tree.nodes["depth"][node_ids] <= deepest]
+        node_ids = node_ids[np.argsort(-fitted.weights[node_ids], kind="stable")][:limit]
     else:
-        places = np.append(places[:-1][:limit], places[-1])
-    words, table = Words(fitted), rule_table(fitted, places, brief=True)
+        node_ids = np.append(node_ids[:-1][:limit], node_ids[-1])
+    words, table = Words(fitted), rule_table(fitted, node_ids, brief=True)
     rows = [
         (
-            str(place),
+            str(node_id),
             escape(conditions),
-            escape(words.prediction(place)),
+            escape(words.prediction(node_id)),
             amount(coverage),
             amount(errors),
         )
         + (f"{confidence:.1%}", f"{lift:.2f}") * (not np.isnan(confidence))
-        for place, conditions, _, coverage, errors, confidence, lift in table.itertuples()
+        for node_id, conditions, _, coverage, errors, confidence, lift in table.itertuples()
     ]
     figures = ("squared error",) if fitted.schema.regression else ("errors", "confidence", "lift")
     return _table(("id", "if", "then", "coverage", *figures), rows, len(every) - len(rows), "rule")

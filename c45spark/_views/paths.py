@@ -22,12 +22,12 @@ class Paths:
         self._fitted, self._words = fitted, Words(fitted)
         self._whole = lru_cache(1 << 17)(self._whole_path)
 
-    def explain(self, values: Array, places: Array) -> pa.Array:
-        """`places` are the rows' nodes or rules."""
-        distinct, inverse = np.unique(places, return_inverse=True)
-        texts = [self._whole(place) for place in distinct.tolist()]
+    def explain(self, values: Array, node_ids: Array) -> pa.Array:
+        """`node_ids` are the rows' nodes or rules."""
+        distinct, inverse = np.unique(node_ids, return_inverse=True)
+        texts = [self._whole(node_id) for node_id in distinct.tolist()]
         if isinstance(self._fitted, FittedTree):
-            for arrivals in route(self._fitted.tree, values, np.ones(len(places))):
+            for arrivals in route(self._fitted.tree, values, np.ones(len(node_ids))):
                 shared = arrivals[arrivals["weight"] < 1]
                 for parts in filter(
                     len, np.split(shared, 1 + np.flatnonzero(np.diff(shared["row"])))
@@ -37,14 +37,14 @@ class Paths:
                     texts.append(self._shared_path(self._fitted, parts, values[:, row]))
         return pa.array(texts, pa.string()).take(inverse)
 
-    def _whole_path(self, place: int) -> str:
+    def _whole_path(self, node_id: int) -> str:
         if isinstance(self._fitted, FittedRules):
-            conditions = self._words.all_of(self._fitted.conditions(place))
+            conditions = self._words.all_of(self._fitted.conditions(node_id))
             return (
-                f"Rule {place}: {conditions}" if conditions else f"Default class ({DEFAULT_RULE})"
+                f"Rule {node_id}: {conditions}" if conditions else f"Default class ({DEFAULT_RULE})"
             )
         assert isinstance(self._fitted, FittedTree)
-        return self._steps(self._fitted, self._fitted.path_to(place), place) or "always"
+        return self._steps(self._fitted, self._fitted.path_to(node_id), node_id) or "always"
 
     def _steps(self, fitted: FittedTree, path: list[Condition], end: int) -> str:
         steps = list(map(self._words.condition, path))
@@ -65,7 +65,7 @@ class Paths:
         unknown = dict.fromkeys(
             step.feature for path in paths for step in path if self._lack(step.feature, values)
         )
-        fork = next(place for place, step in enumerate(paths[0]) if step.feature in unknown)
+        fork = next(depth for depth, step in enumerate(paths[0]) if step.feature in unknown)
         shares = [
             f"{100 * weight:.3g}% as ({self._steps(fitted, path[fork:], node)}) "
             f"-> {self._words.prediction(node)}"

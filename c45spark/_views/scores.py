@@ -19,21 +19,21 @@ class ScoreColumns:
         for param, name, kind in (
             ("probabilityCol", "probabilities", "array<double>"),
             ("rawPredictionCol", "weights", "array<double>"),
-            ("leafCol", "place", "int"),
+            ("leafCol", "node_id", "int"),
             ("pathCol", "path", "string"),
         ):
             if param in wanted:
                 self.fields[name] = kind
 
     def __call__(self, values: Array) -> dict[str, pa.Array]:
-        estimates, weights, places = self._fitted.score(values)
+        estimates, weights, node_ids = self._fitted.score(values)
         makers = {
             "mean": lambda: pa.array(estimates[:, 0]),
             "choice": lambda: pa.array(self._fitted.decide(estimates), pa.int32()),
             "probabilities": lambda: _lists(estimates),
             "weights": lambda: _lists(estimates * weights[:, None]),
-            "place": lambda: pa.array(places, pa.int32()),
-            "path": lambda: self._paths.explain(values, places),
+            "node_id": lambda: pa.array(node_ids, pa.int32()),
+            "path": lambda: self._paths.explain(values, node_ids),
         }
         return {name: makers[name]() for name in self.fields}
 

@@ -52,26 +52,28 @@ def node_table(fitted: FittedTree) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def rule_table(fitted: Fitted, places: Array | None = None, brief: bool = False) -> pd.DataFrame:
-    """All leaves or rules, or those at `places`."""
+def rule_table(fitted: Fitted, node_ids: Array | None = None, brief: bool = False) -> pd.DataFrame:
+    """All leaves or rules, or those at `node_ids`."""
     words = Words(fitted, brief)
-    places = fitted.rule_places if places is None else places
+    node_ids = fitted.leaf_ids if node_ids is None else node_ids
     if_none = DEFAULT_RULE if isinstance(fitted, FittedRules) else "always"
-    weights, errors = fitted.weights[places], fitted.errors[places]
-    confidence = lift = np.full(len(places), np.nan)
+    weights, errors = fitted.weights[node_ids], fitted.errors[node_ids]
+    confidence = lift = np.full(len(node_ids), np.nan)
     if not fitted.schema.regression:
         confidence = 1 - errors / np.where(weights > 0, weights, np.nan)
-        shares = fitted.class_totals[fitted.labels[places]] / fitted.class_totals.sum()
+        shares = fitted.class_totals[fitted.labels[node_ids]] / fitted.class_totals.sum()
         lift = confidence / np.where(shares > 0, shares, np.nan)
     columns = {
-        "conditions": [words.all_of(merged) or if_none for merged in fitted.conditions_of(places)],
-        "prediction": predictions(fitted)[places],
+        "conditions": [
+            words.all_of(merged) or if_none for merged in fitted.conditions_of(node_ids)
+        ],
+        "prediction": predictions(fitted)[node_ids],
         "coverage": weights,
         "errors": errors,
         "confidence": confidence,
         "lift": lift,
     }
-    return pd.DataFrame(columns, pd.Index(places, name="id"))
+    return pd.DataFrame(columns, pd.Index(node_ids, name="id"))
 
 
 def path_table(fitted: FittedTree) -> pd.DataFrame:
@@ -87,7 +89,7 @@ def _thresholds(fitted: FittedTree) -> Array:
     nodes, schema = fitted.tree.nodes, fitted.schema
     cuts = (nodes["feature"] >= 0) & (nodes["route_count"] == 0)
     thresholds: Any = np.where(cuts, nodes["threshold"], np.nan)
-    temporal = [place for place, column in enumerate(schema.features) if column.kind != NUMBER]
+    temporal = [index for index, column in enumerate(schema.features) if column.kind != NUMBER]
     for index in np.flatnonzero(cuts & np.isin(nodes["feature"], temporal)):
         thresholds = thresholds.astype(object, copy=False)
         thresholds[index] = schema.decode(nodes["feature"][index], nodes["threshold"][index])

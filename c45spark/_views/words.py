@@ -68,17 +68,17 @@ class Words:
             values[self._most - 1 :] = [f"and {len(values) - self._most + 1:,} more"]
         return f"{'not in' if negated else 'in'} {{{', '.join(values)}}}"
 
-    def prediction(self, place: int) -> str:
+    def prediction(self, node_id: int) -> str:
         """Of a node or rule."""
         if self._schema.regression:
-            return f"{self._fitted.estimates[place, 0]:.12g}"
-        return plain(self._schema.classes[self._fitted.labels[place]])
+            return f"{self._fitted.estimates[node_id, 0]:.12g}"
+        return plain(self._schema.classes[self._fitted.labels[node_id]])
 
-    def outcome(self, place: int) -> str:
+    def outcome(self, node_id: int) -> str:
         """The prediction with its (rows/errors)."""
-        weight, errors = self._fitted.weights[place], self._fitted.errors[place]
+        weight, errors = self._fitted.weights[node_id], self._fitted.errors[node_id]
         wrong = "" if self._schema.regression or errors < 1e-6 else f"/{amount(errors)}"
-        return f"{self.prediction(place)} ({amount(weight)}{wrong})"
+        return f"{self.prediction(node_id)} ({amount(weight)}{wrong})"
 
     def scores(self, index: int) -> list[str]:
         """Why a node has its test."""

@@ -10,7 +10,7 @@ from c45spark._algorithm.growing.bins import Bins, quantile_edges
 from c45spark._algorithm.learner import Pruning, describe_features
 from c45spark._algorithm.routing import Rows
 from c45spark._algorithm.settings import SQUARED_ERROR, SUBSET, Settings
-from c45spark._engine.finishing import share_out
+from c45spark._training.finishing import share_out
 
 LEARNERS = {
     "c45": (Pruning(raising=False), {}),
@@ -38,7 +38,7 @@ def test_histograms_give_the_tree_of_sorted_columns(name, seed, missing, weighte
     local.assert_same_tree(tree, local.fit(rows, categories, pruning, **options))
 
 
-def test_a_chain_of_peeling_tests_takes_few_passes():
+def test_a_chain_of_skewed_splits_takes_few_passes():
     flag = np.arange(6000) % 200
     values = (flag == np.arange(40)[:, None]).astype(float)
     rows = Rows(values, (flag < 40).astype(float), np.ones(6000))
@@ -63,8 +63,8 @@ def test_a_common_value_leaves_the_other_bins_to_the_rest():
 
 @given(st.lists(st.integers(1, 100), min_size=1, max_size=50), st.integers(1, 4))
 def test_no_task_gets_more_rows_than_allowed(sizes, slots):
-    hands = share_out(np.array(sizes), 100, slots)
-    loads = [sum(sizes[node] for node in hand) for hand in hands]
-    assert sorted(node for hand in hands for node in hand) == list(range(len(sizes)))
+    tasks = share_out(np.array(sizes), 100, slots)
+    loads = [sum(sizes[node] for node in task) for task in tasks]
+    assert sorted(node for task in tasks for node in task) == list(range(len(sizes)))
     assert loads == sorted(loads, reverse=True)
     assert loads[0] <= 100

@@ -25,9 +25,9 @@ def grown_and_counted(seed, pruning, regression=False):
     )
     learner = local.learner_for(rows, categories, pruning, **options)
     tree = learner.fit_locally(rows)
-    tallies = held_out.new_tallies(tree, regression)
-    held_out.add_rows(tree, held, regression, tallies)
-    held_out.record_errors(tree, tallies, regression)
+    sums = held_out.new_sums(tree, regression)
+    held_out.add_rows(tree, held, regression, sums)
+    held_out.record_errors(tree, sums, regression)
     return learner, tree, held
 
 

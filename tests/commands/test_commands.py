@@ -249,3 +249,13 @@ def test_unseen_values_and_labels_are_named(run, tmp_path):
 def test_percent_encoded_arguments_are_decoded(run, model, tmp_path):
     (tmp_path / "saved").rename(tmp_path / "`a b`")
     assert model.toText() in run("show --model @%60a%20b%60 --percent-encoded").out
+
+
+def test_train_chooses_from_a_grid(run, tmp_path):
+    line = (
+        "train --input @rows.parquet --model @new --folds 2 --metric auc --test-fraction 0.2 --json"
+    )
+    report = json.loads(run(line, "--grid", '{"max_leaves": [1, 9]}').out)
+    assert report["tuning"]["bestParams"] == {"maxLeaves": 9}
+    assert report["tuning"]["results"][0] == {"maxLeaves": 1, "mean": 0.5, "std": 0, "leaves": 1}
+    assert report["test"]["rows"] + load(tmp_path / "new").nodes().weight[0] == 400

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 from support import local
-from support.sql import ODD_NAME, odd_rows, odd_table
+from support.sql import ODD_NAME, odd_rows
 
 from c45spark import C45Classifier
 
@@ -30,8 +30,8 @@ def open_page(tmp_path):
         assert outside == []
 
 
-def test_the_tree_folds_and_odd_values_stay_text(spark, open_page):
-    page = open_page(C45Classifier(featureCols=[ODD_NAME, "x"]).fit(odd_table(spark, odd_rows(0))))
+def test_the_tree_folds_and_odd_values_stay_text(open_page):
+    page = open_page(C45Classifier(featureCols=[ODD_NAME, "x"]).fit(odd_rows(0)))
     assert page.locator("script").count() == 0
     assert "<script>alert(1)</script>" in page.locator("body").text_content()
     assert page.locator("h2").all_inner_texts() == ["Tree", "Feature importances", "Rules"]

@@ -2,7 +2,10 @@ import os
 import sys
 
 import pytest
+from pyspark.ml.linalg import SparseVector
 from support.processes import LOANS, ROOT, call, run_program
+
+from c45spark import C45Classifier
 
 JAVA_21, LOWEST = (os.environ.get(f"C45SPARK_{name}") for name in ("JAVA_21", "LOWEST_PYTHON"))
 
@@ -22,3 +25,16 @@ def test_java_21_runs_spark_4_and_is_refused_with_spark_3(tmp_path):
     assert "does not run on Java 21" in refused.stderr
     holdout = [ROOT / "tests" / "commands" / "test_retraining.py", "-k", "every_java"]
     call(sys.executable, "-m", "pytest", *holdout, JAVA_HOME=JAVA_21)
+
+
+def test_tasks_are_sized_by_rows_when_executors_join_late(tmp_path):
+    assert run_program("late_executor.py", tmp_path) == "2 executors"
+
+
+def test_the_widest_vector_and_10000_columns_fit(spark):
+    rows = [(SparseVector(50_000, {row: 1, 49_999: row % 2}), row % 2) for row in range(1000)]
+    model = C45Classifier(featuresCol="v").fit(spark.createDataFrame(rows, ["v", "label"]))
+    assert model.toText().startswith("v[49999] <= 0: 0 (500.0)")
+    columns = [f"id % {2 + (index < 9999)} as x{index}" for index in range(10_000)]
+    model = C45Classifier().fit(spark.range(0, 100, 1, 1).selectExpr(*columns, "id % 2 as label"))
+    assert model.toText().startswith("x9999 <= 0: 0 (50.0)")

@@ -36,9 +36,9 @@ def socket_folder():
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_postgres_scores_as_the_model(spark, socket_folder, name):
+def test_postgres_scores_as_the_model(socket_folder, name):
     import psycopg
 
     with psycopg.connect(host=socket_folder, user="tester", dbname="postgres") as connection:
-        run_on(connection, "postgres", "%s", *sql_case(spark, name))
+        run_on(connection, "postgres", "%s", *sql_case(name))
         connection.rollback()

@@ -8,7 +8,7 @@ import pytest
 from pyspark.sql import functions as F
 from support.tables import mixed, probabilities, to_spark
 
-from c45spark import C45Classifier, C45Warning, CARTClassifier, ID3Classifier, InputError
+from c45spark import C45Classifier, C45Warning, InputError
 from c45spark._model.times import zone_named
 
 START = datetime(2024, 3, 31, 0, 30)
@@ -46,6 +46,7 @@ def test_every_kind_of_value_is_split_printed_and_scored(spark, kind, value, con
     assert model.toText().splitlines()[0] == f"a {condition}: 0 (5.0)"
     assert model.transform(rows).where("predictedLabel = label").count() == 10
     assert model.predict(data).tolist() == data.label.tolist()
+    assert C45Classifier().fit(data).toText() == model.toText()
     rows.createOrReplaceTempView("kinds")
     assert spark.sql(model.toSQL("kinds")).where("predictedLabel = label").count() == 10
 
@@ -87,15 +88,6 @@ def test_one_class_or_one_row_gives_a_leaf_and_says_so(spark, rows, local_rows):
     assert {
         (row.predictedLabel, row.probability[0]) for row in model.transform(data).collect()
     } == {("only", 1)}
-
-
-def test_a_tree_2000_levels_deep(spark, tmp_path):
-    rows = spark.range(2001).selectExpr("double(id) as x", "id % 2 as label")
-    model = ID3Classifier().fit(rows)
-    model.save(str(tmp_path / "deep"))
-    model = type(model).load(str(tmp_path / "deep")).setPathCol("path")
-    assert model.depth == 2000
-    assert model.transform(rows).where("prediction = label and path is not null").count() == 2001
 
 
 def test_scoring_needs_no_order_label_weight_or_known_category(spark, table, model):
@@ -178,31 +170,6 @@ def test_a_case_sensitive_session_keeps_twin_columns_apart(spark):
         rows = spark.range(20).selectExpr("id as x", "'a' as X", "id > 9 as label")
         model = C45Classifier(excludeCols=["X"]).fit(rows)
         assert (model.featureNames, model.evaluate(rows).accuracy) == (["x"], 1)
-
-
-@pytest.mark.parametrize("factor", [1e-9, 1000, 1e15])
-def test_the_unit_of_weights_does_not_change_carts_tree(table, factor):
-    one, other = (
-        CARTClassifier(weightCol="weight").fit(table.withColumn("weight", table.weight * each))
-        for each in (1, factor)
-    )
-    assert one.nodes().feature.tolist() == other.nodes().feature.tolist()
-    np.testing.assert_allclose(one.predictProba(mixed()), other.predictProba(mixed()), atol=1e-9)
-
-
-@pytest.mark.parametrize(
-    ("weight", "message"),
-    [("if(id = 0, 1e18, 1)", "too wide a range"), ("1e-320", "too small"), ("1e308", "too large")],
-)
-def test_weights_that_sums_cannot_hold_are_refused(spark, weight, message):
-    rows = spark.range(50).selectExpr("id as x", "id > 9 as label", f"{weight} as w")
-    with pytest.raises(InputError, match=f"weights in 'w'.*{message}"):
-        C45Classifier(weightCol="w").fit(rows)
-
-
-def test_a_continuous_label_points_to_regression(spark):
-    with pytest.warns(C45Warning, match="'label' looks continuous.*CARTRegressor"):
-        C45Classifier().fit(spark.range(20).selectExpr("id % 6 as x", "100 + id * 7.25D as label"))
 
 
 def test_a_stream_is_refused_as_a_stream(spark):

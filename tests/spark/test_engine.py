@@ -1,93 +1,130 @@
 import contextlib
 import logging
+import os
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
 import pytest
-from pyspark.sql import functions as F
+from pyspark import TaskContext
+from pyspark.ml.linalg import SparseVector
 from support.tables import mixed, shape_of, to_spark
 
-from c45spark import C45Classifier, CARTClassifier, CARTRegressor, ID3Classifier, InputError
-from c45spark._engine.cluster import Cluster, keys_for_partitions
-from c45spark._engine.parcels import Parcel
+from c45spark import (
+    C45Classifier,
+    C45RuleClassifier,
+    CARTClassifier,
+    CARTRegressor,
+    Dataset,
+    ID3Classifier,
+    InputError,
+    rankFeatures,
+    tune,
+)
+from c45spark._backends.interface import Message
+from c45spark._backends.spark.backend import SparkBackend, Stage
 
-EXACT = {"weightCol": "weight", "subtreeRaising": False, "maxBins": 1000}
+LEARNERS = [
+    C45Classifier(weightCol="weight"),
+    ID3Classifier(pruning="reduced_error", weightCol="weight"),
+    CARTClassifier(pruning="cost_complexity", classWeights="balanced"),
+    CARTRegressor(labelCol="x", weightCol="weight", maxLeaves=12),
+    C45Classifier(pruning="pep", categoricalSplit="subset", minCategoryWeight=30),
+    C45Classifier(labelCol="count", categoricalCols=["weight"], pruning="reduced_error"),
+]
 
 
 def cached_tables(spark):
     return not spark._jsparkSession.sharedState().cacheManager().isEmpty()
 
 
-@pytest.mark.parametrize("local_rows", [0, 120])
-def test_histogram_passes_give_the_locally_grown_tree(table, local_rows):
-    local = C45Classifier(**EXACT).fit(table)
-    assert local.depth > 4
-    assert shape_of(C45Classifier(localRows=local_rows, **EXACT).fit(table)) == shape_of(local)
-
-
-@pytest.mark.parametrize(
-    "learner",
-    [
-        ID3Classifier(pruning="reduced_error", weightCol="weight"),
-        CARTClassifier(pruning="cost_complexity", classWeights="balanced"),
-        CARTRegressor(labelCol="x", weightCol="weight", maxLeaves=12),
-        C45Classifier(pruning="pep", categoricalSplit="subset", minCategoryWeight=30),
-    ],
-    ids=lambda learner: learner.getPruning(),
-)
-def test_every_learner_and_pruning_does_under_any_partitioning(table, learner):
-    local = learner.setParams(maxBins=1000, maxDepth=4).fit(table)
-    assert local.numNodes > 3
-    assert shape_of(
-        learner.setLocalRows(100).fit(table.repartition(5).sortWithinPartitions("x"))
-    ) == shape_of(local)
-
-
-def test_quantile_bins_do_not_depend_on_order_or_partitions(spark):
-    # More rows than the sample holds.
-    rows = spark.range(50_000).selectExpr(
-        "sin(id) as a", "cos(id * 7) as b", "sin(id) + cos(id * 7) * sin(id * 3) > 0 as label"
+@pytest.mark.parametrize("seed", range(len(LEARNERS)))
+def test_both_engines_grow_the_same_tree(spark, seed):
+    random = np.random.default_rng(seed)
+    rows = mixed(300, seed, random.choice([0, 0.2]))
+    rows = rows.sample(500, replace=True, random_state=seed)
+    learner = (
+        LEARNERS[seed]
+        .copy()
+        .setParams(
+            maxDepth=4,
+            maxBins=int(random.choice([8, 255])),
+            localRows=int(random.choice([250, 1000])),
+        )
     )
-    learner = C45Classifier(maxBins=8, localRows=20_000, maxDepth=4)
-    one, other = learner.fit(rows.coalesce(1)), learner.fit(rows.orderBy("b").repartition(7))
-    assert shape_of(one) == shape_of(other)
-    exact = learner.setLocalRows(None).fit(rows)
-    assert shape_of(one) != shape_of(exact)
-    assert one.evaluate(rows).accuracy > exact.evaluate(rows).accuracy - 0.01
-    root = one.nodes().iloc[0]
-    eighths_below = 8 * rows.where(F.col(root.feature) <= root.threshold).count() / 50_000
-    assert eighths_below == pytest.approx(round(eighths_below), abs=0.1)
+    in_process = learner.fit(rows)
+    assert in_process.numNodes > 3
+    on_spark = learner.fit(to_spark(spark, rows[::-1]).repartition(int(random.integers(1, 5))))
+    assert shape_of(on_spark) == shape_of(in_process)
 
 
-def test_a_wide_level_is_split_into_several_passes(spark):
-    random = np.random.default_rng(0)
-    data = pd.DataFrame(
-        {"x": random.normal(size=12_000), "group": random.choice(list("abcd"), 12_000)}
+def test_both_engines_rank_tune_and_make_rules_alike(table):
+    with Dataset(table) as on_spark, Dataset(mixed()) as in_process:
+        pd.testing.assert_frame_equal(rankFeatures(on_spark), rankFeatures(in_process))
+        rules = C45RuleClassifier(sampleRows=200)
+        assert rules.fit(on_spark).toJSON() == rules.fit(in_process).toJSON()
+        one, other = (
+            tune(C45Classifier(), data, {"maxLeaves": [2, 9]}, 2) for data in (on_spark, in_process)
+        )
+        pd.testing.assert_frame_equal(one.results, other.results)
+
+
+def stages_of(spark, work):
+    """Each stage's number of tasks, and the bytes that it shuffled."""
+    status, group = spark.sparkContext.statusTracker(), uuid.uuid4().hex
+    spark.sparkContext.setLocalProperty("spark.jobGroup.id", group)
+    work()
+    spark.sparkContext.setLocalProperty("spark.jobGroup.id", None)
+    context = spark.sparkContext._jsc.sc()
+    context.listenerBus().waitUntilEmpty()
+    ids = {
+        stage
+        for job in status.getJobIdsForGroup(group)
+        for stage in status.getJobInfo(job).stageIds
+    }
+    stages = [context.statusStore().lastStageAttempt(stage) for stage in sorted(ids)]
+    return [(stage.numCompleteTasks(), stage.shuffleWriteBytes()) for stage in stages]
+
+
+@pytest.mark.parametrize("has_scratch", [False, True])
+def test_rows_are_shuffled_once_and_the_input_keeps_its_tasks(spark, tmp_path, has_scratch):
+    noise = [f"sin(id * {factor}) as x{factor}" for factor in range(1, 9)]
+    rows = spark.range(0, 60_000, 1, 5).selectExpr(*noise, "sin(id) > 0 as label")
+    learner = CARTClassifier(
+        pruning="reduced_error",
+        localRows=50_000,
+        maxBins=4,
+        scratchDir=str(tmp_path) if has_scratch else None,
     )
-    data["label"] = (data.x > data.group.map({"a": -1, "b": 0, "c": 1, "d": 2})).astype(
-        str
-    ) + data.group
-    rows, learner = (
-        to_spark(spark, data),
-        C45Classifier(maxBins=12_000, maxDepth=2, subtreeRaising=False),
-    )
-    expected = shape_of(learner.fit(rows))
-    assert shape_of(learner.setParams(localRows=0, maxMemoryInMB=1).fit(rows)) == expected
+    learner.setParams(featureCols=[f"x{factor}" for factor in range(2, 9)], maxDepth=3)
+    stages = stages_of(spark, lambda: learner.fit(rows))
+    assert stages[0][0] == 5
+    # The profiles' samples take up to 0.6 of the bytes of a table this small.
+    assert sum(size > 0.8 * 7 * 8 * 54_000 for _, size in stages[2:]) == 1
+    assert list(tmp_path.iterdir()) == []
 
 
-def test_peeling_tests_share_passes(spark, caplog):
-    flags = [f"int(id % 100 = {flag}) as f{flag}" for flag in range(30)]
-    rows = spark.range(3000).selectExpr(*flags, "id % 100 < 30 as label")
-    with caplog.at_level(logging.INFO, "c45spark"):
-        model = C45Classifier(localRows=0).fit(rows)
-    assert model.depth == 30
-    assert model.evaluate(rows).accuracy == 1
-    levels = [
-        record.getMessage() for record in caplog.records if "growing level" in record.getMessage()
-    ]
-    assert len(levels) == 3
-    assert "of rows settled" in levels[-1]
+def test_one_huge_partition_is_split_by_its_rows(spark, monkeypatch):
+    monkeypatch.setattr("c45spark._training.dataset._TASK_ROWS", 1000)
+    rows = spark.range(0, 6000, 1, 1).selectExpr("id as x", "id > 99 as label")
+    for partitions, expected in ((None, 6), (3, 3)):
+        stages = stages_of(spark, lambda count=partitions: rankFeatures(rows, numPartitions=count))
+        assert max(tasks for tasks, _ in stages) == expected
+
+
+def test_a_wide_sparse_vector_fits_and_a_wider_one_is_refused(spark):
+    def table(width):
+        rows = [(SparseVector(width, {row: 1, width - 1: row % 2}), row % 2) for row in range(300)]
+        return spark.createDataFrame(rows, ["v", "label"]).localCheckpoint()
+
+    model = C45Classifier(featuresCol="v").fit(table(5000))
+    assert model.toText().startswith("v[4999] <= 0: 0 (150.0)")
+    assert model.transform(table(5000)).where("prediction = label").count() == 300
+    with pytest.raises(InputError, match="must hold vectors of size 5000"):
+        model.evaluate(table(400))
+    with pytest.raises(InputError, match="1,000,000,000 features, and the limit is 50,000"):
+        C45Classifier(featuresCol="v").fit(table(10**9))
 
 
 def test_a_tree_larger_than_the_result_limit_comes_back(spark):
@@ -100,23 +137,24 @@ def test_a_tree_larger_than_the_result_limit_comes_back(spark):
 
 
 def test_results_of_many_tasks_are_merged_on_executors(spark):
-    with Cluster(spark) as cluster:
-        cluster.slots = 18
-        parcels = cluster.read(
-            spark.range(1000, numPartitions=18),
-            lambda batches: [Parcel(0, np.full(2000, sum(map(len, batches))))],
-        )
-        partial = list(cluster.collect(cluster.merged(parcels, np.add, 4)))
-    assert len(partial) <= 2
-    assert sum(parcel.content for parcel in partial).tolist() == [1000] * 2000
+    rows, driver = spark.range(1000, numPartitions=6), os.getpid()
+
+    def merge(one, other):
+        assert os.getpid() != driver
+        return one + other
+
+    counts = Stage(rows, lambda batches: [Message(0, sum(map(len, batches)))], 6)
+    assert SparkBackend(rows).reduce(counts, merge, 6 << 20) == 1000
 
 
 def test_each_key_gets_its_own_partition(spark):
-    keys = keys_for_partitions(7)
-    rows = spark.createDataFrame([(key,) for key in keys], "key int").repartition(7, "key")
-    assert dict(rows.select("key", F.spark_partition_id()).collect()) == dict(
-        zip(keys, range(7), strict=True)
+    rows = spark.range(1, numPartitions=1)
+    backend = SparkBackend(rows)
+    shuffled = backend.shuffle(Stage(rows, lambda _: [Message(key, 0) for key in range(5)]), 5)
+    placed = shuffled.then(
+        lambda messages: [Message(key, TaskContext.get().partitionId()) for key, _ in messages]
     )
+    assert sorted(backend.collect(placed)) == [(key, key) for key in range(5)]
 
 
 def test_a_scratch_folder_stands_in_for_the_cache(table, fitted, tmp_path):
@@ -175,10 +213,3 @@ def test_parallel_fits_do_not_disturb_each_other(table, fitted):
     with ThreadPoolExecutor(3) as pool:
         models = list(pool.map(C45Classifier(weightCol="weight").fit, [table] * 3))
     assert [shape_of(model) for model in models] == [shape_of(fitted)] * 3
-
-
-def test_a_weight_of_two_is_a_row_twice(spark):
-    data = mixed(150).assign(weight=[1.0, 2.0, 0.0] * 50)
-    weighted = C45Classifier(weightCol="weight").fit(to_spark(spark, data))
-    repeated = data.loc[data.index.repeat(data.weight)].drop(columns="weight")
-    assert shape_of(weighted) == shape_of(C45Classifier().fit(to_spark(spark, repeated)))

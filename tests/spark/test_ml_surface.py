@@ -3,6 +3,8 @@ import pytest
 from pyspark.ml import Pipeline, PipelineModel
 from pyspark.ml.evaluation import MulticlassClassificationEvaluator
 from pyspark.ml.feature import SQLTransformer, StringIndexer, VectorAssembler
+from pyspark.ml.functions import vector_to_array
+from pyspark.ml.regression import IsotonicRegression
 from pyspark.ml.tuning import CrossValidator, CrossValidatorModel, ParamGridBuilder
 from sklearn import metrics
 from support.tables import mixed, probabilities
@@ -156,3 +158,25 @@ def test_the_evaluator_gives_the_summarys_figures(table, model, regression_model
     ):
         with pytest.raises(InputError, match=message):
             Evaluator().evaluate(scored)
+
+
+def test_the_calibration_recipe_of_the_docs(spark):
+    rows = spark.range(6000).selectExpr(
+        "id % 5 as x", "int(pmod(hash(id), 100) < 2 + 4 * (id % 5)) as label", "id % 2 as half"
+    )
+    model = CARTClassifier(featureCols=["x"], classWeights="balanced").fit(rows.where("half = 0"))
+
+    def with_score(table):
+        return model.transform(table).withColumn("score", vector_to_array("probability")[1])
+
+    isotonic = IsotonicRegression(
+        featuresCol="score", labelCol="labelIndex", predictionCol="calibrated"
+    )
+    calibration = isotonic.fit(with_score(rows.where("half = 1")))
+    raw, calibrated, rate = (
+        calibration.transform(with_score(rows))
+        .selectExpr("avg(score)", "avg(calibrated)", "avg(label)")
+        .first()
+    )
+    assert raw > 3 * rate
+    assert calibrated == pytest.approx(rate, abs=0.015)

@@ -4,13 +4,20 @@ import numpy as np
 
 from c45spark import TreeClassificationModel
 from c45spark._algorithm.assembly import graft
-from c45spark._algorithm.growing import peeling
+from c45spark._algorithm.growing import skewed
 from c45spark._algorithm.growing.bins import Bins
 from c45spark._algorithm.growing.histograms import BinnedRows, Counter
 from c45spark._algorithm.growing.levels import split_nodes
 from c45spark._algorithm.learner import Learner, Pruning, describe_features
 from c45spark._algorithm.routing import Rows, blend
-from c45spark._algorithm.settings import BINARY, GAIN, GINI, SQUARED_ERROR, Settings, quantum_for
+from c45spark._algorithm.settings import (
+    BINARY,
+    GAIN,
+    GINI,
+    SQUARED_ERROR,
+    Settings,
+    weight_step_for,
+)
 from c45spark._algorithm.tree import OPEN, new_tree
 from c45spark._model.fitted_tree import FittedTree
 from c45spark._model.schema import Column, Schema
@@ -26,7 +33,7 @@ CART = ID3 | {
 
 
 def learner_for(rows, categories, pruning=None, classes=None, **options):
-    settings = Settings(quantum=quantum_for(rows.weights.sum()), **options)
+    settings = Settings(weight_step=weight_step_for(rows.weights.sum()), **options)
     regression = settings.criterion == SQUARED_ERROR
     width = 2 if regression else classes or int(rows.targets.max()) + 1
     features = describe_features(categories, len(rows.weights), settings)
@@ -70,20 +77,20 @@ def fit_by_histograms(rows, categories, pruning=UNPRUNED, peel=False, **options)
         counter = Counter(tree, nodes, bins, settings)
         counter.add(binned)
         if peel:
-            root = peeling.subtree_root(tree, nodes[0])
-            fringe = peeling.choose_fringe(
+            root = skewed.subtree_root(tree, nodes[0])
+            fringe = skewed.choose_candidates(
                 root, counter.histograms[0], bins, settings, len(rows.weights) // 2
             )
             pieces = [
                 piece
-                for _, piece in peeling.fringe_rows(tree, nodes, [fringe], binned, bins, settings)
+                for _, piece in skewed.candidate_rows(tree, nodes, [fringe], binned, bins, settings)
             ]
             tree = graft(
                 tree,
                 [
                     (
                         nodes,
-                        peeling.peel(
+                        skewed.split_repeatedly(
                             root, counter.histograms[0], BinnedRows.join(pieces), bins, settings, 0
                         ),
                     )

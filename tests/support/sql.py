@@ -8,7 +8,7 @@ import pandas as pd
 from c45spark import C45Classifier, C45RuleClassifier, CARTClassifier, CARTRegressor
 
 from . import local
-from .tables import ODD_VALUES, to_spark
+from .tables import ODD_VALUES
 
 CASES = ["c45", "subset", "regression", "rules", "large", "deep"]
 ODD_NAME = 'it\'s a "名字", `odd`\\'
@@ -35,14 +35,7 @@ def odd_rows(seed, rows=500):
     return table.assign(label=np.array(ODD_VALUES[:3])[np.digitize(score, [2, 3.5])], score=score)
 
 
-def odd_table(spark, rows):
-    types = TYPES | {"label": "string", "score": "double"}
-    return to_spark(
-        spark, rows, ", ".join(f"`{name.replace('`', '``')}` {types[name]}" for name in rows)
-    )
-
-
-def sql_case(spark, name):
+def sql_case(name):
     """A model, and rows with nulls, NaN, infinities and unseen categories, with their types."""
     if name in ("large", "deep"):
         model = local.noise_model(6600) if name == "large" else local.chain_model(2000)
@@ -61,7 +54,7 @@ def sql_case(spark, name):
     }[name]
     rows = odd_rows(1, 150)[list(TYPES)]
     rows.iloc[:10, 0], rows.iloc[5:20, 1] = "never seen", [np.nan, np.inf, -np.inf] * 5
-    return learner.setFeatureCols(list(TYPES)).fit(odd_table(spark, odd_rows(0))), rows, TYPES
+    return learner.setFeatureCols(list(TYPES)).fit(odd_rows(0)), rows, TYPES
 
 
 def assert_scored_as_the_model(model, rows, names, scored):

@@ -9,16 +9,21 @@ from c45spark._algorithm.routing import Rows
 
 
 @pytest.fixture(scope="module", params=CASES)
-def case(request, spark):
-    return sql_case(spark, request.param)
+def case(request):
+    return sql_case(request.param)
 
 
 def test_duckdb_scores_as_the_model(case):
     run_on(duckdb.connect(), "duckdb", "?", *case)
 
 
-def test_spark_sql_and_transform_score_as_the_model(spark, case):
-    model, rows, types = case
+@pytest.mark.parametrize(
+    "name",
+    [*CASES[:-2], *(pytest.param(name, marks=pytest.mark.integration) for name in CASES[-2:])],
+)
+def test_spark_sql_and_transform_score_as_the_model(spark, name):
+    """Spark takes half a minute to plan each of the last two."""
+    model, rows, types = sql_case(name)
     schema = ", ".join(
         f"`{name.replace('`', '``')}` {kind}" for name, kind in ({"id": "int"} | types).items()
     )

@@ -6,19 +6,19 @@ import numpy as np
 import pandas as pd
 import pytest
 from support import local
-from support.sql import ODD_NAME, odd_rows, odd_table
-from support.tables import ODD_VALUES, to_spark
+from support.sql import ODD_NAME, odd_rows
+from support.tables import ODD_VALUES, mixed
 
 from c45spark import C45Classifier, C45RuleClassifier
 
 
 @pytest.fixture(scope="module")
-def small(spark):
+def small():
     rows = [("dry", n, "go" if 3 <= n < 6 else "stay") for n in range(9)] * 3 + [
         ("wet", n, "swim") for n in range(9)
     ]
     table = pd.DataFrame([*rows, ("wet", 4, "go")], columns=["sky", "wind", "label"])
-    return C45Classifier().fit(to_spark(spark, table))
+    return C45Classifier().fit(table)
 
 
 def test_text_has_c45s_layout_and_a_depth_limit(small):
@@ -42,8 +42,8 @@ def test_rules_merge_the_conditions_on_a_feature(small):
     assert len(small.rules()) == 4
 
 
-def test_a_twin_column_shows_as_an_equal_runner_up(table):
-    model = C45Classifier(maxDepth=1).fit(table.selectExpr("x", "x * 2 as twin", "label"))
+def test_a_twin_column_shows_as_an_equal_runner_up():
+    model = C45Classifier(maxDepth=1).fit(mixed()[["x", "label"]].eval("twin = x * 2"))
     root = model.nodes().iloc[0]
     assert (root.feature, root.runnerUp) == ("x", "twin")
     assert root.runnerUpRatio == pytest.approx(root.gainRatio) == root.gain / root.splitInfo
@@ -51,11 +51,11 @@ def test_a_twin_column_shows_as_an_equal_runner_up(table):
         assert f"runner-up twin, ratio {root.gainRatio:.3g}" in view
 
 
-def test_a_path_says_what_was_unknown_and_how_the_row_was_shared(spark, small):
-    rows = spark.createDataFrame([("dry", 1), (None, 4)], "sky string, wind int")
+def test_a_path_says_what_was_unknown_and_how_the_row_was_shared(small):
+    rows = pd.DataFrame({"sky": ["dry", None], "wind": [1, 4]})
     assert [
         (row.leaf, row.path)
-        for row in small.copy().setLeafCol("leaf").setPathCol("path").transform(rows).collect()
+        for row in small.copy().setLeafCol("leaf").setPathCol("path").transform(rows).itertuples()
     ] == [
         (3, "sky = dry and wind <= 2"),
         (
@@ -75,9 +75,9 @@ def test_json_describes_every_node(small):
 
 
 @pytest.mark.parametrize("learner", [C45Classifier, C45RuleClassifier])
-def test_odd_names_and_values_stay_text(spark, learner):
+def test_odd_names_and_values_stay_text(learner):
     rows = odd_rows(0).dropna()
-    model = learner(featureCols=[ODD_NAME]).fit(odd_table(spark, rows.assign(label=rows[ODD_NAME])))
+    model = learner(featureCols=[ODD_NAME]).fit(rows.assign(label=rows[ODD_NAME]))
     assert json.loads(model.toJSON())["classes"] == sorted(ODD_VALUES)
     assert '"two\\nlines"' in model.toText()
     for page in (model.toHTML(), model._repr_html_()):

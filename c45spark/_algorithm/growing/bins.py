@@ -1,4 +1,4 @@
-"""Bins of continuous features, and their place in a histogram."""
+"""Bins of continuous features, and their position in a histogram."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,16 +10,17 @@ from ..jit import Array, kernel
 from ..splitting.continuous import threshold_between
 from ..tree import Tree
 
-_BUCKETS = 4096
+_BUCKETS_PER_BIN, _MOST_BUCKETS = 16, 1 << 22
 
 
 class _Finder(NamedTuple):
-    """A feature's range in equal buckets, to shorten the search for a value's bin."""
+    """Each feature's range in equal buckets, to shorten the search for a value's bin."""
 
-    edges: Array
-    firsts: Array  # of each bucket: how many edges lie in earlier ones
-    low: float
-    scale: float
+    offsets: Array  # (features + 1): where each feature's cells begin.
+    edges: Array  # (cells): the greatest value of each cell of a continuous feature.
+    firsts: Array  # (features, buckets + 2): how many edges lie in earlier buckets.
+    lows: Array  # (features): where the first bucket begins. NaN for a categorical feature.
+    scales: Array  # (features): buckets to a unit.
 
 
 def quantile_edges(values: Array, counts: Array, max_bins: int) -> Array:
@@ -34,8 +35,8 @@ def quantile_edges(values: Array, counts: Array, max_bins: int) -> Array:
     cap = caps[np.argmax(heavy <= caps)] if (heavy <= caps).any() else mass.min(initial=1)
     reached = np.cumsum(np.minimum(mass, cap))
     wanted = np.arange(1, max_bins) * (reached[-1] / max_bins if len(values) else 0)
-    places = np.unique(np.searchsorted(reached, wanted * (1 - 1e-12)))
-    return np.append(values[places[places < len(values)]], np.inf)
+    positions = np.unique(np.searchsorted(reached, wanted * (1 - 1e-12)))
+    return np.append(values[positions[positions < len(values)]], np.inf)
 
 
 @dataclass(frozen=True)
@@ -53,17 +54,27 @@ class Bins:
 
     def encode(self, values: Array) -> Array:
         """Each value's cell within its feature, in the smallest integer type."""
-        sizes = np.diff(self.offsets)
-        cells = np.empty(values.shape, np.min_scalar_type(sizes.max() - 1))
-        found = np.empty(values.shape[1], np.int32)
-        for feature, finder in enumerate(self._finders):
-            _find_cells(values[feature], finder, sizes[feature] - 1, found)
-            cells[feature] = found
-        return cells
+        cells = np.empty(values.shape, np.uint32)
+        _find_cells(values, self._finder, cells)
+        return cells.astype(np.min_scalar_type(np.diff(self.offsets).max() - 1))
 
     @cached_property
-    def _finders(self) -> list[_Finder]:
-        return list(map(_new_finder, self.edges))
+    def _finder(self) -> _Finder:
+        count = len(self.edges)
+        buckets = min(_BUCKETS_PER_BIN * max(1, *map(len, self.edges)), _MOST_BUCKETS // count)
+        firsts, lows = np.zeros((count, buckets + 2), np.int32), np.full(count, np.nan)
+        finder = _Finder(self.offsets, np.zeros(self.offsets[-1]), firsts, lows, np.ones(count))
+        for feature in np.flatnonzero(self.features["categories"] == 0):
+            edges = self.edges[feature]
+            finite = edges[np.isfinite(edges)]
+            low, high = (finite[0], finite[-1]) if len(finite) > 1 else (0.0, 1.0)
+            scale = buckets / 2 / max(high / 2 - low / 2, 1e-300)
+            with np.errstate(over="ignore"):
+                own = ((edges - low) * scale).clip(0, buckets).astype(np.int64)
+            finder.edges[self.offsets[feature] :][: len(edges)] = edges
+            firsts[feature] = np.searchsorted(own, np.arange(buckets + 2))
+            lows[feature], finder.scales[feature] = low, scale
+        return finder
 
     def decode(self, cells: Array, tree: Tree) -> Array:
         """Values that take the same branches as the original ones, for tested features."""
@@ -88,36 +99,28 @@ class Bins:
         return np.asarray(thresholds)
 
 
-def _new_finder(edges: Array) -> _Finder:
-    finite = edges[np.isfinite(edges)]
-    low, high = (finite[0], finite[-1]) if len(finite) > 1 else (0.0, 1.0)
-    scale = _BUCKETS / 2 / max(high / 2 - low / 2, 1e-300)
-    with np.errstate(over="ignore"):
-        buckets = ((edges - low) * scale).clip(0, _BUCKETS).astype(np.int64)
-    return _Finder(
-        edges, np.searchsorted(buckets, np.arange(_BUCKETS + 2)), float(low), float(scale)
-    )
-
-
 @kernel
-def _find_cells(values: Array, finder: _Finder, missing: int, cells: Array) -> None:
-    """A binary search among the edges in the value's bucket, of which there are few or none."""
-    for row in range(len(values)):
-        value = values[row]
-        if value != value:
-            cells[row] = missing
-        elif len(finder.edges) == 0:
-            cells[row] = min(value, missing)
-        else:
-            bucket = np.uint32(min(max((value - finder.low) * finder.scale, 0.0), _BUCKETS))
-            low, high = finder.firsts[bucket], finder.firsts[bucket + 1]
-            while low < high:
-                middle = (low + high) >> 1
-                if finder.edges[middle] < value:
-                    low = middle + 1
-                else:
-                    high = middle
-            cells[row] = low
+def _find_cells(values: Array, finder: _Finder, cells: Array) -> None:
+    """Fill the (features, rows) cells by a binary search among the few edges in a bucket."""
+    for feature in range(len(values)):
+        edges = finder.edges[finder.offsets[feature] : finder.offsets[feature + 1]]
+        firsts, start, scale = finder.firsts[feature], finder.lows[feature], finder.scales[feature]
+        for row in range(values.shape[1]):
+            value = values[feature, row]
+            if value != value:
+                cells[feature, row] = len(edges) - 1
+            elif start != start:
+                cells[feature, row] = min(value, len(edges) - 1)
+            else:
+                bucket = np.uint32(min(max((value - start) * scale, 0.0), len(firsts) - 2))
+                low, high = firsts[bucket], firsts[bucket + 1]
+                while low < high:
+                    middle = (low + high) >> 1
+                    if edges[middle] < value:
+                        low = middle + 1
+                    else:
+                        high = middle
+                cells[feature, row] = low
 
 
 @kernel

@@ -54,12 +54,12 @@ def _ranked(numbers: Array, rows: Array) -> Array:
 
 
 @kernel
-def distribute(entries: Array, cases: Array, places: Array, target: Array) -> None:
-    """Write each entry at the next place of its case's branch."""
+def distribute(entries: Array, cases: Array, positions: Array, target: Array) -> None:
+    """Write each entry at the next position of its case's branch."""
     for index in range(len(entries)):
         branch = np.uint32(cases[case_of(entries[index])].branch)
-        target[np.uint64(places[branch])] = entries[index]
-        places[branch] += 1
+        target[np.uint64(positions[branch])] = entries[index]
+        positions[branch] += 1
 
 
 @helper

@@ -31,7 +31,7 @@ from ..tree import (
 )
 from .columns import LEAVE, STAY, copy, distribute, merge, sift, sort_columns
 
-# A node that waits its turn: its own entries, those it shares, and the first free place.
+# A node that waits its turn: its own entries, those it shares, and the first free position.
 # If it is sifted, only its first column is still in two parts.
 _TASK = np.dtype(
     [(name, "i8") for name in ("node", "start", "end", "shared_start", "shared_end", "free")]
@@ -44,9 +44,9 @@ class _Arrays(NamedTuple):
     columns: Array
     cases: Array
     sides: Array  # of each row at a two-way test: small enough to stay in the processor's cache
-    whole_weights: Array  # of shared rows at the parent, by place in the first column
+    whole_weights: Array  # of shared rows at the parent, by position in the first column
     spare: Array
-    places: Array  # (2, branches + 1)
+    positions: Array  # (2, branches + 1)
     tasks: Array
 
 
@@ -73,7 +73,7 @@ def grow_exactly(
         tasks["start"][:roots] = tasks["end"][:roots] - sizes
         tasks["free"][:roots] = count
         columns = sort_columns(rows.values, features, cases, sizes, min(room, 64 * count))
-        places = np.zeros((2, len(work.blocks) + 3), np.int64)
+        positions = np.zeros((2, len(work.groups) + 3), np.int64)
         spare = np.empty(count, np.int64)
         arrays = _Arrays(
             columns,
@@ -81,7 +81,7 @@ def grow_exactly(
             np.empty(count, np.int8),
             np.empty(columns.shape[1]),
             spare,
-            places,
+            positions,
             tasks,
         )
         _grow(tree, rows.values, rows.targets, features, arrays, work, settings)
@@ -105,7 +105,7 @@ def _grow(
         waiting -= 1
         task = arrays.tasks[waiting]
         node, stats = tree.nodes[task.node], tree.stats[task.node]
-        _take_shared_rows(task, node.share, arrays, settings.quantum)
+        _take_shared_rows(task, node.share, arrays, settings.weight_step)
         entries = arrays.spare[: task.end - task.start + task.shared_end - task.shared_start]
         _merge_column(arrays.columns[0], task, entries)
         gain_unit = _count(node, stats, entries, arrays.cases, targets, work, settings)
@@ -122,17 +122,17 @@ def _grow(
         if feature == LEAF:
             continue
         column, categories = arrays.columns[feature][start:end], features[feature].categories
-        winner, blocks = work.candidates[feature], 0
+        winner, groups = work.candidates[feature], 0
         if categories:
-            blocks = score_feature(column, arrays.cases, categories, work, settings, winner)
+            groups = score_feature(column, arrays.cases, categories, work, settings, winner)
         else:
             low = values[feature, case_of(column[winner.cut])]
             high = values[feature, case_of(column[winner.cut + 1])]
             node.threshold = threshold_between(low, high, settings.midpoints)
-        add_branches(tree, node, work.blocks[:blocks], categories, settings)
+        add_branches(tree, node, work.groups[:groups], categories, settings)
         _assign_branches(tree, node, values[feature], column, arrays.cases)
         _queue_children(
-            tree.nodes, node, start, end, free, arrays.tasks[waiting:], arrays.places[0]
+            tree.nodes, node, start, end, free, arrays.tasks[waiting:], arrays.positions[0]
         )
         # Children at the depth limit are only counted, which takes one column.
         wanted = len(features) if node.depth + 1 < settings.max_depth else 1
@@ -144,10 +144,10 @@ def _grow(
 
 
 @helper
-def _take_shared_rows(task: Record, share: float, arrays: _Arrays, quantum: float) -> None:
-    for place in range(task.shared_start, task.shared_end):
-        case = arrays.cases[case_of(arrays.columns[0, place])]
-        case.weight = case.amount = on_grid(arrays.whole_weights[place] * share, quantum)
+def _take_shared_rows(task: Record, share: float, arrays: _Arrays, weight_step: float) -> None:
+    for position in range(task.shared_start, task.shared_end):
+        case = arrays.cases[case_of(arrays.columns[0, position])]
+        case.weight = case.amount = on_grid(arrays.whole_weights[position] * share, weight_step)
 
 
 @helper
@@ -157,7 +157,7 @@ def _merge_column(column: Array, task: Record, target: Array) -> None:
 
 @helper
 def _gather(task: Record, columns: Array, spare: Array) -> tuple[int, int, int]:
-    """Bring a node's entries into one range. Returns it, and the first free place."""
+    """Bring a node's entries into one range. Returns it, and the first free position."""
     if task.shared_start == task.shared_end:
         return task.start, task.end, task.free
     size = task.end - task.start + task.shared_end - task.shared_start
@@ -248,31 +248,31 @@ def _queue_children(
         if nodes[child].share > nodes[heaviest].share:
             heaviest = child
     starts[node.child_count] = shared_start - start
-    place = shared_start
+    position = shared_start
     for turn in range(node.child_count):
         child = heaviest if turn == 0 else node.first_child + turn
         if turn > 0 and child == heaviest:
             child = node.first_child
         task = tasks[turn]
-        task.node, task.start, task.end = child, place - nodes[child].rows, place
+        task.node, task.start, task.end = child, position - nodes[child].rows, position
         task.shared_start, task.shared_end, task.free = shared_start, end, free
         task.sifted = False
-        place = task.start
-        starts[child - node.first_child] = place - start
+        position = task.start
+        starts[child - node.first_child] = position - start
 
 
 @helper
 def _partition(branches: int, start: int, end: int, columns: int, arrays: _Arrays) -> None:
-    starts, places = arrays.places[0][: branches + 1], arrays.places[1]
+    starts, positions = arrays.positions[0][: branches + 1], arrays.positions[1]
     for feature in range(columns):
         column = arrays.columns[feature][start:end]
         if feature > 0 and _is_spent(column):
             continue
-        copy(starts, places)
-        distribute(column, arrays.cases, places, arrays.spare)
+        copy(starts, positions)
+        distribute(column, arrays.cases, positions, arrays.spare)
         copy(arrays.spare[: end - start], column)
-    for place in range(start + starts[branches], end):
-        arrays.whole_weights[place] = arrays.cases[case_of(arrays.columns[0, place])].weight
+    for position in range(start + starts[branches], end):
+        arrays.whole_weights[position] = arrays.cases[case_of(arrays.columns[0, position])].weight
 
 
 @helper
@@ -282,8 +282,8 @@ def _sift(heavy: Record, light: Record, first_child: int, arrays: _Arrays) -> No
     size = light.end - light.start + shared
     if shared and light.free + size > arrays.columns.shape[1]:
         raise OutOfRoom
-    for place in range(start, end):
-        row = case_of(arrays.columns[0, place])
+    for position in range(start, end):
+        row = case_of(arrays.columns[0, position])
         child = first_child + arrays.cases[row].branch
         arrays.sides[row] = STAY * (child != light.node) + LEAVE * (child != heavy.node)
     for feature in range(1, len(arrays.columns)):

@@ -50,7 +50,7 @@ class Counter:
     def arrivals(self, rows: BinnedRows) -> Iterator[Array]:
         """The rows that reach the nodes, with each node's position in place of its index."""
         values = self._bins.decode(rows.cells, self._tree)
-        for arrivals in route(self._tree, values, rows.weights, self._settings.quantum):
+        for arrivals in route(self._tree, values, rows.weights, self._settings.weight_step):
             arrivals["node"] = self._slots[arrivals["node"]]
             yield arrivals[arrivals["node"] >= 0]
 

@@ -32,7 +32,7 @@ from ..tree import (
 from .bins import Bins
 from .histograms import FIRST_SUM, ROWS, WEIGHT
 
-PEELED_SHARE = 0.1  # a test peels if all but one of its branches hold at most this
+SKEWED_SHARE = 0.1  # A split is skewed if all but one of its branches hold at most this.
 _ROUNDING = 1e-12  # squared error below this share of the raw squares is noise
 
 
@@ -61,7 +61,7 @@ def split_nodes(
     """
     labels = 1 if settings.criterion == SQUARED_ERROR else tree.stats.shape[1]
     work = new_workspace(bins.features, labels, 0, settings.categorical_split)
-    room = len(nodes) * (len(work.blocks) + 1)
+    room = len(nodes) * (len(work.groups) + 1)
     if min(len(tree.nodes) - tree.used[0], len(tree.routes) - tree.used[1]) < room:
         tree = with_room(tree, room + int(tree.used[0]))
     longest = int(np.diff(bins.offsets).max()) * labels
@@ -114,11 +114,11 @@ def _split_nodes(
         cells, winner = histogram[offsets[feature] : offsets[feature + 1]], candidates[feature]
         entries = _as_entries(cells, offset, gain_unit, level.entries, cases, settings)
         categories = features[feature].categories
-        blocks = score_feature(level.entries[:entries], cases, categories, work, settings, winner)
+        groups = score_feature(level.entries[:entries], cases, categories, work, settings, winner)
         if categories == 0:
             node.threshold = level.cuts[slot, 0] = rank_of(level.entries[winner.cut])
             level.cuts[slot, 1] = rank_of(level.entries[winner.cut + 1])
-        add_branches(tree, node, work.blocks[:blocks], categories, settings)
+        add_branches(tree, node, work.groups[:groups], categories, settings)
         _count_children(tree, node, cells, level.centres[slot], settings)
 
 
@@ -181,13 +181,13 @@ def _count_children(
 ) -> None:
     for index in range(len(cells) - 1):
         if cells[index, ROWS]:
-            place = node.first_child + branch_of(node, tree.routes, float(index))
-            _add_cell(tree.nodes[place], tree.stats[place], cells[index], 1.0)
+            position = node.first_child + branch_of(node, tree.routes, float(index))
+            _add_cell(tree.nodes[position], tree.stats[position], cells[index], 1.0)
     unknown = cells[len(cells) - 1]
-    for place in children(node):
-        child = tree.nodes[place]
+    for position in children(node):
+        child = tree.nodes[position]
         child.share = child.weight / (node.weight - unknown[WEIGHT])
-        _add_cell(child, tree.stats[place], unknown, child.share)
-        _finish_counting(child, tree.stats[place], centre, False, settings)
-        if unknown[ROWS] == 0 and child.rows >= (1 - PEELED_SHARE) * node.rows:
-            child.peels = min(node.peels + 1, 255)
+        _add_cell(child, tree.stats[position], unknown, child.share)
+        _finish_counting(child, tree.stats[position], centre, False, settings)
+        if unknown[ROWS] == 0 and child.rows >= (1 - SKEWED_SHARE) * node.rows:
+            child.skewed_splits = min(node.skewed_splits + 1, 255)

@@ -1,5 +1,7 @@
 """Moving each threshold down to the greatest training value that does not exceed it."""
 
+from collections import defaultdict
+
 import numpy as np
 
 from ..jit import Array
@@ -8,9 +10,12 @@ from ..tree import Tree
 Bounds = dict[int, Array]  # by feature, sorted
 
 
-def threshold_bounds(tree: Tree) -> Bounds:
-    tests = _continuous_tests(tree)
-    return {feature: np.unique(tree.nodes["threshold"][nodes]) for feature, nodes in tests.items()}
+def threshold_bounds(trees: list[Tree]) -> Bounds:
+    found = defaultdict(list)
+    for tree in trees:
+        for feature, nodes in _continuous_tests(tree).items():
+            found[feature].append(tree.nodes["threshold"][nodes])
+    return {feature: np.unique(np.concatenate(parts)) for feature, parts in found.items()}
 
 
 def nothing_seen(bounds: Bounds) -> Bounds:
@@ -20,16 +25,17 @@ def nothing_seen(bounds: Bounds) -> Bounds:
 def note_values(bounds: Bounds, values: Array | dict[int, Array], greatest: Bounds) -> None:
     """Keep the greatest value seen up to each bound."""
     for feature, limits in bounds.items():
-        column = np.sort(values[feature])
+        column = np.sort(np.append(values[feature], np.nan))  # A view may leave a block empty.
         ends = np.searchsorted(column, limits, side="right")
         below = np.where(ends > 0, column[ends - 1], -np.inf)
         np.maximum(greatest[feature], below, out=greatest[feature])
 
 
-def move_thresholds(tree: Tree, bounds: Bounds, greatest: Bounds) -> None:
-    for feature, nodes in _continuous_tests(tree).items():
-        places = np.searchsorted(bounds[feature], tree.nodes["threshold"][nodes])
-        tree.nodes["threshold"][nodes] = greatest[feature][places]
+def move_thresholds(trees: list[Tree], bounds: Bounds, greatest: Bounds) -> None:
+    for tree in trees:
+        for feature, nodes in _continuous_tests(tree).items():
+            indexes = np.searchsorted(bounds[feature], tree.nodes["threshold"][nodes])
+            tree.nodes["threshold"][nodes] = greatest[feature][indexes]
 
 
 def _continuous_tests(tree: Tree) -> dict[int, Array]:

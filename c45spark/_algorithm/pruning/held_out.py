@@ -6,15 +6,15 @@ from ..jit import Array, kernel
 from ..routing import Rows, route
 from ..tree import MEAN, Tree, children
 
-_WEIGHT, _SUM, _SQUARES = range(3)  # regression tallies, of the target minus the node's mean
+_WEIGHT, _SUM, _SQUARES = range(3)  # regression sums, of the target minus the node's mean
 
 
-def new_tallies(tree: Tree, regression: bool) -> Array:
+def new_sums(tree: Tree, regression: bool) -> Array:
     return np.zeros((len(tree.nodes), 3 if regression else tree.stats.shape[1]))
 
 
-def add_rows(tree: Tree, rows: Rows, regression: bool, tallies: Array) -> None:
-    """Tally the rows at the nodes where they end up."""
+def add_rows(tree: Tree, rows: Rows, regression: bool, sums: Array) -> None:
+    """Count the rows at the nodes where they end up."""
     for arrivals in route(tree, rows.values, rows.weights):
         nodes, weights, targets = (
             arrivals["node"],
@@ -23,35 +23,33 @@ def add_rows(tree: Tree, rows: Rows, regression: bool, tallies: Array) -> None:
         )
         if regression:
             misses = targets - tree.stats[nodes, MEAN]
-            np.add.at(tallies, nodes, weights[:, None] * misses[:, None] ** np.arange(3))
+            np.add.at(sums, nodes, weights[:, None] * misses[:, None] ** np.arange(3))
         else:
-            np.add.at(tallies, (nodes, targets.astype(np.int64)), weights)
+            np.add.at(sums, (nodes, targets.astype(np.int64)), weights)
 
 
-def record_errors(tree: Tree, tallies: Array, regression: bool) -> None:
+def record_errors(tree: Tree, sums: Array, regression: bool) -> None:
     """Store each node's errors, as a share of the held-out weight."""
 
     def errors() -> Array:
         if regression:
-            return tallies[:, _SQUARES].copy()
-        return np.asarray(
-            tallies.sum(axis=1) - tallies[np.arange(len(tallies)), tree.nodes["label"]]
-        )
+            return sums[:, _SQUARES].copy()
+        return np.asarray(sums.sum(axis=1) - sums[np.arange(len(sums)), tree.nodes["label"]])
 
-    total = tallies[:, _WEIGHT].sum() if regression else tallies.sum()
+    total = sums[:, _WEIGHT].sum() if regression else sums.sum()
     tree.nodes["stranded_error"] = errors() / total
-    _sum_upwards(tree, tallies, regression)
+    _sum_upwards(tree, sums, regression)
     tree.nodes["held_out_error"] = errors() / total
 
 
 @kernel
-def _sum_upwards(tree: Tree, tallies: Array, regression: bool) -> None:
+def _sum_upwards(tree: Tree, sums: Array, regression: bool) -> None:
     for index in range(len(tree.nodes) - 1, -1, -1):
         for child in children(tree.nodes[index]):
-            for column in range(tallies.shape[1]):
-                tallies[index, column] += tallies[child, column]
+            for column in range(sums.shape[1]):
+                sums[index, column] += sums[child, column]
             if regression:
                 shift = tree.stats[child, MEAN] - tree.stats[index, MEAN]
-                weight, total = tallies[child, _WEIGHT], tallies[child, _SUM]
-                tallies[index, _SUM] += weight * shift
-                tallies[index, _SQUARES] += shift * (2 * total + weight * shift)
+                weight, total = sums[child, _WEIGHT], sums[child, _SUM]
+                sums[index, _SUM] += weight * shift
+                sums[index, _SQUARES] += shift * (2 * total + weight * shift)

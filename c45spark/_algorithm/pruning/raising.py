@@ -21,7 +21,12 @@ from .walk import FRESH, VISIT, Walk, add_counts, begin, group_rows, next_child
 
 
 def prune_with_raising(
-    forest: Tree, rows: Rows, sizes: Array, features: Array, confidence: Confidence, quantum: float
+    forest: Tree,
+    rows: Rows,
+    sizes: Array,
+    features: Array,
+    confidence: Confidence,
+    weight_step: float,
 ) -> Tree:
     """Prune each root's tree with its run of `sizes` rows."""
     count = len(rows.weights)
@@ -30,9 +35,9 @@ def prune_with_raising(
         tree = with_room(forest, room)
         cases = np.zeros(count, CASE)
         cases["weight"], cases["label"] = rows.weights, rows.targets
-        places = np.zeros(features["categories"].max() + 3, np.int64)
+        positions = np.zeros(features["categories"].max() + 3, np.int64)
         order = np.arange(count, dtype=np.uint32)
-        walk = Walk(rows.values, cases, order, np.empty_like(order), places, quantum)
+        walk = Walk(rows.values, cases, order, np.empty_like(order), positions, weight_step)
         visits = np.zeros(forest.nodes["depth"].max() + 2, VISIT)
         _prune(tree, sizes, walk, visits, np.zeros(tree.stats.shape[1]), confidence)
         return tree
@@ -150,6 +155,6 @@ def _move_others_first(tree: Tree, parent: Record, child: int, walk: Walk) -> in
     for sibling in range(tree.nodes[parent.node].first_child, child):
         start += tree.nodes[sibling].rows
     own = tree.nodes[child].rows
-    for place in range(start, len(rows) - own):
-        rows[place], rows[place + own] = rows[place + own], rows[place]
+    for position in range(start, len(rows) - own):
+        rows[position], rows[position + own] = rows[position + own], rows[position]
     return int(len(rows) - own)

@@ -25,8 +25,8 @@ class Walk(NamedTuple):
     cases: Array
     order: Array
     spare: Array
-    places: Array  # one per category, and two more
-    quantum: float
+    positions: Array  # one per category, and two more
+    weight_step: float
 
 
 @helper
@@ -37,9 +37,9 @@ def begin(visit: Record, node: int, start: int, end: int) -> None:
 @helper
 def add_counts(visit: Record, walk: Walk, counts: Array) -> float:
     """Add the visit's rows to the class counts, and return the counts' total."""
-    for place in range(visit.start, visit.end):
-        case = walk.cases[walk.order[place]]
-        counts[case.label] += on_grid(case.weight, walk.quantum)
+    for position in range(visit.start, visit.end):
+        case = walk.cases[walk.order[position]]
+        counts[case.label] += on_grid(case.weight, walk.weight_step)
     total = 0.0
     for label in range(len(counts)):
         total += counts[label]
@@ -61,37 +61,37 @@ def group_rows(tree: Tree, visit: Record, walk: Walk, on_top: bool) -> None:
         child.rows, child.share = 0, child.weight if on_top else 0.0
         known += child.share
     visit.unknown = len(rows)
-    for place in range(len(rows)):
-        case = walk.cases[rows[place]]
+    for position in range(len(rows)):
+        case = walk.cases[rows[position]]
         if case.branch != UNKNOWN:
             child, weight = (
                 tree.nodes[node.first_child + case.branch],
-                on_grid(case.weight, walk.quantum),
+                on_grid(case.weight, walk.weight_step),
             )
             child.rows += 1
             child.share += weight
             known += weight
             visit.unknown -= 1
-    walk.places[0], start = 0, visit.unknown
+    walk.positions[0], start = 0, visit.unknown
     for index in children(node):
         tree.nodes[index].share /= known
-        walk.places[1 + index - node.first_child] = start
+        walk.positions[1 + index - node.first_child] = start
         start += tree.nodes[index].rows
-    for place in range(len(rows)):
-        group = 1 + walk.cases[rows[place]].branch
-        walk.spare[walk.places[group]] = rows[place]
-        walk.places[group] += 1
-    for place in range(len(rows)):
-        rows[place] = walk.spare[place]
+    for position in range(len(rows)):
+        group = 1 + walk.cases[rows[position]].branch
+        walk.spare[walk.positions[group]] = rows[position]
+        walk.positions[group] += 1
+    for position in range(len(rows)):
+        rows[position] = walk.spare[position]
     visit.branch, visit.cursor = -1, visit.start + visit.unknown
 
 
 @helper
 def _find_branches(node: Record, routes: Array, rows: Array, walk: Walk) -> bool:
     column, all_listed = walk.values[node.feature], True
-    for place in range(len(rows)):
-        branch = branch_of(node, routes, column[rows[place]])
-        walk.cases[rows[place]].branch = branch
+    for position in range(len(rows)):
+        branch = branch_of(node, routes, column[rows[position]])
+        walk.cases[rows[position]].branch = branch
         all_listed &= branch != UNLISTED
     return all_listed
 
@@ -107,14 +107,14 @@ def _add_missing_branches(tree: Tree, node: Record, rows: Array, walk: Walk) -> 
         for branch in range(old_count):
             copy_node(tree, old_child + branch, tree, node.first_child + branch)
         return
-    sources, absent, added, count = walk.places, -2, -1, old_count
+    sources, absent, added, count = walk.positions, -2, -1, old_count
     for category in range(len(sources)):
         sources[category] = absent
     for index in range(old_route, old_route + route_count):
         sources[tree.routes[index].category] = old_child + tree.routes[index].branch
-    for place in range(len(rows)):
-        if walk.cases[rows[place]].branch == UNLISTED:
-            category = int(walk.values[node.feature, rows[place]])
+    for position in range(len(rows)):
+        if walk.cases[rows[position]].branch == UNLISTED:
+            category = int(walk.values[node.feature, rows[position]])
             count += sources[category] == absent
             sources[category] = added
     add_children(tree, node, count, count)
@@ -139,8 +139,8 @@ def next_child(tree: Tree, visit: Record, below: Record, walk: Walk) -> bool:
         child = tree.nodes[node.first_child + visit.branch]
         if child.share > 0 and child.rows + visit.unknown > 0:
             start = visit.cursor - visit.unknown
-            for place in range(start, visit.cursor):
-                walk.cases[walk.order[place]].weight *= child.share
+            for position in range(start, visit.cursor):
+                walk.cases[walk.order[position]].weight *= child.share
             visit.share = child.share
             visit.cursor += child.rows
             begin(below, node.first_child + visit.branch, start, visit.cursor)
@@ -152,10 +152,10 @@ def next_child(tree: Tree, visit: Record, below: Record, walk: Walk) -> bool:
 def _take_back_unknown(rows: Array, feature: int, share: float, walk: Walk) -> None:
     """Restore the unknown rows' weights and move them to the end."""
     known = 0
-    for place in range(len(rows)):
-        row = rows[place]
+    for position in range(len(rows)):
+        row = rows[position]
         if np.isnan(walk.values[feature, row]):
             walk.cases[row].weight /= share
         else:
-            rows[place], rows[known] = rows[known], row
+            rows[position], rows[known] = rows[known], row
             known += 1

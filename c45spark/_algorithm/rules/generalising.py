@@ -17,7 +17,7 @@ _HIGHEST_USEFUL_RATE = 0.7
 
 class _Scratch(NamedTuple):
     failed: Array  # for each row: how many conditions it fails
-    culprit: Array  # the sum of their places, which names the condition if there is just one
+    culprit: Array  # the sum of their positions, which names the condition if there is just one
     near: (
         Array  # (conditions + 1, 2): weight and errors that only this one keeps out; last, covered
     )
@@ -98,22 +98,22 @@ def _generalise(
         tests, near = rules.tests[start:end], scratch.near[: end - start + 1]
         for row in range(len(rows.weights)):
             scratch.failed[row] = scratch.culprit[row] = 0
-        for place in range(len(tests)):
-            _count_failures(tests, place, as_int(1), rules.codes, rows.values, scratch)
+        for position in range(len(tests)):
+            _count_failures(tests, position, as_int(1), rules.codes, rows.values, scratch)
         while True:
-            _tally(rules.labels[rule], rows, scratch, near)
-            place, rates[rule] = _best_removal(near, kept[start:end], confidence)
-            if place < 0:
+            _count_near(rules.labels[rule], rows, scratch, near)
+            position, rates[rule] = _best_removal(near, kept[start:end], confidence)
+            if position < 0:
                 break
-            kept[start + place] = False
-            _count_failures(tests, place, as_int(-1), rules.codes, rows.values, scratch)
+            kept[start + position] = False
+            _count_failures(tests, position, as_int(-1), rules.codes, rows.values, scratch)
 
 
 @helper
 def _count_failures(
-    tests: Array, place: int, sign: int, codes: Array, values: Array, scratch: _Scratch
+    tests: Array, position: int, sign: int, codes: Array, values: Array, scratch: _Scratch
 ) -> None:
-    test, failed, culprit = tests[place], scratch.failed, scratch.culprit
+    test, failed, culprit = tests[position], scratch.failed, scratch.culprit
     column, threshold = values[test.feature], test.threshold
     if test.operator <= ABOVE:  # a loop of its own, which the compiler can vectorise
         at_most = test.operator == AT_MOST
@@ -122,23 +122,23 @@ def _count_failures(
                 0 if (column[row] <= threshold if at_most else column[row] > threshold) else sign
             )
             failed[row] += change
-            culprit[row] += change * place
+            culprit[row] += change * position
         return
     for row in range(len(column)):
         change = 0 if passes(test, codes, column[row]) else sign
         failed[row] += change
-        culprit[row] += change * place
+        culprit[row] += change * position
 
 
 @helper
-def _tally(label: int, rows: Rows, scratch: _Scratch, near: Array) -> None:
-    for place in range(len(near)):
-        near[place, 0] = near[place, 1] = 0.0
+def _count_near(label: int, rows: Rows, scratch: _Scratch, near: Array) -> None:
+    for position in range(len(near)):
+        near[position, 0] = near[position, 1] = 0.0
     for row in range(len(rows.weights)):
         if scratch.failed[row] <= 1:
-            place = scratch.culprit[row] if scratch.failed[row] else len(near) - 1
-            near[place, 0] += rows.weights[row]
-            near[place, 1] += rows.weights[row] * (rows.targets[row] != label)
+            position = scratch.culprit[row] if scratch.failed[row] else len(near) - 1
+            near[position, 0] += rows.weights[row]
+            near[position, 1] += rows.weights[row] * (rows.targets[row] != label)
 
 
 @helper
@@ -147,13 +147,13 @@ def _best_removal(near: Array, kept: Array, confidence: Confidence) -> tuple[int
     weight, errors = near[len(kept), 0], near[len(kept), 1]
     rate = _pessimistic_rate(weight, errors, confidence)
     best, best_rate, harmless = -1, np.inf, False
-    for place in range(len(kept)):
-        if kept[place]:
-            wider, wrong = weight + near[place, 0], errors + near[place, 1]
+    for position in range(len(kept)):
+        if kept[position]:
+            wider, wrong = weight + near[position, 0], errors + near[position, 1]
             new_rate = _pessimistic_rate(wider, wrong, confidence)
             harmless |= new_rate <= rate + TIE or wrong * weight <= errors * wider
             if new_rate <= best_rate + TIE:
-                best, best_rate = place, new_rate
+                best, best_rate = position, new_rate
     return best if harmless else -1, rate
 
 

@@ -25,8 +25,8 @@ class Rules(NamedTuple):
     def take(self, chosen: Array) -> "Rules":
         sizes = np.diff(self.starts)[chosen]
         starts = np.concatenate([[0], np.cumsum(sizes)])
-        places = np.arange(starts[-1]) + np.repeat(self.starts[chosen] - starts[:-1], sizes)
-        return Rules(self.tests[places], starts, self.labels[chosen], self.codes)
+        positions = np.arange(starts[-1]) + np.repeat(self.starts[chosen] - starts[:-1], sizes)
+        return Rules(self.tests[positions], starts, self.labels[chosen], self.codes)
 
 
 def first_match(rules: Rules, values: Array) -> Array:
@@ -78,8 +78,8 @@ def _matching_rows(rules: Rules, rule: int, values: Array, rows: Array) -> int:
     for index in range(rules.starts[rule], rules.starts[rule + 1]):
         test, kept = rules.tests[index], 0
         column = values[test.feature]
-        for place in range(count):
-            rows[kept] = rows[place]
-            kept += passes(test, rules.codes, column[np.uint32(rows[place])])
+        for position in range(count):
+            rows[kept] = rows[position]
+            kept += passes(test, rules.codes, column[np.uint32(rows[position])])
         count = kept
     return count

@@ -41,12 +41,12 @@ def order_rules(
 def _first_harmful(
     order: list[int], labels: Array, default: int, matches: list[Array], rows: Rows
 ) -> int | None:
-    """The place of the first rule without which the training error would be lower."""
+    """The position of the first rule without which the training error would be lower."""
     first, second = np.full((2, len(rows.weights)), len(order))
-    for place in reversed(range(len(order))):
-        matched = matches[order[place]]
+    for position in reversed(range(len(order))):
+        matched = matches[order[position]]
         second[matched] = first[matched]
-        first[matched] = place
+        first[matched] = position
     classes = np.append(labels[order], default)
     gained = (classes[second] == rows.targets).astype(int) - (classes[first] == rows.targets)
     harmful = np.flatnonzero(np.bincount(first, rows.weights * gained)[: len(order)] > WEIGHT_SLACK)

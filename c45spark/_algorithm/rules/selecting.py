@@ -35,9 +35,9 @@ def rule_bits(rules: Rules, rows: Rows, features: Array) -> Array:
     bits = np.zeros(len(features))
     for feature, column in enumerate(rows.values):
         known = ~np.isnan(column)
-        values, places = np.unique(column[known], return_inverse=True)
+        values, positions = np.unique(column[known], return_inverse=True)
         if features["categories"][feature]:
-            bits[feature] = _entropy(np.bincount(places, rows.weights[known]))
+            bits[feature] = _entropy(np.bincount(positions, rows.weights[known]))
         elif len(values):
             bits[feature] = 1 + math.log2(len(values)) / 2
     running = np.concatenate([[0], np.cumsum(bits[rules.tests["feature"]] + _entropy(bits))])
@@ -107,8 +107,8 @@ def _climb_from(starts: Array, climb: bool, search: _Search, costs: Array) -> No
 def _toggle(rule: int, search: _Search) -> None:
     adding = not search.chosen[rule]
     search.chosen[rule] = adding
-    for place in range(search.rule_starts[rule], search.rule_starts[rule + 1]):
-        row = search.rule_rows[place]
+    for position in range(search.rule_starts[rule], search.rule_starts[rule + 1]):
+        row = search.rule_rows[position]
         others = search.cover_counts[row] - (not adding)
         search.cover_counts[row] = others + adding
         if others > 1:

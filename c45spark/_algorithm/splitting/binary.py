@@ -10,14 +10,14 @@ import numpy as np
 from ..jit import Array, Record, helper
 from ..settings import TIE, Settings, least_branch_weight, reaches, uses_entropy
 from .entries import KNOWN_SUMS, LOW_SUMS, Workspace, clear
-from .impurity import joint_spread, split_info, spread, xlogx
+from .impurity import joint_impurity, split_info, weighted_impurity, xlogx
 
 _MOST_TRIED_IN_FULL = 10
 
 
 @helper
 def score_two_sets(count: int, work: Workspace, settings: Settings, candidate: Record) -> None:
-    """Leaves branch 0 on the blocks of the lighter set, and 1 on the others."""
+    """Leaves branch 0 on the groups of the lighter set, and 1 on the others."""
     weight, known, labels = work.totals[0].weight, work.totals[0].known, work.sums.shape[1]
     best = np.inf
     if labels > 2 and count <= _MOST_TRIED_IN_FULL:
@@ -28,28 +28,28 @@ def score_two_sets(count: int, work: Workspace, settings: Settings, candidate: R
                 best = _try_cuts(count, label, best, work, settings)
     candidate.valid = best < np.inf
     if candidate.valid:
-        low = _put_lighter_first(work.blocks[:count], known)
-        before = spread(known, work.sums[KNOWN_SUMS], uses_entropy(settings), work.logs)
+        low = _put_lighter_first(work.groups[:count], known)
+        before = weighted_impurity(known, work.sums[KNOWN_SUMS], uses_entropy(settings), work.logs)
         sides = xlogx(low, work.logs) + xlogx(known - low, work.logs)
         candidate.gain = (before - best) / weight
         candidate.split_info = split_info(sides, known, weight, work.logs)
 
 
 @helper
-def _spread_after(low: float, work: Workspace, settings: Settings) -> float:
+def _impurity_after(low: float, work: Workspace, settings: Settings) -> float:
     high, entropy = work.totals[0].known - low, uses_entropy(settings)
     if not reaches(min(low, high), least_branch_weight(settings)):
         return np.inf
     sums, low_sums = work.sums[KNOWN_SUMS], work.sums[LOW_SUMS]
-    after = spread(low, low_sums, entropy, work.logs)
-    return after + joint_spread(high, sums, -1.0, low_sums, entropy, work.logs)
+    after = weighted_impurity(low, low_sums, entropy, work.logs)
+    return after + joint_impurity(high, sums, -1.0, low_sums, entropy, work.logs)
 
 
 @helper
 def _move_low(index: int, work: Workspace) -> float:
     for label in range(work.sums.shape[1]):
-        work.sums[LOW_SUMS, label] += work.block_sums[index, label]
-    return float(work.blocks[index].weight)
+        work.sums[LOW_SUMS, label] += work.group_sums[index, label]
+    return float(work.groups[index].weight)
 
 
 @helper
@@ -61,59 +61,59 @@ def _try_all(count: int, work: Workspace, settings: Settings) -> float:
         for index in range(count):
             if members >> index & 1:
                 low += _move_low(index, work)
-        after = _spread_after(low, work, settings)
+        after = _impurity_after(low, work, settings)
         if after < best - TIE * work.totals[0].weight:
             best, best_members = after, members
     for index in range(count):
-        work.blocks[index].branch = 1 - (best_members >> index & 1)
+        work.groups[index].branch = 1 - (best_members >> index & 1)
     return best
 
 
 @helper
 def _try_cuts(count: int, label: int, best: float, work: Workspace, settings: Settings) -> float:
-    blocks = work.blocks[:count]
+    groups = work.groups[:count]
     for index in range(count):
         # Rounded, so that equal means keep the categories' order whatever the sums' last bits.
-        blocks[index].key = np.rint(work.block_sums[index, label] / blocks[index].weight / TIE)
-        blocks[index].order = index
-    _sort_by_key(blocks)
+        groups[index].key = np.rint(work.group_sums[index, label] / groups[index].weight / TIE)
+        groups[index].order = index
+    _sort_by_key(groups)
     clear(work.sums[LOW_SUMS])
     low, best_cut = 0.0, -1
-    for place in range(count - 1):
-        low += _move_low(blocks[place].order, work)
-        after = _spread_after(low, work, settings)
+    for position in range(count - 1):
+        low += _move_low(groups[position].order, work)
+        after = _impurity_after(low, work, settings)
         if after < best - TIE * work.totals[0].weight:
-            best, best_cut = after, place
+            best, best_cut = after, position
     if best_cut >= 0:
-        for place in range(count):
-            blocks[blocks[place].order].branch = place > best_cut
+        for position in range(count):
+            groups[groups[position].order].branch = position > best_cut
     return best
 
 
 @helper
-def _sort_by_key(blocks: Array) -> None:
+def _sort_by_key(groups: Array) -> None:
     """Shell-sort the `order` field, which needs no memory."""
-    gap = len(blocks)
+    gap = len(groups)
     while gap > 1:
         gap = max(1, gap * 4 // 9)
-        for start in range(gap, len(blocks)):
-            moving, place = blocks[start].order, start
-            while place >= gap:
-                other = blocks[place - gap].order
-                difference = blocks[other].key - blocks[moving].key
+        for start in range(gap, len(groups)):
+            moving, position = groups[start].order, start
+            while position >= gap:
+                other = groups[position - gap].order
+                difference = groups[other].key - groups[moving].key
                 if difference < 0 or (difference == 0 and other < moving):
                     break
-                blocks[place].order = other
-                place -= gap
-            blocks[place].order = moving
+                groups[position].order = other
+                position -= gap
+            groups[position].order = moving
 
 
 @helper
-def _put_lighter_first(blocks: Array, known: float) -> float:
+def _put_lighter_first(groups: Array, known: float) -> float:
     low = 0.0
-    for index in range(len(blocks)):
-        low += blocks[index].weight * (1 - blocks[index].branch)
-    if 2 * low > known or (2 * low == known and blocks[0].branch == 1):
-        for index in range(len(blocks)):
-            blocks[index].branch = 1 - blocks[index].branch
+    for index in range(len(groups)):
+        low += groups[index].weight * (1 - groups[index].branch)
+    if 2 * low > known or (2 * low == known and groups[0].branch == 1):
+        for index in range(len(groups)):
+            groups[index].branch = 1 - groups[index].branch
     return low

@@ -5,7 +5,7 @@ import numpy as np
 from ..jit import Array, Record, helper
 from ..settings import TIE, WEIGHT_SLACK, Settings, least_branch_weight, reaches, uses_entropy
 from .entries import KNOWN_SUMS, LOW_SUMS, SPARE_SUMS, Workspace, case_of, rank_of
-from .impurity import joint_spread, split_info, spread, xlogx
+from .impurity import joint_impurity, split_info, weighted_impurity, xlogx
 from .two_classes import cut_weighted_rows, cut_whole_rows
 
 _MOST_CASES_NEEDED = 25.0
@@ -20,7 +20,7 @@ def score_thresholds(
         return
     least = _least_side_weight(known, work.sums.shape[1], settings)
     entropy = uses_entropy(settings)
-    before = spread(known, work.sums[KNOWN_SUMS], entropy, work.logs)
+    before = weighted_impurity(known, work.sums[KNOWN_SUMS], entropy, work.logs)
     if not entropy or work.sums.shape[1] != 2:
         cut, low, after, tries = _best_cut(entries, cases, work, least, entropy)
     elif work.totals[0].whole_rows:
@@ -52,7 +52,7 @@ def _least_side_weight(known: float, classes: int, settings: Settings) -> float:
 def _best_cut(
     entries: Array, cases: Array, work: Workspace, least: float, entropy: bool
 ) -> tuple[int, float, float, int]:
-    """The best cut, the weight below it, the spread after it, and how many were tried.
+    """The best cut, the weight below it, the impurity after it, and how many were tried.
 
     Entropy is kept up to date class by class, so a step costs the same for any number
     of classes.
@@ -84,8 +84,8 @@ def _best_cut(
         if entropy:
             after = xlogx(low, logs) + xlogx(high, logs) - class_terms
         else:
-            after = spread(low, low_sums, entropy, logs)
-            after += joint_spread(high, sums, -1.0, low_sums, entropy, logs)
+            after = weighted_impurity(low, low_sums, entropy, logs)
+            after += joint_impurity(high, sums, -1.0, low_sums, entropy, logs)
         if after < best - margin:
             best, best_cut, best_low = after, index, low
     return best_cut, best_low, best, tries

@@ -28,14 +28,14 @@ CANDIDATE = np.dtype(
 # With `whole_rows`, each case weighs 1 and the table of logs reaches their number.
 TOTALS = np.dtype([("weight", "f8"), ("known", "f8"), ("whole_rows", "?")], align=True)
 
-# A category at the node, and the block of categories that takes its place in a grouping.
-BLOCK = np.dtype(
+# A category at the node, and the group of categories that takes its place in a grouping.
+GROUP = np.dtype(
     [
         ("category", "i4"),
         ("branch", "i4"),
         ("order", "i8"),
         ("weight", "f8"),
-        ("spread", "f8"),
+        ("impurity", "f8"),
         ("key", "f8"),
         ("floor", "f8"),
         ("saving", "f8"),
@@ -52,8 +52,8 @@ class Workspace(NamedTuple):
     totals: Array
     sums: Array  # (4, labels)
     candidates: Array
-    blocks: Array
-    block_sums: Array  # (categories, labels)
+    groups: Array
+    group_sums: Array  # (categories, labels)
     logs: Array  # x·lg x of whole numbers
     # True or None. Numba does not compile a branch that an argument of None rules out.
     subset: bool | None
@@ -69,7 +69,7 @@ def new_workspace(
         np.zeros(1, TOTALS),
         np.zeros((4, labels)),
         np.zeros(len(features), CANDIDATE),
-        np.zeros(categories, BLOCK),
+        np.zeros(categories, GROUP),
         np.zeros((categories, labels)),
         whole * np.log2(np.maximum(whole, 1)),
         split_style == SUBSET or None,

@@ -1,4 +1,4 @@
-"""Impurity times weight, called *spread* here: entropy in bits, or Gini.
+"""Weighted impurity: a node's weight times its entropy in bits, or its Gini index.
 
 Squared error is Gini's formula over a single sum, up to a term that cancels in a gain.
 """
@@ -19,7 +19,7 @@ def xlogx(x: float, logs: Array) -> float:
 
 
 @helper
-def spread(weight: float, sums: Array, entropy: bool, logs: Array) -> float:
+def weighted_impurity(weight: float, sums: Array, entropy: bool, logs: Array) -> float:
     total = 0.0
     for label in range(len(sums)):
         total += xlogx(sums[label], logs) if entropy else sums[label] ** 2
@@ -27,10 +27,10 @@ def spread(weight: float, sums: Array, entropy: bool, logs: Array) -> float:
 
 
 @helper
-def joint_spread(
+def joint_impurity(
     weight: float, sums: Array, sign: float, other: Array, entropy: bool, logs: Array
 ) -> float:
-    """The spread of `sums + sign * other`, which weighs `weight`."""
+    """The impurity of `sums + sign * other`, which weighs `weight`."""
     total = 0.0
     for label in range(len(sums)):
         amount = sums[label] + sign * other[label]

@@ -6,10 +6,10 @@ from ..jit import Array, Record, as_int, helper
 from ..settings import BINARY, EPSILON, GAIN_RATIO, MULTIWAY, TIE, Settings
 from ..tree import LEAF, UNLISTED, Tree, add_children
 from .binary import score_two_sets
-from .categorical import score_blocks, tabulate
+from .categorical import score_groups, tabulate
 from .continuous import score_thresholds
 from .entries import KNOWN_SUMS, NODE_SUMS, UNKNOWN_RANK, Workspace, case_of, rank_of
-from .grouping import SET_ASIDE, score_groups
+from .grouping import SET_ASIDE, score_grouping
 
 
 @helper
@@ -21,7 +21,7 @@ def score_feature(
     settings: Settings,
     candidate: Record,
 ) -> int:
-    """Fill in the feature's best test. Returns how many blocks describe its branches.
+    """Fill in the feature's best test. Returns how many groups describe its branches.
 
     The workspace must hold the node's weight and sums.
     """
@@ -32,9 +32,9 @@ def score_feature(
     if categories == 0:
         score_thresholds(known, cases, work, settings, candidate)
         return 0
-    count = tabulate(known, cases, work.blocks, work.block_sums)
+    count = tabulate(known, cases, work.groups, work.group_sums)
     if _style(categories, settings) == MULTIWAY:
-        score_blocks(count, work, settings, candidate)
+        score_groups(count, work, settings, candidate)
     else:
         _score_sets(count, work, settings, candidate, work.subset, work.binary)
     return count
@@ -50,7 +50,7 @@ def _score_sets(
     binary: bool | None,
 ) -> None:
     if subset is not None:
-        score_groups(count, work, settings, candidate)
+        score_grouping(count, work, settings, candidate)
     if binary is not None:
         score_two_sets(count, work, settings, candidate)
 
@@ -137,22 +137,22 @@ def _best(
 
 @helper
 def add_branches(
-    tree: Tree, node: Record, blocks: Array, categories: int, settings: Settings
+    tree: Tree, node: Record, groups: Array, categories: int, settings: Settings
 ) -> None:
-    """Add the children and routes of a test, from the blocks that scoring it left."""
+    """Add the children and routes of a test, from the groups that scoring it left."""
     style = _style(categories, settings)
     branches, listed = 2 if categories == 0 else 0, 0
-    for index in range(len(blocks)):
-        if style == BINARY and blocks[index].branch == 1:
-            blocks[index].branch = SET_ASIDE  # so categories absent here join the heavier set
-        branches = max(branches, blocks[index].branch + 1)
-        listed += blocks[index].branch != SET_ASIDE
+    for index in range(len(groups)):
+        if style == BINARY and groups[index].branch == 1:
+            groups[index].branch = SET_ASIDE  # so categories absent here join the heavier set
+        branches = max(branches, groups[index].branch + 1)
+        listed += groups[index].branch != SET_ASIDE
     node.grouped = style != MULTIWAY
-    node.rest = branches if listed < len(blocks) else UNLISTED
-    add_children(tree, node, branches + (listed < len(blocks)), listed)
-    place = node.first_route
-    for index in range(len(blocks)):
-        if blocks[index].branch != SET_ASIDE:
-            route = tree.routes[place]
-            route.category, route.branch = blocks[index].category, blocks[index].branch
-            place += 1
+    node.rest = branches if listed < len(groups) else UNLISTED
+    add_children(tree, node, branches + (listed < len(groups)), listed)
+    position = node.first_route
+    for index in range(len(groups)):
+        if groups[index].branch != SET_ASIDE:
+            route = tree.routes[position]
+            route.category, route.branch = groups[index].category, groups[index].branch
+            position += 1

@@ -1,6 +1,6 @@
 """Quicker scans for the commonest task: entropy between two classes.
 
-Each returns the best cut, the weight below it, the spread after it, and how many were tried.
+Each returns the best cut, the weight below it, the impurity after it, and how many were tried.
 """
 
 import math
@@ -28,15 +28,15 @@ def cut_whole_rows(
         low_positives += cases[case_of(entry)].label
         if low >= side and rank_of(entry) != rank_of(entries[np.uint64(low)]):
             tries += 1
-            after = _whole_spread(low, low_positives, logs)
-            after += _whole_spread(count - low, positives - low_positives, logs)
+            after = _whole_impurity(low, low_positives, logs)
+            after += _whole_impurity(count - low, positives - low_positives, logs)
             if after < best - margin:
                 best, best_low = after, low
     return best_low - 1, float(best_low), best, tries
 
 
 @helper
-def _whole_spread(rows: int, positives: int, logs: Array) -> float:
+def _whole_impurity(rows: int, positives: int, logs: Array) -> float:
     terms = logs[np.uint64(positives)] + logs[np.uint64(rows - positives)]
     return float(logs[np.uint64(rows)] - terms)
 
@@ -69,7 +69,9 @@ def cut_weighted_rows(
             continue
         if index < first or rank_of(entry) == rank_of(entries[np.uint64(index + 1)]):
             continue
-        after = _spread(low, low_positives, logs) + _spread(high, positives - low_positives, logs)
+        after = _two_class_impurity(low, low_positives, logs) + _two_class_impurity(
+            high, positives - low_positives, logs
+        )
         if after < best - margin:
             best, best_cut, best_low = after, index, low
             to_beat = max(to_beat, (before - after) * _NATS_PER_BIT)
@@ -101,5 +103,5 @@ def _gains_less(nats: float, excess: float, low: float, high: float, variance: f
 
 
 @helper
-def _spread(weight: float, positives: float, logs: Array) -> float:
+def _two_class_impurity(weight: float, positives: float, logs: Array) -> float:
     return xlogx(weight, logs) - xlogx(positives, logs) - xlogx(weight - positives, logs)

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from pyspark.sql import DataFrame, DataFrameReader
 
-from ..._engine.text.survey import UNDECODABLE, wrong_encoding
 from ..._errors import InputError
+from ..._files.survey import UNDECODABLE, wrong_encoding
 from ..session import Job
 
 BOM = "\ufeff"

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from ..._engine.text import forms
-from ..._engine.text.forms import Form
-from ..._engine.text.survey import Findings
 from ..._errors import InputError, warn
+from ..._files import forms
+from ..._files.forms import Form
+from ..._files.survey import Findings
 from ..._model import schema
 
 _NUMBERS = (forms.WHOLE, forms.POINT, forms.COMMA)

@@ -74,9 +74,9 @@ def read_c45(job: Job, path: str, known: Sequence[schema.Column] | None) -> Cell
         name: _C45_KINDS.get(kind, schema.TEXT) for name, kind in declared
     }
     ignored = {name for name, kind in declared if kind in ("ignore", "label")}
-    kept = [place for place, name in enumerate(names) if name not in ignored]
+    kept = [index for index, name in enumerate(names) if name not in ignored]
     table = table.selectExpr(*(f"c{old} as c{new}" for new, old in enumerate(kept)), "problem")
-    return Cells(data, table, [names[place] for place in kept], kinds, label)
+    return Cells(data, table, [names[index] for index in kept], kinds, label)
 
 
 def _entries(job: Job, path: str) -> list[str]:
@@ -102,7 +102,7 @@ def _split(rows: DataFrame, cell_pattern: str, width: int, quoted: bool) -> Data
     cells = F.regexp_extract_all(F.concat("line", F.lit(",")), F.lit(cell_pattern))
     split = rows.select("line", F.transform(cells, plain).alias("cells"))
     ragged = f"concat('a ragged row, without the declared {width} cells: ', left(line, 200))"
-    columns = (f"nullif(get(cells, {place}), '') as c{place}" for place in range(width))
+    columns = (f"nullif(get(cells, {index}), '') as c{index}" for index in range(width))
     return split.selectExpr(
         *columns, f"if(size(cells) != {width}, {ragged}, null) as problem", "line"
     )

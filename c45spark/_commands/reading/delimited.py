@@ -32,8 +32,8 @@ def read_delimited(job: Job, path: str, wanted: list[str]) -> Cells:
     rows = _rows(head, delimiter)
     if not rows:
         raise InputError(f"{path} is empty: it holds no data. Check --input.")
-    place = _header_place(rows, wanted)
-    header, titles = rows[place], rows[:place]
+    index = _header_place(rows, wanted)
+    header, titles = rows[index], rows[:index]
     for title in titles:
         logging.getLogger("c45spark").info(
             "skipping a line above the header: %r", delimiter.join(title)[:80]
@@ -108,14 +108,14 @@ def _evenness(rows: list[Row]) -> int:
 def _header_place(rows: list[Row], wanted: list[str]) -> int:
     """Failing the names, it is the first row that is more than half full."""
     names, filled = {name.lower() for name in wanted}, [sum(map(bool, row)) for row in rows]
-    first_full = next(place for place, count in enumerate(filled) if 2 * count > max(filled))
+    first_full = next(index for index, count in enumerate(filled) if 2 * count > max(filled))
     usual_width = Counter(map(len, rows)).most_common(1)[0][0]
     if len(rows[first_full]) == usual_width == filled[first_full]:
         return first_full
     named = (
-        place
-        for place, row in enumerate(rows)
-        if place >= first_full and names & {cell.lower() for cell in row}
+        index
+        for index, row in enumerate(rows)
+        if index >= first_full and names & {cell.lower() for cell in row}
     )
     return next(named, first_full)
 

@@ -116,9 +116,9 @@ def _read_json(job: Job, path: str, known: Sequence[Column] | None) -> Cells:
     texts = {column.name for column in known or () if column.kind == TEXT} | set(
         job.options.get("text_cols", ())
     )
-    positional = table.toDF(*(f"c{place}" for place in range(len(table.columns))))
+    positional = table.toDF(*(f"c{index}" for index in range(len(table.columns))))
     cells = (
-        f"cast(c{place} as string) as c{place}" if name in texts else f"c{place}"
-        for place, name in enumerate(table.columns)
+        f"cast(c{index} as string) as c{index}" if name in texts else f"c{index}"
+        for index, name in enumerate(table.columns)
     )
     return Cells(path, positional.selectExpr(*cells), table.columns, quoted_numbers_are_text=True)

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from ..._engine.text import forms
-from ..._engine.text.survey import Findings, survey
 from ..._errors import InputError
+from ..._files import forms
+from ..._files.survey import Findings, survey
 from ..._model import schema
 from ..arguments import suggestion
 from ..session import Job
@@ -27,7 +27,7 @@ def typed(
 ) -> tuple[DataFrame, dict[str, str]]:
     """The table, and a note on how each column of text was read."""
     markers: list[str] = job.options.get("missing", [])
-    names = {f"c{place}": name for place, name in enumerate(cells.names)}
+    names = {f"c{index}": name for index, name in enumerate(cells.names)}
     kinds = _kinds(job, cells, known)
     texts = [key for key, kind in cells.table.dtypes if key in names and kind == "string"]
     open_keys = [

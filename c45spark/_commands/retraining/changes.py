@@ -17,8 +17,7 @@ def top_splits(fitted: Fitted) -> list[str]:
     words = Words(fitted, brief=True)
     if not isinstance(fitted, FittedTree):
         return [
-            words.all_of(rule)
-            for rule in fitted.conditions_of(fitted.rule_places[:-1][:_TOP_TESTS])
+            words.all_of(rule) for rule in fitted.conditions_of(fitted.leaf_ids[:-1][:_TOP_TESTS])
         ]
     nodes, splits = fitted.tree.nodes, []
     for index in (nodes["feature"] >= 0).nonzero()[0][:_TOP_TESTS]:

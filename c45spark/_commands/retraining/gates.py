@@ -4,8 +4,8 @@ import math
 from typing import Any
 
 from ..._errors import InputError
+from ..._ml.settings import snake
 from ..arguments import suggestion
-from ..options import snake
 
 # Each metric's name in a gate, its name in a summary, and whether more is better.
 _CLASSIFICATION = {

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 from pyspark.sql import DataFrame
 
-from ..._engine.columns import Fields, kind_of
-from ..._engine.expressions import Source, lottery
+from ..._backends.spark.expressions import Source, uniform_draw
+from ..._backends.spark.fields import SparkFields
 from ..._errors import InputError
 from ..._model.schema import Column
 from ..options import Options
@@ -22,32 +22,30 @@ class Holdout(NamedTuple):
     scheme: int = 1  # Release 0.1.0 recorded none.
 
     def can_split(self, table: DataFrame) -> bool:
-        fields = Fields(table)
+        fields = SparkFields(table)
         return all(
-            name in fields and kind_of(fields.find(name, "The hold-out")) for name in self.columns
+            name in fields and fields.find(name, "The hold-out").kind for name in self.columns
         )
 
     def rows(self, table: DataFrame, held_out: bool) -> DataFrame:
-        fields, source, texts = Fields(table), Source(table), []
+        fields, source, texts = SparkFields(table), Source(table), []
         for field in (fields.find(name, "--holdout-key") for name in self.columns):
             # As doubles, so that a number hashes the same when its column's type widens.
-            column = Column(field.name, kind_of(field) or "", "")
+            column = Column(field.name, field.kind or "", "")
             value = source.value(column)
             if self.scheme > 1 and not column.is_categorical:
                 value = _portable_text(value)
             texts.append(f"coalesce(cast({value} as string), 'NaN')")
-        chosen = (
-            f"{lottery(texts, _SEED, repeats=False)} {'<' if held_out else '>='} {self.fraction!r}D"
-        )
+        chosen = f"{uniform_draw(texts, _SEED)} {'<' if held_out else '>='} {self.fraction!r}D"
         return source.table.where(chosen).drop(*source.helpers)
 
 
 def choose_holdout(table: DataFrame, options: Options, earlier: Holdout | None) -> Holdout:
     """Without a key, a new column must not move the rows that the current version held out."""
-    fraction, fields = options.get("holdout_fraction", _FRACTION), Fields(table)
+    fraction, fields = options.get("holdout_fraction", _FRACTION), SparkFields(table)
     if "holdout_key" in options:
         for name in options["holdout_key"]:
-            if not kind_of(fields.find(name, "--holdout-key")):
+            if not fields.find(name, "--holdout-key").kind:
                 raise InputError(
                     f"--holdout-key names {name!r}, which is not a plain column. Name another."
                 )
@@ -55,7 +53,7 @@ def choose_holdout(table: DataFrame, options: Options, earlier: Holdout | None) 
     if earlier and not earlier.keyed and earlier.can_split(table):
         return earlier._replace(fraction=fraction, scheme=SCHEME)
     return Holdout(
-        sorted(field.name for field in fields.all if kind_of(field)), fraction, False, SCHEME
+        sorted(field.name for field in fields.all if field.kind), fraction, False, SCHEME
     )
 
 

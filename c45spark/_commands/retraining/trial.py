@@ -5,8 +5,9 @@ from typing import Any
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from ..._engine.columns import Fields, check_kind
-from ..._engine.expressions import quote
+from ..._backends.spark.expressions import quote
+from ..._backends.spark.fields import SparkFields
+from ..._data.columns import check_kind
 from ..._errors import InputError, warn
 from ..._ml.persistence import restore
 from ..._storage.store import Store
@@ -53,7 +54,7 @@ class Trial:
         if self.model:
             fitted, held_out = self.model._fitted, self._held_out_rows(current, report["notes"])
             report["heldOutRows"] = self._labelled(held_out).count()
-            report["leaves"] = len(fitted.rule_places)
+            report["leaves"] = len(fitted.leaf_ids)
             report["model"] = repr(self.model)
             report["params"] = {
                 param.name: value
@@ -88,7 +89,7 @@ class Trial:
         } | report
 
     def _labelled(self, table: DataFrame) -> DataFrame:
-        label = Fields(table).find(self._data.label, "--label")
+        label = SparkFields(table).find(self._data.label, "--label")
         return table.select(F.col(quote(label.name)).alias("label")).dropna()
 
     def _held_out_rows(self, current: str | None, notes: list[str]) -> DataFrame:
@@ -141,7 +142,7 @@ def _check_same_task(current: Any, candidate: Any) -> None:
 
 def _adapted(table: DataFrame, model: Any, notes: list[str]) -> DataFrame:
     """A column that is gone, or has become another kind, is unknown to the current model."""
-    fields, schema = Fields(table), model._fitted.schema
+    fields, schema = SparkFields(table), model._fitted.schema
     for column in () if schema.vector else schema.features:
         try:
             check_kind(fields.find(column.name, "The current model"), column)

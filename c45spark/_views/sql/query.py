@@ -30,7 +30,7 @@ def to_sql(fitted: Fitted, table: str, dialect_name: str) -> str:
     if isinstance(fitted, FittedTree):
         tree = TreeSql(fitted, dialect)
         estimates = [tree.estimate(column) for column in range(fitted.estimates.shape[1])]
-        if len(fitted.rule_places) > _MOST_COMPILED_LEAVES:
+        if len(fitted.leaf_ids) > _MOST_COMPILED_LEAVES:
             estimates = list(map(dialect.large.format, estimates))
     elif isinstance(fitted, FittedRules):
         query = wrap([ROW, f"{_fired_rule(fitted, dialect)} AS fired"], "encoded")
@@ -64,13 +64,13 @@ def to_sql(fitted: Fitted, table: str, dialect_name: str) -> str:
 def _check(fitted: Fitted) -> None:
     if fitted.schema.vector:
         raise InputError(
-            "SQL cannot read an MLlib vector. Train on the raw columns in place of featuresCol."
+            "SQL cannot read an MLlib vector. Train on the raw columns in node_id of featuresCol."
         )
-    places = fitted.rule_places
-    terms = np.count_nonzero(fitted.estimates[places])
-    if len(places) > MAX_LEAVES or terms > MAX_TERMS:
+    node_ids = fitted.leaf_ids
+    terms = np.count_nonzero(fitted.estimates[node_ids])
+    if len(node_ids) > MAX_LEAVES or terms > MAX_TERMS:
         raise InputError(
-            f"The model is too large for SQL: it has {len(places):,} leaves with {terms:,} class "
+            f"The model is too large for SQL: it has {len(node_ids):,} leaves with {terms:,} class "
             f"probabilities, and the limits are {MAX_LEAVES:,} and {MAX_TERMS:,}. Cut it back "
             "with model.prune(maxLeaves=2000), train with maxLeaves, or score with transform."
         )

@@ -1,0 +1,112 @@
+"""Many levels from one pass, where each test takes only a few rows off a large node.
+
+The *candidate rows* are a bounded set that coming tests are likely to take off. With those at
+hand, the next node's histogram is this one's minus the removed rows. That goes on for as long
+as every removed row is a candidate. A bad guess costs time, never accuracy.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..jit import Array
+from ..routing import route
+from ..settings import Settings
+from ..tree import MEAN, OPEN, Tree, children, new_tree, with_room
+from .bins import Bins
+from .histograms import ROWS, BinnedRows, Counter
+from .levels import SKEWED_SHARE, split_nodes
+
+
+def subtree_root(tree: Tree, node: int) -> Tree:
+    """An open node as a tree of its own."""
+    root = new_tree(1, tree.stats.shape[1])
+    root.nodes[0], root.stats[0] = tree.nodes[node], tree.stats[node]
+    return root
+
+
+def choose_candidates(
+    root: Tree, histogram: Array, bins: Bins, settings: Settings, rows: int
+) -> Array:
+    """Mark the histogram cells whose rows are the candidates, at most `rows` in all."""
+    _, scores = split_nodes(with_room(root, 0), np.array([0]), histogram[None], bins, settings)
+    valid = np.flatnonzero(scores[0]["valid"])
+    ratios = scores[0]["gain"][valid] / scores[0]["split_info"][valid]
+    candidate = np.zeros(len(histogram), bool)
+    for position, feature in enumerate(valid[np.argsort(-ratios, kind="stable")]):
+        cells = slice(bins.offsets[feature], bins.offsets[feature + 1] - 1)
+        counts = histogram[cells, ROWS]
+        chosen = np.arange(len(counts)) != counts.argmax()
+        if counts[chosen].sum() > SKEWED_SHARE * counts.sum():
+            # No single value dominates. Only the leading features are worth their ends.
+            if position > 2 or bins.features["categories"][feature]:
+                continue
+            from_ends = np.minimum(np.cumsum(counts), np.cumsum(counts[::-1])[::-1])
+            chosen = from_ends <= rows / 3
+        if counts[chosen].sum() <= rows:
+            candidate[cells] = chosen
+            rows -= counts[chosen].sum()
+    return candidate
+
+
+def candidate_rows(
+    tree: Tree,
+    nodes: Array,
+    candidates: list[Array],
+    rows: BinnedRows,
+    bins: Bins,
+    settings: Settings,
+) -> Iterator[tuple[int, BinnedRows]]:
+    """Each node's candidate rows, with the node's position among `nodes`."""
+    for arrivals in route(tree, bins.decode(rows.cells, tree), rows.weights, settings.weight_step):
+        for position, node in enumerate(nodes):
+            here = arrivals[arrivals["node"] == node]
+            here = here[_is_candidate(rows.cells, here["row"], candidates[position], bins)]
+            yield position, rows.take(here["row"])._replace(weights=here["weight"].copy())
+
+
+def _is_candidate(cells: Array, rows: Array, candidate: Array, bins: Bins) -> Array:
+    inside = np.zeros(len(rows), bool)
+    for feature in np.flatnonzero(np.add.reduceat(candidate, bins.offsets[:-1])):
+        inside |= candidate[bins.offsets[feature] :][cells[feature, rows]]
+    return inside
+
+
+def split_repeatedly(
+    root: Tree, histogram: Array, candidate: BinnedRows, bins: Bins, settings: Settings, small: int
+) -> Tree:
+    """Split the root and then each largest child, while the candidates allow and it is large."""
+    tree, node, centre = with_room(root, 0), 0, root.stats[:1, MEAN].copy()
+    remaining = np.ones(len(candidate.weights), bool)
+    while True:
+        tree, _ = split_nodes(tree, np.array([node]), histogram[None], bins, settings, centre)
+        test = tree.nodes.view(np.recarray)[node]
+        if test.feature < 0:
+            break
+        below = np.array(children(test))
+        largest = below[tree.nodes["rows"][below].argmax()]
+        kept = tree.nodes["rows"][largest]
+        has_unknowns = histogram[bins.offsets[test.feature + 1] - 1, ROWS] > 0
+        if has_unknowns or kept <= small or tree.nodes["feature"][largest] != OPEN:
+            break
+        removed = np.flatnonzero(remaining & ~_goes_to(tree, node, largest, candidate, bins))
+        if len(removed) != test.rows - kept:
+            break
+        counter = Counter(root, np.array([0]), bins, settings)
+        counter.add(candidate.take(removed))
+        histogram, node, remaining[removed] = histogram - counter.histograms[0], largest, False
+    return with_room(tree, 0)
+
+
+def _goes_to(tree: Tree, node: int, child: int, rows: BinnedRows, bins: Bins) -> Array:
+    """Which rows the node's test sends to the child."""
+    test = tree.nodes[node]
+    stump = new_tree(1 + test["child_count"], tree.stats.shape[1])._replace(routes=tree.routes)
+    stump.nodes[0] = test
+    stump.nodes["first_child"][0] = 1
+    stump.nodes["feature"][0] = 0
+    values = bins.representatives(test["feature"])[None]
+    taken = np.zeros(values.shape[1], bool)
+    for arrivals in route(stump, values, np.ones(values.shape[1])):
+        taken[arrivals["row"][arrivals["node"] == 1 + child - test["first_child"]]] = True
+    return np.asarray(taken[rows.cells[test["feature"]]])

@@ -1,0 +1,1 @@
+"""Where the work runs: on threads of this process, or on Spark."""

@@ -1,0 +1,28 @@
+"""The back end that suits a table."""
+
+from typing import Any
+
+from .._data.arrow_table import ArrowTable
+from .._data.columns import Fields
+from .interface import Backend
+from .local import LocalBackend
+
+
+def is_spark(table: Any) -> bool:
+    return hasattr(type(table), "mapInArrow")
+
+
+def backend_for(table: Any, scratch: str | None = None) -> Backend:
+    if not is_spark(table):
+        return LocalBackend(ArrowTable(table))
+    from .spark.backend import SparkBackend
+
+    return SparkBackend(table, scratch)
+
+
+def fields_of(table: Any) -> Fields:
+    if not is_spark(table):
+        return ArrowTable(table)
+    from .spark.fields import SparkFields
+
+    return SparkFields(table)

@@ -1,0 +1,75 @@
+"""Spark SQL that turns a column into a double or, if it is categorical, into text.
+
+Expressions are built as text, because each call into the JVM costs about a millisecond.
+"""
+
+from collections.abc import Sequence
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from ..._model.schema import CODE, DATE, LOCAL_TIMESTAMP, NUMBER, TIMESTAMP, WHOLE_TYPES, Column
+
+TEMPORARY = "__c45spark_"  # the start of every helper column's name
+_HASH_RANGE = 1 << 30
+
+
+class Source:
+    """A table, with the helper columns that its expressions need."""
+
+    def __init__(self, table: DataFrame) -> None:
+        self.table, self.helpers = table, list[str]()
+        self._types = {name.lower(): kind for name, kind in table.dtypes} | dict(table.dtypes)
+
+    def name(self, name: str) -> str:
+        """How an expression refers to the column."""
+        quoted = quote(name)
+        # The SQL parser would fill in ${variables}.
+        return self._add(F.col(quoted)) if "${" in name else quoted
+
+    def value(self, column: Column) -> str:
+        source = self.name(column.name)
+        found = self._types.get(column.name) or self._types[column.name.lower()]
+        if column.kind == CODE:
+            if found not in WHOLE_TYPES:
+                source = f"nanvl(cast({source} as double), null)"
+            return f"cast({source} as string)"
+        if column.is_categorical:
+            return f"cast({source} as string)"
+        return f"cast({_as_number(source, column.kind)} as double)"
+
+    def vector(self, name: str) -> str:
+        """The vector's own fields, which keep a sparse one small."""
+        return self._add(F.unwrap_udt(F.col(quote(name))))
+
+    def _add(self, column: F.Column) -> str:  # type: ignore[name-defined]
+        self.helpers.append(f"{TEMPORARY}{len(self.helpers)}")
+        self.table = self.table.withColumn(self.helpers[-1], column)
+        return self.helpers[-1]
+
+
+def quote(name: str) -> str:
+    return "`" + name.replace("`", "``") + "`"
+
+
+def uniform_draw(columns: Sequence[str], seed: int) -> str:
+    """A number in [0, 1) that depends only on the columns' values."""
+    return (
+        f"(pmod(xxhash64({seed}L, xxhash64({', '.join(columns)})), {_HASH_RANGE}) / {_HASH_RANGE})"
+    )
+
+
+def _as_number(source: str, kind: str) -> str:
+    if kind == DATE:
+        return f"unix_date(cast({source} as date))"
+    if kind == TIMESTAMP:
+        return f"unix_micros(cast({source} as timestamp))"
+    if kind == LOCAL_TIMESTAMP:
+        # A cast to timestamp would go through the session's zone and its clock changes.
+        moment = f"cast({source} as timestamp_ntz)"
+        minutes = (
+            f"unix_date(cast({moment} as date)) * 1440L + hour({moment}) * 60 + minute({moment})"
+        )
+        return f"({minutes}) * 60000000L + cast(extract(second from {moment}) * 1000000 as bigint)"
+    assert kind == NUMBER
+    return source

@@ -1,0 +1,41 @@
+"""A Spark table's columns."""
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+
+from ..._data.columns import Field, Fields
+from ..._model.schema import BOOLEAN, DATE, LOCAL_TIMESTAMP, NUMBER, TEXT, TIMESTAMP
+from ..._session import is_case_sensitive, time_zone
+from .expressions import quote
+
+_KINDS = (
+    (T.NumericType | T.NullType, NUMBER),
+    (T.StringType | T.CharType | T.VarcharType, TEXT),
+    (T.BooleanType, BOOLEAN),
+    (T.DateType, DATE),
+    (T.TimestampType, TIMESTAMP),
+    (T.TimestampNTZType, LOCAL_TIMESTAMP),
+)
+
+
+class SparkFields(Fields):
+    def __init__(self, table: DataFrame) -> None:
+        self._table = table
+        fields = [
+            Field(field.name, kind_of(field), field.dataType.simpleString(), field.metadata)
+            for field in table.schema.fields
+        ]
+        super().__init__(fields, str if is_case_sensitive(table.sparkSession) else str.lower)
+
+    def time_zone(self) -> str:
+        return time_zone(self._table.sparkSession)
+
+    def first_vector_size(self, name: str) -> int | None:
+        vector = F.col(quote(name))
+        first = self._table.select(vector).where(vector.isNotNull()).first()
+        return None if first is None else len(first[0])
+
+
+def kind_of(field: T.StructField) -> str | None:
+    return next((kind for types, kind in _KINDS if isinstance(field.dataType, types)), None)

@@ -1,0 +1,113 @@
+"""A layout's columns on their way from the JVM to Python.
+
+They travel as one array of numbers and one of texts, which Spark converts faster than many
+columns. A vector travels whole, so the plan's size does not depend on its width.
+"""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..._algorithm.jit import Array
+from ..._data.blocks import Cells, Layout, Texts
+from ..._data.columns import other_size
+from ..._model.schema import Schema
+from .expressions import Source
+
+_TRANSPOSED_AT_ONCE = 1024  # So many rows stay in the processor's cache.
+
+
+def pack(source: Source, layout: Layout) -> dict[str, str]:
+    """The expression of each packed column."""
+    packed = {}
+    for name, columns in (("numbers", layout.numeric), ("texts", layout.categorical)):
+        if values := [source.value(column) for column in columns if column.slot is None]:
+            packed[name] = f"array({', '.join(values)})"
+    if layout.schema.vector:
+        packed["vector"] = source.vector(layout.schema.vector)
+    if layout.weight:
+        packed["weight"] = f"cast({source.name(layout.weight)} as double)"
+    if layout.indicator:
+        packed["held_out"] = f"coalesce({source.name(layout.indicator)}, false)"
+    return packed or {"nothing": "0"}
+
+
+def in_blocks(batches: Iterable[pa.RecordBatch], layout: Layout) -> Iterator[Cells]:
+    size, waiting = layout.block_rows, list[pa.RecordBatch]()
+    for batch in batches:
+        for start in range(0, len(batch), size):
+            waiting.append(batch.slice(start, size))
+            if sum(map(len, waiting)) >= size:
+                yield unpack(pa.Table.from_batches(waiting), layout)
+                waiting = []
+    if waiting:
+        yield unpack(pa.Table.from_batches(waiting), layout)
+
+
+def unpack(table: pa.Table, layout: Layout) -> Cells:
+    """In a layout, the slots of a vector come before any plain column."""
+    numeric, coded = (
+        [column.slot for column in columns if column.slot is not None]
+        for columns in (layout.numeric, layout.categorical)
+    )
+    numbers, texts = np.empty((len(layout.numeric), len(table))), list[Texts]()
+    if layout.schema.vector:
+        vectors = table["vector"].combine_chunks()
+        numbers[: len(numeric)] = _slots(vectors, numeric, layout.schema)
+        texts += map(Texts.of_numbers, _slots(vectors, coded, layout.schema))
+    if "numbers" in table.column_names:
+        _transpose(table["numbers"], numbers[len(numeric) :])
+    if "texts" in table.column_names:
+        texts += _texts(table["texts"], len(layout.categorical) - len(coded))
+    weights, held_out = (
+        table[name].to_numpy() if name in table.column_names else None
+        for name in ("weight", "held_out")
+    )
+    return Cells(numbers, texts, weights, held_out)
+
+
+def _transpose(lists: pa.ChunkedArray, numbers: Array) -> None:
+    start = 0
+    for chunk in lists.chunks:
+        cells = np.asarray(chunk.flatten()).reshape(-1, len(numbers))
+        for first in range(0, len(cells), _TRANSPOSED_AT_ONCE):
+            part = cells[first : first + _TRANSPOSED_AT_ONCE]
+            np.add(part.T, 0.0, out=numbers[:, start : start + len(part)])  # Makes -0.0 into 0.0.
+            start += len(part)
+
+
+def _texts(lists: pa.ChunkedArray, width: int) -> Iterator[Texts]:
+    cells = pa.chunked_array([chunk.flatten() for chunk in lists.chunks])
+    encoded = cells.dictionary_encode().combine_chunks()
+    shared = encoded.indices.fill_null(-1).to_numpy().reshape(-1, width)
+    renumbered = np.full(len(encoded.dictionary) + 1, -1, np.int32)
+    for index in range(width):
+        column = np.ascontiguousarray(shared[:, index])
+        present = pd.unique(column)
+        present = present[present >= 0]
+        renumbered[present] = np.arange(len(present))
+        yield Texts(renumbered[column], encoded.dictionary.take(present))
+
+
+def _slots(vectors: pa.StructArray, wanted: list[int], schema: Schema) -> Array:
+    """The (wanted slots, rows) values of sparse and dense vectors."""
+    kinds, sizes, indexes, values = vectors.flatten()
+    known, dense = np.asarray(kinds.is_valid()), np.asarray(kinds.fill_null(0)) == 1
+    lengths = np.asarray(pc.list_value_length(values).fill_null(0))
+    if (np.where(dense, lengths, np.asarray(sizes.fill_null(0))) != schema.vector_size)[
+        known
+    ].any():
+        raise other_size(schema)
+    rows = np.repeat(np.arange(len(vectors)), lengths)
+    slots = np.arange(len(rows)) - np.repeat(np.cumsum(lengths) - lengths, lengths)
+    slots[~dense[rows]] = np.asarray(indexes.flatten())
+    index_of = np.full(schema.vector_size, -1)
+    index_of[wanted] = np.arange(len(wanted))
+    kept = index_of[slots] >= 0
+    found = np.zeros((len(wanted), len(vectors)))
+    found[index_of[slots[kept]], rows[kept]] = np.asarray(values.flatten())[kept] + 0.0
+    found[:, ~known] = np.nan
+    return found

@@ -1,0 +1,44 @@
+"""Sending functions to executors that may lack what those functions import."""
+
+import pickle
+import re
+from collections.abc import Callable
+from typing import Any
+
+from pyspark import cloudpickle
+from pyspark.sql import SparkSession
+
+from ..._errors import InputError
+from ..._session import require_arrow, require_one_message
+
+_ADVICE = (
+    "The executors' Python lacks the package {!r}. Install it there, or ship a packed "
+    "environment with --archives and point PYSPARK_PYTHON at it. c45spark itself can also "
+    "go with --py-files. On one machine, set PYSPARK_PYTHON to the driver's Python."
+)
+
+
+def shipped(function: Callable[..., Any], spark: SparkSession) -> Callable[..., Any]:
+    """The function, in a wrapper that unpickles without c45spark and says what is missing."""
+    payload, advice = cloudpickle.dumps(function), _ADVICE
+    require_arrow(spark)
+    require_one_message(spark, len(payload))
+    unpickled: list[Callable[..., Any]] = []
+
+    def call(*arguments: Any) -> Any:
+        if not unpickled:
+            try:
+                unpickled.append(pickle.loads(payload))
+            except ModuleNotFoundError as error:
+                raise ModuleNotFoundError(advice.format(str(error.name).split(".")[0])) from None
+        return unpickled[0](*arguments)
+
+    return call
+
+
+def missing_package(error: Exception) -> InputError | None:
+    """The advice for a failed job, if an executor could not import something."""
+    found = re.search(
+        r"(?:lacks the package|No module named) '(\w+)|(\w+) >= \S+ must be installed", str(error)
+    )
+    return InputError(_ADVICE.format((found[1] or found[2]).lower())) if found else None

@@ -1,0 +1,183 @@
+"""A table as compact blocks of rows, made before its categories are all known."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from .._algorithm.jit import Array
+from .._errors import InputError
+from .._model.schema import CODE, NUMBER, Column, Schema
+
+_BLOCK_CELLS, _LEAST_BLOCK_ROWS = 2_000_000, 256
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Which columns a block holds.
+
+    The label comes last among its kind. A label of numbered classes is in both kinds, so that
+    one read serves classification and regression alike.
+    """
+
+    schema: Schema
+    has_label: bool = True
+    weight: str | None = None
+    indicator: str | None = None
+
+    @cached_property
+    def numeric(self) -> tuple[Column, ...]:
+        features = [column for column in self.schema.features if not column.is_categorical]
+        return (*features, *[replace(self.schema.label, kind=NUMBER)] * self.has_numeric_label)
+
+    @cached_property
+    def categorical(self) -> tuple[Column, ...]:
+        features = [column for column in self.schema.features if column.is_categorical]
+        return (*features, *[self.schema.label] * self.has_classes)
+
+    @property
+    def has_numeric_label(self) -> bool:
+        return self.has_label and self.schema.label.kind in (NUMBER, CODE)
+
+    @property
+    def has_classes(self) -> bool:
+        return self.has_label and self.schema.label.is_categorical
+
+    @cached_property
+    def indexes(self) -> tuple[int, ...]:
+        """Each feature's row in a block's numbers or codes."""
+        kinds = np.array([column.is_categorical for column in self.schema.features], bool)
+        return tuple((np.where(kinds, np.cumsum(kinds), np.cumsum(~kinds)) - 1).tolist())
+
+    @property
+    def block_rows(self) -> int:
+        return max(_LEAST_BLOCK_ROWS, _BLOCK_CELLS // (len(self.schema.features) + 1))
+
+
+class Texts(NamedTuple):
+    """A categorical column of a block."""
+
+    codes: Array  # Indexes into the dictionary, or -1 for a missing value.
+    dictionary: pa.Array
+
+    @staticmethod
+    def of(cells: pa.Array) -> "Texts":
+        """From Arrow text, booleans or numbers, spelled so that `Column.parse` reads them."""
+        encoded = cells.dictionary_encode()
+        values = encoded.dictionary
+        if pa.types.is_floating(values.type):
+            values = pa.array(map(repr, values.to_pylist()), pa.string())
+        return Texts(np.asarray(encoded.indices.fill_null(-1)), values.cast(pa.string()))
+
+    @staticmethod
+    def of_numbers(numbers: Array) -> "Texts":
+        return Texts.of(pa.array(numbers + 0.0, from_pandas=True))
+
+    def encode(self, column: Column) -> Array:
+        """The column's codes in a model."""
+        return np.asarray(np.append(column.encode(self.dictionary), np.nan)[self.codes])
+
+    def as_arrow(self) -> pa.Array:
+        return pa.DictionaryArray.from_arrays(self.codes, self.dictionary, mask=self.codes < 0)
+
+
+class Cells(NamedTuple):
+    """Some rows in a layout, as a back end reads them."""
+
+    numbers: Array  # (numeric columns, rows), with NaN for a missing value and no -0.0.
+    texts: list[Texts]
+    weights: Array | None = None
+    held_out: Array | None = None
+
+
+@dataclass
+class Block:
+    numbers: Array  # (numeric columns, rows)
+    texts: list[Texts]
+    weights: Array
+    hashes: Array  # Of each row's content. They stand in for a row order, which Spark lacks.
+    id: tuple[int, int] = (0, 0)  # The partition that read it, and its number there.
+
+    @staticmethod
+    def of(cells: Cells, layout: Layout) -> "Block":
+        weights = row_weights(cells, layout)
+        texts = [
+            Texts(codes.astype(np.min_scalar_type(-1 - len(dictionary))), dictionary)
+            for codes, dictionary in cells.texts
+        ]
+        return Block(cells.numbers, texts, weights, _hashes(cells, weights, layout))
+
+    def take(self, chosen: Array) -> "Block":
+        texts = [each._replace(codes=each.codes[chosen]) for each in self.texts]
+        numbers = self.numbers.take(chosen, axis=1)
+        return Block(numbers, texts, self.weights[chosen], self.hashes[chosen], self.id)
+
+    def labels_only(self, layout: Layout) -> "Block":
+        numbers = self.numbers[len(self.numbers) - layout.has_numeric_label :].copy()
+        return replace(self, numbers=numbers, texts=self.texts[-1:] * layout.has_classes)
+
+
+class Checksum(NamedTuple):
+    """Tells whether a pass saw the same rows as the first one."""
+
+    rows: int = 0
+    hashes: int = 0
+
+    def plus(self, other: "Checksum") -> "Checksum":
+        return Checksum(self.rows + other.rows, (self.hashes + other.hashes) % 2**64)
+
+    @staticmethod
+    def of(block: Block) -> "Checksum":
+        return Checksum(len(block.hashes), int(block.hashes.sum()))
+
+
+def changed_input() -> InputError:
+    return InputError(
+        "The input gave other rows when Spark had to read part of it again. Write it to "
+        "Parquet or checkpoint it first, or set scratchDir."
+    )
+
+
+def row_weights(cells: Cells, layout: Layout) -> Array:
+    if cells.weights is None:
+        return np.ones(cells.numbers.shape[1], np.uint8)  # A byte a row is less to move.
+    bad = cells.weights[~((cells.weights >= 0) & (cells.weights < np.inf))]
+    if len(bad):
+        raise InputError(
+            f"The weight column {layout.weight!r} holds "
+            f"{'null or NaN' if np.isnan(bad[0]) else bad[0]}. Weights must be finite and not "
+            "negative: fix or filter those rows."
+        )
+    return cells.weights
+
+
+def has_label(cells: Cells | Block, layout: Layout) -> Array:
+    return np.asarray(
+        cells.texts[-1].codes >= 0 if layout.has_classes else ~np.isnan(cells.numbers[-1])
+    )
+
+
+def _hashes(cells: Cells, weights: Array, layout: Layout) -> Array:
+    """The same on every back end, and whether a numeric label is read as classes or not."""
+    hashes = np.zeros(len(weights), np.uint64)
+
+    def mix(words: Array) -> None:
+        np.bitwise_xor(hashes, words, out=hashes)
+        np.bitwise_xor(hashes, hashes >> np.uint64(32), out=hashes)
+        np.multiply(hashes, _MIXER, out=hashes)
+
+    for numbers in (weights.astype(float), *cells.numbers):
+        mix(numbers.view(np.uint64))
+    hashed = len(cells.texts) - (layout.has_classes and layout.has_numeric_label)
+    for column, (codes, dictionary) in zip(layout.categorical, cells.texts[:hashed], strict=False):
+        values: Iterable[str] = dictionary.to_numpy(zero_copy_only=False)
+        if column.kind == CODE:  # Java and Python spell some doubles differently.
+            values = [str(column.parse(text)) for text in values]
+        words = pd.util.hash_array(np.asarray(values, object), categorize=False)
+        mix(np.append(words, np.uint64(1))[codes])
+    return np.asarray(pd.util.hash_array(hashes))

@@ -1,0 +1,250 @@
+"""Choosing a table's label and features, and checking them again at scoring."""
+
+import difflib
+import re
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from .._errors import InputError, warn
+from .._model.schema import (
+    BOOLEAN,
+    CODE,
+    DATE,
+    LOCAL_TIMESTAMP,
+    NUMBER,
+    TEXT,
+    TIMESTAMP,
+    Column,
+    Schema,
+)
+
+MAX_FEATURES = 50_000
+VECTOR, UNTYPED = "vector", "void"  # The types of an MLlib vector, and of nothing but nulls.
+
+_FEATURE_KINDS = (NUMBER, TEXT, BOOLEAN, DATE, TIMESTAMP, LOCAL_TIMESTAMP)
+_SAME_AS = {CODE: NUMBER, LOCAL_TIMESTAMP: TIMESTAMP}
+_TUNING_COLUMN = re.compile(r"(CrossValidator|TrainValidationSplit)_[0-9a-f]{12}_rand")
+
+
+@dataclass(frozen=True)
+class ColumnSpec:
+    """The params that name columns."""
+
+    label: str
+    features: Sequence[str] | None = None
+    excluded: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    vector: str | None = None
+    weight: str | None = None
+    indicator: str | None = None
+
+
+class Field(NamedTuple):
+    """A column as its table declares it."""
+
+    name: str
+    kind: str | None  # None if no model can read it.
+    type: str  # Spark's name for it.
+    metadata: Mapping[str, Any] = {}
+    is_categorical: bool = False  # The table itself declares its numbers to be codes.
+
+
+class Fields(ABC):
+    """A table's columns. `fold` makes the names equal that the table takes for equal."""
+
+    def __init__(self, fields: list[Field], fold: Callable[[str], str]) -> None:
+        self.all, self.fold = fields, fold
+        self._by_name = defaultdict(list)
+        for field in fields:
+            self._by_name[fold(field.name)].append(field)
+
+    @abstractmethod
+    def time_zone(self) -> str:
+        """The zone in which the table's timestamps are shown."""
+
+    @abstractmethod
+    def first_vector_size(self, name: str) -> int | None:
+        """None if the column holds no vector."""
+
+    def __contains__(self, name: str) -> bool:
+        return self.fold(name) in self._by_name
+
+    def find(self, name: str, param: str) -> Field:
+        if name not in self:
+            names = [field.name for field in self.all]
+            nearest = difflib.get_close_matches(name, names, 1)
+            hint = f"Did you mean {nearest[0]!r}?" if nearest else f"Name one of {_some(names)}."
+            raise InputError(f"{param} names the column {name!r}, which the table lacks. {hint}")
+        found = self._by_name[self.fold(name)]
+        if len(found) > 1:
+            raise InputError(
+                f"The column name {name!r} is duplicated: the table has {len(found)} such "
+                "columns. Rename or drop all but one."
+            )
+        return found[0]
+
+    def require(self, name: str, param: str, kinds: tuple[str, ...]) -> Field:
+        field = self.find(name, param)
+        if field.kind not in kinds:
+            raise InputError(
+                f"{param} names the column {name!r}, whose type {field.type} "
+                f"is unsupported there. Cast it to {' or '.join(kinds)}, or name another."
+            )
+        return field
+
+
+def choose_columns(fields: Fields, spec: ColumnSpec, regression: bool) -> Schema:
+    """The schema, still without the categories that only the rows can tell."""
+    kinds = (NUMBER,) if regression else (TEXT, BOOLEAN, NUMBER)
+    label = _column(fields.require(spec.label, "labelCol", kinds), not regression)
+    taken = {label.name: "labelCol"}
+    if spec.weight:
+        taken[fields.require(spec.weight, "weightCol", (NUMBER,)).name] = "weightCol"
+    if spec.indicator:
+        param = "validationIndicatorCol"
+        taken[fields.require(spec.indicator, param, (BOOLEAN,)).name] = param
+    zone = fields.time_zone()
+    if spec.vector:
+        vector = fields.find(spec.vector, "featuresCol")
+        slots = _slots(fields, vector, len(spec.excluded))
+        schema = Schema(_choose_slots(slots, spec), label, zone, vector.name, len(slots))
+    else:
+        schema = Schema(_choose_features(fields, spec, taken), label, zone)
+    if not schema.features:
+        raise InputError(
+            "The table has no usable feature column. Check featureCols and excludeCols."
+        )
+    _check_width(len(schema.features))
+    return schema
+
+
+def check_columns(fields: Fields, schema: Schema) -> None:
+    """Refuse a table that lacks one of the schema's features."""
+    for name in [schema.vector] if schema.vector else [each.name for each in schema.features]:
+        if name not in fields:
+            raise InputError(
+                f"The model needs the column {name!r}, which the table lacks. Add it, with "
+                "nulls if its values are unknown."
+            )
+    if schema.vector:
+        _require_vector(fields.find(schema.vector, "featuresCol"))
+    for column in () if schema.vector else schema.features:
+        check_kind(fields.find(column.name, "The model"), column)
+
+
+def check_kind(field: Field, column: Column) -> None:
+    found = field.kind or ""
+    untyped = field.type == UNTYPED or column.missing_rate == 1
+    if not untyped and _SAME_AS.get(found, found) != _SAME_AS.get(column.kind, column.kind):
+        raise other_kind(column, field.type)
+
+
+def other_kind(column: Column, found: str) -> InputError:
+    return InputError(
+        f"The model was trained with {column.name!r} as {column.type}, but here it is {found}. "
+        f"Cast it to {column.type}."
+    )
+
+
+def other_size(schema: Schema) -> InputError:
+    return InputError(f"{schema.vector!r} must hold vectors of size {schema.vector_size}.")
+
+
+def _check_width(count: int) -> None:
+    if count > MAX_FEATURES:
+        raise InputError(
+            f"There are {count:,} features, and the limit is {MAX_FEATURES:,}. "
+            "Choose fewer with featureCols or excludeCols."
+        )
+
+
+def _choose_features(fields: Fields, spec: ColumnSpec, taken: dict[str, str]) -> tuple[Column, ...]:
+    excluded = set(map(fields.fold, spec.excluded))
+    for name in spec.excluded:
+        if name not in fields:
+            fields.find(name, "excludeCols")
+    if spec.features is None:
+        names = [field.name for field in fields.all if not _TUNING_COLUMN.fullmatch(field.name)]
+        names = [name for name in names if name not in taken and fields.fold(name) not in excluded]
+        chosen = _supported([fields.find(name, "featureCols") for name in names])
+    else:
+        chosen = [fields.require(name, "featureCols", _FEATURE_KINDS) for name in spec.features]
+        chosen = [field for field in chosen if fields.fold(field.name) not in excluded]
+    seen: dict[str, str] = dict(taken)
+    for field in chosen:
+        if field.name in seen:
+            raise InputError(
+                f"The column {field.name!r} is duplicated: it is already in {seen[field.name]}. "
+                "Remove it from featureCols."
+            )
+        seen[field.name] = "featureCols"
+    coded = {
+        fields.require(name, "categoricalCols", (NUMBER, TEXT, BOOLEAN)).name
+        for name in spec.categorical
+    }
+    return tuple(_column(field, field.name in coded or field.is_categorical) for field in chosen)
+
+
+def _supported(fields: list[Field]) -> list[Field]:
+    others = [f"{field.name!r} ({field.type})" for field in fields if not field.kind]
+    if others:
+        warn(
+            f"Left out columns of unsupported types: {', '.join(others)}. Name them in "
+            "excludeCols to silence this, or a vector column in featuresCol to use it."
+        )
+    return [field for field in fields if field.kind]
+
+
+def _column(field: Field, categorical: bool) -> Column:
+    is_code = field.kind == NUMBER and categorical
+    return Column(field.name, CODE if is_code else field.kind or TEXT, field.type)
+
+
+def _require_vector(field: Field) -> None:
+    if field.type != VECTOR:
+        raise InputError(
+            f"featuresCol names {field.name!r}, which is {field.type} and "
+            "not an MLlib vector. Name plain columns in featureCols."
+        )
+
+
+def _slots(fields: Fields, field: Field, excluded: int) -> list[Column]:
+    """A vector's elements, with the names and nominal flags of its ML attributes."""
+    _require_vector(field)
+    attributes = field.metadata.get("ml_attr", {})
+    size = attributes.get("num_attrs") or fields.first_vector_size(field.name)
+    if size is None:
+        raise InputError(f"The table is empty, or {field.name!r} is all null. Check the input.")
+    _check_width(size - excluded)
+    slots = [Column(f"{field.name}[{slot}]", NUMBER, "double", slot=slot) for slot in range(size)]
+    for group, members in attributes.get("attrs", {}).items():
+        for member in members:
+            slot, values = slots[member["idx"]], tuple(member.get("vals", ()))
+            kind = NUMBER if group == "numeric" else TEXT if values else CODE
+            name = member.get("name", slot.name)
+            slots[member["idx"]] = replace(slot, name=name, kind=kind, slot_values=values)
+    return slots
+
+
+def _choose_slots(slots: list[Column], spec: ColumnSpec) -> tuple[Column, ...]:
+    names = [slot.name for slot in slots]
+    for param, listed in (
+        ("excludeCols", spec.excluded),
+        ("categoricalCols", spec.categorical),
+    ):
+        for name in set(listed) - set(names):
+            raise InputError(
+                f"{param} names {name!r}, which the vector lacks. Name one of {_some(names)}."
+            )
+    return tuple(
+        replace(slot, kind=CODE) if slot.kind == NUMBER and slot.name in spec.categorical else slot
+        for slot in slots
+        if slot.name not in spec.excluded
+    )
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(map(repr, names[:12])) + ", ..." * (len(names) > 12)

@@ -1,0 +1,148 @@
+"""What the scan learns about the columns. No part of it depends on the order of the rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._algorithm.growing.bins import quantile_edges
+from .._algorithm.jit import Array
+from .._errors import InputError
+from .._model.schema import Column
+from .blocks import Block, Cells, Checksum, Layout, Texts, has_label
+from .row_keys import CommonRows
+from .sample import Sample
+from .weights import WeightRange
+
+TRAINING, HELD_OUT = range(2)  # The parts of a table, as validationIndicatorCol marks them.
+MAX_CLASSES = 1000
+_SAMPLE_ROWS, _SAMPLE_CELLS, _SAMPLED_PER_BIN = 32_768, 4_000_000, 16
+
+
+@dataclass(frozen=True)
+class Limits:
+    bins: int
+    categories: int
+    needs_classes: bool  # False if regression may yet use a label of too many values.
+
+
+class Profile:
+    """Lists follow the layout. A column with too many values has None in their place."""
+
+    def __init__(self, layout: Layout, limits: Limits) -> None:
+        self.limits = limits
+        numeric, categorical = len(layout.numeric), len(layout.categorical)
+        self.label = layout.schema.label if layout.has_classes else None
+        self.checksums = [Checksum(), Checksum()]
+        self.unlabelled = self.weightless = 0
+        self.weights, self.common_rows = WeightRange(), CommonRows()
+        self.missing = np.zeros(numeric + categorical, np.int64)
+        self.lowest, self.highest = np.full(numeric, np.inf), np.full(numeric, -np.inf)
+        self.distinct: list[Array | None] = [np.empty(0)] * numeric
+        self.categories: list[dict[str, float] | None] = [{} for _ in range(categorical)]
+        size = min(_SAMPLE_ROWS, _SAMPLE_CELLS // max(numeric - layout.has_numeric_label, 1))
+        self.sample = Sample.empty(numeric, max(size, _SAMPLED_PER_BIN * limits.bins))
+        self.edges: list[Array] = []
+        self.all_different: list[bool] = []
+        self.repeated: Array = np.empty(0, np.uint64)  # The hashes of rows that may be common.
+
+    def add(self, cells: Cells, layout: Layout) -> Iterator[tuple[int, Block]]:
+        """Profile the usable rows, and give them as a block for each part of the table."""
+        block, labelled = Block.of(cells, layout), has_label(cells, layout)
+        usable = labelled & (block.weights > 0)
+        self.unlabelled += int((~labelled).sum())
+        self.weightless += int((labelled & ~usable).sum())
+        held_out = np.zeros(len(usable), bool) if cells.held_out is None else cells.held_out
+        for part, wanted in ((TRAINING, usable & ~held_out), (HELD_OUT, usable & held_out)):
+            if wanted.any():
+                chosen = block if wanted.all() else block.take(np.flatnonzero(wanted))
+                self._add(part, chosen)
+                yield part, chosen
+
+    def merge(self, other: "Profile") -> "Profile":
+        self.checksums = list(map(Checksum.plus, self.checksums, other.checksums))
+        self.unlabelled += other.unlabelled
+        self.weightless += other.weightless
+        self.weights.merge(other.weights)
+        self.common_rows = self.common_rows.merge(other.common_rows)
+        self.missing += other.missing
+        self.lowest = np.fmin(self.lowest, other.lowest)
+        self.highest = np.fmax(self.highest, other.highest)
+        self.sample = self.sample.merge(other.sample)
+        for index, values in enumerate(other.distinct):
+            self._add_distinct(index, values)
+        for index, weights in enumerate(other.categories):
+            self._add_categories(index, weights)
+        return self
+
+    def finish(self) -> "Profile":
+        """Turn the sample into bins, so that none of its rows reach the driver."""
+        for column, distinct in zip(self.sample.values, self.distinct, strict=True):
+            known = ~np.isnan(column)
+            values, indexes = np.unique(column[known], return_inverse=True)
+            counts = np.bincount(indexes, self.sample.copies[known])
+            self.edges.append(
+                quantile_edges(values, counts, self.limits.bins) if distinct is None else distinct
+            )
+            self.all_different.append(len(values) == self.sample.copies.sum())
+        self.sample = Sample.empty(0, 0)
+        self.repeated = self.common_rows.candidates(self.checksums[TRAINING].rows)
+        self.common_rows = CommonRows()
+        return self
+
+    def _add(self, part: int, block: Block) -> None:
+        self.checksums[part] = self.checksums[part].plus(Checksum.of(block))
+        if part == HELD_OUT:
+            if self.label:  # A class that is only held out is still a class.
+                classes = _weights_by_category(block.texts[-1], block.weights)
+                self._add_categories(len(self.categories) - 1, dict.fromkeys(classes, 0.0))
+            return
+        self.common_rows = self.common_rows.with_rows(block.hashes)
+        self.weights.add(block.weights)
+        self.missing[: len(block.numbers)] += np.isnan(block.numbers).sum(axis=1)
+        for index, texts in enumerate(block.texts, len(block.numbers)):
+            self.missing[index] += np.count_nonzero(texts.codes < 0)
+        self.lowest = np.fmin(self.lowest, np.fmin.reduce(block.numbers, axis=1))
+        self.highest = np.fmax(self.highest, np.fmax.reduce(block.numbers, axis=1))
+        wanted = self.sample.wanted(block.hashes)
+        self.sample = self.sample.with_rows(block.hashes[wanted], block.numbers[:, wanted])
+        for index, column in enumerate(block.numbers):
+            if self.distinct[index] is not None:
+                self._add_distinct(index, column[~np.isnan(column)])
+        for index, known in enumerate(self.categories):
+            if known is not None:
+                self._add_categories(index, _weights_by_category(block.texts[index], block.weights))
+
+    def _add_distinct(self, index: int, values: Array | None) -> None:
+        known = self.distinct[index]
+        both = (
+            None if known is None or values is None else np.unique(np.concatenate([known, values]))
+        )
+        self.distinct[index] = both if both is not None and len(both) <= self.limits.bins else None
+
+    def _add_categories(self, index: int, weights: dict[str, float] | None) -> None:
+        known = self.categories[index]
+        if known is None or weights is None:
+            self.categories[index] = None
+            return
+        for text, weight in weights.items():
+            known[text] = known.get(text, 0.0) + weight
+        is_label = self.label and index == len(self.categories) - 1
+        if len(known) > (MAX_CLASSES if is_label else self.limits.categories):
+            if self.label and is_label and self.limits.needs_classes:
+                raise too_many_classes(self.label)
+            self.categories[index] = None
+
+
+def too_many_classes(label: Column) -> InputError:
+    return InputError(
+        f"The label {label.name!r} has more than {MAX_CLASSES:,} distinct values. Check labelCol, "
+        "group the values into classes, or use CARTRegressor to predict a number."
+    )
+
+
+def _weights_by_category(texts: Texts, row_weights: Array) -> dict[str, float]:
+    codes, dictionary = texts
+    weights = np.bincount(codes.astype(np.intp) + 1, row_weights, len(dictionary) + 1)[1:]
+    present = np.flatnonzero(weights)
+    return dict(zip(dictionary.take(present).to_pylist(), weights[present].tolist(), strict=True))

@@ -1,0 +1,36 @@
+"""A bounded sample that depends only on which rows the table holds."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._algorithm.jit import Array
+
+
+class Sample(NamedTuple):
+    """The distinct rows with the lowest hashes, in the order of those, and their copies."""
+
+    hashes: Array
+    copies: Array
+    values: Array  # (columns, rows)
+    limit: int
+
+    @staticmethod
+    def empty(columns: int, limit: int) -> "Sample":
+        return Sample(np.empty(0, np.uint64), np.empty(0, np.int64), np.empty((columns, 0)), limit)
+
+    def wanted(self, hashes: Array) -> Array:
+        """The rows that might join the sample."""
+        if len(self.hashes) < self.limit:
+            return np.arange(len(hashes))
+        return np.flatnonzero(hashes <= self.hashes[-1])
+
+    def with_rows(self, hashes: Array, values: Array) -> "Sample":
+        return self.merge(Sample(hashes, np.ones(len(hashes), np.int64), values, self.limit))
+
+    def merge(self, other: "Sample") -> "Sample":
+        both = np.concatenate([self.hashes, other.hashes])
+        hashes, first, indexes = np.unique(both, return_index=True, return_inverse=True)
+        copies = np.bincount(indexes, np.concatenate([self.copies, other.copies])).astype(np.int64)
+        values = np.hstack([self.values, other.values]).take(first[: self.limit], axis=1)
+        return Sample(hashes[: self.limit], copies[: self.limit], values, self.limit)

@@ -1,0 +1,61 @@
+"""A fit's view of the blocks: which rows count, and with what targets and weights."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._algorithm.growing.histograms import BinnedRows
+from .._algorithm.jit import Array
+from .._algorithm.routing import Rows
+from .._model.schema import Column
+from .blocks import Block, changed_input
+from .encoding import Encoder
+from .row_keys import CONTENT_KEYS, Draw, RowKeys
+
+
+@dataclass(frozen=True)
+class RowView:
+    encoder: Encoder
+    label: Column
+    draws: tuple[Draw, ...] = ()  # A row counts if all of them choose it.
+    keys: RowKeys = CONTENT_KEYS
+    class_factors: Array | None = None
+    weight_step: float = 0.0
+
+    def chosen(self, block: Block) -> tuple[Array | None, Array]:
+        """The rows that count, or None for all, and their keys."""
+        keys = self.keys.of(block)
+        if not self.draws:
+            return None, keys
+        rows = np.flatnonzero(np.all([draw.chooses(keys) for draw in self.draws], axis=0))
+        return rows, keys[rows]
+
+    def block(self, block: Block) -> Block:
+        rows = self.chosen(block)[0]
+        return block if rows is None else block.take(rows)
+
+    def rows(self, block: Block) -> Rows:
+        return self.encode(self.block(block))
+
+    def encode(self, block: Block) -> Rows:
+        """All of the block's rows."""
+        return Rows(self.encoder.values(block), *self.labels(block))
+
+    def binned_rows(self, cells: Array, labels: Block) -> BinnedRows:
+        rows, binned = self.chosen(labels)[0], BinnedRows(cells, *self.labels(labels))
+        return binned if rows is None else binned.take(rows)
+
+    def labels(self, block: Block) -> tuple[Array, Array]:
+        """The targets and the weights of all of the block's rows."""
+        weights = block.weights.astype(float)
+        if self.label.is_categorical:
+            targets = block.texts[-1].encode(self.label)
+            if not (targets >= 0).all():
+                raise changed_input()
+            if self.class_factors is not None:
+                weights *= self.class_factors[targets.astype(np.intp)]
+        else:
+            targets = block.numbers[-1].copy()
+        if self.weight_step:
+            weights = np.maximum(np.rint(weights / self.weight_step), 1) * self.weight_step
+        return targets, weights

@@ -1,1 +1,0 @@
-"""The pass that finds out what a text file's cells hold."""

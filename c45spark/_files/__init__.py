@@ -1,0 +1,1 @@
+"""What a text file's cells hold: the forms of values, and a pass that counts them."""

@@ -1,0 +1,129 @@
+"""From params to the configs of a read and of a fit, refusing combinations that make no sense."""
+
+from dataclasses import replace
+
+from .._algorithm.learner import Pruning
+from .._algorithm.settings import CRITERIA, NO_DEPTH_LIMIT, SPLIT_STYLES, Settings
+from .._data.columns import ColumnSpec
+from .._errors import InputError, warn
+from .._training.config import DataConfig, FitConfig, GrowthConfig
+from .params import ClassParams, GrowthParams, TableParams, TreeParams
+
+_ONLY_FOR = {
+    "confidenceFactor": ("pessimistic",),
+    "leafPenalty": ("pep",),
+    "validationFraction": ("reduced_error", "cost_complexity"),
+}
+
+
+def data_config(params: TableParams) -> DataConfig:
+    value = params._value
+    vector, indicator = (
+        value(name) if params.hasParam(name) else None
+        for name in ("featuresCol", "validationIndicatorCol")
+    )
+    if vector and value("featureCols") is not None:
+        raise InputError("featuresCol and featureCols both name the features. Set only one.")
+    columns = ColumnSpec(
+        value("labelCol"),
+        features=value("featureCols"),
+        excluded=value("excludeCols"),
+        categorical=value("categoricalCols"),
+        vector=vector,
+        weight=value("weightCol"),
+        indicator=indicator,
+    )
+    return DataConfig(
+        columns=columns,
+        max_categories=value("maxCategories"),
+        min_category_weight=value("minCategoryWeight"),
+        max_bins=value("maxBins"),
+        scratch=value("scratchDir"),
+        partitions=value("numPartitions"),
+    )
+
+
+def unpruned_config(params: GrowthParams, family: Settings) -> FitConfig:
+    value = params._value
+    settings = family._replace(
+        criterion=CRITERIA.index(value("criterion")),
+        categorical_split=SPLIT_STYLES.index(value("categoricalSplit")),
+        min_cases=float(value("minInstancesPerNode")),
+        max_depth=NO_DEPTH_LIMIT if value("maxDepth") is None else value("maxDepth"),
+        min_gain=value("minInfoGain"),
+        min_gain_ratio=value("minGainRatio"),
+        threshold_cost=family.threshold_cost and value("criterion") != "gini",  # a cost in bits
+        midpoints=value("thresholdStyle") == "midpoint",
+    )
+    growth = GrowthConfig(
+        settings=settings,
+        counts_rows=not family.scale_min_cases,
+        min_weight_fraction=value("minWeightFractionPerNode"),
+        seed=value("seed"),
+    )
+    if not isinstance(params, ClassParams):
+        return FitConfig(growth=growth, pruning=Pruning("none", collapse=False))
+    return FitConfig(
+        growth=replace(growth, class_weights=value("classWeights")),
+        pruning=Pruning("none", value("collapse"), value("confidenceFactor")),
+        costs=value("costMatrix"),
+        smoothing=value("smoothing"),
+    )
+
+
+def tree_config(params: TreeParams, family: Settings) -> FitConfig:
+    value, config = params._value, unpruned_config(params, family)
+    method = value("pruning")
+    if method == "none" and not params.isSet("pruning") and value("ccpAlpha") is not None:
+        method = "cost_complexity"  # As in scikit-learn, an alpha is enough.
+    pruning = replace(
+        config.pruning, method=method, alpha=value("ccpAlpha"), max_leaves=value("maxLeaves")
+    )
+    if isinstance(params, ClassParams):
+        pruning = replace(
+            pruning, raising=value("subtreeRaising"), leaf_penalty=value("leafPenalty")
+        )
+    else:
+        _check_regression(method, value("categoricalSplit"))
+    _check_pruning(params, pruning)
+    growth = replace(
+        config.growth,
+        validation_fraction=value("validationFraction") * pruning.needs_held_out_rows,
+        local_rows=value("localRows"),
+        histogram_bytes=value("maxMemoryInMB") << 20,
+    )
+    return replace(config, growth=growth, pruning=pruning)
+
+
+def _check_regression(method: str, split_style: str) -> None:
+    if method in ("pessimistic", "pep"):
+        raise InputError(
+            f"pruning={method!r} counts misclassified rows, so it cannot prune a regression "
+            "tree. Use 'cost_complexity', 'reduced_error' or 'none'."
+        )
+    if split_style == "subset":
+        raise InputError(
+            "categoricalSplit='subset' groups values by their classes, so a regression tree "
+            "cannot use it. Use 'binary' or 'multiway'."
+        )
+
+
+def _check_pruning(params: TreeParams, pruning: Pruning) -> None:
+    if pruning.alpha is not None and pruning.method != "cost_complexity":
+        raise InputError(
+            f"ccpAlpha has no meaning with pruning={pruning.method!r}. Set "
+            "pruning='cost_complexity', or leave ccpAlpha unset."
+        )
+    defaults = params._defaults()
+    for name, methods in _ONLY_FOR.items():
+        if (
+            name in defaults
+            and params._value(name) != defaults[name]
+            and pruning.method not in methods
+        ):
+            warn(f"{name} has no effect with pruning={pruning.method!r}.")
+    if params._value("validationIndicatorCol") and not pruning.needs_held_out_rows:
+        warn(
+            "The rows that validationIndicatorCol marks are not trained on, but with "
+            f"pruning={pruning.method!r} they only give pruningPath() its held-out errors."
+        )

@@ -1,0 +1,98 @@
+"""The public Dataset, and how an estimator gets at the rows of any table."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any, Self, TypeVar
+
+from .._backends.choosing import backend_for
+from .._errors import InputError
+from .._training import dataset
+from .._training.progress import Progress
+from .configs import data_config
+from .params import TableParams, ValidationParams
+
+Reader = TypeVar("Reader", bound=TableParams)
+
+
+class Dataset:
+    """A table that is read and encoded once, for any number of fits.
+
+    It takes the params that say which columns are what: labelCol, featureCols, excludeCols,
+    categoricalCols, featuresCol, weightCol, validationIndicatorCol, maxCategories,
+    minCategoryWeight, maxBins, scratchDir and numPartitions. Use it in a `with` block, or call
+    `close`, to free what it keeps.
+    """
+
+    def __init__(self, table: Any, **params: Any) -> None:
+        for name in params.keys() - ValidationParams._settings().keys():
+            known = ", ".join(ValidationParams._settings())
+            raise InputError(f"Dataset has no param {name}. It takes {known}.")
+        self._params, self._resources = ValidationParams(**params), ExitStack()
+        self._data: dataset.Dataset | None
+        with ExitStack() as resources:
+            self._data, progress = resources.enter_context(opened(table, self._params, None))
+            progress.close()
+            self._resources = resources.pop_all()
+
+    @property
+    def numRows(self) -> int:
+        """How many rows have a label and a weight above 0."""
+        return self._open().rows + self._open().held_out_rows
+
+    @property
+    def featureNames(self) -> list[str]:
+        """The columns that a fit may test."""
+        return [column.name for column in self._open().encoder.features]
+
+    def close(self) -> None:
+        """Free the cached rows. Models that were fitted on them are not affected."""
+        self._data = None
+        self._resources.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        if self._data is None:
+            return "Dataset: closed"
+        return f"Dataset: {self.numRows:,} rows, {len(self.featureNames):,} features"
+
+    def _open(self) -> dataset.Dataset:
+        if self._data is None:
+            raise InputError("The Dataset is closed. Fit inside its with block, or make a new one.")
+        return self._data
+
+
+def for_table(params: Reader, table: Any) -> Reader:
+    """The params, with those of a Dataset in place of their own."""
+    if not isinstance(table, Dataset):
+        return params
+    params = params.copy()
+    for name in filter(params.hasParam, ValidationParams._settings()):
+        own, fixed = params._value(name), table._params._value(name)
+        if params.isSet(name) and own != fixed:
+            raise InputError(
+                f"{name} is {own!r}, but the Dataset was read with {fixed!r}. Set it on the "
+                "Dataset alone."
+            )
+        if own != fixed:
+            params.setParams(**{name: fixed})
+    return params
+
+
+@contextmanager
+def opened(
+    table: Any, params: TableParams, regression: bool | None
+) -> Iterator[tuple[dataset.Dataset, Progress]]:
+    """The table's rows, read now unless it is a Dataset. Leaving frees what was read here."""
+    if isinstance(table, Dataset):
+        with Progress(table._open().backend) as progress:
+            yield table._open(), progress
+        return
+    config = data_config(params)
+    with backend_for(table, config.scratch) as backend, Progress(backend) as progress:
+        progress.report("reading the table")
+        yield dataset.Dataset(backend, config, regression), progress

@@ -1,0 +1,9 @@
+"""How each learner proceeds, written once for every back end.
+
+A tree's fit, in passes over a `Dataset`:
+
+1. Tasks add up histograms of the large nodes, and the driver splits those, level by level.
+2. One shuffle takes each small node's rows to a task, which grows and prunes its subtree.
+3. The driver joins the subtrees, and prunes the top.
+4. Tasks find the observed thresholds, and count held-out rows, where the params ask for that.
+"""

@@ -1,0 +1,45 @@
+"""All that a read, and then a fit, is asked to do."""
+
+from dataclasses import dataclass, field
+
+from .._algorithm.learner import Pruning
+from .._algorithm.settings import SQUARED_ERROR, Settings
+from .._data.columns import ColumnSpec
+from .._model.classes import ClassWeights, Costs
+
+
+@dataclass(frozen=True, kw_only=True)
+class DataConfig:
+    columns: ColumnSpec
+    max_categories: int
+    min_category_weight: float
+    max_bins: int
+    scratch: str | None
+    partitions: int | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class GrowthConfig:
+    """Fits that agree in this grow the same tree."""
+
+    settings: Settings = field(default_factory=Settings)
+    counts_rows: bool = False  # A min_cases of 1 means the lightest row.
+    min_weight_fraction: float = 0.0
+    class_weights: ClassWeights | None = None
+    validation_fraction: float = 0.0  # The share of the rows that is drawn and held out.
+    seed: int = 0
+    local_rows: int | None = None
+    histogram_bytes: int = 0
+
+    @property
+    def regression(self) -> bool:
+        return self.settings.criterion == SQUARED_ERROR
+
+
+@dataclass(frozen=True, kw_only=True)
+class FitConfig:
+    growth: GrowthConfig
+    pruning: Pruning
+    costs: Costs | None = None
+    smoothing: float = 0.0
+    sample_rows: int = 0  # Above 0 for a rule set.

@@ -1,0 +1,102 @@
+"""Growing the top of the tree from histograms, one pass for each level."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from .._algorithm.assembly import graft
+from .._algorithm.growing import skewed
+from .._algorithm.growing.histograms import FIRST_SUM, BinnedRows, Counter
+from .._algorithm.growing.levels import split_nodes
+from .._algorithm.jit import Array
+from .._algorithm.tree import MAX_NODES, MEAN, OPEN, Tree, new_tree, too_many_nodes, with_room
+from .._errors import InputError
+from .training_set import TrainingSet
+
+_MAX_HISTOGRAM_BYTES = 1 << 30
+_SKEWED_BEFORE_SHORTCUT = 2
+
+
+def open_root(training: TrainingSet) -> Tree:
+    tree = new_tree(1, training.learner.width)
+    tree.nodes["rows"] = training.rows
+    if training.learner.regression:
+        tree.stats[0, MEAN] = np.median(
+            training.data.profile.edges[-1][: max(1, len(training.data.profile.edges[-1]) - 1)]
+        )
+    return tree
+
+
+def grow_top(training: TrainingSet) -> Tree:
+    """Split nodes until those left open are small enough for one task."""
+    tree = open_root(training)
+    while True:
+        nodes = tree.nodes[: tree.used[0]]
+        large = np.flatnonzero((nodes["feature"] == OPEN) & (nodes["rows"] > training.local_rows))
+        if len(large) == 0:
+            return with_room(tree, 0)
+        if len(nodes) > MAX_NODES:
+            raise too_many_nodes(MAX_NODES, "tree")
+        level = nodes["depth"][large].min()
+        settled = 1 - nodes["weight"][large].sum() / nodes["weight"][0] if level else 0.0
+        training.progress.report(f"growing level {level}", max(settled, 0.0))
+        per_pass = max(1, training.config.histogram_bytes // histogram_bytes(training))
+        for first in range(0, len(large), per_pass):
+            tree = _split(training, tree, large[first : first + per_pass])
+
+
+def histogram_bytes(training: TrainingSet) -> int:
+    size = 8 * int(training.bins.offsets[-1]) * (FIRST_SUM + training.learner.width)
+    if size > _MAX_HISTOGRAM_BYTES:
+        raise InputError(
+            f"One node's histogram would take {size >> 20:,} MB, and the limit is 1,024. Lower "
+            "maxBins or maxCategories, set minCategoryWeight, or use fewer features or classes."
+        )
+    return size
+
+
+def count_histograms(training: TrainingSet, tree: Tree, nodes: Array) -> Array:
+    top, bins, settings = with_room(tree, 0), training.bins, training.learner.settings
+
+    def count(blocks: Iterator[BinnedRows]) -> Array:
+        counter = Counter(top, nodes, bins, settings)
+        for rows in blocks:
+            counter.add(rows)
+        return counter.histograms
+
+    return training.sum_binned(count, len(nodes) * histogram_bytes(training))
+
+
+def _split(training: TrainingSet, tree: Tree, nodes: Array) -> Tree:
+    histograms = count_histograms(training, tree, nodes)
+    is_skewed = tree.nodes["skewed_splits"][nodes] >= _SKEWED_BEFORE_SHORTCUT
+    if is_skewed.any():
+        tree = _split_skewed(training, with_room(tree, 0), nodes[is_skewed], histograms[is_skewed])
+        nodes, histograms = nodes[~is_skewed], histograms[~is_skewed]
+    return split_nodes(tree, nodes, histograms, training.bins, training.learner.settings)[0]
+
+
+def _split_skewed(training: TrainingSet, tree: Tree, nodes: Array, histograms: Array) -> Tree:
+    """Send each node's candidate rows to a task, which grows as many levels as that allows."""
+    bins, settings, small = training.bins, training.learner.settings, training.local_rows
+    roots = [skewed.subtree_root(tree, node) for node in nodes]
+    candidates = [
+        skewed.choose_candidates(root, histogram, bins, settings, training.data.task_rows)
+        for root, histogram in zip(roots, histograms, strict=True)
+    ]
+
+    view = training.view
+
+    def partition(blocks: Iterator[Any]) -> Iterator[tuple[int, BinnedRows]]:
+        for block in blocks:
+            rows = view.binned_rows(*block)
+            yield from skewed.candidate_rows(tree, nodes, candidates, rows, bins, settings)
+
+    def split(task: int, parts: list[BinnedRows]) -> Tree:
+        return skewed.split_repeatedly(
+            roots[task], histograms[task], BinnedRows.join(parts), bins, settings, small
+        )
+
+    subtrees = training.shuffle_and_apply(training.data.binned, len(nodes), partition, split, 0)
+    return graft(tree, [(nodes[task : task + 1], subtrees[task]) for task in range(len(nodes))])

@@ -1,0 +1,49 @@
+"""Each feature's best test at the root, from one histogram pass."""
+
+import numpy as np
+import pandas as pd
+
+from .._algorithm.growing.histograms import FIRST_SUM
+from .._algorithm.growing.levels import split_nodes
+from .._algorithm.jit import Array
+from .._algorithm.settings import TIE
+from .levels import count_histograms, open_root
+from .training_set import TrainingSet
+
+
+def rank_features(training: TrainingSet) -> pd.DataFrame:
+    """Best first. A column with too many values to score comes last, with no scores."""
+    training.progress.report("ranking features")
+    root, nodes = open_root(training), np.array([0])
+    histograms = count_histograms(training, root, nodes)
+    settings = training.learner.settings._replace(cuts_must_gain=False)  # poor cuts are listed too
+    scores = split_nodes(root, nodes, histograms, training.bins, settings)[1][0]
+    gains, infos = scores["gain"].clip(0), scores["split_info"]
+    ratios = gains / np.maximum(infos, TIE)
+    rows = [
+        (
+            training.schema.features[feature].name,
+            *(gains[feature], infos[feature], ratios[feature]),
+            _threshold(training, histograms[0], scores, feature),
+            training.data.looks_like_id(feature),
+        )
+        for feature in np.argsort(-ratios.round(9), kind="stable")
+    ]
+    for column, values in zip(
+        training.data.layout.categorical, training.data.profile.categories, strict=True
+    ):
+        if values is None:
+            rows.append((column.name, np.nan, np.nan, np.nan, np.nan, True))
+    return pd.DataFrame(
+        rows, columns=["feature", "gain", "splitInfo", "gainRatio", "threshold", "idLike"]
+    )
+
+
+def _threshold(training: TrainingSet, histogram: Array, scores: Array, feature: int) -> object:
+    if training.schema.features[feature].is_categorical or scores["split_info"][feature] == 0:
+        return np.nan
+    offsets = training.bins.offsets
+    entry_bins = np.nonzero(histogram[offsets[feature] : offsets[feature + 1], FIRST_SUM:])[0]
+    return training.schema.decode(
+        feature, training.bins.edges[feature][entry_bins[scores["cut"][feature]]]
+    )

@@ -1,0 +1,76 @@
+"""A rule set's fit: made from a sample in one task, then counted on the whole table."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from .._algorithm.jit import Array
+from .._algorithm.routing import Rows
+from .._algorithm.rules.matching import Rules, count_covered
+from .._algorithm.rules.simplify import make_rules
+from .._backends.interface import Message
+from .._data.row_keys import seeded
+from .._data.sample import Sample
+from .._model.classes import cost_table
+from .._model.fitted_rules import FittedRules
+from .config import FitConfig
+from .training_set import TrainingSet
+
+
+def fit_rules(training: TrainingSet, config: FitConfig) -> FittedRules:
+    costs = cost_table(config.costs, training.schema.label)
+    training.progress.report("making rules from a sample", 0.0)
+    rules = _rules_from_sample(training, config)
+    training.progress.report("counting each rule's rows", 1.0)
+    counts = _count(training, rules)
+    return FittedRules(
+        schema=training.schema,
+        smoothing=config.smoothing,
+        costs=costs,
+        rules=rules,
+        covered=counts[:-1],
+        totals=counts[-1],
+    )
+
+
+def _rules_from_sample(training: TrainingSet, config: FitConfig) -> Rules:
+    view, seed, total = training.view, config.growth.seed, training.rows
+    learner = replace(training.learner, pruning=config.pruning)
+    limit = min(config.sample_rows, training.data.task_rows)
+
+    def draw(messages: Iterator[Message]) -> Iterator[Message]:
+        sample = Sample.empty(len(learner.features) + 2, limit)
+        for block in (view.block(content) for _, content in messages):
+            hashes = seeded(block.hashes, seed)
+            wanted = sample.wanted(hashes)
+            sample = sample.with_rows(
+                hashes[wanted], np.vstack(view.encode(block.take(wanted))[:3])
+            )
+        yield Message(0, sample)
+
+    def simplify(sample: Sample) -> Rules:
+        rows = Rows(sample.values[:-2], sample.values[-2], sample.values[-1] * sample.copies)
+        least = learner.settings.min_branch_weight * sample.copies.sum() / total
+        settings = learner.settings._replace(min_branch_weight=float(least))
+        return make_rules(replace(learner, settings=settings), rows, seed)
+
+    backend = training.backend
+    rules: Rules = backend.reduce(
+        backend.map(training.data.blocks, draw), Sample.merge, finish=simplify
+    )
+    return rules
+
+
+def _count(training: TrainingSet, rules: Rules) -> Array:
+    """The class weights of each rule's rows, and last of all rows."""
+    shape = len(rules.labels) + 1, training.learner.width
+
+    def count(blocks: Iterator[Rows]) -> Array:
+        counts = np.zeros(shape)
+        for rows in blocks:
+            count_covered(rules, rows, counts[:-1])
+            counts[-1] += np.bincount(rows.targets.astype(np.int64), rows.weights, shape[1])
+        return counts
+
+    return np.asarray(training.sum_rows(count, np.add, 8 * shape[0] * shape[1]))

@@ -1,0 +1,169 @@
+"""One fit's rows of a dataset, and the learner that their weights call for."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .._algorithm.growing.bins import Bins
+from .._algorithm.growing.histograms import BinnedRows
+from .._algorithm.jit import Array
+from .._algorithm.learner import Learner, describe_features
+from .._algorithm.routing import Rows
+from .._algorithm.settings import Settings, weight_step_for
+from .._backends.interface import Merge, Message, Partitions
+from .._data.blocks import Block, Checksum
+from .._data.encoding import complete_label
+from .._data.row_keys import CONTENT_KEYS, Draw
+from .._data.views import RowView
+from .._data.weights import WeightRange
+from .._model.classes import class_factors
+from .config import GrowthConfig
+from .dataset import Checked, Dataset, all_held_out
+from .progress import Progress
+
+
+class TrainingSet:
+    """`draws` narrow the dataset down, as for a fold."""
+
+    def __init__(
+        self, data: Dataset, config: GrowthConfig, progress: Progress, draws: tuple[Draw, ...] = ()
+    ) -> None:
+        self.data, self.backend, self.config, self.progress = data, data.backend, config, progress
+        label, weights = complete_label(data.layout, data.profile, config.regression)
+        self.schema = replace(data.layout.schema, features=data.encoder.features, label=label)
+        self._is_drawn = bool(config.validation_fraction) and not data.config.columns.indicator
+        if self._is_drawn:
+            draws = (*draws, Draw(config.seed, 0, config.validation_fraction, inside=False))
+        self.view = RowView(data.encoder, label, draws, data.row_keys if draws else CONTENT_KEYS)
+        self.rows, self.held_out_rows = data.rows, data.held_out_rows
+        if draws:
+            weights = self._count_drawn_rows(len(weights))
+        factors, settings = self._weigh(weights)
+        self.view = replace(self.view, class_factors=factors, weight_step=settings.weight_step)
+        categories = [column.code_count for column in self.schema.features]
+        features = describe_features(categories, self.rows, settings)
+        self.learner = Learner(features, len(label.categories) or 2, settings)
+
+    @cached_property
+    def bins(self) -> Bins:
+        return replace(self.data.bins, features=self.learner.features)
+
+    @property
+    def local_rows(self) -> int:
+        return self.data.task_rows if self.config.local_rows is None else self.config.local_rows
+
+    def sum_blocks(self, count: Callable[[Iterator[Block]], Any], merge: Merge, size: float) -> Any:
+        """Merge each task's count of its rows. A count takes about `size` bytes."""
+        view = self.view
+        return self.data.sum(
+            self.data.blocks, lambda blocks: count(map(view.block, blocks)), merge, size
+        )
+
+    def sum_rows(self, count: Callable[[Iterator[Rows]], Any], merge: Merge, size: float) -> Any:
+        view = self.view
+        return self.data.sum(
+            self.data.blocks, lambda blocks: count(map(view.rows, blocks)), merge, size
+        )
+
+    def sum_binned(self, count: Callable[[Iterator[BinnedRows]], Array], size: float) -> Array:
+        view = self.view
+
+        def count_binned(blocks: Iterator[Any]) -> Array:
+            return count(view.binned_rows(*block) for block in blocks)
+
+        return np.asarray(self.data.sum(self.data.binned, count_binned, np.add, size))
+
+    def sum_held_out(
+        self, count: Callable[[Iterator[Rows]], Any], merge: Merge, size: float
+    ) -> Any:
+        view = self.view
+        if not self._is_drawn:
+            return self.data.sum_marked(lambda blocks: count(map(view.encode, blocks)), merge, size)
+        view = replace(view, draws=(*view.draws[:-1], view.draws[-1].others()))
+        return self.data.sum(
+            self.data.blocks, lambda blocks: count(map(view.rows, blocks)), merge, size
+        )
+
+    def shuffle_and_apply(
+        self,
+        blocks: Partitions,
+        count: int,
+        partition: Callable[[Iterator[Any]], Iterator[tuple[int, Any]]],
+        apply: Callable[[int, list[Any]], Any],
+        most_bytes: float,
+    ) -> dict[int, Any]:
+        """The result of `apply(task, parts)` for each of `count` tasks, which start in order.
+
+        `partition` turns blocks into pairs of a task and a part for it.
+        """
+
+        def send_out(messages: Iterator[Message]) -> Iterator[Message]:
+            checked = Checked(messages)
+            yield from (Message(*pair) for pair in partition(checked))
+            yield Message(0, checked.checksum)
+
+        def take_in(messages: Iterator[Message]) -> Iterator[Message]:
+            parts = defaultdict(list)
+            for task, content in messages:
+                if isinstance(content, Checksum):
+                    yield Message(task, content)
+                else:
+                    parts[task].append(content)
+            for task in sorted(parts):
+                yield Message(task, apply(task, parts.pop(task)))
+
+        backend, checksum, results = self.backend, Checksum(), {}
+        shuffled = backend.shuffle(backend.map(blocks, send_out), count)
+        for task, content in backend.collect(backend.map(shuffled, take_in), most_bytes):
+            if isinstance(content, Checksum):
+                checksum = checksum.plus(content)
+            else:
+                results[task] = content
+        self.data.check(checksum)
+        return results
+
+    def _count_drawn_rows(self, classes: int) -> Array:
+        """Count the rows of the view, and those held out. Returns the weight of each class."""
+        view, layout = self.view, self.data.layout
+        wider = replace(view, draws=view.draws[:-1])
+
+        def count(blocks: Iterator[Block]) -> Array:
+            sums = np.zeros(classes + 2)
+            for whole in blocks:
+                block = view.block(whole.labels_only(layout))
+                targets, weights = view.labels(block)
+                indexes = (
+                    targets.astype(np.intp) if classes > 1 else np.zeros(len(targets), np.intp)
+                )
+                sums[:classes] += np.bincount(indexes, weights, classes)
+                sums[classes:] += len(weights), len(wider.chosen(whole)[1])
+            return sums
+
+        sums = self.data.sum(self.data.blocks, count, np.add, 8 * classes)
+        self.rows = int(sums[-2])
+        if self._is_drawn:
+            self.held_out_rows = int(sums[-1]) - self.rows
+        if self.rows == 0:
+            raise all_held_out()
+        return np.asarray(sums[:classes])
+
+    def _weigh(self, weights: Array) -> tuple[Array, Settings]:
+        """The classes' factors, and the settings that depend on the weights."""
+        config, found, column = self.config, self.data.profile.weights, self.data.layout.weight
+        source = f"in {column!r}" if column else "of the classes"
+        found.check_size(source)
+        factors = class_factors(config.class_weights, self.schema.label, weights)
+        total, lightest = float(weights @ factors), float(found.least * factors.min())
+        WeightRange(total, lightest, found.greatest * factors.max()).check_size(source)
+        step = weight_step_for(total)
+        found.check_spread(step / factors.min(), source)
+        settings = config.settings._replace(
+            weight_step=step, min_branch_weight=config.min_weight_fraction * total
+        )
+        if config.counts_rows and settings.min_cases == 1:
+            settings = settings._replace(min_cases=lightest)
+        return factors, settings

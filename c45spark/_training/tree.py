@@ -1,0 +1,113 @@
+"""Trees from one growth, each pruned in its own way."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from .._algorithm.growing import observed
+from .._algorithm.jit import Array
+from .._algorithm.learner import Pruning
+from .._algorithm.pruning import held_out
+from .._algorithm.routing import Rows
+from .._algorithm.tree import Tree
+from .._data.blocks import Block
+from .._errors import warn
+from .._model.classes import cost_table
+from .._model.fitted_tree import FittedTree
+from .config import FitConfig
+from .finishing import finish_small_nodes, fit_in_one_task
+from .levels import grow_top
+from .training_set import TrainingSet
+
+
+def fit_trees(training: TrainingSet, configs: list[FitConfig]) -> list[FittedTree]:
+    """The configs must all have the training set's growth config."""
+    costs = [cost_table(config.costs, training.schema.label) for config in configs]
+    prunings = list(dict.fromkeys(config.pruning.by_counts for config in configs))
+    trees = _grow(training, prunings)
+    if training.held_out_rows:
+        training.progress.report("counting held-out rows")
+        _record_held_out_errors(training, trees)
+    fitted = []
+    for config, own_costs in zip(configs, costs, strict=True):
+        pruning = config.pruning
+        if pruning.needs_held_out_rows and not training.held_out_rows:
+            warn(
+                "No row was held out, so the tree is not pruned. "
+                "Raise validationFraction, or check validationIndicatorCol."
+            )
+            pruning = replace(pruning, method="none")
+        learner = replace(training.learner, pruning=pruning)
+        tree, path = learner.cut_to_size(trees[prunings.index(pruning.by_counts)])
+        fitted.append(
+            FittedTree(
+                schema=training.schema,
+                smoothing=config.smoothing,
+                costs=own_costs,
+                tree=tree,
+                criterion=learner.settings.criterion,
+                has_held_out_errors=training.held_out_rows > 0,
+                grown_path=path,
+            )
+        )
+    return fitted
+
+
+def _grow(training: TrainingSet, prunings: list[Pruning]) -> list[Tree]:
+    progress, learners = (
+        training.progress,
+        [replace(training.learner, pruning=each) for each in prunings],
+    )
+    if training.rows <= training.local_rows:
+        progress.report("growing the tree in one task", 0.0)
+        return fit_in_one_task(training, prunings)
+    top = grow_top(training)
+    progress.report("finishing small nodes")
+    if training.backend.on_one_machine:
+        learners[0].compile()  # Tasks share the driver's cache, and would each compile.
+    forests = finish_small_nodes(training, top, prunings)
+    progress.report("pruning", 1.0)
+    trees = [
+        learner.assemble(top, [(nodes, pruned[index]) for nodes, pruned in forests])
+        for index, learner in enumerate(learners)
+    ]
+    if not training.learner.settings.midpoints:
+        progress.report("moving thresholds to observed values")
+        _observe_thresholds(training, trees)
+    return trees
+
+
+def _observe_thresholds(training: TrainingSet, trees: list[Tree]) -> None:
+    bounds, indexes = observed.threshold_bounds(trees), training.data.encoder.indexes
+    if not bounds:
+        return
+
+    def note(blocks: Iterator[Block]) -> observed.Bounds:
+        greatest = observed.nothing_seen(bounds)
+        for block in blocks:
+            values = {feature: block.numbers[indexes[feature]] for feature in bounds}
+            observed.note_values(bounds, values, greatest)
+        return greatest
+
+    def merge(one: observed.Bounds, other: observed.Bounds) -> observed.Bounds:
+        return {feature: np.maximum(one[feature], other[feature]) for feature in one}
+
+    size = sum(limits.nbytes for limits in bounds.values())
+    observed.move_thresholds(trees, bounds, training.sum_blocks(note, merge, size))
+
+
+def _record_held_out_errors(training: TrainingSet, trees: list[Tree]) -> None:
+    regression = training.learner.regression
+
+    def count(blocks: Iterator[Rows]) -> list[Array]:
+        sums = [held_out.new_sums(tree, regression) for tree in trees]
+        for rows in blocks:
+            for tree, own in zip(trees, sums, strict=True):
+                held_out.add_rows(tree, rows, regression, own)
+        return sums
+
+    size = sum(2 * tree.stats.nbytes for tree in trees)
+    totals = training.sum_held_out(count, lambda one, other: list(map(np.add, one, other)), size)
+    for tree, sums in zip(trees, totals, strict=True):
+        held_out.record_errors(tree, sums, regression)

@@ -1,0 +1,142 @@
+import json
+from contextlib import nullcontext
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow.parquet as pq
+import pytest
+
+from c45spark import C45Classifier, InputError, RuleSetModel, load
+from c45spark._ml.persistence import save
+from c45spark._storage.spark_files import HadoopFiles, files_at
+from c45spark._storage.store import Store
+
+FIXTURES = Path(__file__).parents[1] / "fixtures" / "format-1"
+
+
+@pytest.fixture
+def saved(model, tmp_path):
+    model.save(str(tmp_path / "model"))
+    return tmp_path / "model"
+
+
+@pytest.mark.parametrize("name", ["fitted", "rule_model", "regression_model"])
+def test_a_model_comes_back_whole(request, name, tmp_path):
+    model = request.getfixturevalue(name)
+    model.save(tmp_path / "model")
+    loaded = load(tmp_path / "model")
+    assert (type(loaded), loaded.uid, loaded.toJSON(), loaded.explainParams()) == (
+        type(model),
+        model.uid,
+        model.toJSON(),
+        model.explainParams(),
+    )
+    assert {path.suffix for path in tmp_path.rglob("*") if path.is_file()} == {".json", ".parquet"}
+
+
+def test_an_estimator_keeps_its_params(tmp_path):
+    C45Classifier(classWeights={1: 5}, scratchDir="s3a://key:secret@bucket").save(
+        str(tmp_path / "it")
+    )
+    loaded = C45Classifier.load(str(tmp_path / "it"))
+    assert (loaded.getClassWeights(), loaded.getScratchDir()) == ({1: 5}, None)
+
+
+@pytest.mark.parametrize("name", ["tree", "rules", "regression", "store"])
+def test_format_version_1_still_opens(name):
+    model, expected = load(FIXTURES / name), json.loads((FIXTURES / "expected.json").read_text())
+    rows = pd.DataFrame(expected["rows"])
+    scores = model.predict(rows) if name == "regression" else model.predictProba(rows)
+    np.testing.assert_allclose(scores, expected[name]["scores"])
+    assert len(model.rules()) == expected[name]["rules"]
+
+
+def edit_metadata(folder, old, new):
+    [path] = (folder / "metadata").iterdir()
+    path.write_text(path.read_text().replace(old, new))
+
+
+def nodes_file(folder):
+    return next(folder.glob("data/*/nodes/*"))
+
+
+@pytest.mark.parametrize(
+    ("harm", "message"),
+    [
+        (lambda m: edit_metadata(m, '"formatVersion": 1', '"formatVersion": 2'), "newer.*Upgrade"),
+        (lambda m: edit_metadata(m, "}", ""), "damaged"),
+        (lambda m: edit_metadata(m, '"blue", ', ""), "checksum"),
+        (lambda m: nodes_file(m).unlink(), "damaged"),
+        (lambda m: nodes_file(m).write_bytes(nodes_file(m).read_bytes()[:-20]), "damaged"),
+        (lambda m: pq.write_table(pq.read_table(nodes_file(m))[:-1], nodes_file(m)), "checksum"),
+        (lambda m: m.rename(m.with_name("moved")), "no saved model"),
+    ],
+)
+def test_a_damaged_or_newer_model_is_refused(saved, harm, message):
+    harm(saved)
+    with pytest.raises(InputError, match=message):
+        load(saved)
+
+
+def test_overwriting_is_asked_for_and_all_or_nothing(saved, model, rule_model):
+    with pytest.raises(InputError, match="already exists"):
+        rule_model.save(str(saved))
+    broken = model.prune(maxLeaves=2)
+    broken.uid = object()  # fails once the tables are written
+    with pytest.raises(TypeError):
+        broken.write().overwrite().save(str(saved))
+    assert load(saved).toJSON() == model.toJSON()
+    with pytest.raises(InputError, match="not a RuleSetModel"):
+        RuleSetModel.load(str(saved))
+    rule_model.write().overwrite().save(str(saved))
+    assert load(saved).toJSON() == rule_model.toJSON()
+    assert len(list(saved.glob("*/*"))) == 2
+
+
+def test_other_files_are_never_overwritten(model, tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    with pytest.raises(InputError, match="not a model"):
+        model.write().overwrite().save(str(tmp_path))
+    assert (tmp_path / "notes.txt").exists()
+
+
+def test_any_hadoop_file_system_holds_models(spark, model, rule_model, tmp_path):
+    spark.conf.set("fs.viewfs.mounttable.test.link./models", tmp_path.as_uri())
+    path = "viewfs://test/models/one"
+    assert isinstance(files_at(path), HadoopFiles)
+    rule_model.save(path)
+    model.write().overwrite().save(path)
+    assert load(path).toJSON() == model.toJSON()
+    assert files_at(path).create(f"{path}/note", b"first")
+    assert not files_at(path).create(f"{path}/note", b"second")
+
+
+class FalseRename:
+    """A Hadoop file system whose rename reports a failure in some folders, as Azure's may."""
+
+    def __init__(self, system, folder, takes_effect):
+        self._system, self._folder, self._takes_effect = system, folder, takes_effect
+
+    def __getattr__(self, name):
+        return getattr(self._system, name)
+
+    def rename(self, source, target):
+        fails = self._folder in target.toString()
+        return (
+            (self._takes_effect or not fails) and self._system.rename(source, target) and not fails
+        )
+
+
+@pytest.mark.parametrize("folder", ["/metadata/", "/nodes/", "/ledger/"])
+@pytest.mark.parametrize("takes_effect", [False, True])
+def test_after_a_false_rename_the_target_decides(spark, saved, model, folder, takes_effect):
+    system = spark._jvm.org.apache.hadoop.fs.FileSystem.getLocal(spark._jsc.hadoopConfiguration())
+    files = HadoopFiles(FalseRename(system.getRaw(), folder, takes_effect), spark._jvm)
+    store = Store(files, str(saved.parent / "store"))
+    with nullcontext() if takes_effect else pytest.raises(OSError, match="refused the rename"):
+        save(model.prune(maxLeaves=1), files, str(saved), True)
+        assert store.append(store.history(), {"action": "promoted", "version": "a", "runId": "a"})
+    replaced = takes_effect or folder == "/ledger/"
+    assert load(saved).numLeaves == (1 if replaced else model.numLeaves)
+    assert len(store.history().entries) == takes_effect
