@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from .fragments import set_shares
 from .jit import Array, Record, helper, kernel
 from .tree import (
     MAX_NODES,
+    UNKNOWN,
     UNLISTED,
     Tree,
     children,
@@ -28,7 +30,8 @@ def graft(tree: Tree, forests: Sequence[tuple[Array, Tree]]) -> Tree:
         nodes = forest.nodes[:size].copy()
         nodes["first_child"] += start - len(roots)
         nodes["first_route"] += route_start
-        nodes["share"][: len(roots)] = tree.nodes["share"][roots]
+        for field in ("share", "share_end"):
+            nodes[field][: len(roots)] = tree.nodes[field][roots]
         node_ids = np.concatenate([roots, start + np.arange(size - len(roots))])
         tree.nodes[node_ids] = nodes
         tree.stats[node_ids] = forest.stats[:size]
@@ -74,8 +77,9 @@ def _copy_children(tree: Tree, tidy: Tree, node: Record, new_branch: Array) -> N
             new_branch[child - node.first_child] = position - first
             copy_node(tree, child, tidy, position)
             tidy.nodes[position].depth = node.depth + 1
-            tidy.nodes[position].share = tidy.nodes[position].weight / node.weight
+            tidy.nodes[position].share = tidy.nodes[position].weight
     node.first_child, node.child_count = first, tidy.used[0] - first
+    set_shares(tidy.nodes, node)
 
 
 @helper
@@ -90,3 +94,5 @@ def _copy_routes(tree: Tree, tidy: Tree, node: Record, new_branch: Array) -> Non
     node.first_route, node.route_count = first, tidy.used[1] - first
     if node.rest != UNLISTED:
         node.rest = new_branch[node.rest]
+    if node.missing != UNKNOWN:
+        node.missing = new_branch[node.missing]

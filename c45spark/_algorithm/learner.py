@@ -13,7 +13,7 @@ from .pruning.estimates import confidence_at
 from .pruning.raising import prune_with_raising
 from .routing import Rows
 from .settings import FEATURE, SQUARED_ERROR, SUBSET, Settings
-from .tree import Tree, with_room
+from .tree import NODE, Tree, with_room
 
 _MANY_VALUED = 0.3  # categories per training row
 
@@ -65,10 +65,6 @@ class Learner:
     def regression(self) -> bool:
         return self.settings.criterion == SQUARED_ERROR
 
-    def grow(self, rows: Rows, sizes: Array, depths: Array) -> Tree:
-        """Grow a tree on each run of `sizes` rows, whose roots lie at `depths`."""
-        return grow_exactly(rows, sizes, depths, self.features, self.width, self.settings)
-
     def prune(self, grown: Tree, rows: Rows, sizes: Array) -> Tree:
         """A copy of the grown forest, pruned as far as that needs no other tree.
 
@@ -79,11 +75,10 @@ class Learner:
             bottom_up.collapse(forest, np.zeros(forest.used[0], bool))
         unpruned_errors = forest.nodes["errors"][:roots].copy()
         if pruning.method == "pessimistic" and pruning.raising:
-            confidence, weight_step = (
-                confidence_at(pruning.confidence_factor),
-                self.settings.weight_step,
+            confidence = confidence_at(pruning.confidence_factor)
+            forest = prune_with_raising(
+                forest, rows, sizes, self.features, confidence, self.settings
             )
-            forest = prune_with_raising(forest, rows, sizes, self.features, confidence, weight_step)
         else:
             self._prune_by_counts(forest)
         forest.nodes["errors"][:roots] = unpruned_errors
@@ -106,19 +101,19 @@ class Learner:
 
     def fit_each(self, rows: Rows, prunings: list[Pruning]) -> list[Tree]:
         """As `fit_locally`, growing once for all the prunings."""
-        trees = self.finish_each(rows, np.array([len(rows.weights)]), np.array([0]), prunings)
-        if not self.settings.midpoints:
+        trees = self.finish_each(rows, np.array([len(rows.weights)]), np.zeros(1, NODE), prunings)
+        if self.settings.observes_thresholds:
             bounds = observed.threshold_bounds(trees)
-            greatest = observed.nothing_seen(bounds)
-            observed.note_values(bounds, rows.values, greatest)
-            observed.move_thresholds(trees, bounds, greatest)
+            nearest = observed.nothing_seen(bounds)
+            observed.note_values(bounds, rows.values, nearest)
+            observed.move_thresholds(trees, bounds, nearest)
         return trees
 
     def finish_each(
-        self, rows: Rows, sizes: Array, depths: Array, prunings: list[Pruning]
+        self, rows: Rows, sizes: Array, roots: Array, prunings: list[Pruning]
     ) -> list[Tree]:
-        """Grow a forest once, and prune a copy of it in each way."""
-        grown = self.grow(rows, sizes, depths)
+        """Grow a tree on each run of `sizes` rows, and prune a copy of the forest in each way."""
+        grown = grow_exactly(rows, sizes, roots, self.features, self.width, self.settings)
         return [replace(self, pruning=each).prune(grown, rows, sizes) for each in prunings]
 
     def compile(self) -> None:

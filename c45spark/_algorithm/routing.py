@@ -5,42 +5,58 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .fragments import FRAGMENT, share_row
 from .jit import Array, kernel
-from .settings import on_grid
+from .settings import Settings, on_grid
 from .tree import UNKNOWN, UNLISTED, Tree, branch_of, children
 
-ARRIVAL = np.dtype([("row", "i4"), ("node", "i4"), ("weight", "f8")])
+ARRIVAL = np.dtype([("row", "i4"), ("node", "i4"), ("weight", "f8"), ("part", "f8")])
+NO_KEYS, NO_PARTS = np.empty(0, np.uint64), np.empty(0)
 _LEAST_BATCH = 1 << 17
 
 
 class Rows(NamedTuple):
-    """Encoded training rows."""
+    """Encoded training rows. Only a least fragment needs the last two, which may be empty."""
 
-    values: Array  # (features, rows): numbers and category codes or bins, NaN where missing
-    targets: Array  # class indexes, or the numbers that a regression predicts
+    values: Array  # (features, rows): numbers and category codes or bins, NaN where missing.
+    targets: Array  # Class indexes, or the numbers that a regression predicts.
     weights: Array
+    keys: Array = NO_KEYS  # Random words, from which the rows' fragments are drawn.
+    parts: Array = NO_PARTS  # Each row's part of a whole one. Empty if all are whole.
 
     def take(self, chosen: Array) -> "Rows":
-        return Rows(self.values.take(chosen, axis=1), self.targets[chosen], self.weights[chosen])
+        return Rows(*(take_rows(array, chosen) for array in self))
+
+
+def take_rows(array: Array, chosen: Array) -> Array:
+    """An optional array that is empty stays so."""
+    return array.take(chosen, axis=-1) if array.shape[-1] else array
 
 
 def join_rows(parts: list[Rows]) -> Rows:
     return Rows(*(np.concatenate(arrays, axis=-1) for arrays in zip(*parts, strict=True)))
 
 
-def route(tree: Tree, values: Array, weights: Array, weight_step: float = 0.0) -> Iterator[Array]:
+def route(
+    tree: Tree,
+    values: Array,
+    weights: Array,
+    training: Settings | None = None,
+    keys: Array = NO_KEYS,
+) -> Iterator[Array]:
     """Where the rows end up, as batches of ARRIVAL in row order.
 
     A row ends at a leaf, or at a test that has no branch for its category. Batches are
-    bounded, however many parts missing values make of a row. With a weight_step, parts stay
-    on the grid of training weights.
+    bounded, however many fragments missing values make of a row. In `training`, fragments stay
+    on the grid of weights, and are no smaller than the least one.
     """
     size = int(tree.used[0])
-    pending = np.empty(size, ARRIVAL)
+    step, least = (training.weight_step, training.min_fragment) if training else (0.0, 0.0)
+    scratch = np.empty(size, ARRIVAL), np.empty(size, FRAGMENT)
     row = 0
     while row < len(weights):
         arrivals = np.empty(max(_LEAST_BATCH, len(weights)) + size, ARRIVAL)
-        row, count = _route(tree, values, weights, weight_step, row, pending, arrivals)
+        row, count = _route(tree, values, weights, keys, step, least, row, *scratch, arrivals)
         yield arrivals[:count]
 
 
@@ -49,14 +65,18 @@ def _route(
     tree: Tree,
     values: Array,
     weights: Array,
-    weight_step: float,
+    keys: Array,
+    step: float,
+    least: float,
     row: int,
     pending: Array,
+    fragments: Array,
     arrivals: Array,
 ) -> tuple[int, int]:
+    """Route rows from `row` on while there is room. Returns the next row, and the arrivals."""
     count = 0
     while row < len(weights) and count + len(pending) <= len(arrivals):
-        index, weight, waiting = 0, weights[row], 0
+        index, weight, part, waiting = 0, weights[row], 1.0, 0
         while True:
             node = tree.nodes[index]
             branch = UNLISTED
@@ -66,19 +86,29 @@ def _route(
                 index = node.first_child + branch
                 continue
             if branch == UNKNOWN:
-                for child in children(node):
-                    part = weight * tree.nodes[child].share
-                    pending[waiting].node = child
-                    pending[waiting].weight = on_grid(part, weight_step) if weight_step else part
-                    waiting += 1
+                key = keys[row] if least else np.uint64(0)
+                shared = share_row(tree.nodes, node, children(node), part, key, least, fragments)
+                for number in range(shared):
+                    fragment, later = fragments[number], pending[waiting + number]
+                    later.node, later.part = fragment.node, fragment.part
+                    later.weight = (
+                        on_grid(weight * fragment.factor, step)
+                        if step
+                        else weight * fragment.factor
+                    )
+                waiting += shared
             else:
                 arrival = arrivals[count]
-                arrival.row, arrival.node, arrival.weight = row, index, weight
+                arrival.row, arrival.node, arrival.weight, arrival.part = row, index, weight, part
                 count += 1
             if waiting == 0:
                 break
             waiting -= 1
-            index, weight = pending[waiting].node, pending[waiting].weight
+            index, weight, part = (
+                pending[waiting].node,
+                pending[waiting].weight,
+                pending[waiting].part,
+            )
         row += 1
     return row, count
 

@@ -17,8 +17,14 @@ TIE = 1e-9  # a score must be better by this much, so that the earliest of equal
 WEIGHT_SLACK = 1e-6  # fractional weights this close to a limit reach it
 NO_DEPTH_LIMIT = 2**31 - 1
 
-# categories is 0 for a continuous feature; averaged features count towards the mean gain.
-FEATURE = np.dtype([("categories", "i4"), ("averaged", "?")], align=True)
+FEATURE = np.dtype(
+    [
+        ("categories", "i4"),  # 0 for a feature that is cut by thresholds.
+        ("averaged", "?"),  # The feature counts towards the mean gain.
+        ("direction", "i1"),  # 1 or -1 if the last class, or the mean, must rise or fall with it.
+    ],
+    align=True,
+)
 
 
 class Settings(NamedTuple):
@@ -35,7 +41,15 @@ class Settings(NamedTuple):
     scale_min_cases: bool = True  # large nodes need up to 25 cases on each side of a cut
     cuts_must_gain: bool = True
     midpoints: bool = False
+    round_thresholds: bool = False
+    learned_missing: bool = False  # No row is divided: each test sends missing values one way.
+    min_fragment: float = 0.0  # The least part of a row that enters a branch.
+    category_cost: float = 0.0  # In bits, for each category at the node but one.
     weight_step: float = 2.0**-32
+
+    @property
+    def observes_thresholds(self) -> bool:
+        return not (self.midpoints or self.round_thresholds)
 
 
 def weight_step_for(total_weight: float) -> float:

@@ -1,7 +1,7 @@
 """A tree as flat arrays. A node's children are adjacent, and come after it."""
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -16,33 +16,40 @@ MEAN, SQUARES = 0, 1  # a regression tree's stats: mean, and squared error aroun
 MAX_NODES = 100_000_000
 MAX_NODES_PER_TASK = 20_000_000
 
-NODE = np.dtype(
-    [
-        ("feature", "i4"),
-        ("first_child", "i4"),
-        ("child_count", "i4"),
-        ("first_route", "i4"),
-        ("route_count", "i4"),  # 0 for a continuous test
-        ("rest", "i4"),  # the branch of categories with no route, or UNLISTED
-        ("label", "i4"),
-        ("depth", "i4"),
-        ("runner_up", "i4"),
-        ("grouped", "?"),  # a branch may stand for several categories
-        ("shares_rows", "?"),  # raising: some row below here took several branches
-        ("skewed_splits", "u1"),  # growing: how many tests in a row took only a few rows away
-        ("threshold", "f8"),
-        ("weight", "f8"),
-        ("share", "f8"),  # of a row whose value is unknown at the parent
-        ("gain", "f8"),
-        ("split_info", "f8"),
-        ("runner_up_ratio", "f8"),
-        ("held_out_error", "f8"),  # if the node were a leaf
-        ("stranded_error", "f8"),  # of the held-out rows that find no branch here
-        ("errors", "f8"),  # pruning: of the leaves below, counted or estimated
-        ("rows", "i8"),  # growing and raising: how many rows, whole or not, get here
-    ],
-    align=True,
-)
+# What a fitted model holds about a node.
+MODEL_FIELDS = [
+    ("feature", "i4"),
+    ("first_child", "i4"),
+    ("child_count", "i4"),
+    ("first_route", "i4"),
+    ("route_count", "i4"),  # 0 for a continuous test.
+    ("rest", "i4"),  # The branch of categories with no route, or UNLISTED.
+    ("missing", "i4"),  # The branch of a missing value, or UNKNOWN if the row is shared.
+    ("label", "i4"),
+    ("depth", "i4"),
+    ("runner_up", "i4"),
+    ("threshold", "f8"),  # Infinite in a test of known against unknown.
+    ("below", "f8"),  # The training values on either side of the threshold, or NaN.
+    ("above", "f8"),
+    ("weight", "f8"),
+    ("share", "f8"),  # Of a row whose value is unknown at the parent.
+    ("gain", "f8"),
+    ("split_info", "f8"),
+    ("runner_up_ratio", "f8"),
+    ("held_out_error", "f8"),  # If the node were a leaf.
+    ("stranded_error", "f8"),  # Of the held-out rows that find no branch here.
+    ("grouped", "?"),  # A branch may stand for several categories.
+]
+# What only growing and pruning use. It is never saved.
+_TRAINING_FIELDS = [
+    ("shares_rows", "?"),  # Some row below this node took several branches.
+    ("skewed_splits", "u1"),  # How many tests in a row took only a few rows away.
+    ("errors", "f8"),  # Of the leaves below: counted by collapse, then estimated by pruning.
+    ("rows", "i8"),  # How many rows, whole or not, get here.
+    ("share_end", "f8"),  # The sum of the shares of this child and of those before it.
+    ("path", "u8"),  # A hash of the branches that lead here.
+]
+NODE = np.dtype(MODEL_FIELDS + _TRAINING_FIELDS, align=True)
 ROUTE = np.dtype([("category", "i4"), ("branch", "i4")])  # each node's are sorted by category
 
 Result = TypeVar("Result")
@@ -116,6 +123,15 @@ def add_children(tree: Tree, parent: Record, count: int, route_count: int) -> No
     for index in range(first, first + count):
         child = tree.nodes[index]
         child.feature, child.label, child.depth = LEAF, parent.label, parent.depth + 1
+        child.path = mixed(parent.path + np.uint64(1 + index - first))
+
+
+@helper
+def mixed(word: Any) -> Any:
+    """A hash of a 64-bit word: SplitMix64's last step."""
+    word = (word ^ word >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    word = (word ^ word >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return word ^ word >> np.uint64(31)
 
 
 @helper
@@ -137,14 +153,14 @@ def copy_node(source: Tree, index: int, target: Tree, position: int) -> None:
 
 @helper
 def branch_of(node: Record, routes: Array, value: float) -> int:
-    """The branch that a number or category code takes; UNKNOWN for NaN."""
+    """The branch that a number or category code takes; UNKNOWN if the row is shared."""
     if value != value:
-        return UNKNOWN
+        return int(node.missing)
     if node.route_count == 0:
         return 1 if value > node.threshold else 0
     category = int(value)
     if category == UNSEEN:
-        return UNKNOWN
+        return UNKNOWN if node.missing == UNKNOWN else int(node.rest)
     low, high = node.first_route, node.first_route + min(node.route_count - 1, category)
     if routes[high].category == category:  # at once where no category is left out
         return int(routes[high].branch)

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._algorithm.growing.histograms import BinnedRows
 from .._algorithm.jit import Array
-from .._algorithm.routing import Rows
+from .._algorithm.routing import NO_KEYS, Rows
 from .._model.schema import Column
 from .blocks import Block, changed_input
 from .encoding import Encoder
@@ -21,29 +21,33 @@ class RowView:
     keys: RowKeys = CONTENT_KEYS
     class_factors: Array | None = None
     weight_step: float = 0.0
+    has_keys: bool = False  # The rows come with their keys.
 
     def chosen(self, block: Block) -> tuple[Array | None, Array]:
-        """The rows that count, or None for all, and their keys."""
+        """The rows that count, or None for all, and their keys if those are wanted."""
+        if not (self.draws or self.has_keys):
+            return None, NO_KEYS
         keys = self.keys.of(block)
         if not self.draws:
             return None, keys
         rows = np.flatnonzero(np.all([draw.chooses(keys) for draw in self.draws], axis=0))
-        return rows, keys[rows]
+        return rows, keys[rows] if self.has_keys else NO_KEYS
 
     def block(self, block: Block) -> Block:
         rows = self.chosen(block)[0]
         return block if rows is None else block.take(rows)
 
     def rows(self, block: Block) -> Rows:
-        return self.encode(self.block(block))
+        rows, keys = self.chosen(block)
+        return self.encode(block if rows is None else block.take(rows))._replace(keys=keys)
 
     def encode(self, block: Block) -> Rows:
         """All of the block's rows."""
         return Rows(self.encoder.values(block), *self.labels(block))
 
     def binned_rows(self, cells: Array, labels: Block) -> BinnedRows:
-        rows, binned = self.chosen(labels)[0], BinnedRows(cells, *self.labels(labels))
-        return binned if rows is None else binned.take(rows)
+        (rows, keys), binned = self.chosen(labels), BinnedRows(cells, *self.labels(labels))
+        return (binned if rows is None else binned.take(rows))._replace(keys=keys)
 
     def labels(self, block: Block) -> tuple[Array, Array]:
         """The targets and the weights of all of the block's rows."""

@@ -54,11 +54,15 @@ def unpruned_config(params: GrowthParams, family: Settings) -> FitConfig:
         min_gain_ratio=value("minGainRatio"),
         threshold_cost=family.threshold_cost and value("criterion") != "gini",  # a cost in bits
         midpoints=value("thresholdStyle") == "midpoint",
+        round_thresholds=value("thresholdStyle") == "round",
+        learned_missing=params.hasParam("missing") and value("missing") == "learned",
+        category_cost=value("categoryCost"),
     )
     growth = GrowthConfig(
         settings=settings,
         counts_rows=not family.scale_min_cases,
         min_weight_fraction=value("minWeightFractionPerNode"),
+        min_fragment=value("minFragment"),
         seed=value("seed"),
     )
     if not isinstance(params, ClassParams):

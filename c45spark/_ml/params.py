@@ -56,7 +56,18 @@ class GrowthParams(VectorParams):
     categoricalSplit = Setting(
         "multiway", one_of("multiway", "subset", "binary"), "how categories become branches"
     )
-    thresholdStyle = Setting("observed", one_of("observed", "midpoint"), "where thresholds lie")
+    categoryCost = Setting(
+        0.0, NOT_NEGATIVE, "the bits that a test pays for each category it places"
+    )
+    minFragment = Setting(
+        None,
+        number("from 0 to 1", lambda value: 0 <= value <= 1),
+        "the least part of a row with a missing value that enters a branch; "
+        "unset means 0 up to 50,000 rows, and then 0.25",
+    )
+    thresholdStyle = Setting(
+        "observed", one_of("observed", "midpoint", "round"), "where thresholds lie"
+    )
     seed = Setting(45, whole(-(2**63) + 1, 2**63 - 1), "decides which rows are held out or sampled")
     predictionCol = Setting("prediction", TEXT, "output: the prediction as a double")
     leafCol = Setting("", TEXT, "output: the id of the leaf, or of the rule that fired")
@@ -89,6 +100,11 @@ class TreeParams(GrowthParams, ValidationParams):
         "pessimistic",
         one_of("pessimistic", "pep", "reduced_error", "cost_complexity", "none"),
         "how the grown tree is cut back",
+    )
+    missing = Setting(
+        "fractional",
+        one_of("fractional", "learned"),
+        "share a row with a missing value among the branches, or learn one branch for it",
     )
     ccpAlpha = Setting(None, NOT_NEGATIVE, "the cost of a leaf; unset picks it on held-out rows")
     validationFraction = Setting(0.1, FRACTION, "the share of rows held out, if none are marked")

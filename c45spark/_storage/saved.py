@@ -22,7 +22,7 @@ from .._errors import InputError
 from .files import DRAFT, Files
 from .ownership import SPARK_PART, delete_ours, require_only_ours
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Table = dict[str, Array]  # The columns have one length.
 Metadata = dict[str, Any]

@@ -7,14 +7,15 @@ import numpy as np
 from .._algorithm.jit import Array
 from .._algorithm.rules.matching import TEST, Rules
 from .._algorithm.settings import CRITERIA
-from .._algorithm.tree import NODE, ROUTE, Tree
+from .._algorithm.tree import MODEL_FIELDS, NODE, ROUTE, UNKNOWN, Tree
 from .._model.fitted import Fitted
 from .._model.fitted_rules import FittedRules
 from .._model.fitted_tree import FittedTree
 from .._model.schema import Schema
 from .saved import Table
 
-_SCRATCH_FIELDS = ("shares_rows", "peels", "errors", "rows")
+# What format 1 means by the node fields that it lacks.
+_FORMAT_1_DEFAULTS = {"missing": UNKNOWN, "below": np.nan, "above": np.nan}
 
 
 def to_tables(fitted: Fitted) -> tuple[dict[str, Any], dict[str, Table]]:
@@ -68,16 +69,19 @@ def from_tables(description: dict[str, Any], tables: dict[str, Table]) -> Fitted
 
 
 def _fields(records: Array) -> Table:
-    names = [name for name in records.dtype.names or () if name not in _SCRATCH_FIELDS]
-    return {name: np.ascontiguousarray(records[name]) for name in names}
+    return {name: np.ascontiguousarray(records[name]) for name in _saved_names(records.dtype)}
 
 
 def _records(table: Table, dtype: np.dtype[Any]) -> Array:
-    names = [name for name in dtype.names or () if name not in _SCRATCH_FIELDS]
+    names = _saved_names(dtype)
     records = np.zeros(len(table[names[0]]), dtype)
     for name in names:
-        records[name] = table[name]
+        records[name] = table[name] if name in table else _FORMAT_1_DEFAULTS[name]
     return records
+
+
+def _saved_names(dtype: np.dtype[Any]) -> list[str]:
+    return [name for name, _ in MODEL_FIELDS] if dtype == NODE else list(dtype.names or ())
 
 
 def _as_columns(matrix: Array) -> Table:

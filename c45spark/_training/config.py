@@ -25,6 +25,7 @@ class GrowthConfig:
     settings: Settings = field(default_factory=Settings)
     counts_rows: bool = False  # A min_cases of 1 means the lightest row.
     min_weight_fraction: float = 0.0
+    min_fragment: float | None = 0.0  # None chooses it by the number of rows.
     class_weights: ClassWeights | None = None
     validation_fraction: float = 0.0  # The share of the rows that is drawn and held out.
     seed: int = 0

@@ -50,7 +50,7 @@ def finish_small_nodes(
     indexes = np.full(len(top.nodes), -1, np.int32)
     indexes[np.concatenate(tasks)] = np.arange(len(nodes))
     view, learner = training.view, training.learner
-    partitioner = Partitioner(top, learner.features, indexes, ends, learner.settings.weight_step)
+    partitioner = Partitioner(top, learner.features, indexes, ends, learner.settings)
     batch_rows = min(len(tasks) * _LEAST_PART, 2 * data.task_rows)
 
     def partition(blocks: Iterator[Block]) -> Iterator[tuple[int, RoutedRows]]:
@@ -63,7 +63,7 @@ def finish_small_nodes(
         counts = np.bincount(owners - (ends[task] - len(roots)), minlength=len(roots))
         if not counts.all():
             raise changed_input()
-        return learner.finish_each(rows, counts, roots["depth"], prunings)
+        return learner.finish_each(rows, counts, roots, prunings)
 
     most_bytes = len(prunings) * _most_bytes(training, sizes.sum())
     forests = training.shuffle_and_apply(data.blocks, len(tasks), partition, finish, most_bytes)

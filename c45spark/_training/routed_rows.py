@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .._algorithm.jit import Array
-from .._algorithm.routing import Rows, join_rows, route
+from .._algorithm.routing import Rows, join_rows, route, take_rows
+from .._algorithm.settings import Settings
 from .._algorithm.tree import Tree
 
 
@@ -18,6 +19,8 @@ class RoutedRows(NamedTuple):
     codes: Array  # one more than the code, or 0 if it is missing
     targets: Array
     weights: Array
+    keys: Array
+    parts: Array
 
 
 class Partitioner(NamedTuple):
@@ -25,18 +28,25 @@ class Partitioner(NamedTuple):
     features: Array
     indexes: Array  # of each of the top's nodes among the open ones, which are in task order
     ends: Array  # of each task among the open nodes
-    weight_step: float
+    settings: Settings
 
     def partition(self, rows: Rows) -> Iterator[tuple[int, RoutedRows]]:
         counts = self.features["categories"]
         numbers = rows.values[counts == 0]
         codes = np.fmax(rows.values[counts > 0] + 1, 0).astype(np.min_scalar_type(counts.max()))
-        for arrivals in route(self.top, rows.values, rows.weights, self.weight_step):
+        for arrivals in route(self.top, rows.values, rows.weights, self.settings, rows.keys):
             owners = self.indexes[arrivals["node"]]
             order = np.argsort(owners, kind="stable")
             chosen = arrivals["row"][order]
             taken = (array.take(chosen, axis=-1) for array in (numbers, codes, rows.targets))
-            arrays = owners[order], *taken, arrivals["weight"][order]
+            parts = arrivals["part"][order if len(rows.keys) else order[:0]]
+            arrays = (
+                owners[order],
+                *taken,
+                arrivals["weight"][order],
+                take_rows(rows.keys, chosen),
+                parts,
+            )
             bounds = np.searchsorted(arrays[0], [0, *self.ends])
             for task in np.flatnonzero(np.diff(bounds)).tolist():
                 part = slice(bounds[task], bounds[task + 1])
@@ -75,4 +85,4 @@ def unpacked(parts: list[RoutedRows], features: Array) -> tuple[Array, Rows]:
             np.append(np.nan, np.arange(count)).take(next(codes)[order], out=column, mode="clip")
         else:
             next(numbers).take(order, out=column, mode="clip")  # "raise" would copy once more
-    return whole.owners, Rows(values, whole.targets[order], whole.weights[order])
+    return whole.owners, Rows(values, *(take_rows(array, order) for array in whole[3:]))

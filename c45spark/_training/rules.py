@@ -50,7 +50,9 @@ def _rules_from_sample(training: TrainingSet, config: FitConfig) -> Rules:
         yield Message(0, sample)
 
     def simplify(sample: Sample) -> Rules:
-        rows = Rows(sample.values[:-2], sample.values[-2], sample.values[-1] * sample.copies)
+        rows = Rows(
+            sample.values[:-2], sample.values[-2], sample.values[-1] * sample.copies, sample.hashes
+        )
         least = learner.settings.min_branch_weight * sample.copies.sum() / total
         settings = learner.settings._replace(min_branch_weight=float(least))
         return make_rules(replace(learner, settings=settings), rows, seed)

@@ -25,6 +25,8 @@ from .config import GrowthConfig
 from .dataset import Checked, Dataset, all_held_out
 from .progress import Progress
 
+_MOST_ROWS_SHARED_EXACTLY, _LARGE_MIN_FRAGMENT = 50_000, 0.25
+
 
 class TrainingSet:
     """`draws` narrow the dataset down, as for a fold."""
@@ -44,6 +46,9 @@ class TrainingSet:
             weights = self._count_drawn_rows(len(weights))
         factors, settings = self._weigh(weights)
         self.view = replace(self.view, class_factors=factors, weight_step=settings.weight_step)
+        if least := self._min_fragment():
+            settings = settings._replace(min_fragment=least)
+            self.view = replace(self.view, keys=data.row_keys, has_keys=True)
         categories = [column.code_count for column in self.schema.features]
         features = describe_features(categories, self.rows, settings)
         self.learner = Learner(features, len(label.categories) or 2, settings)
@@ -126,6 +131,14 @@ class TrainingSet:
         self.data.check(checksum)
         return results
 
+    def _min_fragment(self) -> float:
+        has_gaps = any(column.missing_rate for column in self.schema.features)
+        if self.config.settings.learned_missing or not has_gaps:
+            return 0.0
+        if self.config.min_fragment is None:
+            return _LARGE_MIN_FRAGMENT * (self.rows > _MOST_ROWS_SHARED_EXACTLY)
+        return self.config.min_fragment
+
     def _count_drawn_rows(self, classes: int) -> Array:
         """Count the rows of the view, and those held out. Returns the weight of each class."""
         view, layout = self.view, self.data.layout
@@ -134,13 +147,14 @@ class TrainingSet:
         def count(blocks: Iterator[Block]) -> Array:
             sums = np.zeros(classes + 2)
             for whole in blocks:
-                block = view.block(whole.labels_only(layout))
+                labels = whole.labels_only(layout)
+                block = view.block(labels)
                 targets, weights = view.labels(block)
                 indexes = (
                     targets.astype(np.intp) if classes > 1 else np.zeros(len(targets), np.intp)
                 )
                 sums[:classes] += np.bincount(indexes, weights, classes)
-                sums[classes:] += len(weights), len(wider.chosen(whole)[1])
+                sums[classes:] += len(weights), len(wider.block(labels).weights)
             return sums
 
         sums = self.data.sum(self.data.blocks, count, np.add, 8 * classes)

@@ -72,7 +72,7 @@ def _grow(training: TrainingSet, prunings: list[Pruning]) -> list[Tree]:
         learner.assemble(top, [(nodes, pruned[index]) for nodes, pruned in forests])
         for index, learner in enumerate(learners)
     ]
-    if not training.learner.settings.midpoints:
+    if training.learner.settings.observes_thresholds:
         progress.report("moving thresholds to observed values")
         _observe_thresholds(training, trees)
     return trees
@@ -84,16 +84,16 @@ def _observe_thresholds(training: TrainingSet, trees: list[Tree]) -> None:
         return
 
     def note(blocks: Iterator[Block]) -> observed.Bounds:
-        greatest = observed.nothing_seen(bounds)
+        nearest = observed.nothing_seen(bounds)
         for block in blocks:
             values = {feature: block.numbers[indexes[feature]] for feature in bounds}
-            observed.note_values(bounds, values, greatest)
-        return greatest
+            observed.note_values(bounds, values, nearest)
+        return nearest
 
     def merge(one: observed.Bounds, other: observed.Bounds) -> observed.Bounds:
         return {feature: np.maximum(one[feature], other[feature]) for feature in one}
 
-    size = sum(limits.nbytes for limits in bounds.values())
+    size = sum(2 * limits.nbytes for limits in bounds.values())
     observed.move_thresholds(trees, bounds, training.sum_blocks(note, merge, size))
 
 

@@ -17,10 +17,10 @@ NEIGHBOURS = st.builds(
 def test_entries_rank_any_doubles_in_order(numbers):
     values, count = np.array([numbers]), len(numbers)
     features = describe_features([0], count, Settings())
-    [entries] = sort_columns(values, features, None, np.array([count]), 0)
+    [entries] = sort_columns(values, features, np.array([count]), 0)
     rows, ranks = entries & 2**RANK_SHIFT - 1, entries >> RANK_SHIFT
     expected = np.sort(values[0])
-    assert (np.diff(entries) > 0).all()  # merging relies on it
+    assert (np.diff(entries) > 0).all()
     assert sorted(rows) == list(range(count))
     np.testing.assert_array_equal(values[0, rows], expected)
     dense = np.unique(expected, return_inverse=True)[1]

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit import Array, kernel
-from ..splitting.continuous import threshold_between
+from ..settings import Settings
+from ..splitting.thresholds import roundest, set_threshold
 from ..tree import Tree
 
 _BUCKETS_PER_BIN, _MOST_BUCKETS = 16, 1 << 22
@@ -23,20 +24,31 @@ class _Finder(NamedTuple):
     scales: Array  # (features): buckets to a unit.
 
 
-def quantile_edges(values: Array, counts: Array, max_bins: int) -> Array:
+def quantile_edges(values: Array, counts: Array, max_bins: int, leeway: float = 0.0) -> Array:
     """The upper ends of up to `max_bins` bins of about equal count, from sorted values.
 
     The last bin has no end. A value that would fill several bins gets one, and leaves the
-    others to the remaining values.
+    others to the remaining values. Each end is the roundest number that misses its quantile by
+    at most `leeway` of a bin.
     """
     mass = counts.astype(np.float64)
     heavy = np.sort(mass)[::-1][: max_bins - 1]
     caps = (mass.sum() - np.cumsum(heavy) + heavy) / (max_bins - np.arange(len(heavy)))
     cap = caps[np.argmax(heavy <= caps)] if (heavy <= caps).any() else mass.min(initial=1)
     reached = np.cumsum(np.minimum(mass, cap))
-    wanted = np.arange(1, max_bins) * (reached[-1] / max_bins if len(values) else 0)
-    positions = np.unique(np.searchsorted(reached, wanted * (1 - 1e-12)))
-    return np.append(values[positions[positions < len(values)]], np.inf)
+    if not len(values):
+        return np.array([np.inf])
+    low, own, high = (
+        np.searchsorted(
+            reached, (np.arange(1, max_bins) + shift) * reached[-1] / max_bins * (1 - 1e-12)
+        )
+        for shift in (-leeway, 0, leeway)
+    )
+    beyond = np.append(values, np.nextafter(values[-1], np.inf))
+    edges = values[own]
+    _round_each(values[low], beyond[high + 1], edges)
+    distinct = np.unique(np.searchsorted(values, edges, side="right"), return_index=True)[1]
+    return np.append(edges[distinct], np.inf)
 
 
 @dataclass(frozen=True)
@@ -89,14 +101,23 @@ class Bins:
         codes = np.arange(self.features["categories"][feature])
         return np.concatenate([codes, self.edges[feature], [np.nan]])
 
-    def thresholds(self, feature: int, low: Array, high: Array, midpoints: bool) -> Array:
-        """Thresholds between the pairs of bins, with nothing at the node in between."""
-        edges = self.edges[feature]
-        if not self.exact[feature]:
-            return np.asarray(edges[(low + high - 1) // 2])
-        thresholds = edges[low]
-        _between(thresholds, edges[high], midpoints)
-        return np.asarray(thresholds)
+    def set_thresholds(
+        self, nodes: Array, tests: Array, feature: int, cuts: Array, settings: Settings
+    ) -> None:
+        """`cuts` is (tests, 2): the bins on either side, with nothing at the node in between."""
+        edges, (low, high) = self.edges[feature], cuts.T
+        if self.exact[feature]:
+            _set_thresholds(
+                nodes,
+                tests,
+                edges[low],
+                np.append(edges, np.nan)[high.clip(max=len(edges))],
+                settings,
+            )
+            return
+        middle = edges[((low + high - 1) // 2).clip(max=len(edges) - 1)]
+        nodes["threshold"][tests] = np.where(high > len(edges), np.inf, middle)
+        nodes["below"][tests] = nodes["above"][tests] = np.nan
 
 
 @kernel
@@ -124,6 +145,14 @@ def _find_cells(values: Array, finder: _Finder, cells: Array) -> None:
 
 
 @kernel
-def _between(low: Array, high: Array, midpoints: bool) -> None:
-    for index in range(len(low)):
-        low[index] = threshold_between(low[index], high[index], midpoints)
+def _set_thresholds(
+    nodes: Array, tests: Array, low: Array, high: Array, settings: Settings
+) -> None:
+    for index in range(len(tests)):
+        set_threshold(nodes[tests[index]], low[index], high[index], settings)
+
+
+@kernel
+def _round_each(low: Array, high: Array, edges: Array) -> None:
+    for index in range(len(edges)):
+        edges[index] = roundest(low[index], high[index], edges[index])

@@ -1,6 +1,7 @@
 """Each feature's sorted entries, kept in order while rows move to their children.
 
-All features share one (features, room) array, and a node is the same range in each.
+All features share one (features, room) array. A node is the same range in each, and its
+entries number its cases from 0. Of a constant column, only the first and last entry are kept.
 """
 
 import numpy as np
@@ -8,14 +9,17 @@ import numpy as np
 from ..jit import Array, helper, kernel
 from ..splitting.entries import RANK_SHIFT, UNKNOWN_RANK, case_of
 
-STAY, LEAVE = 1, 2  # the bits of a row's side; a row with an unknown value has both
+# A case's copy in a child: the child's number within a batch, and the copy's number there.
+COPY = np.dtype([("child", "u4"), ("case", "u4")])
+RANK_BITS = -1 << RANK_SHIFT
 
 
-def sort_columns(values: Array, features: Array, cases: Array, sizes: Array, room: int) -> Array:
-    """Sort each root's rows by each feature. A case's branch must name its root."""
+def sort_columns(values: Array, features: Array, sizes: Array, room: int) -> Array:
+    """Sort each root's run of `sizes` rows by each feature."""
     count = values.shape[1]
     columns = np.empty((len(features), count + room), np.int64)
     starts = np.cumsum(sizes) - sizes
+    roots = np.repeat(np.arange(len(sizes), dtype=np.uint32), sizes)
     for column, numbers, categories in zip(columns, values, features["categories"], strict=True):
         missing = np.isnan(numbers)
         known = np.flatnonzero(~missing)
@@ -23,11 +27,9 @@ def sort_columns(values: Array, features: Array, cases: Array, sizes: Array, roo
             entries = np.sort(numbers[known].astype(np.int64) << RANK_SHIFT | known)
         else:
             entries = _ranked(numbers, known)
-        unknown = np.flatnonzero(missing) | UNKNOWN_RANK << RANK_SHIFT
-        if len(sizes) == 1:
-            np.concatenate([entries, unknown], out=column[:count])
-        else:
-            distribute(np.concatenate([entries, unknown]), cases, starts.copy(), column)
+        positions = starts.copy()
+        for part in (entries, np.flatnonzero(missing) | UNKNOWN_RANK << RANK_SHIFT):
+            _to_roots(part, roots, starts, positions, column)
     return columns
 
 
@@ -54,48 +56,40 @@ def _ranked(numbers: Array, rows: Array) -> Array:
 
 
 @kernel
-def distribute(entries: Array, cases: Array, positions: Array, target: Array) -> None:
-    """Write each entry at the next position of its case's branch."""
+def _to_roots(entries: Array, roots: Array, starts: Array, positions: Array, column: Array) -> None:
+    """Write each entry at the next position of its row's root."""
     for index in range(len(entries)):
-        branch = np.uint32(cases[case_of(entries[index])].branch)
-        target[np.uint64(positions[branch])] = entries[index]
-        positions[branch] += 1
+        root = roots[case_of(entries[index])]
+        column[np.uint64(positions[root])] = entries[index] - starts[root]
+        positions[root] += 1
 
 
 @helper
-def sift(entries: Array, sides: Array, leaving: Array) -> None:
-    """Fill `leaving` with the entries that LEAVE, and move those that STAY to the end."""
-    stay, leave, index = len(entries) - 1, len(leaving) - 1, len(entries) - 1
-    while index >= 0:
-        entry = entries[np.uint64(index)]
-        side = sides[case_of(entry)]
-        entries[np.uint64(stay)] = entry
-        if leave >= 0:
-            leaving[np.uint64(leave)] = entry
-        stay -= side & STAY
-        leave -= side >> 1
-        index -= 1
+def divide_in_two(entries: Array, moves: Array, first: Array, second: Array) -> None:
+    """`moves` is (cases, 2): each case's number in the two children, or -1.
+
+    The loop has no branch, so it may write one entry past the end of either child. The first
+    child may overlay `entries`.
+    """
+    one, other = 0, 0
+    for index in range(len(entries)):
+        entry = entries[index]
+        rank, in_first, in_second = (
+            entry & RANK_BITS,
+            moves[case_of(entry), 0],
+            moves[case_of(entry), 1],
+        )
+        first[np.uint64(one)], second[np.uint64(other)] = rank | in_first, rank | in_second
+        one += in_first >= 0
+        other += in_second >= 0
 
 
 @helper
-def merge(first: Array, second: Array, target: Array) -> None:
-    """Works inwards from both ends, because the processor overlaps the two chains of steps."""
-    one, other, last_one, last_other = 0, 0, len(first) - 1, len(second) - 1
-    while one <= last_one and other <= last_other:
-        for _ in range(min(last_one - one, last_other - other) + 1):
-            head, other_head = first[np.uint64(one)], second[np.uint64(other)]
-            tail, other_tail = first[np.uint64(last_one)], second[np.uint64(last_other)]
-            target[np.uint64(one + other)] = min(head, other_head)
-            target[np.uint64(last_one + last_other + 1)] = max(tail, other_tail)
-            one += head <= other_head
-            other += head > other_head
-            last_one -= tail > other_tail
-            last_other -= tail <= other_tail
-    copy(first[one : last_one + 1], target[one + other :])
-    copy(second[other : last_other + 1], target[one + other :])
-
-
-@helper
-def copy(source: Array, target: Array) -> None:
-    for index in range(len(source)):
-        target[index] = source[index]
+def divide(entries: Array, firsts: Array, copies: Array, positions: Array, column: Array) -> None:
+    """Write each case's copies, `firsts[case]` up to `firsts[case + 1]`, to their children."""
+    for index in range(len(entries)):
+        entry = entries[index]
+        for number in range(firsts[case_of(entry)], firsts[case_of(entry) + 1]):
+            copy = copies[np.uint64(number)]
+            column[np.uint64(positions[copy.child])] = entry & RANK_BITS | copy.case
+            positions[copy.child] += 1

@@ -1,194 +1,150 @@
-"""Grow trees from rows in memory, trying every threshold.
-
-Growth is depth first. A child that shares rows with its siblings gets a merged copy of its
-entries. The heaviest child goes last and takes over its parent's range, so each copy that
-is alive belongs to a node of at most half the weight of the one before.
-"""
-
-from typing import NamedTuple
+"""Grow trees from rows in memory, depth first, trying every threshold."""
 
 import numpy as np
 
-from ..jit import Array, Record, as_int, helper, kernel
+from ..fragments import FRAGMENT
+from ..jit import Array, Record, helper, kernel
 from ..routing import Rows
-from ..settings import SQUARED_ERROR, Settings, on_grid
-from ..splitting.continuous import threshold_between
-from ..splitting.entries import CASE, NODE_SUMS, Workspace, case_of, clear, new_workspace, rank_of
-from ..splitting.rule import add_branches, choose_feature, score_feature
-from ..tree import (
-    LEAF,
-    MEAN,
-    OPEN,
-    SQUARES,
-    UNKNOWN,
-    OutOfRoom,
-    Tree,
-    branch_of,
-    children,
-    new_tree,
-    open_if_splittable,
-    until_it_fits,
+from ..settings import SQUARED_ERROR, Settings
+from ..splitting.entries import (
+    CASE,
+    NODE_SUMS,
+    UNKNOWN_RANK,
+    Workspace,
+    case_of,
+    clear,
+    new_workspace,
+    rank_of,
 )
-from .columns import LEAVE, STAY, copy, distribute, merge, sift, sort_columns
-
-# A node that waits its turn: its own entries, those it shares, and the first free position.
-# If it is sifted, only its first column is still in two parts.
-_TASK = np.dtype(
-    [(name, "i8") for name in ("node", "start", "end", "shared_start", "shared_end", "free")]
-    + [("sifted", "?")],
-    align=True,
+from ..splitting.rule import add_branches, add_threshold, choose_feature, finish_test, score_feature
+from ..splitting.thresholds import set_threshold
+from ..tree import LEAF, MEAN, OPEN, SQUARES, Tree, new_tree, open_if_splittable, until_it_fits
+from .columns import COPY, sort_columns
+from .dividing import (
+    BATCH_SIZE,
+    ORIGIN,
+    TASK,
+    Stack,
+    assign_branches,
+    count_fragments,
+    push_children,
 )
-
-
-class _Arrays(NamedTuple):
-    columns: Array
-    cases: Array
-    sides: Array  # of each row at a two-way test: small enough to stay in the processor's cache
-    whole_weights: Array  # of shared rows at the parent, by position in the first column
-    spare: Array
-    positions: Array  # (2, branches + 1)
-    tasks: Array
 
 
 def grow_exactly(
-    rows: Rows, sizes: Array, depths: Array, features: Array, width: int, settings: Settings
+    rows: Rows, sizes: Array, roots: Array, features: Array, width: int, settings: Settings
 ) -> Tree:
-    """Grow one tree on each run of `sizes` rows, whose roots lie at `depths`."""
-    count, roots = len(rows.weights), len(sizes)
-    regression = settings.criterion == SQUARED_ERROR
+    """Grow one tree on each run of `sizes` rows. The `roots` give their depths and paths."""
+    labels = 1 if settings.criterion == SQUARED_ERROR else width
     work = new_workspace(
-        features, 1 if regression else width, rows.weights.sum(), settings.categorical_split
+        features, labels, min(rows.weights.sum(), sizes.max()), sizes.max(), settings
     )
 
     def attempt(room: int) -> Tree:
-        tree = new_tree(roots, width, room)
-        tree.nodes["depth"][:roots] = depths
-        cases = np.zeros(count, CASE)
-        cases["weight"] = cases["amount"] = rows.weights
-        cases["label"] = 0 if regression else rows.targets
-        cases["branch"] = np.repeat(np.arange(roots), sizes)
-        tasks = np.zeros(roots + room, _TASK)
-        tasks["node"][:roots] = np.arange(roots)
-        tasks["end"][:roots] = np.cumsum(sizes)
-        tasks["start"][:roots] = tasks["end"][:roots] - sizes
-        tasks["free"][:roots] = count
-        columns = sort_columns(rows.values, features, cases, sizes, min(room, 64 * count))
-        positions = np.zeros((2, len(work.groups) + 3), np.int64)
-        spare = np.empty(count, np.int64)
-        arrays = _Arrays(
-            columns,
-            cases,
-            np.empty(count, np.int8),
-            np.empty(columns.shape[1]),
-            spare,
-            positions,
-            tasks,
-        )
-        _grow(tree, rows.values, rows.targets, features, arrays, work, settings)
+        tree = new_tree(len(sizes), width, room)
+        for field in ("depth", "path"):
+            tree.nodes[field][: len(sizes)] = roots[field]
+        stack = _new_stack(rows, sizes, features, room, len(work.groups) + 1)
+        stack.cases["label"][: len(rows.weights)] = rows.targets if labels > 1 else 0
+        _grow(tree, rows, features, stack, work, settings)
         return tree
 
-    return until_it_fits(attempt, 2 * count + 64)
+    return until_it_fits(attempt, 2 * len(rows.weights) + 64)
+
+
+def _new_stack(rows: Rows, sizes: Array, features: Array, room: int, branches: int) -> Stack:
+    """Memory that growth never reaches is never touched, so the room costs nothing."""
+    count, largest = len(rows.weights), sizes.max()
+    columns = sort_columns(rows.values, features, sizes, min(2 * room, 64 * count))
+    cases, origins = np.empty(columns.shape[1], CASE), np.empty(columns.shape[1], ORIGIN)
+    cases["weight"][:count] = cases["amount"][:count] = rows.weights
+    origins["row"][:count] = np.arange(count)
+    origins["part"][:count] = rows.parts if len(rows.parts) else 1
+    tasks = np.zeros(len(sizes) + room, TASK)
+    roots = tasks[: len(sizes)]
+    roots["node"], roots["end"] = np.arange(len(sizes)), np.cumsum(sizes)
+    roots["start"] = roots["end"] - sizes
+    return Stack(
+        columns,
+        cases,
+        origins,
+        tasks,
+        firsts=np.empty(largest + 1, np.uint32),
+        copies=np.empty(BATCH_SIZE * largest, COPY),
+        moves=np.empty((largest, 2), np.int32),
+        fragments=np.empty(branches, FRAGMENT),
+        starts=np.empty(branches, np.int64),
+        positions=np.empty(branches, np.int64),
+    )
 
 
 @kernel
 def _grow(
-    tree: Tree,
-    values: Array,
-    targets: Array,
-    features: Array,
-    arrays: _Arrays,
-    work: Workspace,
-    settings: Settings,
+    tree: Tree, rows: Rows, features: Array, stack: Stack, work: Workspace, settings: Settings
 ) -> None:
     waiting = tree.used[0]
     while waiting:
         waiting -= 1
-        task = arrays.tasks[waiting]
-        node, stats = tree.nodes[task.node], tree.stats[task.node]
-        _take_shared_rows(task, node.share, arrays, settings.weight_step)
-        entries = arrays.spare[: task.end - task.start + task.shared_end - task.shared_start]
-        _merge_column(arrays.columns[0], task, entries)
-        gain_unit = _count(node, stats, entries, arrays.cases, targets, work, settings)
-        open_if_splittable(node, stats, settings)
-        if node.feature != OPEN:
-            continue
-        start, end, free = _gather(task, arrays.columns, arrays.spare)
-        for feature in range(len(features)):
-            column, categories = arrays.columns[feature][start:end], features[feature].categories
-            score_feature(
-                column, arrays.cases, categories, work, settings, work.candidates[feature]
-            )
-        feature = choose_feature(node, work.candidates, features, gain_unit, settings)
-        if feature == LEAF:
-            continue
-        column, categories = arrays.columns[feature][start:end], features[feature].categories
-        winner, groups = work.candidates[feature], 0
-        if categories:
-            groups = score_feature(column, arrays.cases, categories, work, settings, winner)
-        else:
-            low = values[feature, case_of(column[winner.cut])]
-            high = values[feature, case_of(column[winner.cut + 1])]
-            node.threshold = threshold_between(low, high, settings.midpoints)
+        task = stack.tasks[waiting]
+        if task.next_child or _split(tree, task, rows, features, stack, work, settings):
+            waiting = push_children(tree.nodes, waiting, stack, rows, settings)
+
+
+@helper
+def _split(
+    tree: Tree,
+    task: Record,
+    rows: Rows,
+    features: Array,
+    stack: Stack,
+    work: Workspace,
+    settings: Settings,
+) -> bool:
+    """Count the node, and give it a test and children. Returns False if it stays a leaf."""
+    node, stats = tree.nodes[task.node], tree.stats[task.node]
+    cases, origins = stack.cases[task.start : task.end], stack.origins[task.start : task.end]
+    gain_unit = _count(node, stats, cases, origins, rows.targets, work, settings)
+    open_if_splittable(node, stats, settings)
+    if node.feature != OPEN:
+        return False
+    for feature in range(len(features)):
+        entries = stack.columns[feature][task.start : task.end]
+        score_feature(entries, cases, features[feature], work, settings, work.candidates[feature])
+    feature = choose_feature(node, work.candidates, features, gain_unit, settings)
+    if feature == LEAF:
+        return False
+    entries, values = stack.columns[feature][task.start : task.end], rows.values[feature]
+    winner, categories = work.candidates[feature], features[feature].categories
+    if categories:
+        groups = score_feature(entries, cases, features[feature], work, settings, winner)
         add_branches(tree, node, work.groups[:groups], categories, settings)
-        _assign_branches(tree, node, values[feature], column, arrays.cases)
-        _queue_children(
-            tree.nodes, node, start, end, free, arrays.tasks[waiting:], arrays.positions[0]
-        )
-        # Children at the depth limit are only counted, which takes one column.
-        wanted = len(features) if node.depth + 1 < settings.max_depth else 1
-        sifted = wanted > 1 and node.child_count == 2
-        if sifted:
-            _sift(arrays.tasks[waiting], arrays.tasks[waiting + 1], node.first_child, arrays)
-        _partition(node.child_count, start, end, 1 if sifted else wanted, arrays)
-        waiting += node.child_count
-
-
-@helper
-def _take_shared_rows(task: Record, share: float, arrays: _Arrays, weight_step: float) -> None:
-    for position in range(task.shared_start, task.shared_end):
-        case = arrays.cases[case_of(arrays.columns[0, position])]
-        case.weight = case.amount = on_grid(arrays.whole_weights[position] * share, weight_step)
-
-
-@helper
-def _merge_column(column: Array, task: Record, target: Array) -> None:
-    merge(column[task.start : task.end], column[task.shared_start : task.shared_end], target)
-
-
-@helper
-def _gather(task: Record, columns: Array, spare: Array) -> tuple[int, int, int]:
-    """Bring a node's entries into one range. Returns it, and the first free position."""
-    if task.shared_start == task.shared_end:
-        return task.start, task.end, task.free
-    size = task.end - task.start + task.shared_end - task.shared_start
-    last_child = task.end == task.shared_start
-    start = task.start if last_child else task.free
-    if start + size > columns.shape[1]:
-        raise OutOfRoom
-    for feature in range(1 if task.sifted else len(columns)):
-        _merge_column(columns[feature], task, spare if last_child else columns[feature][start:])
-        if last_child:
-            copy(spare[:size], columns[feature][start:])
-    return start, start + size, max(task.free, start + size)
+    else:
+        low, high = origins[case_of(entries[winner.cut])], origins[case_of(entries[winner.cut + 1])]
+        set_threshold(node, values[low.row], values[high.row], settings)
+        add_threshold(tree, node, winner, rank_of(entries[-1]) == UNKNOWN_RANK, settings)
+    assign_branches(tree, node, values, cases, origins)
+    finish_test(tree.nodes, node, settings)
+    count_fragments(tree.nodes, node, origins, rows, stack.fragments, settings.min_fragment)
+    return True
 
 
 @helper
 def _count(
     node: Record,
     stats: Array,
-    entries: Array,
     cases: Array,
+    origins: Array,
     targets: Array,
     work: Workspace,
     settings: Settings,
 ) -> float:
     """Fill in the node's weight and stats. Returns the unit of the gains to come."""
     regression, sums = settings.criterion == SQUARED_ERROR, work.sums[NODE_SUMS]
-    gain_unit = _standardise(stats, entries, cases, targets) if regression else 1.0
+    gain_unit = _standardise(stats, cases, origins, targets) if regression else 1.0
     clear(sums)
-    weight, whole_rows = 0.0, len(entries) < len(work.logs)
-    for index in range(len(entries)):
-        case = cases[case_of(entries[index])]
+    weight, whole_rows = 0.0, len(cases) < len(work.logs)
+    for index in range(len(cases)):
+        case = cases[index]
         weight += case.weight
         whole_rows &= case.weight == 1
         sums[case.label] += case.amount
@@ -201,104 +157,19 @@ def _count(
 
 
 @helper
-def _standardise(stats: Array, entries: Array, cases: Array, targets: Array) -> float:
+def _standardise(stats: Array, cases: Array, origins: Array, targets: Array) -> float:
     """Centre targets on the node's own mean, so that large ones lose no digits."""
-    origin, weight, offset, squares = targets[case_of(entries[0])], 0.0, 0.0, 0.0
-    for index in range(len(entries)):
-        row = case_of(entries[index])
-        weight += cases[row].weight
-        offset += cases[row].weight * (targets[row] - origin)
+    first, weight, offset, squares = targets[origins[0].row], 0.0, 0.0, 0.0
+    for index in range(len(cases)):
+        case = cases[index]
+        case.amount = targets[origins[index].row] - first
+        weight += case.weight
+        offset += case.weight * case.amount
     offset /= weight
-    for index in range(len(entries)):
-        row = case_of(entries[index])
-        squares += cases[row].weight * (targets[row] - origin - offset) ** 2
-    stats[MEAN], stats[SQUARES] = origin + offset, squares
+    for index in range(len(cases)):
+        squares += cases[index].weight * (cases[index].amount - offset) ** 2
+    stats[MEAN], stats[SQUARES] = first + offset, squares
     scale = np.sqrt(weight / squares) if squares > 0 else 0.0
-    for index in range(len(entries)):
-        row = case_of(entries[index])
-        cases[row].amount = cases[row].weight * (targets[row] - origin - offset) * scale
+    for index in range(len(cases)):
+        cases[index].amount = cases[index].weight * (cases[index].amount - offset) * scale
     return squares / weight
-
-
-@helper
-def _assign_branches(tree: Tree, node: Record, values: Array, entries: Array, cases: Array) -> None:
-    """Unknown rows get the branch after the last. Children get their rows and shares."""
-    known = 0.0
-    for index in range(len(entries)):
-        row = case_of(entries[index])
-        branch = branch_of(node, tree.routes, values[row])
-        cases[row].branch = node.child_count if branch == UNKNOWN else branch
-        if branch != UNKNOWN:
-            child = tree.nodes[node.first_child + branch]
-            child.rows += 1
-            child.share += cases[row].weight
-            known += cases[row].weight
-    for index in children(node):
-        tree.nodes[index].share /= known
-
-
-@helper
-def _queue_children(
-    nodes: Array, node: Record, start: int, end: int, free: int, tasks: Array, starts: Array
-) -> None:
-    """Lay the range out as lighter children, heaviest child, shared rows."""
-    heaviest, shared_start = as_int(node.first_child), start
-    for child in children(node):
-        shared_start += nodes[child].rows
-        if nodes[child].share > nodes[heaviest].share:
-            heaviest = child
-    starts[node.child_count] = shared_start - start
-    position = shared_start
-    for turn in range(node.child_count):
-        child = heaviest if turn == 0 else node.first_child + turn
-        if turn > 0 and child == heaviest:
-            child = node.first_child
-        task = tasks[turn]
-        task.node, task.start, task.end = child, position - nodes[child].rows, position
-        task.shared_start, task.shared_end, task.free = shared_start, end, free
-        task.sifted = False
-        position = task.start
-        starts[child - node.first_child] = position - start
-
-
-@helper
-def _partition(branches: int, start: int, end: int, columns: int, arrays: _Arrays) -> None:
-    starts, positions = arrays.positions[0][: branches + 1], arrays.positions[1]
-    for feature in range(columns):
-        column = arrays.columns[feature][start:end]
-        if feature > 0 and _is_spent(column):
-            continue
-        copy(starts, positions)
-        distribute(column, arrays.cases, positions, arrays.spare)
-        copy(arrays.spare[: end - start], column)
-    for position in range(start + starts[branches], end):
-        arrays.whole_weights[position] = arrays.cases[case_of(arrays.columns[0, position])].weight
-
-
-@helper
-def _sift(heavy: Record, light: Record, first_child: int, arrays: _Arrays) -> None:
-    """Give two children all but the first column where `_gather` would put it, in one pass."""
-    start, end, shared = light.start, light.shared_end, light.shared_end - light.shared_start
-    size = light.end - light.start + shared
-    if shared and light.free + size > arrays.columns.shape[1]:
-        raise OutOfRoom
-    for position in range(start, end):
-        row = case_of(arrays.columns[0, position])
-        child = first_child + arrays.cases[row].branch
-        arrays.sides[row] = STAY * (child != light.node) + LEAVE * (child != heavy.node)
-    for feature in range(1, len(arrays.columns)):
-        column = arrays.columns[feature]
-        leaving = column[light.free : light.free + size] if shared else arrays.spare[:size]
-        if _is_spent(column[start:end]):
-            copy(column[start : start + size], leaving)
-            continue
-        sift(column[start:end], arrays.sides, leaving)
-        if not shared:
-            copy(leaving, column[start:])
-    heavy.sifted = light.sifted = True
-
-
-@helper
-def _is_spent(column: Array) -> bool:
-    """No test below can use it. It need not list the right rows: the first column does."""
-    return rank_of(column[0]) == rank_of(column[-1])

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit import Array, kernel
-from ..routing import Rows, route
+from ..routing import NO_KEYS, Rows, route, take_rows
 from ..settings import SQUARED_ERROR, Settings
 from ..tree import MEAN, Tree
 from .bins import Bins
@@ -23,18 +23,18 @@ class BinnedRows(NamedTuple):
     cells: Array  # (features, rows)
     targets: Array
     weights: Array
+    keys: Array = NO_KEYS
 
     @staticmethod
     def of(rows: Rows, bins: Bins) -> "BinnedRows":
-        return BinnedRows(bins.encode(rows.values), rows.targets, rows.weights)
+        return BinnedRows(bins.encode(rows.values), rows.targets, rows.weights, rows.keys)
 
     @staticmethod
     def join(parts: list["BinnedRows"]) -> "BinnedRows":
         return BinnedRows(*(np.concatenate(arrays, axis=-1) for arrays in zip(*parts, strict=True)))
 
     def take(self, chosen: Array) -> "BinnedRows":
-        cells = self.cells.take(chosen, axis=1)
-        return BinnedRows(cells, self.targets[chosen], self.weights[chosen])
+        return BinnedRows(*(take_rows(array, chosen) for array in self))
 
 
 class Counter:
@@ -50,7 +50,7 @@ class Counter:
     def arrivals(self, rows: BinnedRows) -> Iterator[Array]:
         """The rows that reach the nodes, with each node's position in place of its index."""
         values = self._bins.decode(rows.cells, self._tree)
-        for arrivals in route(self._tree, values, rows.weights, self._settings.weight_step):
+        for arrivals in route(self._tree, values, rows.weights, self._settings, rows.keys):
             arrivals["node"] = self._slots[arrivals["node"]]
             yield arrivals[arrivals["node"] >= 0]
 

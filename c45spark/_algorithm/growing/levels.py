@@ -17,12 +17,13 @@ from ..splitting.entries import (
     new_workspace,
     rank_of,
 )
-from ..splitting.rule import add_branches, choose_feature, score_feature
+from ..splitting.rule import add_branches, add_threshold, choose_feature, finish_test, score_feature
 from ..tree import (
     LEAF,
     MEAN,
     OPEN,
     SQUARES,
+    UNKNOWN,
     Tree,
     branch_of,
     children,
@@ -60,11 +61,11 @@ def split_nodes(
     Returns the tree, copied if it needed room, and each node's candidates.
     """
     labels = 1 if settings.criterion == SQUARED_ERROR else tree.stats.shape[1]
-    work = new_workspace(bins.features, labels, 0, settings.categorical_split)
+    longest = int(np.diff(bins.offsets).max()) * labels
+    work = new_workspace(bins.features, labels, 0, longest, settings)
     room = len(nodes) * (len(work.groups) + 1)
     if min(len(tree.nodes) - tree.used[0], len(tree.routes) - tree.used[1]) < room:
         tree = with_room(tree, room + int(tree.used[0]))
-    longest = int(np.diff(bins.offsets).max()) * labels
     level = _Level(
         nodes,
         tree.stats[nodes, MEAN] if centres is None else centres,
@@ -78,9 +79,8 @@ def split_nodes(
     _split_nodes(tree, level, bins.features, work, settings)
     tested = tree.nodes["feature"][nodes]
     for feature in np.unique(tested[level.cuts[:, 1] > 0]):
-        low, high = level.cuts[tested == feature].T
-        thresholds = bins.thresholds(feature, low, high, settings.midpoints)
-        tree.nodes["threshold"][nodes[tested == feature]] = thresholds
+        own = tested == feature
+        bins.set_thresholds(tree.nodes, nodes[own], feature, level.cuts[own], settings)
     return tree, level.candidates
 
 
@@ -104,9 +104,13 @@ def _split_nodes(
         for feature in range(len(features)):
             cells = histogram[offsets[feature] : offsets[feature + 1]]
             entries = _as_entries(cells, offset, gain_unit, level.entries, cases, settings)
-            categories = features[feature].categories
             score_feature(
-                level.entries[:entries], cases, categories, work, settings, candidates[feature]
+                level.entries[:entries],
+                cases,
+                features[feature],
+                work,
+                settings,
+                candidates[feature],
             )
         feature = choose_feature(node, candidates, features, gain_unit, settings)
         if feature == LEAF:
@@ -114,11 +118,15 @@ def _split_nodes(
         cells, winner = histogram[offsets[feature] : offsets[feature + 1]], candidates[feature]
         entries = _as_entries(cells, offset, gain_unit, level.entries, cases, settings)
         categories = features[feature].categories
-        groups = score_feature(level.entries[:entries], cases, categories, work, settings, winner)
-        if categories == 0:
+        if categories:
+            groups = score_feature(
+                level.entries[:entries], cases, features[feature], work, settings, winner
+            )
+            add_branches(tree, node, work.groups[:groups], categories, settings)
+        else:
             node.threshold = level.cuts[slot, 0] = rank_of(level.entries[winner.cut])
             level.cuts[slot, 1] = rank_of(level.entries[winner.cut + 1])
-        add_branches(tree, node, work.groups[:groups], categories, settings)
+            add_threshold(tree, node, winner, cells[len(cells) - 1, ROWS] > 0, settings)
         _count_children(tree, node, cells, level.centres[slot], settings)
 
 
@@ -179,15 +187,24 @@ def _as_entries(
 def _count_children(
     tree: Tree, node: Record, cells: Array, centre: float, settings: Settings
 ) -> None:
-    for index in range(len(cells) - 1):
-        if cells[index, ROWS]:
-            position = node.first_child + branch_of(node, tree.routes, float(index))
-            _add_cell(tree.nodes[position], tree.stats[position], cells[index], 1.0)
+    """Where fragments are drawn, the counts are only expected ones, and each child stays open."""
     unknown = cells[len(cells) - 1]
+    is_shared = unknown[ROWS] > 0 and node.missing == UNKNOWN
+    for index in range(len(cells) - is_shared):
+        if cells[index, ROWS]:
+            value = np.nan if index == len(cells) - 1 else float(index)
+            position = node.first_child + branch_of(node, tree.routes, value)
+            _add_cell(tree.nodes[position], tree.stats[position], cells[index], 1.0)
+            tree.nodes[position].share = tree.nodes[position].weight
+    finish_test(tree.nodes, node, settings)
     for position in children(node):
-        child = tree.nodes[position]
-        child.share = child.weight / (node.weight - unknown[WEIGHT])
-        _add_cell(child, tree.stats[position], unknown, child.share)
-        _finish_counting(child, tree.stats[position], centre, False, settings)
+        child, stats = tree.nodes[position], tree.stats[position]
+        known_rows = child.rows
+        if is_shared:
+            _add_cell(child, stats, unknown, child.share)
+        _finish_counting(child, stats, centre, False, settings)
+        if is_shared and settings.min_fragment:
+            chance = min(child.share / settings.min_fragment, 1.0)
+            child.feature, child.rows = OPEN, known_rows + int(np.ceil(chance * unknown[ROWS]))
         if unknown[ROWS] == 0 and child.rows >= (1 - SKEWED_SHARE) * node.rows:
             child.skewed_splits = min(node.skewed_splits + 1, 255)

@@ -19,26 +19,30 @@ def threshold_bounds(trees: list[Tree]) -> Bounds:
 
 
 def nothing_seen(bounds: Bounds) -> Bounds:
-    return {feature: np.full(len(limits), -np.inf) for feature, limits in bounds.items()}
+    """For each bound, the greatest value up to it and, negated, the least value above it."""
+    return {feature: np.full((2, len(limits)), -np.inf) for feature, limits in bounds.items()}
 
 
-def note_values(bounds: Bounds, values: Array | dict[int, Array], greatest: Bounds) -> None:
-    """Keep the greatest value seen up to each bound."""
+def note_values(bounds: Bounds, values: Array | dict[int, Array], nearest: Bounds) -> None:
     for feature, limits in bounds.items():
-        column = np.sort(np.append(values[feature], np.nan))  # A view may leave a block empty.
+        column = np.sort(np.append(values[feature], [-np.inf, np.inf]))
         ends = np.searchsorted(column, limits, side="right")
-        below = np.where(ends > 0, column[ends - 1], -np.inf)
-        np.maximum(greatest[feature], below, out=greatest[feature])
+        np.maximum(nearest[feature], [column[ends - 1], -column[ends]], out=nearest[feature])
 
 
-def move_thresholds(trees: list[Tree], bounds: Bounds, greatest: Bounds) -> None:
+def move_thresholds(trees: list[Tree], bounds: Bounds, nearest: Bounds) -> None:
     for tree in trees:
         for feature, nodes in _continuous_tests(tree).items():
             indexes = np.searchsorted(bounds[feature], tree.nodes["threshold"][nodes])
-            tree.nodes["threshold"][nodes] = greatest[feature][indexes]
+            below, negated = nearest[feature][:, indexes]
+            tree.nodes["threshold"][nodes] = tree.nodes["below"][nodes] = below
+            tree.nodes["above"][nodes] = -negated
 
 
 def _continuous_tests(tree: Tree) -> dict[int, Array]:
-    tests = np.flatnonzero((tree.nodes["feature"] >= 0) & (tree.nodes["route_count"] == 0))
+    nodes = tree.nodes
+    tests = np.flatnonzero(
+        (nodes["feature"] >= 0) & (nodes["route_count"] == 0) & (nodes["threshold"] < np.inf)
+    )
     tested = tree.nodes["feature"][tests]
     return {int(feature): tests[tested == feature] for feature in np.unique(tested)}

@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from ..fragments import FRAGMENT
 from ..jit import Array, Record, as_bool, as_int, helper, kernel
 from ..routing import Rows
-from ..settings import TIE
-from ..splitting.entries import CASE, clear
+from ..settings import TIE, Settings
+from ..splitting.entries import clear
 from ..tree import (
     Tree,
     children,
@@ -17,7 +18,7 @@ from ..tree import (
     with_room,
 )
 from .estimates import Confidence, estimated_errors, prefers
-from .walk import FRESH, VISIT, Walk, add_counts, begin, group_rows, next_child
+from .walk import FRESH, VISIT, WALK_CASE, Walk, add_counts, begin, group_rows, next_child
 
 
 def prune_with_raising(
@@ -26,23 +27,41 @@ def prune_with_raising(
     sizes: Array,
     features: Array,
     confidence: Confidence,
-    weight_step: float,
+    settings: Settings,
 ) -> Tree:
     """Prune each root's tree with its run of `sizes` rows."""
-    count = len(rows.weights)
+    count, first_room = len(rows.weights), int(forest.used[0]) + 64
 
     def attempt(room: int) -> Tree:
         tree = with_room(forest, room)
-        cases = np.zeros(count, CASE)
-        cases["weight"], cases["label"] = rows.weights, rows.targets
-        positions = np.zeros(features["categories"].max() + 3, np.int64)
-        order = np.arange(count, dtype=np.uint32)
-        walk = Walk(rows.values, cases, order, np.empty_like(order), positions, weight_step)
+        spare_room = bool(settings.min_fragment) * 32 * count * (room // first_room)
+        cases, order = (
+            np.empty(count + spare_room // 4, WALK_CASE),
+            np.empty(count + spare_room, np.uint32),
+        )
+        whole, branches = cases[:count], features["categories"].max() + 4
+        whole["weight"], whole["label"] = rows.weights, rows.targets
+        whole["part"] = rows.parts if len(rows.parts) else 1
+        whole["row"] = order[:count] = np.arange(count)
+        scratch = (
+            np.empty(count, np.uint32),
+            np.zeros(branches, np.int64),
+            np.empty(branches, FRAGMENT),
+        )
+        walk = Walk(
+            rows.values,
+            rows.keys,
+            cases,
+            order,
+            *scratch,
+            settings.weight_step,
+            settings.min_fragment,
+        )
         visits = np.zeros(forest.nodes["depth"].max() + 2, VISIT)
         _prune(tree, sizes, walk, visits, np.zeros(tree.stats.shape[1]), confidence)
         return tree
 
-    return until_it_fits(attempt, int(forest.used[0]) + 64)
+    return until_it_fits(attempt, first_room)
 
 
 @kernel
@@ -52,7 +71,7 @@ def _prune(
     end = 0
     for root in range(len(sizes)):
         end += sizes[root]
-        begin(visits[0], root, end - sizes[root], end)
+        begin(visits[0], root, end - sizes[root], end, len(walk.spare), len(walk.spare))
         _prune_root(tree, walk, visits, counts, confidence)
 
 
@@ -125,11 +144,8 @@ def _errors_if_raised(
     """
     parent = visits[0]
     on_top = parent.unknown == 0 and not tree.nodes[child].shares_rows
-    if on_top:
-        others = _move_others_first(tree, parent, child, walk)
-        begin(visits[1], child, parent.start, parent.start + others)
-    else:
-        begin(visits[1], child, parent.start, parent.end)
+    end = parent.start + _move_others_first(tree, parent, child, walk) if on_top else parent.end
+    begin(visits[1], child, parent.start, end, parent.free_order, parent.free_cases)
     total, depth = tree.nodes[child].errors if on_top else 0.0, 1
     while depth > 0:
         visit = visits[depth]

@@ -3,35 +3,47 @@
 A visit owns a range of the row order, grouped as unknown rows and then each branch's rows.
 The unknown rows travel along that range from branch to branch, scaled on the way in and
 back on the way out, so memory does not grow with the parts that they are split into.
+With a least fragment they are few, and the branches get new ranges above the visit's instead.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
+from ..fragments import set_shares, share_row
 from ..jit import Array, Record, as_int, helper
 from ..settings import on_grid
-from ..tree import UNKNOWN, UNLISTED, Tree, add_children, branch_of, children, copy_node
+from ..tree import UNKNOWN, UNLISTED, OutOfRoom, Tree, add_children, branch_of, children, copy_node
 
+# `unknown` counts the visit's rows with no value, and `travelling` those that go to every branch.
+# The next four say where the unused order and cases begin: for the visit, and for those below.
 VISIT = np.dtype(
-    [(name, "i8") for name in ("node", "start", "end", "unknown", "branch", "cursor")]
+    [(name, "i8") for name in ("node", "start", "end", "unknown", "travelling", "branch", "cursor")]
+    + [(name, "i8") for name in ("free_order", "free_cases", "order_below", "cases_below")]
     + [("share", "f8")]
 )
-FRESH = -2  # a visit's branch before its rows are grouped
+WALK_CASE = np.dtype(
+    [("weight", "f8"), ("part", "f8"), ("row", "u4"), ("label", "i4"), ("branch", "i4")], align=True
+)
+FRESH = -2  # A visit's branch before its rows are grouped.
 
 
 class Walk(NamedTuple):
-    values: Array
+    values: Array  # (features, rows)
+    keys: Array
     cases: Array
     order: Array
     spare: Array
-    positions: Array  # one per category, and two more
+    positions: Array  # One for each category, and three more.
+    fragments: Array
     weight_step: float
+    min_fragment: float
 
 
 @helper
-def begin(visit: Record, node: int, start: int, end: int) -> None:
+def begin(visit: Record, node: int, start: int, end: int, free_order: int, free_cases: int) -> None:
     visit.node, visit.start, visit.end, visit.branch = node, start, end, FRESH
+    visit.free_order, visit.free_cases = free_order, free_cases
 
 
 @helper
@@ -55,42 +67,84 @@ def group_rows(tree: Tree, visit: Record, walk: Walk, on_top: bool) -> None:
     node, rows = tree.nodes[visit.node], walk.order[visit.start : visit.end]
     while not _find_branches(node, tree.routes, rows, walk):
         _add_missing_branches(tree, node, rows, walk)
-    known = 0.0
     for index in children(node):
         child = tree.nodes[index]
         child.rows, child.share = 0, child.weight if on_top else 0.0
-        known += child.share
     visit.unknown = len(rows)
     for position in range(len(rows)):
         case = walk.cases[rows[position]]
         if case.branch != UNKNOWN:
-            child, weight = (
-                tree.nodes[node.first_child + case.branch],
-                on_grid(case.weight, walk.weight_step),
-            )
+            child = tree.nodes[node.first_child + case.branch]
             child.rows += 1
-            child.share += weight
-            known += weight
+            child.share += on_grid(case.weight, walk.weight_step)
             visit.unknown -= 1
+    set_shares(tree.nodes, node)
+    visit.branch, visit.order_below, visit.cases_below = -1, visit.free_order, visit.free_cases
+    if visit.unknown and walk.min_fragment:
+        _copy_to_children(tree.nodes, node, visit, rows, walk)
+    else:
+        _group_in_place(tree.nodes, node, visit, rows, walk)
+
+
+@helper
+def _group_in_place(nodes: Array, node: Record, visit: Record, rows: Array, walk: Walk) -> None:
     walk.positions[0], start = 0, visit.unknown
     for index in children(node):
-        tree.nodes[index].share /= known
         walk.positions[1 + index - node.first_child] = start
-        start += tree.nodes[index].rows
+        start += nodes[index].rows
     for position in range(len(rows)):
         group = 1 + walk.cases[rows[position]].branch
         walk.spare[walk.positions[group]] = rows[position]
         walk.positions[group] += 1
     for position in range(len(rows)):
         rows[position] = walk.spare[position]
-    visit.branch, visit.cursor = -1, visit.start + visit.unknown
+    visit.travelling, visit.cursor = visit.unknown, visit.start + visit.unknown
+
+
+@helper
+def _copy_to_children(nodes: Array, node: Record, visit: Record, rows: Array, walk: Walk) -> None:
+    """Make a new case of each drawn fragment, and list each child's cases in a new range."""
+    for position in range(len(rows)):
+        if walk.cases[rows[position]].branch == UNKNOWN:
+            _add_fragments(nodes, node, visit, walk.cases[rows[position]], walk)
+    for index in children(node):
+        walk.positions[index - node.first_child] = visit.order_below
+        visit.order_below += nodes[index].rows
+    if visit.order_below > len(walk.order):
+        raise OutOfRoom
+    for position in range(len(rows) + visit.cases_below - visit.free_cases):
+        index = (
+            as_int(rows[position])
+            if position < len(rows)
+            else visit.free_cases + position - len(rows)
+        )
+        branch = walk.cases[index].branch
+        if branch != UNKNOWN:
+            walk.order[walk.positions[branch]] = index
+            walk.positions[branch] += 1
+    visit.travelling, visit.cursor = 0, visit.free_order
+
+
+@helper
+def _add_fragments(nodes: Array, node: Record, visit: Record, case: Record, walk: Walk) -> None:
+    key, least = walk.keys[case.row], walk.min_fragment
+    count = share_row(nodes, node, children(node), case.part, key, least, walk.fragments)
+    if visit.cases_below + count > len(walk.cases):
+        raise OutOfRoom
+    for number in range(count):
+        fragment, copy = walk.fragments[number], walk.cases[visit.cases_below + number]
+        copy.weight = on_grid(case.weight * fragment.factor, walk.weight_step)
+        copy.part, copy.row, copy.label = fragment.part, case.row, case.label
+        copy.branch = fragment.node - node.first_child
+        nodes[fragment.node].rows += 1
+    visit.cases_below += count
 
 
 @helper
 def _find_branches(node: Record, routes: Array, rows: Array, walk: Walk) -> bool:
     column, all_listed = walk.values[node.feature], True
     for position in range(len(rows)):
-        branch = branch_of(node, routes, column[rows[position]])
+        branch = branch_of(node, routes, column[walk.cases[rows[position]].row])
         walk.cases[rows[position]].branch = branch
         all_listed &= branch != UNLISTED
     return all_listed
@@ -114,7 +168,7 @@ def _add_missing_branches(tree: Tree, node: Record, rows: Array, walk: Walk) -> 
         sources[tree.routes[index].category] = old_child + tree.routes[index].branch
     for position in range(len(rows)):
         if walk.cases[rows[position]].branch == UNLISTED:
-            category = int(walk.values[node.feature, rows[position]])
+            category = int(walk.values[node.feature, walk.cases[rows[position]].row])
             count += sources[category] == absent
             sources[category] = added
     add_children(tree, node, count, count)
@@ -132,18 +186,25 @@ def _add_missing_branches(tree: Tree, node: Record, rows: Array, walk: Walk) -> 
 def next_child(tree: Tree, visit: Record, below: Record, walk: Walk) -> bool:
     """Begin the visit of the next child that gets rows, if there is one."""
     node = tree.nodes[visit.node]
-    if visit.branch >= 0 and visit.unknown:
+    if visit.branch >= 0 and visit.travelling:
         _take_back_unknown(walk.order[below.start : below.end], node.feature, visit.share, walk)
     while visit.branch + 1 < node.child_count:
         visit.branch += 1
         child = tree.nodes[node.first_child + visit.branch]
-        if child.share > 0 and child.rows + visit.unknown > 0:
-            start = visit.cursor - visit.unknown
+        if child.share > 0 and child.rows + visit.travelling > 0:
+            start = visit.cursor - visit.travelling
             for position in range(start, visit.cursor):
                 walk.cases[walk.order[position]].weight *= child.share
             visit.share = child.share
             visit.cursor += child.rows
-            begin(below, node.first_child + visit.branch, start, visit.cursor)
+            begin(
+                below,
+                node.first_child + visit.branch,
+                start,
+                visit.cursor,
+                visit.order_below,
+                visit.cases_below,
+            )
             return True
     return False
 
@@ -154,7 +215,7 @@ def _take_back_unknown(rows: Array, feature: int, share: float, walk: Walk) -> N
     known = 0
     for position in range(len(rows)):
         row = rows[position]
-        if np.isnan(walk.values[feature, row]):
+        if np.isnan(walk.values[feature, walk.cases[row].row]):
             walk.cases[row].weight /= share
         else:
             rows[position], rows[known] = rows[known], row

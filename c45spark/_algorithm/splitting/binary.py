@@ -13,6 +13,7 @@ from .entries import KNOWN_SUMS, LOW_SUMS, Workspace, clear
 from .impurity import joint_impurity, split_info, weighted_impurity, xlogx
 
 _MOST_TRIED_IN_FULL = 10
+_PRIOR_WEIGHT = 10.0  # With a category cost, a category's rate is shrunk by this many rows.
 
 
 @helper
@@ -72,9 +73,12 @@ def _try_all(count: int, work: Workspace, settings: Settings) -> float:
 @helper
 def _try_cuts(count: int, label: int, best: float, work: Workspace, settings: Settings) -> float:
     groups = work.groups[:count]
+    prior = _PRIOR_WEIGHT if settings.category_cost else 0.0
+    node_rate = work.sums[KNOWN_SUMS, label] / work.totals[0].known
     for index in range(count):
-        # Rounded, so that equal means keep the categories' order whatever the sums' last bits.
-        groups[index].key = np.rint(work.group_sums[index, label] / groups[index].weight / TIE)
+        rate = (work.group_sums[index, label] + prior * node_rate) / (groups[index].weight + prior)
+        # Rounded, so that equal rates keep the categories' order whatever the sums' last bits.
+        groups[index].key = np.rint(rate / TIE)
         groups[index].order = index
     _sort_by_key(groups)
     clear(work.sums[LOW_SUMS])

@@ -1,9 +1,13 @@
 """A categorical feature's table of sums, and its test with one branch per category."""
 
+import math
+
 from ..jit import Array, Record, helper
-from ..settings import Settings, least_branch_weight, reaches, uses_entropy
-from .entries import KNOWN_SUMS, Workspace, case_of, clear, rank_of
-from .impurity import split_info, weighted_impurity, xlogx
+from ..settings import GINI, TIE, Settings, least_branch_weight, reaches, uses_entropy
+from .entries import KNOWN_SUMS, LOW_SUMS, Workspace, case_of, clear, rank_of
+from .impurity import joint_impurity, merit, split_info, weighted_impurity, xlogx
+
+_CHI_SQUARED_PER_BIT = 2 * math.log(2)
 
 
 @helper
@@ -40,3 +44,46 @@ def score_groups(count: int, work: Workspace, settings: Settings, candidate: Rec
     candidate.split_info = split_info(branch_terms, listed, listed + (weight - known), work.logs)
     candidate.split_info *= (listed + (weight - known)) / weight
     candidate.valid = heavy >= 2
+
+
+@helper
+def charge_categories(count: int, work: Workspace, settings: Settings, candidate: Record) -> None:
+    """A test fits noise with each category that it may place, and must pay for that."""
+    totals, cost = work.totals[0], settings.category_cost * (count - 1)
+    if not uses_entropy(settings):  # A bit is worth this much Gini index, or variance, by chance.
+        cost *= _CHI_SQUARED_PER_BIT
+    if settings.criterion == GINI:
+        sums, classes = work.sums[KNOWN_SUMS], 0
+        for label in range(len(sums)):
+            classes += sums[label] > 0
+        gini = (
+            weighted_impurity(totals.known, sums, uses_entropy(settings), work.logs) / totals.known
+        )
+        cost *= gini / max(classes - 1, 1)
+    candidate.gain -= cost / totals.weight
+    candidate.valid = candidate.valid and candidate.gain > TIE
+
+
+@helper
+def score_known_against_unknown(
+    unknown: Array, cases: Array, count: int, work: Workspace, settings: Settings, candidate: Record
+) -> None:
+    """Take that test in place of the candidate if it is better. Unknown is the last group."""
+    weight, entropy, logs = work.totals[0].weight, uses_entropy(settings), work.logs
+    sums, own_sums, own = work.sums[KNOWN_SUMS], work.sums[LOW_SUMS], 0.0
+    clear(own_sums)
+    for index in range(len(unknown)):
+        case = cases[case_of(unknown[index])]
+        own += case.weight
+        own_sums[case.label] += case.amount
+    if not reaches(min(own, weight - own), least_branch_weight(settings)):
+        return
+    after = weighted_impurity(own, own_sums, entropy, logs)
+    after += joint_impurity(weight - own, sums, -1.0, own_sums, entropy, logs)
+    gain = (weighted_impurity(weight, sums, entropy, logs) - after) / weight
+    info = split_info(xlogx(own, logs) + xlogx(weight - own, logs), weight, weight, logs)
+    to_beat = merit(candidate.gain, candidate.split_info, settings) if candidate.valid else 0.0
+    if merit(gain, info, settings) > to_beat + TIE:
+        candidate.gain, candidate.split_info, candidate.valid = gain, info, True
+        for index in range(count):
+            work.groups[index].branch = index == count - 1

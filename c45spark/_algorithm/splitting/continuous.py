@@ -4,16 +4,31 @@ import numpy as np
 
 from ..jit import Array, Record, helper
 from ..settings import TIE, WEIGHT_SLACK, Settings, least_branch_weight, reaches, uses_entropy
-from .entries import KNOWN_SUMS, LOW_SUMS, SPARE_SUMS, Workspace, case_of, rank_of
+from .entries import (
+    KNOWN_SUMS,
+    LOW_SUMS,
+    RANK_SHIFT,
+    SPARE_SUMS,
+    UNKNOWN_RANK,
+    Workspace,
+    case_of,
+    rank_of,
+)
 from .impurity import joint_impurity, split_info, weighted_impurity, xlogx
 from .two_classes import cut_weighted_rows, cut_whole_rows
 
 _MOST_CASES_NEEDED = 25.0
+_FIRST_UNKNOWN = UNKNOWN_RANK << RANK_SHIFT
 
 
 @helper
 def score_thresholds(
-    entries: Array, cases: Array, work: Workspace, settings: Settings, candidate: Record
+    entries: Array,
+    cases: Array,
+    direction: int,
+    work: Workspace,
+    settings: Settings,
+    candidate: Record,
 ) -> None:
     weight, known = work.totals[0].weight, work.totals[0].known
     if not reaches(known, 2 * least_branch_weight(settings)):
@@ -21,14 +36,14 @@ def score_thresholds(
     least = _least_side_weight(known, work.sums.shape[1], settings)
     entropy = uses_entropy(settings)
     before = weighted_impurity(known, work.sums[KNOWN_SUMS], entropy, work.logs)
-    if not entropy or work.sums.shape[1] != 2:
-        cut, low, after, tries = _best_cut(entries, cases, work, least, entropy)
+    if direction or not entropy or work.sums.shape[1] != 2:
+        cut, low, after, tries = _best_cut(entries, cases, direction, work, least, entropy)
     elif work.totals[0].whole_rows:
         cut, low, after, tries = cut_whole_rows(entries, cases, work, least)
     else:
         must_pay = settings.threshold_cost and settings.cuts_must_gain
         cut, low, after, tries = cut_weighted_rows(entries, cases, work, least, before, must_pay)
-    if tries == 0:
+    if tries == 0 or after == np.inf:
         return
     gain = before - after
     if settings.threshold_cost:
@@ -41,6 +56,40 @@ def score_thresholds(
 
 
 @helper
+def score_unknown_low(
+    entries: Array,
+    known: int,
+    cases: Array,
+    direction: int,
+    work: Workspace,
+    settings: Settings,
+    candidate: Record,
+) -> None:
+    """Try the unknown entries on the low side, and keep the better test in the candidate."""
+    unknown, rotated = len(entries) - known, work.rotated[: len(entries)]
+    for index in range(unknown):
+        rotated[index] = entries[known + index]
+    for index in range(known):
+        rotated[unknown + index] = entries[index]
+    valid, gain, info, cut = candidate.valid, candidate.gain, candidate.split_info, candidate.cut
+    candidate.valid = False
+    score_thresholds(rotated, cases, direction, work, settings, candidate)
+    if (
+        candidate.valid
+        and candidate.cut >= unknown
+        and not (valid and candidate.gain <= gain + TIE)
+    ):
+        candidate.cut, candidate.unknown_low = candidate.cut - unknown, True
+    else:
+        candidate.valid, candidate.gain, candidate.split_info, candidate.cut = (
+            valid,
+            gain,
+            info,
+            cut,
+        )
+
+
+@helper
 def _least_side_weight(known: float, classes: int, settings: Settings) -> float:
     least, tenth = settings.min_cases, 0.1 * known / classes
     if settings.scale_min_cases and tenth > least + WEIGHT_SLACK:
@@ -50,7 +99,7 @@ def _least_side_weight(known: float, classes: int, settings: Settings) -> float:
 
 @helper
 def _best_cut(
-    entries: Array, cases: Array, work: Workspace, least: float, entropy: bool
+    entries: Array, cases: Array, direction: int, work: Workspace, least: float, entropy: bool
 ) -> tuple[int, float, float, int]:
     """The best cut, the weight below it, the impurity after it, and how many were tried.
 
@@ -81,6 +130,9 @@ def _best_cut(
         if not reaches(min(low, high), least):
             continue
         tries += 1
+        rise = (sums[-1] - low_sums[-1]) * low - low_sums[-1] * high
+        if direction * rise < 0 and max(entries[index], entries[index + 1]) < _FIRST_UNKNOWN:
+            continue
         if entropy:
             after = xlogx(low, logs) + xlogx(high, logs) - class_terms
         else:
@@ -89,16 +141,3 @@ def _best_cut(
         if after < best - margin:
             best, best_cut, best_low = after, index, low
     return best_cut, best_low, best, tries
-
-
-@helper
-def threshold_between(low: float, high: float, midpoints: bool) -> float:
-    """A number from `low` up to, but never reaching, `high`.
-
-    For observed thresholds it is a bound: the threshold is the greatest training value
-    up to it. The slack admits a value that lies exactly midway.
-    """
-    middle = low / 2 + high / 2
-    if not midpoints:
-        middle = min(middle + 2e-9 * (high / 2 - low / 2), np.nextafter(high, low))
-    return middle if low <= middle < high else low

@@ -10,18 +10,20 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit import Array, helper
-from ..settings import BINARY, SUBSET
+from ..settings import BINARY, SUBSET, Settings
 
 RANK_SHIFT = 32
 UNKNOWN_RANK = 2**31 - 1
 
 # A case adds its amount to the sum of its label. For classes the amount is the weight.
 # Regression has one label, and the amount is the weight times the standardised target.
-CASE = np.dtype([("weight", "f8"), ("amount", "f8"), ("label", "i4"), ("branch", "i4")])
+CASE = np.dtype([("weight", "f8"), ("amount", "f8"), ("label", "i4")], align=True)
 
-# A feature's best test. `cut` is the last entry on the low side of a threshold.
+# A feature's best test. `cut` is the last known entry on the low side of a threshold, and
+# `unknown_low` says that learned missing values go to that side.
 CANDIDATE = np.dtype(
-    [("gain", "f8"), ("split_info", "f8"), ("cut", "i8"), ("valid", "?")], align=True
+    [("gain", "f8"), ("split_info", "f8"), ("cut", "i8"), ("valid", "?"), ("unknown_low", "?")],
+    align=True,
 )
 
 # The weights that a test divides: the node's, and that of the cases with a known value.
@@ -55,15 +57,16 @@ class Workspace(NamedTuple):
     groups: Array
     group_sums: Array  # (categories, labels)
     logs: Array  # x·lg x of whole numbers
+    rotated: Array  # Room for a feature's entries with the unknown ones first.
     # True or None. Numba does not compile a branch that an argument of None rules out.
     subset: bool | None
     binary: bool | None
 
 
 def new_workspace(
-    features: Array, labels: int, heaviest_node: float, split_style: int
+    features: Array, labels: int, heaviest_node: float, most_entries: int, settings: Settings
 ) -> Workspace:
-    categories = int(features["categories"].max(initial=1))
+    categories = int(features["categories"].max(initial=1)) + 1  # Unknown may be one more.
     whole = np.arange(int(min(heaviest_node, _LOG_TABLE_SIZE)) + 1, dtype=np.float64)
     return Workspace(
         np.zeros(1, TOTALS),
@@ -72,8 +75,9 @@ def new_workspace(
         np.zeros(categories, GROUP),
         np.zeros((categories, labels)),
         whole * np.log2(np.maximum(whole, 1)),
-        split_style == SUBSET or None,
-        split_style == BINARY or None,
+        np.empty(most_entries * settings.learned_missing, np.int64),
+        settings.categorical_split == SUBSET or None,
+        settings.categorical_split == BINARY or None,
     )
 
 
@@ -92,3 +96,21 @@ def case_of(entry: int) -> int:
 def clear(sums: Array) -> None:
     for label in range(len(sums)):
         sums[label] = 0.0
+
+
+@helper
+def is_constant(entries: Array) -> bool:
+    """True if the feature has one value at the node, so that no descendant can split on it."""
+    return rank_of(entries[0]) == rank_of(entries[-1])
+
+
+@helper
+def count_known(entries: Array) -> int:
+    low, high = 0, len(entries)
+    while low < high:
+        middle = (low + high) >> 1
+        if rank_of(entries[middle]) == UNKNOWN_RANK:
+            high = middle
+        else:
+            low = middle + 1
+    return low

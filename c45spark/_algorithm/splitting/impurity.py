@@ -6,6 +6,7 @@ Squared error is Gini's formula over a single sum, up to a term that cancels in 
 import numpy as np
 
 from ..jit import Array, helper
+from ..settings import GAIN_RATIO, Settings
 
 
 @helper
@@ -42,3 +43,9 @@ def joint_impurity(
 def split_info(branch_terms: float, known: float, weight: float, logs: Array) -> float:
     """From the sum of x·lg x over the branches' weights. Unknowns form one more part."""
     return (xlogx(weight, logs) - branch_terms - xlogx(weight - known, logs)) / weight
+
+
+@helper
+def merit(gain: float, info: float, settings: Settings) -> float:
+    """The score by which tests are compared."""
+    return gain / info if settings.criterion == GAIN_RATIO else gain

@@ -2,41 +2,63 @@
 
 import numpy as np
 
+from ..fragments import set_shares
 from ..jit import Array, Record, as_int, helper
 from ..settings import BINARY, EPSILON, GAIN_RATIO, MULTIWAY, TIE, Settings
-from ..tree import LEAF, UNLISTED, Tree, add_children
+from ..tree import LEAF, UNKNOWN, UNLISTED, Tree, add_children, children
 from .binary import score_two_sets
-from .categorical import score_groups, tabulate
-from .continuous import score_thresholds
-from .entries import KNOWN_SUMS, NODE_SUMS, UNKNOWN_RANK, Workspace, case_of, rank_of
+from .categorical import charge_categories, score_groups, score_known_against_unknown, tabulate
+from .continuous import score_thresholds, score_unknown_low
+from .entries import (
+    KNOWN_SUMS,
+    NODE_SUMS,
+    UNKNOWN_RANK,
+    Workspace,
+    case_of,
+    count_known,
+    is_constant,
+)
 from .grouping import SET_ASIDE, score_grouping
+from .impurity import merit
 
 
 @helper
 def score_feature(
     entries: Array,
     cases: Array,
-    categories: int,
+    feature: Record,
     work: Workspace,
     settings: Settings,
     candidate: Record,
 ) -> int:
     """Fill in the feature's best test. Returns how many groups describe its branches.
 
-    The workspace must hold the node's weight and sums.
+    The workspace must hold the node's weight and sums. With learned missing values, unknown
+    is one more category, or a number above all others, or one below them.
     """
-    candidate.valid = False
-    known = entries[: _drop_unknown(entries, cases, work.totals[0], work.sums)]
-    if len(known) == 0 or rank_of(known[0]) == rank_of(known[-1]):
+    candidate.valid = candidate.unknown_low = False
+    if is_constant(entries):
         return 0
-    if categories == 0:
-        score_thresholds(known, cases, work, settings, candidate)
+    known = count_known(entries)
+    scored = entries if settings.learned_missing else entries[:known]
+    if is_constant(scored):
         return 0
-    count = tabulate(known, cases, work.groups, work.group_sums)
-    if _style(categories, settings) == MULTIWAY:
+    _leave_out(entries[len(scored) :], cases, work.totals[0], work.sums)
+    if feature.categories == 0:
+        score_thresholds(scored, cases, feature.direction, work, settings, candidate)
+        if 0 < known < len(scored):
+            score_unknown_low(scored, known, cases, feature.direction, work, settings, candidate)
+        return 0
+    count = tabulate(scored, cases, work.groups, work.group_sums)
+    is_multiway = _style(feature.categories, settings) == MULTIWAY
+    if is_multiway:
         score_groups(count, work, settings, candidate)
     else:
         _score_sets(count, work, settings, candidate, work.subset, work.binary)
+    if settings.category_cost:
+        charge_categories(count, work, settings, candidate)
+    if known < len(scored) and count > 2:
+        score_known_against_unknown(entries[known:], cases, count, work, settings, candidate)
     return count
 
 
@@ -57,21 +79,26 @@ def _score_sets(
 
 @helper
 def _style(categories: int, settings: Settings) -> int:
-    return settings.categorical_split if categories > 2 else MULTIWAY
+    return settings.categorical_split if categories + settings.learned_missing > 2 else MULTIWAY
 
 
 @helper
-def _drop_unknown(entries: Array, cases: Array, totals: Record, sums: Array) -> int:
+def _leave_out(unknown: Array, cases: Array, totals: Record, sums: Array) -> None:
+    """Set the known weight and sums: the node's, less those of the unknown entries."""
     for label in range(sums.shape[1]):
         sums[KNOWN_SUMS, label] = sums[NODE_SUMS, label]
-    end, known = len(entries), totals.weight
-    while end > 0 and rank_of(entries[end - 1]) == UNKNOWN_RANK:
-        end -= 1
-        case = cases[case_of(entries[end])]
+    known, second_class = totals.weight, 0.0
+    for index in range(len(unknown)):
+        case = cases[case_of(unknown[index])]
         known -= case.weight
-        sums[KNOWN_SUMS, case.label] -= case.amount
+        if sums.shape[1] == 2:  # Sums in registers do not wait for one another.
+            second_class += case.weight * case.label
+        else:
+            sums[KNOWN_SUMS, case.label] -= case.amount
+    if sums.shape[1] == 2:
+        sums[KNOWN_SUMS, 1] -= second_class
+        sums[KNOWN_SUMS, 0] = known - sums[KNOWN_SUMS, 1]
     totals.known = known
-    return end
 
 
 @helper
@@ -89,7 +116,7 @@ def choose_feature(
     if gain < settings.min_gain or gain / winner.split_info < settings.min_gain_ratio:
         return LEAF
     node.feature, node.gain, node.split_info = best, gain, winner.split_info
-    ceiling = _merit(winner, settings) + TIE
+    ceiling = merit(winner.gain, winner.split_info, settings) + TIE
     node.runner_up = _best(candidates, least_gain, ceiling, best, settings)
     if node.runner_up == LEAF:
         node.runner_up = _best(candidates, -np.inf, ceiling, best, settings)
@@ -113,12 +140,6 @@ def _least_gain(candidates: Array, features: Array, settings: Settings) -> float
 
 
 @helper
-def _merit(candidate: Record, settings: Settings) -> float:
-    by_ratio = settings.criterion == GAIN_RATIO
-    return float(candidate.gain / candidate.split_info if by_ratio else candidate.gain)
-
-
-@helper
 def _best(
     candidates: Array, least_gain: float, ceiling: float, taken: int, settings: Settings
 ) -> int:
@@ -129,30 +150,66 @@ def _best(
         if not candidate.valid or index == taken:
             continue
         if candidate.gain >= least_gain and candidate.split_info > least_info:
-            merit = _merit(candidate, settings)
-            if best_merit + TIE < merit <= ceiling:
-                best, best_merit = index, merit
+            own = merit(candidate.gain, candidate.split_info, settings)
+            if best_merit + TIE < own <= ceiling:
+                best, best_merit = index, own
     return best
+
+
+@helper
+def add_threshold(
+    tree: Tree, node: Record, winner: Record, has_unknown: bool, settings: Settings
+) -> None:
+    """Add the two children of a continuous test."""
+    node.grouped, node.rest, node.missing = False, UNLISTED, UNKNOWN
+    if has_unknown and settings.learned_missing:
+        node.missing = 0 if winner.unknown_low else 1
+    add_children(tree, node, as_int(2), as_int(0))
 
 
 @helper
 def add_branches(
     tree: Tree, node: Record, groups: Array, categories: int, settings: Settings
 ) -> None:
-    """Add the children and routes of a test, from the groups that scoring it left."""
-    style = _style(categories, settings)
-    branches, listed = 2 if categories == 0 else 0, 0
+    """Add the children and routes of a categorical test, from the groups that scoring it left."""
+    style, learned = _style(categories, settings), settings.learned_missing
+    branches, aside = 0, 0
     for index in range(len(groups)):
-        if style == BINARY and groups[index].branch == 1:
-            groups[index].branch = SET_ASIDE  # so categories absent here join the heavier set
+        if style == BINARY and groups[index].branch == 1 and not learned:
+            groups[
+                index
+            ].branch = SET_ASIDE  # Categories that are absent here join the heavier set.
         branches = max(branches, groups[index].branch + 1)
-        listed += groups[index].branch != SET_ASIDE
-    node.grouped = style != MULTIWAY
-    node.rest = branches if listed < len(groups) else UNLISTED
-    add_children(tree, node, branches + (listed < len(groups)), listed)
+        aside += groups[index].branch == SET_ASIDE
+    for index in range(len(groups) if learned else 0):
+        if groups[index].branch == SET_ASIDE:
+            groups[index].branch = branches
+    node.grouped = style != MULTIWAY or branches < len(groups)
+    node.rest, node.missing = branches if aside and not learned else UNLISTED, UNKNOWN
+    if groups[-1].category == UNKNOWN_RANK:
+        node.missing, groups = groups[-1].branch, groups[:-1]
+    add_children(tree, node, branches + (aside > 0), len(groups) - (0 if learned else aside))
     position = node.first_route
     for index in range(len(groups)):
         if groups[index].branch != SET_ASIDE:
             route = tree.routes[position]
             route.category, route.branch = groups[index].category, groups[index].branch
             position += 1
+
+
+@helper
+def finish_test(nodes: Array, node: Record, settings: Settings) -> None:
+    """Set the shares, once each child's `share` holds its known weight.
+
+    With learned missing values, all that the node has not seen goes with its heaviest branch.
+    """
+    set_shares(nodes, node)
+    if settings.learned_missing:
+        heaviest = as_int(node.first_child)
+        for child in children(node):
+            if nodes[child].share > nodes[heaviest].share:
+                heaviest = child
+        if node.missing == UNKNOWN:
+            node.missing = heaviest - node.first_child
+        if node.route_count:
+            node.rest = heaviest - node.first_child
