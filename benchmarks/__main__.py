@@ -10,13 +10,15 @@ from typing import Any
 
 from pyspark.sql import SparkSession
 
-from . import accuracy, shapes, speed
+from . import accuracy, comparison, costs, shapes, speed
 from .bench import Bench
 
 _SETTINGS: dict[str, Any] = {
     "spark.driver.memory": "8g",
     "spark.python.unix.domain.socket.enabled": "true",
     "spark.python.unix.domain.socket.dir": "/tmp",
+    "spark.sql.execution.arrow.pyspark.enabled": "true",
+    "spark.driver.maxResultSize": "2g",
     "spark.ui.showConsoleProgress": "false",
 }
 _BENCHMARKS = {
@@ -24,8 +26,9 @@ _BENCHMARKS = {
     for function in (
         *(speed.fit, speed.depth10, speed.transform, speed.scale, speed.rules),
         *(speed.page, speed.small, speed.cold, speed.phases),
-        *(shapes.shapes, shapes.peeling, shapes.grouping),
-        *(accuracy.choices, accuracy.single_machine, accuracy.rare),
+        *(shapes.shapes, shapes.skewed, shapes.grouping),
+        *(accuracy.choices, accuracy.rare, comparison.compare, comparison.chart),
+        *(costs.gaps, costs.many_values, costs.memory, costs.start, costs.tuning, costs.width),
     )
 }
 
@@ -38,7 +41,8 @@ def main() -> None:
     parser.add_argument("names", nargs="+", choices=_BENCHMARKS, metavar="NAME")
     parser.add_argument("--rows", type=int, default=2_000_000)
     parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--only", default="", help="run the shapes whose names hold this text")
+    parser.add_argument("--only", default="", help="run the tables whose names hold this text")
+    parser.add_argument("--kdd", type=Path, help="KDD Cup 99's 10%% set, as CSV with no header")
     parser.add_argument(
         "--folder", type=Path, default=Path(tempfile.gettempdir(), "c45spark-benchmarks")
     )
@@ -49,7 +53,9 @@ def main() -> None:
     spark.sparkContext.setLogLevel("ERROR")
     for name in options.names:
         print(f"{name}: {_BENCHMARKS[name].__doc__}", flush=True)
-        _BENCHMARKS[name](Bench(spark, options.folder, options.rows, options.runs, options.only))
+        _BENCHMARKS[name](
+            Bench(spark, options.folder, options.rows, options.runs, options.only, options.kdd)
+        )
 
 
 main()

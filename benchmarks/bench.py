@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import pandas as pd
 from pyspark.ml import Transformer
 from pyspark.sql import DataFrame, SparkSession
 
@@ -27,12 +28,21 @@ class Bench:
     rows: int
     runs: int
     only: str = ""
+    kdd: Path | None = None
 
     def tables(self, share: float = 1.0, **changes: Any) -> tuple[DataFrame, DataFrame]:
         """Training and test rows of one shape."""
         shape = Shape(rows=int(share * self.rows), **changes)
         test = replace(shape, rows=min(shape.rows, _TEST_ROWS), files=0, seed=2)
         return table(self.spark, self.folder, shape), table(self.spark, self.folder, test)
+
+    def as_parquet(self, name: str, rows: pd.DataFrame) -> DataFrame:
+        """In a file for each core, which every learner on Spark then reads alike."""
+        folder = self.folder / name.replace(" ", "-")
+        folder.mkdir(parents=True, exist_ok=True)
+        for number in range(2):
+            rows[number::2].to_parquet(folder / f"{number}.parquet", index=False)
+        return self.spark.read.parquet(str(folder))
 
     def in_turns(
         self, contenders: dict[str, Callable[[], Any]], warm_up: bool = True

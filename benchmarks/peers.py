@@ -1,48 +1,115 @@
 """The other learners, each with the preparation that raw columns need."""
 
+from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from pyspark.ml import Pipeline, PipelineModel
 from pyspark.ml.classification import DecisionTreeClassifier
 from pyspark.ml.feature import Imputer, StringIndexer, VectorAssembler
 from pyspark.ml.regression import DecisionTreeRegressor
 from pyspark.sql import DataFrame
 
+# A fitted peer in memory: its number of leaves, and a function from rows to probabilities.
+Local = tuple[int, Callable[[pd.DataFrame], NDArray[Any]]]
+
+_LEAST_LEAF_ROWS = 25
+
 
 def fit_mllib(
     table: DataFrame, depth: int, impurity: str = "entropy", bins: int = 32, impute: bool = False
 ) -> PipelineModel:
-    numbers = [name for name in table.columns if name.startswith("x")]
-    texts = [name for name in table.columns if name.startswith("c")]
-    indexes = [f"{name}_index" for name in texts]
     learner = DecisionTreeRegressor if impurity == "variance" else DecisionTreeClassifier
-    stages: list[Any] = [
-        StringIndexer(
-            inputCols=texts, outputCols=indexes, handleInvalid="keep" if impute else "error"
-        ),
+    tree = learner(maxDepth=depth, impurity=impurity, maxBins=bins, cacheNodeIds=depth > 10, seed=1)
+    return Pipeline(stages=[*_to_vector(table, impute), tree]).fit(table)
+
+
+def fit_xgboost(table: DataFrame, depth: int) -> PipelineModel:
+    """One tree, or one for each class. It takes gaps and categories as they are."""
+    from xgboost.spark import SparkXGBClassifier
+
+    kinds = [kind for name, kind in table.dtypes if name != "label"]
+    types = sorted(("c" if kind == "string" else "q" for kind in kinds), reverse=True)
+    tree = SparkXGBClassifier(
+        n_estimators=1,
+        max_depth=depth,
+        learning_rate=1,
+        num_workers=2,
+        feature_types=types,
+        enable_categorical=True,
+    )
+    return Pipeline(stages=[*_to_vector(table, impute=False), tree]).fit(table)
+
+
+def _to_vector(table: DataFrame, impute: bool) -> list[Any]:
+    texts = [name for name, kind in table.dtypes if kind == "string"]
+    numbers = [name for name in table.columns if name not in (*texts, "label")]
+    indexes = [f"{name}_index" for name in texts]
+    return [
+        StringIndexer(inputCols=texts, outputCols=indexes, handleInvalid="keep"),
         *([Imputer(inputCols=numbers, outputCols=numbers)] if impute else []),
-        VectorAssembler(inputCols=numbers + indexes, outputCol="features"),
-        learner(maxDepth=depth, impurity=impurity, maxBins=bins, cacheNodeIds=depth > 10, seed=1),
+        VectorAssembler(inputCols=numbers + indexes, outputCol="features", handleInvalid="keep"),
     ]
-    return Pipeline(stages=stages).fit(table)
 
 
-def as_codes(table: pd.DataFrame) -> pd.DataFrame:
-    """The features, with c0 to c7 as numbers."""
-    codes = {name: table[name].str[1:].astype(int) for name in table if str(name).startswith("c")}
-    return table.drop(columns="label").assign(**codes)  # type: ignore[arg-type]
+def _as_categories(training: pd.DataFrame) -> Callable[[pd.DataFrame], pd.DataFrame]:
+    texts = training.select_dtypes(exclude="number")
+    known = {name: pd.Index(texts[name].dropna().unique()) for name in texts}
+
+    def convert(rows: pd.DataFrame) -> pd.DataFrame:
+        features = rows.drop(columns="label")
+        for name, values in known.items():
+            features[name] = pd.Categorical.from_codes(
+                values.get_indexer(pd.Index(rows[name])), values
+            )
+        return features
+
+    return convert
 
 
-def fit_sklearn(table: pd.DataFrame) -> Any:
+def fit_sklearn(table: pd.DataFrame) -> Local:
+    """It has no categorical tests, so categories become their codes."""
     from sklearn.tree import DecisionTreeClassifier
 
-    learner = DecisionTreeClassifier(criterion="entropy", min_samples_leaf=2, random_state=1)
-    return learner.fit(as_codes(table), table["label"])
+    convert = _as_categories(table)
+
+    def as_codes(rows: pd.DataFrame) -> pd.DataFrame:
+        return convert(rows).apply(
+            lambda cells: cells.cat.codes if cells.dtype == "category" else cells
+        )
+
+    learner = DecisionTreeClassifier(
+        criterion="entropy", min_samples_leaf=_LEAST_LEAF_ROWS, random_state=1
+    )
+    tree = learner.fit(as_codes(table), table["label"])
+    return tree.get_n_leaves(), lambda rows: tree.predict_proba(as_codes(rows))
 
 
-def fit_ydf(table: pd.DataFrame) -> Any:
+def fit_lightgbm(table: pd.DataFrame) -> Local:
+    """One tree of up to 1,024 leaves, or one for each class."""
+    from lightgbm import LGBMClassifier
+
+    convert = _as_categories(table)
+    learner = LGBMClassifier(n_estimators=1, num_leaves=1024, learning_rate=1, verbose=-1)
+    model = learner.fit(convert(table), table["label"])
+    leaves = sum(tree["num_leaves"] for tree in model.booster_.dump_model()["tree_info"])
+    return leaves, lambda rows: np.asarray(model.predict_proba(convert(rows)))
+
+
+def fit_ydf(table: pd.DataFrame) -> Local:
+    """Its CART, which prunes on held-out rows."""
     import ydf
 
     ydf.verbose(0)
-    return ydf.CartLearner(label="label").train(table)
+    model = ydf.CartLearner(label="label").train(table)
+    order = np.argsort(list(map(int, model.label_classes())))
+
+    def probabilities(rows: pd.DataFrame) -> NDArray[Any]:
+        scores = model.predict(rows.drop(columns="label"))
+        return np.asarray(np.column_stack([1 - scores, scores]) if scores.ndim == 1 else scores)[
+            :, order
+        ]
+
+    return (model.num_nodes() + 1) // 2, probabilities

@@ -13,21 +13,16 @@ _SHAPES: dict[str, tuple[float, dict[str, Any], dict[str, Any]]] = {
     "1,000 columns": (0.025, {"numbers": 992}, {}),
     "50 classes": (0.25, {"label": "classes"}, {}),
     "5,000 categories": (0.25, {"values": 5000}, {"bins": 5000}),
-    "20% missing": (0.25, {"missing": 0.2}, {"impute": True}),
     "1% positives": (0.25, {"label": "rare"}, {}),
-    "2,000 partitions": (0.25, {"files": 2000}, {}),
 }
-_MAX_PARTITION_BYTES = "spark.sql.files.maxPartitionBytes"
 
 
 def shapes(bench: Bench) -> None:
-    """Wide, many-class, many-valued, gappy, skewed and fragmented tables."""
+    """Wide, many-class, many-valued, and skewed tables."""
     for name, (share, shape, needs) in _SHAPES.items():
         if bench.only and bench.only not in name:
             continue
         train, test = bench.tables(share, **shape)
-        if "files" in shape:
-            bench.spark.conf.set(_MAX_PARTITION_BYTES, "4m")  # one partition for each file
         partitions = train.rdd.getNumPartitions()
         say(f"-- {name}: {int(share * bench.rows):,} rows in {partitions} partitions")
         ours, theirs = (
@@ -36,13 +31,12 @@ def shapes(bench: Bench) -> None:
         )
         fits = bench.in_turns({"C4.5": ours, "MLlib": theirs})
         say_ratio(fits, "C4.5", "MLlib")
-        bench.spark.conf.unset(_MAX_PARTITION_BYTES)
         for learner, timed in fits.items():
             say_quality(learner, timed.result, test)
 
 
-def peeling(bench: Bench) -> None:
-    """A table on which 60 levels each peel a few rows off, beside the plain table."""
+def skewed(bench: Bench) -> None:
+    """A table on which 60 levels each take a few rows off, beside the plain table."""
     (plain, _), (flagged, _) = bench.tables(0.5), bench.tables(0.5, label="peeling")
     learner = C45Classifier()
     fits = bench.in_turns(

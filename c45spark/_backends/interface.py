@@ -76,6 +76,11 @@ class Backend(ExitStack, ABC):
     ) -> Any:
         """The merger of all contents, or None. `finish` shrinks it before it is fetched."""
 
+    def counter(self) -> tuple[Callable[[int], None], Callable[[], int]]:
+        """A function by which tasks add to a count, and one that reads it while they run."""
+        counts: list[int] = []
+        return counts.append, lambda: sum(counts)
+
     def describe(self, phase: str | None) -> None:
         """Name the coming work for the platform's own monitoring. None restores the name."""
 

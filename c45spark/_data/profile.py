@@ -10,6 +10,7 @@ from .._algorithm.jit import Array
 from .._errors import InputError
 from .._model.schema import Column
 from .blocks import Block, Cells, Checksum, Layout, Texts, has_label
+from .gaps import GapsByLabel
 from .row_keys import CommonRows
 from .sample import Sample
 from .weights import WeightRange
@@ -33,6 +34,7 @@ class Profile:
         self.limits = limits
         numeric, categorical = len(layout.numeric), len(layout.categorical)
         self.label = layout.schema.label if layout.has_classes else None
+        self._has_number, self.gaps = layout.has_numeric_label, GapsByLabel()
         self.checksums = [Checksum(), Checksum()]
         self.unlabelled = self.weightless = 0
         self.weights, self.common_rows = WeightRange(), CommonRows()
@@ -66,6 +68,7 @@ class Profile:
         self.weights.merge(other.weights)
         self.common_rows = self.common_rows.merge(other.common_rows)
         self.missing += other.missing
+        self.gaps.merge(other.gaps)
         self.lowest = np.fmin(self.lowest, other.lowest)
         self.highest = np.fmax(self.highest, other.highest)
         self.sample = self.sample.merge(other.sample)
@@ -99,9 +102,8 @@ class Profile:
             return
         self.common_rows = self.common_rows.with_rows(block.hashes)
         self.weights.add(block.weights)
-        self.missing[: len(block.numbers)] += np.isnan(block.numbers).sum(axis=1)
-        for index, texts in enumerate(block.texts, len(block.numbers)):
-            self.missing[index] += np.count_nonzero(texts.codes < 0)
+        missing = np.vstack([np.isnan(block.numbers), *(texts.codes < 0 for texts in block.texts)])
+        self.missing += [*map(np.count_nonzero, missing)]
         self.lowest = np.fmin(self.lowest, np.fmin.reduce(block.numbers, axis=1))
         self.highest = np.fmax(self.highest, np.fmax.reduce(block.numbers, axis=1))
         wanted = self.sample.wanted(block.hashes)
@@ -112,6 +114,10 @@ class Profile:
         for index, known in enumerate(self.categories):
             if known is not None:
                 self._add_categories(index, _weights_by_category(block.texts[index], block.weights))
+        has_classes = bool(self.label) and self.categories[-1] is not None
+        self.gaps.add(
+            block, missing, has_classes, self._has_number and not self.limits.needs_classes
+        )
 
     def _add_distinct(self, index: int, values: Array | None) -> None:
         known = self.distinct[index]

@@ -94,5 +94,4 @@ def opened(
         return
     config = data_config(params)
     with backend_for(table, config.scratch) as backend, Progress(backend) as progress:
-        progress.report("reading the table")
-        yield dataset.Dataset(backend, config, regression), progress
+        yield dataset.Dataset(backend, config, regression, progress), progress

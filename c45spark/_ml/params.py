@@ -131,7 +131,7 @@ class RegressionTreeParams(TreeParams):
 
 class RuleParams(ClassParams):
     sampleRows = Setting(
-        20_000, whole(1, 200_000), "the most distinct rows that rules are made from"
+        100_000, whole(1, 200_000), "the most distinct rows that rules are made from"
     )
 
 

@@ -10,7 +10,7 @@ from .._algorithm.assembly import parents
 from .._algorithm.jit import Array
 from .._algorithm.pruning import complexity
 from .._algorithm.routing import blend
-from .._algorithm.tree import MEAN, SQUARES, Tree
+from .._algorithm.tree import MEAN, SQUARES, UNKNOWN, Tree
 from .conditions import Condition, branch_conditions, merge_conditions
 from .fitted import Fitted, Scores, misclassified
 
@@ -59,21 +59,33 @@ class FittedTree(Fitted):
         return self.estimates.min(), self.estimates.max()
 
     def conditions_of(self, node_ids: Iterable[int]) -> Iterator[list[Condition]]:
-        return (merge_conditions(self.path_to(node_id)) for node_id in node_ids)
+        merged: dict[int, list[Condition]] = {0: []}  # Each node's follow from its parent's.
+        for node_id in node_ids:
+            waiting, index = [], int(node_id)
+            while index not in merged:
+                waiting.append(index)
+                index = self._step(index)[0]
+            for index in reversed(waiting):
+                parent, condition = self._step(index)
+                merged[index] = merge_conditions([*merged[parent], condition])
+            yield merged[node_id]
 
     def path_to(self, index: int) -> list[Condition]:
         """The condition of each branch from the root to the node."""
-        path, steps = [], self._steps
+        path = []
         while index > 0:
-            if index not in steps:
-                parent = int(self.parents[index])
-                branches = enumerate(
-                    branch_conditions(self.tree, parent), self.tree.nodes["first_child"][parent]
-                )
-                steps.update({child: (parent, condition) for child, condition in branches})
-            index, condition = steps[index]
+            index, condition = self._step(index)
             path.append(condition)
         return path[::-1]
+
+    def _step(self, index: int) -> tuple[int, Condition]:
+        """The node's parent, and the condition that leads from there to it."""
+        if index not in self._steps:
+            parent = int(self.parents[index])
+            first = self.tree.nodes["first_child"][parent]
+            for child, condition in enumerate(branch_conditions(self.tree, parent), first):
+                self._steps[child] = parent, condition
+        return self._steps[index]
 
     @cached_property
     def _steps(self) -> dict[int, tuple[int, Condition]]:
@@ -83,6 +95,12 @@ class FittedTree(Fitted):
     @cached_property
     def parents(self) -> Array:
         return parents(self.tree)
+
+    @cached_property
+    def shares_rows(self) -> bool:
+        """Whether a row with a missing value may reach several leaves."""
+        nodes = self.tree.nodes
+        return bool(((nodes["feature"] >= 0) & (nodes["missing"] == UNKNOWN)).any())
 
     @property
     def leaf_count(self) -> int:

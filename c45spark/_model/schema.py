@@ -100,7 +100,7 @@ class Schema:
     def decode(self, feature: int, threshold: float) -> float | date:
         """A threshold in the feature's own type."""
         kind = self.features[feature].kind
-        if kind == NUMBER:
+        if kind == NUMBER or math.isinf(threshold):
             return float(threshold)
         if kind == DATE:
             return times.as_date(math.floor(threshold))

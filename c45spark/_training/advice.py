@@ -1,5 +1,7 @@
 """Warnings about a fitted model that is probably not what its user wants."""
 
+from .._algorithm.pruning.complexity import node_impurities
+from .._algorithm.settings import GINI, SQUARED_ERROR
 from .._errors import warn
 from .._model.fitted import Fitted
 from .._model.fitted_tree import FittedTree
@@ -7,6 +9,8 @@ from .config import FitConfig
 from .dataset import Dataset
 
 _MOST_READABLE_LEAVES = 1000
+_LEAST_TELLING_SHARE = 0.02
+_MANY_VALUES, _DOMINANT_SHARE = 100, 0.25
 
 
 def advise(data: Dataset, config: FitConfig, fitted: Fitted) -> None:
@@ -17,6 +21,36 @@ def advise(data: Dataset, config: FitConfig, fitted: Fitted) -> None:
         )
     if isinstance(fitted, FittedTree):
         _warn_of_size(fitted, config)
+        if not config.growth.settings.learned_missing:
+            _warn_of_telling_gaps(data, fitted)
+        if not config.growth.settings.category_cost:
+            _warn_of_many_values(data, fitted)
+
+
+def _warn_of_telling_gaps(data: Dataset, fitted: FittedTree) -> None:
+    """Sharing a row among the branches hides that its value was missing."""
+    regression = fitted.schema.regression
+    shares = data.profile.gaps.explained(regression, data.rows)
+    impurities = node_impurities(fitted.tree, SQUARED_ERROR if regression else GINI)
+    by_tree = 1 - impurities[fitted.leaf_ids].sum() / (impurities[0] or 1)
+    for column, index in zip(fitted.schema.features, data.encoder.indexes, strict=True):
+        share = shares[index + column.is_categorical * len(data.layout.numeric)]
+        if share > max(by_tree, _LEAST_TELLING_SHARE):
+            warn(
+                f"Whether {column.name!r} is missing tells more about the label than the whole "
+                "tree does, but this tree cannot test that. Set missing='learned'."
+            )
+
+
+def _warn_of_many_values(data: Dataset, fitted: FittedTree) -> None:
+    for feature in fitted.used_features:
+        column, share = fitted.schema.features[feature], fitted.importances[feature]
+        is_noisy = column.code_count >= _MANY_VALUES and not data.looks_like_id(feature)
+        if is_noisy and share >= _DOMINANT_SHARE:
+            warn(
+                f"{column.name!r} has {column.code_count:,} values and {share:.0%} of the tree's "
+                "importance. So many values fit noise well: set categoryCost=1."
+            )
 
 
 def _warn_of_size(fitted: FittedTree, config: FitConfig) -> None:

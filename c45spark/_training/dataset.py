@@ -20,6 +20,7 @@ from .._data.row_keys import CONTENT_KEYS, RowKeys, count_copies
 from .._errors import InputError, warn
 from .._model.schema import WHOLE_TYPES
 from .config import DataConfig
+from .progress import Progress
 
 _PROFILE, _SIZE = HELD_OUT + 1, HELD_OUT + 2  # The keys of the scan's other messages.
 _TASK_ROWS, _TASK_CELLS = 250_000, 25_000_000
@@ -48,9 +49,12 @@ class Checked(Iterator[Any]):
 class Dataset:
     """`regression` is None if fits of both tasks may follow."""
 
-    def __init__(self, backend: Backend, config: DataConfig, regression: bool | None) -> None:
+    def __init__(
+        self, backend: Backend, config: DataConfig, regression: bool | None, progress: Progress
+    ) -> None:
         self.backend, self.config, columns = backend, config, config.columns
         schema = choose_columns(backend.fields, columns, bool(regression))
+        progress.report("reading the table")
         self.layout = Layout(schema, True, columns.weight, columns.indicator)
         scanned = backend.keep(
             self._scan(Limits(config.max_bins, config.max_categories, regression is False))

@@ -53,6 +53,10 @@ def finish_small_nodes(
     partitioner = Partitioner(top, learner.features, indexes, ends, learner.settings)
     batch_rows = min(len(tasks) * _LEAST_PART, 2 * data.task_rows)
 
+    add_finished, finished = training.backend.counter()
+    waiting = min(top.nodes["weight"][nodes].sum() / top.nodes["weight"][0], 1.0)
+    training.progress.follow(lambda: 1 - waiting * max(1 - finished() / sizes.sum(), 0.0))
+
     def partition(blocks: Iterator[Block]) -> Iterator[tuple[int, RoutedRows]]:
         for rows in in_batches(map(view.rows, blocks), batch_rows):
             yield from partitioner.partition(rows)
@@ -63,7 +67,9 @@ def finish_small_nodes(
         counts = np.bincount(owners - (ends[task] - len(roots)), minlength=len(roots))
         if not counts.all():
             raise changed_input()
-        return learner.finish_each(rows, counts, roots, prunings)
+        forests = learner.finish_each(rows, counts, roots, prunings)
+        add_finished(int(roots["rows"].sum()))
+        return forests
 
     most_bytes = len(prunings) * _most_bytes(training, sizes.sum())
     forests = training.shuffle_and_apply(data.blocks, len(tasks), partition, finish, most_bytes)

@@ -10,7 +10,7 @@ from .._algorithm.growing import skewed
 from .._algorithm.growing.histograms import FIRST_SUM, BinnedRows, Counter
 from .._algorithm.growing.levels import split_nodes
 from .._algorithm.jit import Array
-from .._algorithm.tree import MAX_NODES, MEAN, OPEN, Tree, new_tree, too_many_nodes, with_room
+from .._algorithm.tree import LEAF, MAX_NODES, MEAN, OPEN, Tree, new_tree, too_many_nodes, with_room
 from .._errors import InputError
 from .training_set import TrainingSet
 
@@ -39,8 +39,9 @@ def grow_top(training: TrainingSet) -> Tree:
         if len(nodes) > MAX_NODES:
             raise too_many_nodes(MAX_NODES, "tree")
         level = nodes["depth"][large].min()
-        settled = 1 - nodes["weight"][large].sum() / nodes["weight"][0] if level else 0.0
-        training.progress.report(f"growing level {level}", max(settled, 0.0))
+        in_leaves = nodes["weight"][nodes["feature"] == LEAF].sum()
+        settled = in_leaves / nodes["weight"][0] if level else 0.0
+        training.progress.report(f"growing level {level}", settled)
         per_pass = max(1, training.config.histogram_bytes // histogram_bytes(training))
         for first in range(0, len(large), per_pass):
             tree = _split(training, tree, large[first : first + per_pass])

@@ -3,12 +3,16 @@
 import logging
 import sys
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
+from threading import Event, Lock, Thread
 
 from .._backends.interface import Backend
 
 logger = logging.getLogger("c45spark")
 _QUIET_SECONDS = 5.0  # A fit that ends sooner shows nothing.
+_POLL_SECONDS, _HEARTBEAT_SECONDS = 0.5, 15.0
+_LEAST_STEP = 0.05  # A smaller change of the share gets no line of its own.
 _WITH_SHARE = "{desc}: {percentage:3.0f}% of rows settled |{bar}| {elapsed}"
 
 
@@ -26,15 +30,35 @@ class Progress(ExitStack):
             )
         )
         self.callback(backend.describe, None)
-        self.prefix, self._phase, self._share = "", "", 0.0
+        self.prefix, self._phase, self._share, self._shown_at = "", "", 0.0, self._started
+        self._source: Callable[[], float] | None = None
+        self._lock, ended = Lock(), Event()
+        watcher = Thread(target=self._watch, args=(ended,), daemon=True)
+        watcher.start()
+        self.callback(watcher.join)
+        self.callback(ended.set)
 
     def report(self, phase: str, settled: float | None = None) -> None:
         """Begin a phase. `settled` is the share of the rows whose leaf is known."""
-        self._phase = self.prefix + phase
-        self._backend.describe(self._phase)
-        self._show(self._share if settled is None else settled)
+        self._backend.describe(self.prefix + phase)
+        with self._lock:
+            self._phase, self._source = self.prefix + phase, None
+            self._show(self._share if settled is None else settled)
+
+    def follow(self, source: Callable[[], float]) -> None:
+        """Ask `source` for the settled share until the next phase."""
+        self._source = source
+
+    def _watch(self, ended: Event) -> None:
+        while not ended.wait(_POLL_SECONDS):
+            with self._lock:
+                share = self._source() if self._source else self._share
+                is_due = time.monotonic() - self._shown_at > _HEARTBEAT_SECONDS
+                if self._is_watched or is_due or share >= self._share + _LEAST_STEP:
+                    self._show(share)
 
     def _show(self, share: float) -> None:
+        self._shown_at = time.monotonic()
         self._share, bar = share, self._bar
         bar.set_description_str(self._phase, refresh=False)
         bar.bar_format = _WITH_SHARE if share else "{desc}: {elapsed}"

@@ -32,27 +32,31 @@ class Partitioner(NamedTuple):
 
     def partition(self, rows: Rows) -> Iterator[tuple[int, RoutedRows]]:
         counts = self.features["categories"]
-        numbers = rows.values[counts == 0]
+        continuous = np.flatnonzero(counts == 0)
         codes = np.fmax(rows.values[counts > 0] + 1, 0).astype(np.min_scalar_type(counts.max()))
         for arrivals in route(self.top, rows.values, rows.weights, self.settings, rows.keys):
             owners = self.indexes[arrivals["node"]]
-            order = np.argsort(owners, kind="stable")
-            chosen = arrivals["row"][order]
-            taken = (array.take(chosen, axis=-1) for array in (numbers, codes, rows.targets))
-            parts = arrivals["part"][order if len(rows.keys) else order[:0]]
-            arrays = (
-                owners[order],
-                *taken,
-                arrivals["weight"][order],
-                take_rows(rows.keys, chosen),
-                parts,
-            )
-            bounds = np.searchsorted(arrays[0], [0, *self.ends])
+            order = np.argsort(owners.astype(np.min_scalar_type(self.ends[-1])), kind="stable")
+            order = order[owners[order] >= 0]
+            bounds = np.searchsorted(owners[order], [0, *self.ends])
             for task in np.flatnonzero(np.diff(bounds)).tolist():
-                part = slice(bounds[task], bounds[task + 1])
+                own = order[bounds[task] : bounds[task + 1]]
+                chosen = arrivals["row"][own].astype(np.intp)
+                numbers = np.empty((len(continuous), len(chosen)))
+                for column, feature in zip(numbers, continuous, strict=True):
+                    rows.values[feature].take(chosen, out=column, mode="clip")
+                parts = arrivals["part"][own if len(rows.keys) else own[:0]]
                 yield (
                     task,
-                    RoutedRows(*(np.ascontiguousarray(array[..., part]) for array in arrays)),
+                    RoutedRows(
+                        owners[own],
+                        numbers,
+                        codes.take(chosen, axis=1),
+                        rows.targets[chosen],
+                        arrivals["weight"][own],
+                        take_rows(rows.keys, chosen),
+                        parts,
+                    ),
                 )
 
 
@@ -75,14 +79,20 @@ def joined(parts: list[Rows]) -> Rows:
 
 def unpacked(parts: list[RoutedRows], features: Array) -> tuple[Array, Rows]:
     """The owners, and the rows sorted by owner. It lets go of the parts."""
-    whole = RoutedRows(*(np.concatenate(arrays, axis=-1) for arrays in zip(*parts, strict=True)))
-    parts.clear()
-    order = np.argsort(whole.owners, kind="stable")
-    values = np.empty((len(features), len(order)))
-    numbers, codes = iter(whole.numbers), iter(whole.codes)
+    owners = np.concatenate([part.owners for part in parts])
+    order = np.argsort(owners, kind="stable")  # It merges runs that are already sorted.
+    values, buffer = np.empty((len(features), len(order))), np.empty(len(order))
+    numbers, codes = (zip(*(part[field] for part in parts), strict=True) for field in (1, 2))
     for column, count in zip(values, features["categories"], strict=True):
         if count:
-            np.append(np.nan, np.arange(count)).take(next(codes)[order], out=column, mode="clip")
+            lookup = np.append(np.nan, np.arange(count))
+            lookup.take(np.concatenate(next(codes))[order], out=column, mode="clip")
         else:
-            next(numbers).take(order, out=column, mode="clip")  # "raise" would copy once more
-    return whole.owners, Rows(values, *(take_rows(array, order) for array in whole[3:]))
+            # The mode "raise" would copy once more.
+            np.concatenate(next(numbers), out=buffer).take(order, out=column, mode="clip")
+    others = [
+        take_rows(np.concatenate(arrays), order)
+        for arrays in zip(*(part[3:] for part in parts), strict=True)
+    ]
+    parts.clear()
+    return owners, Rows(values, *others)

@@ -17,6 +17,8 @@ from .._model.fitted_rules import FittedRules
 from .config import FitConfig
 from .training_set import TrainingSet
 
+_ROWS_WITH_SMALLEST_LEAVES = 20_000
+
 
 def fit_rules(training: TrainingSet, config: FitConfig) -> FittedRules:
     costs = cost_table(config.costs, training.schema.label)
@@ -54,7 +56,12 @@ def _rules_from_sample(training: TrainingSet, config: FitConfig) -> Rules:
             sample.values[:-2], sample.values[-2], sample.values[-1] * sample.copies, sample.hashes
         )
         least = learner.settings.min_branch_weight * sample.copies.sum() / total
-        settings = learner.settings._replace(min_branch_weight=float(least))
+        # The work grows with leaves times rows, so a larger sample gets larger leaves.
+        scale = len(rows.weights) / _ROWS_WITH_SMALLEST_LEAVES
+        settings = learner.settings._replace(
+            min_branch_weight=float(least),
+            min_cases=max(learner.settings.min_cases, 2 * scale * (scale > 1)),
+        )
         return make_rules(replace(learner, settings=settings), rows, seed)
 
     backend = training.backend

@@ -93,6 +93,8 @@ def _condition(schema: Schema, condition: Condition) -> dict[str, Any]:
     for key, threshold in (("above", condition.above), ("upTo", condition.up_to)):
         if threshold is not None:
             entry[key] = _plain(schema.decode(condition.feature, threshold))
+    if condition.missing is not None:
+        entry["missing"] = condition.missing
     return entry
 
 

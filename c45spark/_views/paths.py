@@ -8,7 +8,7 @@ import pyarrow as pa
 from .._algorithm.jit import Array
 from .._algorithm.routing import route
 from .._algorithm.tree import UNSEEN
-from .._model.conditions import Condition
+from .._model.conditions import Condition, merge_conditions
 from .._model.fitted import Fitted
 from .._model.fitted_rules import FittedRules
 from .._model.fitted_tree import FittedTree
@@ -26,7 +26,7 @@ class Paths:
         """`node_ids` are the rows' nodes or rules."""
         distinct, inverse = np.unique(node_ids, return_inverse=True)
         texts = [self._whole(node_id) for node_id in distinct.tolist()]
-        if isinstance(self._fitted, FittedTree):
+        if isinstance(self._fitted, FittedTree) and self._fitted.shares_rows:
             for arrivals in route(self._fitted.tree, values, np.ones(len(node_ids))):
                 shared = arrivals[arrivals["weight"] < 1]
                 for parts in filter(
@@ -47,7 +47,7 @@ class Paths:
         return self._steps(self._fitted, self._fitted.path_to(node_id), node_id) or "always"
 
     def _steps(self, fitted: FittedTree, path: list[Condition], end: int) -> str:
-        steps = list(map(self._words.condition, path))
+        steps = list(map(self._words.condition, merge_conditions(path)))
         feature = fitted.tree.nodes["feature"][end]
         if feature >= 0:
             steps.append(f"{self._words.name(feature)} has a value that no training row had here")
@@ -69,12 +69,12 @@ class Paths:
         shares = [
             f"{100 * weight:.3g}% as ({self._steps(fitted, path[fork:], node)}) "
             f"-> {self._words.prediction(node)}"
-            for path, (_, node, weight) in zip(paths, heaviest.tolist(), strict=True)
+            for path, (_, node, weight, _) in zip(paths, heaviest.tolist(), strict=True)
         ]
         if len(parts) > len(heaviest):
             rest = 1 - heaviest["weight"].sum()
             shares.append(f"{100 * rest:.3g}% over {len(parts) - len(heaviest):,} more leaves")
-        known = [self._words.condition(step) for step in paths[0][:fork]]
+        known = [self._words.condition(step) for step in merge_conditions(paths[0][:fork])]
         missing = [
             f"{self._words.name(feature)} is {self._lack(feature, values)}" for feature in unknown
         ]

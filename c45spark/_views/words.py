@@ -11,6 +11,7 @@ from .._model.fitted_tree import FittedTree
 from .._model.schema import Value, value_text
 
 DEFAULT_RULE = "otherwise"
+_UNKNOWN = "is unknown"
 _MOST_VALUES_IN_A_PICTURE = 6
 
 
@@ -45,22 +46,41 @@ class Words:
 
     def condition(self, condition: Condition) -> str:
         if condition not in self._known:
-            text = f"{self.name(condition.feature)} {self.demand(condition)}"
+            name, demand = self.name(condition.feature), self._demand_of_values(condition)
+            text = f"{name} {demand}"
             if condition.above is not None and condition.up_to is not None:
                 text = f"{self._threshold(condition.feature, condition.above)} < {text}"
-            self._known[condition] = text
+            self._known[condition] = (
+                f"({text} or unknown)" if self._adds_unknown(condition) else text
+            )
         return self._known[condition]
 
     def demand(self, condition: Condition) -> str:
         """The part that follows the feature's name."""
+        return self._demand_of_values(condition) + " or unknown" * self._adds_unknown(condition)
+
+    def _adds_unknown(self, condition: Condition) -> bool:
+        """A column with no gap in training sends gaps with the most rows, which goes unsaid."""
+        has_gaps = self._schema.features[condition.feature].missing_rate > 0
+        return bool(
+            condition.missing and has_gaps and self._demand_of_values(condition) != _UNKNOWN
+        )
+
+    def _demand_of_values(self, condition: Condition) -> str:
+        if condition.takes_no_value:
+            return _UNKNOWN
         if condition.up_to is not None:
             return f"<= {self._threshold(condition.feature, condition.up_to)}"
         if condition.above is not None:
             return f"> {self._threshold(condition.feature, condition.above)}"
         column = self._schema.features[condition.feature]
+        if condition.takes_every_value:
+            return "is known"
         codes, negated = sorted(condition.codes or ()), condition.negated
         if negated and 2 * len(codes) >= column.code_count:
             codes, negated = condition.allowed(column.code_count), False
+        if len(codes) in (0, column.code_count):
+            return "is known" if negated or codes else _UNKNOWN
         values = [plain(value) for code in codes for value in column.values_of(code)]
         if len(values) == 1:
             return f"{'!=' if negated else '='} {values[0]}"

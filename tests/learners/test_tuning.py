@@ -17,10 +17,7 @@ from c45spark import (
     rankFeatures,
     tune,
 )
-from c45spark._backends.choosing import backend_for
 from c45spark._data.row_keys import CommonRows, least_copies
-from c45spark._ml.configs import data_config
-from c45spark._training import dataset
 
 
 def phases(caplog, word):
@@ -104,9 +101,7 @@ def test_a_wrong_search_is_refused_before_reading(options, message):
 @given(st.integers(0, 99), st.integers(1, 7))
 def test_identical_rows_get_the_same_distinct_keys_in_any_order(seed, partitions):
     def keys(rows, count):
-        data = dataset.Dataset(
-            backend_for(rows), data_config(C45Classifier(numPartitions=count)), False
-        )
+        data = Dataset(rows, numPartitions=count)._data
         return sorted(
             key for _, block in data.backend.collect(data.blocks) for key in data.row_keys.of(block)
         )

@@ -26,9 +26,9 @@ from c45spark._backends.interface import Message
 from c45spark._backends.spark.backend import SparkBackend, Stage
 
 LEARNERS = [
-    C45Classifier(weightCol="weight"),
+    C45Classifier(weightCol="weight", minFragment=0.25),
     ID3Classifier(pruning="reduced_error", weightCol="weight"),
-    CARTClassifier(pruning="cost_complexity", classWeights="balanced"),
+    CARTClassifier(pruning="cost_complexity", classWeights="balanced", missing="learned"),
     CARTRegressor(labelCol="x", weightCol="weight", maxLeaves=12),
     C45Classifier(pruning="pep", categoricalSplit="subset", minCategoryWeight=30),
     C45Classifier(labelCol="count", categoricalCols=["weight"], pruning="reduced_error"),
@@ -42,7 +42,7 @@ def cached_tables(spark):
 @pytest.mark.parametrize("seed", range(len(LEARNERS)))
 def test_both_engines_grow_the_same_tree(spark, seed):
     random = np.random.default_rng(seed)
-    rows = mixed(300, seed, random.choice([0, 0.2]))
+    rows = mixed(300, seed, random.choice([0.05, 0.2]))
     rows = rows.sample(500, replace=True, random_state=seed)
     learner = (
         LEARNERS[seed]

@@ -10,7 +10,7 @@ from c45spark import C45Classifier, C45RuleClassifier, CARTClassifier, CARTRegre
 from . import local
 from .tables import ODD_VALUES
 
-CASES = ["c45", "subset", "regression", "rules", "large", "deep"]
+CASES = ["c45", "subset", "regression", "rules", "learned", "learned means", "large", "deep"]
 ODD_NAME = 'it\'s a "名字", `odd`\\'
 TYPES = {ODD_NAME: "string", "x": "double", "day": "date", "at": "timestamp_ntz", "flag": "boolean"}
 
@@ -51,6 +51,8 @@ def sql_case(name):
         "subset": CARTClassifier(maxDepth=5, minCategoryWeight=48),
         "regression": CARTRegressor(labelCol="score", maxDepth=4),
         "rules": C45RuleClassifier(),
+        "learned": C45Classifier(missing="learned", pruning="none"),
+        "learned means": CARTRegressor(labelCol="score", missing="learned", maxDepth=5),
     }[name]
     rows = odd_rows(1, 150)[list(TYPES)]
     rows.iloc[:10, 0], rows.iloc[5:20, 1] = "never seen", [np.nan, np.inf, -np.inf] * 5

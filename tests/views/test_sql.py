@@ -1,10 +1,11 @@
 import duckdb
 import numpy as np
+import pandas as pd
 import pytest
 from support import local
 from support.sql import CASES, assert_scored_as_the_model, run_on, sql_case
 
-from c45spark import InputError
+from c45spark import ID3Classifier, InputError
 from c45spark._algorithm.routing import Rows
 
 
@@ -67,3 +68,10 @@ def test_duckdb_ignores_a_columns_collation():
         "create table t (f0 text collate nocase); insert into t values ('v1'), ('V1')"
     )
     assert connection.sql(model.toSQL("t", "duckdb")).df().probability_yes.tolist() == [1, 0.5]
+
+
+def test_a_deep_tree_with_one_leaf_for_each_row():
+    rows = pd.DataFrame({"x": [*range(120), None], "label": np.arange(121) % 2})
+    model = ID3Classifier(missing="learned").fit(rows)
+    assert model.depth > 100
+    run_on(duckdb.connect(), "duckdb", "?", model, rows[["x"]].astype(object), {"x": "double"})

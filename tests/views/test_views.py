@@ -61,7 +61,7 @@ def test_a_path_says_what_was_unknown_and_how_the_row_was_shared(small):
         (
             5,
             "sky is unknown, so the row is shared: "
-            "73% as (sky = dry and wind > 2 and wind <= 5) -> go; 27% as (sky = wet) -> swim",
+            "73% as (sky = dry and 2 < wind <= 5) -> go; 27% as (sky = wet) -> swim",
         ),
     ]
 

@@ -6,62 +6,71 @@ entries number its cases from 0. Of a constant column, only the first and last e
 
 import numpy as np
 
-from ..jit import Array, helper, kernel
+from ..jit import Array, as_int, helper, kernel
 from ..splitting.entries import RANK_SHIFT, UNKNOWN_RANK, case_of
 
 # A case's copy in a child: the child's number within a batch, and the copy's number there.
 COPY = np.dtype([("child", "u4"), ("case", "u4")])
 RANK_BITS = -1 << RANK_SHIFT
+_MAGNITUDE = 2**63 - 1
 
 
-def sort_columns(values: Array, features: Array, sizes: Array, room: int) -> Array:
+def sort_columns(values: Array, sizes: Array, room: int) -> Array:
     """Sort each root's run of `sizes` rows by each feature."""
     count = values.shape[1]
-    columns = np.empty((len(features), count + room), np.int64)
+    columns = np.empty((len(values), count + room), np.int64)
     starts = np.cumsum(sizes) - sizes
     roots = np.repeat(np.arange(len(sizes), dtype=np.uint32), sizes)
-    for column, numbers, categories in zip(columns, values, features["categories"], strict=True):
-        missing = np.isnan(numbers)
-        known = np.flatnonzero(~missing)
-        if categories:
-            entries = np.sort(numbers[known].astype(np.int64) << RANK_SHIFT | known)
-        else:
-            entries = _ranked(numbers, known)
-        positions = starts.copy()
-        for part in (entries, np.flatnonzero(missing) | UNKNOWN_RANK << RANK_SHIFT):
-            _to_roots(part, roots, starts, positions, column)
+    keys, row_bits = np.empty(count, np.int64), (1 << count.bit_length()) - 1
+    for column, numbers in zip(columns, values, strict=True):
+        known = _to_keys(numbers, numbers.view(np.int64), row_bits, keys)
+        keys[:known].sort()
+        if not _to_entries(keys, known, numbers, row_bits, roots, starts, starts.copy(), column):
+            rows = keys[:known] & row_bits
+            keys[:known] = rows[np.argsort(numbers[rows], kind="stable")]
+            _to_entries(keys, known, numbers, row_bits, roots, starts, starts.copy(), column)
     return columns
 
 
-def _ranked(numbers: Array, rows: Array) -> Array:
-    """The rows' entries, in the order of their numbers.
+@kernel
+def _to_keys(numbers: Array, bits: Array, row_bits: int, keys: Array) -> int:
+    """Fill in integers that sort nearly as the known numbers do, and then the unknown rows.
 
-    Sorting integers is three times as fast as an argsort. So each row takes the place of
-    its number's last bits, and a stable sort then mends the few that this puts out of order.
+    Sorting integers is three times as fast as an argsort. So each row takes the place of its
+    number's last bits, and a stable sort later mends the few that this puts out of order.
+    Returns how many numbers are known.
     """
-    row_bits = (1 << len(numbers).bit_length()) - 1
-    known = numbers if len(rows) == len(numbers) else numbers[rows]
-    keys = (known + 0.0).view(np.int64)  # a copy, in which -0.0 is 0.0
-    keys ^= keys >> 63 & np.iinfo(np.int64).max  # now negative numbers sort as integers too
-    keys &= ~row_bits
-    keys |= rows
-    keys.sort()
-    keys &= row_bits
-    ordered = numbers.take(keys)
-    if (ordered[1:] < ordered[:-1]).any():
-        mended = np.argsort(ordered, kind="stable")
-        keys, ordered = keys[mended], ordered[mended]
-    keys[1:] |= np.cumsum(ordered[1:] != ordered[:-1]) << RANK_SHIFT
-    return keys
+    known, unknown = 0, len(keys) - 1
+    for row in range(len(keys)):
+        word = bits[row] ^ (bits[row] >> 63 & _MAGNITUDE)  # Negative numbers now sort too.
+        keys[np.uint64(known)] = keys[np.uint64(unknown)] = word & ~row_bits | row
+        is_known = numbers[row] == numbers[row]
+        known, unknown = known + is_known, unknown - (not is_known)
+    return known
 
 
 @kernel
-def _to_roots(entries: Array, roots: Array, starts: Array, positions: Array, column: Array) -> None:
-    """Write each entry at the next position of its row's root."""
-    for index in range(len(entries)):
-        root = roots[case_of(entries[index])]
-        column[np.uint64(positions[root])] = entries[index] - starts[root]
+def _to_entries(
+    keys: Array,
+    known: int,
+    numbers: Array,
+    row_bits: int,
+    roots: Array,
+    starts: Array,
+    positions: Array,
+    column: Array,
+) -> bool:
+    """Write each row's entry in its root's range. False if the keys were out of order."""
+    rank, last, in_order = -1, np.nan, True
+    for index in range(len(keys)):
+        row = np.uint64(keys[index] & row_bits)
+        number, root = numbers[row], roots[row]
+        rank = rank + (number != last) if index < known else UNKNOWN_RANK
+        in_order &= not number < last
+        column[np.uint64(positions[root])] = rank << RANK_SHIFT | as_int(row) - starts[root]
         positions[root] += 1
+        last = number
+    return in_order
 
 
 @helper

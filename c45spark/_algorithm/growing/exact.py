@@ -44,7 +44,7 @@ def grow_exactly(
         tree = new_tree(len(sizes), width, room)
         for field in ("depth", "path"):
             tree.nodes[field][: len(sizes)] = roots[field]
-        stack = _new_stack(rows, sizes, features, room, len(work.groups) + 1)
+        stack = _new_stack(rows, sizes, room, len(work.groups) + 1)
         stack.cases["label"][: len(rows.weights)] = rows.targets if labels > 1 else 0
         _grow(tree, rows, features, stack, work, settings)
         return tree
@@ -52,10 +52,10 @@ def grow_exactly(
     return until_it_fits(attempt, 2 * len(rows.weights) + 64)
 
 
-def _new_stack(rows: Rows, sizes: Array, features: Array, room: int, branches: int) -> Stack:
+def _new_stack(rows: Rows, sizes: Array, room: int, branches: int) -> Stack:
     """Memory that growth never reaches is never touched, so the room costs nothing."""
     count, largest = len(rows.weights), sizes.max()
-    columns = sort_columns(rows.values, features, sizes, min(2 * room, 64 * count))
+    columns = sort_columns(rows.values, sizes, min(2 * room, 64 * count))
     cases, origins = np.empty(columns.shape[1], CASE), np.empty(columns.shape[1], ORIGIN)
     cases["weight"][:count] = cases["amount"][:count] = rows.weights
     origins["row"][:count] = np.arange(count)
@@ -117,6 +117,7 @@ def _split(
     winner, categories = work.candidates[feature], features[feature].categories
     if categories:
         groups = score_feature(entries, cases, features[feature], work, settings, winner)
+        _name_groups(work.groups[:groups], entries, origins, values)
         add_branches(tree, node, work.groups[:groups], categories, settings)
     else:
         low, high = origins[case_of(entries[winner.cut])], origins[case_of(entries[winner.cut + 1])]
@@ -126,6 +127,18 @@ def _split(
     finish_test(tree.nodes, node, settings)
     count_fragments(tree.nodes, node, origins, rows, stack.fragments, settings.min_fragment)
     return True
+
+
+@helper
+def _name_groups(groups: Array, entries: Array, origins: Array, values: Array) -> None:
+    """Replace each group's rank by its category's code."""
+    index = 0
+    for number in range(len(groups)):
+        group = groups[number]
+        while rank_of(entries[index]) != group.category:
+            index += 1
+        if group.category != UNKNOWN_RANK:
+            group.category = values[origins[case_of(entries[index])].row]
 
 
 @helper

@@ -17,6 +17,7 @@ from ..tree import MEAN, Tree
 from .bins import Bins
 
 ROWS, WEIGHT, FIRST_SUM = range(3)
+_RUN = 8192
 
 
 class BinnedRows(NamedTuple):
@@ -52,16 +53,15 @@ class Counter:
         values = self._bins.decode(rows.cells, self._tree)
         for arrivals in route(self._tree, values, rows.weights, self._settings, rows.keys):
             arrivals["node"] = self._slots[arrivals["node"]]
-            yield arrivals[arrivals["node"] >= 0]
+            yield arrivals.compress(arrivals["node"] >= 0)
 
     def add(self, rows: BinnedRows) -> None:
         regression = self._settings.criterion == SQUARED_ERROR
-        cells = rows.cells.astype(np.uint32)
         for arrivals in self.arrivals(rows):
             targets = rows.targets[arrivals["row"]]
             if regression:
                 targets = targets - self._centres[arrivals["node"]]
-            _add(self.histograms, self._bins.offsets, cells, arrivals, targets, regression)
+            _add(self.histograms, self._bins.offsets, rows.cells, arrivals, targets, regression)
 
 
 @kernel
@@ -73,15 +73,18 @@ def _add(
     targets: Array,
     regression: bool,
 ) -> None:
-    for feature in range(len(cells)):
-        column, offset = cells[feature], np.uint64(offsets[feature])
-        for index in range(len(arrivals)):
-            arrival, target = arrivals[index], targets[index]
-            cell = histograms[np.uint32(arrival.node), offset + column[np.uint32(arrival.row)]]
-            cell[ROWS] += 1
-            cell[WEIGHT] += arrival.weight
-            if regression:
-                cell[FIRST_SUM] += arrival.weight * target
-                cell[FIRST_SUM + 1] += arrival.weight * target * target
-            else:
-                cell[np.uint32(FIRST_SUM + target)] += arrival.weight
+    """Rows go in runs, whose arrivals stay in the processor's cache from feature to feature."""
+    for start in range(0, len(arrivals), _RUN):
+        run, own_targets = arrivals[start : start + _RUN], targets[start : start + _RUN]
+        for feature in range(len(cells)):
+            column, offset = cells[feature], np.uint64(offsets[feature])
+            for index in range(len(run)):
+                arrival, target = run[index], own_targets[index]
+                cell = histograms[np.uint32(arrival.node), offset + column[np.uint32(arrival.row)]]
+                cell[ROWS] += 1
+                cell[WEIGHT] += arrival.weight
+                if regression:
+                    cell[FIRST_SUM] += arrival.weight * target
+                    cell[FIRST_SUM + 1] += arrival.weight * target * target
+                else:
+                    cell[np.uint32(FIRST_SUM + target)] += arrival.weight

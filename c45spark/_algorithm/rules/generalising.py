@@ -5,22 +5,26 @@ from typing import NamedTuple
 import numpy as np
 
 from ..assembly import parents
-from ..jit import Array, as_int, helper, kernel
+from ..jit import Array, helper, kernel
 from ..pruning.estimates import Confidence, estimated_errors
 from ..routing import Rows
 from ..settings import TIE, WEIGHT_SLACK
 from ..tree import Tree
-from .matching import ABOVE, AMONG, AT_MOST, NOT_AMONG, TEST, Rules, passes
+from .matching import ABOVE, AMONG, AT_MOST, NOT_AMONG, TEST, Rules, matching_rows
 
 _HIGHEST_USEFUL_RATE = 0.7
+# The top six bits of this word differ for each shift, so a product names a word's one set bit.
+_DE_BRUIJN = 0x03F79D71B4CB0A89
+_BIT_OF = np.argsort([(_DE_BRUIJN << bit) % 2**64 >> 58 for bit in range(64)])
 
 
-class _Scratch(NamedTuple):
-    failed: Array  # for each row: how many conditions it fails
-    culprit: Array  # the sum of their positions, which names the condition if there is just one
-    near: (
-        Array  # (conditions + 1, 2): weight and errors that only this one keeps out; last, covered
-    )
+class _Failures(NamedTuple):
+    """Sets of rows, with a bit for each row."""
+
+    by_node: Array  # (nodes, words): the rows that fail the test that leads to the node.
+    one: Array  # (words): those that fail a condition of the rule at hand.
+    two: Array  # (words): those that fail two or more.
+    near: Array  # (conditions + 1, 2): the weight and errors that only this one keeps out.
 
 
 def generalised_rules(tree: Tree, rows: Rows, confidence: Confidence) -> tuple[Rules, Array]:
@@ -37,13 +41,14 @@ def generalised_rules(tree: Tree, rows: Rows, confidence: Confidence) -> tuple[R
         paths[starts[1:][climbing] - 1 - step] = nodes[climbing]
         nodes = above[nodes.clip(0)]
     rules = Rules(tests[paths], starts, labels, codes)
-    kept, rates, count = np.ones(len(paths), bool), np.empty(len(leaves)), len(rows.weights)
-    scratch = _Scratch(
-        np.empty(count, np.int32),
-        np.empty(count, np.int32),
+    kept, rates = np.ones(len(paths), bool), np.empty(len(leaves))
+    by_node = _failing_rows(Rules(tests, np.arange(len(tests) + 1), labels, codes), paths, rows)
+    scratch = (
+        np.empty_like(by_node[0]),
+        np.empty_like(by_node[0]),
         np.empty((depths.max(initial=0) + 1, 2)),
     )
-    _generalise(rules, rows, confidence, scratch, kept, rates)
+    _generalise(rules, paths, rows, confidence, _Failures(by_node, *scratch), kept, rates)
     rules = Rules(rules.tests[kept], np.concatenate([[0], np.cumsum(kept)])[starts], labels, codes)
     shares = (np.bincount(rows.targets.astype(np.int64), rows.weights)[labels] + 1) / (
         rows.weights.sum() + 2
@@ -89,56 +94,73 @@ def _distinct(rules: Rules, candidates: Array) -> Array:
     return np.array(list(first.values()), np.int64)
 
 
+def _failing_rows(each_test: Rules, wanted: Array, rows: Rows) -> Array:
+    words = -(-len(rows.weights) // 64)
+    failing, passing = (
+        np.zeros((len(each_test.tests), words), np.uint64),
+        np.empty(64 * words, bool),
+    )
+    for node in np.unique(wanted).tolist():
+        passing[:] = False
+        passing[matching_rows(each_test, node, rows.values)] = True
+        failing[node] = ~np.packbits(passing, bitorder="little").view("<u8")
+    return failing
+
+
 @kernel
 def _generalise(
-    rules: Rules, rows: Rows, confidence: Confidence, scratch: _Scratch, kept: Array, rates: Array
+    rules: Rules,
+    paths: Array,
+    rows: Rows,
+    confidence: Confidence,
+    failures: _Failures,
+    kept: Array,
+    rates: Array,
 ) -> None:
+    """`paths` holds the node of each of the rules' tests."""
     for rule in range(len(rates)):
         start, end = rules.starts[rule], rules.starts[rule + 1]
-        tests, near = rules.tests[start:end], scratch.near[: end - start + 1]
-        for row in range(len(rows.weights)):
-            scratch.failed[row] = scratch.culprit[row] = 0
-        for position in range(len(tests)):
-            _count_failures(tests, position, as_int(1), rules.codes, rows.values, scratch)
         while True:
-            _count_near(rules.labels[rule], rows, scratch, near)
-            position, rates[rule] = _best_removal(near, kept[start:end], confidence)
+            _count_near(paths[start:end], kept[start:end], rules.labels[rule], rows, failures)
+            position, rates[rule] = _best_removal(failures.near, kept[start:end], confidence)
             if position < 0:
                 break
             kept[start + position] = False
-            _count_failures(tests, position, as_int(-1), rules.codes, rows.values, scratch)
 
 
 @helper
-def _count_failures(
-    tests: Array, position: int, sign: int, codes: Array, values: Array, scratch: _Scratch
-) -> None:
-    test, failed, culprit = tests[position], scratch.failed, scratch.culprit
-    column, threshold = values[test.feature], test.threshold
-    if test.operator <= ABOVE:  # a loop of its own, which the compiler can vectorise
-        at_most = test.operator == AT_MOST
-        for row in range(len(column)):
-            change = (
-                0 if (column[row] <= threshold if at_most else column[row] > threshold) else sign
-            )
-            failed[row] += change
-            culprit[row] += change * position
-        return
-    for row in range(len(column)):
-        change = 0 if passes(test, codes, column[row]) else sign
-        failed[row] += change
-        culprit[row] += change * position
+def _count_near(path: Array, kept: Array, label: int, rows: Rows, failures: _Failures) -> None:
+    """Fill in `near`. Its row after the conditions' is for the rows that the rule covers."""
+    one, two = failures.one, failures.two
+    for word in range(len(one)):
+        one[word] = two[word] = 0
+    for position in range(len(path)):
+        own = failures.by_node[path[position]]
+        for word in range(len(one) if kept[position] else 0):
+            two[word] |= one[word] & own[word]
+            one[word] |= own[word]
+    for position in range(len(path)):
+        if kept[position]:
+            _weigh(failures.by_node[path[position]], two, label, rows, failures.near[position])
+    for word in range(len(one)):
+        two[word] = ~one[word]
+    _weigh(two, one, label, rows, failures.near[len(path)])
 
 
 @helper
-def _count_near(label: int, rows: Rows, scratch: _Scratch, near: Array) -> None:
-    for position in range(len(near)):
-        near[position, 0] = near[position, 1] = 0.0
-    for row in range(len(rows.weights)):
-        if scratch.failed[row] <= 1:
-            position = scratch.culprit[row] if scratch.failed[row] else len(near) - 1
-            near[position, 0] += rows.weights[row]
-            near[position, 1] += rows.weights[row] * (rows.targets[row] != label)
+def _weigh(among: Array, without: Array, label: int, rows: Rows, sums: Array) -> None:
+    """The weight of the rows that are in one set and not in another, and that of their errors."""
+    weight, errors = 0.0, 0.0
+    for word in range(len(among)):
+        bits = among[word] & ~without[word]
+        while bits:
+            rest = bits & (bits - np.uint64(1))
+            row = 64 * word + _BIT_OF[(bits ^ rest) * np.uint64(_DE_BRUIJN) >> np.uint64(58)]
+            if row < len(rows.weights):
+                weight += rows.weights[row]
+                errors += rows.weights[row] * (rows.targets[row] != label)
+            bits = rest
+    sums[0], sums[1] = weight, errors
 
 
 @helper

@@ -1,8 +1,8 @@
 """What the split rule reads and writes.
 
 A feature at a node is a sorted list of *entries*. An entry packs a value's rank with the
-index of a *case*, which is a row or one class of a histogram cell. A category's rank is
-its code. Unknown values come last.
+index of a *case*, which is a row or one class of a histogram cell. In a histogram, a
+category's rank is its code. Unknown values come last.
 """
 
 from typing import NamedTuple

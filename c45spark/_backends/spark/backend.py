@@ -180,6 +180,13 @@ class SparkBackend(Backend):
             )
         return fold(self.collect(partitions, bytes_each * count), merge)
 
+    def counter(self) -> tuple[Callable[[int], None], Callable[[], int]]:
+        """Spark Connect has no accumulators, so there the count stays 0."""
+        if self._context is None:
+            return super().counter()
+        count = self._context.accumulator(0)
+        return count.add, lambda: count.value
+
     def describe(self, phase: str | None) -> None:
         if self._context is None:
             return

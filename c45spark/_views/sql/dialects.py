@@ -52,6 +52,10 @@ class Dialect:
         text = repr(float(value))
         return f"({text})::FLOAT8" if self.name == "postgres" else text + "e0" * ("e" not in text)
 
+    def without_nan(self, number: str) -> str:
+        """A column of numbers as doubles, with NULL for NaN. NaN equals itself in all three."""
+        return f"NULLIF(CAST({number} AS {self.double}), {self.number(math.nan)})"
+
     def literal(self, value: Value) -> str:
         if isinstance(value, float):
             return self.number(value)

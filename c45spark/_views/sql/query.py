@@ -1,5 +1,7 @@
 """The SELECT around a model's expressions."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from ..._algorithm.settings import TIE
@@ -8,6 +10,8 @@ from ..._model.fitted import Fitted
 from ..._model.fitted_rules import FittedRules
 from ..._model.fitted_tree import FittedTree
 from ..._model.schema import probability_names
+from ..tables import rule_table
+from .cases import leaf_case
 from .dialects import ROW, Dialect, dialect_named
 from .features import condition_sql, encoded_feature
 from .trees import TreeSql
@@ -20,26 +24,46 @@ MAX_TERMS = 60_000  # pairs of a leaf and a class that it may hold
 def to_sql(fitted: Fitted, table: str, dialect_name: str) -> str:
     dialect, schema = dialect_named(dialect_name), fitted.schema
     _check(fitted)
-    features = [encoded_feature(schema, feature, dialect) for feature in fitted.used_features]
-    innermost = _listed([f"{dialect.pack} AS {ROW}", *features])
-    query = f"SELECT {innermost}\nFROM {dialect.table(table)} AS c45spark_source"
+    source, kept = f"{dialect.table(table)} AS c45spark_source", [ROW]
+    has_one_leaf = (
+        isinstance(fitted, FittedTree) and fitted.leaf_count > 1 and not fitted.shares_rows
+    )
 
     def wrap(columns: list[str], name: str) -> str:
         return f"SELECT {_listed(columns)}\nFROM ({query}{dialect.fence}) AS {name}"
 
-    if isinstance(fitted, FittedTree):
+    def interpreted(expression: str) -> str:
+        is_large = isinstance(fitted, FittedTree) and fitted.leaf_count > _MOST_COMPILED_LEAVES
+        return dialect.large.format(expression) if is_large else expression
+
+    if isinstance(fitted, FittedTree) and has_one_leaf:
+        columns, kept = [f"{interpreted(leaf_case(fitted, dialect))} AS leaf"], [ROW, "leaf"]
+    else:
+        columns = [encoded_feature(schema, feature, dialect) for feature in fitted.used_features]
+    query = f"SELECT {_listed([f'{dialect.pack} AS {ROW}', *columns])}\nFROM {source}"
+    if isinstance(fitted, FittedTree) and not has_one_leaf:
         tree = TreeSql(fitted, dialect)
         estimates = [tree.estimate(column) for column in range(fitted.estimates.shape[1])]
-        if len(fitted.leaf_ids) > _MOST_COMPILED_LEAVES:
-            estimates = list(map(dialect.large.format, estimates))
-    elif isinstance(fitted, FittedRules):
-        query = wrap([ROW, f"{_fired_rule(fitted, dialect)} AS fired"], "encoded")
-        estimates = [_by_rule(column, dialect) for column in fitted.estimates.T.tolist()]
+    else:
+        if isinstance(fitted, FittedRules):
+            query = wrap([ROW, f"{_fired_rule(fitted, dialect)} AS leaf"], "encoded")
+        leaves = fitted.leaf_ids
+        estimates = [
+            _by_leaf(leaves, map(dialect.number, column)) for column in fitted.estimates[leaves].T
+        ]
     query = wrap(
-        [ROW, *(f"{text} AS p{column}" for column, text in enumerate(estimates))], "tested"
+        [*kept, *(f"{interpreted(text)} AS p{column}" for column, text in enumerate(estimates))],
+        "tested",
     )
+    explanations = []
+    if has_one_leaf:
+        conditions = rule_table(fitted, brief=True)["conditions"]
+        described = interpreted(
+            _by_leaf(fitted.leaf_ids, map(dialect.literal, conditions), "\n    ")
+        )
+        explanations = ["leaf", f"{described} AS conditions"]
     if schema.regression:
-        return wrap([dialect.unpack, "p0 AS prediction"], "scored")
+        return wrap([dialect.unpack, "p0 AS prediction", *explanations], "scored")
     merits = _merits(fitted, dialect)
     query = wrap(
         ["*", f"GREATEST({', '.join(merits)}, {merits[0]}) - {dialect.number(TIE)} AS enough"],
@@ -56,6 +80,7 @@ def to_sql(fitted: Fitted, table: str, dialect_name: str) -> str:
             dialect.unpack,
             f"CASE {' '.join(choices)} END AS {dialect.identifier('predictedLabel')}",
             *outputs,
+            *explanations,
         ],
         "decided",
     )
@@ -85,9 +110,9 @@ def _fired_rule(fitted: FittedRules, dialect: Dialect) -> str:
     return f"CASE {' '.join(cases)} ELSE {default} END" if cases else "0"
 
 
-def _by_rule(estimates: list[float], dialect: Dialect) -> str:
-    cases = (f"WHEN {rule} THEN {dialect.number(value)}" for rule, value in enumerate(estimates))
-    return f"CASE fired {' '.join(cases)} END"
+def _by_leaf(leaves: Iterable[int], values: Iterable[str], gap: str = " ") -> str:
+    cases = (f"WHEN {leaf} THEN {value}" for leaf, value in zip(leaves, values, strict=True))
+    return f"CASE leaf{gap}{gap.join(cases)} END"
 
 
 def _merits(fitted: Fitted, dialect: Dialect) -> list[str]:

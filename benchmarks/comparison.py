@@ -1,0 +1,185 @@
+"""Time, error, AUC and leaves beside the peers, on each table with and without gaps."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from pyspark.ml.functions import vector_to_array
+from pyspark.sql import DataFrame
+from pyspark.sql.functions import col
+
+from c45spark import C45Classifier, CARTClassifier
+
+from . import peers, real_tables
+from .bench import Bench, say
+
+ACCURATE: dict[str, Any] = {
+    "pruning": "cost_complexity",
+    "minInstancesPerNode": 25,
+    "categoryCost": 1,
+    "missing": "learned",
+}
+_GAPS, _WARM_UP_ROWS = 0.2, 3000
+# MLlib needs as many bins in every column as the widest has values, so wider ones are dropped.
+_MOST_MLLIB_VALUES = 200
+
+
+class Table(NamedTuple):
+    name: str
+    train: DataFrame
+    test: DataFrame
+
+
+def compare(bench: Bench) -> None:
+    """Every learner on every table. --only picks tables, and --kdd adds KDD Cup 99."""
+    for table in _tables(bench):
+        rows, test_rows = table.train.toPandas(), table.test.toPandas()
+        say(f"-- {table.name}: {len(rows):,} rows, {table.train.rdd.getNumPartitions()} partitions")
+        for fit in _contenders(
+            table.train.limit(_WARM_UP_ROWS), rows[:_WARM_UP_ROWS], False, 500
+        ).values():
+            with suppress(Exception):  # So few rows may lack a class. Only the warming matters.
+                fit()
+        fits = bench.in_turns(
+            _contenders(table.train, rows, table.name.startswith("synthetic")), warm_up=False
+        )
+        results = [
+            {"table": table.name, "learner": name, "seconds": seconds}
+            | _quality(model, table.test, test_rows, rows["label"])
+            for name, (seconds, model) in fits.items()
+        ]
+        (bench.folder / f"compare-{table.name}.json").write_text(json.dumps(results))
+        say(pd.DataFrame(results).round(4).to_string(index=False))
+
+
+def chart(bench: Bench) -> None:
+    """Error against time, from the results that `compare` has left in the folder."""
+    from matplotlib import pyplot
+    from matplotlib.ticker import LogLocator
+
+    results = pd.concat(map(pd.read_json, sorted(bench.folder.glob("compare-*.json"))))
+    learners = list(results["learner"].unique())
+    names = [
+        name for name in ("synthetic", "flights", "KDD Cup 99") if name in set(results["table"])
+    ]
+    figure, panels = pyplot.subplots(
+        2, len(names), figsize=(11, 6.4), squeeze=False, layout="constrained"
+    )
+    for axes, name in zip(
+        panels.flat, [*names, *(f"{name} with gaps" for name in names)], strict=True
+    ):
+        for row in results[results["table"] == name].to_dict("records"):
+            learner = row["learner"]
+            colour = f"C{learners.index(learner) % 10}" if "in process" not in learner else "none"
+            edge = f"C{learners.index(learner) % 10}"
+            marker = "o" if learner.startswith("c45spark") else "s"
+            axes.scatter(
+                row["seconds"],
+                100 * row["error"],
+                60,
+                colour,
+                marker=marker,
+                edgecolors=edge,
+                linewidths=1.8,
+                label=learner,
+            )
+        axes.set(title=name, xscale="log", xlabel="seconds to fit", ylabel="test error, %")
+        axes.xaxis.set(
+            major_formatter="{x:g}", major_locator=LogLocator(subs=(1, 3)), minor_formatter=""
+        )
+        axes.grid(alpha=0.25)
+    figure.legend(
+        *panels[0, 0].get_legend_handles_labels(),
+        loc="outside lower center",
+        ncols=4,
+        frameon=False,
+    )
+    figure.savefig(bench.folder / "benchmark.png", dpi=110)
+    say(f"Wrote {bench.folder / 'benchmark.png'}")
+
+
+def _tables(bench: Bench) -> Iterator[Table]:
+    makers: dict[str, Callable[[], real_tables.Split]] = {"flights": real_tables.flights}
+    if bench.kdd:
+        makers["KDD Cup 99"] = partial(real_tables.kdd, bench.kdd)
+    for stem in (*makers, "synthetic"):
+        for name, share in ((stem, 0.0), (f"{stem} with gaps", _GAPS)):
+            if bench.only not in name:
+                continue
+            if stem == "synthetic":
+                yield Table(name, *bench.tables(missing=share))
+            else:
+                parts = (real_tables.with_gaps(rows, share) for rows in makers[stem]())
+                yield Table(
+                    name,
+                    *(
+                        bench.as_parquet(f"{name} {index}", rows)
+                        for index, rows in enumerate(parts)
+                    ),
+                )
+
+
+def _contenders(
+    table: DataFrame, rows: pd.DataFrame, deep: bool, local_rows: int | None = None
+) -> dict[str, Callable[[], Any]]:
+    values = rows.select_dtypes(exclude="number").nunique()
+    narrow = table.drop(*values.index[values > _MOST_MLLIB_VALUES])
+    bins = max(32, int(values[values <= _MOST_MLLIB_VALUES].max()) + 2)
+    mllib = partial(peers.fit_mllib, narrow, bins=bins, impute=bool(rows.isna().any(axis=None)))
+    default, accurate = (
+        C45Classifier(localRows=local_rows),
+        CARTClassifier(localRows=local_rows, **ACCURATE),
+    )
+    return {
+        "c45spark C4.5": partial(default.fit, table),
+        "c45spark C4.5, depth 10": partial(default.copy().setMaxDepth(10).fit, table),
+        "MLlib, depth 10": partial(mllib, 10),
+        **({"MLlib, depth 20": partial(mllib, 20)} if deep else {}),
+        "xgboost.spark, depth 10": partial(peers.fit_xgboost, narrow, 10),
+        "c45spark C4.5 in process": partial(default.fit, rows),
+        "c45spark CART in process": partial(accurate.fit, rows),
+        "LightGBM in process": partial(peers.fit_lightgbm, rows),
+        "YDF in process": partial(peers.fit_ydf, rows),
+        "scikit-learn in process": partial(peers.fit_sklearn, rows),
+    }
+
+
+def _quality(
+    model: Any, test: DataFrame, rows: pd.DataFrame, trained_on: "pd.Series[int]"
+) -> dict[str, float]:
+    from sklearn.metrics import roc_auc_score
+
+    labels, classes = rows["label"].to_numpy(), np.unique(trained_on)
+    if isinstance(model, tuple):
+        leaves, probabilities = model[0], model[1](rows)
+    elif hasattr(model, "stages"):
+        leaves, labels, probabilities = _score_on_spark(model, test)
+        classes = np.arange(probabilities.shape[1])
+    else:
+        leaves, probabilities = model.numLeaves, model.predictProba(rows)
+    aucs = [
+        roc_auc_score(labels == own, column)
+        for own, column in zip(classes, probabilities.T, strict=True)
+        if own in labels
+    ]
+    error = (classes[probabilities.argmax(axis=1)] != labels).mean()
+    return {"error": float(error), "auc": float(np.mean(aucs)), "leaves": int(leaves)}
+
+
+def _score_on_spark(model: Any, test: DataFrame) -> tuple[int, NDArray[Any], NDArray[Any]]:
+    tree = model.stages[-1]
+    if hasattr(tree, "get_booster"):
+        leaves = sum(text.count("leaf=") for text in tree.get_booster().get_dump())
+    else:
+        leaves = (tree.numNodes + 1) // 2
+    scored = (
+        model.transform(test)
+        .select("label", vector_to_array(col("probability")).alias("p"))
+        .toPandas()
+    )
+    return leaves, scored["label"].to_numpy(), np.stack(scored["p"].tolist())
