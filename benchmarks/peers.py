@@ -38,7 +38,6 @@ def fit_xgboost(table: DataFrame, depth: int) -> PipelineModel:
         learning_rate=1,
         num_workers=2,
         feature_types=types,
-        enable_categorical=True,
     )
     return Pipeline(stages=[*_to_vector(table, impute=False), tree]).fit(table)
 

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
         C45RuleClassifier,
         CARTClassifier,
         CARTRegressor,
+        CompactTreeClassifier,
         ID3Classifier,
     )
     from ._ml.evaluator import Evaluator
@@ -30,6 +31,7 @@ _HOMES = {
         "C45RuleClassifier",
         "CARTClassifier",
         "CARTRegressor",
+        "CompactTreeClassifier",
         "ID3Classifier",
     ),
     "_ml.evaluator": ("Evaluator",),
@@ -47,6 +49,7 @@ __all__ = [
     "CARTClassifier",
     "CARTRegressor",
     "ClassificationSummary",
+    "CompactTreeClassifier",
     "Dataset",
     "Evaluator",
     "GainRatioSelector",

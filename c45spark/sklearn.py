@@ -24,7 +24,14 @@ from ._data.arrow_table import ArrowTable
 from ._ml import estimators
 from ._ml.settings import snake
 
-__all__ = ["C45Classifier", "C45RuleClassifier", "CARTClassifier", "CARTRegressor", "ID3Classifier"]
+__all__ = [
+    "C45Classifier",
+    "C45RuleClassifier",
+    "CARTClassifier",
+    "CARTRegressor",
+    "CompactTreeClassifier",
+    "ID3Classifier",
+]
 
 _LABEL, _WEIGHT = "y", "sample_weight"
 
@@ -38,7 +45,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             defaults = {
                 snake(name): None if default == [] else default
                 for name, default in learner._defaults().items()
-                if not name.endswith("Col") and name != "scratchDir"
+                if not name.endswith("Col") and name not in ("scratchDir", "numReasons")
             }
             cls._learner, cls.__doc__ = learner, learner.__doc__.splitlines()[0]
             cls.__init__ = _initialiser(defaults)  # type: ignore[method-assign]
@@ -179,3 +186,6 @@ class C45RuleClassifier(_Classifier, learner=estimators.C45RuleClassifier): ...
 
 
 class CARTRegressor(_Regressor, learner=estimators.CARTRegressor): ...
+
+
+class CompactTreeClassifier(_Classifier, learner=estimators.CompactTreeClassifier): ...

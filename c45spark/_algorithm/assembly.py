@@ -47,6 +47,24 @@ def compact(tree: Tree, roots: int = 1) -> Tree:
     return with_room(tidy, 0)
 
 
+def with_ranks_as_routes(tree: Tree, counts: dict[int, int]) -> Tree:
+    """Turn the thresholds of ordered features, given with their numbers of codes, into routes."""
+    tests = np.flatnonzero(np.isin(tree.nodes["feature"], list(counts)))
+    if not len(tests):
+        return tree
+    tree = with_room(tree, sum(counts[feature] for feature in tree.nodes["feature"][tests]))
+    for index in tests:
+        node = tree.nodes[index]
+        codes = np.arange(counts[node["feature"]])
+        routes = tree.routes[tree.used[1] :][: len(codes)]
+        routes["category"], routes["branch"] = codes, codes > node["threshold"]
+        node["first_route"], node["route_count"], node["grouped"] = tree.used[1], len(codes), True
+        if node["missing"] != UNKNOWN:
+            node["rest"] = tree.nodes["weight"][node["first_child"] :][:2].argmax()
+        tree.used[1] += len(codes)
+    return with_room(tree, 0)
+
+
 def parents(tree: Tree) -> Array:
     """Each node's parent in a compact tree; -1 at the root."""
     below = np.repeat(np.arange(len(tree.nodes)), tree.nodes["child_count"])

@@ -14,7 +14,7 @@ import c45spark
 
 from .._errors import InputError
 from .._ml.settings import snake
-from .options import COMMANDS, Option, Options
+from .options import COMMANDS, MISSING_MODES, Option, Options
 
 _ALIASES = {"label_col": "label"}
 _ENCODED = "--percent-encoded"
@@ -46,6 +46,8 @@ def parse(arguments: list[str]) -> tuple[str, Options]:
     ):
         if flags.keys() & pair:
             options = {key: value for key, value in options.items() if key not in pair}
+    if "missing" in flags:
+        flags |= _split_missing(flags.pop("missing"), command.options)
     for key, given in flags.items():
         value = _checked(key, _from_flag(key, given), flag_of(key))
         options[key] = options.get(key, {}) | value if _KNOWN[key].check.shape is tuple else value
@@ -53,6 +55,17 @@ def parse(arguments: list[str]) -> tuple[str, Options]:
         if not options.get(key):
             raise InputError(f"{name} needs {flag_of(key)}: {_KNOWN[key].help}.")
     return name, options
+
+
+def _split_missing(words: list[str], known: Iterable[str]) -> dict[str, Any]:
+    """`--missing learned` sets the param. Any other word is a text that means a missing value."""
+    modes = [word for word in words if word in MISSING_MODES and "missing_rule" in known]
+    texts = [word for word in words if word not in modes]
+    return {
+        key: value
+        for key, value in (("missing", texts), ("missing_rule", "".join(modes[-1:])))
+        if value
+    }
 
 
 def flag_of(key: str) -> str:
@@ -151,6 +164,7 @@ def _config(path: str) -> Options:
     options = {}
     for spelled, value in [*content.items(), *params.items()]:
         key = _ALIASES.get(snake(spelled), snake(spelled))
+        key = "missing_rule" if key == "missing" and isinstance(value, str) else key
         if key not in _KNOWN:
             raise InputError(
                 f"{path} has the unknown key {spelled}.{suggestion(key, [*_KNOWN, 'params'])}"

@@ -27,6 +27,7 @@ _HANDLERS: dict[str, Callable[[Job], None]] = {
     "evaluate": predicting.evaluate,
     "show": viewing.show,
     "export": viewing.export,
+    "report": viewing.report,
     "retrain": retraining.retrain,
     "rollback": retraining.rollback,
 }

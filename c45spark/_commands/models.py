@@ -13,6 +13,8 @@ from .session import Job
 
 def params_for(owner: type[HasSettings], options: Options) -> dict[str, Any]:
     names = {snake(name): name for name in owner._settings()}
+    if "missing" in names:
+        names["missing_rule"] = names.pop("missing")
     for key in sorted(options.keys() & PARAMS - names.keys()):
         raise InputError(
             f"{flag_of(key)} does not apply to {owner.__name__}. "

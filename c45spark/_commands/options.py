@@ -8,6 +8,7 @@ from .._ml.estimators import (
     C45RuleClassifier,
     CARTClassifier,
     CARTRegressor,
+    CompactTreeClassifier,
     ID3Classifier,
 )
 from .._ml.selector import GainRatioSelector
@@ -16,12 +17,13 @@ from .._model.metrics import METRICS
 
 ALGORITHMS: dict[str, Any] = {
     "c45": C45Classifier,
+    "compact": CompactTreeClassifier,
     "id3": ID3Classifier,
     "cart": CARTClassifier,
     "cart-regression": CARTRegressor,
     "rules": C45RuleClassifier,
 }
-EXPORTS = ("text", "dot", "svg", "html", "json", "sql", "rules")
+EXPORTS = ("text", "dot", "svg", "png", "pdf", "html", "json", "sql", "rules")
 
 # KEY=VALUE flags that may be repeated, and tables in a config file.
 PAIRS = Check("KEY=VALUE pairs", dict, tuple)
@@ -65,7 +67,10 @@ _INPUT = {
     "date_order": Option(
         one_of("dmy", "mdy"), "whether 01/02/2024 starts with the day or the month"
     ),
-    "missing": Option(NAMES, "further texts that mean a missing value, in any column"),
+    "missing": Option(
+        NAMES,
+        "further texts that mean a missing value, in any column; or learned, as --missing-rule",
+    ),
     "text_cols": Option(NAMES, "columns to read as text, whatever they look like"),
 }
 _MODEL = {"model": Option(TEXT, "a model's folder, or a store")}
@@ -75,9 +80,22 @@ _OVERWRITE = {"overwrite": Option(SWITCH, "replace what is there")}
 _OUTPUT = {"output": Option(TEXT, "where to write")}
 _STORE = {"store": Option(TEXT, "the folder of versions")}
 _DEPTH = {"depth": Option(whole(0), "the most levels to show", "--depth --max-depth")}
+_SCORES = {"scores": Option(SWITCH, "add each test's gain and runner-up")}
 _LEARNER = _LABEL | {"algorithm": Option(one_of(*ALGORITHMS), "c45 by default")}
+# The param `missing` shares its key with the texts that mean a missing value. See `parse`.
 PARAMS = _params(*ALGORITHMS.values())
-OUTPUT_PARAMS = ("prediction_col", "predicted_label_col", "leaf_col", "path_col")
+MISSING_MODES = ("fractional", "learned")
+PARAMS["missing_rule"] = PARAMS.pop("missing")
+OUTPUT_PARAMS = (
+    "prediction_col",
+    "predicted_label_col",
+    "leaf_col",
+    "path_col",
+    "reasons_col",
+    "num_reasons",
+    "contributions_col",
+    "thresholds",
+)
 _RANK_PARAMS = {key: option for key, option in _params(GainRatioSelector).items() if key in PARAMS}
 
 _TRAIN = {
@@ -141,13 +159,18 @@ COMMANDS = {
     ),
     "show": Command(
         "print a model",
-        _MODEL | _DEPTH | {"scores": Option(SWITCH, "add each test's gain and runner-up")} | _SPARK,
+        _MODEL | _DEPTH | _SCORES | _SPARK,
         ("model",),
     ),
     "export": Command(
         "write a model in another format",
-        _MODEL | _EXPORT | _OUTPUT | _OVERWRITE | _DEPTH | _SPARK,
+        _MODEL | _EXPORT | _OUTPUT | _OVERWRITE | _DEPTH | _SCORES | _SPARK,
         ("model", "to"),
+    ),
+    "report": Command(
+        "write one page on a model and a labelled table",
+        _MODEL | _INPUT | _LABEL | _OUTPUT | _OVERWRITE | _SPARK,
+        ("model", "output"),
     ),
     "rank": Command(
         "rank features by gain ratio", _INPUT | _LABEL | _JSON | _SPARK | _RANK_PARAMS, ()

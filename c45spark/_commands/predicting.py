@@ -1,6 +1,5 @@
 """The predict and evaluate commands."""
 
-from dataclasses import replace
 from typing import Any, cast
 
 from pyspark.ml.functions import vector_to_array
@@ -37,20 +36,29 @@ def predict(job: Job) -> None:
 
 def evaluate(job: Job) -> None:
     model = open_model(job)
-    model.setLabelCol(job.options.get("label", model.getLabelCol()))
-    schema = model._fitted.schema
-    label = replace(schema.label, name=model.getLabelCol())
-    summary = model.evaluate(read_input(job, (*schema.features, label)).table)
+    summary = model.evaluate(read_labelled(job, model))
     if job.options.get("json"):
         print_json(summary.toDict())
     else:
         print(summary_text(summary))
 
 
+def read_labelled(job: Job, model: Any) -> DataFrame:
+    """The input, in the types of the model's features and label."""
+    model.setLabelCol(job.options.get("label", model.getLabelCol()))
+    return read_input(job, (*model._fitted.schema.features, model._label)).table
+
+
 def _last_column(model: Any) -> str:
     if hasattr(model, "classes"):
         return probability_names(tuple(model.classes))[-1]
-    return str(model.getPathCol() or model.getLeafCol() or model.getPredictionCol())
+    return str(
+        model.getContributionsCol()
+        or model.getReasonsCol()
+        or model.getPathCol()
+        or model.getLeafCol()
+        or model.getPredictionCol()
+    )
 
 
 def _scored(model: Any, table: DataFrame) -> DataFrame:

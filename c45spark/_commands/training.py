@@ -149,6 +149,7 @@ def _fit(
     if search:
         tuned = search.run(table, draws, report)
         return tuned.bestModel, reports, tuned
+    estimator = estimator._prepared(table)
     with opened(table, estimator, not estimator.hasParam("probabilityCol")) as (data, progress):
         model = estimator._fit_on(data, progress, draws)
         report(data, model)

@@ -1,5 +1,7 @@
-"""The show and export commands. A local model needs no Spark."""
+"""The show, export and report commands. The first two need no Spark for a local model."""
 
+import io
+from pathlib import Path
 from typing import Any
 
 from .._errors import InputError
@@ -8,8 +10,11 @@ from .._storage.files import is_local
 from .._storage.local_files import local_path
 from .models import open_model
 from .options import Options
+from .predicting import read_labelled
 from .session import Job
 from .writing import as_text_cell
+
+_CREATOR_KEYS = {"png": "Software", "pdf": "Creator"}
 
 
 def show(job: Job) -> None:
@@ -23,14 +28,36 @@ def show(job: Job) -> None:
 
 def export(job: Job) -> None:
     options = job.options
-    if "output" not in options:
+    is_binary = options["to"] in _CREATOR_KEYS
+    if "output" not in options and not is_binary:
         print(_exported(open_model(job), options).rstrip("\n"))
         return
-    if not is_local(options["output"]):
-        raise InputError("export writes a local file. Copy it to other storage afterwards.")
+    path, model = _local_output(options), open_model(job)
+    if is_binary:
+        figure, content = (
+            model.plot(options.get("depth"), scores=options.get("scores", False)),
+            io.BytesIO(),
+        )
+        figure.savefig(
+            content, format=options["to"], metadata={_CREATOR_KEYS[options["to"]]: "c45spark"}
+        )
+        write_export(path, content.getvalue())
+    else:
+        write_export(path, _exported(model, options).rstrip("\n").encode() + b"\n")
+
+
+def report(job: Job) -> None:
+    path, model = _local_output(job.options), open_model(job)
+    write_export(path, model.report(read_labelled(job, model)).encode())
+    print(f"Wrote the report to {path}")
+
+
+def _local_output(options: Options) -> Path:
+    if "output" not in options or not is_local(options["output"]):
+        raise InputError("Name a local file with --output. Copy it to other storage afterwards.")
     path = local_path(options["output"])
     check_export(path, options.get("overwrite", False))
-    write_export(path, _exported(open_model(job), options).rstrip("\n").encode() + b"\n")
+    return path
 
 
 def _exported(model: Any, options: Options) -> str:
@@ -52,4 +79,5 @@ def _exported(model: Any, options: Options) -> str:
         "html": model.toHTML,
         "json": model.toJSON,
     }
-    return str(views[kind](options.get("depth")))
+    scores = {"scores": options.get("scores", False)} if kind != "json" else {}
+    return str(views[kind](options.get("depth"), **scores))

@@ -68,8 +68,7 @@ class ArrowTable(Fields):
         slots = self._slots(schema, start, end) if schema.vector else np.empty(0)
 
         def cut(name: str) -> pa.Array:
-            cells = self._columns[name].slice(start, end - start)
-            return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+            return _whole(self._columns[name].slice(start, end - start))
 
         def texts(column: Column) -> Texts:
             if column.slot is not None:
@@ -140,7 +139,14 @@ def _field(name: str, cells: Any) -> Field:
         type_name = VECTOR
     if type_name == "double" and 0 < len(cells) == cells.null_count:
         type_name = UNTYPED  # pandas makes an empty column of any kind into doubles.
-    return Field(name, kind, type_name, is_categorical=is_dictionary)
+    order = ()
+    if is_dictionary and cells.type.ordered and kind in (TEXT, NUMBER, BOOLEAN):
+        order = tuple(_whole(cells).dictionary.to_pylist())
+    return Field(name, kind, type_name, is_categorical=is_dictionary, order=order)
+
+
+def _whole(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
+    return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
 
 
 def _as_vector(cell: Any) -> Any:

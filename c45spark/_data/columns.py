@@ -19,6 +19,8 @@ from .._model.schema import (
     TIMESTAMP,
     Column,
     Schema,
+    Value,
+    value_text,
 )
 
 MAX_FEATURES = 50_000
@@ -40,6 +42,7 @@ class ColumnSpec:
     vector: str | None = None
     weight: str | None = None
     indicator: str | None = None
+    ordered: Mapping[str, Sequence[Value]] | None = None
 
 
 class Field(NamedTuple):
@@ -50,6 +53,7 @@ class Field(NamedTuple):
     type: str  # Spark's name for it.
     metadata: Mapping[str, Any] = {}
     is_categorical: bool = False  # The table itself declares its numbers to be codes.
+    order: tuple[Value, ...] = ()  # The order of its categories, if the table declares one.
 
 
 class Fields(ABC):
@@ -118,7 +122,49 @@ def choose_columns(fields: Fields, spec: ColumnSpec, regression: bool) -> Schema
             "The table has no usable feature column. Check featureCols and excludeCols."
         )
     _check_width(len(schema.features))
-    return schema
+    return replace(schema, features=_with_orders(schema.features, fields, spec))
+
+
+def feature_index(features: Sequence[Column], fields: Fields, name: str, param: str) -> int:
+    names = [column.name for column in features]
+    for index, own in enumerate(names):
+        if fields.fold(own) == fields.fold(name):
+            return index
+    nearest = difflib.get_close_matches(name, names, 1)
+    hint = f"Did you mean {nearest[0]!r}?" if nearest else f"Name one of {_some(names)}."
+    raise InputError(f"{param} names {name!r}, which is not a feature. {hint}")
+
+
+def _with_orders(
+    features: tuple[Column, ...], fields: Fields, spec: ColumnSpec
+) -> tuple[Column, ...]:
+    declared = {field.name: field.order for field in fields.all if field.order}
+    orders: dict[int, Sequence[Value]] = {
+        index: declared[column.name]
+        for index, column in enumerate(features)
+        if column.name in declared
+    }
+    for name, values in (spec.ordered or {}).items():
+        orders[feature_index(features, fields, name, "orderedCols")] = values
+    return tuple(
+        _ordered(column, orders[index]) if index in orders else column
+        for index, column in enumerate(features)
+    )
+
+
+def _ordered(column: Column, values: Sequence[Value]) -> Column:
+    column = replace(column, kind=CODE if column.kind == NUMBER else column.kind, ordered=True)
+    plain = replace(column, slot_values=())
+    try:
+        categories = tuple(plain.parse(value_text(value)) for value in values)
+    except ValueError:
+        categories = ()
+    if not column.is_categorical or len(set(categories)) < len(values):
+        raise InputError(
+            f"orderedCols must list distinct values of {column.name!r}, which is {column.type}. "
+            "Only text, booleans and numbers can be ordered categories."
+        )
+    return replace(column, categories=categories)
 
 
 def check_columns(fields: Fields, schema: Schema) -> None:

@@ -3,10 +3,12 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pyarrow as pa
 
 from .._algorithm.jit import Array
 from .._algorithm.settings import WEIGHT_SLACK
 from .._errors import InputError, warn
+from .._model.drift import Distribution
 from .._model.schema import CODE, NUMBER, Column, Schema, Value
 from .._model.unseen import Unseen
 from .blocks import Block, Cells, Layout
@@ -100,6 +102,20 @@ def complete_label(layout: Layout, profile: Profile, regression: bool) -> tuple[
     return label, np.array(list(weights.values()))
 
 
+def distributions(encoder: Encoder, profile: Profile) -> list[Distribution]:
+    """What a model keeps of each feature, to measure drift."""
+    found = []
+    for column, index in zip(encoder.features, encoder.indexes, strict=True):
+        if column.is_categorical:
+            rows = profile.category_rows[index] or profile.categories[index] or {}
+            codes = column.encode(pa.array(list(rows), pa.string())).astype(np.intp)
+            counts = np.bincount(codes, np.array(list(rows.values()), float), column.code_count)
+            found.append(Distribution([], counts.astype(int).tolist()))
+        else:
+            found.append(profile.deciles[index])
+    return found
+
+
 def _by_value(column: Column, by_text: dict[str, float]) -> dict[Value, float]:
     weights = dict[Value, float]()
     for text, weight in by_text.items():
@@ -109,6 +125,13 @@ def _by_value(column: Column, by_text: dict[str, float]) -> dict[Value, float]:
 
 
 def _with_categories(column: Column, weights: dict[Value, float], least: float) -> Column:
+    if column.ordered:
+        for value in weights.keys() - set(column.categories):
+            raise InputError(
+                f"{column.name!r} holds {value!r}, which orderedCols does not list. "
+                "Add it in its place in the order, or make it null."
+            )
+        return column
     rare = {value for value, weight in weights.items() if weight < least - WEIGHT_SLACK}
     return replace(
         column,

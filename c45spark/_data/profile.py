@@ -1,13 +1,17 @@
 """What the scan learns about the columns. No part of it depends on the order of the rows."""
 
-from collections.abc import Iterator
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from .._algorithm.growing.bins import quantile_edges
 from .._algorithm.jit import Array
 from .._errors import InputError
+from .._model.drift import Distribution
 from .._model.schema import Column
 from .blocks import Block, Cells, Checksum, Layout, Texts, has_label
 from .gaps import GapsByLabel
@@ -17,6 +21,8 @@ from .weights import WeightRange
 
 TRAINING, HELD_OUT = range(2)  # The parts of a table, as validationIndicatorCol marks them.
 MAX_CLASSES = 1000
+_ROUND_LEEWAY = 0.5  # Of a bin: how far its end may move to a round number.
+_LARGEST = np.finfo(float).max  # JSON has no infinity.
 _SAMPLE_ROWS, _SAMPLE_CELLS, _SAMPLED_PER_BIN = 32_768, 4_000_000, 16
 
 
@@ -44,7 +50,11 @@ class Profile:
         self.categories: list[dict[str, float] | None] = [{} for _ in range(categorical)]
         size = min(_SAMPLE_ROWS, _SAMPLE_CELLS // max(numeric - layout.has_numeric_label, 1))
         self.sample = Sample.empty(numeric, max(size, _SAMPLED_PER_BIN * limits.bins))
-        self.edges: list[Array] = []
+        # The rows of each category, if they differ from its weight.
+        self.category_rows = [Counter[str]() for _ in range(categorical)]
+        self._is_weighted = bool(layout.weight)
+        self.edges: dict[bool, list[Array]] = {False: [], True: []}  # By whether they are round.
+        self.deciles: list[Distribution] = []
         self.all_different: list[bool] = []
         self.repeated: Array = np.empty(0, np.uint64)  # The hashes of rows that may be common.
 
@@ -76,17 +86,25 @@ class Profile:
             self._add_distinct(index, values)
         for index, weights in enumerate(other.categories):
             self._add_categories(index, weights)
+            self._add_category_rows(index, other.category_rows[index])
         return self
 
     def finish(self) -> "Profile":
         """Turn the sample into bins, so that none of its rows reach the driver."""
-        for column, distinct in zip(self.sample.values, self.distinct, strict=True):
+        for index, (column, distinct) in enumerate(
+            zip(self.sample.values, self.distinct, strict=True)
+        ):
             known = ~np.isnan(column)
             values, indexes = np.unique(column[known], return_inverse=True)
             counts = np.bincount(indexes, self.sample.copies[known])
-            self.edges.append(
-                quantile_edges(values, counts, self.limits.bins) if distinct is None else distinct
-            )
+            for is_round, edges in self.edges.items():
+                leeway = _ROUND_LEEWAY * is_round
+                edges.append(
+                    quantile_edges(values, counts, self.limits.bins, leeway)
+                    if distinct is None
+                    else distinct
+                )
+            self.deciles.append(_deciles(values, counts, self.lowest[index], self.highest[index]))
             self.all_different.append(len(values) == self.sample.copies.sum())
         self.sample = Sample.empty(0, 0)
         self.repeated = self.common_rows.candidates(self.checksums[TRAINING].rows)
@@ -114,10 +132,19 @@ class Profile:
         for index, known in enumerate(self.categories):
             if known is not None:
                 self._add_categories(index, _weights_by_category(block.texts[index], block.weights))
+            if known is not None and self._is_weighted:
+                ones = np.ones(len(block.weights))
+                self._add_category_rows(index, _weights_by_category(block.texts[index], ones))
         has_classes = bool(self.label) and self.categories[-1] is not None
         self.gaps.add(
             block, missing, has_classes, self._has_number and not self.limits.needs_classes
         )
+
+    def _add_category_rows(self, index: int, rows: Mapping[str, Any]) -> None:
+        if self.categories[index] is None:
+            self.category_rows[index].clear()
+        else:
+            self.category_rows[index].update(rows)
 
     def _add_distinct(self, index: int, values: Array | None) -> None:
         known = self.distinct[index]
@@ -152,3 +179,17 @@ def _weights_by_category(texts: Texts, row_weights: Array) -> dict[str, float]:
     weights = np.bincount(codes.astype(np.intp) + 1, row_weights, len(dictionary) + 1)[1:]
     present = np.flatnonzero(weights)
     return dict(zip(dictionary.take(present).to_pylist(), weights[present].tolist(), strict=True))
+
+
+def _deciles(values: Array, counts: Array, lowest: float, highest: float) -> Distribution:
+    """Two more bins, which training leaves empty, catch what falls outside its range."""
+    inner = (
+        values
+        if len(values) <= 10
+        else values[np.searchsorted(np.cumsum(counts), np.arange(1, 10) * counts.sum() / 10)]
+    )
+    edges = np.unique([math.nextafter(lowest, -math.inf), *inner, highest]).clip(
+        -_LARGEST, _LARGEST
+    )
+    sums = np.bincount(np.searchsorted(edges, values), counts, len(edges) + 1)
+    return Distribution(edges.tolist(), sums.astype(int).tolist())

@@ -93,6 +93,27 @@ def _costs(value: Any) -> Any:
     return rows
 
 
+def _mapping(convert: Callable[[Any], Any]) -> Callable[[Any], dict[str, Any]]:
+    def by_column(value: Any) -> dict[str, Any]:
+        _require(isinstance(value, Mapping))
+        return {_text(name): convert(item) for name, item in value.items()}
+
+    return by_column
+
+
+def _values(value: Any) -> list[Any]:
+    _require(isinstance(value, Iterable) and not isinstance(value, str | Mapping | set))
+    values = list(map(_class_name, value))
+    _require(bool(values))
+    return values
+
+
+def _thresholds(value: Any) -> list[float]:
+    numbers = list(map(NOT_NEGATIVE.convert, value))
+    _require(numbers.count(0) <= 1)
+    return numbers
+
+
 POSITIVE = number("above 0", lambda value: value > 0)
 NOT_NEGATIVE = number("of 0 or more", lambda value: value >= 0)
 FRACTION = number("between 0 and 1, both excluded", lambda value: 0 < value < 1)
@@ -107,3 +128,8 @@ COSTS = Check(
     _costs,
     dict,
 )
+CLASS = Check("one of the label's values", _class_name, str)
+ORDERS = Check("a mapping from columns to lists of their values, in order", _mapping(_values), dict)
+DIRECTIONS = Check("a mapping from columns to 1 or -1", _mapping(whole(-1, 1).convert), dict)
+DISPLAY_NAMES = Check("a mapping from columns to names", _mapping(_text), dict)
+THRESHOLDS = Check("a list of numbers of 0 or more, of which at most one is 0", _thresholds, dict)

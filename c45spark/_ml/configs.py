@@ -18,9 +18,9 @@ _ONLY_FOR = {
 
 def data_config(params: TableParams) -> DataConfig:
     value = params._value
-    vector, indicator = (
+    vector, indicator, ordered = (
         value(name) if params.hasParam(name) else None
-        for name in ("featuresCol", "validationIndicatorCol")
+        for name in ("featuresCol", "validationIndicatorCol", "orderedCols")
     )
     if vector and value("featureCols") is not None:
         raise InputError("featuresCol and featureCols both name the features. Set only one.")
@@ -32,6 +32,7 @@ def data_config(params: TableParams) -> DataConfig:
         vector=vector,
         weight=value("weightCol"),
         indicator=indicator,
+        ordered=ordered,
     )
     return DataConfig(
         columns=columns,
@@ -66,12 +67,19 @@ def unpruned_config(params: GrowthParams, family: Settings) -> FitConfig:
         seed=value("seed"),
     )
     if not isinstance(params, ClassParams):
-        return FitConfig(growth=growth, pruning=Pruning("none", collapse=False))
+        return FitConfig(
+            growth=growth,
+            pruning=Pruning("none", collapse=False),
+            display_names=value("displayNames"),
+        )
     return FitConfig(
         growth=replace(growth, class_weights=value("classWeights")),
         pruning=Pruning("none", value("collapse"), value("confidenceFactor")),
         costs=value("costMatrix"),
         smoothing=value("smoothing"),
+        thresholds=value("thresholds"),
+        positive_class=value("positiveClass"),
+        display_names=value("displayNames"),
     )
 
 
@@ -95,8 +103,24 @@ def tree_config(params: TreeParams, family: Settings) -> FitConfig:
         validation_fraction=value("validationFraction") * pruning.needs_held_out_rows,
         local_rows=value("localRows"),
         histogram_bytes=value("maxMemoryInMB") << 20,
+        best_first=value("growth") == "best_first",
+        uses_order=True,
+        monotone=value("monotone"),
+        monotone_class=config.positive_class if value("monotone") else None,
     )
-    return replace(config, growth=growth, pruning=pruning)
+    if growth.best_first and not pruning.max_leaves:
+        raise InputError("growth='best_first' needs maxLeaves, at which it stops.")
+    return replace(config, growth=growth, pruning=pruning, shrinkage=value("shrinkage"))
+
+
+def imply_monotone_needs(params: TreeParams) -> None:
+    """Monotone order holds only with two-way tests, one leaf for each row, and no raising."""
+    needs = {"categoricalSplit": "binary", "missing": "learned", "subtreeRaising": False}
+    for name, needed in needs.items() if params._value("monotone") else ():
+        if params.hasParam(name) and params._value(name) != needed:
+            if params.isSet(name):
+                raise InputError(f"monotone needs {name}={needed!r}. Set that, or leave it unset.")
+            params.setParams(**{name: needed})
 
 
 def _check_regression(method: str, split_style: str) -> None:

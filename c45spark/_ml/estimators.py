@@ -1,11 +1,11 @@
 """The learners. They differ in their defaults, and share one engine."""
 
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from .._algorithm.settings import Settings
 from .._training.config import FitConfig
-from .configs import tree_config, unpruned_config
+from .configs import imply_monotone_needs, tree_config, unpruned_config
 from .learner import Learner, Model
 from .params import (
     ClassificationTreeParams,
@@ -27,6 +27,11 @@ _CART_DEFAULTS = {
 
 class _TreeLearner(Learner[Model], TreeParams):
     _family: ClassVar[Settings] = Settings()
+
+    def _prepared(self, table: Any) -> Self:
+        learner = super()._prepared(table)
+        imply_monotone_needs(learner)
+        return learner
 
     def _config(self) -> FitConfig:
         return tree_config(self, self._family)
@@ -63,6 +68,29 @@ class CARTClassifier(_TreeClassifier):
     _family = _CART
     _own_defaults: ClassVar[dict[str, Any]] = _CART_DEFAULTS | {
         "criterion": "gini",
+        "collapse": False,
+    }
+
+
+class CompactTreeClassifier(_TreeClassifier):
+    """A small tree that ranks rows well, and can be shown and defended.
+
+    It grows best first to `maxLeaves`, with two-way tests at round thresholds. Every row
+    reaches one leaf, and no leaf claims certainty.
+    """
+
+    _family = Settings(scale_min_cases=False)
+    _own_defaults: ClassVar[dict[str, Any]] = {
+        "growth": "best_first",
+        "maxLeaves": 20,
+        "criterion": "gain",
+        "categoricalSplit": "binary",
+        "missing": "learned",
+        "thresholdStyle": "round",
+        "categoryCost": 1.0,
+        "shrinkage": 10.0,
+        "minInstancesPerNode": 5,
+        "pruning": "none",
         "collapse": False,
     }
 

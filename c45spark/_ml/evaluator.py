@@ -87,7 +87,7 @@ def _measure(backend: Backend, scored: Scored, weight: str | None) -> Sums:
     layout = Layout(schema, has_label=False, weight=weight)
 
     def count(_: int, parts: Iterator[Cells]) -> Iterator[Message]:
-        sums = new_sums(scored.label)
+        sums = new_sums(scored.label, scored.positive)
         for cells in parts:
             numbers = cells.numbers
             scored.add_rows(sums, [*numbers[-2:], numbers[:-2].T], 1.0 * row_weights(cells, layout))

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from threading import Lock
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from pyspark.ml import Estimator
 from pyspark.ml.param import Param
@@ -48,6 +48,10 @@ class Learner(Estimator[Model], GrowthParams, Persistent):
         [(_, model)] = _fit_each([self], dataset)
         return model
 
+    def _prepared(self, table: Any) -> Self:
+        """A copy, with the params that the table or other params imply."""
+        return for_table(self.copy(), table)
+
     @abstractmethod
     def _config(self) -> FitConfig: ...
 
@@ -73,7 +77,7 @@ def by_read(learners: Sequence[Learner[Any]]) -> list[list[int]]:
 
 
 def _fit_each(learners: Sequence[Learner[Model]], table: Any) -> Iterator[tuple[int, Model]]:
-    learners = [for_table(learner, table) for learner in learners]
+    learners = [learner._prepared(table) for learner in learners]
     for group in by_read(learners):
         configs = [learners[index]._config() for index in group]
         with opened(table, learners[group[0]], configs[0].growth.regression) as (data, progress):

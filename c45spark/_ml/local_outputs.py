@@ -16,7 +16,7 @@ from .._data.encoding import ScoringEncoder
 from .._model.fitted import Fitted
 from .._model.schema import CODE, Column, Schema, probability_names
 from .._model.scored import NOTE
-from .._views.scores import ScoreColumns
+from .._views.scores import ScoreColumns, contribution_matrix, contribution_names, explain
 from .._views.tables import class_values
 from .outputs import check_names, describe_scored, wanted_outputs
 
@@ -27,6 +27,15 @@ def score_locally(table: Any, fitted: Fitted) -> Array:
     """The (rows, classes) probabilities, or the (rows, 1) means."""
     parts = encoded_parts(ArrowTable(table), fitted)
     return np.concatenate([fitted.score(values).estimates for values in parts])
+
+
+def local_contributions(source: Any, fitted: Fitted) -> pd.DataFrame:
+    table, names = ArrowTable(source), contribution_names(fitted)
+    parts = [
+        contribution_matrix(fitted, explain(fitted, values, fitted.score(values).estimates))
+        for values in encoded_parts(table, fitted)
+    ]
+    return pd.DataFrame(np.concatenate(parts), table.frame.index, names)
 
 
 def encoded_parts(table: ArrowTable, fitted: Fitted) -> Iterator[Array]:
@@ -40,12 +49,12 @@ def encoded_parts(table: ArrowTable, fitted: Fitted) -> Iterator[Array]:
 
 
 def add_local_outputs(
-    source: Any, fitted: Fitted, names: dict[str, str], label_name: str
+    source: Any, fitted: Fitted, names: dict[str, str], label_name: str, most_reasons: int
 ) -> pd.DataFrame:
     """A pandas table, with a column for each class in place of Spark's vectors."""
     table, schema = ArrowTable(source), fitted.schema
     names = wanted_outputs(table, names | {"rawPredictionCol": ""}, label_name)
-    compute = ScoreColumns(fitted, set(names))
+    compute = ScoreColumns(fitted, set(names), most_reasons)
     scores = pa.concat_tables(pa.table(compute(values)) for values in encoded_parts(table, fitted))
     added: list[tuple[str, str, Any]] = []
     for param, name in names.items():
@@ -68,7 +77,12 @@ def add_local_outputs(
     return scored
 
 
-def _column(param: str, scores: pa.Table, fitted: Fitted) -> Array:
+def _column(param: str, scores: pa.Table, fitted: Fitted) -> Any:
+    if param == "reasonsCol":
+        return scores["reasons"].to_pylist()
+    if param == "contributionsCol":
+        names = contribution_names(fitted)
+        return [dict(zip(names, row, strict=True)) for row in scores["contributions"].to_pylist()]
     if param in _FIELDS:
         return np.asarray(scores[_FIELDS[param]])
     if fitted.schema.regression:

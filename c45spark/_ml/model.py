@@ -1,8 +1,9 @@
 """What every fitted tree and rule set can do."""
 
+import warnings
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -11,15 +12,21 @@ from pyspark.ml.linalg import DenseVector
 
 from .._algorithm.jit import Array
 from .._backends.choosing import backend_for, is_spark
-from .._errors import InputError, warn
-from .._model.classes import cost_table
+from .._errors import C45Warning, InputError, warn
+from .._model.calibration import Calibration
+from .._model.classes import cost_table, positive_index, threshold_list
 from .._model.fitted import Fitted
 from .._model.metrics import ClassificationSummary
-from .._model.schema import Value
+from .._model.schema import Column, Value
 from .._storage.saved import Saved
 from .._storage.tables import from_tables, to_tables
-from .._training.evaluation import evaluate
+from .._training.evaluation import count_by_node, evaluate, measure_drift
 from .._views import html, json, tables, text
+from .._views.picture.figure import to_figure
+from .._views.picture.layout import lay_out
+from .._views.picture.svg import to_svg
+from .._views.report import to_report
+from .._views.segments import segment_table
 from .checks import whole
 from .fitted_params import FittedParams
 from .local_outputs import add_local_outputs, score_locally
@@ -27,6 +34,10 @@ from .outputs import add_outputs
 from .params import ClassParams, GrowthParams
 from .persistence import Persistent
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_OF_THE_CLUSTER = ("scratchDir", "numPartitions", "maxMemoryInMB")
 _OUTPUTS = (
     "predictionCol",
     "predictedLabelCol",
@@ -35,12 +46,14 @@ _OUTPUTS = (
     "labelIndexCol",
     "leafCol",
     "pathCol",
+    "reasonsCol",
+    "contributionsCol",
 )
 
 
 class FittedModel(Model, GrowthParams, FittedParams, Persistent):
     _fitted: Fitted
-    _scoring_params = (*_OUTPUTS, "labelCol")
+    _scoring_params = (*_OUTPUTS, "labelCol", "numReasons")
 
     @property
     def featureNames(self) -> list[str]:
@@ -62,6 +75,43 @@ class FittedModel(Model, GrowthParams, FittedParams, Persistent):
         """The whole model as text, under a line that gives its size."""
         return f"{self!r}\n{self.toText()}"
 
+    def importances(self) -> "pd.Series[float]":
+        """`featureImportances` by name, the greatest first."""
+        shares = pd.Series(
+            self._fitted.importances, pd.Index(self.featureNames, name="feature"), name="importance"
+        )
+        return shares.sort_values(ascending=False, kind="stable")
+
+    def segments(self, dataset: Any, weightCol: str | None = None) -> pd.DataFrame:
+        """How each leaf or rule does on a labelled table, the highest rate first."""
+        with backend_for(dataset) as backend:
+            return segment_table(
+                self._fitted, count_by_node(backend, self._fitted, self._label, weightCol)
+            )
+
+    def drift(self, dataset: Any) -> pd.DataFrame:
+        """How far each feature of a table is from training, the worst first."""
+        with backend_for(dataset) as backend:
+            return measure_drift(backend, self._fitted)
+
+    def report(self, dataset: Any, weightCol: str | None = None) -> str:
+        """One offline HTML page: the model, its params, and how it does on a labelled table."""
+        fitted, label = self._fitted, self._label
+        with backend_for(dataset) as backend:
+            summary = evaluate(backend, fitted, label, weightCol).summary()
+            with warnings.catch_warnings(
+                action="ignore", category=C45Warning
+            ):  # They were just given.
+                sums = count_by_node(backend, fitted, label, weightCol)
+            drift = measure_drift(backend, fitted) if fitted.profile else None
+        params = {
+            param.name: value
+            for param in self.params
+            if (value := self._value(param.name)) not in (None, [], "")
+            and param.name not in (*_OUTPUTS, *_OF_THE_CLUSTER)
+        }
+        return to_report(fitted, summary, segment_table(fitted, sums, brief=True), drift, params)
+
     def rules(self) -> pd.DataFrame:
         """One row for each leaf or rule, indexed by the id that `leafCol` gives."""
         return tables.rule_table(self._fitted)
@@ -70,21 +120,27 @@ class FittedModel(Model, GrowthParams, FittedParams, Persistent):
         """C4.5's indented layout. `scores` adds each test's gain and runner-up."""
         return text.to_text(self._fitted, _depth(maxDepth), scores)
 
-    def toDot(self, maxDepth: int | None = None) -> str:
+    def toDot(self, maxDepth: int | None = None, *, scores: bool = False) -> str:
         """A Graphviz graph."""
         from .._views import dot
 
-        return dot.to_dot(self._fitted, _depth(maxDepth))
+        return dot.to_dot(self._fitted, _depth(maxDepth), scores)
 
-    def toSVG(self, maxDepth: int | None = None) -> str:
-        """A picture of the heaviest few hundred nodes. Needs Graphviz's `dot` program."""
-        from .._views import dot
+    def plot(
+        self, maxDepth: int | None = None, *, scores: bool = False, title: str | None = None
+    ) -> "Figure":
+        """The picture as a matplotlib figure, which `savefig` writes as PNG or PDF."""
+        return to_figure(lay_out(self._fitted, _depth(maxDepth), scores, title))
 
-        return dot.to_svg(self._fitted, _depth(maxDepth))
+    def toSVG(
+        self, maxDepth: int | None = None, *, scores: bool = False, title: str | None = None
+    ) -> str:
+        """The same picture, with no need of matplotlib."""
+        return to_svg(lay_out(self._fitted, _depth(maxDepth), scores, title))
 
-    def toHTML(self, maxDepth: int | None = None) -> str:
-        """A self-contained page: the collapsible tree, feature importances and rules."""
-        return html.to_page(self._fitted, _depth(maxDepth))
+    def toHTML(self, maxDepth: int | None = None, *, scores: bool = False) -> str:
+        """A self-contained page: the picture, a collapsible tree, importances and rules."""
+        return html.to_page(self._fitted, _depth(maxDepth), scores)
 
     def toJSON(self, maxDepth: int | None = None) -> str:
         """The model in the documented export format."""
@@ -105,8 +161,9 @@ class FittedModel(Model, GrowthParams, FittedParams, Persistent):
 
     def _transform(self, dataset: Any) -> Any:
         names = {param: self._value(param) for param in _OUTPUTS if self.hasParam(param)}
+        most_reasons = self._value("numReasons") if self.hasParam("numReasons") else 0
         add = add_outputs if is_spark(dataset) else add_local_outputs
-        return add(dataset, self._fitted, names, self._value("labelCol"))
+        return add(dataset, self._fitted, names, self._value("labelCol"), most_reasons)
 
     def _estimates(self, rows: Any) -> Array:
         if is_spark(rows):
@@ -114,19 +171,41 @@ class FittedModel(Model, GrowthParams, FittedParams, Persistent):
         return score_locally(rows, self._fitted)
 
     def _apply(self, name: str, value: Any) -> bool:
-        fitted = self._fitted
-        if name == "costMatrix":
-            self._fitted = replace(fitted, costs=cost_table(value, fitted.schema.label))
-        elif name == "smoothing":
-            self._fitted = replace(fitted, smoothing=value or 0.0)
-        elif name == "featuresCol" and value and fitted.schema.vector:
-            self._fitted = replace(fitted, schema=replace(fitted.schema, vector=value))
-        return self._fitted is not fitted or super()._apply(name, value)
+        changes = self._changes(name, value)
+        if changes:
+            self._fitted = replace(self._fitted, **changes)
+        return bool(changes) or super()._apply(name, value)
+
+    def _changes(self, name: str, value: Any) -> dict[str, Any]:
+        """The fields of the fitted model that a new value changes, if it needs no new fit."""
+        fitted, label = self._fitted, self._fitted.schema.label
+        if name in ("costMatrix", "thresholds"):
+            given = {each: self._value(each) for each in ("costMatrix", "thresholds")} | {
+                name: value
+            }
+            return {
+                "costs": cost_table(given["costMatrix"], label),
+                "thresholds": threshold_list(given["thresholds"], label, given["costMatrix"]),
+            }
+        if name in ("smoothing", "shrinkage"):
+            if fitted.calibration:
+                raise InputError(
+                    f"A new {name} would undo the calibration. Set it before calibrate."
+                )
+            return {name: value or 0.0}
+        if name == "positiveClass" and not any(getattr(fitted, "directions", ())):
+            return {"positive": positive_index(value, label, fitted.class_totals)}
+        if name == "featuresCol" and value and fitted.schema.vector:
+            return {"schema": replace(fitted.schema, vector=value)}
+        return {"display_names": value} if name == "displayNames" else {}
+
+    @property
+    def _label(self) -> Column:
+        return replace(self._fitted.schema.label, name=self._value("labelCol"))
 
     def _evaluate(self, dataset: Any, weight_name: str | None) -> object:
-        label = replace(self._fitted.schema.label, name=self._value("labelCol"))
         with backend_for(dataset) as backend:
-            return evaluate(backend, self._fitted, label, weight_name).summary()
+            return evaluate(backend, self._fitted, self._label, weight_name).summary()
 
     def _state(self) -> Saved:
         description, parts = to_tables(self._fitted)
@@ -157,10 +236,20 @@ class FittedClassifier(FittedModel, ClassParams):
         return np.ascontiguousarray(self._estimates(rows))
 
     def evaluate(self, dataset: Any, weightCol: str | None = None) -> ClassificationSummary:
-        """Accuracy, the confusion matrix, log loss, AUC and figures for each class."""
+        """Accuracy, the confusion matrix, log loss, AUC, reliability and figures for each class."""
         summary = self._evaluate(dataset, weightCol)
         assert isinstance(summary, ClassificationSummary)
         return summary
+
+    def calibrate(self, dataset: Any, weightCol: str | None = None) -> Self:
+        """A copy whose probabilities match the rates in a table that it was not trained on."""
+        fitted, model = replace(self._fitted, calibration=None), self.copy()
+        with backend_for(dataset) as backend:
+            counts = count_by_node(backend, fitted, self._label, weightCol)[:, :-1]
+        if np.count_nonzero(counts.sum(axis=0)) < 2:
+            raise InputError("The table has only one class, so it cannot calibrate. Use more rows.")
+        model._fitted = replace(fitted, calibration=Calibration.fit(fitted.estimates, counts))
+        return model
 
     def _restore(self, saved: Saved) -> None:
         """Release 0.1.0 saved params that were set after the fit, and never applied them."""

@@ -17,13 +17,13 @@ from .._model.fitted import Fitted
 from .._model.schema import CODE, value_text
 from .._model.schema import Column as Label
 from .._model.scored import NOTE, Scored
-from .._views.scores import ScoreColumns
+from .._views.scores import ScoreColumns, contribution_names
 
 _SCORES = f"{TEMPORARY}scores"
 
 
 def add_outputs(
-    table: DataFrame, fitted: Fitted, names: dict[str, str], label_name: str
+    table: DataFrame, fitted: Fitted, names: dict[str, str], label_name: str, most_reasons: int
 ) -> DataFrame:
     """`names` maps each output's param to its column, or to nothing."""
     fields, encoder = SparkFields(table), ScoringEncoder(fitted.schema, fitted.used_features)
@@ -36,7 +36,7 @@ def add_outputs(
         field = fields.find(label_name, "labelCol")
         check_kind(field, fitted.schema.label)
         columns["labelIndexCol"] = _label_index(F.col(quote(field.name)), fitted.schema.label)
-    computed = ScoreColumns(fitted, set(names))
+    computed = ScoreColumns(fitted, set(names), most_reasons)
     scores = score_column(source, encoder, computed, computed.fields)
     note = {NOTE: describe_scored(fitted, names, label_name).to_text()}
     added = [
@@ -50,7 +50,7 @@ def add_outputs(
 
 def describe_scored(fitted: Fitted, names: dict[str, str], label_name: str) -> Scored:
     actual = label_name if fitted.schema.regression else names.get("labelIndexCol", "")
-    others = (names.get(param, "") for param in ("predictionCol", "probabilityCol"))
+    others = names.get("predictionCol", ""), names.get("probabilityCol", ""), fitted.positive
     return Scored(replace(fitted.schema.label, name=label_name), actual, *others)
 
 
@@ -112,4 +112,8 @@ _FROM_SCORES: dict[str, Callable[[Fitted], Column]] = {
     "rawPredictionCol": lambda _: array_to_vector(_field("weights")),
     "leafCol": lambda _: _field("node_id"),
     "pathCol": lambda _: _field("path"),
+    "reasonsCol": lambda _: _field("reasons"),
+    "contributionsCol": lambda fitted: F.map_from_arrays(
+        F.lit(contribution_names(fitted)), _field("contributions")
+    ),
 }

@@ -1,14 +1,19 @@
 """Every param, grouped by the estimators and models that have it."""
 
 from .checks import (
+    CLASS,
     CLASS_WEIGHTS,
     COSTS,
+    DIRECTIONS,
+    DISPLAY_NAMES,
     FRACTION,
     NAMES,
     NOT_NEGATIVE,
+    ORDERS,
     POSITIVE,
     SWITCH,
     TEXT,
+    THRESHOLDS,
     number,
     one_of,
     whole,
@@ -39,6 +44,7 @@ class ValidationParams(VectorParams):
     """With those above, all that a Dataset takes."""
 
     validationIndicatorCol = Setting(None, TEXT, "a boolean column that marks held-out rows")
+    orderedCols = Setting(None, ORDERS, "categories that are cut like numbers, lowest value first")
 
 
 class GrowthParams(VectorParams):
@@ -69,6 +75,7 @@ class GrowthParams(VectorParams):
         "observed", one_of("observed", "midpoint", "round"), "where thresholds lie"
     )
     seed = Setting(45, whole(-(2**63) + 1, 2**63 - 1), "decides which rows are held out or sampled")
+    displayNames = Setting(None, DISPLAY_NAMES, "what views and reasons call the columns")
     predictionCol = Setting("prediction", TEXT, "output: the prediction as a double")
     leafCol = Setting("", TEXT, "output: the id of the leaf, or of the rule that fired")
     pathCol = Setting("", TEXT, "output: the conditions that the row met")
@@ -89,6 +96,12 @@ class ClassParams(GrowthParams):
     costMatrix = Setting(
         None, COSTS, "predict the class of least expected cost; [actual][predicted]"
     )
+    thresholds = Setting(
+        None, THRESHOLDS, "predict the class of greatest probability over threshold"
+    )
+    positiveClass = Setting(
+        None, CLASS, "the class whose rate views show; unset means true, 1 or the rarer of two"
+    )
     predictedLabelCol = Setting("predictedLabel", TEXT, "output: the class, in the label's type")
     probabilityCol = Setting("probability", TEXT, "output: the probability of each class")
     rawPredictionCol = Setting("rawPrediction", TEXT, "output: the training weight of each class")
@@ -108,7 +121,17 @@ class TreeParams(GrowthParams, ValidationParams):
     )
     ccpAlpha = Setting(None, NOT_NEGATIVE, "the cost of a leaf; unset picks it on held-out rows")
     validationFraction = Setting(0.1, FRACTION, "the share of rows held out, if none are marked")
-    maxLeaves = Setting(None, whole(1), "prune on to at most this many leaves")
+    maxLeaves = Setting(None, whole(1), "the most leaves of the tree")
+    growth = Setting(
+        "full",
+        one_of("full", "best_first"),
+        "grow a whole tree and prune it, or grow best first to maxLeaves",
+    )
+    monotone = Setting(None, DIRECTIONS, "1 or -1: the prediction may only rise or fall with these")
+    shrinkage = Setting(0.0, NOT_NEGATIVE, "the weight of its parent in a node's estimate")
+    reasonsCol = Setting("", TEXT, "output: the conditions that raise the row's prediction most")
+    numReasons = Setting(4, whole(1), "the most reasons of a row")
+    contributionsCol = Setting("", TEXT, "output: a map of each feature's Shapley value")
     localRows = Setting(
         None,
         whole(0, 2**63 - 1),

@@ -5,10 +5,12 @@ from typing import TYPE_CHECKING, Any, Self
 import pandas as pd
 
 from .._algorithm.jit import Array
-from .._errors import warn
+from .._backends.choosing import is_spark
+from .._errors import InputError, warn
 from .._model.fitted_tree import FittedTree
 from .._model.metrics import RegressionSummary
 from .._views import plot, tables
+from .local_outputs import local_contributions
 from .model import FittedClassifier, FittedModel
 from .params import ClassificationTreeParams, RegressionTreeParams, TreeParams
 
@@ -38,6 +40,17 @@ class _TreeModel(FittedModel, TreeParams):
         """One row for each node, parents before children, with the scores of each test."""
         return tables.node_table(self._fitted)
 
+    def contributions(self, rows: Any) -> pd.DataFrame:
+        """Each feature's Shapley value for each row. With `baseline` they add up to its estimate.
+
+        That is the mean, or the probability of the positive class or else of the predicted one.
+        """
+        if is_spark(rows):
+            raise InputError(
+                "Expected a table in memory. Use contributionsCol for a Spark DataFrame."
+            )
+        return local_contributions(rows, self._fitted)
+
     def pruningPath(self) -> pd.DataFrame:
         """The nested trees of cost-complexity pruning, from the largest to the root alone."""
         return tables.path_table(self._fitted)
@@ -58,7 +71,7 @@ class _TreeModel(FittedModel, TreeParams):
 
 
 class TreeClassificationModel(FittedClassifier, _TreeModel, ClassificationTreeParams):
-    """A fitted C4.5, ID3 or CART tree."""
+    """A fitted C4.5, ID3, CART or compact tree."""
 
     _fitted: FittedTree
 

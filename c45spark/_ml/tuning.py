@@ -15,7 +15,7 @@ from .._training.dataset import Dataset
 from .._training.fitting import Draws, cross_validate
 from .._training.progress import Progress
 from .checks import whole
-from .dataset import for_table, opened
+from .dataset import opened
 from .learner import Learner, by_read
 
 Grid = Mapping[Any, Iterable[Any]]
@@ -66,7 +66,7 @@ class Search:
         self, table: Any, draws: Draws = (), inspect: Callable[[Dataset, Any], None] | None = None
     ) -> TuningResult:
         """`inspect` sees each model that is the best so far, while its dataset is open."""
-        learners = [for_table(learner, table) for learner in self._learners]
+        learners = [learner._prepared(table) for learner in self._learners]
         rows: dict[int, dict[str, float]] = {}
         model = None
         for group in by_read(learners):

@@ -1,4 +1,4 @@
-"""Params that name classes: their weights, and the costs of mistakes."""
+"""Params that name classes: their weights, the costs of mistakes, and the positive one."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -12,13 +12,15 @@ from .schema import Column, Value, value_text
 ClassWeights = str | Mapping[Any, float]
 Costs = Sequence[Sequence[float]] | Mapping[Any, Mapping[Any, float]]
 
+_FALSE_AND_TRUE = (("false", "true"), ("False", "True"), ("FALSE", "TRUE"), ("0", "1"), ("-1", "1"))
+
 
 def class_factors(wanted: ClassWeights | None, label: Column, weights: Array) -> Array:
     """What each class's row weights are multiplied by."""
     factors = np.ones(len(weights))
     if isinstance(wanted, Mapping):
         for name, factor in wanted.items():
-            factors[_class_index(name, label, "classWeights")] = factor
+            factors[class_index(name, label, "classWeights")] = factor
     elif wanted == "balanced":
         present = weights > 0
         exact = weights.sum() / present.sum() / weights[present]
@@ -42,12 +44,38 @@ def cost_table(costs: Costs | None, label: Column) -> Array | None:
     table = 1 - np.eye(size)
     for actual, row in costs.items():
         for predicted, cost in row.items():
-            pair = (_class_index(name, label, "costMatrix") for name in (actual, predicted))
+            pair = (class_index(name, label, "costMatrix") for name in (actual, predicted))
             table[tuple(pair)] = cost
     return table
 
 
-def _class_index(name: Value, label: Column, param: str) -> int:
+def positive_index(name: Value | None, label: Column, weights: Array | None) -> int | None:
+    """The class that views show. With two classes and no name, it is true, 1, or the rarer one.
+
+    Without `weights`, rarity is not used.
+    """
+    if name is not None:
+        return class_index(name, label, "positiveClass")
+    if len(label.categories) != 2:
+        return None
+    if tuple(map(value_text, label.categories)) in _FALSE_AND_TRUE:
+        return 1
+    return None if weights is None else int(weights[1] <= weights[0])
+
+
+def threshold_list(
+    thresholds: Sequence[float] | None, label: Column, costs: object
+) -> Array | None:
+    if thresholds is None:
+        return None
+    if costs is not None:
+        raise InputError("thresholds and costMatrix both decide the class. Set only one.")
+    if len(thresholds) != len(label.categories):
+        raise InputError(f"thresholds must have one number for each of {_listing(label)}.")
+    return np.array(thresholds, float)
+
+
+def class_index(name: Value, label: Column, param: str) -> int:
     """Config files can only name a class by its text."""
     for index, value in enumerate(label.categories):
         if name in (value, str(value)) or value_text(name) == value_text(value):

@@ -1,7 +1,7 @@
 """What fitted trees and rule sets have in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -10,9 +10,13 @@ import numpy as np
 
 from .._algorithm.jit import Array
 from .._algorithm.settings import TIE
+from .calibration import Calibration
 from .conditions import Condition
+from .drift import Distribution
 from .schema import Schema
 from .unseen import Unseen
+
+_LEAST_THRESHOLD = 1e-100  # As in MLlib, a class whose threshold is 0 wins wherever it is possible.
 
 
 class Scores(NamedTuple):
@@ -28,6 +32,11 @@ class Fitted(ABC):
     schema: Schema
     smoothing: float = 0.0
     costs: Array | None = None  # (actual, predicted)
+    thresholds: Array | None = None
+    positive: int | None = None  # The class whose rate views show.
+    calibration: Calibration | None = None
+    profile: list[Distribution] | None = None  # Of each feature. Format 1 has none.
+    display_names: Mapping[str, str] | None = None
 
     @cached_property
     @abstractmethod
@@ -41,8 +50,17 @@ class Fitted(ABC):
 
     @cached_property
     @abstractmethod
+    def uncalibrated(self) -> Array:
+        """Each node's probabilities or mean, from the training rows alone."""
+
+    @cached_property
     def estimates(self) -> Array:
-        """Each node's probabilities or mean."""
+        return self.calibration.apply(self.uncalibrated) if self.calibration else self.uncalibrated
+
+    @property
+    @abstractmethod
+    def class_weights(self) -> Array:
+        """The (nodes, classes) training weights."""
 
     @cached_property
     @abstractmethod
@@ -84,11 +102,34 @@ class Fitted(ABC):
         """An empty count for the tested columns."""
         return Unseen([self.schema.features[feature] for feature in self.used_features])
 
+    @cached_property
+    def merits(self) -> Array | None:
+        """What turns probabilities into the figures of which the greatest decides."""
+        if self.costs is not None:
+            return np.asarray(-self.costs / (self.costs.max() or 1))
+        if self.thresholds is not None:
+            return np.diag(1 / self.thresholds.clip(_LEAST_THRESHOLD))
+        return None
+
+    def shown_columns(self, estimates: Array) -> Array:
+        """For each row, the column that views show: the positive or the predicted class."""
+        if self.positive is None and not self.schema.regression:
+            return self.decide(estimates)
+        return np.full(len(estimates), self.positive or 0)
+
+    @cached_property
+    def rates(self) -> Array:
+        """Each node's probability of its shown class, or its mean."""
+        return np.asarray(
+            self.estimates[np.arange(len(self.estimates)), self.shown_columns(self.estimates)]
+        )
+
+    def shown_threshold(self, feature: int, threshold: float) -> float:
+        return threshold
+
     def decide(self, probabilities: Array) -> Array:
         """Each row's likeliest or cheapest class. The earliest wins a tie."""
-        merits = probabilities
-        if self.costs is not None:
-            merits = -probabilities @ self.costs / (self.costs.max() or 1)
+        merits = probabilities if self.merits is None else probabilities @ self.merits
         return np.asarray((merits >= merits.max(axis=1, keepdims=True) - TIE).argmax(axis=1))
 
     def _probabilities(self, counts: Array) -> Array:

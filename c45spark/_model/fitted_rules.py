@@ -27,7 +27,7 @@ class FittedRules(Fitted):
         return [int(feature) for feature in np.unique(self.rules.tests["feature"])]
 
     @cached_property
-    def estimates(self) -> Array:
+    def uncalibrated(self) -> Array:
         counts = np.where(self.covered.any(axis=1, keepdims=True), self.covered, self.totals)
         counts[np.arange(len(counts)), self.rules.labels] += _RULE_FAVOUR * counts.sum(axis=1)
         return self._probabilities(counts)
@@ -51,6 +51,10 @@ class FittedRules(Fitted):
         for weight, conditions in zip(self.weights, self.conditions_of(self.leaf_ids), strict=True):
             totals[[condition.feature for condition in conditions]] += weight
         return totals / (totals.sum() or 1)
+
+    @property
+    def class_weights(self) -> Array:
+        return self.covered
 
     @property
     def class_totals(self) -> Array:

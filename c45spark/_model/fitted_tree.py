@@ -7,9 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from .._algorithm.assembly import parents
+from .._algorithm.contributions import Explainer
+from .._algorithm.estimates import node_estimates
 from .._algorithm.jit import Array
 from .._algorithm.pruning import complexity
 from .._algorithm.routing import blend
+from .._algorithm.splitting.thresholds import shown_threshold
 from .._algorithm.tree import MEAN, SQUARES, UNKNOWN, Tree
 from .conditions import Condition, branch_conditions, merge_conditions
 from .fitted import Fitted, Scores, misclassified
@@ -19,6 +22,8 @@ from .fitted import Fitted, Scores, misclassified
 class FittedTree(Fitted):
     tree: Tree
     criterion: int
+    shrinkage: float = 0.0
+    directions: tuple[int, ...] = ()  # How the last estimate must move with each feature.
     has_held_out_errors: bool = False
     grown_path: Array | None = None  # the pruning path before the tree was cut to size
 
@@ -28,13 +33,53 @@ class FittedTree(Fitted):
         return [int(feature) for feature in np.unique(tested[tested >= 0])]
 
     @cached_property
-    def estimates(self) -> Array:
-        stats = self.tree.stats
-        return stats[:, [MEAN]] if self.schema.regression else self._probabilities(stats)
+    def uncalibrated(self) -> Array:
+        stats, regression = self.tree.stats, self.schema.regression
+        own = stats[:, [MEAN]] if regression else self._probabilities(stats)
+        if not (self.shrinkage or any(self.directions)):
+            return own
+        weights = self.weights + (0 if regression else self.smoothing * stats.shape[1])
+        directions = np.array(self.directions or [0] * len(self.schema.features))
+        return node_estimates(self.tree, own, weights, self.shrinkage, directions)
+
+    @property
+    def is_adjusted(self) -> bool:
+        """Whether a leaf's counts may not tell its probabilities, or its class."""
+        return (
+            bool(self.shrinkage or any(self.directions) or self.calibration)
+            or self.thresholds is not None
+        )
 
     @cached_property
     def labels(self) -> Array:
-        return self.tree.nodes["label"] if self.costs is None else self.decide(self.estimates)
+        by_counts = self.schema.regression or (self.costs is None and not self.is_adjusted)
+        return self.tree.nodes["label"] if by_counts else self.decide(self.estimates)
+
+    @property
+    def class_weights(self) -> Array:
+        return self.tree.stats
+
+    def shown_threshold(self, feature: int, threshold: float) -> float:
+        return shown_threshold(threshold, *self._neighbours[feature, threshold])
+
+    @cached_property
+    def _neighbours(self) -> dict[tuple[int, float], tuple[float, float]]:
+        """For each feature and threshold, the nearest training values at any node that has it."""
+        found: dict[tuple[int, float], tuple[float, float]] = {}
+        tests = self.tree.nodes[self.tree.nodes["feature"] >= 0]
+        for feature, threshold, below, above in tests[
+            ["feature", "threshold", "below", "above"]
+        ].tolist():
+            low, high = found.get((feature, threshold), (below, above))
+            found[feature, threshold] = (
+                float(np.maximum(low, below)),
+                float(np.minimum(high, above)),
+            )
+        return found
+
+    @cached_property
+    def explainer(self) -> Explainer:
+        return Explainer(self.tree, self.estimates, self.used_features)
 
     @cached_property
     def weights(self) -> Array:
@@ -43,7 +88,8 @@ class FittedTree(Fitted):
     @cached_property
     def errors(self) -> Array:
         if self.schema.regression:
-            return self.tree.stats[:, SQUARES]
+            misses = self.estimates[:, 0] - self.tree.stats[:, MEAN]
+            return np.asarray(self.tree.stats[:, SQUARES] + self.weights * misses**2)
         return misclassified(self.tree.stats, self.labels)
 
     @property

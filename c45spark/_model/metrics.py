@@ -1,6 +1,7 @@
 """Sums over scored rows, which merge across tasks, and the figures that follow from them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -8,22 +9,35 @@ import pandas as pd
 
 from .._algorithm.jit import Array
 from .._errors import InputError, warn
+from .curves import Curve
 from .schema import Column, value_text
 from .unseen import UnseenValues
 
 UNSEEN = "(unseen)"  # stands for every label that the model was not trained on
-_SCORE_STEPS = 1 << 20  # AUC takes probabilities closer than one step as tied
 _LEAST_PROBABILITY = 1e-15
 
 # The metrics of each task, as the summaries name them, and whether more is better.
-CLASS_METRICS = {"accuracy": True, "auc": True, "macroF1": True, "logLoss": False}
+CLASS_METRICS = {
+    "accuracy": True,
+    "auc": True,
+    "prAuc": True,
+    "ks": True,
+    "macroF1": True,
+    "recall": True,
+    "logLoss": False,
+    "brier": False,
+}
 REGRESSION_METRICS = {"r2": True, "rmse": False, "mae": False}
 METRICS = CLASS_METRICS | REGRESSION_METRICS
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class ClassificationSummary:
-    """How a classifier did. The matrix has actual classes as rows, and predicted as columns."""
+    """How a classifier did. The matrix has actual classes as rows, and predicted as columns.
+
+    From `brier` on, figures are of the positive class. Without one, `brier` is summed over the
+    classes, the two tables pool them, and the other figures are their means.
+    """
 
     rows: int
     accuracy: float
@@ -31,6 +45,12 @@ class ClassificationSummary:
     auc: float  # the mean over classes of one against the rest; NaN if the rows have one class
     confusionMatrix: pd.DataFrame
     perClass: pd.DataFrame
+    brier: float = np.nan
+    prAuc: float = np.nan
+    ks: float = np.nan
+    recall: float = np.nan
+    reliability: pd.DataFrame = field(default_factory=pd.DataFrame)
+    roc: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     def toDict(self) -> dict[str, Any]:
         """The figures as plain values for JSON."""
@@ -42,6 +62,8 @@ class ClassificationSummary:
             "logLoss": self.logLoss,
             "auc": _plain(self.auc),
             "macroF1": float(self.perClass["f1"][self.perClass["support"] > 0].mean()),
+            **{name: _plain(getattr(self, name)) for name in ("brier", "prAuc", "ks", "recall")},
+            "reliability": self.reliability.to_dict("records"),
             "classes": names,
             "confusionMatrix": self.confusionMatrix.to_numpy().tolist(),
             "perClass": per_class.where(per_class.notna(), None).to_dict("index"),
@@ -67,15 +89,13 @@ class RegressionSummary:
 
 
 class ClassificationSums:
-    def __init__(self, label: Column) -> None:
+    def __init__(self, label: Column, positive: int | None) -> None:
+        self.positive, self.squared_errors = positive, np.zeros(len(label.categories))
         self.label, self.classes, self.unseen = label, label.categories, UnseenValues()
         self.rows = self.unlabelled = 0
         self.loss = 0.0
         self.confusion = np.zeros((len(self.classes) + 1, len(self.classes)))
-        # For each class: the distinct steps, doubled and odd for its own rows, and their weights.
-        self.curves: list[tuple[Array, Array]] = [(np.empty(0, np.int64), np.empty(0))] * len(
-            self.classes
-        )
+        self.curves = [Curve()] * len(self.classes)
 
     @property
     def weight(self) -> float:
@@ -90,8 +110,8 @@ class ClassificationSums:
         given = seen * probabilities[np.arange(len(labels)), labels % count]
         self.loss -= weights @ np.log(given.clip(_LEAST_PROBABILITY))
         for label, column in enumerate(probabilities.T):
-            steps = np.rint(column * _SCORE_STEPS).astype(np.int64)
-            self._extend_curve(label, 2 * steps + (labels == label), weights)
+            self.squared_errors[label] += weights @ (column - (labels == label)) ** 2
+            self.curves[label] = self.curves[label].with_rows(column, labels == label, weights)
 
     def merge(self, other: "ClassificationSums") -> "ClassificationSums":
         self.rows += other.rows
@@ -99,8 +119,8 @@ class ClassificationSums:
         self.loss += other.loss
         self.unseen.merge(other.unseen)
         self.confusion += other.confusion
-        for label, curve in enumerate(other.curves):
-            self._extend_curve(label, *curve)
+        self.squared_errors += other.squared_errors
+        self.curves = list(map(Curve.merge, self.curves, other.curves))
         return self
 
     def summary(self) -> ClassificationSummary:
@@ -110,12 +130,15 @@ class ClassificationSums:
             self.confusion[:-1].sum(axis=1),
             self.confusion.sum(axis=0),
         )
-        aucs = np.array([_area_under(*curve) for curve in self.curves])
+        figures = pd.DataFrame([curve.figures() for curve in self.curves])
+        figures["recall"] = right / np.where(support > 0, support, np.nan)
+        shown = list(range(len(self.classes))) if self.positive is None else [self.positive]
+        curve = reduce(Curve.merge, (self.curves[label] for label in shown))
         per_class = {
             "precision": right / np.where(predicted > 0, predicted, 1),
             "recall": right / np.where(support > 0, support, 1),
             "f1": 2 * right / np.where(right > 0, support + predicted, 1),
-            "auc": aucs,
+            "auc": figures["auc"].to_numpy(),
             "support": _whole_if_possible(support),
         }
         names = [*self.classes, UNSEEN][: len(self.classes) + bool(self.confusion[-1].any())]
@@ -124,11 +147,17 @@ class ClassificationSums:
             self.rows,
             float(right.sum() / self.weight),
             float(self.loss / self.weight),
-            float(np.nan if np.isnan(aucs).all() else np.nanmean(aucs)),
+            float(figures["auc"].mean()),
             pd.DataFrame(
                 matrix, pd.Index(names, name="actual"), pd.Index(self.classes, name="predicted")
             ),
             pd.DataFrame(per_class, pd.Index(self.classes, name="class")),
+            float(self.squared_errors[shown].sum() / self.weight),
+            float(figures["prAuc"].iloc[shown].mean()),
+            float(figures["ks"].iloc[shown].mean()),
+            float(figures["recall"].iloc[shown].mean()),
+            curve.reliability(),
+            curve.roc(),
         )
 
     def _check_labels(self) -> None:
@@ -143,11 +172,6 @@ class ClassificationSums:
             )
         share = self.confusion[-1].sum() / self.weight
         warn(f"{share:.1%} of the labels in {self.label.name!r} are unseen and count wrong{found}.")
-
-    def _extend_curve(self, label: int, keys: Array, weights: Array) -> None:
-        old_keys, old_weights = self.curves[label]
-        distinct, indexes = np.unique(np.concatenate([old_keys, keys]), return_inverse=True)
-        self.curves[label] = distinct, np.bincount(indexes, np.concatenate([old_weights, weights]))
 
 
 @dataclass
@@ -187,8 +211,8 @@ class RegressionSums:
 Sums = ClassificationSums | RegressionSums
 
 
-def new_sums(label: Column) -> Sums:
-    return ClassificationSums(label) if label.is_categorical else RegressionSums()
+def new_sums(label: Column, positive: int | None) -> Sums:
+    return ClassificationSums(label, positive) if label.is_categorical else RegressionSums()
 
 
 def checked(total: Sums | None, label: Column) -> Sums:
@@ -211,16 +235,6 @@ def metric_of(sums: Sums, name: str) -> float:
     """NaN where the metric is undefined."""
     value = sums.summary().toDict()[name]
     return np.nan if value is None else float(value)
-
-
-def _area_under(keys: Array, weights: Array) -> float:
-    indexes = np.unique(keys // 2, return_inverse=True)[1]
-    own, others = (
-        np.bincount(indexes, weights * (keys % 2)),
-        np.bincount(indexes, weights * (1 - keys % 2)),
-    )
-    pairs = own.sum() * others.sum()
-    return float(own @ (np.cumsum(others) - others / 2) / pairs) if pairs else np.nan
 
 
 def _whole_if_possible(counts: Array) -> Array:

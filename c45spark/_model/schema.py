@@ -32,6 +32,7 @@ class Column:
     missing_rate: float = 0.0
     slot: int | None = None  # its place in the vector column, if there is one
     slot_values: tuple[str, ...] = ()  # the names of a nominal slot's numbers
+    ordered: bool = False  # The categories are in their declared order, and not sorted.
 
     @property
     def is_categorical(self) -> bool:

@@ -20,6 +20,7 @@ class Scored(NamedTuple):
     actual: str  # The label itself for regression, and otherwise its index.
     prediction: str
     probability: str
+    positive: int | None
 
     def to_text(self) -> str:
         label = self.label

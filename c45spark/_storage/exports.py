@@ -10,7 +10,9 @@ from .ownership import in_the_way
 _HEAD_BYTES = 1 << 16
 # How each view starts, or what only it contains near its start.
 _SIGNS = re.compile(
-    rb"""\A\Z | c45spark_row | <div\ class="c45"> | \A\{"format":\ "c45spark"
+    rb"""\A\Z | c45spark_row | <div\ class="c45"> | \A<svg\ [^>]*class="c45spark"
+    | \A\x89PNG(?s:.*)Software\0c45spark | \A%PDF(?s:.*)/Creator\ \(c45spark\)
+    | \A\{"format":\ "c45spark"
     | \Aid,conditions,prediction,coverage
     | \Adigraph\ \{\s+node\ \[fontname=Helvetica\ fontsize=11\ shape=box\ style=rounded\]
     | <!--\ Generated\ by\ graphviz(?s:.*)\ \([\d.e/-]+\)</text>
@@ -25,7 +27,10 @@ def check_export(path: Path, overwrite: bool) -> None:
         raise InputError(f"{path} is a folder. Name a file instead.")
     if path.is_file():
         with path.open("rb") as stream:
-            if not _SIGNS.search(stream.read(_HEAD_BYTES).replace(b"\r\n", b"\n")):
+            head = stream.read(_HEAD_BYTES)
+            if head.startswith(b"%PDF"):  # Its creator is named near the end.
+                head += stream.read()
+            if not _SIGNS.search(head.replace(b"\r\n", b"\n")):
                 raise in_the_way(str(path.parent), [path.name], "an export")
         if not overwrite:
             raise InputError(f"{path} already exists. Add --overwrite to replace it.")

@@ -5,6 +5,7 @@ from .._algorithm.settings import GINI, SQUARED_ERROR
 from .._errors import warn
 from .._model.fitted import Fitted
 from .._model.fitted_tree import FittedTree
+from .._model.schema import DATE, LOCAL_TIMESTAMP, TIMESTAMP
 from .config import FitConfig
 from .dataset import Dataset
 
@@ -19,6 +20,12 @@ def advise(data: Dataset, config: FitConfig, fitted: Fitted) -> None:
             f"The model tests {fitted.schema.features[feature].name!r}, which looks like an ID: "
             "nearly every row has its own value. If it is one, name it in excludeCols."
         )
+    for column in (fitted.schema.features[feature] for feature in fitted.used_features):
+        if column.kind in (DATE, TIMESTAMP, LOCAL_TIMESTAMP):
+            warn(
+                f"The model tests the {column.kind} {column.name!r}, on which all later rows fall "
+                "on one side. Name it in excludeCols, or derive an age, a month or a weekday."
+            )
     if isinstance(fitted, FittedTree):
         _warn_of_size(fitted, config)
         if not config.growth.settings.learned_missing:
@@ -59,8 +66,10 @@ def _warn_of_size(fitted: FittedTree, config: FitConfig) -> None:
         advice = (
             "the label has one value"
             if len(fitted.schema.classes) == 1
-            else "no test was worth keeping. For a rare class try classWeights='balanced'; "
-            "with small weights, lower minInstancesPerNode"
+            else "no test was worth keeping. "
+            + "To rank rows by a rare class, use CompactTreeClassifier. "
+            * (pruning.collapse and not fitted.schema.regression)
+            + "With few rows or small weights, lower minInstancesPerNode"
         )
         warn(f"The tree is a single leaf, and predicts the same for every row: {advice}.")
     elif (
@@ -69,6 +78,6 @@ def _warn_of_size(fitted: FittedTree, config: FitConfig) -> None:
         and not pruning.max_leaves
     ):
         warn(
-            f"The tree has {fitted.leaf_count:,} leaves, too many to read. Try maxLeaves=100, or "
-            "pruning='cost_complexity', which is often more accurate on large tables too."
+            f"The tree has {fitted.leaf_count:,} leaves, too many to read. Try "
+            "CompactTreeClassifier, or pruning='cost_complexity', which is often more accurate too."
         )

@@ -1,11 +1,13 @@
 """All that a read, and then a fit, is asked to do."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from .._algorithm.learner import Pruning
 from .._algorithm.settings import SQUARED_ERROR, Settings
 from .._data.columns import ColumnSpec
 from .._model.classes import ClassWeights, Costs
+from .._model.schema import Value
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +33,10 @@ class GrowthConfig:
     seed: int = 0
     local_rows: int | None = None
     histogram_bytes: int = 0
+    best_first: bool = False
+    uses_order: bool = False  # Ordered categories are cut by rank.
+    monotone: Mapping[str, int] | None = None
+    monotone_class: Value | None = None  # The class whose probability `monotone` speaks of.
 
     @property
     def regression(self) -> bool:
@@ -43,4 +49,8 @@ class FitConfig:
     pruning: Pruning
     costs: Costs | None = None
     smoothing: float = 0.0
+    shrinkage: float = 0.0
+    thresholds: Sequence[float] | None = None
+    positive_class: Value | None = None
+    display_names: Mapping[str, str] | None = None
     sample_rows: int = 0  # Above 0 for a rule set.

@@ -14,10 +14,11 @@ from .._algorithm.settings import Settings
 from .._backends.interface import Backend, Merge, Message, Partitions
 from .._data.blocks import Block, Cells, Checksum, Layout, changed_input
 from .._data.columns import choose_columns
-from .._data.encoding import complete_features
+from .._data.encoding import complete_features, distributions
 from .._data.profile import HELD_OUT, TRAINING, Limits, Profile
 from .._data.row_keys import CONTENT_KEYS, RowKeys, count_copies
 from .._errors import InputError, warn
+from .._model.drift import Distribution
 from .._model.schema import WHOLE_TYPES
 from .config import DataConfig
 from .progress import Progress
@@ -69,6 +70,7 @@ class Dataset:
         self._check_rows()
         self.encoder = complete_features(self.layout, self.profile, config.min_category_weight)
         self.blocks = self._in_tasks(backend.select(scanned, TRAINING), sizes)
+        self._binned: dict[bool, Partitions] = {}
         self._marked = backend.select(scanned, HELD_OUT)
 
     @property
@@ -76,26 +78,33 @@ class Dataset:
         """How many rows a task can take without strain."""
         return min(_TASK_ROWS, _TASK_CELLS // len(self.encoder.features))
 
-    @cached_property
-    def bins(self) -> Bins:
+    def bins(self, is_round: bool) -> Bins:
+        """With `is_round`, the bins end at round numbers."""
         edges, exact = [], []
         for column, index in zip(self.encoder.features, self.encoder.indexes, strict=True):
-            edges.append(np.empty(0) if column.is_categorical else self.profile.edges[index])
+            edges.append(
+                np.empty(0) if column.is_categorical else self.profile.edges[is_round][index]
+            )
             exact.append(column.is_categorical or self.profile.distinct[index] is not None)
         categories = [column.code_count for column in self.encoder.features]
         return Bins(describe_features(categories, self.rows, Settings()), edges, np.array(exact))
 
-    @cached_property
-    def binned(self) -> Partitions:
+    def binned(self, is_round: bool) -> Partitions:
         """BinnedBlocks, about a quarter the size of the blocks."""
-        encoder, bins, layout = self.encoder, self.bins, self.layout
+        if is_round not in self._binned:
+            encoder, bins, layout = self.encoder, self.bins(is_round), self.layout
 
-        def to_bins(messages: Iterator[Message]) -> Iterator[Message]:
-            for key, block in messages:
-                cells = bins.encode(encoder.values(block))
-                yield Message(key, BinnedBlock(cells, block.labels_only(layout)))
+            def to_bins(messages: Iterator[Message]) -> Iterator[Message]:
+                for key, block in messages:
+                    cells = bins.encode(encoder.values(block))
+                    yield Message(key, BinnedBlock(cells, block.labels_only(layout)))
 
-        return self.backend.keep(self.backend.map(self.blocks, to_bins))
+            self._binned[is_round] = self.backend.keep(self.backend.map(self.blocks, to_bins))
+        return self._binned[is_round]
+
+    @cached_property
+    def distributions(self) -> list[Distribution]:
+        return distributions(self.encoder, self.profile)
 
     @cached_property
     def row_keys(self) -> RowKeys:

@@ -1,20 +1,81 @@
 """Passes that score a table with a fitted model, and add up what the metrics need."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
+from .._algorithm.jit import Array
 from .._algorithm.routing import Rows
-from .._backends.interface import Backend, Message
+from .._backends.interface import Backend, Merge, Message, fold
 from .._data.blocks import Cells, has_label, row_weights
 from .._data.columns import check_columns, check_kind
 from .._data.encoding import ScoringEncoder
+from .._errors import InputError, warn
+from .._model.drift import Distribution, drift_table, no_profile
 from .._model.fitted import Fitted
 from .._model.metrics import ClassificationSums, RegressionSums, Sums, checked, new_sums
 from .._model.schema import NUMBER, Column
 from .._model.unseen import Unseen
 
+Labelled = tuple[Rows, Array, Cells]  # Encoded rows, which of them have a label, and their cells.
+
 
 def evaluate(backend: Backend, fitted: Fitted, label: Column, weight: str | None = None) -> Sums:
+    def count(parts: Iterator[Labelled]) -> Sums:
+        sums = new_sums(label, fitted.positive)
+        for rows, labelled, cells in parts:
+            if isinstance(sums, ClassificationSums):
+                sums.unseen.add(cells.texts[-1].as_arrow(), rows.targets)
+            add_scores(sums, fitted, rows, labelled)
+        return sums
+
+    sums = _sum_labelled(backend, fitted, label, weight, count, lambda one, other: one.merge(other))
+    return checked(sums, label)
+
+
+def count_by_node(
+    backend: Backend, fitted: Fitted, label: Column, weight: str | None = None
+) -> Array:
+    """Sums over the rows that end at each node. A shared row counts where most of it ends.
+
+    They are (nodes, classes + 1) weights, the last of unseen labels. For regression they are
+    (nodes, 3): the weighted sums of the powers 0, 1 and 2 of the label less the node's mean.
+    """
+    shape = len(fitted.estimates), len(label.categories) + 1 if label.is_categorical else 3
+
+    def count(parts: Iterator[Labelled]) -> Array:
+        sums = np.zeros(shape)
+        for rows, labelled, _ in parts:
+            nodes = fitted.score(rows.values).node_ids[labelled]
+            targets, weights = rows.targets[labelled], rows.weights[labelled]
+            if label.is_categorical:
+                np.add.at(sums, (nodes, targets.astype(np.intp)), weights)
+            else:
+                misses = targets - fitted.estimates[nodes, 0]
+                np.add.at(sums, nodes, weights[:, None] * misses[:, None] ** np.arange(3))
+        return sums
+
+    sums = _sum_labelled(backend, fitted, label, weight, count, np.add)
+    if sums is None or not sums[:, :-1].any():
+        raise InputError(
+            f"The table is empty, or has no label in {label.name!r} that the model knows."
+        )
+    if label.is_categorical and sums[:, -1].any():
+        warn(f"{sums[:, -1].sum() / sums.sum():.1%} of the labels in {label.name!r} are unseen.")
+    return np.asarray(sums)
+
+
+def _sum_labelled(
+    backend: Backend,
+    fitted: Fitted,
+    label: Column,
+    weight: str | None,
+    count: Callable[[Iterator[Labelled]], Any],
+    merge: Merge,
+) -> Any:
+    """Merge each task's count of its rows, and warn if many of their values are unseen."""
     encoder = ScoringEncoder(fitted.schema, fitted.used_features, label, weight)
     layout = encoder.layout
     check_columns(backend.fields, layout.schema)
@@ -22,25 +83,54 @@ def evaluate(backend: Backend, fitted: Fitted, label: Column, weight: str | None
     if weight:
         backend.fields.require(weight, "weightCol", (NUMBER,))
 
-    def count(_: int, parts: Iterator[Cells]) -> Iterator[Message]:
-        sums, unseen = new_sums(label), fitted.count_unseen()
-        for cells in parts:
-            if isinstance(sums, ClassificationSums):
-                targets = cells.texts[-1].encode(label)
-                sums.unseen.add(cells.texts[-1].as_arrow(), targets)
-            else:
-                targets = cells.numbers[-1]
+    def scan(_: int, parts: Iterator[Cells]) -> Iterator[Message]:
+        unseen = fitted.count_unseen()
+
+        def encode(cells: Cells) -> Labelled:
+            targets = cells.texts[-1].encode(label) if label.is_categorical else cells.numbers[-1]
             rows = Rows(encoder.values(cells, unseen), targets, 1.0 * row_weights(cells, layout))
-            add_scores(sums, fitted, rows, has_label(cells, layout))
-        yield Message(0, (sums, unseen))
+            return rows, has_label(cells, layout), cells
 
-    def merge(one: tuple[Any, Unseen], other: tuple[Any, Unseen]) -> tuple[Sums, Unseen]:
-        return one[0].merge(other[0]), one[1].merge(other[1])
+        yield Message(0, (count(map(encode, parts)), unseen))
 
-    sums, unseen = backend.reduce(backend.read(layout, count), merge) or (None, None)
+    def merge_pairs(one: tuple[Any, Unseen], other: tuple[Any, Unseen]) -> tuple[Any, Unseen]:
+        return merge(one[0], other[0]), one[1].merge(other[1])
+
+    total, unseen = backend.reduce(backend.read(layout, scan), merge_pairs) or (None, None)
     if unseen:
         unseen.warn()
-    return checked(sums, label)
+    return total
+
+
+def measure_drift(backend: Backend, fitted: Fitted) -> pd.DataFrame:
+    """A feature that the model does not test may be absent, and is then missing in every row."""
+    schema, profile = fitted.schema, fitted.profile
+    if profile is None:
+        raise no_profile()
+    present = [
+        index
+        for index, column in enumerate(schema.features)
+        if schema.vector or column.name in backend.fields or index in fitted.used_features
+    ]
+    encoder = ScoringEncoder(schema, present)
+    check_columns(backend.fields, encoder.layout.schema)
+
+    def merge(one: list[Array], other: list[Array]) -> list[Array]:
+        return list(map(np.add, one, other))
+
+    def count(cells: Cells) -> list[Array]:
+        values = encoder.values(cells)
+        values[np.setdiff1d(range(len(values)), present)] = np.nan
+        return list(map(Distribution.count, profile, values))
+
+    def scan(_: int, parts: Iterator[Cells]) -> Iterator[Message]:
+        if total := fold((Message(0, count(cells)) for cells in parts), merge):
+            yield Message(0, total)
+
+    counts = backend.reduce(backend.read(encoder.layout, scan), merge)
+    if counts is None:
+        raise InputError("The table is empty. Check the input.")
+    return drift_table(schema.features, profile, counts)
 
 
 def add_scores(sums: Sums, fitted: Fitted, rows: Rows, labelled: Any = slice(None)) -> None:

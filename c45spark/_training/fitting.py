@@ -44,7 +44,7 @@ def measure(data: Dataset, models: list[Fitted], draws: Draws) -> list[Sums]:
     view = RowView(data.encoder, models[0].schema.label, draws, data.row_keys)
 
     def count(blocks: Iterator[Block]) -> list[Sums]:
-        sums = [new_sums(view.label) for _ in models]
+        sums = [new_sums(view.label, fitted.positive) for fitted in models]
         for rows in map(view.rows, blocks):
             for own, fitted in zip(sums, models, strict=True):
                 add_scores(own, fitted, rows._replace(weights=1.0 * (rows.weights > 0)))

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._algorithm.assembly import graft
 from .._algorithm.growing import skewed
+from .._algorithm.growing.best_first import plan_splits, planned_tree
 from .._algorithm.growing.histograms import FIRST_SUM, BinnedRows, Counter
 from .._algorithm.growing.levels import split_nodes
 from .._algorithm.jit import Array
@@ -22,9 +23,8 @@ def open_root(training: TrainingSet) -> Tree:
     tree = new_tree(1, training.learner.width)
     tree.nodes["rows"] = training.rows
     if training.learner.regression:
-        tree.stats[0, MEAN] = np.median(
-            training.data.profile.edges[-1][: max(1, len(training.data.profile.edges[-1]) - 1)]
-        )
+        edges = training.data.profile.edges[False][-1]
+        tree.stats[0, MEAN] = np.median(edges[: max(1, len(edges) - 1)])
     return tree
 
 
@@ -45,6 +45,23 @@ def grow_top(training: TrainingSet) -> Tree:
         per_pass = max(1, training.config.histogram_bytes // histogram_bytes(training))
         for first in range(0, len(large), per_pass):
             tree = _split(training, tree, large[first : first + per_pass])
+
+
+def grow_best_first(training: TrainingSet, sizes: list[int]) -> list[Tree]:
+    """A tree of at most each number of leaves. A pass scores all leaves that may be split."""
+    tree, bins, settings = open_root(training), training.bins, training.learner.settings
+    per_pass = max(1, training.config.histogram_bytes // histogram_bytes(training))
+    while True:
+        plans = [plan_splits(tree, size) for size in sizes]
+        waiting = np.unique([node for plan in plans for node in plan.waiting])
+        if not len(waiting):
+            return [planned_tree(tree, plan) for plan in plans]
+        training.progress.report(f"growing level {tree.nodes['depth'][waiting].max()}", 0.0)
+        for first in range(0, len(waiting), per_pass):
+            nodes = waiting[first : first + per_pass]
+            tree = split_nodes(
+                tree, nodes, count_histograms(training, tree, nodes), bins, settings
+            )[0]
 
 
 def histogram_bytes(training: TrainingSet) -> int:
@@ -99,5 +116,5 @@ def _split_skewed(training: TrainingSet, tree: Tree, nodes: Array, histograms: A
             roots[task], histograms[task], BinnedRows.join(parts), bins, settings, small
         )
 
-    subtrees = training.shuffle_and_apply(training.data.binned, len(nodes), partition, split, 0)
+    subtrees = training.shuffle_and_apply(training.binned, len(nodes), partition, split, 0)
     return graft(tree, [(nodes[task : task + 1], subtrees[task]) for task in range(len(nodes))])

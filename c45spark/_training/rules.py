@@ -12,7 +12,6 @@ from .._algorithm.rules.simplify import make_rules
 from .._backends.interface import Message
 from .._data.row_keys import seeded
 from .._data.sample import Sample
-from .._model.classes import cost_table
 from .._model.fitted_rules import FittedRules
 from .config import FitConfig
 from .training_set import TrainingSet
@@ -21,15 +20,13 @@ _ROWS_WITH_SMALLEST_LEAVES = 20_000
 
 
 def fit_rules(training: TrainingSet, config: FitConfig) -> FittedRules:
-    costs = cost_table(config.costs, training.schema.label)
+    fields = training.model_fields(config)
     training.progress.report("making rules from a sample", 0.0)
     rules = _rules_from_sample(training, config)
     training.progress.report("counting each rule's rows", 1.0)
     counts = _count(training, rules)
     return FittedRules(
-        schema=training.schema,
-        smoothing=config.smoothing,
-        costs=costs,
+        **fields,
         rules=rules,
         covered=counts[:-1],
         totals=counts[-1],

@@ -20,9 +20,10 @@ from .._data.encoding import complete_label
 from .._data.row_keys import CONTENT_KEYS, Draw
 from .._data.views import RowView
 from .._data.weights import WeightRange
-from .._model.classes import class_factors
-from .config import GrowthConfig
+from .._model.classes import class_factors, cost_table, positive_index, threshold_list
+from .config import FitConfig, GrowthConfig
 from .dataset import Checked, Dataset, all_held_out
+from .monotone import monotone_directions
 from .progress import Progress
 
 _MOST_ROWS_SHARED_EXACTLY, _LARGE_MIN_FRAGMENT = 50_000, 0.25
@@ -37,6 +38,7 @@ class TrainingSet:
         self.data, self.backend, self.config, self.progress = data, data.backend, config, progress
         label, weights = complete_label(data.layout, data.profile, config.regression)
         self.schema = replace(data.layout.schema, features=data.encoder.features, label=label)
+        self._class_weights = weights
         self._is_drawn = bool(config.validation_fraction) and not data.config.columns.indicator
         if self._is_drawn:
             draws = (*draws, Draw(config.seed, 0, config.validation_fraction, inside=False))
@@ -49,13 +51,47 @@ class TrainingSet:
         if least := self._min_fragment():
             settings = settings._replace(min_fragment=least)
             self.view = replace(self.view, keys=data.row_keys, has_keys=True)
-        categories = [column.code_count for column in self.schema.features]
+        self.directions = monotone_directions(self.schema, self.backend.fields, config)
+        # The features that are cut by rank, with their numbers of codes.
+        self.ranked = {
+            index: column.code_count
+            for index, column in enumerate(self.schema.features)
+            if column.code_count
+            and ((column.ordered and config.uses_order) or self.directions[index])
+        }
+        categories = [
+            column.code_count * (index not in self.ranked)
+            for index, column in enumerate(self.schema.features)
+        ]
         features = describe_features(categories, self.rows, settings)
+        features["direction"] = self.directions
         self.learner = Learner(features, len(label.categories) or 2, settings)
 
     @cached_property
     def bins(self) -> Bins:
-        return replace(self.data.bins, features=self.learner.features)
+        bins = self.data.bins(self.config.settings.round_thresholds)
+        edges = [
+            np.arange(float(self.ranked[index])) if index in self.ranked else own
+            for index, own in enumerate(bins.edges)
+        ]
+        return replace(bins, features=self.learner.features, edges=edges)
+
+    @property
+    def binned(self) -> Partitions:
+        return self.data.binned(self.config.settings.round_thresholds)
+
+    def model_fields(self, config: FitConfig) -> dict[str, Any]:
+        """What every kind of fitted model takes from the data and the config."""
+        label = self.schema.label
+        return {
+            "schema": self.schema,
+            "smoothing": config.smoothing,
+            "costs": cost_table(config.costs, label),
+            "thresholds": threshold_list(config.thresholds, label, config.costs),
+            "positive": positive_index(config.positive_class, label, self._class_weights),
+            "profile": self.data.distributions,
+            "display_names": config.display_names,
+        }
 
     @property
     def local_rows(self) -> int:
@@ -80,7 +116,7 @@ class TrainingSet:
         def count_binned(blocks: Iterator[Any]) -> Array:
             return count(view.binned_rows(*block) for block in blocks)
 
-        return np.asarray(self.data.sum(self.data.binned, count_binned, np.add, size))
+        return np.asarray(self.data.sum(self.binned, count_binned, np.add, size))
 
     def sum_held_out(
         self, count: Callable[[Iterator[Rows]], Any], merge: Merge, size: float

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from .._algorithm.assembly import with_ranks_as_routes
 from .._algorithm.growing import observed
 from .._algorithm.jit import Array
 from .._algorithm.learner import Pruning
@@ -13,24 +14,28 @@ from .._algorithm.routing import Rows
 from .._algorithm.tree import Tree
 from .._data.blocks import Block
 from .._errors import warn
-from .._model.classes import cost_table
 from .._model.fitted_tree import FittedTree
 from .config import FitConfig
 from .finishing import finish_small_nodes, fit_in_one_task
-from .levels import grow_top
+from .levels import grow_best_first, grow_top
 from .training_set import TrainingSet
 
 
 def fit_trees(training: TrainingSet, configs: list[FitConfig]) -> list[FittedTree]:
     """The configs must all have the training set's growth config."""
-    costs = [cost_table(config.costs, training.schema.label) for config in configs]
-    prunings = list(dict.fromkeys(config.pruning.by_counts for config in configs))
+    fields = list(map(training.model_fields, configs))  # Wrong params are refused before growth.
+
+    def shared_part(pruning: Pruning) -> Pruning:
+        limit = pruning.max_leaves if training.config.best_first else None
+        return replace(pruning.by_counts, max_leaves=limit)
+
+    prunings = list(dict.fromkeys(shared_part(config.pruning) for config in configs))
     trees = _grow(training, prunings)
     if training.held_out_rows:
         training.progress.report("counting held-out rows")
         _record_held_out_errors(training, trees)
     fitted = []
-    for config, own_costs in zip(configs, costs, strict=True):
+    for config, own_fields in zip(configs, fields, strict=True):
         pruning = config.pruning
         if pruning.needs_held_out_rows and not training.held_out_rows:
             warn(
@@ -39,13 +44,13 @@ def fit_trees(training: TrainingSet, configs: list[FitConfig]) -> list[FittedTre
             )
             pruning = replace(pruning, method="none")
         learner = replace(training.learner, pruning=pruning)
-        tree, path = learner.cut_to_size(trees[prunings.index(pruning.by_counts)])
+        tree, path = learner.cut_to_size(trees[prunings.index(shared_part(pruning))])
         fitted.append(
             FittedTree(
-                schema=training.schema,
-                smoothing=config.smoothing,
-                costs=own_costs,
-                tree=tree,
+                **own_fields,
+                tree=with_ranks_as_routes(tree, training.ranked),
+                shrinkage=config.shrinkage,
+                directions=training.directions,
                 criterion=learner.settings.criterion,
                 has_held_out_errors=training.held_out_rows > 0,
                 grown_path=path,
@@ -59,19 +64,23 @@ def _grow(training: TrainingSet, prunings: list[Pruning]) -> list[Tree]:
         training.progress,
         [replace(training.learner, pruning=each) for each in prunings],
     )
-    if training.rows <= training.local_rows:
+    if training.config.best_first:
+        grown = grow_best_first(training, [int(each.max_leaves or 0) for each in prunings])
+        trees = [learner.assemble(tree, []) for learner, tree in zip(learners, grown, strict=True)]
+    elif training.rows <= training.local_rows:
         progress.report("growing the tree in one task", 0.0)
         return fit_in_one_task(training, prunings)
-    top = grow_top(training)
-    progress.report("finishing small nodes")
-    if training.backend.on_one_machine:
-        learners[0].compile()  # Tasks share the driver's cache, and would each compile.
-    forests = finish_small_nodes(training, top, prunings)
-    progress.report("pruning", 1.0)
-    trees = [
-        learner.assemble(top, [(nodes, pruned[index]) for nodes, pruned in forests])
-        for index, learner in enumerate(learners)
-    ]
+    else:
+        top = grow_top(training)
+        progress.report("finishing small nodes")
+        if training.backend.on_one_machine:
+            learners[0].compile()  # Tasks share the driver's cache, and would each compile.
+        forests = finish_small_nodes(training, top, prunings)
+        progress.report("pruning", 1.0)
+        trees = [
+            learner.assemble(top, [(nodes, pruned[index]) for nodes, pruned in forests])
+            for index, learner in enumerate(learners)
+        ]
     if training.learner.settings.observes_thresholds:
         progress.report("moving thresholds to observed values")
         _observe_thresholds(training, trees)
@@ -79,14 +88,14 @@ def _grow(training: TrainingSet, prunings: list[Pruning]) -> list[Tree]:
 
 
 def _observe_thresholds(training: TrainingSet, trees: list[Tree]) -> None:
-    bounds, indexes = observed.threshold_bounds(trees), training.data.encoder.indexes
+    bounds, encoder = observed.threshold_bounds(trees), training.data.encoder
     if not bounds:
         return
 
     def note(blocks: Iterator[Block]) -> observed.Bounds:
         nearest = observed.nothing_seen(bounds)
         for block in blocks:
-            values = {feature: block.numbers[indexes[feature]] for feature in bounds}
+            values = {feature: encoder.column(block, feature) for feature in bounds}
             observed.note_values(bounds, values, nearest)
         return nearest
 

@@ -1,8 +1,7 @@
-"""DOT and SVG, through Graphviz."""
+"""The model as a Graphviz graph."""
 
 import graphviz
 
-from .._errors import InputError
 from .._model.fitted import Fitted
 from .._model.fitted_rules import FittedRules
 from .._model.fitted_tree import FittedTree
@@ -11,42 +10,25 @@ from .palette import colour
 from .text import rules_shown
 from .words import Words, counted
 
-_MOST_NODES_DRAWN = 300
 
-
-def to_dot(fitted: Fitted, max_depth: int | None) -> str:
-    return str(_graph(fitted, max_depth, None).source)
-
-
-def to_svg(fitted: Fitted, max_depth: int | None) -> str:
-    try:
-        return str(
-            _graph(fitted, max_depth, _MOST_NODES_DRAWN).pipe(format="svg", encoding="utf-8")
-        )
-    except graphviz.ExecutableNotFound:
-        raise InputError(
-            "SVG needs Graphviz's dot program. Install Graphviz, or export HTML."
-        ) from None
-
-
-def _graph(fitted: Fitted, max_depth: int | None, max_nodes: int | None) -> graphviz.Digraph:
+def to_dot(fitted: Fitted, max_depth: int | None, scores: bool) -> str:
     font = {"fontname": "Helvetica", "fontsize": "11"}
     graph = graphviz.Digraph(node_attr={"shape": "box", "style": "rounded", **font}, edge_attr=font)
     if isinstance(fitted, FittedTree):
-        _add_tree(graph, fitted, max_depth, max_nodes)
+        _add_tree(graph, fitted, max_depth, scores)
     elif isinstance(fitted, FittedRules):
-        _add_rules(graph, fitted, rules_shown(fitted, max_depth)[: max_nodes and max_nodes // 2])
-    return graph
+        _add_rules(graph, fitted, rules_shown(fitted, max_depth))
+    return str(graph.source)
 
 
 def _add_tree(
-    graph: graphviz.Digraph, fitted: FittedTree, max_depth: int | None, max_nodes: int | None
+    graph: graphviz.Digraph, fitted: FittedTree, max_depth: int | None, scores: bool
 ) -> None:
     words = Words(fitted, brief=True)
-    for line in outline(fitted, max_depth, max_nodes):
+    for line in outline(fitted, max_depth):
         if line.opened:
             name = words.name(fitted.tree.nodes["feature"][line.node])
-            graph.node(str(line.node), _label(name, *words.scores(line.node)))
+            graph.node(str(line.node), _label(name, *words.scores(line.node) * scores))
         else:
             _add_outcome(
                 graph,

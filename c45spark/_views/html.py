@@ -10,6 +10,8 @@ from .._model.fitted import Fitted
 from .._model.fitted_tree import FittedTree
 from .outline import Line, outline
 from .palette import colour
+from .picture.layout import lay_out
+from .picture.svg import to_svg
 from .tables import rule_table
 from .text import size_in_words
 from .words import Words, amount, counted, plain
@@ -22,29 +24,41 @@ _OPEN_LEVELS = 4
 _MOST_FEATURES, _MOST_CLASSES = 30, 40
 
 
-def to_page(fitted: Fitted, max_depth: int | None) -> str:
-    title = escape(plain(fitted.schema.label.name))
-    parts = [f"<h1>Predicting {title}</h1>", _overview(fitted)]
+def to_page(fitted: Fitted, max_depth: int | None, scores: bool) -> str:
+    parts = [_overview(fitted)]
     if isinstance(fitted, FittedTree):
-        parts += ["<h2>Tree</h2>", _tree(fitted, max_depth, _PAGE_NODES)]
+        parts += [
+            "<h2>Tree</h2>",
+            picture(fitted, max_depth, scores),
+            _tree(fitted, max_depth, _PAGE_NODES, scores),
+        ]
     limit = _PAGE_RULES if max_depth is None or isinstance(fitted, FittedTree) else max_depth
     parts += [
         "<h2>Feature importances</h2>",
-        _importances(fitted),
+        importances(fitted),
         "<h2>Rules</h2>",
         _rules(fitted, limit, max_depth),
     ]
-    head = f"<head>{_META}<title>{title}</title></head>"
-    return f'<!DOCTYPE html>\n<html lang="en">{head}<body>{_styled(parts)}</body></html>\n'
+    return page(f"Predicting {Words(fitted).shown_name(fitted.schema.label.name)}", parts)
 
 
 def to_notebook_cell(fitted: Fitted) -> str:
-    body = (
-        _tree(fitted, None, _CELL_NODES)
-        if isinstance(fitted, FittedTree)
-        else _rules(fitted, _CELL_RULES, None)
+    if not isinstance(fitted, FittedTree):
+        return _styled([_overview(fitted), _rules(fitted, _CELL_RULES, None)])
+    outlined = _overview(fitted) + _tree(fitted, None, _CELL_NODES, False)
+    return _styled(
+        [picture(fitted, None), f"<details><summary>As an outline</summary>{outlined}</details>"]
     )
-    return _styled([_overview(fitted), body])
+
+
+def page(title: str, parts: list[str]) -> str:
+    head = f"<head>{_META}<title>{escape(title)}</title></head>"
+    body = _styled([f"<h1>{escape(title)}</h1>", *parts])
+    return f'<!DOCTYPE html>\n<html lang="en">{head}<body>{body}</body></html>\n'
+
+
+def picture(fitted: Fitted, max_depth: int | None, scores: bool = False) -> str:
+    return f'<div class="picture">{to_svg(lay_out(fitted, max_depth, scores))}</div>'
 
 
 def _styled(parts: list[str]) -> str:
@@ -63,15 +77,15 @@ def _overview(fitted: Fitted) -> str:
     return f'<p class="quiet">{size}</p><p>{" ".join(keys)}</p>'
 
 
-def _tree(fitted: FittedTree, max_depth: int | None, max_nodes: int) -> str:
+def _tree(fitted: FittedTree, max_depth: int | None, max_nodes: int, scores: bool) -> str:
     levels = _MOST_LEVELS if max_depth is None else min(max_depth, _MOST_LEVELS)
     lines = list(outline(fitted, levels, max_nodes))
     hidden = sum(line.hidden for line in lines)
     note = f"Showing the top {counted(len(lines), 'node')}; {hidden:,} more are left out."
-    return f'<p class="quiet">{note}</p>' * bool(hidden) + "".join(_nested(fitted, lines))
+    return f'<p class="quiet">{note}</p>' * bool(hidden) + "".join(_nested(fitted, lines, scores))
 
 
-def _nested(fitted: FittedTree, lines: list[Line]) -> Iterator[str]:
+def _nested(fitted: FittedTree, lines: list[Line], scores: bool) -> Iterator[str]:
     words, depth = Words(fitted, brief=True), 0
     for line in lines:
         yield "</div></details>" * (depth - line.depth)
@@ -83,7 +97,7 @@ def _nested(fitted: FittedTree, lines: list[Line]) -> Iterator[str]:
         if line.opened:
             why = f'<span class="why">{escape("; ".join(words.scores(line.node)))}</span>'
             state = " open" * (line.depth < _OPEN_LEVELS)
-            yield f'<details{state}><summary>{text}{why}</summary><div class="branches">'
+            yield f'<details{state}><summary>{text}{why * scores}</summary><div class="branches">'
         else:
             more = f'<span class="more">{counted(line.hidden, "more node")} left out</span>'
             yield f'<div class="end">{text}{more * bool(line.hidden)}</div>'
@@ -106,17 +120,17 @@ def _bar(shares: Iterable[tuple[int, float]], kind: str = "bar") -> str:
     return f'<span class="{kind}">{"".join(parts)}</span>'
 
 
-def _importances(fitted: Fitted) -> str:
+def importances(fitted: Fitted) -> str:
     shares = fitted.importances
     used = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
     rows = [
         (
-            escape(plain(fitted.schema.features[feature].name)),
+            escape(Words(fitted).name(feature)),
             _bar([(0, shares[feature])], "bar wide") + f"{shares[feature]:.1%}",
         )
         for feature in used[:_MOST_FEATURES]
     ]
-    return _table(("feature", "importance"), rows, len(used) - len(rows), "feature")
+    return html_table(("feature", "importance"), rows, len(used) - len(rows), "feature")
 
 
 def _rules(fitted: Fitted, limit: int, max_depth: int | None) -> str:
@@ -140,10 +154,12 @@ def _rules(fitted: Fitted, limit: int, max_depth: int | None) -> str:
         for node_id, conditions, _, coverage, errors, confidence, lift in table.itertuples()
     ]
     figures = ("squared error",) if fitted.schema.regression else ("errors", "confidence", "lift")
-    return _table(("id", "if", "then", "coverage", *figures), rows, len(every) - len(rows), "rule")
+    return html_table(
+        ("id", "if", "then", "coverage", *figures), rows, len(every) - len(rows), "rule"
+    )
 
 
-def _table(
+def html_table(
     header: tuple[str, ...], rows: Iterable[tuple[str, ...]], left_out: int, noun: str
 ) -> str:
     head = "".join(f"<th>{name}</th>" for name in header)

@@ -25,6 +25,7 @@ def to_json(fitted: Fitted, max_depth: int | None) -> str:
         "label": schema.label.name,
         "classes": None if schema.regression else list(map(_plain, schema.classes)),
         "costMatrix": None if fitted.costs is None else fitted.costs.tolist(),
+        "thresholds": None if fitted.thresholds is None else fitted.thresholds.tolist(),
         "features": [
             {
                 "name": column.name,

@@ -12,14 +12,21 @@ from .._model.conditions import Condition, merge_conditions
 from .._model.fitted import Fitted
 from .._model.fitted_rules import FittedRules
 from .._model.fitted_tree import FittedTree
+from .._model.schema import Column
 from .words import DEFAULT_RULE, Words
 
 _MOST_PARTS = 8  # of a shared row that are spelled out
+LACKS = ("", "unknown", "unseen")
+
+
+def lack_of(column: Column, values: Array) -> Array:
+    """For each value, the index in LACKS of why a test cannot read it."""
+    return np.asarray(np.isnan(values) + 2 * (column.is_categorical & (values == UNSEEN)))
 
 
 class Paths:
     def __init__(self, fitted: Fitted) -> None:
-        self._fitted, self._words = fitted, Words(fitted)
+        self._fitted, self._words = fitted, Words(fitted, brief=isinstance(fitted, FittedTree))
         self._whole = lru_cache(1 << 17)(self._whole_path)
 
     def explain(self, values: Array, node_ids: Array) -> pa.Array:
@@ -35,7 +42,34 @@ class Paths:
                     row = parts["row"][0]
                     inverse[row] = len(texts)
                     texts.append(self._shared_path(self._fitted, parts, values[:, row]))
+        elif isinstance(self._fitted, FittedTree):
+            self._name_lacks(self._fitted, values, node_ids, texts, inverse)
         return pa.array(texts, pa.string()).take(inverse)
+
+    def _name_lacks(
+        self, fitted: FittedTree, values: Array, node_ids: Array, texts: list[str], inverse: Array
+    ) -> None:
+        """Where a value could not be read, say so in place of the condition that it joined."""
+        used = fitted.used_features
+        lacks = np.array(
+            [lack_of(fitted.schema.features[each], values[each]) for each in used], np.int32
+        )
+        rows = np.flatnonzero(lacks.any(axis=0)) if used else np.empty(0, int)
+        if not len(rows):
+            return
+        patterns, indexes = np.unique(
+            np.vstack([node_ids[rows], lacks[:, rows]]).T, axis=0, return_inverse=True
+        )
+        inverse[rows] = len(texts) + indexes.ravel()
+        for pattern, path in zip(patterns, fitted.conditions_of(patterns[:, 0]), strict=True):
+            own = (LACKS[pattern[1 + used.index(step.feature)]] for step in path)
+            steps = (
+                f"{self._words.name(step.feature)} is {lack}"
+                if lack
+                else self._words.condition(step)
+                for step, lack in zip(path, own, strict=True)
+            )
+            texts.append(" and ".join(steps))
 
     def _whole_path(self, node_id: int) -> str:
         if isinstance(self._fitted, FittedRules):
@@ -55,9 +89,7 @@ class Paths:
 
     def _lack(self, feature: int, values: Array) -> str:
         """Why a test cannot read the row's value, or nothing if it can."""
-        if self._fitted.schema.features[feature].is_categorical and values[feature] == UNSEEN:
-            return "unseen"
-        return "unknown" if np.isnan(values[feature]) else ""
+        return LACKS[int(lack_of(self._fitted.schema.features[feature], values[feature]))]
 
     def _shared_path(self, fitted: FittedTree, parts: Array, values: Array) -> str:
         heaviest = parts[np.lexsort((parts["node"], -parts["weight"]))][:_MOST_PARTS]

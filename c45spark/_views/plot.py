@@ -1,6 +1,6 @@
 """The pruning path as a chart."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, cast
 
 import pandas as pd
 
@@ -10,13 +10,18 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def plot_path(path: pd.DataFrame, leaves: int) -> "Figure":
+def pyplot_or_advice() -> Any:
     try:
         from matplotlib import pyplot
     except ModuleNotFoundError:
         raise InputError(
             "The plot needs matplotlib. Install it with: pip install matplotlib"
         ) from None
+    return pyplot
+
+
+def plot_path(path: pd.DataFrame, leaves: int) -> "Figure":
+    pyplot = pyplot_or_advice()
     curves = {"heldOutError": "held-out error", "impurity": "training impurity"}
     curves = {column: name for column, name in curves.items() if column in path}
     # An error and an impurity have different units, so each has a panel of its own.
@@ -34,4 +39,4 @@ def plot_path(path: pd.DataFrame, leaves: int) -> "Figure":
     panels[-1, 0].set(xlabel="leaves")
     panels[0, 0].legend()
     pyplot.close(figure)  # or a notebook would show it twice
-    return figure
+    return cast("Figure", figure)

@@ -1,14 +1,18 @@
 """Names, values, conditions and predictions in words."""
 
 import json
+import math
 from collections.abc import Iterable
 from datetime import date
+from functools import cached_property
+
+import numpy as np
 
 from .._algorithm.jit import Array
 from .._model.conditions import Condition
 from .._model.fitted import Fitted
 from .._model.fitted_tree import FittedTree
-from .._model.schema import Value, value_text
+from .._model.schema import NUMBER, Value, value_text
 
 DEFAULT_RULE = "otherwise"
 _UNKNOWN = "is unknown"
@@ -26,6 +30,13 @@ def amount(weight: float) -> str:
     return f"{weight:.2g}" if 0 < weight < 0.05 and weight > 1e-9 else f"{max(weight, 0):.1f}"
 
 
+def percent(share: float) -> str:
+    """It says 0% or 100% only where that is exact."""
+    if 0 < min(share, 1 - share) < 0.0005:
+        return "<0.1%" if share < 0.5 else ">99.9%"
+    return f"{share:.1%}"
+
+
 def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
@@ -39,7 +50,31 @@ class Words:
         self._known: dict[Condition, str] = {}
 
     def name(self, feature: int) -> str:
-        return plain(self._schema.features[feature].name)
+        return self.shown_name(self._schema.features[feature].name)
+
+    def shown_name(self, name: str) -> str:
+        shown = (self._fitted.display_names or {}).get(name)
+        return shown if shown and shown.isprintable() else plain(shown or name)
+
+    def outcome_name(self) -> str:
+        """What the rates are of."""
+        label, positive = self.shown_name(self._schema.label.name), self._fitted.positive
+        return label if positive is None else f"{label} = {plain(self._schema.classes[positive])}"
+
+    def rate(self, value: float) -> str:
+        """A probability, or a mean to the digits in which the nodes differ."""
+        if not self._schema.regression:
+            return percent(value)
+        return (
+            f"{round(value, self._decimals) + 0.0:,.{max(self._decimals, 0)}f}"
+            if abs(self._decimals) < 10
+            else f"{value:.4g}"
+        )
+
+    @cached_property
+    def _decimals(self) -> int:
+        means = self._fitted.estimates[:, 0]
+        return 3 - math.floor(math.log10(np.ptp(means) or abs(means[0]) or 1))
 
     def all_of(self, conditions: Iterable[Condition]) -> str:
         return " and ".join(map(self.condition, conditions))
@@ -77,10 +112,18 @@ class Words:
         if condition.takes_every_value:
             return "is known"
         codes, negated = sorted(condition.codes or ()), condition.negated
-        if negated and 2 * len(codes) >= column.code_count:
+        if negated and (column.ordered or 2 * len(codes) >= column.code_count):
             codes, negated = condition.allowed(column.code_count), False
         if len(codes) in (0, column.code_count):
             return "is known" if negated or codes else _UNKNOWN
+        if column.ordered and 1 < len(codes) == codes[-1] - codes[0] + 1:
+            first, last = (plain(column.categories[codes[end]]) for end in (0, -1))
+            if codes[0] == 0 or codes[-1] == column.code_count - 1:
+                return f">= {first}" if codes[0] else f"<= {last}"
+            return f"from {first} to {last}"
+        profile = self._fitted.profile
+        if self._most and len(codes) > self._most and profile:  # The heaviest are the ones shown.
+            codes.sort(key=lambda code: -profile[condition.feature].counts[code])
         values = [plain(value) for code in codes for value in column.values_of(code)]
         if len(values) == 1:
             return f"{'!=' if negated else '='} {values[0]}"
@@ -91,14 +134,18 @@ class Words:
     def prediction(self, node_id: int) -> str:
         """Of a node or rule."""
         if self._schema.regression:
-            return f"{self._fitted.estimates[node_id, 0]:.12g}"
+            return f"{round(self._fitted.estimates[node_id, 0], self._decimals + 2) + 0.0:.15g}"
         return plain(self._schema.classes[self._fitted.labels[node_id]])
 
     def outcome(self, node_id: int) -> str:
         """The prediction with its (rows/errors)."""
         weight, errors = self._fitted.weights[node_id], self._fitted.errors[node_id]
         wrong = "" if self._schema.regression or errors < 1e-6 else f"/{amount(errors)}"
-        return f"{self.prediction(node_id)} ({amount(weight)}{wrong})"
+        text, fitted = f"{self.prediction(node_id)} ({amount(weight)}{wrong})", self._fitted
+        if isinstance(fitted, FittedTree) and fitted.is_adjusted and fitted.positive is not None:
+            positive = plain(self._schema.classes[fitted.positive])
+            text += f" [{percent(fitted.rates[node_id])} {positive}]"
+        return text
 
     def scores(self, index: int) -> list[str]:
         """Why a node has its test."""
@@ -112,5 +159,7 @@ class Words:
         return parts
 
     def _threshold(self, feature: int, threshold: float) -> str:
+        if self._schema.features[feature].kind == NUMBER:
+            threshold = self._fitted.shown_threshold(feature, threshold)
         value = self._schema.decode(feature, threshold)
         return str(value) if isinstance(value, date) else value_text(value)

@@ -1,5 +1,6 @@
 """Bins of continuous features, and their position in a histogram."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -44,7 +45,7 @@ def quantile_edges(values: Array, counts: Array, max_bins: int, leeway: float = 
         )
         for shift in (-leeway, 0, leeway)
     )
-    beyond = np.append(values, np.nextafter(values[-1], np.inf))
+    beyond = np.append(values, math.nextafter(values[-1], math.inf))
     edges = values[own]
     _round_each(values[low], beyond[high + 1], edges)
     distinct = np.unique(np.searchsorted(values, edges, side="right"), return_index=True)[1]

@@ -5,6 +5,7 @@ import numpy as np
 from ..learner import Learner
 from ..pruning.estimates import confidence_at
 from ..routing import Rows
+from ..splitting.thresholds import shown_threshold
 from .generalising import generalised_rules
 from .matching import Rules, matching_rows
 from .ordering import order_rules
@@ -14,7 +15,11 @@ from .selecting import rule_bits, select_rules
 def make_rules(learner: Learner, rows: Rows, seed: int) -> Rules:
     """The learner must not prune. The last rule is the default, and has no tests."""
     confidence = confidence_at(learner.pruning.confidence_factor)
-    rules, rates = generalised_rules(learner.fit_locally(rows), rows, confidence)
+    tree = learner.fit_locally(rows)
+    # A rule keeps no training values, so its thresholds take the form in which they are shown.
+    neighbours = tree.nodes[["threshold", "below", "above"]].tolist()
+    tree.nodes["threshold"] = [shown_threshold(*each) for each in neighbours]
+    rules, rates = generalised_rules(tree, rows, confidence)
     bits = rule_bits(rules, rows, learner.features)
     selected = np.zeros(len(rates), bool)
     for label in np.unique(rules.labels):

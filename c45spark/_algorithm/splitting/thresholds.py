@@ -5,6 +5,8 @@ import numpy as np
 from ..jit import Record, helper
 from ..settings import Settings
 
+_NOISE = 2e-15
+_SHOWN_TOLERANCE = 1e-6
 _EXACT_POWERS = 22  # A double holds every power of ten up to this one.
 
 
@@ -18,7 +20,14 @@ def set_threshold(node: Record, low: float, high: float, settings: Settings) -> 
     middle = low / 2 + high / 2
     if settings.round_thresholds:
         middle = roundest(low, high, middle)
-    elif not settings.midpoints:
+    elif settings.midpoints:  # The halves' rounding errors would show as 0.15000000000000002.
+        noise = _NOISE * abs(middle)
+        middle = (
+            roundest(max(low, middle - noise), min(high, middle + noise), middle)
+            if noise
+            else middle
+        )
+    else:
         middle = min(middle + 2e-9 * (high / 2 - low / 2), np.nextafter(high, low))
     node.below, node.above = low, high
     node.threshold = np.inf if high != high else middle if low <= middle < high else low
@@ -40,4 +49,12 @@ def roundest(low: float, high: float, near: float) -> float:
             number = (nearest + step) * power if exponent > 0 else (nearest + step) / power
             if low <= number < high:
                 return float(number)
-    return low
+    return near if low <= near < high else low
+
+
+def shown_threshold(threshold: float, below: float, above: float) -> float:
+    """A shorter number, very near the threshold, that divides the training rows as it does."""
+    margin = _SHOWN_TOLERANCE * abs(threshold)
+    if not (below <= threshold < above and 0 < margin < np.inf) or threshold.is_integer():
+        return threshold
+    return roundest(max(below, threshold - margin), min(above, threshold + margin), threshold)

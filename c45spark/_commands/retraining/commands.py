@@ -88,6 +88,7 @@ def _report_text(report: Report, gates: Gates) -> str:
             for name in gates.metric_names
         )
         lines.append(as_table(rows, ["metric", *sides]))
+    lines += [f"Note: {note}" for note in report["notes"]]
     if "changes" in report:
         lines += ["", *change_lines(report["changes"])]
     return "\n".join(lines)

@@ -12,10 +12,18 @@ _CLASSIFICATION = {
     "accuracy": ("accuracy", True),
     "auc": ("auc", True),
     "f1": ("macroF1", True),
+    "recall": ("recall", True),
     "log_loss": ("logLoss", False),
+    "brier": ("brier", False),
 }
 _REGRESSION = {"r2": ("r2", True), "rmse": ("rmse", False), "mae": ("mae", False)}
-_SIZES = {"min_rows": "rows", "min_held_out_rows": "heldOutRows", "max_leaves": "leaves"}
+_OF_THE_RUN = {
+    "min_rows": "rows",
+    "min_held_out_rows": "heldOutRows",
+    "max_leaves": "leaves",
+    "max_psi": "worstPsi",
+    "max_unseen": "worstUnseen",
+}
 _SLACK = 1e-12
 
 Figures = dict[str, Any]
@@ -25,7 +33,7 @@ class Gates:
     def __init__(self, given: dict[str, str], regression: bool) -> None:
         self._metrics = _REGRESSION if regression else _CLASSIFICATION
         known = [
-            *_SIZES,
+            *_OF_THE_RUN,
             *(
                 gate
                 for name, (_, rises) in self._metrics.items()
@@ -48,10 +56,10 @@ class Gates:
         return [name for name, _ in self._metrics.values()]
 
     def failures(
-        self, sizes: Figures, candidate: Figures | None, current: Figures | None
+        self, run: Figures, candidate: Figures | None, current: Figures | None
     ) -> list[str]:
         """Why the candidate may not be promoted."""
-        measured = {gate: (name, sizes[name]) for gate, name in _SIZES.items() if name in sizes}
+        measured = {gate: (name, run[name]) for gate, name in _OF_THE_RUN.items() if name in run}
         for stem, (name, rises) in self._metrics.items():
             bound, change = _gate_names(stem, rises)
             if candidate:

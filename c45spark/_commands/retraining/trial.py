@@ -1,5 +1,6 @@
 """A candidate, and its comparison with whichever version is current."""
 
+from dataclasses import replace
 from typing import Any
 
 from pyspark.sql import DataFrame
@@ -10,6 +11,7 @@ from ..._backends.spark.fields import SparkFields
 from ..._data.columns import check_kind
 from ..._errors import InputError, warn
 from ..._ml.persistence import restore
+from ..._model.drift import STRONG_PSI
 from ..._storage.store import Store
 from ..reading import read_input
 from ..session import Job
@@ -65,14 +67,15 @@ class Trial:
             report["holdout"] = self._holdout and self._holdout._asdict()
             if report["heldOutRows"]:
                 metrics["candidate"] = self.model.evaluate(held_out).toDict()
-            if current and report["heldOutRows"]:
+            if current:
                 rival: Any = restore(self._store.files, self._store.model_path(current))
                 _check_same_task(rival, self.model)
-                metrics["current"] = (
-                    rival.setLabelCol(self._data.label)
-                    .evaluate(_adapted(held_out, rival, report["notes"]))
-                    .toDict()
-                )
+                report |= _drift(rival, _adapted(self._data.table, rival, []), report["notes"])
+            if current and report["heldOutRows"]:
+                _judge_alike(rival.setLabelCol(self._data.label), self.model)
+                metrics["current"] = rival.evaluate(
+                    _adapted(held_out, rival, report["notes"])
+                ).toDict()
                 report["changes"] = changes(rival._fitted, fitted)
         reasons = self._gates.failures(report, metrics["candidate"], metrics["current"])
         if not reasons and not metrics["candidate"]:
@@ -129,6 +132,33 @@ def _without_key(estimator: Any, holdout: Holdout | None) -> Any:
     ):
         estimator.setExcludeCols(list(dict.fromkeys(estimator.getExcludeCols() + holdout.columns)))
     return estimator
+
+
+def _drift(current: Any, table: DataFrame, notes: list[str]) -> Report:
+    """Of the new data against the current model's training data."""
+    if current._fitted.profile is None:
+        notes.append(
+            "The current model was saved in format 1, and has no profile of its training "
+            "columns. Drift is not measured, and its gates pass, until the next promotion."
+        )
+        return {}
+    drift = current.drift(table)
+    for name, psi in drift[drift["psi"] >= STRONG_PSI][["feature", "psi"]].to_numpy():
+        notes.append(f"Strong drift in {name!r} since the current model: its PSI is {psi:.2f}.")
+    return {
+        "drift": drift.to_dict("records"),
+        "worstPsi": float(drift["psi"].max()),
+        "worstUnseen": float(drift["unseen"].max()),
+    }
+
+
+def _judge_alike(current: Any, candidate: Any) -> None:
+    """Recall must be of one class in both, though another may have become the rarer."""
+    positive, classes = candidate._fitted.positive, current._fitted.schema.classes
+    if positive is not None and candidate.classes[positive] in classes:
+        current._fitted = replace(
+            current._fitted, positive=classes.index(candidate.classes[positive])
+        )
 
 
 def _check_same_task(current: Any, candidate: Any) -> None:

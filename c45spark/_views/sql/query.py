@@ -117,14 +117,15 @@ def _by_leaf(leaves: Iterable[int], values: Iterable[str], gap: str = " ") -> st
 
 def _merits(fitted: Fitted, dialect: Dialect) -> list[str]:
     """As in `Fitted.decide`."""
-    if fitted.costs is None:
+    if fitted.merits is None:
         return [f"p{column}" for column in range(len(fitted.schema.classes))]
-    return [
-        "("
-        + " + ".join(f"p{actual} * {dialect.number(-cost)}" for actual, cost in enumerate(costs))
-        + ")"
-        for costs in (fitted.costs / (fitted.costs.max() or 1)).T.tolist()
-    ]
+    sums = (
+        " + ".join(
+            f"p{actual} * {dialect.number(merit)}" for actual, merit in enumerate(column) if merit
+        )
+        for column in fitted.merits.T.tolist()
+    )
+    return [f"({text or 0})" for text in sums]
 
 
 def _listed(columns: list[str]) -> str:

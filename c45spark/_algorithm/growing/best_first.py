@@ -1,0 +1,50 @@
+"""Best-first growth: always split the leaf whose test saves the most weighted impurity."""
+
+import heapq
+from typing import NamedTuple
+
+import numpy as np
+
+from ..assembly import compact
+from ..tree import LEAF, OPEN, Tree, with_room
+
+
+class Plan(NamedTuple):
+    tests: list[int]  # The nodes that are split.
+    waiting: list[int]  # Open nodes that could still win a split. With none, the plan is final.
+
+
+def plan_splits(tree: Tree, max_leaves: int) -> Plan:
+    """The best-first splits among the nodes whose tests are known so far.
+
+    Open nodes are passed over, so the plan runs ahead and names more of them than the true
+    order would need. A final plan does not depend on that. Of equal savings, the leftmost wins.
+    """
+    nodes, plan, leaves = tree.nodes, Plan([], []), 1
+    candidates: list[tuple[float, tuple[int, ...], int]] = []
+
+    def offer(index: int, path: tuple[int, ...]) -> None:
+        if nodes["feature"][index] == OPEN:
+            plan.waiting.append(index)
+        elif nodes["feature"][index] != LEAF:
+            saving = float(f"{nodes['gain'][index] * nodes['weight'][index]:.9g}")
+            heapq.heappush(candidates, (-saving, path, index))
+
+    offer(0, ())
+    while candidates and leaves < max_leaves:
+        _, path, index = heapq.heappop(candidates)
+        first, count = int(nodes["first_child"][index]), int(nodes["child_count"][index])
+        if leaves + count - 1 <= max_leaves:
+            plan.tests.append(index)
+            leaves += count - 1
+            for branch in range(count if leaves < max_leaves else 0):
+                offer(first + branch, (*path, branch))
+    return plan
+
+
+def planned_tree(tree: Tree, plan: Plan) -> Tree:
+    tree, is_leaf = with_room(tree, 0), np.ones(tree.used[0], bool)
+    is_leaf[plan.tests] = False
+    for field, value in (("feature", LEAF), ("child_count", 0), ("route_count", 0)):
+        tree.nodes[field][is_leaf] = value
+    return compact(tree)

@@ -1,0 +1,70 @@
+"""A rising map from a model's probabilities to the rates that new rows show.
+
+Each distinct probability gets the rate of its rows, shrunk toward a logistic curve through all
+of them (Platt's). So well-filled leaves keep their own rates, and thin ones follow the curve.
+Neighbours that are then out of order are pooled, as in isotonic regression.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._algorithm.jit import Array
+
+_PRIOR_ROWS = 50.0
+_LEAST = 1e-6
+_LEAST_SCORE = 1e-3  # A pure leaf's score is moved this far from 0 or 1, to have a logit.
+
+
+class Calibration(NamedTuple):
+    scores: list[list[float]]  # For each class, in rising order.
+    rates: list[list[float]]
+
+    @staticmethod
+    def fit(probabilities: Array, counts: Array) -> "Calibration":
+        """Both are (nodes, classes): the model's, and those of the rows that ended there."""
+        curves = [
+            _fit_class(probabilities[:, label], counts[:, label], counts.sum(axis=1))
+            for label in range(counts.shape[1])
+        ]
+        return Calibration(
+            *([each.tolist() for each in part] for part in zip(*curves, strict=True))
+        )
+
+    def apply(self, probabilities: Array) -> Array:
+        rates = np.column_stack(list(map(np.interp, probabilities.T, self.scores, self.rates)))
+        return np.asarray(rates / rates.sum(axis=1, keepdims=True))
+
+
+def _fit_class(probabilities: Array, positives: Array, rows: Array) -> tuple[Array, Array]:
+    scores, indexes = np.unique(probabilities.round(12), return_inverse=True)
+    positives, rows = np.bincount(indexes, positives), np.bincount(indexes, rows)
+    curve = _logistic_curve(scores, positives, rows)
+    rates = (positives + _PRIOR_ROWS * curve) / (rows + _PRIOR_ROWS)
+    return scores, _pooled(rates, rows + _LEAST).clip(_LEAST, 1 - _LEAST)
+
+
+def _logistic_curve(scores: Array, positives: Array, rows: Array) -> Array:
+    """Newton's method, on targets that are moved off 0 and 1 so that the fit stays finite."""
+    clipped, negatives = scores.clip(_LEAST_SCORE, 1 - _LEAST_SCORE), rows - positives
+    inputs = np.column_stack([np.ones(len(scores)), np.log(clipped / (1 - clipped))])
+    targets = positives * (1 - 1 / (positives.sum() + 2)) + negatives / (negatives.sum() + 2)
+    ridge, coefficients = np.diag([_LEAST, 1.0]), np.zeros(2)
+    for _ in range(50):
+        curve = 1 / (1 + np.exp(-inputs @ coefficients))
+        slope = inputs.T @ (targets - rows * curve) - ridge @ coefficients
+        step = np.linalg.solve((inputs.T * rows * curve * (1 - curve)) @ inputs + ridge, slope)
+        coefficients += step / max(1.0, np.abs(step).max())
+    return np.asarray(curve)
+
+
+def _pooled(values: Array, weights: Array) -> Array:
+    pools: list[tuple[float, float, int]] = []
+    for value, weight in zip(values.tolist(), weights.tolist(), strict=True):
+        size = 1
+        while pools and pools[-1][0] > value:
+            last, last_weight, last_size = pools.pop()
+            value = (value * weight + last * last_weight) / (weight + last_weight)
+            weight, size = weight + last_weight, size + last_size
+        pools.append((value, weight, size))
+    return np.repeat([pool[0] for pool in pools], [pool[2] for pool in pools])

@@ -1,0 +1,72 @@
+"""A model's profile of its training columns, and how far another table is from it."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from .._algorithm.jit import Array
+from .._errors import InputError
+from .schema import Column
+
+STRONG_PSI = 0.25  # The usual mark in credit scoring.
+_MOST_GROUPS = 10  # Rarer categories are compared as one group.
+_LEAST_SHARE = 1e-4
+
+
+class Distribution(NamedTuple):
+    """The training rows of one column that have a value."""
+
+    edges: list[float]  # The upper ends of a continuous column's bins. One more bin follows.
+    counts: list[int]  # Of each bin or category.
+
+    def count(self, values: Array) -> Array:
+        """The rows in each bin or category, then those that are unseen, and then the missing."""
+        known = values[~np.isnan(values)]
+        if self.edges:
+            cells = np.searchsorted(self.edges, known)
+        else:
+            cells = np.where(known < 0, len(self.counts), known).astype(np.intp)
+        return np.append(
+            np.bincount(cells, minlength=len(self.counts) + 1), len(values) - len(known)
+        )
+
+
+def no_profile() -> InputError:
+    return InputError(
+        "This model was saved in format 1, and has no profile of its training columns. "
+        "Train it again to measure drift."
+    )
+
+
+def drift_table(
+    features: tuple[Column, ...], profile: list[Distribution], counts: list[Array]
+) -> pd.DataFrame:
+    """The worst first. `counts` are what `Distribution.count` gave for each feature."""
+    rows = [
+        (
+            column.name,
+            _stability_index(column, training, found),
+            found[-1] / found.sum(),
+            column.missing_rate,
+            found[-2] / found.sum(),
+        )
+        for column, training, found in zip(features, profile, counts, strict=True)
+    ]
+    table = pd.DataFrame(rows, columns=["feature", "psi", "missing", "trainingMissing", "unseen"])
+    return table.sort_values("psi", ascending=False, kind="stable", ignore_index=True)
+
+
+def _stability_index(column: Column, training: Distribution, found: Array) -> float:
+    """Missing values are one more group. Unseen ones join the rare categories."""
+    known = np.append(training.counts, 0) / max(sum(training.counts), 1) * (1 - column.missing_rate)
+    shares = np.array([np.append(known, column.missing_rate), found / found.sum()])
+    if column.is_categorical:
+        order = np.argsort(-known[:-1], kind="stable")
+        rest = shares[:, [*order[_MOST_GROUPS:], -2]].sum(axis=1)
+        shares = np.column_stack([shares[:, order[:_MOST_GROUPS]], rest, shares[:, -1]])
+    # An empty group counts as half a row, so that a small table does not seem to have drifted.
+    before, after = shares.clip(
+        max(_LEAST_SHARE, 0.5 / min(found.sum(), sum(training.counts) or np.inf))
+    )
+    return float((after - before) @ np.log(after / before))
