@@ -25,7 +25,7 @@ _BENCHMARKS = {
     function.__name__: function
     for function in (
         *(speed.fit, speed.depth10, speed.transform, speed.scale, speed.rules),
-        *(speed.page, speed.small, speed.cold, speed.phases),
+        *(speed.page, speed.small, speed.cold, speed.phases, speed.compact),
         *(shapes.shapes, shapes.skewed, shapes.grouping),
         *(accuracy.choices, accuracy.rare, comparison.compare, comparison.chart),
         *(costs.gaps, costs.many_values, costs.memory, costs.start, costs.tuning, costs.width),

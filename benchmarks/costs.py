@@ -1,5 +1,6 @@
 """What gaps, width, tuning and a new process cost."""
 
+from typing import Any
 import subprocess
 import sys
 import tracemalloc
@@ -97,7 +98,7 @@ def tuning(bench: Bench) -> None:
         parallelism=2,
     )
     learner.fit(table)
-    contenders = {
+    contenders: dict[str, Any] = {
         "tune": partial(tune, learner, table, {"maxLeaves": sizes}, 3),
         "CrossValidator, fit by fit": partial(peer.fit, table),
         "CrossValidator, through fitMultiple": partial(

@@ -74,7 +74,7 @@ def fit_sklearn(table: pd.DataFrame) -> Local:
 
     convert = _as_categories(table)
 
-    def as_codes(rows: pd.DataFrame) -> pd.DataFrame:
+    def as_codes(rows: pd.DataFrame) -> Any:
         return convert(rows).apply(
             lambda cells: cells.cat.codes if cells.dtype == "category" else cells
         )

@@ -14,11 +14,19 @@ from itertools import pairwise
 
 import pyarrow as pa
 from pyspark.ml import Transformer
+from pyspark.sql import DataFrame
 
-from c45spark import C45Classifier, C45RuleClassifier, CARTClassifier, CARTRegressor
+from c45spark import (
+    C45Classifier,
+    C45RuleClassifier,
+    CARTClassifier,
+    CARTRegressor,
+    CompactTreeClassifier,
+)
 
 from .bench import Bench, say, say_quality, say_ratio
 from .peers import fit_mllib
+from .real_tables import flights
 
 _FIRST_FITS = """
 import sys, time
@@ -73,11 +81,35 @@ def transform(bench: Bench) -> None:
     say(f"nodes: {ours.numNodes:,} in C4.5's tree, {nodes:,} in MLlib's")
     models = {"C4.5": ours, "MLlib": theirs, "C4.5 with pathCol": ours.copy().setPathCol("path")}
 
-    def score(model: Transformer) -> None:
-        model.transform(train).write.format("noop").mode("overwrite").save()
-
-    runs = bench.in_turns({name: partial(score, model) for name, model in models.items()})
+    runs = bench.in_turns({name: partial(_score, model, train) for name, model in models.items()})
     say_ratio(runs, "C4.5", "MLlib")
+
+
+def compact(bench: Bench) -> None:
+    """A compact tree beside MLlib at depth 5, its reasons, and its figures on flights."""
+    train, test = bench.tables()
+    fits = bench.in_turns(
+        {
+            "compact": partial(CompactTreeClassifier().fit, train),
+            "MLlib depth 5": partial(fit_mllib, train, 5),
+        }
+    )
+    say_ratio(fits, "compact", "MLlib depth 5")
+    for name, timed in fits.items():
+        say_quality(name, timed.result, test)
+    model = fits["compact"].result
+    models = {"with reasons": model.copy().setReasonsCol("reasons"), "without": model}
+    say_ratio(
+        bench.in_turns({name: partial(_score, each, train) for name, each in models.items()}),
+        *models,
+    )
+    rows, later = flights()
+    summary = CompactTreeClassifier().fit(rows).evaluate(later)
+    say(f"flights: AUC {summary.auc:.4f}, log loss {summary.logLoss:.4f}")
+
+
+def _score(model: Transformer, table: DataFrame) -> None:
+    model.transform(table).write.format("noop").mode("overwrite").save()
 
 
 def scale(bench: Bench) -> None:

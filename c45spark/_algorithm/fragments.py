@@ -5,6 +5,8 @@ fragment f, a branch that is due less than f of the row gets f or nothing, by sy
 sampling. Every expected weight stays the same, and a row is in about 1/f nodes of a level.
 """
 
+from typing import Any
+
 import numpy as np
 
 from .jit import Array, Record, helper
@@ -27,7 +29,7 @@ def set_shares(nodes: Array, node: Record) -> None:
 
 @helper
 def share_row(
-    nodes: Array, node: Record, among: range, part: float, key: int, least: float, fragments: Array
+    nodes: Array, node: Record, among: range, part: float, key: Any, least: float, fragments: Array
 ) -> int:
     """List what the children `among` get of a row's `part`. Returns how many get some.
 

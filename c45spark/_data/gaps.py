@@ -1,5 +1,7 @@
 """How much the gaps of each column tell about the label."""
 
+from typing import Any
+
 import numpy as np
 
 from .._algorithm.jit import Array
@@ -22,11 +24,12 @@ class GapsByLabel:
     def add(self, block: Block, missing: Array, has_classes: bool, has_number: bool) -> None:
         """`missing` is (columns, rows)."""
         columns = np.flatnonzero(missing.any(axis=1))
-        other, rows = GapsByLabel(), [np.flatnonzero(missing[column]) for column in columns]
+        other = GapsByLabel()
+        rows: list[Any] = [*(np.flatnonzero(missing[column]) for column in columns), slice(None)]
 
         def sums(amounts: Array, groups: Array, count: int) -> Array:
             found = np.zeros((len(missing) + 1, count))
-            for column, own in zip([*columns, -1], [*rows, slice(None)], strict=True):
+            for column, own in zip([*columns, -1], rows, strict=True):
                 found[column] = np.bincount(groups[own], amounts[own], count)
             return found.T
 

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from threading import Lock
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from pyspark.ml import Estimator
 from pyspark.ml.param import Param
@@ -29,6 +29,10 @@ class Learner(Estimator[Model], GrowthParams, Persistent):
     """Fits a Spark, pandas, PyArrow or Polars table, or a Dataset."""
 
     _model_class: type[Model]
+
+    if TYPE_CHECKING:
+
+        def fit(self, dataset: Any, params: Any = None) -> Any: ...
 
     def fitMultiple(
         self, dataset: Any, paramMaps: Sequence[Mapping[Param[Any], Any]]

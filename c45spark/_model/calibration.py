@@ -33,6 +33,8 @@ class Calibration(NamedTuple):
 
     def apply(self, probabilities: Array) -> Array:
         rates = np.column_stack(list(map(np.interp, probabilities.T, self.scores, self.rates)))
+        if rates.shape[1] == 2:  # A quotient could break a monotone order in its last bit.
+            return np.column_stack([1 - rates[:, 1], rates[:, 1]])
         return np.asarray(rates / rates.sum(axis=1, keepdims=True))
 
 

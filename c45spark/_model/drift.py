@@ -20,7 +20,7 @@ class Distribution(NamedTuple):
     edges: list[float]  # The upper ends of a continuous column's bins. One more bin follows.
     counts: list[int]  # Of each bin or category.
 
-    def count(self, values: Array) -> Array:
+    def histogram(self, values: Array) -> Array:
         """The rows in each bin or category, then those that are unseen, and then the missing."""
         known = values[~np.isnan(values)]
         if self.edges:
@@ -42,7 +42,7 @@ def no_profile() -> InputError:
 def drift_table(
     features: tuple[Column, ...], profile: list[Distribution], counts: list[Array]
 ) -> pd.DataFrame:
-    """The worst first. `counts` are what `Distribution.count` gave for each feature."""
+    """The worst first. `counts` are what `Distribution.histogram` gave for each feature."""
     rows = [
         (
             column.name,

@@ -8,8 +8,9 @@ import numpy as np
 
 from .._algorithm.assembly import parents
 from .._algorithm.contributions import Explainer
-from .._algorithm.estimates import node_estimates
+from .._algorithm.estimates import shrunk
 from .._algorithm.jit import Array
+from .._algorithm.monotone import in_monotone_order
 from .._algorithm.pruning import complexity
 from .._algorithm.routing import blend
 from .._algorithm.splitting.thresholds import shown_threshold
@@ -36,11 +37,13 @@ class FittedTree(Fitted):
     def uncalibrated(self) -> Array:
         stats, regression = self.tree.stats, self.schema.regression
         own = stats[:, [MEAN]] if regression else self._probabilities(stats)
-        if not (self.shrinkage or any(self.directions)):
-            return own
-        weights = self.weights + (0 if regression else self.smoothing * stats.shape[1])
-        directions = np.array(self.directions or [0] * len(self.schema.features))
-        return node_estimates(self.tree, own, weights, self.shrinkage, directions)
+        if self.shrinkage:
+            weights = self.weights + (0 if regression else self.smoothing * stats.shape[1])
+            own = shrunk(self.tree, own, weights, self.shrinkage)
+        if any(self.directions):
+            last = in_monotone_order(self.tree, own[:, -1], np.array(self.directions))
+            own = np.column_stack([last] if regression else [1 - last, last])
+        return own
 
     @property
     def is_adjusted(self) -> bool:

@@ -121,7 +121,7 @@ def measure_drift(backend: Backend, fitted: Fitted) -> pd.DataFrame:
     def count(cells: Cells) -> list[Array]:
         values = encoder.values(cells)
         values[np.setdiff1d(range(len(values)), present)] = np.nan
-        return list(map(Distribution.count, profile, values))
+        return list(map(Distribution.histogram, profile, values))
 
     def scan(_: int, parts: Iterator[Cells]) -> Iterator[Message]:
         if total := fold((Message(0, count(cells)) for cells in parts), merge):

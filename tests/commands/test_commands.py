@@ -1,6 +1,5 @@
 import json
 import os
-import shutil
 import subprocess
 import sys
 import uuid
@@ -8,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from support.credit import loans
 from support.tables import mixed
 
 from c45spark import load
@@ -222,8 +222,6 @@ def test_a_prediction_without_a_list_of_its_files_is_replaced(run, tmp_path, kin
 
 @pytest.mark.parametrize("kind", ["text", "dot", "svg", "html", "json", "sql", "rules"])
 def test_an_export_replaces_an_export(run, tmp_path, rule_model, regression_model, kind):
-    if kind == "svg" and not shutil.which("dot"):
-        pytest.skip("Graphviz is not installed")
     rule_model.save(tmp_path / "rules")
     regression_model.save(tmp_path / "means")
     for name in ("saved", "rules", "means", "saved"):
@@ -259,3 +257,19 @@ def test_train_chooses_from_a_grid(run, tmp_path):
     assert report["tuning"]["bestParams"] == {"maxLeaves": 9}
     assert report["tuning"]["results"][0] == {"maxLeaves": 1, "mean": 0.5, "std": 0, "leaves": 1}
     assert report["test"]["rows"] + load(tmp_path / "new").nodes().weight[0] == 400
+
+
+def test_a_compact_tree_from_flags_to_pictures_reasons_and_a_report(run, tmp_path):
+    loans(600).to_parquet(tmp_path / "loans.parquet")
+    train = "train --input @loans.parquet --label bad --model @new --algorithm cart --max-depth 2"
+    run(train, "--missing", "learned", "--positive-class", "yes", "--monotone", '{"income": -1}')
+    assert load(tmp_path / "new").getMissing() == "learned"
+    for kind, start in (("png", b"\x89PNG"), ("pdf", b"%PDF"), ("png", b"\x89PNG")):
+        run(f"export --model @new --to {kind} --output @picture --overwrite")
+        assert (tmp_path / "picture").read_bytes().startswith(start)
+    run("predict --model @new --input @loans.parquet --output @out.csv --reasons-col why")
+    assert read_csv_folder(tmp_path / "out.csv").why.str.contains("grade").any()
+    run("report --model @new --input @loans.parquet --output @picture --overwrite")
+    assert (
+        "As income rises, the rate of bad = yes never rises." in (tmp_path / "picture").read_text()
+    )

@@ -1,9 +1,12 @@
 import json
+import re
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
 import pytest
+from support.processes import ROOT
 from support.tables import mixed
 
 from c45spark import InputError, load
@@ -153,3 +156,26 @@ def test_a_store_of_the_first_scheme_is_comparable_or_says_why_not(retrain, tmp_
     del report["holdout"]["scheme"]
     path.write_text(json.dumps(report))
     assert sum("older scheme" in note for note in retrain(rows, "b", flags)["notes"]) == notes
+
+
+def test_drift_is_named_whether_gated_or_not(retrain):
+    retrain(mixed(), "a", "--max-depth 1")
+    scaled = mixed().eval("x = x * 100")
+    gated = retrain(
+        scaled,
+        "b",
+        "--gate max_psi=0.25 --gate max_unseen=0 --gate min_recall=0.99 --gate max_brier=0.01",
+    )
+    assert re.findall(r"(\w+) = ", gated["reason"]) == ["max_psi", "min_recall", "max_brier"]
+    free = retrain(scaled, "c", "--max-depth 1")
+    assert (free["promoted"], [note[:19] for note in free["notes"]]) == (
+        True,
+        ["Strong drift in 'x'"],
+    )
+
+
+def test_a_store_of_format_1_retrains_and_says_that_it_has_no_profile(retrain, tmp_path):
+    shutil.copytree(ROOT / "tests" / "fixtures" / "format-1" / "store", tmp_path / "store")
+    report = retrain(mixed(), "new", "--gate max_psi=0")
+    assert report["promoted"]
+    assert any("has no profile" in note for note in report["notes"])

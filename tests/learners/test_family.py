@@ -68,7 +68,7 @@ def test_identical_rows_are_held_out_one_by_one():
 def test_class_weights_costs_and_smoothing():
     rows = numbered(100, x=lambda n: n < 20, label=lambda n: np.where(n < 6, "rare", "usual"))
     ask = pd.DataFrame({"x": [True, False]})
-    with pytest.warns(C45Warning, match="single leaf.*classWeights"):
+    with pytest.warns(C45Warning, match="single leaf.*CompactTreeClassifier"):
         C45Classifier().fit(rows)
     balanced = C45Classifier(classWeights="balanced").fit(rows)
     assert balanced.nodes().distribution[0] == pytest.approx([50, 50])

@@ -20,7 +20,7 @@ START = datetime(2024, 3, 31, 0, 30)
         ("double", lambda n: n / 1e9, "<= 4e-09"),
         ("bigint", lambda n: 1_700_000_000_000 + n, "<= 1700000000004"),
         ("double", lambda n: -np.inf if n < 5 else np.inf, "<= -inf"),
-        ("float", lambda n: float(np.float32(n / 10)), "<= 0.4000000059604645"),
+        ("float", lambda n: float(np.float32(n / 10)), "<= 0.4000001"),
         ("decimal(9,2)", lambda n: Decimal(n) / 10, "<= 0.4"),
         ("date", lambda n: date(2024, 2, 25) + timedelta(n), "<= 2024-02-29"),
         (

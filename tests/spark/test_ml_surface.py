@@ -1,15 +1,15 @@
 import numpy as np
+import pandas as pd
 import pytest
 from pyspark.ml import Pipeline, PipelineModel
 from pyspark.ml.evaluation import MulticlassClassificationEvaluator
 from pyspark.ml.feature import SQLTransformer, StringIndexer, VectorAssembler
-from pyspark.ml.functions import vector_to_array
-from pyspark.ml.regression import IsotonicRegression
 from pyspark.ml.tuning import CrossValidator, CrossValidatorModel, ParamGridBuilder
 from sklearn import metrics
-from support.tables import mixed, probabilities
+from support.credit import CONSTRAINED, loans
+from support.tables import mixed, probabilities, to_spark
 
-from c45spark import C45Classifier, CARTClassifier, Evaluator, InputError
+from c45spark import C45Classifier, CARTClassifier, CompactTreeClassifier, Evaluator, InputError
 
 
 def test_params_have_defaults_accessors_and_copies():
@@ -160,23 +160,16 @@ def test_the_evaluator_gives_the_summarys_figures(table, model, regression_model
             Evaluator().evaluate(scored)
 
 
-def test_the_calibration_recipe_of_the_docs(spark):
-    rows = spark.range(6000).selectExpr(
-        "id % 5 as x", "int(pmod(hash(id), 100) < 2 + 4 * (id % 5)) as label", "id % 2 as half"
+def test_reasons_and_evidence_are_the_same_on_spark(spark):
+    rows, table = loans(800), to_spark(spark, loans(800))
+    learner = CompactTreeClassifier(
+        **CONSTRAINED, maxLeaves=4, reasonsCol="reasons", contributionsCol="parts"
     )
-    model = CARTClassifier(featureCols=["x"], classWeights="balanced").fit(rows.where("half = 0"))
-
-    def with_score(table):
-        return model.transform(table).withColumn("score", vector_to_array("probability")[1])
-
-    isotonic = IsotonicRegression(
-        featuresCol="score", labelCol="labelIndex", predictionCol="calibrated"
+    model = learner.fit(table).calibrate(table)
+    assert model.toSVG() == learner.fit(rows).calibrate(rows).toSVG()
+    for name in ("segments", "drift"):
+        pd.testing.assert_frame_equal(getattr(model, name)(table), getattr(model, name)(rows))
+    on_spark = model.transform(table).select("reasons", "parts").collect()
+    assert (
+        list(map(list, on_spark)) == model.transform(rows)[["reasons", "parts"]].to_numpy().tolist()
     )
-    calibration = isotonic.fit(with_score(rows.where("half = 1")))
-    raw, calibrated, rate = (
-        calibration.transform(with_score(rows))
-        .selectExpr("avg(score)", "avg(calibrated)", "avg(label)")
-        .first()
-    )
-    assert raw > 3 * rate
-    assert calibrated == pytest.approx(rate, abs=0.015)

@@ -4,7 +4,7 @@ A case is (values, class, weight). A node is a dict.
 """
 
 import math
-from itertools import pairwise
+from itertools import combinations, pairwise
 
 import numpy as np
 
@@ -19,11 +19,12 @@ def weight_of(cases):
     return sum(weight for _, _, weight in cases)
 
 
-def added_errors(n, e, confidence=0.25, z=0.6925):
+def added_errors(n, e, confidence):
+    z = {0.25: 0.6925, 0.1: 1.28}[confidence]
     if e < 1e-6:
         return n * (1 - confidence ** (1 / n))
     if e < 0.9999:
-        return added_errors(n, 0) + e * (added_errors(n, 1) - added_errors(n, 0))
+        return (1 - e) * added_errors(n, 0, confidence) + e * added_errors(n, 1, confidence)
     if e + 0.5 >= n:
         return 0.67 * (n - e)
     h = e + 0.5
@@ -31,7 +32,10 @@ def added_errors(n, e, confidence=0.25, z=0.6925):
 
 
 class Reference:
-    def __init__(self, rows, categories, classes, least=2):
+    def __init__(
+        self, rows, categories, classes, least=2, confidence=0.25, by_gain=False, grouping=False
+    ):
+        self.confidence, self.by_gain, self.grouping = confidence, by_gain, grouping
         self.cases = list(
             zip(rows.values.T.tolist(), map(int, rows.targets), rows.weights, strict=True)
         )
@@ -48,6 +52,8 @@ class Reference:
     def best_test(self, cases, feature):
         """(gain, split information, threshold), or None."""
         known = [case for case in cases if not math.isnan(case[0][feature])]
+        if self.grouping and self.categories[feature] > 2:
+            return self.best_grouping(cases, known, feature)
         if self.categories[feature]:
             parts = [
                 [c for c in known if c[0][feature] == v] for v in range(self.categories[feature])
@@ -74,12 +80,79 @@ class Reference:
         gain -= math.log2(len(cuts)) / weight_of(cases)
         return (gain, split, threshold) if gain > TIE else None
 
+    def best_grouping(self, cases, known, feature):
+        """(gain, split information, lists of values), or None. It compares by gain ratio."""
+        weight, unknown = weight_of(cases), weight_of(cases) - weight_of(known)
+        by_value = {
+            v: [c for c in known if c[0][feature] == v]
+            for v in sorted({c[0][feature] for c in known})
+        }
+        counts = {value: np.array(self.counts(part)) for value, part in by_value.items()}
+
+        def sums(group):
+            return sum(counts[value] for value in group)
+
+        def scores(groups, searching=True):
+            weights = [sums(group).sum() for group in groups]
+            gain = (info(self.counts(known)) - sum(info(sums(group)) for group in groups)) / weight
+            split = info([*weights, unknown]) / weight
+            if searching and sum(each >= 1 - SLACK for each in weights) < 2:
+                return -EPSILON, split, -EPSILON
+            return gain, split, gain / split if gain > -TIE and split > EPSILON else -EPSILON
+
+        def merged(groups, i, j):
+            groups = [*groups]
+            groups[i], groups[j] = groups[i] + groups[j], groups[-1]
+            return groups[:-1]
+
+        def heavy(groups):
+            return sum(sums(group).sum() >= self.least - SLACK for group in groups)
+
+        current = scores([[value] for value in counts], searching=False)
+        groups = listed = [[value] for value in counts if counts[value].sum() > 0.5 + SLACK]
+        for i in range(len(listed)):
+            label = int(np.argmax(sums(groups[i]) >= 0.1)) if i < len(groups) else 0
+            j = i + 1
+            while j < len(groups) and sums(groups[i]).sum() - sums(groups[i])[label] < 0.1:
+                if sums(groups[j]).sum() - sums(groups[j])[label] < 0.1:
+                    groups = merged(groups, i, j)
+                else:
+                    j += 1
+        current = scores(groups) if len(groups) < len(listed) else current
+        fair = current[0] / 2
+        while len(groups) > 2:
+            barred = (
+                first_best(range(len(groups)), lambda i, g=groups: sums(g[i]).sum())
+                if heavy(groups) < 3
+                else None
+            )
+            best, pair = (-EPSILON, 0, 0), None
+            for i, j in combinations(range(len(groups)), 2):
+                own = scores(merged(groups, i, j))
+                is_forced = pair is None and heavy(groups) < 2
+                if barred not in (i, j) and (
+                    own[2] >= best[2] - TIE or own[0] >= fair > best[0] or is_forced
+                ):
+                    best, pair = own, (i, j)
+            if pair is None or (heavy(groups) >= 2 and best[2] < current[2] + 1e-5):
+                break
+            groups, current = merged(groups, *pair), best
+        if current[2] <= TIE or heavy(groups) < 2:
+            return None
+        aside = [value for value in counts if [value] not in listed]
+        return scores(groups, searching=False)[0], current[1], [*groups, aside]
+
     def divide(self, node, cases):
         feature, threshold = node["feature"], node["threshold"]
-        parts = [[] for _ in range(self.categories[feature] or 2)]
+        groups = threshold if isinstance(threshold, list) else None
+        parts = [[] for _ in groups or range(self.categories[feature] or 2)]
         unknown = [case for case in cases if math.isnan(case[0][feature])]
         for case in cases:
-            if not math.isnan(value := case[0][feature]):
+            if math.isnan(value := case[0][feature]):
+                continue
+            if groups:
+                parts[[value in group for group in groups].index(True)].append(case)
+            else:
                 parts[int(value if threshold is None else value > threshold)].append(case)
         shares = [weight_of(part) / sum(map(weight_of, parts)) for part in parts]
         return [
@@ -93,13 +166,17 @@ class Reference:
         if leaf["errors"] < 1e-12 or weight_of(cases) < 2 * self.least - SLACK:
             return leaf
         tests = {f: test for f in range(len(self.categories)) if (test := self.best_test(cases, f))}
-        mean = np.mean([gain for gain, _, _ in tests.values()] or [0])
+        many = [count >= 0.3 * len(self.cases) for count in self.categories]
+        gains = [tests[f][0] for f in tests if not many[f] or all(many) or self.grouping]
+        least_gain = np.mean(gains or [math.inf]) - EPSILON
         allowed = [
-            f for f, (gain, split, _) in tests.items() if gain >= mean - EPSILON and split > EPSILON
+            f
+            for f, (gain, split, _) in tests.items()
+            if self.by_gain or (gain >= least_gain and split > EPSILON)
         ]
         if not allowed:
             return leaf
-        feature = first_best(allowed, lambda f: tests[f][0] / tests[f][1])
+        feature = first_best(allowed, lambda f: tests[f][0] / (1 if self.by_gain else tests[f][1]))
         node = leaf | {"feature": feature, "threshold": tests[feature][2]}
         node["children"] = [self.grow(part) for part in self.divide(node, cases)]
         node["errors"] = sum(child["errors"] for child in node["children"])
@@ -111,7 +188,7 @@ class Reference:
         if "children" in node:
             return sum(map(self.estimate, node["children"], self.divide(node, cases)))
         errors = weight_of(cases) - max(self.counts(cases))
-        return errors + added_errors(weight_of(cases), errors)
+        return errors + added_errors(weight_of(cases), errors, self.confidence)
 
     def prune(self, node, cases, raising):
         leaf = {"counts": self.counts(cases)}

@@ -1,5 +1,4 @@
 import json
-import shutil
 from xml.etree import ElementTree
 
 import numpy as np
@@ -47,8 +46,9 @@ def test_a_twin_column_shows_as_an_equal_runner_up():
     root = model.nodes().iloc[0]
     assert (root.feature, root.runnerUp) == ("x", "twin")
     assert root.runnerUpRatio == pytest.approx(root.gainRatio) == root.gain / root.splitInfo
-    for view in (model.toText(scores=True), model.toDot(), model.toHTML()):
-        assert f"runner-up twin, ratio {root.gainRatio:.3g}" in view
+    for view in (model.toText, model.toDot, model.toHTML, model.toSVG):
+        assert f"runner-up twin, ratio {root.gainRatio:.3g}" in view(scores=True)
+        assert "runner-up" not in view()
 
 
 def test_a_path_says_what_was_unknown_and_how_the_row_was_shared(small):
@@ -83,8 +83,6 @@ def test_odd_names_and_values_stay_text(learner):
     for page in (model.toHTML(), model._repr_html_()):
         assert "<script>" not in page
         assert "&lt;script&gt;" in page
-    if not shutil.which("dot"):
-        pytest.skip("Graphviz is not installed")
     drawn = "".join(ElementTree.fromstring(model.toSVG()).itertext())
     assert [value for value in ODD_VALUES if value.replace("\n", "\\n") not in drawn] == []
 

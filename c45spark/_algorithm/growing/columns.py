@@ -67,7 +67,9 @@ def _to_entries(
         number, root = numbers[row], roots[row]
         rank = rank + (number != last) if index < known else UNKNOWN_RANK
         in_order &= not number < last
-        column[np.uint64(positions[root])] = rank << RANK_SHIFT | as_int(row) - starts[root]
+        column[np.uint64(positions[root])] = (
+            rank << RANK_SHIFT | as_int(keys[index] & row_bits) - starts[root]
+        )
         positions[root] += 1
         last = number
     return in_order

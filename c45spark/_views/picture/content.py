@@ -102,9 +102,11 @@ class Content:
     def _tree(self, fitted: FittedTree, scores: bool) -> Item:
         path: list[Item] = []
         for line in self._lines:
-            item = self._item(
-                line.node, [self._text(line.condition)] if line.condition else ["All rows"]
-            )
+            condition = line.condition
+            if condition and condition.codes is not None:  # Without values that went elsewhere.
+                merged = next(fitted.conditions_of([line.node]))
+                condition = {each.feature: each for each in merged}[condition.feature]
+            item = self._item(line.node, [self._text(condition) if condition else "All rows"])
             if line.opened and line.depth == 0:
                 item.notes.append(item.outcome)
             item.notes += self._words.scores(line.node) if scores and line.opened else []

@@ -143,7 +143,7 @@ def _add_legend(picture: Picture, content: Content, y: float) -> float:
                 Box(
                     x + number * step,
                     y - 4.5,
-                    step,
+                    step + 0.5,
                     9,
                     scale_colour(number / (_SCALE_STEPS - 1)),
                     radius=0,

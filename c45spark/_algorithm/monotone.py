@@ -1,0 +1,107 @@
+"""Moving the leaves' values so that they rise or fall with the monotone features.
+
+Growth admits only tests whose two sides are in order, but leaves further down may still not be.
+In a small tree, only leaves that a change of one monotone value leads between are put in order,
+with the least change. In a large one, the point between a test's two sides bounds all leaves on
+either side, which is quick but moves many that need not move.
+"""
+
+import numpy as np
+
+from .assembly import parents
+from .estimates import levels_below_root
+from .jit import Array
+from .tree import UNSEEN, Tree
+
+MOST_LEAVES_PAIRED = 256
+_MOST_SWEEPS, _CONVERGED = 200, 1e-9
+
+
+def in_monotone_order(tree: Tree, values: Array, directions: Array) -> Array:
+    """`values` has one for each node, and `directions` 1, -1 or 0 for each feature."""
+    leaves = np.flatnonzero(tree.nodes["feature"] < 0)
+    if len(leaves) > MOST_LEAVES_PAIRED:
+        return _clipped(tree, values.copy(), directions)
+    ordered, pairs = values.copy(), _ordered_pairs(tree, leaves, directions)
+    ordered[leaves] = _isotonic(values[leaves], tree.nodes["weight"][leaves], pairs)
+    return ordered
+
+
+def _clipped(tree: Tree, values: Array, directions: Array) -> Array:
+    nodes, above = tree.nodes, parents(tree)
+    low, high = np.full(len(nodes), -np.inf), np.full(len(nodes), np.inf)
+    is_ordering = (nodes["feature"] >= 0) & (nodes["threshold"] < np.inf)
+    rises = np.where(is_ordering, directions[nodes["feature"].clip(0)], 0)
+    for level in levels_below_root(tree):
+        low[level], high[level] = low[above[level]], high[above[level]]
+        values[level] = values[level].clip(low[level], high[level])
+        tests = np.unique(above[level][rises[above[level]] != 0])
+        lower = nodes["first_child"][tests] + (rises[tests] < 0)
+        upper = nodes["first_child"][tests] + (rises[tests] > 0)
+        high[lower] = low[upper] = (values[lower] + values[upper]) / 2
+        values[level] = values[level].clip(low[level], high[level])
+    return values
+
+
+def _ordered_pairs(tree: Tree, leaves: Array, directions: Array) -> Array:
+    """The (2, pairs) indexes of leaves, of which the first may not exceed the second."""
+    tested = np.unique(tree.nodes["feature"][tree.nodes["feature"] >= 0]).tolist()
+    reaching = [_reaching(tree, feature)[leaves] for feature in tested]
+    apart = [cells @ cells.T == 0 for cells in reaching]
+    differences, must_rise = np.sum(apart, axis=0), np.zeros((len(leaves), len(leaves)), bool)
+    for feature, cells, is_apart in zip(tested, reaching, apart, strict=True):
+        known = cells[:, :-2]
+        first = np.where(known.any(axis=1), directions[feature] * known.argmax(axis=1), np.nan)
+        must_rise |= is_apart & (differences == 1) & (first[:, None] < first)
+    return np.array(np.nonzero(must_rise))
+
+
+def _reaching(tree: Tree, feature: int) -> Array:
+    """(nodes, cells): 1 where the feature's values can reach the node.
+
+    The cells are its ranges or categories in rising order, then unseen, and then missing.
+    """
+    nodes = tree.nodes
+    tests = nodes[nodes["feature"] == feature]
+    known = np.append(np.unique(tests["threshold"]), np.inf)
+    if tests["route_count"].any():
+        routes = (tree.routes[test["first_route"] :][: test["route_count"]] for test in tests)
+        known = np.unique(np.concatenate([own["category"] for own in routes]))
+    reaching = np.ones((len(nodes), len(known) + 2), np.float32)
+    for index, node in enumerate(nodes):
+        below = slice(node["first_child"], node["first_child"] + node["child_count"])
+        reaching[below] = reaching[index]
+        if node["feature"] == feature:
+            branches = np.append(1 * (known > node["threshold"]), [UNSEEN, node["missing"]])
+            if node["route_count"]:
+                own = tree.routes[node["first_route"] :][: node["route_count"]]
+                branches[:-1] = node["rest"]
+                branches[np.searchsorted(known, own["category"])] = own["branch"]
+            reaching[below] *= branches == np.arange(node["child_count"])[:, None]
+    return reaching
+
+
+def _isotonic(values: Array, weights: Array, pairs: Array) -> Array:
+    """Weighted least squares under the pairs' order, by Hildreth's method."""
+    fitted, masses, scale = values.tolist(), weights.tolist(), np.ptp(values)
+    pushes = dict.fromkeys(map(tuple, pairs.T.tolist()), 0.0)
+    for _ in range(_MOST_SWEEPS):
+        before = np.array(fitted)
+        for (lower, upper), push in pushes.items():
+            needed = (fitted[lower] - fitted[upper]) / (1 / masses[lower] + 1 / masses[upper])
+            change = max(needed, -push)
+            pushes[lower, upper] = push + change
+            fitted[lower] -= change / masses[lower]
+            fitted[upper] += change / masses[upper]
+        if np.abs(fitted - before).max() <= _CONVERGED * scale:
+            break
+    # The method only nears its answer. Raising and lowering each give an exact order.
+    near = np.clip(fitted, values.min(), values.max())
+    return np.asarray((_raised(near, pairs) - _raised(-near, pairs[::-1])) / 2)
+
+
+def _raised(values: Array, pairs: Array) -> Array:
+    values = values.copy()
+    while (values[pairs[0]] > values[pairs[1]]).any():
+        np.maximum.at(values, pairs[1], values[pairs[0]])
+    return values

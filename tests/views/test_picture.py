@@ -1,0 +1,52 @@
+import itertools
+from xml.etree import ElementTree
+
+import pytest
+from support.credit import CONSTRAINED, loans
+from support.pictures import LEARNERS, long_named_model
+
+from c45spark import CompactTreeClassifier
+
+
+@pytest.mark.parametrize("kind", LEARNERS)
+@pytest.mark.filterwarnings("ignore:Glyph")
+def test_no_text_overlaps_or_leaves_its_box_or_the_page(kind):
+    figure = long_named_model(kind).plot()
+    texts = [text.get_window_extent() for text in figure.axes[0].texts]
+    boxes = [
+        box.get_window_extent() for box in figure.axes[0].patches if hasattr(box, "get_boxstyle")
+    ]
+    boxes = [box for box in boxes if box.height > 20]  # Not those of the legend.
+    assert len(boxes) > 10
+    for shapes in (texts, boxes):
+        assert not any(one.overlaps(other) for one, other in itertools.combinations(shapes, 2))
+    for text, box in itertools.product(texts, boxes):
+        assert not text.overlaps(box) or box.x0 < text.x0 < text.x1 < box.x1
+    assert all(figure.bbox.contains(*corner) for text in texts for corner in text.corners())
+
+
+def test_leaves_show_their_rate_and_share_and_are_coloured_by_the_rate():
+    model = CompactTreeClassifier(**CONSTRAINED, maxLeaves=6, displayNames={"bad": "Default"}).fit(
+        loans()
+    )
+    scored = model.setLeafCol("leaf").transform(loans()).groupby("leaf").probability_yes
+    root = ElementTree.fromstring(model.toSVG())
+    texts = [text.text for text in root.iterfind("{*}text")]
+    assert texts[0] == "Rate of Default = yes"
+    for rate, rows in zip(scored.first(), scored.size(), strict=True):
+        assert texts[texts.index(f"{rate:.1%}") + 1] == f"{rows / 3000:.1%} of rows"
+    fills = [box.get("fill") for box in root.iterfind("{*}rect[@rx='4']")][-6:]
+    rates = [
+        float(text[:-1]) for text, after in itertools.pairwise(texts) if after.endswith("of rows")
+    ]
+    lightness = [sum(bytes.fromhex(fill[1:])) for _, fill in sorted(zip(rates, fills, strict=True))]
+    assert lightness == sorted(lightness, reverse=True)
+    assert lightness[0] > 3 * lightness[-1]
+
+
+def test_a_set_of_categories_shows_its_heaviest_members():
+    rows = loans().assign(
+        purpose=["zebra"] * 300 + [f"kind{number % 20}" for number in range(2700)]
+    )
+    rows["bad"] = rows.purpose.str.contains("zebra|kind[2-9]")
+    assert "{zebra, " in CompactTreeClassifier(labelCol="bad", maxLeaves=2).fit(rows).toSVG()
