@@ -1,10 +1,10 @@
 """What gaps, width, tuning and a new process cost."""
 
-from typing import Any
 import subprocess
 import sys
 import tracemalloc
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd

@@ -22,7 +22,7 @@ def expected_value(model, row, present, index=0):
     if node.feature < 0:
         return fitted.estimates[index]
     branch = (
-        branch_of(node, fitted.tree.routes, row[node.feature])
+        branch_of(node, fitted.tree.routes.view(np.recarray), row[node.feature])
         if node.feature in present
         else UNKNOWN
     )

@@ -101,10 +101,10 @@ def test_a_wrong_search_is_refused_before_reading(options, message):
 @given(st.integers(0, 99), st.integers(1, 7))
 def test_identical_rows_get_the_same_distinct_keys_in_any_order(seed, partitions):
     def keys(rows, count):
-        data = Dataset(rows, numPartitions=count)._data
-        return sorted(
-            key for _, block in data.backend.collect(data.blocks) for key in data.row_keys.of(block)
-        )
+        with Dataset(rows, numPartitions=count) as dataset:
+            data = dataset._data
+            blocks = data.backend.collect(data.blocks)
+            return sorted(key for _, block in blocks for key in data.row_keys.of(block))
 
     rows = mixed(300, seed)[["size", "colour", "label"]]
     assert keys(rows.sample(frac=1, random_state=seed), partitions) == keys(rows, 1)

@@ -5,7 +5,11 @@ import pandas as pd
 
 from c45spark import C45Classifier, C45RuleClassifier, CARTRegressor, CompactTreeClassifier
 
-NAMES = ["Months since the most recent WORKING MOMENT of the applicant, $x_1$", "申请人最近十二个月的平均月收入（人民币元）", "kind"]  # fmt: skip
+NAMES = [
+    "Months since the most recent WORKING MOMENT of the applicant, $x_1$",
+    "申请人最近十二个月的平均月收入（人民币元）",
+    "kind",
+]
 LEARNERS = {
     "rates": CompactTreeClassifier(maxLeaves=40),
     "classes": C45Classifier(labelCol="class", maxLeaves=40),

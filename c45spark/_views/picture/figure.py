@@ -19,6 +19,7 @@ _FALLBACK_FONTS = (
 
 def to_figure(picture: Picture) -> "Figure":
     pyplot = pyplot_or_advice()
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
     from matplotlib.font_manager import get_font_names
     from matplotlib.patches import FancyBboxPatch, PathPatch
     from matplotlib.path import Path
@@ -57,4 +58,5 @@ def to_figure(picture: Picture) -> "Figure":
             parse_math=False,
         )
     pyplot.close(figure)  # A notebook would otherwise show it twice.
+    FigureCanvasAgg(figure)  # With no canvas, each text that is measured would keep a bitmap.
     return figure
