@@ -1,5 +1,6 @@
 """The error and the warning that c45spark raises on purpose."""
 
+import re
 import warnings
 
 
@@ -13,3 +14,20 @@ class C45Warning(UserWarning):
 
 def warn(message: str) -> None:
     warnings.warn(message, C45Warning, stacklevel=2)
+
+
+def one_line(error: Exception) -> str:
+    """Of Spark's errors, the line that names the cause."""
+    if isinstance(error, InputError):
+        return str(error)
+    lines = [line.strip(" :") for line in str(error).splitlines() if line[:1].strip()]
+    causes = [
+        line
+        for line in lines
+        if not line.startswith(("An error occurred", "Traceback", "An exception was"))
+    ]
+    return (
+        re.sub(r"^.*executor \w+\): |^[\w.]+Exception: | SQLSTATE: \w+.*", "", causes[0])
+        if causes
+        else repr(error)
+    )

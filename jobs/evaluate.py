@@ -5,4 +5,4 @@ import sys
 from c45spark.cli import main
 
 if __name__ == "__main__":
-    sys.exit(main(["evaluate", *sys.argv[1:]]))
+    sys.exit(main(["evaluate", *sys.argv[1:], "--engine", "spark"]))

@@ -1,11 +1,10 @@
-# Sourced by the other scripts: checks Java, and installs the project into .venv.
+# Sourced by the other scripts: installs the project into .venv, and looks for Java.
 cd "$(dirname "$0")/.."
 
-java_version=$("${JAVA_HOME:+$JAVA_HOME/bin/}java" -version 2>&1 | sed -n 's/.* version "\([0-9]*\).*/\1/p')
-if [ "${java_version:-0}" -lt 17 ]; then
-    echo "c45spark needs Java 17 or 21: install it, and put it on the PATH or in JAVA_HOME." >&2
-    exit 2
-fi
+has_java() {
+    version=$("${JAVA_HOME:+$JAVA_HOME/bin/}java" -version 2>&1 | sed -n 's/.* version "\([0-9]*\).*/\1/p')
+    [ "${version:-0}" -ge 17 ]
+}
 
 install() {
     [ -x .venv/bin/pip ] || python3 -m venv .venv

@@ -1,5 +1,6 @@
 import os
 import sys
+from typing import NamedTuple
 
 import pytest
 from hypothesis import settings
@@ -11,6 +12,13 @@ os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
 os.environ.setdefault("SPARK_SUBMIT_OPTS", "-XX:TieredStopAtLevel=1")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+ZONE = "Europe/Berlin"
+
+
+class Result(NamedTuple):
+    status: int
+    out: str
+    err: str
 
 
 @pytest.fixture(scope="session")
@@ -21,7 +29,7 @@ def spark(tmp_path_factory):
         "spark.driver.memory": "2g",
         "spark.driver.maxResultSize": "8m",
         "spark.log.level": "OFF",
-        "spark.sql.session.timeZone": "Europe/Berlin",
+        "spark.sql.session.timeZone": ZONE,
         "spark.sql.shuffle.partitions": 2,
         "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
         "spark.ui.enabled": False,
@@ -61,3 +69,36 @@ def regression_model():
     from c45spark import CARTRegressor
 
     return CARTRegressor(labelCol="weight", maxDepth=4).fit(mixed())
+
+
+@pytest.fixture(params=["local", pytest.param("spark", marks=pytest.mark.integration)])
+def engine(request):
+    """Each engine's name. Spark's turn is slow, and belongs to the integration tests."""
+    if request.param == "spark":
+        request.getfixturevalue("spark")
+    return request.param
+
+
+@pytest.fixture
+def run(request, capsys, tmp_path):
+    """Run a command in this process. `@name` is a path in the test's folder.
+
+    It uses the test's `engine`, or else Spark if the test asks for the session.
+    """
+    from c45spark.cli import main
+
+    default = "spark" if "spark" in request.fixturenames else "local"
+    engine = request.getfixturevalue("engine") if "engine" in request.fixturenames else default
+
+    def run_command(line, *more, status=0):
+        words = [
+            str(tmp_path / word[1:]) if word.startswith("@") else word for word in line.split()
+        ]
+        defaults = ["--engine", engine, "--conf", f"spark.sql.session.timeZone={ZONE}"]
+        arguments = [words[0], *defaults, *words[1:], *map(str, more)]
+        result = Result(main(arguments), *capsys.readouterr())
+        assert result.status == status, result.err
+        assert "Traceback" not in result.err
+        return result
+
+    return run_command

@@ -54,4 +54,13 @@ def test_learners_and_models_know_nothing_of_spark():
 def test_what_runs_on_executors_needs_none_of_the_drivers_libraries():
     loaded = subprocess.check_output([sys.executable, "-c", EXECUTORS_IMPORTS], text=True).split()
     assert "c45spark._files.survey" in loaded
-    assert not {"graphviz", "sqlglot", "tabulate", "tqdm", "pyspark.ml"} & set(loaded)
+    assert not {
+        "graphviz",
+        "sqlglot",
+        "tabulate",
+        "tqdm",
+        "pyspark.ml",
+        "psutil",
+        "python_calamine",
+        "xxhash",
+    } & set(loaded)

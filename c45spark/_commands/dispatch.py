@@ -12,13 +12,14 @@ from typing import Any, TextIO, cast
 
 from pyspark.errors import AnalysisException, IllegalArgumentException
 
-from .._errors import C45Warning, InputError
+from .._errors import C45Warning, InputError, one_line
 from . import predicting, training, viewing
 from .arguments import parse
-from .messages import one_line, redact
+from .job import Job
+from .messages import redact
 from .options import Options
 from .retraining import commands as retraining
-from .session import Job, JvmErrors, is_submitted
+from .session import JvmErrors, is_submitted
 
 _HANDLERS: dict[str, Callable[[Job], None]] = {
     "train": training.train,
@@ -43,7 +44,7 @@ def run(arguments: list[str]) -> int:
             stack.enter_context(redirect_stderr(cast(TextIO, JvmErrors())))
         try:
             command, options = parse(arguments)
-            with _messages(options), Job(options) as job:
+            with Job(options) as job, _messages(job):
                 _HANDLERS[command](job)
         except BrokenPipeError:  # the reader, such as head, has seen enough
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -62,15 +63,21 @@ def _say(message: str, options: Options) -> None:
 
 
 @contextmanager
-def _messages(options: Options) -> Iterator[None]:
-    """Warnings and progress as plain lines."""
+def _messages(job: Job) -> Iterator[None]:
+    """Warnings and progress as plain lines. A wrong call still gets only its one line."""
+    options = job.options
+
+    def say(*messages: str) -> None:
+        waiting, job.notices = job.notices, []
+        for message in (*waiting, *messages):
+            _say(message, options)
 
     class Progress(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
-            _say(record.getMessage(), options)
+            say(record.getMessage())
 
     def show_warning(message: Any, *_: Any) -> None:
-        _say(f"warning: {message}", options)
+        say(f"warning: {message}")
 
     logger, handler = logging.getLogger("c45spark"), Progress()
     level = logger.level
@@ -84,6 +91,7 @@ def _messages(options: Options) -> Iterator[None]:
         warnings.showwarning = show_warning  # type: ignore[assignment]
         try:
             yield
+            say()
         finally:
             logger.removeHandler(handler)
             logger.setLevel(level)

@@ -1,8 +1,7 @@
-"""Messages without stack traces or credentials."""
+"""Messages without credentials."""
 
 import re
 
-from .._errors import InputError
 from .options import Options
 
 _SECRET_KEY = re.compile(
@@ -20,20 +19,3 @@ def redact(message: str, options: Options) -> str:
     for secret in sorted(secrets, key=len, reverse=True):
         message = message.replace(secret, "***")
     return _IN_ADDRESS.sub("***", message)
-
-
-def one_line(error: Exception) -> str:
-    """Of Spark's errors, the line that names the cause."""
-    if isinstance(error, InputError):
-        return str(error)
-    lines = [line.strip(" :") for line in str(error).splitlines() if line[:1].strip()]
-    causes = [
-        line
-        for line in lines
-        if not line.startswith(("An error occurred", "Traceback", "An exception was"))
-    ]
-    return (
-        re.sub(r"^.*executor \w+\): |^[\w.]+Exception: | SQLSTATE: \w+.*", "", causes[0])
-        if causes
-        else repr(error)
-    )

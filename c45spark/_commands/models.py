@@ -7,8 +7,8 @@ from .._ml.loading import load_from
 from .._ml.model import FittedModel
 from .._ml.settings import HasSettings, snake
 from .arguments import flag_of
+from .job import Job
 from .options import ALGORITHMS, PARAMS, Options
-from .session import Job
 
 
 def params_for(owner: type[HasSettings], options: Options) -> dict[str, Any]:

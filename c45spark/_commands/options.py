@@ -48,16 +48,21 @@ def _params(*owners: type[HasSettings]) -> dict[str, Option]:
 
 
 _SPARK = {
+    "engine": Option(
+        one_of("auto", "local", "spark"),
+        "local needs no Java; auto picks it for local files that fit in memory",
+    ),
     "master": Option(TEXT, "Spark's master; local if none is given here or to spark-submit"),
     "spark": Option(PAIRS, "a Spark setting", "--conf"),
     "verbose": Option(SWITCH, "show Spark's own log, and stack traces"),
 }
 _INPUT = {
     "input": Option(TEXT, "a file, folder or glob"),
-    "table": Option(TEXT, "a catalog table, in index of --input"),
+    "table": Option(TEXT, "a catalog table, in place of --input"),
     "format": Option(
         TEXT,
-        "csv, tsv, json, parquet, orc, arff, c45 or any Spark source; by default, by file name",
+        "csv, json, excel, parquet, orc, arff, c45, libsvm or any Spark source; "
+        "by default, by file name",
     ),
     "options": Option(PAIRS, "an option for Spark's reader", "--option"),
     "where": Option(TEXT, "a Spark SQL condition that rows must meet"),
@@ -72,6 +77,10 @@ _INPUT = {
         "further texts that mean a missing value, in any column; or learned, as --missing-rule",
     ),
     "text_cols": Option(NAMES, "columns to read as text, whatever they look like"),
+    "number_cols": Option(NAMES, "columns to read as numbers, despite leading zeros or a unit"),
+    "no_header": Option(SWITCH, "the first row is data; the columns are _c0, _c1, ..."),
+    "skip_starting": Option(NAMES, "skip the rows that start with these texts, such as Total"),
+    "sheet": Option(TEXT, "a workbook's sheet; the first by default"),
 }
 _MODEL = {"model": Option(TEXT, "a model's folder, or a store")}
 _LABEL = {"label": Option(TEXT, "the column to predict")}
@@ -108,7 +117,7 @@ _TRAIN = {
     "metric": Option(one_of(*METRICS), "what --grid chooses by; accuracy or rmse by default"),
 }
 _PREDICT = {
-    "output_table": Option(TEXT, "a catalog table, in index of --output"),
+    "output_table": Option(TEXT, "a catalog table, in place of --output"),
     "output_format": Option(
         one_of("parquet", "csv", "tsv", "orc", "json"), "by default from the name, else parquet"
     ),

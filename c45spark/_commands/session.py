@@ -5,8 +5,7 @@ import os
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from functools import cached_property
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from py4j.protocol import Py4JError
@@ -15,10 +14,6 @@ from pyspark.errors import PySparkRuntimeError
 from pyspark.sql import SparkSession
 
 from .._errors import InputError
-from .._session import setting
-from .._storage.files import Files, is_local
-from .._storage.local_files import LocalFiles
-from .._storage.spark_files import files_at
 from .options import Options
 
 _LOCAL_MEMORY = "4g"
@@ -35,36 +30,6 @@ def is_submitted() -> bool:
     return "PYSPARK_GATEWAY_PORT" in os.environ
 
 
-class Job(ExitStack):
-    """A command's options, and the session that it starts only if it needs one."""
-
-    def __init__(self, options: Options) -> None:
-        super().__init__()
-        self.options = options
-
-    @cached_property
-    def spark(self) -> SparkSession:
-        spark = SparkSession.getActiveSession()
-        if spark is None:
-            spark = _start(self.options)
-            self.callback(spark.stop)
-        return spark
-
-    def files(self, path: str) -> Files:
-        """A bare path is local, unless a cluster may have another default file system."""
-        on_cluster = is_submitted() or "master" in self.options or "HADOOP_CONF_DIR" in os.environ
-        if is_local(path) and not on_cluster and "spark" not in self.options:
-            return LocalFiles()
-        return files_at(path, self.spark)
-
-    def set_for_now(self, key: str, value: str) -> None:
-        before = setting(self.spark, key)
-        self.spark.conf.set(key, value)
-        self.callback(
-            lambda: self.spark.conf.set(key, before) if before else self.spark.conf.unset(key)
-        )
-
-
 class JvmErrors(io.TextIOBase):
     """spark-submit joins Python's standard error to its output. The JVM's stays apart."""
 
@@ -79,7 +44,7 @@ class JvmErrors(io.TextIOBase):
         return len(text)
 
 
-def _start(options: Options) -> SparkSession:
+def start_spark(options: Options) -> SparkSession:
     defaults = {"spark.app.name": "c45spark", "spark.ui.showConsoleProgress": "false"}
     if any(key.endswith("table") for key in options):
         defaults["spark.sql.catalogImplementation"] = "hive"
@@ -105,7 +70,7 @@ def _start(options: Options) -> SparkSession:
         except (PySparkRuntimeError, OSError):
             raise InputError(
                 "Spark could not start. It needs Java 17, or 21 from Spark 4, on the PATH or in "
-                "JAVA_HOME; if that is there, --verbose shows the cause."
+                "JAVA_HOME; if that is there, --verbose shows the cause. --engine local needs none."
             ) from None
 
 

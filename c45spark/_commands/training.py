@@ -4,8 +4,10 @@ import json
 from functools import reduce
 from typing import Any
 
+from .._backends.choosing import fields_of
 from .._data.row_keys import Draw
 from .._errors import InputError
+from .._files.typed import Input
 from .._ml.dataset import opened
 from .._ml.persistence import save
 from .._ml.selector import GainRatioSelector, rankFeatures
@@ -17,12 +19,12 @@ from .._storage.saved import check_target
 from .._training.dataset import Dataset
 from .._training.fitting import cross_validate, measure
 from .._views.words import counted, plain
+from .job import Job
 from .messages import redact
 from .models import new_estimator, params_for
 from .options import Options
 from .printing import Summary, as_table, print_json, summary_text
-from .reading import Input, read_input
-from .session import Job
+from .reading import read_input, remember_reading, with_declarations
 
 _TUNING_FOLDS = 5
 _MOST_NODES_PRINTED, _LEVELS_PRINTED = 100, 3
@@ -34,7 +36,8 @@ def train(job: Job) -> None:
     check_target(job.files(path), path, overwrite)
     _search(estimator, options)  # A wrong grid is refused before the input is read.
     data = read_input(job)
-    model, reports, tuned = _fit(estimator.setLabelCol(data.label), data.table, options)
+    model, reports, tuned = _fit(with_declarations(estimator, data), data.table, options)
+    remember_reading(model, data)
     save(model, job.files(path), path, overwrite)
     columns = describe_columns(data, model._fitted.schema)
     if options.get("json"):
@@ -62,9 +65,10 @@ def train(job: Job) -> None:
 
 
 def rank(job: Job) -> None:
-    params = params_for(GainRatioSelector, job.options)
+    selector = GainRatioSelector(**params_for(GainRatioSelector, job.options))
     data = read_input(job)
-    ranking = rankFeatures(data.table, data.label, **params)
+    params = with_declarations(selector, data).extractParamMap()
+    ranking = rankFeatures(data.table, **{param.name: value for param, value in params.items()})
     if job.options.get("json"):
         print_json(
             json.loads(ranking.to_json(orient="records", date_format="iso", double_precision=15))
@@ -87,12 +91,13 @@ def rank(job: Job) -> None:
 def describe_columns(data: Input, schema: Schema) -> list[dict[str, Any]]:
     """How each column was read, and what the model made of it."""
     features = {column.name: column for column in schema.features}
-    columns = []
-    for name, kind in data.table.dtypes:
+    columns, others = [], {data.weight: "weights", data.row_names: "row names"}
+    for name, _, kind, *_ in fields_of(data.table).all:
         column = schema.label if name == schema.label.name else features.get(name)
-        role = "label" if column is schema.label else "not a feature"
+        role = "label" if column is schema.label else others.get(name, "not a feature")
         if name in features:
             role = "categorical" if features[name].is_categorical else "continuous"
+            role = "ordered" if features[name].ordered else role
         if column and column.is_categorical:
             role += f", {counted(len(column.categories + column.pooled), 'value')}"
         missing = features[name].missing_rate if name in features else None

@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from .._errors import InputError
+from .._files.writing import as_text_cell
 from .._storage.exports import check_export, write_export
 from .._storage.files import is_local
 from .._storage.local_files import local_path
+from .job import Job
 from .models import open_model
 from .options import Options
 from .predicting import read_labelled
-from .session import Job
-from .writing import as_text_cell
 
 _CREATOR_KEYS = {"png": "Software", "pdf": "Creator"}
 

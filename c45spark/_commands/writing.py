@@ -2,28 +2,21 @@
 
 import re
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import PurePosixPath
+from typing import Any
 
-from pyspark.sql import Column, DataFrame
-from pyspark.sql import functions as F
-from pyspark.sql import types as T
-
-from .._backends.spark.expressions import quote
-from .._backends.spark.fields import kind_of
+from .._backends.choosing import is_spark
 from .._errors import InputError
+from .._files.writing.local import write_part
+from .._files.writing.spark import writer_for
 from .._storage.files import is_local
 from .._storage.local_files import local_path
 from .._storage.ownership import in_the_way
 from .._storage.predictions import PredictionFolder, are_predictions
-from .session import Job
+from .job import Job
 
-# Text that a spreadsheet would run. A plain signed number is safe.
-_FORMULA = r"^(?![+-]?\d+(?:[.,]\d+)?$)(?=[\t\r]|\s*[=+\-@])"
 _INSIDE_A_MODEL = [(), ("metadata",), ("data",), ("versions",), ("ledger",)]
-
-
-def as_text_cell(text: str) -> str:
-    return re.sub(_FORMULA, "'", text)
 
 
 def check_output(job: Job, last_column: str) -> None:
@@ -43,28 +36,21 @@ def check_output(job: Job, last_column: str) -> None:
         raise InputError(f"{target} already exists. Add --overwrite to replace it.")
 
 
-def write_output(job: Job, table: DataFrame, last_column: str) -> str:
+def write_output(job: Job, table: Any, last_column: str) -> str:
     options = job.options
     target: str = options.get("output") or options["output_table"]
     ending = re.search(r"\.(csv|tsv|orc|json)l?/*$", options.get("output", "").lower())
     kind: str = options.get("output_format") or (ending[1] if ending else "parquet")
-    writer = table.write.format(kind)
-    if kind in ("csv", "tsv"):
-        writer = _for_csv(table, not options.get("raw_csv")).write.format("csv")
-        writer.options(
-            header=True,
-            escape='"',
-            sep="," if kind == "csv" else "\t",
-            ignoreLeadingWhiteSpace=False,
-            ignoreTrailingWhiteSpace=False,
-        )
-        writer.option("timestampFormat", "yyyy-MM-dd'T'HH:mm:ss.SSSSSSXXX").option(
-            "timestampNTZFormat", "yyyy-MM-dd'T'HH:mm:ss.SSSSSS"
-        )
-    if "output" in options:
-        PredictionFolder(job.files(target), target, last_column).replace(writer.mode("append").save)
+    guard = not options.get("raw_csv")
+    if "output_table" in options:
+        # check_output has refused what must stay.
+        writer_for(table, kind, guard).mode("overwrite").saveAsTable(target)
     else:
-        writer.mode("overwrite").saveAsTable(target)  # check_output has refused what must stay.
+        PredictionFolder(job.files(target), target, last_column).replace(
+            writer_for(table, kind, guard).mode("append").save
+            if is_spark(table)
+            else partial(write_part, table, kind, guard)
+        )
     return target
 
 
@@ -83,24 +69,3 @@ def _check_overlap(job: Job, target: str) -> None:
 
 def _parts(path: str) -> tuple[str, ...]:
     return (local_path(path).resolve() if is_local(path) else PurePosixPath(path)).parts
-
-
-def _for_csv(table: DataFrame, guard: bool) -> DataFrame:
-    def cell(field: T.StructField) -> Column:
-        column = F.col(quote(field.name))
-        if isinstance(field.dataType, T.BinaryType):
-            column = F.base64(column)
-        elif isinstance(field.dataType, T.ArrayType | T.MapType | T.StructType):
-            return F.to_json(column)
-        elif kind_of(field) is None or isinstance(field.dataType, T.NullType):
-            column = column.cast("string")
-        elif kind_of(field) != "text":
-            return column
-        return F.regexp_replace(column, _FORMULA, "'") if guard else column
-
-    return table.select(
-        *(
-            cell(field).alias(as_text_cell(field.name) if guard else field.name)
-            for field in table.schema
-        )
-    )

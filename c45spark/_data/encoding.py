@@ -1,6 +1,8 @@
 """From the scan's profile to the model's schema, and from blocks to encoded rows."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -9,8 +11,8 @@ from .._algorithm.jit import Array
 from .._algorithm.settings import WEIGHT_SLACK
 from .._errors import InputError, warn
 from .._model.drift import Distribution
-from .._model.schema import CODE, NUMBER, Column, Schema, Value
-from .._model.unseen import Unseen
+from .._model.schema import CODE, NUMBER, TEXT, Column, Schema, Value
+from .._model.unseen import Unseen, folded
 from .blocks import Block, Cells, Layout
 from .profile import TRAINING, Profile, too_many_classes
 
@@ -132,12 +134,27 @@ def _with_categories(column: Column, weights: dict[Value, float], least: float) 
                 "Add it in its place in the order, or make it null."
             )
         return column
+    _warn_of_look_alikes(column, weights)
     rare = {value for value, weight in weights.items() if weight < least - WEIGHT_SLACK}
     return replace(
         column,
         categories=tuple(value for value in weights if value not in rare),
         pooled=tuple(value for value in weights if value in rare),
     )
+
+
+def _warn_of_look_alikes(column: Column, values: Iterable[Value]) -> None:
+    first: dict[str, Value] = {}
+    for value in values if column.kind == TEXT else ():
+        other = first.setdefault(folded(str(value)), value)
+        if other != value:
+            shown = ascii if normalize("NFC", str(value)) == normalize("NFC", str(other)) else repr
+            warn(
+                f"{column.name!r} has values that differ only in case, spaces or Unicode form, "
+                f"such as {shown(other)} and {shown(value)}. They count as different. If they "
+                "are one, spell them alike."
+            )
+            return
 
 
 def _warn_if_continuous(label: Column, rows: int) -> None:

@@ -1,107 +1,153 @@
-"""The forms in which files write values: which texts have each, and how Spark converts them."""
+"""The forms in which files write values: which texts have each, and what those mean."""
 
-from collections.abc import Callable
+import re
 from dataclasses import dataclass
+from datetime import tzinfo
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import Column
-from pyspark.sql import functions as F
 
 from .._algorithm.jit import Array
+from .._model import schema
+from .._model.times import MICROSECONDS_A_DAY, from_clock
 
-MISSING = ("?", "na", "n/a", "#n/a", "null", "nan", "none")  # in any case, outside text columns
-
+MISSING = ("?", "na", "n/a", "#n/a", "null", "nan", "none")  # In any case, in a typed column.
+LONG_FRACTION = r"^-?\d+\.\d{4,}(?:[eE][+-]?\d+)?$"  # All such texts have the same forms.
 _SIGN, _GAP = "[+\\-\u2212]?", " '\u2019\u00a0\u202f"
-_TIME = r"(?:[T ]\d\d?:\d\d(?::\d\d(?:\.\d+)?)? ?(?:Z|UTC|[+-]\d\d(?::?\d\d)?)?)?"
+_TIME = (
+    r"(?:[T ](?P<H>\d\d?):(?P<M>\d\d)(?::(?P<S>\d\d)(?:\.(?P<f>\d{1,6})\d*)?)?"
+    r" ?(?P<zone>Z|UTC|(?P<sign>[+-])(?P<h>\d\d)(?::?(?P<n>\d\d))?)?)?"
+)
+_UNIT = r"[%$€£¥₹°\pL/²³]"
+_WITH_UNIT = (
+    rf"^(?P<open>\()?(?P<sign>{_SIGN})(?P<before>{_UNIT}*)[{_GAP}]?"
+    rf"(?P<number>{_SIGN}[.,]?\d(?:[\d.,{_GAP}]*\d)?(?:[eE][+-]?\d+)?)"
+    rf"[{_GAP}]?(?P<after>{_UNIT}*)\)?$"
+)
 
 
 @dataclass(frozen=True)
 class Form:
     description: str
-    pattern: str  # of the whole text
-    convert: Callable[[Column], Column] = lambda text: text
-    as_iso: str = ""  # for dates: the groups of year, month, day and time
+    pattern: str  # Of the whole text.
 
     def accepts(self, texts: pa.Array) -> Array:
-        whole = f"^(?:{self.pattern})$"
-        matches = np.array(pc.match_substring_regex(texts, whole))
-        if self.as_iso and matches.any():
-            spelled = pc.replace_substring_regex(
-                texts.filter(matches), whole, self.as_iso.replace("$", "\\")
-            )
-            matches[matches] = _are_real_dates(spelled)
+        return np.array(pc.match_substring_regex(texts, f"^(?:{self.pattern})$"))
+
+    def type(self, kind: str | None, zone: tzinfo) -> pa.DataType:
+        return pa.bool_() if self == BOOLEAN else pa.int64()
+
+    def convert(self, texts: pa.Array, to: pa.DataType, zone: tzinfo) -> pa.Array:
+        return pc.ascii_ltrim(pc.ascii_lower(texts), "+").cast(to)
+
+
+@dataclass(frozen=True)
+class NumberForm(Form):
+    mark: str
+    group: str
+
+    @staticmethod
+    def of(description: str, mark: str, group: str) -> "NumberForm":
+        digits = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{group}{_GAP}]\d{{3}})+)"
+        finite = rf"(?:{digits}(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?"
+        return NumberForm(description, f"{_SIGN}(?:{finite}|(?i:inf|infinity))", mark, group)
+
+    def type(self, kind: str | None, zone: tzinfo) -> pa.DataType:
+        return pa.float64()
+
+    def convert(self, texts: pa.Array, to: pa.DataType, zone: tzinfo) -> pa.Array:
+        data = np.frombuffer(texts.buffers()[2] or b"", np.int8)
+        if self.mark == "," or data.min(initial=127) <= ord(","):  # Else no text has groups.
+            texts = pc.replace_substring_regex(texts, f"[{self.group}{_GAP}]", "")
+            texts = pc.replace_substring(pc.replace_substring(texts, "\u2212", "-"), ",", ".")
+        return texts.cast(to)
+
+
+@dataclass(frozen=True)
+class DateForm(Form):
+    def accepts(self, texts: pa.Array) -> Array:
+        matches = super().accepts(texts)
+        if matches.any():
+            matches[matches] = self._read(texts.filter(matches))[2]
         return matches
 
+    def type(self, kind: str | None, zone: tzinfo) -> pa.DataType:
+        if kind == schema.DATE:
+            return pa.date32()
+        return pa.timestamp("us", zone if kind == schema.TIMESTAMP else None)
 
-def _are_real_dates(spelled: pa.Array) -> Array:
-    # Calendars repeat, so any year can stand in a range that pandas holds.
-    parts = pc.extract_regex(
-        spelled, r"^(?P<y>\d+)-(?P<m>\d+)-(?P<d>\d+)[T ]?(?P<H>\d*):?(?P<M>\d*):?(?P<S>\d*)"
-    )
-    year, month, day, hour, minute, second = (
-        np.asarray(pc.utf8_lpad(part, 1, "0").cast(pa.int64())) for part in parts.flatten()
-    )
-    days = pd.to_datetime(
-        pd.DataFrame({"year": 1800 + (year + 200) % 400, "month": month, "day": day}),
-        errors="coerce",
-    )
-    return np.asarray(days.notna() & (year > 0) & (hour < 24) & (minute < 60) & (second < 60))
+    def convert(self, texts: pa.Array, to: pa.DataType, zone: tzinfo) -> pa.Array:
+        """As in Spark, only a timestamp with a zone heeds a text's offset."""
+        clock, offsets, _ = self._read(texts)
+        if to == pa.date32():
+            clock = (clock // MICROSECONDS_A_DAY).astype(np.int32)
+        elif to.tz:
+            has_offset = ~np.isnan(offsets)
+            shifted = clock - np.where(has_offset, offsets, 0).astype(np.int64)
+            clock = np.where(has_offset, shifted, from_clock(clock, zone))
+        return pa.array(clock, mask=np.asarray(texts.is_null())).view(to)
+
+    def _read(self, texts: pa.Array) -> tuple[Array, Array, Array]:
+        """Microseconds on the clock, the offsets or NaN, and which are real dates and times."""
+        found = pc.extract_regex(texts, f"^{self.pattern}$")
+        parts = {
+            field.name: part.fill_null("")
+            for field, part in zip(found.type, found.flatten(), strict=True)
+        }
+        parts["f"] = pc.utf8_rpad(parts["f"], 6, "0")
+        year, month, day, hour, minute, second, fraction, hours, minutes = (
+            np.asarray(pc.utf8_lpad(parts[name], 1, "0").cast(pa.int64())) for name in "ymdHMSfhn"
+        )
+        months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
+        days = months.astype("datetime64[D]") + (day - 1)
+        is_real = (days.astype("datetime64[M]") == months) & (month >= 1) & (month <= 12)
+        is_real &= (year > 0) & (hour < 24) & (minute < 60) & (second < 60) & (hours <= 18)
+        seconds = days.astype(np.int64) * 86_400 + hour * 3600 + minute * 60 + second
+        offsets = np.where(pc.equal(parts["sign"], "-"), -6e7, 6e7) * (hours * 60 + minutes)
+        offsets[np.asarray(pc.equal(parts["zone"], ""))] = np.nan
+        return seconds * 1_000_000 + fraction, offsets, is_real
 
 
-def _number(description: str, mark: str, group: str) -> Form:
-    digits = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{group}{_GAP}]\d{{3}})+)"
-    pattern = (
-        rf"{_SIGN}(?:(?:{digits}(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?|(?i:inf|infinity))"
-    )
-    return Form(
-        description,
-        pattern,
-        lambda text: F.translate(text, f"\u2212{mark}{group}{_GAP}", "-.").cast("double"),
-    )
+def _date(description: str, order: str) -> DateForm:
+    fields = (rf"(?P<{name}>\d{{{'4' if name == 'y' else '1,2'}}})" for name in order)
+    return DateForm(description, "[-/.]".join(fields) + _TIME)
 
 
-def _date(description: str, fields: str, as_iso: str) -> Form:
-    pattern = f"{fields}({_TIME})"
-    return Form(
-        description, pattern, lambda text: F.regexp_replace(text, f"^{pattern}$", as_iso), as_iso
-    )
+def starts_with_long_fractions(cells: pa.Array) -> bool:
+    first = cells[:16].drop_null().to_pylist()
+    return len({text for text in first if re.match(LONG_FRACTION, text.strip())}) > 8
 
 
-BOOLEAN = Form("true or false", "(?i:true|false)", lambda text: text.cast("boolean"))
-WHOLE = Form("whole number", r"[+-]?\d{1,18}", lambda text: text.cast("bigint"))
-POINT = _number("number", ".", ",")
-COMMA = _number("number with a decimal comma", ",", ".")
-_DAY_AND_MONTH = r"(\d\d?)[-/.](\d\d?)[-/.](\d{4})"
-YEAR_FIRST = _date("date", r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)", "$1-$2-$3$4")
-DAY_FIRST = _date("date, day first", _DAY_AND_MONTH, "$3-$2-$1$4")
-MONTH_FIRST = _date("date, month first", _DAY_AND_MONTH, "$3-$1-$2$4")
+def without_units(texts: pa.Array) -> tuple[pa.Array, set[str]]:
+    """The bare numbers, and the units. Brackets mean a minus. Any other text stays as it is."""
+    found = pc.extract_regex(texts, _WITH_UNIT)
+    bracket, sign, before, number, after = found.flatten()
+    sign = pc.if_else(pc.equal(bracket, "("), "-", sign)
+    units = pc.binary_join_element_wise(before, after, "").drop_null().unique().to_pylist()
+    return pc.coalesce(pc.binary_join_element_wise(sign, number, ""), texts), set(units) - {""}
 
+
+BOOLEAN = Form("true or false", "(?i:true|false)")
+WHOLE = Form("whole number", r"[+-]?\d{1,18}")
+POINT = NumberForm.of("number", ".", ",")
+COMMA = NumberForm.of("number with a decimal comma", ",", ".")
+YEAR_FIRST = _date("date", "ymd")
+DAY_FIRST = _date("date, day first", "dmy")
+MONTH_FIRST = _date("date, month first", "mdy")
 # Signs that help to choose among the forms above.
 CODE_LIKE = Form("code", r"0\d+|\d{19,}")
 WITH_COMMA = Form("with a comma", r"[^,a-z]*\d,\d[^,]*")
 WITH_POINT = Form("with a point", r"[^.a-z]*\d\.\d[^.]*")
 WITH_TIME = Form("with a time", r".*\d:\d\d.*")
-NEARLY = Form(
-    "numbers with a unit, or dates in another layout",
-    r"[-(]?[$€£¥] ?-?[\d.,]+\)?|-?[\d.,]+ ?[%$€£¥]|\([\d.,]+\)|\d\d?[-/.]\d\d?[-/.]\d\d"
-    r"|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4}|[A-Za-z]{3,9} \d\d?, \d{4}"
+WITH_UNIT = Form(
+    "numbers with a unit", r"[-(]?[$€£¥₹] ?-?[\d.,]+\)?|-?[\d.,]+[ \x{a0}]?[%$€£¥₹]|\([\d.,]+\)"
+)
+OTHER_DATE = Form(
+    "dates in another layout",
+    r"\d\d?[-/.]\d\d?[-/.]\d\d|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4}|[A-Za-z]{3,9} \d\d?, \d{4}"
     r"|\d\d?[-/.]\d\d?[-/.]\d{4} .*[AP]M",
 )
-
-FORMS = (
-    BOOLEAN,
-    WHOLE,
-    POINT,
-    COMMA,
-    YEAR_FIRST,
-    DAY_FIRST,
-    MONTH_FIRST,
-    CODE_LIKE,
-    WITH_COMMA,
-    WITH_POINT,
-    WITH_TIME,
-    NEARLY,
-)
+NUMBERS, DATES = (WHOLE, POINT, COMMA), (YEAR_FIRST, DAY_FIRST, MONTH_FIRST)
+OF_NUMBERS = (*NUMBERS, CODE_LIKE, WITH_COMMA, WITH_POINT)
+OF_OTHERS = (BOOLEAN, *DATES, WITH_TIME, WITH_UNIT, OTHER_DATE)  # No number has one of these.

@@ -7,120 +7,105 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import DataFrame
 
+from .._algorithm.jit import Array
 from .._backends.interface import Message
-from .._backends.spark.backend import SparkBackend, Stage
-from .._errors import InputError, warn
-from .forms import FORMS, MISSING, Form
+from . import forms
+from .cells import Cells, Notes
+from .engines.interface import Batches
+from .forms import Form
 
-UNDECODABLE = "\ufffd"  # what Java puts in index of bytes that it cannot decode
+_COLUMNS, _SURVEY = range(2)  # The keys of the pass's messages.
 
 
 @dataclass
 class Findings:
-    """What one column holds. Forms are known by their descriptions."""
+    """What one column holds."""
 
-    filled: int = 0  # cells that are neither empty nor a marker of a missing value
+    filled: int = 0  # The cells that are neither empty nor a marker of a missing value.
     markers: set[str] = field(default_factory=set)
-    counts: Counter[str] = field(default_factory=Counter)
-    examples: dict[tuple[str, bool], str] = field(default_factory=dict)
-
-    def count(self, form: Form) -> int:
-        return self.counts[form.description]
+    units: set[str] = field(default_factory=set)
+    counts: Counter[Form] = field(default_factory=Counter)
+    examples: dict[tuple[Form, bool], str] = field(default_factory=dict)
 
     def all_are(self, form: Form) -> bool:
-        return self.count(form) == self.filled
+        return self.counts[form] == self.filled
 
     def example(self, form: Form, accepted: bool) -> str:
-        return self.examples[form.description, accepted][:60]
+        return self.examples[form, accepted][:60]
 
-    def add(self, cells: pa.Array, markers: pa.Array) -> None:
-        distinct = pc.value_counts(cells.drop_null())
-        texts, counts = distinct.field(0), distinct.field(1).to_numpy()
-        missing = np.array(pc.is_in(pc.utf8_lower(texts), markers))
+    def add(self, column: pa.DictionaryArray, markers: list[str], strip_units: bool) -> None:
+        texts, counts = _distinct(column)
+        missing = np.array(pc.is_in(pc.utf8_lower(texts), pa.array(markers)))
         self.markers.update(texts.filter(missing).to_pylist())
         texts, counts = texts.filter(~missing), counts[~missing]
+        if not len(texts):
+            return
+        if strip_units:
+            texts, units = forms.without_units(texts)
+            self.units |= units
         self.filled += int(counts.sum())
-        for form in FORMS if len(texts) else ():
-            accepted = form.accepts(texts)
-            self.counts[form.description] += int(counts[accepted].sum())
+        are_numbers = False
+        for form in (*forms.OF_NUMBERS, *forms.OF_OTHERS):
+            is_ruled_out = are_numbers and form in forms.OF_OTHERS
+            accepted = np.zeros(1, bool) if is_ruled_out else form.accepts(texts)
+            are_numbers |= form == forms.POINT and bool(accepted.all())
+            self.counts[form] += int((counts * accepted).sum())
             for index in (accepted.argmin(), accepted.argmax()):
-                self.examples.setdefault(
-                    (form.description, bool(accepted[index])), texts[index].as_py()
-                )
+                self.examples.setdefault((form, bool(accepted[index])), texts[index].as_py())
 
-    def merge(self, other: "Findings") -> "Findings":
-        return Findings(
-            self.filled + other.filled,
-            self.markers | other.markers,
-            self.counts + other.counts,
-            other.examples | self.examples,
-        )
+    def merge(self, other: "Findings") -> None:
+        self.filled += other.filled
+        self.markers |= other.markers
+        self.units |= other.units
+        self.counts.update(other.counts)
+        self.examples = other.examples | self.examples
+
+
+def _distinct(column: pa.DictionaryArray) -> tuple[pa.Array, Array]:
+    """The texts that rows have, and how many have each. One long fraction stands for all."""
+    texts = column.dictionary
+    counts = np.bincount(np.asarray(column.indices.drop_null()), minlength=len(texts))
+    counts *= np.asarray(texts.is_valid())
+    if forms.starts_with_long_fractions(texts):
+        are_long = np.asarray(pc.match_substring_regex(texts, forms.LONG_FRACTION).fill_null(False))
+        long_rows = counts[are_long].sum()
+        counts[are_long] = 0
+        counts[are_long.argmax()] += long_rows
+    return texts.filter(counts > 0), counts[counts > 0]
 
 
 @dataclass
-class _Survey:
+class Survey:
     columns: dict[str, Findings]
-    headers: Counter[str] = field(default_factory=Counter)  # by file
+    notes: Notes = field(default_factory=Counter)
 
-    def merge(self, other: "_Survey") -> "_Survey":
-        self.headers.update(other.headers)
-        self.columns = {
-            name: found.merge(other.columns[name]) for name, found in self.columns.items()
-        }
+    def merge(self, other: "Survey") -> "Survey":
+        self.notes.update(other.notes)
+        for name, found in self.columns.items():
+            found.merge(other.columns[name])
         return self
 
 
 def survey(
-    cells: DataFrame, path: str, typed: list[str], markers: list[str]
-) -> dict[str, Findings]:
-    """Refuse broken rows and bytes, and describe the `typed` columns."""
-    all_markers = [*MISSING, *map(str.lower, markers)]
+    cells: Cells, wanted: list[str], markers: list[str], with_units: set[str]
+) -> tuple[dict[str, Findings], Batches]:
+    """Describe the `wanted` columns. The parsed cells are kept, so that no file is parsed twice."""
+    parse, backend = cells.parse, cells.batches.backend
+    indexes = {name: index for index, name in enumerate(cells.names)}
+    markers = [*forms.MISSING, *map(str.lower, markers)]
 
-    def look(batches: Iterator[pa.RecordBatch]) -> Iterator[Message]:
-        found = _Survey({name: Findings() for name in typed})
-        for batch in batches:
-            _check(batch, path)
-            if "header" in batch.schema.names:
-                found.headers.update(dict.fromkeys(batch["file"].unique().to_pylist(), 0))
-                found.headers.update(batch["file"].filter(batch["header"]).to_pylist())
-                batch = batch.filter(pc.invert(batch["header"]))
-            for name in typed:
-                found.columns[name].add(batch[name], pa.array(all_markers))
-        yield Message(0, found)
+    def look(messages: Iterator[Message]) -> Iterator[Message]:
+        found = Survey({name: Findings() for name in wanted})
+        for _, batch in messages:
+            for columns in parse(batch, found.notes):
+                for name in wanted:
+                    found.columns[name].add(columns[indexes[name]], markers, name in with_units)
+                yield Message(_COLUMNS, columns)
+        yield Message(_SURVEY, found)
 
-    texts = cells.select(
-        *(name for name, kind in cells.dtypes if kind == "string" or name == "header")
-    )
-    with SparkBackend(texts) as backend:
-        total: _Survey | None = (
-            backend.reduce(Stage(texts, look), _Survey.merge) if texts.columns else None
-        )
-    for file, count in total.headers.items() if total else ():
-        if count == 0:
-            raise InputError(
-                f"The header of {file} differs from that of the other files. "
-                "Give all the same columns, in the same order."
-            )
-        if count > 1:
-            warn(f"Skipped {count - 1:,} rows of {file} that repeat the header.")
-    return total.columns if total else {name: Findings() for name in typed}
-
-
-def wrong_encoding(path: str, example: str) -> InputError:
-    return InputError(
-        f"{path} has bytes that are not valid in its encoding, as in {example[:60]!r}. Name the "
-        "right one with --encoding, such as gbk, windows-1252 or utf-16."
-    )
-
-
-def _check(batch: pa.RecordBatch, path: str) -> None:
-    for name in set(batch.schema.names) - {"header", "file"}:
-        garbled = batch[name].filter(pc.match_substring_regex(batch[name], UNDECODABLE))
-        if len(garbled):
-            raise wrong_encoding(path, garbled[0].as_py())
-    if "problem" in batch.schema.names and batch["problem"].null_count < len(batch):
-        row = batch.filter(batch["problem"].is_valid()).slice(0, 1).to_pylist()[0]
-        problem = " ".join(row["problem"].split())
-        raise InputError(f"{row.get('file', path)} has {problem}. Fix it, or check --delimiter.")
+    kept = cells.batches.engine.keep(backend, backend.map(cells.batches.partitions, look))
+    total = backend.reduce(backend.select(kept, _SURVEY), Survey.merge)
+    total = total or Survey({name: Findings() for name in wanted})
+    cells.check(total.notes)
+    return total.columns, cells.batches._replace(partitions=backend.select(kept, _COLUMNS))

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from .._algorithm.jit import Array
 from .._data.arrow_table import ArrowTable
@@ -17,10 +18,16 @@ from .._model.fitted import Fitted
 from .._model.schema import CODE, Column, Schema, probability_names
 from .._model.scored import NOTE
 from .._views.scores import ScoreColumns, contribution_matrix, contribution_names, explain
-from .._views.tables import class_values
 from .outputs import check_names, describe_scored, wanted_outputs
 
-_FIELDS = {"leafCol": "node_id", "pathCol": "path"}  # The outputs that are a field as it is.
+# The outputs that are a field as it is.
+_FIELDS = {"leafCol": "node_id", "pathCol": "path", "reasonsCol": "reasons"}
+_LABEL_TYPES = {
+    "tinyint": pa.int8(),
+    "smallint": pa.int16(),
+    "int": pa.int32(),
+    "double": pa.float64(),
+}
 
 
 def score_locally(table: Any, fitted: Fitted) -> Array:
@@ -51,48 +58,63 @@ def encoded_parts(table: ArrowTable, fitted: Fitted) -> Iterator[Array]:
 def add_local_outputs(
     source: Any, fitted: Fitted, names: dict[str, str], label_name: str, most_reasons: int
 ) -> pd.DataFrame:
-    """A pandas table, with a column for each class in place of Spark's vectors."""
-    table, schema = ArrowTable(source), fitted.schema
+    table = ArrowTable(source)
+    added = local_outputs(table, fitted, names, label_name, most_reasons)
+    outputs = pd.DataFrame(
+        {name: _for_pandas(cells) for name, cells in added.items()}, table.frame.index
+    )
+    scored = pd.concat([table.frame, outputs], axis=1)
+    if names["predictionCol"]:
+        described = describe_scored(fitted, wanted_outputs(table, names, label_name), label_name)
+        note = {names["predictionCol"]: described.to_text()}
+        scored.attrs = {**table.frame.attrs, NOTE: table.frame.attrs.get(NOTE, {}) | note}
+    return scored
+
+
+def local_outputs(
+    table: ArrowTable, fitted: Fitted, names: dict[str, str], label_name: str, most_reasons: int
+) -> dict[str, pa.Array]:
+    """The columns that Spark would add, but with one for each class in place of its vectors."""
+    schema = fitted.schema
     names = wanted_outputs(table, names | {"rawPredictionCol": ""}, label_name)
     compute = ScoreColumns(fitted, set(names), most_reasons)
     scores = pa.concat_tables(pa.table(compute(values)) for values in encoded_parts(table, fitted))
     added: list[tuple[str, str, Any]] = []
     for param, name in names.items():
         if param == "probabilityCol":
-            flat = np.asarray(scores["probabilities"].combine_chunks().flatten())
             columns = probability_names(schema.classes, prefix=name)
             added += [
-                (param, own, flat[index :: len(columns)]) for index, own in enumerate(columns)
+                (param, own, pc.list_element(scores["probabilities"], index))
+                for index, own in enumerate(columns)
             ]
         elif param == "labelIndexCol":
-            added.append((param, name, _label_indexes(table, schema.label, label_name)))
+            added.append((param, name, pa.array(_label_indexes(table, schema.label, label_name))))
         else:
             added.append((param, name, _column(param, scores, fitted)))
     check_names(table, [(param, name) for param, name, _ in added])
-    outputs = pd.DataFrame({name: cells for _, name, cells in added}, table.frame.index)
-    scored = pd.concat([table.frame, outputs], axis=1)
-    if "predictionCol" in names:
-        note = {names["predictionCol"]: describe_scored(fitted, names, label_name).to_text()}
-        scored.attrs = {**table.frame.attrs, NOTE: table.frame.attrs.get(NOTE, {}) | note}
-    return scored
+    return {name: cells for _, name, cells in added}
 
 
-def _column(param: str, scores: pa.Table, fitted: Fitted) -> Any:
-    if param == "reasonsCol":
-        return scores["reasons"].to_pylist()
+def _column(param: str, scores: pa.Table, fitted: Fitted) -> pa.Array:
     if param == "contributionsCol":
-        names = contribution_names(fitted)
-        return [dict(zip(names, row, strict=True)) for row in scores["contributions"].to_pylist()]
+        lists, names = scores["contributions"].combine_chunks(), contribution_names(fitted)
+        keys = pa.array(names).take(np.tile(np.arange(len(names)), len(lists)))
+        return pa.MapArray.from_arrays(lists.offsets, keys, lists.values)
     if param in _FIELDS:
-        return np.asarray(scores[_FIELDS[param]])
+        return scores[_FIELDS[param]]
     if fitted.schema.regression:
-        return np.asarray(scores["mean"])
-    indexes = np.asarray(scores["choice"])
+        return scores["mean"]
+    label = fitted.schema.label
+    values = pa.array(label.categories, _LABEL_TYPES.get(label.type)).take(scores["choice"])
     if param == "predictedLabelCol":
-        return class_values(fitted, indexes)
-    return (class_values(fitted, indexes) if fitted.schema.label.kind == CODE else indexes).astype(
-        float
-    )
+        return values
+    return (values if label.kind == CODE else scores["choice"]).cast(pa.float64(), safe=False)
+
+
+def _for_pandas(cells: pa.Array) -> Any:
+    if pa.types.is_map(cells.type):
+        return list(map(dict, cells.to_pylist()))
+    return cells.to_pylist() if pa.types.is_list(cells.type) else np.asarray(cells)
 
 
 def _label_indexes(table: ArrowTable, label: Column, name: str) -> Array:

@@ -159,11 +159,16 @@ class FittedModel(Model, GrowthParams, FittedParams, Persistent):
     def _repr_html_(self) -> str:
         return html.to_notebook_cell(self._fitted)
 
-    def _transform(self, dataset: Any) -> Any:
+    @property
+    def _output_spec(self) -> tuple[Fitted, dict[str, str], str, int]:
+        """The model, each output's column, the label's column, and the most reasons of a row."""
         names = {param: self._value(param) for param in _OUTPUTS if self.hasParam(param)}
         most_reasons = self._value("numReasons") if self.hasParam("numReasons") else 0
+        return self._fitted, names, self._value("labelCol"), most_reasons
+
+    def _transform(self, dataset: Any) -> Any:
         add = add_outputs if is_spark(dataset) else add_local_outputs
-        return add(dataset, self._fitted, names, self._value("labelCol"), most_reasons)
+        return add(dataset, *self._output_spec)
 
     def _estimates(self, rows: Any) -> Array:
         if is_spark(rows):

@@ -37,6 +37,7 @@ class Fitted(ABC):
     calibration: Calibration | None = None
     profile: list[Distribution] | None = None  # Of each feature. Format 1 has none.
     display_names: Mapping[str, str] | None = None
+    reading: Mapping[str, Any] | None = None  # How a command read the training file.
 
     @cached_property
     @abstractmethod

@@ -43,11 +43,11 @@ class UnseenValues:
 
     def describe(self, column: Column) -> str:
         """The commonest values, each with the known one that it may stand for."""
-        known = {_folded(text): text for text in map(value_text, column.categories + column.pooled)}
+        known = {folded(text): text for text in map(value_text, column.categories + column.pooled)}
         named = []
         for text in sorted(self.examples, key=lambda text: (-self.examples[text], text)):
             value = value_text(column.parse(text))
-            near = difflib.get_close_matches(_folded(value), known, 1, 0.75)
+            near = difflib.get_close_matches(folded(value), known, 1, 0.75)
             named.append(f"{value!r} (near {known[near[0]]!r})" if near else repr(value))
             if len(named) == _MOST_NAMED:
                 break
@@ -80,5 +80,5 @@ class Unseen:
                 )
 
 
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold().strip()
+def folded(text: str) -> str:
+    return "".join(unicodedata.normalize("NFKC", text).casefold().split())

@@ -31,6 +31,7 @@ def to_tables(fitted: Fitted) -> tuple[dict[str, Any], dict[str, Table]]:
         "calibration": fitted.calibration,
         "profile": fitted.profile,
         "displayNames": fitted.display_names,
+        "reading": fitted.reading,
     }
     if isinstance(fitted, FittedRules):
         rules = fitted.rules
@@ -70,6 +71,7 @@ def from_tables(description: dict[str, Any], tables: dict[str, Table]) -> Fitted
         "calibration": calibration and Calibration(*calibration),
         "profile": profile and [Distribution(*each) for each in profile],
         "display_names": description.get("displayNames"),
+        "reading": description.get("reading"),
     }
     if "rules" in tables:
         listed = tables["rules"]

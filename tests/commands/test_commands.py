@@ -1,7 +1,4 @@
 import json
-import os
-import subprocess
-import sys
 import uuid
 from pathlib import Path
 
@@ -26,7 +23,7 @@ def read_csv_folder(folder):
     return pd.concat(pd.read_csv(path) for path in sorted(folder.glob("*.csv")))
 
 
-def test_train_gives_the_librarys_tree_and_says_how_it_read(run, model):
+def test_train_gives_the_librarys_tree_and_says_how_it_read(run, engine, model):
     printed = run("train --input @rows.csv --label label --weight-col weight --model @new").out
     assert any(
         line.split()[:4] == ["colour", "text", "categorical,", "4"] for line in printed.splitlines()
@@ -67,7 +64,9 @@ def test_flags_win_over_the_config_file(run, tmp_path):
     }
 
 
-def test_predict_keeps_columns_guards_formulas_and_overwrites_only_when_told(run, model, tmp_path):
+def test_predict_keeps_columns_guards_formulas_and_overwrites_only_when_told(
+    run, engine, model, tmp_path
+):
     rows = mixed().assign(**{"=note": "=1+1", "delta": "-5"})
     rows.to_csv(tmp_path / "rows.csv", index=False)
     line = "predict --model @saved --input @rows.csv --output @out.csv"
@@ -89,8 +88,10 @@ def test_predict_keeps_columns_guards_formulas_and_overwrites_only_when_told(run
     assert set(read_csv_folder(tmp_path / "out.csv")["=note"]) == {"=1+1"}
 
 
+@pytest.mark.integration
 def test_catalog_tables_in_and_out(run, spark, table, model):
     table.write.mode("overwrite").saveAsTable("inputs")
+    assert "nowhere" in run("train --table nowhere --model @new", status=2).err
     run("predict --model @saved --table inputs --output-table outputs --path-col why --overwrite")
     right = spark.table("outputs").where("label = predictedLabel and why is not null").count()
     report = json.loads(run("evaluate --model @saved --table inputs --json").out)
@@ -127,7 +128,6 @@ def test_export_and_rank(run, model, tmp_path):
         ("train --input @rows.csv --format parquet --model @new", "Cannot read"),
         ("train --input @rows.parquet --model @new --label lable", "Did you mean 'label'?"),
         ("train --input @rows.parquet --model @new --where nope>1", "--where"),
-        ("train --table nowhere --model @new", "nowhere"),
         ("train --config @typo.toml", "unknown key max_dept. Did you mean max_depth?"),
         (
             "predict --model @saved --input @rows.csv --output @ --overwrite",
@@ -137,14 +137,15 @@ def test_export_and_rank(run, model, tmp_path):
         ("frobnicate", "invalid choice"),
     ],
 )
-def test_a_wrong_call_gets_one_line_and_status_2(run, tmp_path, line, message):
+def test_a_wrong_call_gets_one_line_and_status_2(run, engine, tmp_path, line, message):
     (tmp_path / "typo.toml").write_text("max_dept = 3")
     result = run(line, status=2)
     assert message in result.err
     assert (result.out, len(result.err.splitlines())) == ("", 1)
 
 
-def test_credentials_reach_no_message_model_or_report(run, tmp_path):
+@pytest.mark.integration
+def test_credentials_reach_no_message_model_or_report(run, spark, tmp_path):
     failed = run(
         "train --format jdbc --model @new "
         "--option url=jdbc:derby:none;password=hunter22 --option dbtable=t",
@@ -155,16 +156,6 @@ def test_credentials_reach_no_message_model_or_report(run, tmp_path):
     )
     written = b"".join(path.read_bytes() for path in (tmp_path / "store").rglob("*.json"))
     assert "hunter22" not in failed.err + worked.out + worked.err + written.decode()
-
-
-def test_without_java_the_command_says_so_in_one_line(tmp_path):
-    command = [sys.executable, "-m", "c45spark", "rank", "--input", tmp_path / "rows.csv"]
-    for each in (command, [ROOT / "scripts" / "demo"]):
-        result = subprocess.run(
-            each, env=os.environ | {"JAVA_HOME": "/nowhere"}, capture_output=True, text=True
-        )
-        [line] = result.stderr.splitlines()
-        assert (result.returncode, "Java 17" in line) == (2, True)
 
 
 @pytest.mark.parametrize(
@@ -211,7 +202,7 @@ def test_overwrite_never_replaces_a_users_table(run, spark):
 
 
 @pytest.mark.parametrize("kind", ["parquet", "tsv", "json", "orc"])
-def test_a_prediction_without_a_list_of_its_files_is_replaced(run, tmp_path, kind):
+def test_a_prediction_without_a_list_of_its_files_is_replaced(run, engine, tmp_path, kind):
     line = f"predict --model @saved --input @rows.parquet --output @out --output-format {kind}"
     run(line)
     (tmp_path / "out" / "_c45spark").unlink()  # As release 0.1.0 left it.
@@ -231,7 +222,7 @@ def test_an_export_replaces_an_export(run, tmp_path, rule_model, regression_mode
     ).out.strip()
 
 
-def test_unseen_values_and_labels_are_named(run, tmp_path):
+def test_unseen_values_and_labels_are_named(run, engine, tmp_path):
     mixed().replace({"red": "Red"}).to_parquet(tmp_path / "shout.parquet")
     for command in ("predict --output @out", "evaluate"):
         said = run(f"{command} --model @saved --input @shout.parquet").err
@@ -259,7 +250,7 @@ def test_train_chooses_from_a_grid(run, tmp_path):
     assert report["test"]["rows"] + load(tmp_path / "new").nodes().weight[0] == 400
 
 
-def test_a_compact_tree_from_flags_to_pictures_reasons_and_a_report(run, tmp_path):
+def test_a_compact_tree_from_flags_to_pictures_reasons_and_a_report(run, engine, tmp_path):
     loans(600).to_parquet(tmp_path / "loans.parquet")
     train = "train --input @loans.parquet --label bad --model @new --algorithm cart --max-depth 2"
     run(train, "--missing", "learned", "--positive-class", "yes", "--monotone", '{"income": -1}')

@@ -30,7 +30,7 @@ def retrain(run, tmp_path):
     return retrain_on
 
 
-def test_promote_reject_repeat_and_roll_back(run, retrain, tmp_path):
+def test_promote_reject_repeat_and_roll_back(run, engine, retrain, tmp_path):
     first = retrain(mixed(), "2026-01-01T00:00:00+00:00", "--max-depth 1")
     rejected = retrain(mixed(), "b", "--max-depth 0 --gate max_accuracy_drop=0.01")
     assert (first["promoted"], rejected["promoted"], rejected["current"]) == (
@@ -65,7 +65,7 @@ def test_the_current_model_never_saw_the_held_out_rows(retrain, flags):
     assert 130 < report["heldOutRows"] < 230
 
 
-def test_the_report_says_what_changed(run, retrain, tmp_path):
+def test_the_report_says_what_changed(run, engine, retrain, tmp_path):
     mixed(seed=1).to_csv(tmp_path / "check.csv", index=False)
     retrain(mixed(), "a", "--validation-input @check.csv")
     later = mixed(missing=0.3).drop(columns="size").assign(fresh=1.0).replace("grey", "mauve")
@@ -83,14 +83,14 @@ def test_the_report_says_what_changed(run, retrain, tmp_path):
     assert "New categories in colour: mauve" in run("retrain --store @store --run-id b").out
 
 
-def test_runs_at_once_each_get_one_decision(spark, tmp_path):
+def test_runs_at_once_each_get_one_decision(tmp_path):
     mixed().to_parquet(tmp_path / "rows.parquet")
 
     def retrain_as(run_id):
-        spark._jvm.SparkSession.setActiveSession(spark._jsparkSession)
         return main(
             [
                 "retrain",
+                "--engine=local",
                 "--input",
                 str(tmp_path / "rows.parquet"),
                 "--store",
@@ -148,7 +148,9 @@ def test_held_out_keys_are_the_same_on_every_java(spark):
 
 
 @pytest.mark.parametrize(("flags", "notes"), [("--holdout-key id", 0), ("", 1)])
-def test_a_store_of_the_first_scheme_is_comparable_or_says_why_not(retrain, tmp_path, flags, notes):
+def test_a_store_of_the_first_scheme_is_comparable_or_says_why_not(
+    engine, retrain, tmp_path, flags, notes
+):
     rows = mixed().reset_index(names="id")
     retrain(rows, "a", flags)
     [path] = tmp_path.glob("store/versions/*/report.json")

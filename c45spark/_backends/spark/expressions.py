@@ -3,15 +3,12 @@
 Expressions are built as text, because each call into the JVM costs about a millisecond.
 """
 
-from collections.abc import Sequence
-
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from ..._model.schema import CODE, DATE, LOCAL_TIMESTAMP, NUMBER, TIMESTAMP, WHOLE_TYPES, Column
 
 TEMPORARY = "__c45spark_"  # the start of every helper column's name
-_HASH_RANGE = 1 << 30
 
 
 class Source:
@@ -50,13 +47,6 @@ class Source:
 
 def quote(name: str) -> str:
     return "`" + name.replace("`", "``") + "`"
-
-
-def uniform_draw(columns: Sequence[str], seed: int) -> str:
-    """A number in [0, 1) that depends only on the columns' values."""
-    return (
-        f"(pmod(xxhash64({seed}L, xxhash64({', '.join(columns)})), {_HASH_RANGE}) / {_HASH_RANGE})"
-    )
 
 
 def _as_number(source: str, kind: str) -> str:

@@ -3,9 +3,9 @@
 from ..._errors import InputError
 from ..._ml.persistence import save
 from ..._storage.store import PROMOTED, REJECTED, Entry, Store
+from ..job import Job
 from ..models import new_estimator
 from ..printing import as_table, print_json
-from ..session import Job
 from .changes import change_lines
 from .gates import Gates
 from .trial import Report, Trial

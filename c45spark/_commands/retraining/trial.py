@@ -3,22 +3,19 @@
 from dataclasses import replace
 from typing import Any
 
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
-
-from ..._backends.spark.expressions import quote
-from ..._backends.spark.fields import SparkFields
+from ..._backends.choosing import fields_of
 from ..._data.columns import check_kind
 from ..._errors import InputError, warn
 from ..._ml.persistence import restore
 from ..._model.drift import STRONG_PSI
 from ..._storage.store import Store
-from ..reading import read_input
-from ..session import Job
+from ..job import Job
+from ..reading import read_input, remember_reading, with_declarations
 from ..training import describe_columns
 from .changes import changes
 from .gates import Gates
 from .holdout import SCHEME, Holdout, choose_holdout, holdout_of
+from .tables import count_labelled, is_empty, with_nulls
 
 Report = dict[str, Any]
 
@@ -37,13 +34,13 @@ class Trial:
             earlier = holdout_of(store.read_report(current)) if current else None
             self._holdout = choose_holdout(training, job.options, earlier)
             training = self._holdout.rows(training, held_out=False)
-        self._rows = self._labelled(training).count()
+        self._rows = count_labelled(training, self._data.label)
         self.model: Any = None
         too_few = self._gates.failures({"rows": self._rows}, None, None)
         if not too_few:
-            self.model = (
-                _without_key(estimator, self._holdout).setLabelCol(self._data.label).fit(training)
-            )
+            estimator = with_declarations(_without_key(estimator, self._holdout), self._data)
+            self.model = estimator.fit(training)
+            remember_reading(self.model, self._data)
 
     def report(self, current: str | None) -> Report:
         report: Report = {
@@ -55,7 +52,7 @@ class Trial:
         metrics: Report = {"candidate": None, "current": None}
         if self.model:
             fitted, held_out = self.model._fitted, self._held_out_rows(current, report["notes"])
-            report["heldOutRows"] = self._labelled(held_out).count()
+            report["heldOutRows"] = count_labelled(held_out, self._data.label)
             report["leaves"] = len(fitted.leaf_ids)
             report["model"] = repr(self.model)
             report["params"] = {
@@ -91,22 +88,16 @@ class Trial:
             "metrics": metrics,
         } | report
 
-    def _labelled(self, table: DataFrame) -> DataFrame:
-        label = SparkFields(table).find(self._data.label, "--label")
-        return table.select(F.col(quote(label.name)).alias("label")).dropna()
-
-    def _held_out_rows(self, current: str | None, notes: list[str]) -> DataFrame:
+    def _held_out_rows(self, current: str | None, notes: list[str]) -> Any:
         """The rows that neither model has trained on."""
         if self._holdout is None:
-            schema = self.model._fitted.schema
-            return read_input(self._job, (*schema.features, schema.label), "validation_").table
+            return read_input(self._job, self.model, "validation_").table
         rows = self._holdout.rows(self._data.table, held_out=True)
         earlier = holdout_of(self._store.read_report(current)) if current else self._holdout
         if earlier and earlier.can_split(rows):
             renewed = earlier._replace(scheme=SCHEME)
-            if (
-                earlier != renewed
-                and not renewed.rows(earlier.rows(self._data.table, True), False).isEmpty()
+            if earlier != renewed and not is_empty(
+                renewed.rows(earlier.rows(self._data.table, True), False)
             ):
                 notes.append(
                     "The current model's hold-out used an older scheme, so the comparison has only "
@@ -134,7 +125,7 @@ def _without_key(estimator: Any, holdout: Holdout | None) -> Any:
     return estimator
 
 
-def _drift(current: Any, table: DataFrame, notes: list[str]) -> Report:
+def _drift(current: Any, table: Any, notes: list[str]) -> Report:
     """Of the new data against the current model's training data."""
     if current._fitted.profile is None:
         notes.append(
@@ -170,9 +161,9 @@ def _check_same_task(current: Any, candidate: Any) -> None:
         )
 
 
-def _adapted(table: DataFrame, model: Any, notes: list[str]) -> DataFrame:
+def _adapted(table: Any, model: Any, notes: list[str]) -> Any:
     """A column that is gone, or has become another kind, is unknown to the current model."""
-    fields, schema = SparkFields(table), model._fitted.schema
+    fields, schema = fields_of(table), model._fitted.schema
     for column in () if schema.vector else schema.features:
         try:
             check_kind(fields.find(column.name, "The current model"), column)
@@ -181,5 +172,5 @@ def _adapted(table: DataFrame, model: Any, notes: list[str]) -> DataFrame:
                 f"The current model was scored without {column.name!r}, "
                 "which is gone or has changed its kind."
             )
-            table = table.withColumn(column.name, F.lit(None))
+            table = with_nulls(table, column.name)
     return table

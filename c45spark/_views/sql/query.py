@@ -89,7 +89,7 @@ def to_sql(fitted: Fitted, table: str, dialect_name: str) -> str:
 def _check(fitted: Fitted) -> None:
     if fitted.schema.vector:
         raise InputError(
-            "SQL cannot read an MLlib vector. Train on the raw columns in node_id of featuresCol."
+            "SQL cannot read an MLlib vector. Train on the raw columns in place of featuresCol."
         )
     node_ids = fitted.leaf_ids
     terms = np.count_nonzero(fitted.estimates[node_ids])

@@ -1,14 +1,15 @@
 import csv
 import gzip
 import io
+from collections import Counter
 from datetime import date
 
+import numpy as np
+import openpyxl
+import pandas as pd
 import pytest
 
-from c45spark import InputError
-from c45spark._commands.reading import read_input
-from c45spark._commands.session import Job
-from c45spark._model.schema import Column
+from c45spark import C45Classifier, InputError
 
 HEADER = ["code", "größe", "note", "ok", "day", "label"]
 CELLS = [
@@ -36,19 +37,6 @@ def text(delimiter=",", ending="\n", **changes):
     return stream.getvalue()
 
 
-@pytest.fixture
-def read(spark, tmp_path):
-    def read_files(content, name="rows.csv", known=None, **options):
-        files = content if isinstance(content, dict) else {name: content}
-        for file, body in files.items():
-            (tmp_path / file).write_bytes(body.encode() if isinstance(body, str) else body)
-        with Job({"input": str(tmp_path / name)} | options) as job:
-            table = read_input(job, known).table
-            return table.columns, [tuple(row) for row in table.collect()]
-
-    return read_files
-
-
 SAVED_FORMS = {
     "clean": (text(), {}),
     "bom and crlf": ("\ufeff" + text(ending="\r\n"), {}),
@@ -61,6 +49,8 @@ SAVED_FORMS = {
         text().replace("1.5,", " 1.5 , ").replace("größe", " größe ").replace("是", " 是 "),
         {},
     ),
+    "spaces before quotes": (text().replace(',"', ', "'), {}),
+    "totals": (text() + "Total,-1198.75,,,,\nTotal rows: 3\n", {"skip_starting": ["Total"]}),
     "titles": ("Loans, exported today\nby branch,,,,,\n\n" + text(), {}),
     "markers": (text(**{"": "N/A", "true": "TRUE", "false": "False"}), {}),
     "trailing delimiters": (text(ending=",\n"), {}),
@@ -105,6 +95,15 @@ def test_a_folder_or_glob_has_one_header_in_each_file(read, name):
             {"text_cols": ["d"]},
             "2023-02-29",
         ),
+        (
+            "n,label\n7,a\n8,b\nTotal,\n",
+            "totals line.*--skip-starting 'Total'",
+            {"skip_starting": ["Total"]},
+            7,
+        ),
+        ("n,label\nSum,a\nx,b\n", "totals line.*--text-cols", {"text_cols": ["n"]}, "Sum"),
+        ("n,label\n$3,a\n1,b\n2,a\n", "'n'.*--number-cols", {"number_cols": ["n"]}, 3),
+        ("1,1,a\n2,3,b\n", "duplicated.*--no-header", {"options": {"header": "false"}}, 1),
         ("n,label\n晴,a\n".encode("gbk"), "--encoding", {"encoding": "gbk"}, "晴"),
     ],
 )
@@ -132,10 +131,86 @@ def test_a_broken_file_is_refused_with_an_example(read, content, message):
 
 
 def test_a_models_types_replace_all_guessing(read):
-    known = [Column("code", "text", "string"), Column("n", "number", "double")]
-    assert read("code,n,other\n12,007,1.50\n", known=known)[1] == [("12", 7, "1.50")]
+    rows = pd.DataFrame({"code": ["a", "b"], "n": [1.5, 2], "label": True})
+    model = C45Classifier().fit(rows)
+    assert read("code,n,other\n12,007,1.50\n", model=model)[1] == [("12", 7, "1.50")]
     with pytest.raises(InputError, match=r"'n' must hold a .*number, but has 'x'"):
-        read("code,n\n12,x\n", known=known)
+        read("code,n\n12,x\n", model=model)
+
+
+def test_a_quoted_line_break_far_into_one_of_several_files(read):
+    plain = "a,label\n" + "1,x\n" * 500
+    rows = read({"a b[1].csv": plain + '2,"y\n3,z"\n', "c.csv": plain}, "")[1]
+    assert Counter(rows) == {(1, "x"): 1000, (2, "y\n3,z"): 1}
+
+
+def test_one_stray_among_many_fractions_is_found(read):
+    numbers = np.random.default_rng(0).normal(size=400).tolist()
+    content = "n,label\n" + "".join(f"{number},x\n" for number in numbers)
+    assert [row[0] for row in read(content + ",x\nNA,x\n")[1]] == [*numbers, None, None]
+    with pytest.raises(InputError, match="1 of its 401 values do not, such as '1.2.3'"):
+        read(content + "1.2.3,x\n")
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["00202", "15"], [202, 15]),
+        (["12.5%", "-3 %"], [12.5, -3]),
+        (['"$1,200"', "($5)", "-$7"], [1200, -5, -7]),
+        (['"1.200,50 €"', "3 €"], [1200.5, 3]),
+        (["5 kg", "NA"], [5, None]),
+    ],
+)
+def test_number_cols(read, cells, expected):
+    content = "n,label\n" + "".join(f"{cell},x\n" for cell in cells)
+    assert [row[0] for row in read(content, number_cols=["n"])[1]] == expected
+
+
+def test_numbers_in_different_units_are_refused(read):
+    with pytest.raises(InputError, match="different units: g, kg"):
+        read("n,label\n5 kg,x\n500 g,y\n", number_cols=["n"])
+
+
+def test_times_are_on_the_sessions_clock_unless_they_have_an_offset(read):
+    times = ["2024-07-01 12:00", "2024-07-01T10:00:00Z", "2024-07-01 05:30:00.000-04:30"]
+    rows = read("t,label\n" + "".join(f"{time},x\n" for time in times))[1]
+    assert [row[0].timestamp() for row in rows] == [1719828000] * 3
+
+
+def test_rs_default_table_has_spaces_and_row_names(read):
+    content = '"n" "label"\n"1" 2.5 "a b"\n"2" NA "c"\n'
+    assert read(content, "rows.txt") == (["_c0", "n", "label"], [(1, 2.5, "a b"), (2, None, "c")])
+
+
+def test_a_workbooks_sheet_keeps_its_types(read, tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["notes"])
+    for row in (["Loans"], [], HEADER, *EXPECTED):
+        (book["rows"] if "rows" in book else book.create_sheet("rows")).append(row)
+    book.save(tmp_path / "rows.xlsx")
+    assert read({}, "rows.xlsx", sheet="rows") == (HEADER, EXPECTED)
+    with pytest.raises(InputError, match="no sheet 'row'. Name one of 'Sheet', 'rows'"):
+        read({}, "rows.xlsx", sheet="row")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("r.arff", "@relation r\n@attribute bag relational\n@data\n", "relational"),
+        ("r.arff", "@attribute d date 'yyyy ww'\n@data\n", "whose ww is not supported"),
+        ("r.arff", "@attribute d date yyyyMMdd\n@data\n20240230\n", "not as declared"),
+        ("r.arff", "@attribute n real\n@data\n{3 1}\n", "sparse row"),
+        ("r.libsvm", "1 qid:3 1:1\n", "query ids"),
+        ("r.libsvm", "1 99999999:1\n", "limit for plain columns"),
+        ("r.csv.zip", "PK", "archive"),
+        ("r.sav", "$FL2", "statistics program"),
+        ("r.xlsx", "not a workbook", "Cannot read the workbook"),
+    ],
+)
+def test_what_is_not_supported_is_refused_by_its_name(read, name, content, message):
+    with pytest.raises(InputError, match=message):
+        read(content, name)
 
 
 def test_json_lines(read):
@@ -178,6 +253,21 @@ def test_c45_names_and_data(read):
 
 
 @pytest.mark.parametrize("kind", ["parquet", "orc"])
-def test_typed_formats_with_a_filter(spark, read, tmp_path, kind):
-    spark.range(5).write.format(kind).save(str(tmp_path / "rows"))
-    assert read({}, "rows", where="id > 3")[1] == [(4,)]
+def test_sparks_own_files_keep_their_moments_and_partitions(spark, read, tmp_path, kind):
+    rows = spark.range(5).selectExpr("timestamp_seconds(id) as t", "int(id) as day")
+    rows.write.format(kind).partitionBy("day").save(str(tmp_path / "rows"))
+    [(moment, day)] = read({}, "rows", where="day > 3")[1]
+    assert (moment.timestamp(), day) == (4, 4)
+
+
+@pytest.mark.parametrize(
+    ("condition", "codes"),
+    [
+        ("`größe` < -1 OR NOT ok", ["7", "#8"]),
+        ("day >= '2024-02-01' and label in ('否', 'x')", ["7"]),
+        ("day between date '2024-01-01' and '2024-01-31'", ["00123"]),
+        ("OK is not null and note != 'NA'", ["00123", "7"]),
+    ],
+)
+def test_where(read, condition, codes):
+    assert [row[0] for row in read(text(), where=condition)[1]] == codes

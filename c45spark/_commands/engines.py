@@ -1,0 +1,97 @@
+"""What speaks for Spark, and against the local engine. Each function names the cause, if any."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from .._errors import InputError
+from .._files.engines.local import LocalEngine
+from .._files.engines.memory import free_bytes, needed_bytes
+from .._files.sources import READERS, format_of
+from .._session import active_session
+from .._storage.files import is_local
+from .arguments import flag_of
+from .options import Options
+from .session import is_submitted
+
+ZONE = "spark.sql.session.timeZone"  # The one setting that the local engine heeds too.
+SHARED_READER_OPTIONS = ("header", "sep", "delimiter", "encoding")
+_PATHS = ("input", "validation_input", "output", "model", "store")
+_ONLY_ON_SPARK = ("table", "validation_table", "output_table", "master", "features_col")
+
+
+def needs_spark(options: Options) -> str | None:
+    causes = [
+        *(flag_of(key) for key in _ONLY_ON_SPARK if key in options),
+        *(f"the path in {flag_of(key)}" for key in _PATHS if not is_local(options.get(key, ""))),
+        *(
+            f"--option {key}"
+            for key in options.get("options", ())
+            if key.lower() not in SHARED_READER_OPTIONS
+        ),
+    ]
+    return next(iter(causes), None)
+
+
+def sets_up_spark(options: Options) -> str | None:
+    causes = {
+        "spark-submit": is_submitted(),
+        "--master": "master" in options,
+        "--conf": options.get("spark", {}).keys() - {ZONE},
+        "HADOOP_CONF_DIR": "HADOOP_CONF_DIR" in os.environ,
+    }
+    return next((cause for cause, holds in causes.items() if holds), None)
+
+
+def prefers_spark(local: LocalEngine, options: Options) -> str | None:
+    """Where the local engine might give another result, or none."""
+    causes = {
+        "SPARK_REMOTE": "SPARK_REMOTE" in os.environ,
+        "SPARK_CONF_DIR": "SPARK_CONF_DIR" in os.environ,
+        "the running session": active_session(),
+        **{flag_of(key): key in options for key in ("where", "scratch_dir")},
+    }
+    cause = sets_up_spark(options) or next((name for name, holds in causes.items() if holds), None)
+    if cause or "input" not in options:
+        return cause or ("--format" if "format" in options else None)
+    for path, kind, files in _inputs(local, options):
+        if kind not in (*READERS, "parquet", "orc") or is_delta_table(path):
+            return "the input's format"
+        is_partitioned = kind == "json" and any("=" in str(Path(file).parent) for file in files)
+        if is_partitioned or any(file.endswith(".deflate") for file in files):
+            return "the input's layout"
+        with suppress(pa.ArrowException):  # The reader names the fault of a broken file.
+            types = pq.read_schema(files[0]).types if kind == "parquet" else []
+            if any(map(pa.types.is_nested, types)):
+                return "a nested column"
+    return None
+
+
+def lack_of_memory(local: LocalEngine, options: Options) -> str | None:
+    needed, free = 0.0, free_bytes()
+    for _, kind, files in _inputs(local, options):
+        with suppress(pa.ArrowException, OSError):
+            needed += needed_bytes(files, kind)
+    if needed <= free:
+        return None
+    return (
+        f"the input needs about {needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB are free"
+    )
+
+
+def is_delta_table(path: str) -> bool:
+    return Path(path, "_delta_log").is_dir()
+
+
+def _inputs(local: LocalEngine, options: Options) -> list[tuple[str, str, list[str]]]:
+    """Each input's path, format and files. The reader reports one that cannot be listed."""
+    found = []
+    for path in filter(None, map(options.get, ("input", "validation_input"))):
+        with suppress(InputError):
+            kind = format_of(local, path, options.get("format"))
+            files = local.files(path.replace(".names", ".data") if kind == "c45" else path)
+            found += [(path, kind, files)] * bool(files)
+    return found

@@ -1,0 +1,104 @@
+"""The table that the options name."""
+
+from dataclasses import replace
+from typing import Any
+
+from .._errors import InputError, one_line
+from .._files.options import Conventions, ReadOptions
+from .._files.sources import read_file
+from .._files.typed import Input
+from .engines import SHARED_READER_OPTIONS
+from .job import Job
+from .options import Options
+
+
+def read_input(job: Job, model: Any = None, prefix: str = "", with_label: bool = True) -> Input:
+    """With a model, the file is read as its training file was, and in the model's types."""
+    options = job.options
+    path, name = options.get(f"{prefix}input"), options.get(f"{prefix}table")
+    if path and name:
+        raise InputError("Give either --input or --table, not both.")
+    if not (path or name or "format" in options):
+        raise InputError("Name the rows to read with --input or --table.")
+    vector = model and model._fitted.schema.vector
+    if vector:
+        options.setdefault("features_col", vector)  # Only Spark reads a file's vectors.
+    engine, how = job.engine, _read_options(options, model, with_label)
+    try:
+        if name:
+            found = Input(job.spark.read.options(**how.reader).table(name), how.label or "label")
+        else:
+            found = read_file(engine, path, _for_delta(job, path, how))
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        raise InputError(f"Cannot read {path or name or 'the input'}: {one_line(error)}") from None
+    if "where" in options and not prefix:
+        return replace(found, table=engine.where(found.table, options["where"]))
+    return found
+
+
+def with_declarations(estimator: Any, data: Input) -> Any:
+    """The estimator, with the label, weights and orders that the file declares."""
+    estimator.setLabelCol(data.label)
+    listed = estimator.getFeatureCols()
+    if data.weight and not estimator.getWeightCol() and data.weight not in (listed or ()):
+        estimator.setWeightCol(data.weight)
+    taken = (data.label, estimator.getWeightCol())
+    unused = [name for name in (data.row_names, data.weight) if name and name not in taken]
+    if unused and listed is None:
+        estimator.setExcludeCols(list(dict.fromkeys([*estimator.getExcludeCols(), *unused])))
+    orders = {
+        name: values
+        for name, values in data.orders.items()
+        if name not in (*taken, *estimator.getExcludeCols()) and name in (listed or [name])
+    }
+    if orders and estimator.hasParam("orderedCols"):
+        estimator.setOrderedCols(orders | (estimator.getOrderedCols() or {}))
+    return estimator
+
+
+def remember_reading(model: Any, data: Input) -> None:
+    if data.conventions:
+        model._fitted = replace(model._fitted, reading=vars(data.conventions))
+
+
+def _read_options(options: Options, model: Any, with_label: bool) -> ReadOptions:
+    reader = dict(options.get("options", {}))
+    shared = {key.lower(): reader[key] for key in reader if key.lower() in SHARED_READER_OPTIONS}
+    has_header = {"true": True, "false": False}.get(shared.get("header", "").lower())
+    given = Conventions(
+        encoding=options.get("encoding", shared.get("encoding")),
+        delimiter=options.get("delimiter") or shared.get("sep") or shared.get("delimiter"),
+        **{key: options.get(key) for key in ("decimal", "date_order", "sheet")},
+        **{key: options.get(key, []) for key in ("missing", "number_cols", "skip_starting")},
+    )
+    how = ReadOptions(
+        given=given,
+        format=options.get("format"),
+        has_header=not options["no_header"] if "no_header" in options else has_header,
+        text_cols=options.get("text_cols", ()),
+        label=options.get("label"),
+        as_vector="features_col" in options,
+        reader=reader,
+    )
+    if model is None:
+        return how
+    fitted = model._fitted
+    if fitted.schema.vector and options.get("format", options.get("input", "")).endswith("svm"):
+        reader.setdefault("numFeatures", fitted.schema.vector_size)
+    known = (*fitted.schema.features, *[model._label] * with_label)
+    return replace(
+        how, label=model._label.name, known=known, remembered=Conventions(**fitted.reading or {})
+    )
+
+
+def _for_delta(job: Job, path: str | None, how: ReadOptions) -> ReadOptions:
+    """A Delta table's Parquet files alone would include deleted rows."""
+    if how.format or not path or set("*?[{") & set(path):
+        return how
+    try:
+        is_delta = "_delta_log" in job.files(path).names(path)
+    except InputError:  # The path is a file.
+        return how
+    return replace(how, format="delta") if is_delta else how

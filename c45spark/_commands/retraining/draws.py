@@ -1,0 +1,75 @@
+"""A number in [0, 1) for each row, from Spark's xxhash64 of its key's text, on either engine.
+
+Stores depend on the seed, and on the hashed text, staying the same.
+"""
+
+import math
+import struct
+from decimal import Decimal
+
+import numpy as np
+import pyarrow as pa
+from xxhash import xxh64_intdigest as _hash
+
+from ..._algorithm.jit import Array
+from ..._backends.spark.expressions import Source
+from ..._data.arrow_table import ArrowTable
+from ..._data.blocks import Layout
+from ..._model.schema import Column, Schema
+
+_SEED, _SPARKS_SEED, _RANGE = 4508, 42, 1 << 30
+_MISSING = "NaN"
+
+
+def spark_draw(source: Source, columns: list[Column], scheme: int) -> str:
+    texts = []
+    for column in columns:
+        value = source.value(column)
+        if scheme > 1 and not column.is_categorical:
+            value = _portable_text(value)
+        texts.append(f"coalesce(cast({value} as string), '{_MISSING}')")
+    return f"(pmod(xxhash64({_SEED}L, xxhash64({', '.join(texts)})), {_RANGE}) / {_RANGE})"
+
+
+def _portable_text(number: str) -> str:
+    """A double's text changed in Java 19, but for whole numbers below 2^53. Its bits did not."""
+    is_plain = f"isnan({number}) or (abs({number}) < {2**53}D and rint({number}) = {number})"
+    return f"if({number} is null or {is_plain}, cast({number} as string), hex(xxhash64({number})))"
+
+
+def local_draws(table: pa.Table, columns: list[Column], scheme: int) -> Array:
+    hashes = [_SPARKS_SEED] * len(table)
+    for column in columns:
+        hashes = list(map(_hash, _texts(table, column, scheme), hashes))
+    start = _hash(struct.pack("<q", _SEED), _SPARKS_SEED)
+    return np.array([_hash(struct.pack("<Q", each), start) % _RANGE for each in hashes]) / _RANGE
+
+
+def _texts(table: pa.Table, column: Column, scheme: int) -> Array:
+    layout = Layout(Schema((column,), column), has_label=False)
+    cells = ArrowTable(table).cells(layout, 0, len(table))
+    if column.is_categorical:
+        codes, dictionary = cells.texts[0]
+        texts = [*dictionary.to_pylist(), _MISSING]
+    else:
+        bits, codes = np.unique(
+            _with_signed_zeros(table[column.name], cells.numbers[0]).view(np.int64),
+            return_inverse=True,
+        )
+        texts = [_number_text(number, scheme) for number in bits.view(float).tolist()]
+    return np.asarray(np.array([text.encode() for text in texts], object)[codes])
+
+
+def _with_signed_zeros(cells: pa.ChunkedArray, numbers: Array) -> Array:
+    return np.asarray(cells.cast(pa.float64())) if pa.types.is_floating(cells.type) else numbers
+
+
+def _number_text(number: float, scheme: int) -> str:
+    if math.isnan(number):
+        return _MISSING
+    if scheme > 1 and not (abs(number) < 2**53 and number.is_integer()):
+        return f"{_hash(struct.pack('<d', number), _SPARKS_SEED):X}"
+    if number == 0 or 1e-3 <= abs(number) < 1e7 or math.isinf(number):
+        return repr(number).replace("inf", "Infinity")
+    digits, _, exponent = f"{Decimal(repr(number)).normalize():E}".partition("E")
+    return f"{digits}{'.0' * ('.' not in digits)}E{int(exponent)}"

@@ -1,0 +1,28 @@
+"""What retraining does to a table of either engine."""
+
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark.sql import functions as F
+
+from ..._backends.choosing import fields_of, is_spark
+from ..._backends.spark.expressions import quote
+
+
+def count_labelled(table: Any, label: str) -> int:
+    name = fields_of(table).find(label, "--label").name
+    if is_spark(table):
+        return int(table.select(F.col(quote(name)).alias("label")).dropna().count())
+    return len(table) - (pc.sum(table[name].is_null(nan_is_null=True)).as_py() or 0)
+
+
+def is_empty(table: Any) -> bool:
+    return bool(table.isEmpty()) if is_spark(table) else len(table) == 0
+
+
+def with_nulls(table: Any, name: str) -> Any:
+    if is_spark(table):
+        return table.withColumn(name, F.lit(None))
+    kept = table.drop_columns(name) if name in table.column_names else table
+    return kept.append_column(name, pa.nulls(len(table)))

@@ -1,0 +1,1 @@
+"""From bytes to batches of text cells, and from a table to files."""

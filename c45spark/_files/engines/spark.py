@@ -1,0 +1,185 @@
+"""Reading files with Spark."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack
+from datetime import tzinfo
+from functools import cached_property, reduce
+from typing import Any
+from urllib.parse import unquote
+
+import pyarrow as pa
+from pyspark.sql import DataFrame, DataFrameReader, SparkSession
+from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
+
+from ..._backends.interface import Backend, Message
+from ..._backends.spark import messages
+from ..._backends.spark.backend import SparkBackend, Stage
+from ..._backends.spark.shipping import shipped
+from ..._errors import InputError, one_line
+from ..._model.times import zone_named
+from ..._session import setting, time_zone
+from .interface import FILE, RAGGED, Batches, Engine, Source, not_json_lines, python_encoding
+
+_BATCH_CELLS = 2_000_000
+_CHARSETS = "spark.sql.legacy.javaCharsets"  # Without it, Spark 4 refuses GBK.
+_ODD_QUOTES = """(octet_length(value) - octet_length(replace(value, '"', ''))) % 2 = 1"""
+_CSV = {
+    **{"header": False, "inferSchema": False, "columnPruning": False, "mode": "PERMISSIVE"},
+    **{"ignoreLeadingWhiteSpace": True, "ignoreTrailingWhiteSpace": True},
+    "columnNameOfCorruptRecord": RAGGED,
+}
+# Of Spark's readers, only that of CSV decodes. These make it give whole lines.
+_LINES = {"sep": "\x1f", "delimiter": "\x1f", "quote": "\0", "escape": "\0", "header": False}
+
+
+class SparkEngine(Engine):
+    """`resources` gets all that must be freed or undone when the command ends."""
+
+    def __init__(self, spark: SparkSession, resources: ExitStack, scratch: str | None) -> None:
+        self._spark, self._resources, self._scratch = spark, resources, scratch
+
+    @cached_property
+    def zone(self) -> tzinfo:
+        return zone_named(time_zone(self._spark))
+
+    def files(self, path: str) -> list[str]:
+        listed = (
+            self._spark.read.format("binaryFile").option("recursiveFileLookup", True).load(path)
+        )
+        return sorted(row[0] for row in listed.where("length > 0").select("path").collect())
+
+    def content(self, file: str) -> bytes:
+        return bytes(
+            self._spark.read.format("binaryFile").load(_literal(file)).collect()[0].content
+        )
+
+    def head(self, source: Source, lines: int) -> str:
+        reader = self._reader(source).options(**_LINES, multiLine=True, lineSep="\n")
+        rows = reader.schema("line string").csv(_literal(source.files[0])).head(lines)
+        return "".join(f"{row.line or ''}\n" for row in rows)
+
+    def lines(self, source: Source) -> Batches:
+        whole = {"multiLine": True, "lineSep": "\n"} if _is_wide_encoding(source) else {}
+        reader = self._reader(source).options(**_LINES | whole).schema("line string")
+        return self._batches(reader.csv(list(map(_literal, source.files))))
+
+    def delimited(self, source: Source, delimiter: str, width: int) -> Batches:
+        names = [*(f"c{index}" for index in range(width)), RAGGED]
+        unsplit, parts = self._with_quoted_line_breaks(source), []
+        for is_whole in (False, True):
+            if files := [file for file in source.files if (file in unsplit) == is_whole]:
+                reader = self._reader(
+                    source, escape='"', **self._ending(source) if is_whole else {}
+                )
+                reader.options(**_CSV, sep=delimiter, multiLine=is_whole)
+                reader.schema(", ".join(f"{name} string" for name in names))
+                parts.append(reader.csv(list(map(_literal, files))))
+        if len(source.files) > 1:
+            parts = [part.withColumn(FILE, F.input_file_name()) for part in parts]
+        return self._batches(reduce(lambda one, other: one.union(other), parts))
+
+    def json(self, source: Source) -> tuple[Batches, pa.Schema]:
+        reader = self._reader(source, **{"lineSep": "\n"} if source.encoding else {})
+        try:
+            table = reader.option("mode", "FAILFAST").json(source.path)
+        except Exception as error:
+            raise not_json_lines(source.path, one_line(error)) from None
+        by_position = table.toDF(*(f"c{index}" for index in range(len(table.columns))))
+        return self._batches(by_position), to_arrow_schema(table.schema)
+
+    def of_batch(self, batch: pa.RecordBatch) -> Batches:
+        rows = list(zip(*(column.to_pylist() for column in batch.columns), strict=True))
+        return self._batches(self._spark.createDataFrame(rows, from_arrow_schema(batch.schema)))
+
+    def keep(self, backend: Backend, partitions: Stage) -> Any:
+        try:
+            return backend.keep(partitions)
+        except InputError:  # Where Spark refuses to cache, the files are parsed again.
+            return partitions
+
+    def table(self, backend: Backend, partitions: Stage, schema: pa.Schema) -> DataFrame:
+        task = partitions.task or messages.receive
+        by_position = pa.schema(field.with_name(f"c{index}") for index, field in enumerate(schema))
+
+        def to_rows(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+            for _, columns in task(batches):
+                yield pa.record_batch(columns, schema=by_position)
+
+        types = from_arrow_schema(by_position, prefer_timestamp_ntz=True)
+        function: Callable[..., Any] = shipped(to_rows, self._spark)
+        return partitions.frame.mapInArrow(function, types).toDF(*schema.names)
+
+    def typed(self, kind: str, path: str | None, options: Mapping[str, Any]) -> DataFrame:
+        return self._spark.read.format(kind).options(**options).load(path)
+
+    def where(self, table: DataFrame, condition: str) -> DataFrame:
+        try:
+            table = table.where(condition)
+            _ = table.schema  # Spark Connect checks a query only now.
+        except Exception as error:
+            raise InputError(f"--where is not a valid condition: {one_line(error)}") from None
+        return table
+
+    def _with_quoted_line_breaks(self, source: Source) -> set[str]:
+        """The files that one task must read whole: those with a line that leaves a quote open."""
+        options = {key.lower(): str(value).lower() for key, value in source.options.items()}
+        is_unusual = options.keys() & {"quote", "escape"} or options.get("multiline") == "true"
+        if is_unusual or _is_wide_encoding(source):
+            return set(source.files)
+        lines = self._spark.read.text(list(map(_literal, source.files)))
+        found = lines.where(_ODD_QUOTES).select(F.input_file_name()).distinct().collect()
+        paths = {_without_scheme(unquote(row[0])) for row in found}
+        return {file for file in source.files if _without_scheme(file) in paths}
+
+    def _ending(self, source: Source) -> dict[str, str]:
+        """Spark would go by the first line's ending, though an appended part may have another."""
+        head = self.head(source, 20)
+        return {"lineSep": "\r" if head.count("\r") > head.count("\n") + 1 else "\n"}
+
+    def _reader(self, source: Source, **defaults: Any) -> DataFrameReader:
+        reader = self._spark.read.options(**defaults).options(**source.options)
+        if source.encoding:
+            conf, before = self._spark.conf, setting(self._spark, _CHARSETS)
+            conf.set(_CHARSETS, "true")
+            self._resources.callback(
+                lambda: conf.set(_CHARSETS, before) if before else conf.unset(_CHARSETS)
+            )
+            name = python_encoding(source.encoding)
+            reader.option("encoding", re.sub("-(?=[lb]e)|(?<=mac)-", "", name))
+        return reader
+
+    def _batches(self, frame: DataFrame) -> Batches:
+        backend = self._resources.enter_context(SparkBackend(frame, self._scratch))
+        return Batches(self, backend, Stage(frame, _in_large_batches))
+
+
+def _in_large_batches(batches: Iterable[pa.RecordBatch]) -> Iterator[Message]:
+    """Each batch costs some calls for each column, and Spark's have only 10,000 rows."""
+    waiting: list[pa.RecordBatch] = []
+
+    def joined() -> Iterator[Message]:
+        table = pa.Table.from_batches(waiting).combine_chunks()
+        waiting.clear()
+        return (Message(0, batch) for batch in table.to_batches())
+
+    for batch in batches:
+        waiting.append(batch)
+        if sum(map(len, waiting)) * max(batch.num_columns, 32) >= _BATCH_CELLS:
+            yield from joined()
+    yield from joined() if waiting else ()
+
+
+def _is_wide_encoding(source: Source) -> bool:
+    """In these, a line feed is not one byte, so Hadoop cannot find where lines end."""
+    return python_encoding(source.encoding).startswith(("utf-16", "utf-32"))
+
+
+def _literal(file: str) -> str:
+    """Spark takes every path for a glob."""
+    return re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", file)
+
+
+def _without_scheme(file: str) -> str:
+    return re.sub(r"^[\w+.-]+:/+", "", file)

@@ -1,0 +1,108 @@
+"""The top of a table of text: its titles, its header, and the names of its columns."""
+
+import logging
+import re
+from collections import Counter
+from typing import NamedTuple
+
+from ..._errors import InputError, warn
+from ..cells import check_names
+from ..options import ReadOptions
+
+Row = list[str]
+_NO_HEADER = " If the first row is data, add --no-header."
+_VALUE = re.compile(r"[-+]?[\d.,]*\d(?:[eE][-+]?\d+)?|\d+[-/.]\d+[-/.]\d+.*|\?")
+
+
+class Header(NamedTuple):
+    names: list[str]
+    cells: Row | None = None  # As the file has it. None if it has no header.
+    titles: tuple[Row, ...] = ()
+    row_names: str | None = None
+
+
+def find_header(rows: list[Row], options: ReadOptions, path: str) -> Header:
+    """`rows` are the first that are not blank."""
+    wanted = {name.lower() for name in wanted_names(options)}
+    usual_width = Counter(map(len, rows)).most_common(1)[0][0]
+    index = _header_index(rows, wanted, usual_width)
+    cells, below = rows[index], rows[index + 1 :]
+    has_header = options.has_header
+    if has_header is None:
+        has_header = not options.remembered.width or bool(wanted & set(map(str.lower, cells)))
+    if not has_header:
+        return Header(_numbered(usual_width, options, path))
+
+    log = logging.getLogger("c45spark").info
+    for title in rows[:index]:
+        log("skipping a line above the header: %r", " ".join(title).strip()[:80])
+    is_data = _looks_like_data(cells, below)
+    if is_data:
+        warn(f"The header of {path} looks like a row of data: {', '.join(cells)[:80]}.{_NO_HEADER}")
+    named = cells
+    if _has_row_names(cells, below):
+        log("the header is one cell short, so the first cell of each row is taken for its name")
+        named = ["", *cells]
+    elif below and all(row[len(cells) :] == [""] for row in below):
+        named = [*cells, ""]  # Each row, but not the header, ends in a delimiter.
+    names = [name or f"_c{index}" for index, name in enumerate(named)]
+    row_names = names[0] if not named[0] and _are_names([row[0] for row in below]) else None
+    return Header(
+        check_names(names, path, _NO_HEADER * is_data), cells, tuple(rows[:index]), row_names
+    )
+
+
+def wanted_names(options: ReadOptions) -> list[str]:
+    if options.known is None:
+        return [options.label or "label"]
+    return [column.name for column in options.known]
+
+
+def _header_index(rows: list[Row], wanted: set[str], usual_width: int) -> int:
+    """Failing the wanted names, it is the first row that is more than half full."""
+    filled = [sum(map(bool, row)) for row in rows]
+    first_full = next(index for index, count in enumerate(filled) if 2 * count > max(filled))
+    if len(rows[first_full]) == usual_width == filled[first_full]:
+        return first_full
+    named = (
+        index
+        for index, row in enumerate(rows)
+        if index >= first_full and wanted & set(map(str.lower, row))
+    )
+    return next(named, first_full)
+
+
+def _numbered(width: int, options: ReadOptions, path: str) -> list[str]:
+    """A file to score may lack the label, wherever the training file had it."""
+    trained = options.remembered.width
+    names = [f"_c{index}" for index in range(trained or width)]
+    if options.known is not None and width == len(names) - 1:
+        return [name for name in names if name != options.label][:width]
+    if width != len(names):
+        raise InputError(
+            f"{path} has {width} columns and no header, but the model's training file had "
+            f"{trained}. Give it the same columns, with or without the label."
+        )
+    return names
+
+
+def _looks_like_data(cells: Row, below: list[Row]) -> bool:
+    """Most cells are numbers or dates, or come again in their own column."""
+    others = [row for row in below if len(row) == len(cells) and row != cells]
+    alike = sum(
+        bool(_VALUE.fullmatch(cell) or (cell and any(row[index] == cell for row in others)))
+        for index, cell in enumerate(cells)
+    )
+    return 2 * alike > sum(map(bool, cells))
+
+
+def _has_row_names(cells: Row, below: list[Row]) -> bool:
+    """R's write.table gives its column of row names no cell in the header."""
+    if not below or any(len(row) != len(cells) + 1 for row in below):
+        return False
+    return _are_names([row[0] for row in below]) and any(row[-1] for row in below)
+
+
+def _are_names(cells: Row) -> bool:
+    has_fractions = any(re.fullmatch(r"-?\d*[.,]\d+", cell) for cell in cells)
+    return all(cells) and len(set(cells)) == len(cells) > 1 and not has_fractions

@@ -1,0 +1,45 @@
+"""JSON Lines. Its numbers and booleans keep their types, and its texts may hold dates."""
+
+import pyarrow as pa
+
+from ..._model.schema import TEXT
+from ..cells import Cells, Notes, as_texts
+from ..engines.interface import Engine, Source
+from ..options import ReadOptions
+
+
+def read_json(engine: Engine, source: Source, options: ReadOptions) -> Cells:
+    (batches, schema), path = engine.json(source), source.path
+    texts = {each.name for each in options.known or () if each.kind == TEXT} | {*options.text_cols}
+    types = {
+        field.name: field.type
+        for field in schema
+        if field.type != pa.string() and (field.name not in texts or pa.types.is_nested(field.type))
+    }
+    are_typed = [name in types for name in schema.names]
+
+    def parse(batch: pa.RecordBatch, _: Notes) -> list[list[pa.Array]]:
+        pairs = zip(batch.columns, are_typed, strict=True)
+        return [
+            [
+                cells if is_typed else as_texts(_spelled(cells), path, trim=False)
+                for cells, is_typed in pairs
+            ]
+        ]
+
+    return Cells(
+        path=path,
+        batches=batches,
+        names=schema.names,
+        parse=parse,
+        types=types,
+        quoted_numbers_are_text=True,
+    )
+
+
+def _spelled(cells: pa.Array) -> pa.Array:
+    if pa.types.is_floating(cells.type):  # Arrow would write 1.0 as 1.
+        return pa.array(
+            [None if cell is None else repr(cell) for cell in cells.to_pylist()], pa.string()
+        )
+    return cells.cast(pa.string())

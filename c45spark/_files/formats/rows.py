@@ -1,0 +1,176 @@
+"""Telling a table's data from its other rows: headers, titles, blanks, totals and broken ones."""
+
+import csv
+import io
+import logging
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..._algorithm.jit import Array
+from ..._errors import InputError, warn
+from ..cells import NO_TEXT, PADDING, Cells, Notes, as_texts, by_row, check_decoded, ragged
+from ..engines.interface import FILE, RAGGED, Batches
+from ..options import ReadOptions
+from .header import Header, Row
+
+_TOTAL = (
+    r"(?i)^(?:(?:grand |sub-?)?totals?|sum|summe|gesamt(?:summe)?|totaal|totale|合计|总计|合計)"
+)
+_HEADERS, _SKIPPED, _TOTALS = "headers", "skipped", "totals"
+
+
+def table_cells(
+    path: str, batches: Batches, header: Header, delimiter: str, files: int, options: ReadOptions
+) -> Cells:
+    first, known = header.names[0], options.column(header.names[0])
+    is_value = known and any(re.match(_TOTAL, str(value)) for value in known.categories)
+    finds_totals = not (is_value or first in options.text_cols)
+    rows = _Rows(
+        path, header, delimiter, tuple(options.listed("skip_starting")), finds_totals, files
+    )
+    return Cells(
+        path=path,
+        batches=batches,
+        names=header.names,
+        parse=rows.parse,
+        check=rows.check,
+        row_names=header.row_names,
+        has_header=header.cells is not None,
+    )
+
+
+def split_rows(text: str, delimiter: str) -> list[Row]:
+    """The rows that are not blank."""
+    csv.field_size_limit(2**31 - 1)
+    lines = io.StringIO(text, newline="")
+    stripped = (line.strip(" \r\n") + "\n" for line in lines) if delimiter == " " else lines
+    rows = csv.reader(stripped, delimiter=delimiter, skipinitialspace=True)
+    cleaned = ([cell.replace("\r\n", "\n").strip(PADDING) for cell in row] for row in rows)
+    return list(filter(any, cleaned))
+
+
+@dataclass(frozen=True)
+class _Rows:
+    path: str
+    header: Header
+    delimiter: str
+    skipped: tuple[str, ...]  # How the rows start that the user wants skipped.
+    finds_totals: bool
+    files: int
+
+    def parse(self, batch: pa.RecordBatch, notes: Notes) -> list[list[pa.Array]]:
+        names = batch.schema.names
+        files = batch[FILE] if FILE in names else pa.repeat(self.path, len(batch))
+        for file in files.unique().to_pylist() if FILE in names else [self.path]:
+            notes[_HEADERS, file] += 0
+        is_data = np.ones(len(batch), bool)
+        if RAGGED in names:
+            is_data = np.array(batch[RAGGED].is_null())
+            for row in np.flatnonzero(~is_data):
+                self._check_ragged(batch[RAGGED][row].as_py(), files[row].as_py(), notes)
+        columns = [as_texts(cells, self.path) for cells in batch.columns[: len(self.header.names)]]
+        for row in ([], *self.header.titles):
+            is_data &= ~_equal(columns, row, is_data)
+        if self.header.cells:
+            is_header = _equal(columns, self.header.cells, is_data)
+            notes.update((_HEADERS, file) for file in files.filter(is_header).to_pylist())
+            is_data &= ~is_header
+        if self.skipped:
+            is_skipped = is_data & _starting(
+                columns, "^(?:" + "|".join(map(_escaped, self.skipped)) + ")"
+            )
+            notes[_SKIPPED,] += int(is_skipped.sum())
+            is_data &= ~is_skipped
+        if not is_data.all():
+            columns = [_kept(column, is_data) for column in columns]
+        self._check_quotes(columns[-1])
+        if self.finds_totals:
+            totals = np.flatnonzero(
+                by_row(columns[0], pc.match_substring_regex(columns[0].dictionary, _TOTAL + ":?$"))
+            )
+            notes.update((_TOTALS, columns[0][row].as_py()) for row in totals[: self.files + 1])
+        return [columns]
+
+    def check(self, notes: Notes) -> None:
+        for (kind, *detail), count in sorted(notes.items()):
+            if kind == _HEADERS and self.header.cells and count == 0:
+                raise InputError(
+                    f"The header of {detail[0]} differs from that of the other files. "
+                    "Give all the same columns, in the same order."
+                )
+            if kind == _HEADERS and count > 1:
+                warn(f"Skipped {count - 1:,} rows of {detail[0]} that repeat the header.")
+            if kind == _SKIPPED and count:
+                logging.getLogger("c45spark").info("skipping %d rows, by --skip-starting", count)
+            if kind == _TOTALS and count <= self.files:  # A word in more rows is a category.
+                raise InputError(
+                    f"{_totals_line(self.path, detail[0], detail[0])} If it is data, name "
+                    f"{self.header.names[0]!r} in --text-cols."
+                )
+
+    def _check_ragged(self, text: str, file: str, notes: Notes) -> None:
+        for row in split_rows(check_decoded(text, file), self.delimiter):
+            start = next(filter(None, row))
+            if row == self.header.cells:
+                notes[_HEADERS, file] += 1
+            elif start.startswith(self.skipped):
+                notes[_SKIPPED,] += 1
+            elif row not in self.header.titles:
+                if total := re.match(_TOTAL + r"(?![a-z])", start):
+                    raise InputError(_totals_line(file, text.strip(PADDING), total[0]))
+                whose = "the header's" if self.header.cells else "the usual"
+                remedy = "Fix it, check --delimiter, or skip such lines with --skip-starting TEXT."
+                raise ragged(file, f"{whose} {len(self.header.names)}", text, remedy)
+
+    def _check_quotes(self, last: pa.DictionaryArray) -> None:
+        """A quote that never closes swallows the following rows into the last cell."""
+        mark, count = _escaped(self.delimiter), min(max(len(self.header.names) - 1, 1), 400)
+        texts = last.dictionary
+        for text in texts.filter(pc.match_substring(texts, "\n")).to_pylist():
+            if re.search(f"(\n([^{mark}\n]*{mark}){{{count}}}[^\n]*){{2}}", text):
+                shown = " ".join(text[:60].split())
+                raise InputError(f"{self.path} has a quote that is never closed: {shown}. Fix it.")
+
+
+def _totals_line(path: str, line: str, start: str) -> str:
+    return (
+        f"{path} has a totals line, which is not a row of data: {line[:80]!r}. "
+        f"Skip it with --skip-starting {start!r}."
+    )
+
+
+def _escaped(text: str) -> str:
+    """For Python's regular expressions, and for Arrow's."""
+    return re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", text)
+
+
+def _equal(columns: list[pa.DictionaryArray], row: Row, among: Array) -> Array:
+    """Which rows have those cells, and nothing after them."""
+    found = among & (not any(row[len(columns) :]))
+    for column, cell in zip(columns, [*row, *[""] * len(columns)], strict=False):
+        if not found.any():
+            break
+        texts = column.dictionary
+        found &= by_row(column, pc.equal(texts, cell) if cell else texts.is_null(), not cell)
+    return found
+
+
+def _starting(columns: list[pa.DictionaryArray], pattern: str) -> Array:
+    """The rows whose first filled cell matches."""
+    found, is_open = np.zeros(len(columns[0]), bool), np.ones(len(columns[0]), bool)
+    for column in columns:
+        if is_open.any():
+            found |= is_open & by_row(column, pc.match_substring_regex(column.dictionary, pattern))
+            is_open &= by_row(column, column.dictionary.is_null(), True)
+    return found
+
+
+def _kept(column: pa.DictionaryArray, chosen: Array) -> pa.DictionaryArray:
+    """The texts that only other rows had are dropped: they need not have the column's type."""
+    codes, texts = column.indices.filter(chosen), column.dictionary
+    is_used = np.bincount(np.asarray(codes.drop_null()), minlength=len(texts)) > 0
+    return pa.DictionaryArray.from_arrays(codes, pc.if_else(is_used, texts, NO_TEXT), safe=False)

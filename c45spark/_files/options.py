@@ -1,0 +1,43 @@
+"""How to read a file: what the user says, and what a model remembers of its training file."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from .._model.schema import Column
+
+
+@dataclass(frozen=True, kw_only=True)
+class Conventions:
+    """How a file writes its cells. A model keeps those of its training file."""
+
+    encoding: str | None = None
+    delimiter: str | None = None
+    decimal: str | None = None
+    date_order: str | None = None
+    sheet: str | None = None
+    missing: Sequence[str] = ()
+    number_cols: Sequence[str] = ()
+    skip_starting: Sequence[str] = ()
+    width: int = 0  # The columns of a file with no header. 0 if it has one.
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    given: Conventions = field(default_factory=Conventions)
+    format: str | None = None
+    has_header: bool | None = None  # None if the user has not said.
+    text_cols: Sequence[str] = ()
+    label: str | None = None
+    as_vector: bool = False  # LIBSVM's features are wanted as one MLlib vector.
+    reader: Mapping[str, Any] = field(default_factory=dict)  # For Spark's own reader.
+    # A model's columns. They get the model's types, and no other is guessed.
+    known: Sequence[Column] | None = None
+    remembered: Conventions = field(default_factory=Conventions)
+
+    def column(self, name: str) -> Column | None:
+        return next((each for each in self.known or () if each.name.lower() == name.lower()), None)
+
+    def listed(self, name: str) -> list[str]:
+        """One of the conventions that are lists: the user's and the model's together."""
+        return [*getattr(self.given, name), *getattr(self.remembered, name)]

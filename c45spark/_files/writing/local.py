@@ -1,0 +1,82 @@
+"""Writing in this process."""
+
+import base64
+import csv
+import json
+import uuid
+from collections.abc import Callable, Iterator
+from datetime import date, datetime
+from decimal import Decimal
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ..._storage.local_files import local_path
+from . import DELIMITERS, as_text_cell
+
+_BATCH_ROWS = 20_000
+
+
+def write_part(table: pa.Table, kind: str, guard: bool, folder: str) -> None:
+    """With `guard`, no cell of a CSV file is a formula."""
+    ending = {"tsv": "csv", "parquet": "snappy.parquet"}.get(kind, kind)
+    path = local_path(folder) / f"part-00000-{uuid.uuid4()}-c000.{ending}"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if kind == "parquet":
+        pq.write_table(table, path)
+    elif kind == "orc":
+        from pyarrow import orc
+
+        orc.write_table(table, path)
+    else:
+        with path.open("w", encoding="utf-8", newline="") as stream:
+            if kind == "json":
+                for row in _rows(table, _values):
+                    pairs = zip(table.column_names, row, strict=True)
+                    stream.write(
+                        _json({name: cell for name, cell in pairs if cell is not None}) + "\n"
+                    )
+                return
+            writer = csv.writer(stream, delimiter=DELIMITERS[kind], lineterminator="\n")
+            writer.writerow(map(as_text_cell if guard else str, table.column_names))
+            writer.writerows(_rows(table, lambda column: _csv_cells(column, guard)))
+
+
+def _rows(table: pa.Table, cells: Callable[[pa.Array], list[Any]]) -> Iterator[tuple[Any, ...]]:
+    for batch in table.to_batches(_BATCH_ROWS):
+        yield from zip(*map(cells, batch.columns), strict=True)
+
+
+def _values(column: pa.Array) -> list[Any]:
+    if column.type == pa.float32():  # Its own shortest digits, and not those of a double.
+        column = column.cast(pa.string()).cast(pa.float64())
+    values: list[Any] = column.to_pylist()
+    return [pairs and dict(pairs) for pairs in values] if pa.types.is_map(column.type) else values
+
+
+def _csv_cells(column: pa.Array, guard: bool) -> list[Any]:
+    kind = column.type
+    if pa.types.is_floating(kind) or pa.types.is_integer(kind):
+        return _values(column)
+    if pa.types.is_nested(kind):
+        return [None if cell is None else _json(cell) for cell in _values(column)]
+    encoded = column.dictionary_encode()
+    texts = [_text(value) for value in encoded.dictionary.to_pylist()]
+    texts = list(map(as_text_cell, texts)) if guard else texts
+    return list(pa.array(texts, pa.string()).take(encoded.indices).to_pylist())
+
+
+def _json(value: Any) -> str:
+    def plain(other: Any) -> Any:
+        return float(other) if isinstance(other, Decimal) else _text(other)
+
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=plain)
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, datetime):
+        return value.isoformat(timespec="microseconds").replace("+00:00", "Z")
+    if isinstance(value, bytes):
+        return base64.b64encode(value).decode()
+    return str(value).lower() if isinstance(value, bool | date) else str(value)

@@ -1,0 +1,45 @@
+"""Writing with Spark."""
+
+from pyspark.sql import Column, DataFrame, DataFrameWriter
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+
+from ..._backends.spark.expressions import quote
+from ..._backends.spark.fields import kind_of
+from . import DELIMITERS, FORMULA, as_text_cell
+
+
+def writer_for(table: DataFrame, kind: str, guard: bool) -> DataFrameWriter:
+    """With `guard`, no cell of a CSV file is a formula."""
+    if kind not in DELIMITERS:
+        return table.write.format(kind)
+    cells = (
+        _cell(field, guard).alias(as_text_cell(field.name) if guard else field.name)
+        for field in table.schema
+    )
+    return (
+        table.select(*cells)
+        .write.format("csv")
+        .options(
+            header=True,
+            escape='"',
+            sep=DELIMITERS[kind],
+            ignoreLeadingWhiteSpace=False,
+            ignoreTrailingWhiteSpace=False,
+            timestampFormat="yyyy-MM-dd'T'HH:mm:ss.SSSSSSXXX",
+            timestampNTZFormat="yyyy-MM-dd'T'HH:mm:ss.SSSSSS",
+        )
+    )
+
+
+def _cell(field: T.StructField, guard: bool) -> Column:
+    column = F.col(quote(field.name))
+    if isinstance(field.dataType, T.BinaryType):
+        column = F.base64(column)
+    elif isinstance(field.dataType, T.ArrayType | T.MapType | T.StructType):
+        return F.to_json(column)
+    elif kind_of(field) is None or isinstance(field.dataType, T.NullType):
+        column = column.cast("string")
+    elif kind_of(field) != "text":
+        return column
+    return F.regexp_replace(column, FORMULA, "'") if guard else column
