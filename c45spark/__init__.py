@@ -7,8 +7,11 @@ from ._errors import C45Warning, InputError
 
 if TYPE_CHECKING:
     from ._ml.dataset import Dataset
+    from ._ml.ensemble_model import EnsembleModel
     from ._ml.estimators import (
+        BoostedC45Classifier,
         C45Classifier,
+        C45ForestClassifier,
         C45RuleClassifier,
         CARTClassifier,
         CARTRegressor,
@@ -26,8 +29,11 @@ if TYPE_CHECKING:
 __version__ = "0.2.0"
 _HOMES = {
     "_ml.dataset": ("Dataset",),
+    "_ml.ensemble_model": ("EnsembleModel",),
     "_ml.estimators": (
+        "BoostedC45Classifier",
         "C45Classifier",
+        "C45ForestClassifier",
         "C45RuleClassifier",
         "CARTClassifier",
         "CARTRegressor",
@@ -43,7 +49,9 @@ _HOMES = {
     "_model.metrics": ("ClassificationSummary", "RegressionSummary"),
 }
 __all__ = [
+    "BoostedC45Classifier",
     "C45Classifier",
+    "C45ForestClassifier",
     "C45RuleClassifier",
     "C45Warning",
     "CARTClassifier",
@@ -51,6 +59,7 @@ __all__ = [
     "ClassificationSummary",
     "CompactTreeClassifier",
     "Dataset",
+    "EnsembleModel",
     "Evaluator",
     "GainRatioSelector",
     "GainRatioSelectorModel",

@@ -25,7 +25,9 @@ from ._ml import estimators
 from ._ml.settings import snake
 
 __all__ = [
+    "BoostedC45Classifier",
     "C45Classifier",
+    "C45ForestClassifier",
     "C45RuleClassifier",
     "CARTClassifier",
     "CARTRegressor",
@@ -189,3 +191,9 @@ class CARTRegressor(_Regressor, learner=estimators.CARTRegressor): ...
 
 
 class CompactTreeClassifier(_Classifier, learner=estimators.CompactTreeClassifier): ...
+
+
+class BoostedC45Classifier(_Classifier, learner=estimators.BoostedC45Classifier): ...
+
+
+class C45ForestClassifier(_Classifier, learner=estimators.C45ForestClassifier): ...

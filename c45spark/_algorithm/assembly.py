@@ -40,9 +40,10 @@ def graft(tree: Tree, forests: Sequence[tuple[Array, Tree]]) -> Tree:
     return with_room(tree, 0)
 
 
-def compact(tree: Tree, roots: int = 1) -> Tree:
-    """Renumber level by level, without cut-off nodes or empty leaves."""
+def compact(tree: Tree, roots: int = 1, first: int = 0) -> Tree:
+    """The trees of some roots, renumbered level by level without cut-off nodes or empty leaves."""
     tidy = new_tree(roots, tree.stats.shape[1], int(tree.used.max()))
+    tidy.nodes[:roots], tidy.stats[:roots] = tree.nodes[first:][:roots], tree.stats[first:][:roots]
     _compact(tree, tidy, np.zeros(tree.nodes["child_count"].max() + 1, np.int64))
     return with_room(tidy, 0)
 
@@ -73,8 +74,6 @@ def parents(tree: Tree) -> Array:
 
 @kernel
 def _compact(tree: Tree, tidy: Tree, new_branch: Array) -> None:
-    for root in range(tidy.used[0]):
-        copy_node(tree, root, tidy, root)
     index = 0
     while index < tidy.used[0]:
         node = tidy.nodes[index]

@@ -49,7 +49,7 @@ class Explainer:
         self._edges, shares = np.zeros(len(nodes), _EDGE), np.ones(len(nodes))
         _link_edges(nodes, above, self._edges, shares)
         leaves = nodes["feature"] < 0
-        self._baselines, self._width = shares[leaves] @ estimates[leaves], len(tested)
+        self.baselines, self._width = shares[leaves] @ estimates[leaves], len(tested)
         points, weights = np.polynomial.legendre.leggauss(
             min(nodes["depth"].max(), len(tested)) // 2 + 1
         )
@@ -58,7 +58,7 @@ class Explainer:
     def explain(self, values: Array, columns: Array) -> Explanation:
         """`columns` names, for each row, the column of the estimates to explain."""
         shape = len(columns), self._width
-        found = Explanation(self._baselines[columns], np.zeros(shape), np.zeros(shape, np.int32))
+        found = Explanation(self.baselines[columns], np.zeros(shape), np.zeros(shape, np.int32))
         tables = (np.ones((len(self._edges), len(self._points[0]))) for _ in range(3))
         work = _Work(
             self._edges.copy(),

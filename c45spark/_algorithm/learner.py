@@ -13,7 +13,7 @@ from .pruning.estimates import confidence_at
 from .pruning.raising import prune_with_raising
 from .routing import Rows
 from .settings import FEATURE, SQUARED_ERROR, SUBSET, Settings
-from .tree import NODE, Tree, with_room
+from .tree import NODE, Tree, roots_of, with_room
 
 _MANY_VALUED = 0.3  # categories per training row
 
@@ -47,7 +47,7 @@ class Pruning:
 def describe_features(categories: list[int], rows: int, settings: Settings) -> Array:
     """The FEATURE array, from each feature's number of categories or 0."""
     features = np.zeros(len(categories), FEATURE)
-    features["categories"] = categories
+    features["categories"] = features["codes"] = categories
     many_valued = features["categories"] >= _MANY_VALUED * rows
     keep_all = many_valued.all() or settings.categorical_split == SUBSET
     features["averaged"] = keep_all | ~many_valued
@@ -93,7 +93,7 @@ class Learner:
                 finished[positions] = True
             bottom_up.collapse(tree, finished)
         self._prune_by_counts(tree)
-        return compact(tree)
+        return compact(tree, len(roots_of(top)))
 
     def fit_locally(self, rows: Rows) -> Tree:
         """The whole tree from all training rows, before `cut_to_size`."""

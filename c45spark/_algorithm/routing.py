@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .bagging import bag_copies
 from .fragments import FRAGMENT, share_row
 from .jit import Array, kernel
 from .settings import Settings, on_grid
@@ -43,29 +44,45 @@ def route(
     weights: Array,
     training: Settings | None = None,
     keys: Array = NO_KEYS,
+    root: int = 0,
+    missing: Array = NO_PARTS,
 ) -> Iterator[Array]:
     """Where the rows end up, as batches of ARRIVAL in row order.
 
-    A row ends at a leaf, or at a test that has no branch for its category. Batches are
+    A row of no weight goes nowhere. Any other ends at a leaf,
+    or at a test that has no branch for its category. Batches are
     bounded, however many fragments missing values make of a row. In `training`, fragments stay
-    on the grid of weights, and are no smaller than the least one.
+    on the grid of weights, and are no smaller than the least one. Values that are bins have no
+    NaN, so `missing` then gives the one that stands for it in each feature.
     """
+    if training and training.bagged:
+        weights = weights * bag_copies(keys, tree.nodes[root])
     size = int(tree.used[0])
     step, least = (training.weight_step, training.min_fragment) if training else (0.0, 0.0)
     scratch = np.empty(size, ARRIVAL), np.empty(size, FRAGMENT)
     row = 0
     while row < len(weights):
         arrivals = np.empty(max(_LEAST_BATCH, len(weights)) + size, ARRIVAL)
-        row, count = _route(tree, values, weights, keys, step, least, row, *scratch, arrivals)
+        row, count = _route(
+            tree,
+            root,
+            Rows(values, weights, weights, keys),
+            missing,
+            step,
+            least,
+            row,
+            *scratch,
+            arrivals,
+        )
         yield arrivals[:count]
 
 
 @kernel
 def _route(
     tree: Tree,
-    values: Array,
-    weights: Array,
-    keys: Array,
+    root: int,
+    rows: Rows,
+    missing: Array,
     step: float,
     least: float,
     row: int,
@@ -74,14 +91,16 @@ def _route(
     arrivals: Array,
 ) -> tuple[int, int]:
     """Route rows from `row` on while there is room. Returns the next row, and the arrivals."""
-    count = 0
+    count, values, weights, keys = 0, rows.values, rows.weights, rows.keys
     while row < len(weights) and count + len(pending) <= len(arrivals):
-        index, weight, part, waiting = 0, weights[row], 1.0, 0
-        while True:
+        index, weight, part, waiting = root, weights[row], 1.0, 0
+        while weights[row]:
             node = tree.nodes[index]
             branch = UNLISTED
             if node.feature >= 0:
-                branch = branch_of(node, tree.routes, float(values[node.feature, row]))
+                value = float(values[node.feature, row])
+                is_missing = len(missing) and value == missing[node.feature]
+                branch = branch_of(node, tree.routes, np.nan if is_missing else value)
             if branch >= 0:
                 index = node.first_child + branch
                 continue
@@ -113,12 +132,20 @@ def _route(
     return row, count
 
 
-def blend(tree: Tree, values: Array, outputs: Array) -> tuple[Array, Array]:
+def blend(
+    tree: Tree,
+    values: Array,
+    outputs: Array,
+    weights: Array | None = None,
+    missing: Array = NO_PARTS,
+) -> tuple[Array, Array]:
     """Each row's weighted mean of the (nodes, k) outputs, and the node that got most of it."""
     count = values.shape[1]
     blended = np.zeros((count, outputs.shape[1]))
     main = np.zeros(count, ARRIVAL)
-    for arrivals in route(tree, values, np.ones(count)):
+    for arrivals in route(
+        tree, values, np.ones(count) if weights is None else weights, missing=missing
+    ):
         _blend(arrivals, outputs, blended, main)
     return blended, main["node"]
 

@@ -20,6 +20,7 @@ NO_DEPTH_LIMIT = 2**31 - 1
 FEATURE = np.dtype(
     [
         ("categories", "i4"),  # 0 for a feature that is cut by thresholds.
+        ("codes", "i4"),  # If all values are whole numbers below this one, or else 0.
         ("averaged", "?"),  # The feature counts towards the mean gain.
         ("direction", "i1"),  # 1 or -1 if the last class, or the mean, must rise or fall with it.
     ],
@@ -46,6 +47,8 @@ class Settings(NamedTuple):
     min_fragment: float = 0.0  # The least part of a row that enters a branch.
     category_cost: float = 0.0  # In bits, for each category at the node but one.
     weight_step: float = 2.0**-32
+    features_per_node: int = 0  # How many features a node draws. 0 tries all.
+    bagged: bool = False  # Each root weighs each row by a Poisson draw.
 
     @property
     def observes_thresholds(self) -> bool:

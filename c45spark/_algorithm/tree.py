@@ -44,6 +44,7 @@ MODEL_FIELDS = [
 _TRAINING_FIELDS = [
     ("shares_rows", "?"),  # Some row below this node took several branches.
     ("skewed_splits", "u1"),  # How many tests in a row took only a few rows away.
+    ("root", "i2"),  # Which of a forest's trees the node is in.
     ("errors", "f8"),  # Of the leaves below: counted by collapse, then estimated by pruning.
     ("rows", "i8"),  # How many rows, whole or not, get here.
     ("share_end", "f8"),  # The sum of the shares of this child and of those before it.
@@ -92,6 +93,20 @@ def with_room(tree: Tree, room: int) -> Tree:
     )
 
 
+def continuous_tests(tree: Tree) -> dict[int, Array]:
+    """By feature, the nodes that have a finite threshold."""
+    nodes = tree.nodes[: tree.used[0]]
+    tests = np.flatnonzero(
+        (nodes["feature"] >= 0) & (nodes["route_count"] == 0) & (nodes["threshold"] < np.inf)
+    )
+    tested = tree.nodes["feature"][tests]
+    return {int(feature): tests[tested == feature] for feature in np.unique(tested)}
+
+
+def roots_of(tree: Tree) -> range:
+    return range(np.count_nonzero(tree.nodes["depth"][: tree.used[0]] == 0))
+
+
 def until_it_fits(attempt: Callable[[int], Result], room: int) -> Result:
     """Call `attempt` with ever more room, as long as its kernel runs out."""
     while True:
@@ -123,7 +138,7 @@ def add_children(tree: Tree, parent: Record, count: int, route_count: int) -> No
     for index in range(first, first + count):
         child = tree.nodes[index]
         child.feature, child.label, child.depth = LEAF, parent.label, parent.depth + 1
-        child.path = mixed(parent.path + np.uint64(1 + index - first))
+        child.path, child.root = mixed(parent.path + np.uint64(1 + index - first)), parent.root
 
 
 @helper

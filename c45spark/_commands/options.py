@@ -4,7 +4,9 @@ from typing import Any, NamedTuple
 
 from .._ml.checks import FRACTION, NAMES, SWITCH, TEXT, Check, one_of, whole
 from .._ml.estimators import (
+    BoostedC45Classifier,
     C45Classifier,
+    C45ForestClassifier,
     C45RuleClassifier,
     CARTClassifier,
     CARTRegressor,
@@ -22,6 +24,8 @@ ALGORITHMS: dict[str, Any] = {
     "cart": CARTClassifier,
     "cart-regression": CARTRegressor,
     "rules": C45RuleClassifier,
+    "boosted": BoostedC45Classifier,
+    "forest": C45ForestClassifier,
 }
 EXPORTS = ("text", "dot", "svg", "png", "pdf", "html", "json", "sql", "rules")
 
@@ -90,6 +94,7 @@ _OUTPUT = {"output": Option(TEXT, "where to write")}
 _STORE = {"store": Option(TEXT, "the folder of versions")}
 _DEPTH = {"depth": Option(whole(0), "the most levels to show", "--depth --max-depth")}
 _SCORES = {"scores": Option(SWITCH, "add each test's gain and runner-up")}
+_TREE = {"tree": Option(whole(0), "which of an ensemble's trees, from 0")}
 _LEARNER = _LABEL | {"algorithm": Option(one_of(*ALGORITHMS), "c45 by default")}
 # The param `missing` shares its key with the texts that mean a missing value. See `parse`.
 PARAMS = _params(*ALGORITHMS.values())
@@ -168,12 +173,12 @@ COMMANDS = {
     ),
     "show": Command(
         "print a model",
-        _MODEL | _DEPTH | _SCORES | _SPARK,
+        _MODEL | _TREE | _DEPTH | _SCORES | _SPARK,
         ("model",),
     ),
     "export": Command(
         "write a model in another format",
-        _MODEL | _EXPORT | _OUTPUT | _OVERWRITE | _DEPTH | _SCORES | _SPARK,
+        _MODEL | _EXPORT | _OUTPUT | _OVERWRITE | _TREE | _DEPTH | _SCORES | _SPARK,
         ("model", "to"),
     ),
     "report": Command(

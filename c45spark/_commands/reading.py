@@ -70,8 +70,12 @@ def _read_options(options: Options, model: Any, with_label: bool) -> ReadOptions
     given = Conventions(
         encoding=options.get("encoding", shared.get("encoding")),
         delimiter=options.get("delimiter") or shared.get("sep") or shared.get("delimiter"),
-        **{key: options.get(key) for key in ("decimal", "date_order", "sheet")},
-        **{key: options.get(key, []) for key in ("missing", "number_cols", "skip_starting")},
+        decimal=options.get("decimal"),
+        date_order=options.get("date_order"),
+        sheet=options.get("sheet"),
+        missing=options.get("missing", []),
+        number_cols=options.get("number_cols", []),
+        skip_starting=options.get("skip_starting", []),
     )
     how = ReadOptions(
         given=given,
@@ -85,7 +89,7 @@ def _read_options(options: Options, model: Any, with_label: bool) -> ReadOptions
     if model is None:
         return how
     fitted = model._fitted
-    if fitted.schema.vector and options.get("format", options.get("input", "")).endswith("svm"):
+    if fitted.schema.vector and str(how.format or options.get("input")).endswith("svm"):
         reader.setdefault("numFeatures", fitted.schema.vector_size)
     known = (*fitted.schema.features, *[model._label] * with_label)
     return replace(

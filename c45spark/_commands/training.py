@@ -21,7 +21,7 @@ from .._training.fitting import cross_validate, measure
 from .._views.words import counted, plain
 from .job import Job
 from .messages import redact
-from .models import new_estimator, params_for
+from .models import model_text, new_estimator, params_for
 from .options import Options
 from .printing import Summary, as_table, print_json, summary_text
 from .reading import read_input, remember_reading, with_declarations
@@ -122,7 +122,7 @@ def columns_text(columns: list[dict[str, Any]]) -> str:
 
 def _top_of(model: Any) -> str:
     whole = getattr(model, "numNodes", 0) <= _MOST_NODES_PRINTED
-    return str(model.toText(None if whole else _LEVELS_PRINTED))
+    return model_text(model, None if whole else _LEVELS_PRINTED)
 
 
 def _search(estimator: Any, options: Options) -> Search | None:

@@ -10,7 +10,7 @@ from .._storage.exports import check_export, write_export
 from .._storage.files import is_local
 from .._storage.local_files import local_path
 from .job import Job
-from .models import open_model
+from .models import model_text, open_model
 from .options import Options
 from .predicting import read_labelled
 
@@ -21,7 +21,7 @@ def show(job: Job) -> None:
     model = open_model(job)
     print(
         repr(model),
-        model.toText(job.options.get("depth"), scores=job.options.get("scores", False)),
+        model_text(model, job.options.get("depth"), job.options.get("scores", False)),
         sep="\n\n",
     )
 
@@ -29,10 +29,16 @@ def show(job: Job) -> None:
 def export(job: Job) -> None:
     options = job.options
     is_binary = options["to"] in _CREATOR_KEYS
-    if "output" not in options and not is_binary:
-        print(_exported(open_model(job), options).rstrip("\n"))
+    path = _local_output(options) if is_binary or "output" in options else None
+    model = open_model(job)
+    if hasattr(model, "trees") and options["to"] not in ("json", "sql", "html"):
+        raise InputError(
+            f"An ensemble has no {options['to']} of its own. Name one of its trees with --tree, "
+            "or export it to html, json or sql."
+        )
+    if path is None:
+        print(_exported(model, options).rstrip("\n"))
         return
-    path, model = _local_output(options), open_model(job)
     if is_binary:
         figure, content = (
             model.plot(options.get("depth"), scores=options.get("scores", False)),

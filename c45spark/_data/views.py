@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .._algorithm.boosting import Trial, boosted
 from .._algorithm.growing.histograms import BinnedRows
 from .._algorithm.jit import Array
 from .._algorithm.routing import NO_KEYS, Rows
@@ -22,6 +23,7 @@ class RowView:
     class_factors: Array | None = None
     weight_step: float = 0.0
     has_keys: bool = False  # The rows come with their keys.
+    trials: tuple[Trial, ...] = ()  # Of boosting. Their trees read bins if the fit does.
 
     def chosen(self, block: Block) -> tuple[Array | None, Array]:
         """The rows that count, or None for all, and their keys if those are wanted."""
@@ -39,7 +41,8 @@ class RowView:
 
     def rows(self, block: Block) -> Rows:
         rows, keys = self.chosen(block)
-        return self.encode(block if rows is None else block.take(rows))._replace(keys=keys)
+        own = self.encode(block if rows is None else block.take(rows))
+        return own._replace(weights=self._boosted(*own[:3]), keys=keys)
 
     def encode(self, block: Block) -> Rows:
         """All of the block's rows."""
@@ -47,7 +50,8 @@ class RowView:
 
     def binned_rows(self, cells: Array, labels: Block) -> BinnedRows:
         (rows, keys), binned = self.chosen(labels), BinnedRows(cells, *self.labels(labels))
-        return (binned if rows is None else binned.take(rows))._replace(keys=keys)
+        own = binned if rows is None else binned.take(rows)
+        return own._replace(weights=self._boosted(*own[:3]), keys=keys)
 
     def labels(self, block: Block) -> tuple[Array, Array]:
         """The targets and the weights of all of the block's rows."""
@@ -60,6 +64,13 @@ class RowView:
                 weights *= self.class_factors[targets.astype(np.intp)]
         else:
             targets = block.numbers[-1].copy()
-        if self.weight_step:
-            weights = np.maximum(np.rint(weights / self.weight_step), 1) * self.weight_step
-        return targets, weights
+        return targets, self._on_grid(weights)
+
+    def _boosted(self, values: Array, targets: Array, weights: Array) -> Array:
+        if not self.trials:
+            return weights
+        return self._on_grid(boosted(self.trials, values, targets, weights))
+
+    def _on_grid(self, weights: Array) -> Array:
+        step = self.weight_step
+        return np.asarray(np.maximum(np.rint(weights / step), 1) * step) if step else weights

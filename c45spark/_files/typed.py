@@ -34,7 +34,7 @@ class Input:
 
 
 class _Conversion(NamedTuple):
-    index: int
+    source: int  # The index of the column of cells.
     type: pa.DataType
     form: forms.Form | None = None
     markers: tuple[str, ...] = ()
@@ -42,7 +42,7 @@ class _Conversion(NamedTuple):
     if_missing: float | None = None
 
     def apply(self, columns: list[pa.Array], zone: tzinfo) -> pa.Array:
-        column = columns[self.index]
+        column = columns[self.source]
         if not pa.types.is_dictionary(column.type):
             return column.cast(self.type)
         values = column.dictionary

@@ -114,6 +114,18 @@ def _thresholds(value: Any) -> list[float]:
     return numbers
 
 
+def _feature_subset(value: Any) -> str:
+    text = str(value).lower()
+    is_named = text in ("auto", "all", "sqrt", "log2", "onethird")
+    _require(is_named or (int(text) > 0 if text.isdigit() else 0 < float(text) <= 1))
+    return text
+
+
+FEATURE_SUBSET = Check(
+    "'auto', 'all', 'sqrt', 'log2', 'onethird', a count such as '5' or a share such as '0.3'",
+    _feature_subset,
+    str,
+)
 POSITIVE = number("above 0", lambda value: value > 0)
 NOT_NEGATIVE = number("of 0 or more", lambda value: value >= 0)
 FRACTION = number("between 0 and 1, both excluded", lambda value: 0 < value < 1)

@@ -142,7 +142,9 @@ def _check_pruning(params: TreeParams, pruning: Pruning) -> None:
             f"ccpAlpha has no meaning with pruning={pruning.method!r}. Set "
             "pruning='cost_complexity', or leave ccpAlpha unset."
         )
-    defaults = params._defaults()
+    defaults, uses_held_out = params._defaults(), params.hasParam("trials")
+    if uses_held_out:
+        del defaults["validationFraction"]
     for name, methods in _ONLY_FOR.items():
         if (
             name in defaults
@@ -150,7 +152,9 @@ def _check_pruning(params: TreeParams, pruning: Pruning) -> None:
             and pruning.method not in methods
         ):
             warn(f"{name} has no effect with pruning={pruning.method!r}.")
-    if params._value("validationIndicatorCol") and not pruning.needs_held_out_rows:
+    if params._value("validationIndicatorCol") and not (
+        uses_held_out or pruning.needs_held_out_rows
+    ):
         warn(
             "The rows that validationIndicatorCol marks are not trained on, but with "
             f"pruning={pruning.method!r} they only give pruningPath() its held-out errors."

@@ -1,14 +1,18 @@
 """The learners. They differ in their defaults, and share one engine."""
 
+from abc import abstractmethod
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 from .._algorithm.settings import Settings
 from .._training.config import FitConfig
 from .configs import imply_monotone_needs, tree_config, unpruned_config
+from .ensemble_model import EnsembleModel, refuse_leaf_output
 from .learner import Learner, Model
 from .params import (
+    BoostingParams,
     ClassificationTreeParams,
+    ForestParams,
     RegressionTreeParams,
     RuleParams,
     TreeParams,
@@ -93,6 +97,59 @@ class CompactTreeClassifier(_TreeClassifier):
         "pruning": "none",
         "collapse": False,
     }
+
+
+class _EnsembleLearner(_TreeLearner[EnsembleModel]):
+    _model_class = EnsembleModel
+
+    def _config(self) -> FitConfig:
+        for name in ("leafCol", "pathCol"):
+            refuse_leaf_output(name, self._value(name))
+        config = super()._config()
+        return replace(config, growth=replace(config.growth, **self._ensemble_fields()))
+
+    @abstractmethod
+    def _ensemble_fields(self) -> dict[str, Any]:
+        """What the params add to the growth config."""
+
+
+class BoostedC45Classifier(_EnsembleLearner, BoostingParams):
+    """Pruned C4.5 trees, each of which weighs most the rows that the earlier ones got wrong.
+
+    With validationIndicatorCol or validationFraction, it keeps the best number of trials.
+    """
+
+    _own_defaults: ClassVar[dict[str, Any]] = {
+        "trials": 10,
+        "learningRate": 0.5,
+        "minWeightFractionPerNode": 1 / 2000,
+    }
+
+    def _ensemble_fields(self) -> dict[str, Any]:
+        fields = {"trials": self._value("trials"), "learning_rate": self._value("learningRate")}
+        if self.isSet("validationFraction"):
+            fields["validation_fraction"] = self._value("validationFraction")
+        return fields
+
+
+class C45ForestClassifier(_EnsembleLearner, ForestParams):
+    """Unpruned trees, each on its own draw of the rows, and of the features at each node."""
+
+    _family = _CART
+    _own_defaults: ClassVar[dict[str, Any]] = _CART_DEFAULTS | {
+        "numTrees": 20,
+        "featureSubsetStrategy": "auto",
+        "criterion": "gain",
+        "collapse": False,
+        "missing": "learned",
+        "minWeightFractionPerNode": 1 / 20_000,
+    }
+
+    def _ensemble_fields(self) -> dict[str, Any]:
+        trees, subset = self._value("numTrees"), self._value("featureSubsetStrategy")
+        if subset == "auto":
+            subset = "sqrt" if trees > 1 else "all"
+        return {"forest_trees": trees, "feature_subset": subset}
 
 
 class CARTRegressor(_TreeLearner[TreeRegressionModel], RegressionTreeParams):

@@ -1,9 +1,10 @@
-"""What every fitted tree and rule set can do."""
+"""What every fitted model can do."""
 
 import warnings
+from abc import abstractmethod
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from pyspark.ml.linalg import DenseVector
 
 from .._algorithm.jit import Array
 from .._backends.choosing import backend_for, is_spark
+from .._backends.interface import Backend
 from .._errors import C45Warning, InputError, warn
 from .._model.calibration import Calibration
 from .._model.classes import cost_table, positive_index, threshold_list
@@ -20,22 +22,15 @@ from .._model.metrics import ClassificationSummary
 from .._model.schema import Column, Value
 from .._storage.saved import Saved
 from .._storage.tables import from_tables, to_tables
-from .._training.evaluation import count_by_node, evaluate, measure_drift
-from .._views import html, json, tables, text
-from .._views.picture.figure import to_figure
-from .._views.picture.layout import lay_out
-from .._views.picture.svg import to_svg
+from .._training.evaluation import evaluate, measure_drift
+from .._views import json, tables
 from .._views.report import to_report
-from .._views.segments import segment_table
 from .checks import whole
 from .fitted_params import FittedParams
 from .local_outputs import add_local_outputs, score_locally
 from .outputs import add_outputs
 from .params import ClassParams, GrowthParams
 from .persistence import Persistent
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 _OF_THE_CLUSTER = ("scratchDir", "numPartitions", "maxMemoryInMB")
 _OUTPUTS = (
@@ -70,24 +65,12 @@ class FittedModel(Model, GrowthParams, FittedParams, Persistent):
         """Each feature's share of the model's work. They sum to 1, or are all 0."""
         return DenseVector(self._fitted.importances)
 
-    @property
-    def toDebugString(self) -> str:
-        """The whole model as text, under a line that gives its size."""
-        return f"{self!r}\n{self.toText()}"
-
     def importances(self) -> "pd.Series[float]":
         """`featureImportances` by name, the greatest first."""
         shares = pd.Series(
             self._fitted.importances, pd.Index(self.featureNames, name="feature"), name="importance"
         )
         return shares.sort_values(ascending=False, kind="stable")
-
-    def segments(self, dataset: Any, weightCol: str | None = None) -> pd.DataFrame:
-        """How each leaf or rule does on a labelled table, the highest rate first."""
-        with backend_for(dataset) as backend:
-            return segment_table(
-                self._fitted, count_by_node(backend, self._fitted, self._label, weightCol)
-            )
 
     def drift(self, dataset: Any) -> pd.DataFrame:
         """How far each feature of a table is from training, the worst first."""
@@ -102,7 +85,7 @@ class FittedModel(Model, GrowthParams, FittedParams, Persistent):
             with warnings.catch_warnings(
                 action="ignore", category=C45Warning
             ):  # They were just given.
-                sums = count_by_node(backend, fitted, label, weightCol)
+                about = self._report_sections(backend, weightCol)
             drift = measure_drift(backend, fitted) if fitted.profile else None
         params = {
             param.name: value
@@ -110,41 +93,11 @@ class FittedModel(Model, GrowthParams, FittedParams, Persistent):
             if (value := self._value(param.name)) not in (None, [], "")
             and param.name not in (*_OUTPUTS, *_OF_THE_CLUSTER)
         }
-        return to_report(fitted, summary, segment_table(fitted, sums, brief=True), drift, params)
-
-    def rules(self) -> pd.DataFrame:
-        """One row for each leaf or rule, indexed by the id that `leafCol` gives."""
-        return tables.rule_table(self._fitted)
-
-    def toText(self, maxDepth: int | None = None, *, scores: bool = False) -> str:
-        """C4.5's indented layout. `scores` adds each test's gain and runner-up."""
-        return text.to_text(self._fitted, _depth(maxDepth), scores)
-
-    def toDot(self, maxDepth: int | None = None, *, scores: bool = False) -> str:
-        """A Graphviz graph."""
-        from .._views import dot
-
-        return dot.to_dot(self._fitted, _depth(maxDepth), scores)
-
-    def plot(
-        self, maxDepth: int | None = None, *, scores: bool = False, title: str | None = None
-    ) -> "Figure":
-        """The picture as a matplotlib figure, which `savefig` writes as PNG or PDF."""
-        return to_figure(lay_out(self._fitted, _depth(maxDepth), scores, title))
-
-    def toSVG(
-        self, maxDepth: int | None = None, *, scores: bool = False, title: str | None = None
-    ) -> str:
-        """The same picture, with no need of matplotlib."""
-        return to_svg(lay_out(self._fitted, _depth(maxDepth), scores, title))
-
-    def toHTML(self, maxDepth: int | None = None, *, scores: bool = False) -> str:
-        """A self-contained page: the picture, a collapsible tree, importances and rules."""
-        return html.to_page(self._fitted, _depth(maxDepth), scores)
+        return to_report(fitted, summary, about, drift, params)
 
     def toJSON(self, maxDepth: int | None = None) -> str:
         """The model in the documented export format."""
-        return json.to_json(self._fitted, _depth(maxDepth))
+        return json.to_json(self._fitted, checked_depth(maxDepth))
 
     def toSQL(self, table: str, dialect: str = "spark") -> str:
         """One SELECT that scores `table` as `transform` does, on spark, postgres or duckdb."""
@@ -153,11 +106,15 @@ class FittedModel(Model, GrowthParams, FittedParams, Persistent):
         return sql.to_sql(self._fitted, table, dialect)
 
     def __repr__(self) -> str:
-        size = text.size_in_words(self._fitted) if hasattr(self, "_fitted") else "not fitted"
+        size = self._size_in_words() if hasattr(self, "_fitted") else "not fitted"
         return f"{type(self).__name__}: {size}"
 
-    def _repr_html_(self) -> str:
-        return html.to_notebook_cell(self._fitted)
+    @abstractmethod
+    def _size_in_words(self) -> str: ...
+
+    @abstractmethod
+    def _report_sections(self, backend: Backend, weight: str | None) -> dict[str, str]:
+        """By title, what a report says about this kind of model."""
 
     @property
     def _output_spec(self) -> tuple[Fitted, dict[str, str], str, int]:
@@ -198,7 +155,7 @@ class FittedModel(Model, GrowthParams, FittedParams, Persistent):
                     f"A new {name} would undo the calibration. Set it before calibrate."
                 )
             return {name: value or 0.0}
-        if name == "positiveClass" and not any(getattr(fitted, "directions", ())):
+        if name == "positiveClass" and not (self.hasParam("monotone") and self._value("monotone")):
             return {"positive": positive_index(value, label, fitted.class_totals)}
         if name == "featuresCol" and value and fitted.schema.vector:
             return {"schema": replace(fitted.schema, vector=value)}
@@ -248,13 +205,18 @@ class FittedClassifier(FittedModel, ClassParams):
 
     def calibrate(self, dataset: Any, weightCol: str | None = None) -> Self:
         """A copy whose probabilities match the rates in a table that it was not trained on."""
-        fitted, model = replace(self._fitted, calibration=None), self.copy()
+        model = self.copy()
+        model._fitted = replace(self._fitted, calibration=None)
         with backend_for(dataset) as backend:
-            counts = count_by_node(backend, fitted, self._label, weightCol)[:, :-1]
-        if np.count_nonzero(counts.sum(axis=0)) < 2:
+            calibration, counts = model._calibration(backend, weightCol)
+        if np.count_nonzero(counts) < 2:
             raise InputError("The table has only one class, so it cannot calibrate. Use more rows.")
-        model._fitted = replace(fitted, calibration=Calibration.fit(fitted.estimates, counts))
+        model._fitted = replace(model._fitted, calibration=calibration)
         return model
+
+    @abstractmethod
+    def _calibration(self, backend: Backend, weight: str | None) -> tuple[Calibration, Array]:
+        """Also the weight of each class in the table."""
 
     def _restore(self, saved: Saved) -> None:
         """Release 0.1.0 saved params that were set after the fit, and never applied them."""
@@ -275,7 +237,7 @@ class FittedClassifier(FittedModel, ClassParams):
                 self._record(**{name: value})
 
 
-def _depth(limit: int | None) -> int | None:
+def checked_depth(limit: int | None) -> int | None:
     try:
         return None if limit is None else int(whole(0).convert(limit))
     except ValueError:

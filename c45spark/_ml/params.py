@@ -6,6 +6,7 @@ from .checks import (
     COSTS,
     DIRECTIONS,
     DISPLAY_NAMES,
+    FEATURE_SUBSET,
     FRACTION,
     NAMES,
     NOT_NEGATIVE,
@@ -19,6 +20,8 @@ from .checks import (
     whole,
 )
 from .settings import HasSettings, Setting
+
+MOST_TREES = 1000
 
 
 class TableParams(HasSettings):
@@ -146,6 +149,20 @@ class ClassificationTreeParams(ClassParams, TreeParams):
         True, SWITCH, "let pessimistic pruning replace a test by its largest branch"
     )
     leafPenalty = Setting(0.5, NOT_NEGATIVE, "the errors that 'pep' pruning adds for each leaf")
+
+
+class BoostingParams(ClassificationTreeParams):
+    trials = Setting(None, whole(1, MOST_TREES), "the most trees that boosting grows")
+    learningRate = Setting(
+        None,
+        number("above 0 and up to 1", lambda value: 0 < value <= 1),
+        "how fast boosting moves weight to the rows that it gets wrong",
+    )
+
+
+class ForestParams(ClassificationTreeParams):
+    numTrees = Setting(None, whole(1, MOST_TREES), "the trees of a forest")
+    featureSubsetStrategy = Setting(None, FEATURE_SUBSET, "how many features a forest's node tries")
 
 
 class RegressionTreeParams(TreeParams):

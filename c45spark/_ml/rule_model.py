@@ -2,11 +2,11 @@
 
 from .._model.fitted_rules import FittedRules
 from .._model.schema import Value
-from .model import FittedClassifier
+from .leaf_model import LeafClassifier
 from .params import RuleParams
 
 
-class RuleSetModel(FittedClassifier, RuleParams):
+class RuleSetModel(LeafClassifier, RuleParams):
     """Ordered rules. The first that matches decides, and an unknown value matches no condition."""
 
     _fitted: FittedRules

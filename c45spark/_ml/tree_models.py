@@ -10,15 +10,29 @@ from .._errors import InputError, warn
 from .._model.fitted_tree import FittedTree
 from .._model.metrics import RegressionSummary
 from .._views import plot, tables
+from .leaf_model import LeafClassifier, LeafModel
 from .local_outputs import local_contributions
-from .model import FittedClassifier, FittedModel
+from .model import FittedModel
 from .params import ClassificationTreeParams, RegressionTreeParams, TreeParams
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class _TreeModel(FittedModel, TreeParams):
+class ModelFromTrees(FittedModel, TreeParams):
+    def contributions(self, rows: Any) -> pd.DataFrame:
+        """Each feature's Shapley value for each row. With `baseline` they add up to its estimate.
+
+        That is the mean, or the probability of the positive class or else of the predicted one.
+        """
+        if is_spark(rows):
+            raise InputError(
+                "Expected a table in memory. Use contributionsCol for a Spark DataFrame."
+            )
+        return local_contributions(rows, self._fitted)
+
+
+class _TreeModel(LeafModel, ModelFromTrees):
     _fitted: FittedTree
 
     @property
@@ -40,17 +54,6 @@ class _TreeModel(FittedModel, TreeParams):
         """One row for each node, parents before children, with the scores of each test."""
         return tables.node_table(self._fitted)
 
-    def contributions(self, rows: Any) -> pd.DataFrame:
-        """Each feature's Shapley value for each row. With `baseline` they add up to its estimate.
-
-        That is the mean, or the probability of the positive class or else of the predicted one.
-        """
-        if is_spark(rows):
-            raise InputError(
-                "Expected a table in memory. Use contributionsCol for a Spark DataFrame."
-            )
-        return local_contributions(rows, self._fitted)
-
     def pruningPath(self) -> pd.DataFrame:
         """The nested trees of cost-complexity pruning, from the largest to the root alone."""
         return tables.path_table(self._fitted)
@@ -70,7 +73,7 @@ class _TreeModel(FittedModel, TreeParams):
         return model
 
 
-class TreeClassificationModel(FittedClassifier, _TreeModel, ClassificationTreeParams):
+class TreeClassificationModel(LeafClassifier, _TreeModel, ClassificationTreeParams):
     """A fitted C4.5, ID3, CART or compact tree."""
 
     _fitted: FittedTree

@@ -5,13 +5,15 @@ of them (Platt's). So well-filled leaves keep their own rates, and thin ones fol
 Neighbours that are then out of order are pooled, as in isotonic regression.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from .._algorithm.jit import Array
+from .curves import Curve
 
-_PRIOR_ROWS = 50.0
+_PRIOR_ROWS, _GROUPS = 50.0, 30
 _LEAST = 1e-6
 _LEAST_SCORE = 1e-3  # A pure leaf's score is moved this far from 0 or 1, to have a logit.
 
@@ -23,13 +25,29 @@ class Calibration(NamedTuple):
     @staticmethod
     def fit(probabilities: Array, counts: Array) -> "Calibration":
         """Both are (nodes, classes): the model's, and those of the rows that ended there."""
-        curves = [
-            _fit_class(probabilities[:, label], counts[:, label], counts.sum(axis=1))
-            for label in range(counts.shape[1])
-        ]
-        return Calibration(
-            *([each.tolist() for each in part] for part in zip(*curves, strict=True))
+        rows = counts.sum(axis=1)
+        return Calibration._of(
+            _fit_class(*pair, rows) for pair in zip(probabilities.T, counts.T, strict=True)
         )
+
+    @staticmethod
+    def fit_curves(curves: list[Curve]) -> "Calibration":
+        """For a model with no leaves, groups of rows with near probabilities stand in for them."""
+        tables = (curve.reliability(_GROUPS) for curve in curves)
+        # The two empty groups at the ends keep the order of rows beyond the outermost means.
+        return Calibration._of(
+            _fit_class(
+                np.append(table["predicted"], [0, 1]),
+                np.append(table["observed"] * table["rows"], [0, 0]),
+                np.append(table["rows"], [0, 0]),
+            )
+            for table in tables
+        )
+
+    @staticmethod
+    def _of(curves: Iterable[tuple[Array, Array]]) -> "Calibration":
+        scores, rates = zip(*curves, strict=True)
+        return Calibration([each.tolist() for each in scores], [each.tolist() for each in rates])
 
     def apply(self, probabilities: Array) -> Array:
         rates = np.column_stack(list(map(np.interp, probabilities.T, self.scores, self.rates)))

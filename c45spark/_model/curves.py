@@ -53,14 +53,14 @@ class Curve(NamedTuple):
         kept = np.unique(np.linspace(0, len(self.steps), _MOST_ROC_POINTS).round().astype(int))
         return pd.DataFrame(rates).iloc[kept].reset_index(drop=True)
 
-    def reliability(self) -> pd.DataFrame:
-        """Up to ten groups of about equal weight, by rising probability."""
+    def reliability(self, most: int = _RELIABILITY_GROUPS) -> pd.DataFrame:
+        """Groups of about equal weight, by rising probability."""
         rows, scores = self.own + self.others, self.steps / _SCORE_STEPS
         middles = (np.cumsum(rows) - rows / 2) / rows.sum()
         table = pd.DataFrame(
             {"score": scores, "rows": rows, "predicted": rows * scores, "observed": self.own}
         )
-        groups = table[rows > 0].groupby((middles[rows > 0] * _RELIABILITY_GROUPS).astype(int))
+        groups = table[rows > 0].groupby((middles[rows > 0] * most).astype(int))
         sums = groups.sum()
         columns = {
             "low": groups["score"].min(),

@@ -1,33 +1,37 @@
-"""What fitted trees and rule sets have in common."""
+"""A model that scores rows."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from .._algorithm.boosting import likeliest
+from .._algorithm.contributions import Explanation
 from .._algorithm.jit import Array
-from .._algorithm.settings import TIE
 from .calibration import Calibration
-from .conditions import Condition
 from .drift import Distribution
 from .schema import Schema
 from .unseen import Unseen
 
+if TYPE_CHECKING:
+    from .fitted_tree import FittedTree
+
 _LEAST_THRESHOLD = 1e-100  # As in MLlib, a class whose threshold is 0 wins wherever it is possible.
+_NO_NODES = np.empty(0, np.int32)
 
 
 class Scores(NamedTuple):
     estimates: Array  # (rows, classes) probabilities, or (rows, 1) means
     weights: Array  # the training weight behind each row's estimates
-    node_ids: Array  # the node that got most of each row, or the rule that fired
+    node_ids: Array = _NO_NODES  # The node that got most of each row, or the rule that fired.
 
 
 @dataclass(frozen=True, kw_only=True)
 class Fitted(ABC):
-    """A tree or a rule set. A rule counts as a node, and as a leaf."""
+    """A tree, a rule set or an ensemble."""
 
     schema: Schema
     smoothing: float = 0.0
@@ -49,47 +53,14 @@ class Fitted(ABC):
     def importances(self) -> Array:
         """Each feature's share of the model's work."""
 
-    @cached_property
-    @abstractmethod
-    def uncalibrated(self) -> Array:
-        """Each node's probabilities or mean, from the training rows alone."""
-
-    @cached_property
-    def estimates(self) -> Array:
-        return self.calibration.apply(self.uncalibrated) if self.calibration else self.uncalibrated
-
-    @property
-    @abstractmethod
-    def class_weights(self) -> Array:
-        """The (nodes, classes) training weights."""
-
-    @cached_property
-    @abstractmethod
-    def labels(self) -> Array:
-        """Each node's class."""
-
-    @cached_property
-    @abstractmethod
-    def weights(self) -> Array:
-        """Each node's training weight."""
-
-    @cached_property
-    @abstractmethod
-    def errors(self) -> Array:
-        """Each node's misclassified weight, or squared error."""
-
     @property
     @abstractmethod
     def class_totals(self) -> Array: ...
 
     @property
     @abstractmethod
-    def leaf_ids(self) -> Array:
-        """The leaves, or all rules."""
-
-    @abstractmethod
-    def conditions_of(self, node_ids: Iterable[int]) -> Iterator[list[Condition]]:
-        """What a row must meet to get to each node, merged by feature."""
+    def leaf_count(self) -> int:
+        """Of all its trees. A rule counts as a leaf."""
 
     @abstractmethod
     def score(self, values: Array) -> Scores:
@@ -118,25 +89,20 @@ class Fitted(ABC):
             return self.decide(estimates)
         return np.full(len(estimates), self.positive or 0)
 
-    @cached_property
-    def rates(self) -> Array:
-        """Each node's probability of its shown class, or its mean."""
-        return np.asarray(
-            self.estimates[np.arange(len(self.estimates)), self.shown_columns(self.estimates)]
-        )
-
-    def shown_threshold(self, feature: int, threshold: float) -> float:
-        return threshold
-
     def decide(self, probabilities: Array) -> Array:
         """Each row's likeliest or cheapest class. The earliest wins a tie."""
         merits = probabilities if self.merits is None else probabilities @ self.merits
-        return np.asarray((merits >= merits.max(axis=1, keepdims=True) - TIE).argmax(axis=1))
-
-    def _probabilities(self, counts: Array) -> Array:
-        smoothed = counts + self.smoothing
-        return np.asarray(smoothed / smoothed.sum(axis=1, keepdims=True))
+        return likeliest(merits)
 
 
-def misclassified(counts: Array, labels: Array) -> Array:
-    return np.asarray(counts.sum(axis=1) - counts[np.arange(len(counts)), labels])
+class FittedFromTrees(Fitted):
+    """A tree or an ensemble. Its estimates can be put down to its features."""
+
+    @property
+    @abstractmethod
+    def members(self) -> Sequence["FittedTree"]:
+        """The trees. A witness counts their nodes one after another."""
+
+    @abstractmethod
+    def explain(self, values: Array, columns: Array) -> Explanation:
+        """`columns` names, for each row, the column of the estimates to explain."""

@@ -9,13 +9,14 @@ import numpy as np
 from .._algorithm.jit import Array
 from .._algorithm.rules.matching import ABOVE, AT_MOST, NOT_AMONG, Rules, first_match
 from .conditions import Condition, merge_conditions
-from .fitted import Fitted, Scores, misclassified
+from .fitted import Scores
+from .fitted_leaves import FittedLeaves, misclassified
 
 _RULE_FAVOUR = 1e-7  # of a rule's weight, added to its class so that it wins a tie
 
 
 @dataclass(frozen=True, kw_only=True)
-class FittedRules(Fitted):
+class FittedRules(FittedLeaves):
     """Rules in the order in which they are tried. The last one is the default."""
 
     rules: Rules

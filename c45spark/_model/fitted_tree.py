@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from .._algorithm.assembly import parents
-from .._algorithm.contributions import Explainer
+from .._algorithm.contributions import Explainer, Explanation
 from .._algorithm.estimates import shrunk
 from .._algorithm.jit import Array
 from .._algorithm.monotone import in_monotone_order
@@ -16,11 +16,12 @@ from .._algorithm.routing import blend
 from .._algorithm.splitting.thresholds import shown_threshold
 from .._algorithm.tree import MEAN, SQUARES, UNKNOWN, Tree
 from .conditions import Condition, branch_conditions, merge_conditions
-from .fitted import Fitted, Scores, misclassified
+from .fitted import FittedFromTrees, Scores
+from .fitted_leaves import FittedLeaves, misclassified
 
 
 @dataclass(frozen=True, kw_only=True)
-class FittedTree(Fitted):
+class FittedTree(FittedLeaves, FittedFromTrees):
     tree: Tree
     criterion: int
     shrinkage: float = 0.0
@@ -80,8 +81,20 @@ class FittedTree(Fitted):
             )
         return found
 
+    @property
+    def members(self) -> list["FittedTree"]:
+        return [self]
+
+    @property
+    def baselines(self) -> Array:
+        """The estimates for a row of which nothing is known."""
+        return np.asarray(self._explainer.baselines)
+
+    def explain(self, values: Array, columns: Array) -> Explanation:
+        return self._explainer.explain(values, columns)
+
     @cached_property
-    def explainer(self) -> Explainer:
+    def _explainer(self) -> Explainer:
         return Explainer(self.tree, self.estimates, self.used_features)
 
     @cached_property
@@ -150,10 +163,6 @@ class FittedTree(Fitted):
         """Whether a row with a missing value may reach several leaves."""
         nodes = self.tree.nodes
         return bool(((nodes["feature"] >= 0) & (nodes["missing"] == UNKNOWN)).any())
-
-    @property
-    def leaf_count(self) -> int:
-        return int((self.tree.nodes["feature"] < 0).sum())
 
     def score(self, values: Array) -> Scores:
         blended, node_ids = blend(self.tree, values, self._outputs)

@@ -124,7 +124,7 @@ class ClassificationSums:
         return self
 
     def summary(self) -> ClassificationSummary:
-        self._check_labels()
+        self.check_labels()
         right, support, predicted = (
             np.diag(self.confusion),
             self.confusion[:-1].sum(axis=1),
@@ -160,7 +160,7 @@ class ClassificationSums:
             curve.roc(),
         )
 
-    def _check_labels(self) -> None:
+    def check_labels(self) -> None:
         if not self.confusion[-1].any():
             return
         examples = self.unseen.describe(self.label)

@@ -1,4 +1,4 @@
-"""A fitted tree or rule set as tables and a JSON description."""
+"""A fitted model as tables and a JSON description."""
 
 from typing import Any
 
@@ -11,7 +11,8 @@ from .._algorithm.tree import MODEL_FIELDS, NODE, ROUTE, UNKNOWN, Tree
 from .._model.calibration import Calibration
 from .._model.classes import positive_index
 from .._model.drift import Distribution
-from .._model.fitted import Fitted
+from .._model.fitted import Fitted, FittedFromTrees
+from .._model.fitted_ensemble import FittedEnsemble
 from .._model.fitted_rules import FittedRules
 from .._model.fitted_tree import FittedTree
 from .._model.schema import Schema
@@ -41,17 +42,23 @@ def to_tables(fitted: Fitted) -> tuple[dict[str, Any], dict[str, Table]]:
             "codes": {"code": rules.codes},
         }
         return description | {"totals": fitted.totals.tolist()}, tables
-    assert isinstance(fitted, FittedTree)
-    tree = fitted.tree
-    tables = {
-        "nodes": _fields(tree.nodes) | _as_columns(tree.stats),
-        "routes": _fields(tree.routes),
-    }
-    if fitted.grown_path is not None:
-        tables["path"] = _as_columns(fitted.grown_path)
-    description["criterion"] = CRITERIA[fitted.criterion]
-    description["shrinkage"], description["directions"] = fitted.shrinkage, fitted.directions
-    description["hasHeldOutErrors"] = fitted.has_held_out_errors
+    assert isinstance(fitted, FittedFromTrees)
+    if isinstance(fitted, FittedEnsemble):
+        description["totals"] = fitted.totals.tolist()
+        description["ensemble"] = {
+            "sizes": [tree.tree.used.tolist() for tree in fitted.trees],
+            "weights": fitted.tree_weights.tolist(),
+            "outOfBagError": fitted.out_of_bag_error,
+            "heldOutErrors": fitted.held_out_errors,
+        }
+    first, arrays = fitted.members[0], (tree.tree[:3] for tree in fitted.members)
+    nodes, stats, routes = map(np.concatenate, zip(*arrays, strict=True))
+    tables = {"nodes": _fields(nodes) | _as_columns(stats), "routes": _fields(routes)}
+    if first is fitted and first.grown_path is not None:
+        tables["path"] = _as_columns(first.grown_path)
+    description["criterion"] = CRITERIA[first.criterion]
+    description["shrinkage"], description["directions"] = first.shrinkage, first.directions
+    description["hasHeldOutErrors"] = first.has_held_out_errors
     return description, tables
 
 
@@ -61,7 +68,9 @@ def from_tables(description: dict[str, Any], tables: dict[str, Table]) -> Fitted
         description.get, ("costs", "thresholds", "calibration", "profile")
     )
     schema = Schema.from_dict(description["schema"])
-    totals = np.array(description["totals"]) if "rules" in tables else _gather(tables["nodes"])[0]
+    totals = (
+        np.array(description["totals"]) if "totals" in description else _gather(tables["nodes"])[0]
+    )
     common: dict[str, Any] = {
         "schema": schema,
         "smoothing": description["smoothing"],
@@ -79,13 +88,27 @@ def from_tables(description: dict[str, Any], tables: dict[str, Table]) -> Fitted
         rules = Rules(tests, starts, listed["label"].copy(), tables["codes"]["code"].copy())
         return FittedRules(rules=rules, covered=_gather(listed), totals=totals, **common)
     nodes, routes = _records(tables["nodes"], NODE), _records(tables["routes"], ROUTE)
-    return FittedTree(
-        tree=Tree(nodes, _gather(tables["nodes"]), routes, np.array([len(nodes), len(routes)])),
-        criterion=CRITERIA.index(description["criterion"]),
-        shrinkage=description.get("shrinkage", 0.0),
-        directions=tuple(description.get("directions", ())),
-        has_held_out_errors=description["hasHeldOutErrors"],
-        grown_path=_gather(tables["path"]) if "path" in tables else None,
+    stats = _gather(tables["nodes"])
+    of_trees: dict[str, Any] = common | {
+        "criterion": CRITERIA.index(description["criterion"]),
+        "shrinkage": description.get("shrinkage", 0.0),
+        "directions": tuple(description.get("directions", ())),
+        "has_held_out_errors": description["hasHeldOutErrors"],
+    }
+    if "ensemble" not in description:
+        tree = Tree(nodes, stats, routes, np.array([len(nodes), len(routes)]))
+        path = _gather(tables["path"]) if "path" in tables else None
+        return FittedTree(tree=tree, grown_path=path, **of_trees)
+    ensemble, of_trees["calibration"] = description["ensemble"], None
+    sizes = np.array(ensemble["sizes"])
+    node_ends, route_ends = np.cumsum(sizes, axis=0)[:-1].T
+    arrays = np.split(nodes, node_ends), np.split(stats, node_ends), np.split(routes, route_ends)
+    return FittedEnsemble(
+        trees=[FittedTree(tree=tree, **of_trees) for tree in map(Tree, *arrays, sizes)],
+        tree_weights=np.array(ensemble["weights"]),
+        totals=totals,
+        out_of_bag_error=ensemble["outOfBagError"],
+        held_out_errors=ensemble["heldOutErrors"],
         **common,
     )
 

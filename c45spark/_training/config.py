@@ -37,6 +37,14 @@ class GrowthConfig:
     uses_order: bool = False  # Ordered categories are cut by rank.
     monotone: Mapping[str, int] | None = None
     monotone_class: Value | None = None  # The class whose probability `monotone` speaks of.
+    forest_trees: int = 0
+    feature_subset: str = "all"  # As MLlib's featureSubsetStrategy.
+    trials: int = 0  # Of boosting.
+    learning_rate: float = 1.0
+
+    @property
+    def is_ensemble(self) -> bool:
+        return bool(self.forest_trees or self.trials)
 
     @property
     def regression(self) -> bool:

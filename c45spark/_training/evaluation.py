@@ -15,6 +15,7 @@ from .._data.encoding import ScoringEncoder
 from .._errors import InputError, warn
 from .._model.drift import Distribution, drift_table, no_profile
 from .._model.fitted import Fitted
+from .._model.fitted_leaves import FittedLeaves
 from .._model.metrics import ClassificationSums, RegressionSums, Sums, checked, new_sums
 from .._model.schema import NUMBER, Column
 from .._model.unseen import Unseen
@@ -36,7 +37,7 @@ def evaluate(backend: Backend, fitted: Fitted, label: Column, weight: str | None
 
 
 def count_by_node(
-    backend: Backend, fitted: Fitted, label: Column, weight: str | None = None
+    backend: Backend, fitted: FittedLeaves, label: Column, weight: str | None = None
 ) -> Array:
     """Sums over the rows that end at each node. A shared row counts where most of it ends.
 

@@ -1,15 +1,18 @@
 """Growing each small node's subtree exactly, in the task that its rows are sent to."""
 
 import heapq
+from collections import defaultdict
 from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._algorithm.jit import Array
-from .._algorithm.learner import Pruning
-from .._algorithm.tree import NODE, OPEN, Tree
+from .._algorithm.learner import Learner, Pruning
+from .._algorithm.routing import Rows
+from .._algorithm.tree import NODE, OPEN, Tree, roots_of
 from .._backends.interface import Message
-from .._data.blocks import Block, changed_input
+from .._data.blocks import changed_input
 from .._data.profile import TRAINING
 from .dataset import Checked
 from .routed_rows import Partitioner, RoutedRows, in_batches, joined, unpacked
@@ -17,6 +20,8 @@ from .training_set import TrainingSet
 
 _LEAST_TASK = 1 / 8  # A share of task_rows. Smaller tasks would cost more than they save.
 _LEAST_PART = 500  # With many tasks, blocks are joined so that each gets this many rows of one.
+_BINNED_TASKS = 16  # A task can hold so many times its rows, if they are only bins.
+_MOST_WAVES = 5  # Spark reports a task's trees when it ends, so a small table gets more tasks.
 
 
 def fit_in_one_task(training: TrainingSet, prunings: list[Pruning]) -> list[Tree]:
@@ -35,45 +40,121 @@ def fit_in_one_task(training: TrainingSet, prunings: list[Pruning]) -> list[Tree
     return list(backend.only(fitted, len(prunings) * _most_bytes(training, training.rows)))
 
 
-def finish_small_nodes(
-    training: TrainingSet, top: Tree, prunings: list[Pruning]
-) -> list[tuple[Array, list[Tree]]]:
-    """Each task's open nodes, and for each pruning the forest whose roots replace them."""
+Finished = list[tuple[Array, list[Tree]]]  # Open nodes, and for each pruning their subtrees.
+
+
+class _Finisher(NamedTuple):
+    """What a task needs to grow the subtrees of some groups of open nodes."""
+
+    groups: list[Array]
+    top: Tree
+    partitioner: Partitioner
+    learner: Learner
+    prunings: list[Pruning]
+
+    @staticmethod
+    def of(
+        training: TrainingSet, top: Tree, groups: list[Array], prunings: list[Pruning]
+    ) -> "_Finisher":
+        learner, ends = training.finishing_learner, np.cumsum(list(map(len, groups)))
+        indexes = np.full(len(top.nodes), -1, np.int32)
+        indexes[np.concatenate(groups)] = np.arange(ends[-1])
+        partitioner = Partitioner(top, learner.features, indexes, ends, learner.settings)
+        return _Finisher(groups, top, partitioner, learner, prunings)
+
+    def finish(self, group: int, parts: list[RoutedRows]) -> list[Tree]:
+        roots = self.top.nodes[self.groups[group]]
+        owners, rows = unpacked(parts, self.learner.features)
+        counts = np.bincount(
+            owners - (self.partitioner.ends[group] - len(roots)), minlength=len(roots)
+        )
+        if not counts.all():
+            raise changed_input()
+        return self.learner.finish_each(rows, counts, roots, self.prunings)
+
+
+def finish_small_nodes(training: TrainingSet, top: Tree, prunings: list[Pruning]) -> Finished:
+    """If the training set finishes on bins, the top and the subtrees read bins."""
     nodes = np.flatnonzero(top.nodes["feature"] == OPEN)
     if len(nodes) == 0:
         return []
-    sizes, data = top.nodes["rows"][nodes], training.data
-    capacity = max(training.local_rows, int(_LEAST_TASK * data.task_rows))
-    width = data.config.partitions or training.backend.slots
-    tasks = [nodes[members] for members in share_out(sizes, capacity, width)]
-    ends = np.cumsum([len(task) for task in tasks])
-    indexes = np.full(len(top.nodes), -1, np.int32)
-    indexes[np.concatenate(tasks)] = np.arange(len(nodes))
-    view, learner = training.view, training.learner
-    partitioner = Partitioner(top, learner.features, indexes, ends, learner.settings)
-    batch_rows = min(len(tasks) * _LEAST_PART, 2 * data.task_rows)
+    trees, data = len(roots_of(top)), training.data
+    is_small = training.rows <= training.local_rows
+    fits_a_task = training.rows <= _BINNED_TASKS * data.task_rows
+    if trees > 1 and (is_small or (fits_a_task and training.backend.slots <= trees)):
+        return _from_whole_tables(training, top, nodes, prunings)
+    return _from_routed_rows(training, top, nodes, prunings)
 
+
+def _from_routed_rows(
+    training: TrainingSet, top: Tree, nodes: Array, prunings: list[Pruning]
+) -> Finished:
+    """Each row goes to the tasks of its own nodes."""
+    sizes, data, read = top.nodes["rows"][nodes], training.data, training.finishing_rows
+    width = data.config.partitions or training.backend.slots
+    groups = [nodes[members] for members in share_out(sizes, _capacity(training), width)]
+    finisher, roots = _Finisher.of(training, top, groups, prunings), roots_of(top)
+    batch_rows = min(len(groups) * _LEAST_PART, 2 * data.task_rows)
     add_finished, finished = training.backend.counter()
-    waiting = min(top.nodes["weight"][nodes].sum() / top.nodes["weight"][0], 1.0)
+    waiting = min(top.nodes["weight"][nodes].sum() / top.nodes["weight"][roots].sum(), 1.0)
     training.progress.follow(lambda: 1 - waiting * max(1 - finished() / sizes.sum(), 0.0))
 
-    def partition(blocks: Iterator[Block]) -> Iterator[tuple[int, RoutedRows]]:
-        for rows in in_batches(map(view.rows, blocks), batch_rows):
-            yield from partitioner.partition(rows)
+    def partition(blocks: Iterator[Any]) -> Iterator[tuple[int, RoutedRows]]:
+        for rows in in_batches(map(read, blocks), batch_rows):
+            yield from finisher.partitioner.partition(rows, roots)
 
-    def finish(task: int, parts: list[RoutedRows]) -> list[Tree]:
-        roots = top.nodes[tasks[task]]
-        owners, rows = unpacked(parts, learner.features)
-        counts = np.bincount(owners - (ends[task] - len(roots)), minlength=len(roots))
-        if not counts.all():
-            raise changed_input()
-        forests = learner.finish_each(rows, counts, roots, prunings)
-        add_finished(int(roots["rows"].sum()))
+    def finish(group: int, parts: list[RoutedRows]) -> list[Tree]:
+        forests = finisher.finish(group, parts)
+        add_finished(int(top.nodes["rows"][groups[group]].sum()))
         return forests
 
     most_bytes = len(prunings) * _most_bytes(training, sizes.sum())
-    forests = training.shuffle_and_apply(data.blocks, len(tasks), partition, finish, most_bytes)
-    return [(tasks[task], forests[task]) for task in range(len(tasks))]
+    forests = training.shuffle_and_apply(
+        training.finishing_blocks, len(groups), partition, finish, most_bytes
+    )
+    return [(groups[group], forests[group]) for group in range(len(groups))]
+
+
+def _from_whole_tables(
+    training: TrainingSet, top: Tree, nodes: Array, prunings: list[Pruning]
+) -> Finished:
+    """Each task gets all rows once, and finishes several trees. That moves far fewer bytes."""
+    trees, slots, read = len(roots_of(top)), training.backend.slots, training.finishing_rows
+    groups = []
+    for own in filter(len, (nodes[top.nodes["root"][nodes] == root] for root in range(trees))):
+        groups += [
+            own[members] for members in share_out(top.nodes["rows"][own], _capacity(training), 1)
+        ]
+    finisher = _Finisher.of(training, top, groups, prunings)
+    waves = max(1, min(_MOST_WAVES, 2 * training.data.task_rows // training.rows))
+    tasks = min(trees, training.data.config.partitions or slots * waves)
+    add_finished, finished = training.backend.counter()
+    training.progress.follow(lambda: min(finished() / trees, 1.0), trees)
+
+    def partition(blocks: Iterator[Any]) -> Iterator[tuple[int, Rows]]:
+        return ((task, rows) for rows in map(read, blocks) for task in range(tasks))
+
+    def finish(task: int, blocks: list[Rows]) -> dict[int, list[Tree]]:
+        forests: dict[int, list[Tree]] = {}
+        for root in range(task, trees, tasks):
+            parts = defaultdict(list)
+            for rows in blocks:
+                for group, routed in finisher.partitioner.partition(rows, [root]):
+                    parts[group].append(routed)
+            forests |= {group: finisher.finish(group, own) for group, own in parts.items()}
+            add_finished(1)
+        return forests
+
+    most_bytes = _most_bytes(training, top.nodes["rows"][nodes].sum())
+    by_task = training.shuffle_and_apply(
+        training.finishing_blocks, tasks, partition, finish, most_bytes
+    )
+    forests = {group: own for found in by_task.values() for group, own in found.items()}
+    return [(groups[group], forests[group]) for group in sorted(forests)]
+
+
+def _capacity(training: TrainingSet) -> int:
+    return max(training.local_rows, int(_LEAST_TASK * training.data.task_rows))
 
 
 def share_out(sizes: Array, capacity: int, slots: int) -> list[list[int]]:

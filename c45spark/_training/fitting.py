@@ -10,9 +10,11 @@ from .._data.views import RowView
 from .._errors import C45Warning
 from .._model.fitted import Fitted
 from .._model.metrics import Sums, new_sums
+from .boosting import fit_boosted
 from .config import FitConfig
 from .dataset import Dataset
 from .evaluation import add_scores
+from .forest import fit_forest
 from .progress import Progress
 from .rules import fit_rules
 from .training_set import TrainingSet
@@ -32,6 +34,8 @@ def fit_all(
         training = TrainingSet(data, config.growth, progress, draws)
         if config.sample_rows:
             fitted[first] = fit_rules(training, config)
+        elif config.growth.is_ensemble:
+            fitted[first] = (fit_boosted if config.growth.trials else fit_forest)(training, config)
         else:
             alike = [index for index, other in enumerate(configs) if other.growth == config.growth]
             trees = fit_trees(training, [configs[index] for index in alike])
@@ -69,5 +73,5 @@ def cross_validate(
             models = fit_all(data, configs, progress, (*draws, fold.others()))
         sums = measure(data, models, (*draws, fold))
         if sums[0].rows:
-            yield [(len(model.leaf_ids), own) for model, own in zip(models, sums, strict=True)]
+            yield [(model.leaf_count, own) for model, own in zip(models, sums, strict=True)]
     progress.prefix = ""

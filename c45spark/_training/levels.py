@@ -11,7 +11,18 @@ from .._algorithm.growing.best_first import plan_splits, planned_tree
 from .._algorithm.growing.histograms import FIRST_SUM, BinnedRows, Counter
 from .._algorithm.growing.levels import split_nodes
 from .._algorithm.jit import Array
-from .._algorithm.tree import LEAF, MAX_NODES, MEAN, OPEN, Tree, new_tree, too_many_nodes, with_room
+from .._algorithm.tree import (
+    LEAF,
+    MAX_NODES,
+    MEAN,
+    OPEN,
+    Tree,
+    new_tree,
+    roots_of,
+    too_many_nodes,
+    with_room,
+)
+from .._data.row_keys import seeded
 from .._errors import InputError
 from .training_set import TrainingSet
 
@@ -20,8 +31,12 @@ _SKEWED_BEFORE_SHORTCUT = 2
 
 
 def open_root(training: TrainingSet) -> Tree:
-    tree = new_tree(1, training.learner.width)
-    tree.nodes["rows"] = training.rows
+    """Or one for each of a forest's trees."""
+    trees = training.config.forest_trees
+    tree = new_tree(trees or 1, training.learner.width)
+    tree.nodes["rows"], tree.nodes["root"] = training.rows, np.arange(len(tree.nodes))
+    if trees:
+        tree.nodes["path"] = seeded(np.arange(trees, dtype=np.uint64), training.config.seed)
     if training.learner.regression:
         edges = training.data.profile.edges[False][-1]
         tree.stats[0, MEAN] = np.median(edges[: max(1, len(edges) - 1)])
@@ -40,7 +55,7 @@ def grow_top(training: TrainingSet) -> Tree:
             raise too_many_nodes(MAX_NODES, "tree")
         level = nodes["depth"][large].min()
         in_leaves = nodes["weight"][nodes["feature"] == LEAF].sum()
-        settled = in_leaves / nodes["weight"][0] if level else 0.0
+        settled = in_leaves / nodes["weight"][roots_of(tree)].sum() if level else 0.0
         training.progress.report(f"growing level {level}", settled)
         per_pass = max(1, training.config.histogram_bytes // histogram_bytes(training))
         for first in range(0, len(large), per_pass):
@@ -52,10 +67,10 @@ def grow_best_first(training: TrainingSet, sizes: list[int]) -> list[Tree]:
     tree, bins, settings = open_root(training), training.bins, training.learner.settings
     per_pass = max(1, training.config.histogram_bytes // histogram_bytes(training))
     while True:
-        plans = [plan_splits(tree, size) for size in sizes]
-        waiting = np.unique([node for plan in plans for node in plan.waiting])
+        plans = [[plan_splits(tree, size, root) for root in roots_of(tree)] for size in sizes]
+        waiting = np.unique([node for own in plans for plan in own for node in plan.waiting])
         if not len(waiting):
-            return [planned_tree(tree, plan) for plan in plans]
+            return [planned_tree(tree, own) for own in plans]
         training.progress.report(f"growing level {tree.nodes['depth'][waiting].max()}", 0.0)
         for first in range(0, len(waiting), per_pass):
             nodes = waiting[first : first + per_pass]
@@ -89,7 +104,7 @@ def count_histograms(training: TrainingSet, tree: Tree, nodes: Array) -> Array:
 def _split(training: TrainingSet, tree: Tree, nodes: Array) -> Tree:
     histograms = count_histograms(training, tree, nodes)
     is_skewed = tree.nodes["skewed_splits"][nodes] >= _SKEWED_BEFORE_SHORTCUT
-    if is_skewed.any():
+    if is_skewed.any() and not training.learner.settings.bagged:
         tree = _split_skewed(training, with_room(tree, 0), nodes[is_skewed], histograms[is_skewed])
         nodes, histograms = nodes[~is_skewed], histograms[~is_skewed]
     return split_nodes(tree, nodes, histograms, training.bins, training.learner.settings)[0]

@@ -32,6 +32,7 @@ class Progress(ExitStack):
         self.callback(backend.describe, None)
         self.prefix, self._phase, self._share, self._shown_at = "", "", 0.0, self._started
         self._source: Callable[[], float] | None = None
+        self._trees = 0
         self._lock, ended = Lock(), Event()
         watcher = Thread(target=self._watch, args=(ended,), daemon=True)
         watcher.start()
@@ -45,14 +46,18 @@ class Progress(ExitStack):
             self._phase, self._source = self.prefix + phase, None
             self._show(self._share if settled is None else settled)
 
-    def follow(self, source: Callable[[], float]) -> None:
-        """Ask `source` for the settled share until the next phase."""
-        self._source = source
+    def follow(self, source: Callable[[], float], trees: int = 0) -> None:
+        """Ask `source` for the settled share until the next phase. It may be one of `trees`."""
+        self._source, self._trees = source, trees
 
     def _watch(self, ended: Event) -> None:
         while not ended.wait(_POLL_SECONDS):
             with self._lock:
                 share = self._source() if self._source else self._share
+                if self._source and self._trees:
+                    self._phase = (
+                        f"{self.prefix}grown {share * self._trees:.0f} of {self._trees} trees"
+                    )
                 is_due = time.monotonic() - self._shown_at > _HEARTBEAT_SECONDS
                 if self._is_watched or is_due or share >= self._share + _LEAST_STEP:
                     self._show(share)

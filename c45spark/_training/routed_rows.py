@@ -1,22 +1,22 @@
 """Rows on their way through the shuffle to the task that finishes their node."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from .._algorithm.jit import Array
-from .._algorithm.routing import Rows, join_rows, route, take_rows
+from .._algorithm.routing import NO_PARTS, Rows, join_rows, route, take_rows
 from .._algorithm.settings import Settings
 from .._algorithm.tree import Tree
 
 
 class RoutedRows(NamedTuple):
-    """Category codes travel in the smallest type, because bytes through the JVM are the cost."""
+    """Categories and bins travel in the smallest type, since bytes through the JVM are the cost."""
 
-    owners: Array  # the index of each row's node among the open nodes
+    owners: Array  # The index of each row's node among the open nodes.
     numbers: Array
-    codes: Array  # one more than the code, or 0 if it is missing
+    codes: Array  # A missing value has the code after its feature's last.
     targets: Array
     weights: Array
     keys: Array
@@ -26,38 +26,43 @@ class RoutedRows(NamedTuple):
 class Partitioner(NamedTuple):
     top: Tree
     features: Array
-    indexes: Array  # of each of the top's nodes among the open ones, which are in task order
-    ends: Array  # of each task among the open nodes
+    indexes: Array  # Of each of the top's nodes among the open ones, which are in group order.
+    ends: Array  # Of each group among the open nodes.
     settings: Settings
 
-    def partition(self, rows: Rows) -> Iterator[tuple[int, RoutedRows]]:
-        counts = self.features["categories"]
-        continuous = np.flatnonzero(counts == 0)
-        codes = np.fmax(rows.values[counts > 0] + 1, 0).astype(np.min_scalar_type(counts.max()))
-        for arrivals in route(self.top, rows.values, rows.weights, self.settings, rows.keys):
-            owners = self.indexes[arrivals["node"]]
-            order = np.argsort(owners.astype(np.min_scalar_type(self.ends[-1])), kind="stable")
-            order = order[owners[order] >= 0]
-            bounds = np.searchsorted(owners[order], [0, *self.ends])
-            for task in np.flatnonzero(np.diff(bounds)).tolist():
-                own = order[bounds[task] : bounds[task + 1]]
-                chosen = arrivals["row"][own].astype(np.intp)
-                numbers = np.empty((len(continuous), len(chosen)))
-                for column, feature in zip(numbers, continuous, strict=True):
-                    rows.values[feature].take(chosen, out=column, mode="clip")
-                parts = arrivals["part"][own if len(rows.keys) else own[:0]]
-                yield (
-                    task,
-                    RoutedRows(
-                        owners[own],
-                        numbers,
-                        codes.take(chosen, axis=1),
+    def partition(self, rows: Rows, roots: Iterable[int]) -> Iterator[tuple[int, RoutedRows]]:
+        """The rows of each group of nodes. The values may be bins, if the top reads those."""
+        limits = self.features["codes"].astype(float)
+        continuous, codes, missing = np.flatnonzero(limits == 0), rows.values, limits
+        if rows.values.dtype == float:
+            coded = np.fmin(rows.values[limits > 0], limits[limits > 0, None])
+            codes, missing = coded.astype(np.min_scalar_type(int(limits.max()))), NO_PARTS
+        for root in roots:
+            for arrivals in route(
+                self.top, rows.values, rows.weights, self.settings, rows.keys, root, missing
+            ):
+                for group, owners, own in self._by_group(arrivals):
+                    chosen = own["row"].astype(np.intp)
+                    numbers = np.empty((len(continuous), len(chosen)))
+                    for column, feature in zip(numbers, continuous, strict=True):
+                        rows.values[feature].take(chosen, out=column, mode="clip")
+                    keys = rows.keys[chosen if self.settings.min_fragment else chosen[:0]]
+                    others = (
                         rows.targets[chosen],
-                        arrivals["weight"][own],
-                        take_rows(rows.keys, chosen),
-                        parts,
-                    ),
-                )
+                        own["weight"].copy(),
+                        keys,
+                        own["part"][: len(keys)].copy(),
+                    )
+                    yield group, RoutedRows(owners, numbers, codes.take(chosen, axis=1), *others)
+
+    def _by_group(self, arrivals: Array) -> Iterator[tuple[int, Array, Array]]:
+        owners = self.indexes[arrivals["node"]]
+        order = np.argsort(owners.astype(np.min_scalar_type(self.ends[-1])), kind="stable")
+        order = order[owners[order] >= 0]
+        bounds = np.searchsorted(owners[order], [0, *self.ends])
+        for group in np.flatnonzero(np.diff(bounds)).tolist():
+            own = order[bounds[group] : bounds[group + 1]]
+            yield group, owners[own], arrivals.take(own)
 
 
 def in_batches(blocks: Iterator[Rows], least_rows: int) -> Iterator[Rows]:
@@ -83,9 +88,9 @@ def unpacked(parts: list[RoutedRows], features: Array) -> tuple[Array, Rows]:
     order = np.argsort(owners, kind="stable")  # It merges runs that are already sorted.
     values, buffer = np.empty((len(features), len(order))), np.empty(len(order))
     numbers, codes = (zip(*(part[field] for part in parts), strict=True) for field in (1, 2))
-    for column, count in zip(values, features["categories"], strict=True):
+    for column, count in zip(values, features["codes"], strict=True):
         if count:
-            lookup = np.append(np.nan, np.arange(count))
+            lookup = np.append(np.arange(count), np.nan)
             lookup.take(np.concatenate(next(codes))[order], out=column, mode="clip")
         else:
             # The mode "raise" would copy once more.

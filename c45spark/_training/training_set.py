@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from .._algorithm.bagging import features_per_node
 from .._algorithm.growing.bins import Bins
 from .._algorithm.growing.histograms import BinnedRows
 from .._algorithm.jit import Array
@@ -27,6 +28,7 @@ from .monotone import monotone_directions
 from .progress import Progress
 
 _MOST_ROWS_SHARED_EXACTLY, _LARGE_MIN_FRAGMENT = 50_000, 0.25
+_MOST_BAGGED = 4  # A bag may weigh more than the table.
 
 
 class TrainingSet:
@@ -47,9 +49,14 @@ class TrainingSet:
         if draws:
             weights = self._count_drawn_rows(len(weights))
         factors, settings = self._weigh(weights)
+        self.class_totals = weights * factors
         self.view = replace(self.view, class_factors=factors, weight_step=settings.weight_step)
-        if least := self._min_fragment():
-            settings = settings._replace(min_fragment=least)
+        settings = settings._replace(
+            min_fragment=self._min_fragment(),
+            bagged=bool(config.forest_trees),
+            features_per_node=features_per_node(config.feature_subset, len(self.schema.features)),
+        )
+        if settings.min_fragment or settings.bagged:
             self.view = replace(self.view, keys=data.row_keys, has_keys=True)
         self.directions = monotone_directions(self.schema, self.backend.fields, config)
         # The features that are cut by rank, with their numbers of codes.
@@ -97,6 +104,38 @@ class TrainingSet:
     def local_rows(self) -> int:
         return self.data.task_rows if self.config.local_rows is None else self.config.local_rows
 
+    @property
+    def is_exact(self) -> bool:
+        """Whether one task grows the whole tree, and sets its thresholds."""
+        config = self.config
+        return self.rows <= self.local_rows and not (config.best_first or config.forest_trees)
+
+    @property
+    def finishes_on_bins(self) -> bool:
+        """An ensemble's many trees cut a large table only at bins, which are small to shuffle."""
+        return self.config.is_ensemble and (self.rows > self.local_rows or self.config.best_first)
+
+    @property
+    def finishing_blocks(self) -> Partitions:
+        return self.binned if self.finishes_on_bins else self.data.blocks
+
+    @property
+    def finishing_rows(self) -> Callable[[Any], Rows]:
+        """What turns one of `finishing_blocks` into rows."""
+        view = self.view
+        return (
+            (lambda block: Rows(*view.binned_rows(*block))) if self.finishes_on_bins else view.rows
+        )
+
+    @property
+    def finishing_learner(self) -> Learner:
+        if not self.finishes_on_bins:
+            return self.learner
+        features = self.learner.features.copy()
+        features["codes"] = np.maximum(self.bins.missing, 0)
+        settings = self.learner.settings._replace(midpoints=True, round_thresholds=False)
+        return replace(self.learner, features=features, settings=settings)
+
     def sum_blocks(self, count: Callable[[Iterator[Block]], Any], merge: Merge, size: float) -> Any:
         """Merge each task's count of its rows. A count takes about `size` bytes."""
         view = self.view
@@ -121,7 +160,7 @@ class TrainingSet:
     def sum_held_out(
         self, count: Callable[[Iterator[Rows]], Any], merge: Merge, size: float
     ) -> Any:
-        view = self.view
+        view = replace(self.view, trials=())
         if not self._is_drawn:
             return self.data.sum_marked(lambda blocks: count(map(view.encode, blocks)), merge, size)
         view = replace(view, draws=(*view.draws[:-1], view.draws[-1].others()))
@@ -209,7 +248,7 @@ class TrainingSet:
         factors = class_factors(config.class_weights, self.schema.label, weights)
         total, lightest = float(weights @ factors), float(found.least * factors.min())
         WeightRange(total, lightest, found.greatest * factors.max()).check_size(source)
-        step = weight_step_for(total)
+        step = weight_step_for(total * (_MOST_BAGGED if config.forest_trees else 1))
         found.check_spread(step / factors.min(), source)
         settings = config.settings._replace(
             weight_step=step, min_branch_weight=config.min_weight_fraction * total

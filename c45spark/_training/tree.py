@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -24,73 +25,80 @@ from .training_set import TrainingSet
 def fit_trees(training: TrainingSet, configs: list[FitConfig]) -> list[FittedTree]:
     """The configs must all have the training set's growth config."""
     fields = list(map(training.model_fields, configs))  # Wrong params are refused before growth.
-
-    def shared_part(pruning: Pruning) -> Pruning:
-        limit = pruning.max_leaves if training.config.best_first else None
-        return replace(pruning.by_counts, max_leaves=limit)
-
-    prunings = list(dict.fromkeys(shared_part(config.pruning) for config in configs))
-    trees = _grow(training, prunings)
-    if training.held_out_rows:
-        training.progress.report("counting held-out rows")
-        _record_held_out_errors(training, trees)
-    fitted = []
-    for config, own_fields in zip(configs, fields, strict=True):
-        pruning = config.pruning
-        if pruning.needs_held_out_rows and not training.held_out_rows:
-            warn(
-                "No row was held out, so the tree is not pruned. "
-                "Raise validationFraction, or check validationIndicatorCol."
-            )
-            pruning = replace(pruning, method="none")
-        learner = replace(training.learner, pruning=pruning)
-        tree, path = learner.cut_to_size(trees[prunings.index(shared_part(pruning))])
-        fitted.append(
-            FittedTree(
-                **own_fields,
-                tree=with_ranks_as_routes(tree, training.ranked),
-                shrinkage=config.shrinkage,
-                directions=training.directions,
-                criterion=learner.settings.criterion,
-                has_held_out_errors=training.held_out_rows > 0,
-                grown_path=path,
-            )
+    prunings = list(dict.fromkeys(shared_part(training, config.pruning) for config in configs))
+    trees = grow(training, prunings)
+    if not training.is_exact:
+        observe_thresholds(training, trees)
+    record_held_out_errors(training, trees)
+    return [
+        cut_to_size(
+            training, config, own, trees[prunings.index(shared_part(training, config.pruning))]
         )
-    return fitted
+        for config, own in zip(configs, fields, strict=True)
+    ]
 
 
-def _grow(training: TrainingSet, prunings: list[Pruning]) -> list[Tree]:
-    progress, learners = (
-        training.progress,
-        [replace(training.learner, pruning=each) for each in prunings],
-    )
+def shared_part(training: TrainingSet, pruning: Pruning) -> Pruning:
+    """What `grow` does of the pruning."""
+    limit = pruning.max_leaves if training.config.best_first else None
+    return replace(pruning.by_counts, max_leaves=limit)
+
+
+def grow(training: TrainingSet, prunings: list[Pruning]) -> list[Tree]:
+    """For each pruning, a tree or all the trees of a forest."""
+    progress, settings = training.progress, training.learner.settings
+    learners = [replace(training.learner, pruning=each) for each in prunings]
     if training.config.best_first:
         grown = grow_best_first(training, [int(each.max_leaves or 0) for each in prunings])
-        trees = [learner.assemble(tree, []) for learner, tree in zip(learners, grown, strict=True)]
-    elif training.rows <= training.local_rows:
+        return [learner.assemble(tree, []) for learner, tree in zip(learners, grown, strict=True)]
+    if training.is_exact:
         progress.report("growing the tree in one task", 0.0)
         return fit_in_one_task(training, prunings)
-    else:
-        top = grow_top(training)
-        progress.report("finishing small nodes")
-        if training.backend.on_one_machine:
-            learners[0].compile()  # Tasks share the driver's cache, and would each compile.
-        forests = finish_small_nodes(training, top, prunings)
-        progress.report("pruning", 1.0)
-        trees = [
-            learner.assemble(top, [(nodes, pruned[index]) for nodes, pruned in forests])
-            for index, learner in enumerate(learners)
-        ]
-    if training.learner.settings.observes_thresholds:
-        progress.report("moving thresholds to observed values")
-        _observe_thresholds(training, trees)
-    return trees
+    top = grow_top(training)
+    top = training.bins.on_bins(top) if training.finishes_on_bins else top
+    progress.report("finishing small nodes")
+    if training.backend.on_one_machine:
+        learners[0].compile()  # Tasks share the driver's cache, and would each compile.
+    forests = finish_small_nodes(training, top, prunings)
+    progress.report("pruning", 1.0)
+    trees = [
+        learner.assemble(top, [(nodes, pruned[index]) for nodes, pruned in forests])
+        for index, learner in enumerate(learners)
+    ]
+    return [
+        training.bins.on_values(tree, settings) if training.finishes_on_bins else tree
+        for tree in trees
+    ]
 
 
-def _observe_thresholds(training: TrainingSet, trees: list[Tree]) -> None:
+def cut_to_size(
+    training: TrainingSet, config: FitConfig, fields: dict[str, Any], tree: Tree
+) -> FittedTree:
+    """The last of the pruning. `fields` are the training set's `model_fields`."""
+    pruning = config.pruning
+    if pruning.needs_held_out_rows and not training.held_out_rows:
+        warn(
+            "No row was held out, so the tree is not pruned. "
+            "Raise validationFraction, or check validationIndicatorCol."
+        )
+        pruning = replace(pruning, method="none")
+    tree, path = replace(training.learner, pruning=pruning).cut_to_size(tree)
+    return FittedTree(
+        **fields,
+        tree=with_ranks_as_routes(tree, training.ranked),
+        shrinkage=config.shrinkage,
+        directions=training.directions,
+        criterion=training.learner.settings.criterion,
+        has_held_out_errors=training.held_out_rows > 0,
+        grown_path=path,
+    )
+
+
+def observe_thresholds(training: TrainingSet, trees: list[Tree]) -> None:
     bounds, encoder = observed.threshold_bounds(trees), training.data.encoder
-    if not bounds:
+    if not (bounds and training.learner.settings.observes_thresholds):
         return
+    training.progress.report("moving thresholds to observed values")
 
     def note(blocks: Iterator[Block]) -> observed.Bounds:
         nearest = observed.nothing_seen(bounds)
@@ -106,7 +114,10 @@ def _observe_thresholds(training: TrainingSet, trees: list[Tree]) -> None:
     observed.move_thresholds(trees, bounds, training.sum_blocks(note, merge, size))
 
 
-def _record_held_out_errors(training: TrainingSet, trees: list[Tree]) -> None:
+def record_held_out_errors(training: TrainingSet, trees: list[Tree]) -> None:
+    if not training.held_out_rows:
+        return
+    training.progress.report("counting held-out rows")
     regression = training.learner.regression
 
     def count(blocks: Iterator[Rows]) -> list[Array]:

@@ -2,7 +2,7 @@
 
 import graphviz
 
-from .._model.fitted import Fitted
+from .._model.fitted_leaves import FittedLeaves
 from .._model.fitted_rules import FittedRules
 from .._model.fitted_tree import FittedTree
 from .outline import outline
@@ -11,7 +11,7 @@ from .text import rules_shown
 from .words import Words, counted
 
 
-def to_dot(fitted: Fitted, max_depth: int | None, scores: bool) -> str:
+def to_dot(fitted: FittedLeaves, max_depth: int | None, scores: bool) -> str:
     font = {"fontname": "Helvetica", "fontsize": "11"}
     graph = graphviz.Digraph(node_attr={"shape": "box", "style": "rounded", **font}, edge_attr=font)
     if isinstance(fitted, FittedTree):
@@ -59,7 +59,7 @@ def _add_rules(graph: graphviz.Digraph, fitted: FittedRules, shown: range) -> No
 
 
 def _add_outcome(
-    graph: graphviz.Digraph, fitted: Fitted, words: Words, node_id: int, note: str
+    graph: graphviz.Digraph, fitted: FittedLeaves, words: Words, node_id: int, note: str
 ) -> None:
     fill = colour(0 if fitted.schema.regression else fitted.labels[node_id]) + "50"
     style = "filled,dashed" if note else "filled"

@@ -7,6 +7,7 @@ from importlib.resources import files
 import numpy as np
 
 from .._model.fitted import Fitted
+from .._model.fitted_leaves import FittedLeaves
 from .._model.fitted_tree import FittedTree
 from .outline import Line, outline
 from .palette import colour
@@ -14,7 +15,7 @@ from .picture.layout import lay_out
 from .picture.svg import to_svg
 from .tables import rule_table
 from .text import size_in_words
-from .words import Words, amount, counted, plain
+from .words import Names, Words, amount, counted, plain
 
 _META = '<meta charset="utf-8"><meta name="viewport" content="width=device-width">'
 _PAGE_NODES, _CELL_NODES = 2000, 200
@@ -24,7 +25,7 @@ _OPEN_LEVELS = 4
 _MOST_FEATURES, _MOST_CLASSES = 30, 40
 
 
-def to_page(fitted: Fitted, max_depth: int | None, scores: bool) -> str:
+def to_page(fitted: FittedLeaves, max_depth: int | None, scores: bool) -> str:
     parts = [_overview(fitted)]
     if isinstance(fitted, FittedTree):
         parts += [
@@ -42,31 +43,31 @@ def to_page(fitted: Fitted, max_depth: int | None, scores: bool) -> str:
     return page(f"Predicting {Words(fitted).shown_name(fitted.schema.label.name)}", parts)
 
 
-def to_notebook_cell(fitted: Fitted) -> str:
+def to_notebook_cell(fitted: FittedLeaves) -> str:
     if not isinstance(fitted, FittedTree):
-        return _styled([_overview(fitted), _rules(fitted, _CELL_RULES, None)])
+        return styled([_overview(fitted), _rules(fitted, _CELL_RULES, None)])
     outlined = _overview(fitted) + _tree(fitted, None, _CELL_NODES, False)
-    return _styled(
+    return styled(
         [picture(fitted, None), f"<details><summary>As an outline</summary>{outlined}</details>"]
     )
 
 
 def page(title: str, parts: list[str]) -> str:
     head = f"<head>{_META}<title>{escape(title)}</title></head>"
-    body = _styled([f"<h1>{escape(title)}</h1>", *parts])
+    body = styled([f"<h1>{escape(title)}</h1>", *parts])
     return f'<!DOCTYPE html>\n<html lang="en">{head}<body>{body}</body></html>\n'
 
 
-def picture(fitted: Fitted, max_depth: int | None, scores: bool = False) -> str:
+def picture(fitted: FittedLeaves, max_depth: int | None, scores: bool = False) -> str:
     return f'<div class="picture">{to_svg(lay_out(fitted, max_depth, scores))}</div>'
 
 
-def _styled(parts: list[str]) -> str:
+def styled(parts: list[str]) -> str:
     style = files(__package__).joinpath("style.css").read_text("utf-8")
     return f'<style>{style}</style><div class="c45">{"".join(parts)}</div>'
 
 
-def _overview(fitted: Fitted) -> str:
+def _overview(fitted: FittedLeaves) -> str:
     keys = [
         f'<span class="class"><i class="key" style="background:{colour(label)}"></i>'
         f"{escape(plain(value))}</span>"
@@ -125,7 +126,7 @@ def importances(fitted: Fitted) -> str:
     used = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
     rows = [
         (
-            escape(Words(fitted).name(feature)),
+            escape(Names(fitted).name(feature)),
             _bar([(0, shares[feature])], "bar wide") + f"{shares[feature]:.1%}",
         )
         for feature in used[:_MOST_FEATURES]
@@ -133,7 +134,7 @@ def importances(fitted: Fitted) -> str:
     return html_table(("feature", "importance"), rows, len(used) - len(rows), "feature")
 
 
-def _rules(fitted: Fitted, limit: int, max_depth: int | None) -> str:
+def _rules(fitted: FittedLeaves, limit: int, max_depth: int | None) -> str:
     node_ids = every = fitted.leaf_ids
     if isinstance(fitted, FittedTree):
         deepest = _MOST_LEVELS if max_depth is None else max_depth

@@ -3,10 +3,13 @@
 import json
 import math
 from datetime import date
+from functools import singledispatch
 from typing import Any
 
 from .._model.conditions import Condition
 from .._model.fitted import Fitted
+from .._model.fitted_ensemble import FittedEnsemble
+from .._model.fitted_leaves import FittedLeaves
 from .._model.fitted_rules import FittedRules
 from .._model.fitted_tree import FittedTree
 from .._model.schema import Schema
@@ -18,7 +21,7 @@ EXPORT_VERSION = 1
 
 
 def to_json(fitted: Fitted, max_depth: int | None) -> str:
-    schema, outcomes = fitted.schema, _outcomes(fitted)
+    schema = fitted.schema
     document: dict[str, Any] = {
         "format": "c45spark",
         "version": EXPORT_VERSION,
@@ -35,23 +38,43 @@ def to_json(fitted: Fitted, max_depth: int | None) -> str:
             for column in schema.features
         ],
     }
-    if isinstance(fitted, FittedTree):
-        document["nodes"] = [
-            _node(fitted, line) | outcomes[line.node] for line in outline(fitted, max_depth)
-        ]
-    elif isinstance(fitted, FittedRules):
-        document["rules"] = [
-            {
-                "id": rule,
-                "conditions": [_condition(schema, each) for each in fitted.conditions(rule)],
-            }
-            | outcomes[rule]
-            for rule in [*rules_shown(fitted, max_depth), len(outcomes) - 1]
-        ]
-    return json.dumps(document, ensure_ascii=False, allow_nan=False)
+    return json.dumps(document | _content(fitted, max_depth), ensure_ascii=False, allow_nan=False)
 
 
-def _outcomes(fitted: Fitted) -> list[dict[str, Any]]:
+@singledispatch
+def _content(fitted: Fitted, max_depth: int | None) -> dict[str, Any]:
+    raise TypeError(type(fitted))
+
+
+@_content.register
+def _nodes(fitted: FittedTree, max_depth: int | None) -> dict[str, Any]:
+    outcomes = _outcomes(fitted)
+    return {
+        "nodes": [_node(fitted, line) | outcomes[line.node] for line in outline(fitted, max_depth)]
+    }
+
+
+@_content.register
+def _rules(fitted: FittedRules, max_depth: int | None) -> dict[str, Any]:
+    outcomes, schema = _outcomes(fitted), fitted.schema
+    rules = [
+        {"id": rule, "conditions": [_condition(schema, each) for each in fitted.conditions(rule)]}
+        | outcomes[rule]
+        for rule in [*rules_shown(fitted, max_depth), len(outcomes) - 1]
+    ]
+    return {"rules": rules}
+
+
+@_content.register
+def _trees(fitted: FittedEnsemble, max_depth: int | None) -> dict[str, Any]:
+    pairs = zip(fitted.tree_weights.tolist(), fitted.members, strict=True)
+    return {
+        "trees": [{"weight": weight} | _nodes(tree, max_depth) for weight, tree in pairs],
+        "calibration": fitted.calibration and fitted.calibration._asdict(),
+    }
+
+
+def _outcomes(fitted: FittedLeaves) -> list[dict[str, Any]]:
     columns = predictions(fitted), fitted.weights, fitted.errors, fitted.estimates
     return [
         {"prediction": _plain(prediction), "weight": weight, "errors": errors}

@@ -9,7 +9,7 @@ from .._algorithm.jit import Array
 from .._algorithm.routing import route
 from .._algorithm.tree import UNSEEN
 from .._model.conditions import Condition, merge_conditions
-from .._model.fitted import Fitted
+from .._model.fitted_leaves import FittedLeaves
 from .._model.fitted_rules import FittedRules
 from .._model.fitted_tree import FittedTree
 from .._model.schema import Column
@@ -25,7 +25,7 @@ def lack_of(column: Column, values: Array) -> Array:
 
 
 class Paths:
-    def __init__(self, fitted: Fitted) -> None:
+    def __init__(self, fitted: FittedLeaves) -> None:
         self._fitted, self._words = fitted, Words(fitted, brief=isinstance(fitted, FittedTree))
         self._whole = lru_cache(1 << 17)(self._whole_path)
 

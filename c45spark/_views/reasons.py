@@ -9,7 +9,7 @@ import pyarrow as pa
 from .._algorithm.contributions import Explanation
 from .._algorithm.jit import Array
 from .._model.conditions import Condition
-from .._model.fitted_tree import FittedTree
+from .._model.fitted import FittedFromTrees
 from .paths import LACKS, lack_of
 from .words import Words
 
@@ -18,9 +18,10 @@ _MOST_VALUES = 5  # Of a larger set, a reason names only the row's own value.
 
 
 class Reasons:
-    def __init__(self, fitted: FittedTree, most: int) -> None:
-        self._fitted, self._most, self._words = fitted, most, Words(fitted)
-        self._least = _ROUNDING * (np.ptp(fitted.estimates) or 1)
+    def __init__(self, fitted: FittedFromTrees, most: int) -> None:
+        self._fitted, self._most, self._words = fitted, most, list(map(Words, fitted.members))
+        self._least = _ROUNDING * (np.ptp(fitted.members[0].estimates) or 1)
+        self._first_nodes = np.cumsum([0, *(len(tree.tree.nodes) for tree in fitted.members)])
         self._text = lru_cache(1 << 17)(self._describe)
 
     def explain(self, values: Array, found: Explanation) -> pa.Array:
@@ -49,13 +50,15 @@ class Reasons:
         return pa.ListArray.from_arrays(offsets, pa.array(texts, pa.string()).take(indexes))
 
     def _describe(self, feature: int, witness: int, detail: int) -> str:
+        member = int(np.searchsorted(self._first_nodes, witness, "right")) - 1
+        tree, words = self._fitted.members[member], self._words[member]
         if detail < 0:
-            return f"{self._words.name(feature)} is {LACKS[-detail]}"
+            return f"{words.name(feature)} is {LACKS[-detail]}"
         column, own_value = (
             self._fitted.schema.features[feature],
             Condition(feature, codes=frozenset([detail])),
         )
-        path = next(self._fitted.conditions_of([witness]))
+        path = next(tree.conditions_of([witness - self._first_nodes[member]]))
         condition = next((each for each in path if each.feature == feature), own_value)
         if condition.codes is not None and not column.ordered:
             allowed = frozenset(condition.allowed(column.code_count))
@@ -63,4 +66,4 @@ class Reasons:
                 condition = (
                     own_value if len(allowed) > _MOST_VALUES else Condition(feature, codes=allowed)
                 )
-        return self._words.condition(condition._replace(missing=None))
+        return words.condition(condition._replace(missing=None))

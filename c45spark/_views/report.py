@@ -8,12 +8,11 @@ import numpy as np
 import pandas as pd
 
 from .._model.drift import STRONG_PSI, no_profile
-from .._model.fitted import Fitted
-from .._model.fitted_tree import FittedTree
+from .._model.fitted import Fitted, FittedFromTrees
 from .._model.metrics import ClassificationSummary, RegressionSummary
-from .html import html_table, importances, page, picture
+from .html import html_table, importances, page
 from .palette import colour
-from .words import Words, percent, plain
+from .words import Names, Words, percent, plain
 
 _MOST_SEGMENTS, _MOST_FEATURES = 200, 50
 _SIDE, _LEFT, _TOP = 240, 52, 28  # Of a chart's square.
@@ -26,15 +25,16 @@ _FIGURES = {
 def to_report(
     fitted: Fitted,
     summary: ClassificationSummary | RegressionSummary,
-    segments: pd.DataFrame,
+    about: Mapping[str, str],
     drift: pd.DataFrame | None,
     params: Mapping[str, Any],
 ) -> str:
-    words = Words(fitted)
+    """`about` has the sections that depend on the kind of model. The first opens the page."""
+    words = Names(fitted)
     sections = {
-        "The model": picture(fitted, None),
+        **dict(list(about.items())[:1]),
         f"On {summary.rows:,} rows": _figures(summary),
-        "Segments": _segments(segments, words),
+        **about,
         "Feature importances": importances(fitted),
         "Drift": _drift(drift, words),
         "Constraints": _constraints(fitted, words),
@@ -92,7 +92,7 @@ def _chart(title: str, across: str, up: str, points: Iterable[Any], end: float, 
     return f'<svg class="chart" {size} font-size="11" role="img">{"".join(parts)}</svg>'
 
 
-def _segments(segments: pd.DataFrame, words: Words) -> str:
+def segments_html(segments: pd.DataFrame, words: Words) -> str:
     def rate(value: float) -> str:
         return "-" if np.isnan(value) else escape(words.rate(value))
 
@@ -128,7 +128,7 @@ def _segments(segments: pd.DataFrame, words: Words) -> str:
     return html_table(header, rows, len(segments) - len(rows), "segment")
 
 
-def _drift(drift: pd.DataFrame | None, words: Words) -> str:
+def _drift(drift: pd.DataFrame | None, words: Names) -> str:
     if drift is None:
         return f"<p>{no_profile()}</p>"
     rows = [
@@ -146,10 +146,10 @@ def _drift(drift: pd.DataFrame | None, words: Words) -> str:
     return note + html_table(header, rows, len(drift) - len(rows), "feature")
 
 
-def _constraints(fitted: Fitted, words: Words) -> str:
+def _constraints(fitted: Fitted, words: Names) -> str:
     lines = []
     for feature, direction in enumerate(
-        fitted.directions if isinstance(fitted, FittedTree) else ()
+        fitted.members[0].directions if isinstance(fitted, FittedFromTrees) else ()
     ):
         if direction:
             never = "falls" if (direction > 0) == (fitted.positive != 0) else "rises"

@@ -8,8 +8,8 @@ import pyarrow as pa
 from .._algorithm.contributions import Explanation
 from .._algorithm.jit import Array
 from .._errors import InputError
-from .._model.fitted import Fitted
-from .._model.fitted_tree import FittedTree
+from .._model.fitted import Fitted, FittedFromTrees
+from .._model.fitted_leaves import FittedLeaves
 from .paths import Paths
 from .reasons import Reasons
 
@@ -48,17 +48,18 @@ class ScoreColumns:
 
     @cached_property
     def _paths(self) -> Paths:
+        assert isinstance(self._fitted, FittedLeaves)
         return Paths(self._fitted)
 
     @cached_property
     def _reasons(self) -> Reasons:
-        assert isinstance(self._fitted, FittedTree)
+        assert isinstance(self._fitted, FittedFromTrees)
         return Reasons(self._fitted, self._most_reasons)
 
 
 def explain(fitted: Fitted, values: Array, estimates: Array) -> Explanation:
-    assert isinstance(fitted, FittedTree)
-    return fitted.explainer.explain(values, fitted.shown_columns(estimates).astype(np.int64))
+    assert isinstance(fitted, FittedFromTrees)
+    return fitted.explain(values, fitted.shown_columns(estimates).astype(np.int64))
 
 
 def contribution_names(fitted: Fitted) -> list[str]:

@@ -5,13 +5,13 @@ import pandas as pd
 
 from .._algorithm.jit import Array
 from .._algorithm.tree import MEAN
-from .._model.fitted import Fitted
+from .._model.fitted_leaves import FittedLeaves
 from .tables import rule_table
 
 _Z = 1.959964  # A 95% interval.
 
 
-def segment_table(fitted: Fitted, sums: Array, brief: bool = False) -> pd.DataFrame:
+def segment_table(fitted: FittedLeaves, sums: Array, brief: bool = False) -> pd.DataFrame:
     """`sums` are by node. A test that some rows cannot pass is a segment too."""
     node_ids = np.union1d(fitted.leaf_ids, np.flatnonzero(sums.any(axis=1)))
     with np.errstate(invalid="ignore", divide="ignore"):
@@ -33,7 +33,7 @@ def segment_table(fitted: Fitted, sums: Array, brief: bool = False) -> pd.DataFr
     return table.assign(capture=found.cumsum() / found.sum())
 
 
-def _rates(fitted: Fitted, sums: Array, node_ids: Array) -> dict[str, Array]:
+def _rates(fitted: FittedLeaves, sums: Array, node_ids: Array) -> dict[str, Array]:
     """With Wilson's interval, which holds for few rows and for rates near 0 or 1."""
     classes, rows = fitted.shown_columns(fitted.estimates[node_ids]), sums[node_ids].sum(axis=1)
     rates, trained = sums[node_ids, classes] / rows, fitted.class_weights[node_ids]
@@ -49,7 +49,7 @@ def _rates(fitted: Fitted, sums: Array, node_ids: Array) -> dict[str, Array]:
     }
 
 
-def _means(fitted: Fitted, sums: Array, node_ids: Array) -> dict[str, Array]:
+def _means(fitted: FittedLeaves, sums: Array, node_ids: Array) -> dict[str, Array]:
     rows, misses, squares = sums[node_ids].T
     means = fitted.estimates[node_ids, 0] + misses / rows
     margin = _Z * np.sqrt((squares - misses**2 / rows).clip(0) / (rows - 1) / rows)

@@ -8,6 +8,7 @@ import pandas as pd
 from .._algorithm.jit import Array
 from .._model.conditions import branch_conditions
 from .._model.fitted import Fitted
+from .._model.fitted_leaves import FittedLeaves
 from .._model.fitted_rules import FittedRules
 from .._model.fitted_tree import FittedTree
 from .._model.schema import NUMBER, TEXT, Value
@@ -19,7 +20,7 @@ def class_values(fitted: Fitted, indexes: Array) -> Array:
     return np.asarray(np.array(label.categories, object if label.kind == TEXT else None)[indexes])
 
 
-def predictions(fitted: Fitted) -> Array:
+def predictions(fitted: FittedLeaves) -> Array:
     """Of each node or rule, in the label's type."""
     return (
         fitted.estimates[:, 0] if fitted.schema.regression else class_values(fitted, fitted.labels)
@@ -52,7 +53,9 @@ def node_table(fitted: FittedTree) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def rule_table(fitted: Fitted, node_ids: Array | None = None, brief: bool = False) -> pd.DataFrame:
+def rule_table(
+    fitted: FittedLeaves, node_ids: Array | None = None, brief: bool = False
+) -> pd.DataFrame:
     """All leaves or rules, or those at `node_ids`."""
     words = Words(fitted, brief)
     node_ids = fitted.leaf_ids if node_ids is None else node_ids

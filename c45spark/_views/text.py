@@ -1,13 +1,13 @@
 """C4.5's indented layout."""
 
-from .._model.fitted import Fitted
+from .._model.fitted_leaves import FittedLeaves
 from .._model.fitted_rules import FittedRules
 from .._model.fitted_tree import FittedTree
 from .outline import outline
 from .words import DEFAULT_RULE, Words, counted
 
 
-def size_in_words(fitted: Fitted) -> str:
+def size_in_words(fitted: FittedLeaves) -> str:
     if isinstance(fitted, FittedTree):
         nodes = fitted.tree.nodes
         parts = [
@@ -22,7 +22,7 @@ def size_in_words(fitted: Fitted) -> str:
     return ", ".join([*parts, counted(len(fitted.schema.features), "feature")])
 
 
-def to_text(fitted: Fitted, max_depth: int | None, scores: bool = False) -> str:
+def to_text(fitted: FittedLeaves, max_depth: int | None, scores: bool = False) -> str:
     if isinstance(fitted, FittedRules):
         return "\n".join(_rule_lines(fitted, max_depth))
     assert isinstance(fitted, FittedTree)

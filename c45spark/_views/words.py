@@ -11,6 +11,7 @@ import numpy as np
 from .._algorithm.jit import Array
 from .._model.conditions import Condition
 from .._model.fitted import Fitted
+from .._model.fitted_leaves import FittedLeaves
 from .._model.fitted_tree import FittedTree
 from .._model.schema import NUMBER, Value, value_text
 
@@ -41,13 +42,11 @@ def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
-class Words:
-    """With `brief`, long sets of values are cut short."""
+class Names:
+    """What views call a model's columns."""
 
-    def __init__(self, fitted: Fitted, brief: bool = False) -> None:
+    def __init__(self, fitted: Fitted) -> None:
         self._fitted, self._schema = fitted, fitted.schema
-        self._most = _MOST_VALUES_IN_A_PICTURE if brief else None
-        self._known: dict[Condition, str] = {}
 
     def name(self, feature: int) -> str:
         return self.shown_name(self._schema.features[feature].name)
@@ -60,6 +59,17 @@ class Words:
         """What the rates are of."""
         label, positive = self.shown_name(self._schema.label.name), self._fitted.positive
         return label if positive is None else f"{label} = {plain(self._schema.classes[positive])}"
+
+
+class Words(Names):
+    """With `brief`, long sets of values are cut short."""
+
+    _fitted: FittedLeaves
+
+    def __init__(self, fitted: FittedLeaves, brief: bool = False) -> None:
+        super().__init__(fitted)
+        self._most = _MOST_VALUES_IN_A_PICTURE if brief else None
+        self._known: dict[Condition, str] = {}
 
     def rate(self, value: float) -> str:
         """A probability, or a mean to the digits in which the nodes differ."""

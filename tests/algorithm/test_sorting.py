@@ -14,7 +14,7 @@ NEIGHBOURS = st.builds(
 @given(st.lists(st.floats() | NEIGHBOURS | st.sampled_from([0.0, -0.0]), min_size=1, max_size=60))
 def test_entries_rank_any_doubles_in_order(numbers):
     values, count = np.array([numbers]), len(numbers)
-    [entries] = sort_columns(values, np.array([count]), 0)
+    [entries] = sort_columns(values, np.array([count]), np.zeros(1, int), 0)
     rows, ranks = entries & 2**RANK_SHIFT - 1, entries >> RANK_SHIFT
     expected = np.sort(values[0])
     assert sorted(rows) == list(range(count))

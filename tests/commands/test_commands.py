@@ -264,3 +264,28 @@ def test_a_compact_tree_from_flags_to_pictures_reasons_and_a_report(run, engine,
     assert (
         "As income rises, the rate of bad = yes never rises." in (tmp_path / "picture").read_text()
     )
+
+
+@pytest.mark.parametrize(
+    "flags", ["--algorithm boosted --trials 3", "--algorithm forest --num-trees 3"]
+)
+def test_an_ensemble_through_every_command(run, tmp_path, flags):
+    assert "3 trees" in run(f"train --input @rows.csv --model @new {flags}").out
+    model = load(tmp_path / "new")
+    run("predict --model @new --input @rows.csv --output @out.csv")
+    assert (
+        read_csv_folder(tmp_path / "out.csv").predictedLabel.tolist()
+        == model.predict(mixed()).tolist()
+    )
+    assert model.trees[2].toText() in run("show --model @new --tree 2").out
+    assert "--tree" in run("export --model @new --to svg", status=2).err
+    for line in (
+        "export --to sql",
+        "export --to html",
+        "export --to json",
+        "report --input @rows.csv",
+    ):
+        run(f"{line} --model @new --output @view --overwrite")
+    for run_id in "ab":
+        printed = run(f"retrain --input @rows.csv --store @store --run-id {run_id} {flags}").out
+    assert (printed.startswith("Promoted"), "Top splits are the same" in printed) == (True, True)

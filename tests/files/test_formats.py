@@ -48,7 +48,7 @@ def predict(run, tmp_path):
         ("r_na.csv --label kind", 18, "width soil"),
         ("r_table.csv --label kind", 20, "width"),
         ("footer.csv --label late --skip-starting Total", 18, "kg boxes"),
-        ("book.xlsx --label late", 18, "kg boxes"),
+        ("book.xlsx --label late", 18, "kg"),
     ],
 )
 def test_rows_classes_and_features(train, line, weight, features):

@@ -148,7 +148,7 @@ def test_one_stray_among_many_fractions_is_found(read):
     numbers = np.random.default_rng(0).normal(size=400).tolist()
     content = "n,label\n" + "".join(f"{number},x\n" for number in numbers)
     assert [row[0] for row in read(content + ",x\nNA,x\n")[1]] == [*numbers, None, None]
-    with pytest.raises(InputError, match="1 of its 401 values do not, such as '1.2.3'"):
+    with pytest.raises(InputError, match=r"1 of its 401 values do not, such as '1\.2\.3'"):
         read(content + "1.2.3,x\n")
 
 
@@ -190,7 +190,7 @@ def test_a_workbooks_sheet_keeps_its_types(read, tmp_path):
         (book["rows"] if "rows" in book else book.create_sheet("rows")).append(row)
     book.save(tmp_path / "rows.xlsx")
     assert read({}, "rows.xlsx", sheet="rows") == (HEADER, EXPECTED)
-    with pytest.raises(InputError, match="no sheet 'row'. Name one of 'Sheet', 'rows'"):
+    with pytest.raises(InputError, match=r"no sheet 'row'\. Name one of 'Sheet', 'rows'"):
         read({}, "rows.xlsx", sheet="row")
 
 

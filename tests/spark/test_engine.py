@@ -12,7 +12,9 @@ from pyspark.ml.linalg import SparseVector
 from support.tables import mixed, shape_of, to_spark
 
 from c45spark import (
+    BoostedC45Classifier,
     C45Classifier,
+    C45ForestClassifier,
     C45RuleClassifier,
     CARTClassifier,
     CARTRegressor,
@@ -57,6 +59,17 @@ def test_both_engines_grow_the_same_tree(spark, seed):
     assert in_process.numNodes > 3
     on_spark = learner.fit(to_spark(spark, rows[::-1]).repartition(int(random.integers(1, 5))))
     assert shape_of(on_spark) == shape_of(in_process)
+
+
+@pytest.mark.parametrize(
+    "learner", [BoostedC45Classifier(trials=2), C45ForestClassifier(numTrees=3, maxDepth=4)]
+)
+def test_both_engines_grow_the_same_ensemble(table, learner):
+    learner = learner.copy().setParams(localRows=300, maxBins=16, reasonsCol="why")
+    on_spark, in_process = learner.fit(table), learner.fit(mixed())
+    assert (on_spark.toJSON(), repr(on_spark)) == (in_process.toJSON(), repr(in_process))
+    scored, expected = on_spark.transform(table), in_process.transform(mixed())
+    assert [row.why for row in scored.collect()] == expected.why.tolist()
 
 
 def test_both_engines_rank_tune_and_make_rules_alike(table):

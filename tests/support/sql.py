@@ -5,12 +5,30 @@ from datetime import date, datetime, timedelta
 import numpy as np
 import pandas as pd
 
-from c45spark import C45Classifier, C45RuleClassifier, CARTClassifier, CARTRegressor
+from c45spark import (
+    BoostedC45Classifier,
+    C45Classifier,
+    C45ForestClassifier,
+    C45RuleClassifier,
+    CARTClassifier,
+    CARTRegressor,
+)
 
 from . import local
 from .tables import ODD_VALUES
 
-CASES = ["c45", "subset", "regression", "rules", "learned", "learned means", "large", "deep"]
+CASES = [
+    "c45",
+    "subset",
+    "regression",
+    "rules",
+    "learned",
+    "learned means",
+    "large",
+    "deep",
+    "boosted",
+    "forest",
+]
 ODD_NAME = 'it\'s a "名字", `odd`\\'
 TYPES = {ODD_NAME: "string", "x": "double", "day": "date", "at": "timestamp_ntz", "flag": "boolean"}
 
@@ -53,10 +71,13 @@ def sql_case(name):
         "rules": C45RuleClassifier(),
         "learned": C45Classifier(missing="learned", pruning="none"),
         "learned means": CARTRegressor(labelCol="score", missing="learned", maxDepth=5),
+        "boosted": BoostedC45Classifier(trials=3, maxDepth=3),
+        "forest": C45ForestClassifier(numTrees=9, maxDepth=2),
     }[name]
     rows = odd_rows(1, 150)[list(TYPES)]
     rows.iloc[:10, 0], rows.iloc[5:20, 1] = "never seen", [np.nan, np.inf, -np.inf] * 5
-    return learner.setFeatureCols(list(TYPES)).fit(odd_rows(0)), rows, TYPES
+    model = learner.setFeatureCols(list(TYPES)).fit(odd_rows(0))
+    return model.calibrate(odd_rows(2)) if name == "forest" else model, rows, TYPES
 
 
 def assert_scored_as_the_model(model, rows, names, scored):

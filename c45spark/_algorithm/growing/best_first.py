@@ -14,7 +14,7 @@ class Plan(NamedTuple):
     waiting: list[int]  # Open nodes that could still win a split. With none, the plan is final.
 
 
-def plan_splits(tree: Tree, max_leaves: int) -> Plan:
+def plan_splits(tree: Tree, max_leaves: int, root: int) -> Plan:
     """The best-first splits among the nodes whose tests are known so far.
 
     Open nodes are passed over, so the plan runs ahead and names more of them than the true
@@ -30,7 +30,7 @@ def plan_splits(tree: Tree, max_leaves: int) -> Plan:
             saving = float(f"{nodes['gain'][index] * nodes['weight'][index]:.9g}")
             heapq.heappush(candidates, (-saving, path, index))
 
-    offer(0, ())
+    offer(root, ())
     while candidates and leaves < max_leaves:
         _, path, index = heapq.heappop(candidates)
         first, count = int(nodes["first_child"][index]), int(nodes["child_count"][index])
@@ -42,9 +42,10 @@ def plan_splits(tree: Tree, max_leaves: int) -> Plan:
     return plan
 
 
-def planned_tree(tree: Tree, plan: Plan) -> Tree:
+def planned_tree(tree: Tree, plans: list[Plan]) -> Tree:
+    """There is a plan for each root."""
     tree, is_leaf = with_room(tree, 0), np.ones(tree.used[0], bool)
-    is_leaf[plan.tests] = False
+    is_leaf[[test for plan in plans for test in plan.tests]] = False
     for field, value in (("feature", LEAF), ("child_count", 0), ("route_count", 0)):
         tree.nodes[field][is_leaf] = value
-    return compact(tree)
+    return compact(tree, len(plans))

@@ -10,7 +10,7 @@ import numpy as np
 from ..jit import Array, kernel
 from ..settings import Settings
 from ..splitting.thresholds import roundest, set_threshold
-from ..tree import Tree
+from ..tree import Tree, continuous_tests, with_room
 
 _BUCKETS_PER_BIN, _MOST_BUCKETS = 16, 1 << 22
 
@@ -89,13 +89,28 @@ class Bins:
             lows[feature], finder.scales[feature] = low, scale
         return finder
 
-    def decode(self, cells: Array, tree: Tree) -> Array:
-        """Values that take the same branches as the original ones, for tested features."""
-        values = np.empty(cells.shape)
-        tested = tree.nodes["feature"][: tree.used[0]]
-        for feature in np.unique(tested[tested >= 0]):
-            values[feature] = self.representatives(feature)[cells[feature]]
-        return values
+    @cached_property
+    def missing(self) -> Array:
+        """Each feature's cell for a missing value, which is also its number of other cells."""
+        return np.diff(self.offsets) - 1.0
+
+    def on_bins(self, tree: Tree) -> Tree:
+        """A copy that sends cells where the tree sends their values."""
+        tree = with_room(tree, 0)
+        for feature, tests in continuous_tests(tree).items():
+            below = np.searchsorted(self.edges[feature], tree.nodes["threshold"][tests], "right")
+            tree.nodes["threshold"][tests] = below - 0.5
+        return tree
+
+    def on_values(self, tree: Tree, settings: Settings) -> Tree:
+        """The reverse of `on_bins`, for a tree that was grown on cells."""
+        tree = with_room(tree, 0)
+        for feature, tests in continuous_tests(tree).items():
+            low = tree.nodes["threshold"][tests].astype(np.int64)
+            self.set_thresholds(
+                tree.nodes, tests, feature, np.column_stack([low, low + 1]), settings
+            )
+        return tree
 
     def representatives(self, feature: int) -> Array:
         """A value from each of the feature's cells."""

@@ -15,14 +15,17 @@ RANK_BITS = -1 << RANK_SHIFT
 _MAGNITUDE = 2**63 - 1
 
 
-def sort_columns(values: Array, sizes: Array, room: int) -> Array:
-    """Sort each root's run of `sizes` rows by each feature."""
+def sort_columns(values: Array, sizes: Array, codes: Array, room: int) -> Array:
+    """Sort each root's run of `sizes` rows by each feature. `codes` are those of FEATURE."""
     count = values.shape[1]
     columns = np.empty((len(values), count + room), np.int64)
     starts = np.cumsum(sizes) - sizes
     roots = np.repeat(np.arange(len(sizes), dtype=np.uint32), sizes)
     keys, row_bits = np.empty(count, np.int64), (1 << count.bit_length()) - 1
-    for column, numbers in zip(columns, values, strict=True):
+    for column, numbers, limit in zip(columns, values, codes.tolist(), strict=True):
+        if 0 < limit * len(sizes) <= count:
+            _sort_by_counting(numbers, sizes, np.empty(limit + 1, np.int64), column)
+            continue
         known = _to_keys(numbers, numbers.view(np.int64), row_bits, keys)
         keys[:known].sort()
         if not _to_entries(keys, known, numbers, row_bits, roots, starts, starts.copy(), column):
@@ -30,6 +33,25 @@ def sort_columns(values: Array, sizes: Array, room: int) -> Array:
             keys[:known] = rows[np.argsort(numbers[rows], kind="stable")]
             _to_entries(keys, known, numbers, row_bits, roots, starts, starts.copy(), column)
     return columns
+
+
+@kernel
+def _sort_by_counting(numbers: Array, sizes: Array, positions: Array, column: Array) -> None:
+    """`positions` has room for each code, and last for unknown."""
+    start, unknown = 0, len(positions) - 1
+    for size in sizes:
+        own = numbers[start : start + size]
+        for code in range(len(positions)):
+            positions[code] = 0
+        for number in own:
+            positions[np.uint32(number if number == number else unknown)] += 1
+        for code in range(len(positions)):
+            positions[code], start = start, start + positions[code]
+        for case in range(size):
+            slot = np.uint32(own[case] if own[case] == own[case] else unknown)
+            rank = UNKNOWN_RANK if slot == unknown else np.int64(slot)
+            column[np.uint64(positions[slot])] = rank << RANK_SHIFT | case
+            positions[slot] += 1
 
 
 @kernel

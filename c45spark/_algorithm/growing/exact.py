@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..bagging import begin_features, next_feature
 from ..fragments import FRAGMENT
 from ..jit import Array, Record, helper, kernel
 from ..routing import Rows
@@ -44,7 +45,7 @@ def grow_exactly(
         tree = new_tree(len(sizes), width, room)
         for field in ("depth", "path"):
             tree.nodes[field][: len(sizes)] = roots[field]
-        stack = _new_stack(rows, sizes, room, len(work.groups) + 1)
+        stack = _new_stack(rows, sizes, features["codes"], room, len(work.groups) + 1)
         stack.cases["label"][: len(rows.weights)] = rows.targets if labels > 1 else 0
         _grow(tree, rows, features, stack, work, settings)
         return tree
@@ -52,10 +53,10 @@ def grow_exactly(
     return until_it_fits(attempt, 2 * len(rows.weights) + 64)
 
 
-def _new_stack(rows: Rows, sizes: Array, room: int, branches: int) -> Stack:
+def _new_stack(rows: Rows, sizes: Array, codes: Array, room: int, branches: int) -> Stack:
     """Memory that growth never reaches is never touched, so the room costs nothing."""
     count, largest = len(rows.weights), sizes.max()
-    columns = sort_columns(rows.values, sizes, min(2 * room, 64 * count))
+    columns = sort_columns(rows.values, sizes, codes, min(2 * room, 64 * count))
     cases, origins = np.empty(columns.shape[1], CASE), np.empty(columns.shape[1], ORIGIN)
     cases["weight"][:count] = cases["amount"][:count] = rows.weights
     origins["row"][:count] = np.arange(count)
@@ -107,9 +108,15 @@ def _split(
     open_if_splittable(node, stats, settings)
     if node.feature != OPEN:
         return False
-    for feature in range(len(features)):
-        entries = stack.columns[feature][task.start : task.end]
-        score_feature(entries, cases, features[feature], work, settings, work.candidates[feature])
+    begin_features(work.candidates, work.order)
+    offered = 0
+    for tried in range(len(features)):
+        drawn = next_feature(node, tried, work.order, settings)
+        entries = stack.columns[drawn][task.start : task.end]
+        score_feature(entries, cases, features[drawn], work, settings, work.candidates[drawn])
+        offered += work.candidates[drawn].valid
+        if 0 < settings.features_per_node <= offered:
+            break
     feature = choose_feature(node, work.candidates, features, gain_unit, settings)
     if feature == LEAF:
         return False

@@ -42,7 +42,8 @@ class Counter:
     """Adds up the histograms of some open nodes of a tree."""
 
     def __init__(self, tree: Tree, nodes: Array, bins: Bins, settings: Settings) -> None:
-        self._tree, self._bins, self._settings = tree, bins, settings
+        self._tree, self._bins, self._settings = bins.on_bins(tree), bins, settings
+        self._roots = np.unique(tree.nodes["root"][nodes]).tolist() if settings.bagged else [0]
         self._slots = np.full(tree.used[0], -1, np.int32)
         self._slots[nodes] = np.arange(len(nodes))
         self._centres = tree.stats[nodes, MEAN]
@@ -50,10 +51,18 @@ class Counter:
 
     def arrivals(self, rows: BinnedRows) -> Iterator[Array]:
         """The rows that reach the nodes, with each node's position in place of its index."""
-        values = self._bins.decode(rows.cells, self._tree)
-        for arrivals in route(self._tree, values, rows.weights, self._settings, rows.keys):
-            arrivals["node"] = self._slots[arrivals["node"]]
-            yield arrivals.compress(arrivals["node"] >= 0)
+        for root in self._roots:
+            for arrivals in route(
+                self._tree,
+                rows.cells,
+                rows.weights,
+                self._settings,
+                rows.keys,
+                root,
+                self._bins.missing,
+            ):
+                arrivals["node"] = self._slots[arrivals["node"]]
+                yield arrivals.compress(arrivals["node"] >= 0)
 
     def add(self, rows: BinnedRows) -> None:
         regression = self._settings.criterion == SQUARED_ERROR

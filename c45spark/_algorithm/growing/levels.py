@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..bagging import begin_features, next_feature
 from ..jit import Array, Record, helper, kernel
 from ..settings import SQUARED_ERROR, Settings
 from ..splitting.entries import (
@@ -101,17 +102,18 @@ def _split_nodes(
         if node.feature != OPEN:
             continue
         gain_unit = _prepare(node, stats, work, settings)
-        for feature in range(len(features)):
-            cells = histogram[offsets[feature] : offsets[feature + 1]]
+        begin_features(candidates, work.order)
+        offered = 0
+        for tried in range(len(features)):
+            drawn = next_feature(node, tried, work.order, settings)
+            cells = histogram[offsets[drawn] : offsets[drawn + 1]]
             entries = _as_entries(cells, offset, gain_unit, level.entries, cases, settings)
             score_feature(
-                level.entries[:entries],
-                cases,
-                features[feature],
-                work,
-                settings,
-                candidates[feature],
+                level.entries[:entries], cases, features[drawn], work, settings, candidates[drawn]
             )
+            offered += candidates[drawn].valid
+            if 0 < settings.features_per_node <= offered:
+                break
         feature = choose_feature(node, candidates, features, gain_unit, settings)
         if feature == LEAF:
             continue

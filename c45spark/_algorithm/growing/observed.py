@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from ..jit import Array
-from ..tree import Tree
+from ..tree import Tree, continuous_tests
 
 Bounds = dict[int, Array]  # by feature, sorted
 
@@ -13,7 +13,7 @@ Bounds = dict[int, Array]  # by feature, sorted
 def threshold_bounds(trees: list[Tree]) -> Bounds:
     found = defaultdict(list)
     for tree in trees:
-        for feature, nodes in _continuous_tests(tree).items():
+        for feature, nodes in continuous_tests(tree).items():
             found[feature].append(tree.nodes["threshold"][nodes])
     return {feature: np.unique(np.concatenate(parts)) for feature, parts in found.items()}
 
@@ -32,17 +32,8 @@ def note_values(bounds: Bounds, values: Array | dict[int, Array], nearest: Bound
 
 def move_thresholds(trees: list[Tree], bounds: Bounds, nearest: Bounds) -> None:
     for tree in trees:
-        for feature, nodes in _continuous_tests(tree).items():
+        for feature, nodes in continuous_tests(tree).items():
             indexes = np.searchsorted(bounds[feature], tree.nodes["threshold"][nodes])
             below, negated = nearest[feature][:, indexes]
             tree.nodes["threshold"][nodes] = tree.nodes["below"][nodes] = below
             tree.nodes["above"][nodes] = -negated
-
-
-def _continuous_tests(tree: Tree) -> dict[int, Array]:
-    nodes = tree.nodes
-    tests = np.flatnonzero(
-        (nodes["feature"] >= 0) & (nodes["route_count"] == 0) & (nodes["threshold"] < np.inf)
-    )
-    tested = tree.nodes["feature"][tests]
-    return {int(feature): tests[tested == feature] for feature in np.unique(tested)}

@@ -58,7 +58,9 @@ def candidate_rows(
     settings: Settings,
 ) -> Iterator[tuple[int, BinnedRows]]:
     """Each node's candidate rows, with the node's position among `nodes`."""
-    for arrivals in route(tree, bins.decode(rows.cells, tree), rows.weights, settings, rows.keys):
+    for arrivals in route(
+        bins.on_bins(tree), rows.cells, rows.weights, settings, rows.keys, 0, bins.missing
+    ):
         for position, node in enumerate(nodes):
             here = arrivals[arrivals["node"] == node]
             here = here[_is_candidate(rows.cells, here["row"], candidates[position], bins)]

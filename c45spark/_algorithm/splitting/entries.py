@@ -54,6 +54,7 @@ class Workspace(NamedTuple):
     totals: Array
     sums: Array  # (4, labels)
     candidates: Array
+    order: Array  # In which a node tries the features.
     groups: Array
     group_sums: Array  # (categories, labels)
     logs: Array  # x·lg x of whole numbers
@@ -72,6 +73,7 @@ def new_workspace(
         np.zeros(1, TOTALS),
         np.zeros((4, labels)),
         np.zeros(len(features), CANDIDATE),
+        np.zeros(len(features), np.int64),
         np.zeros(categories, GROUP),
         np.zeros((categories, labels)),
         whole * np.log2(np.maximum(whole, 1)),

@@ -3,9 +3,10 @@
 from typing import Any
 
 from ..._model.fitted import Fitted
+from ..._model.fitted_leaves import FittedLeaves
 from ..._model.fitted_tree import FittedTree
 from ..._model.schema import value_text
-from ..._views.words import Words, plain
+from ..._views.words import Names, Words, plain
 
 _TOP_TESTS = 7
 _MOST_CATEGORIES = 20
@@ -13,7 +14,13 @@ _LEAST_SHIFT = 0.01
 
 
 def top_splits(fitted: Fitted) -> list[str]:
-    """The first tests of a tree, level by level, or the first rules."""
+    """The first tests of a tree, level by level, or the first rules.
+
+    An ensemble has no top, so its most important features stand in.
+    """
+    if not isinstance(fitted, FittedLeaves):
+        features = (-fitted.importances).argsort(kind="stable")[:_TOP_TESTS]
+        return [Names(fitted).name(each) for each in features if fitted.importances[each]]
     words = Words(fitted, brief=True)
     if not isinstance(fitted, FittedTree):
         return [

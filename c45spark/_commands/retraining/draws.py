@@ -42,7 +42,7 @@ def local_draws(table: pa.Table, columns: list[Column], scheme: int) -> Array:
     for column in columns:
         hashes = list(map(_hash, _texts(table, column, scheme), hashes))
     start = _hash(struct.pack("<q", _SEED), _SPARKS_SEED)
-    return np.array([_hash(struct.pack("<Q", each), start) % _RANGE for each in hashes]) / _RANGE
+    return np.array([_hash(struct.pack("<Q", each), start) % _RANGE / _RANGE for each in hashes])
 
 
 def _texts(table: pa.Table, column: Column, scheme: int) -> Array:

@@ -53,7 +53,7 @@ class Trial:
         if self.model:
             fitted, held_out = self.model._fitted, self._held_out_rows(current, report["notes"])
             report["heldOutRows"] = count_labelled(held_out, self._data.label)
-            report["leaves"] = len(fitted.leaf_ids)
+            report["leaves"] = fitted.leaf_count
             report["model"] = repr(self.model)
             report["params"] = {
                 param.name: value

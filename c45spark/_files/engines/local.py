@@ -180,7 +180,7 @@ def _read_csv(
                 encoding=python_encoding(source.encoding),
             ),
             pyarrow.csv.ParseOptions(
-                delimiter, newlines_in_values=True, invalid_row_handler=set_aside
+                delimiter=delimiter, newlines_in_values=True, invalid_row_handler=set_aside
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
         )

@@ -25,13 +25,19 @@ from .interface import FILE, RAGGED, Batches, Engine, Source, not_json_lines, py
 _BATCH_CELLS = 2_000_000
 _CHARSETS = "spark.sql.legacy.javaCharsets"  # Without it, Spark 4 refuses GBK.
 _ODD_QUOTES = """(octet_length(value) - octet_length(replace(value, '"', ''))) % 2 = 1"""
-_CSV = {
+_CSV: dict[str, Any] = {
     **{"header": False, "inferSchema": False, "columnPruning": False, "mode": "PERMISSIVE"},
     **{"ignoreLeadingWhiteSpace": True, "ignoreTrailingWhiteSpace": True},
     "columnNameOfCorruptRecord": RAGGED,
 }
 # Of Spark's readers, only that of CSV decodes. These make it give whole lines.
-_LINES = {"sep": "\x1f", "delimiter": "\x1f", "quote": "\0", "escape": "\0", "header": False}
+_LINES: dict[str, Any] = {
+    "sep": "\x1f",
+    "delimiter": "\x1f",
+    "quote": "\0",
+    "escape": "\0",
+    "header": False,
+}
 
 
 class SparkEngine(Engine):
@@ -61,7 +67,9 @@ class SparkEngine(Engine):
         return "".join(f"{row.line or ''}\n" for row in rows)
 
     def lines(self, source: Source) -> Batches:
-        whole = {"multiLine": True, "lineSep": "\n"} if _is_wide_encoding(source) else {}
+        whole: dict[str, Any] = (
+            {"multiLine": True, "lineSep": "\n"} if _is_wide_encoding(source) else {}
+        )
         reader = self._reader(source).options(**_LINES | whole).schema("line string")
         return self._batches(reader.csv(list(map(_literal, source.files))))
 

@@ -73,8 +73,8 @@ class _Rows:
             for row in np.flatnonzero(~is_data):
                 self._check_ragged(batch[RAGGED][row].as_py(), files[row].as_py(), notes)
         columns = [as_texts(cells, self.path) for cells in batch.columns[: len(self.header.names)]]
-        for row in ([], *self.header.titles):
-            is_data &= ~_equal(columns, row, is_data)
+        for cells in ([], *self.header.titles):
+            is_data &= ~_equal(columns, cells, is_data)
         if self.header.cells:
             is_header = _equal(columns, self.header.cells, is_data)
             notes.update((_HEADERS, file) for file in files.filter(is_header).to_pylist())

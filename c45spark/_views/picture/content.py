@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..._model.conditions import Condition
-from ..._model.fitted import Fitted
+from ..._model.fitted_leaves import FittedLeaves
 from ..._model.fitted_rules import FittedRules
 from ..._model.fitted_tree import FittedTree
 from ..outline import outline
@@ -32,7 +32,7 @@ class Item:
 
 
 class Content:
-    def __init__(self, fitted: Fitted, max_depth: int | None, scores: bool) -> None:
+    def __init__(self, fitted: FittedLeaves, max_depth: int | None, scores: bool) -> None:
         self._fitted, self._words = fitted, Words(fitted, brief=True)
         self.by_class = fitted.positive is None and not fitted.schema.regression
         self._total = (

@@ -4,7 +4,7 @@ Each subtree has a band of the page to itself, and a node's box lies to the left
 below it. So nothing overlaps, however long the names are.
 """
 
-from ..._model.fitted import Fitted
+from ..._model.fitted_leaves import FittedLeaves
 from ..palette import is_dark, scale_colour
 from ..words import percent
 from .content import Content, Item
@@ -19,7 +19,7 @@ _BRANCH, _OUTLINE, _BOX = "#b9c0c9", "#9aa3ae", "#f7f8fa"
 
 
 def lay_out(
-    fitted: Fitted, max_depth: int | None, scores: bool = False, title: str | None = None
+    fitted: FittedLeaves, max_depth: int | None, scores: bool = False, title: str | None = None
 ) -> Picture:
     content, picture = Content(fitted, max_depth, scores), Picture()
     leaves: list[tuple[Item, float, float]] = []

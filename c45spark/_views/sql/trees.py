@@ -53,7 +53,7 @@ class TreeSql:
             ]
             stays = self._sql(Condition(feature, codes=frozenset(listed.tolist()), negated=True))
             terms.append(f"CASE WHEN {stays} THEN {self._dialect.number(value)} ELSE 0 END")
-        return _joined(terms, " + ")
+        return joined(terms, " + ")
 
     def _leaf(self, index: int, value: float) -> str:
         condition, number = self._conditions[index], self._dialect.number
@@ -72,7 +72,7 @@ class TreeSql:
             misses.append(f"WHEN NOT {self._sql(condition)} THEN 0")
             shares.append(f"CASE WHEN f{condition.feature} IS NULL THEN {share} ELSE 1 END")
             index = int(self._fitted.parents[index])
-        return f"{_joined(shares, ' * ')} * CASE {' '.join(misses)} ELSE {value} END"
+        return f"{joined(shares, ' * ')} * CASE {' '.join(misses)} ELSE {value} END"
 
     def _cut_into_pieces(self) -> dict[int, int]:
         """Hang each tall subtree, every so many levels, straight from the root of its piece."""
@@ -94,7 +94,7 @@ class TreeSql:
         return condition_sql(self._fitted.schema, condition, self._dialect)
 
 
-def _joined(terms: list[str], operator: str) -> str:
+def joined(terms: list[str], operator: str) -> str:
     """Grouped by eights, so that a long list does not become a deep expression.
 
     COALESCE stands in for brackets, on which Spark's parser looks ahead to the closing one.

@@ -7,7 +7,7 @@ import signal
 from pyspark.sql import SparkSession
 from support.tables import shape_of
 
-from c45spark import C45Classifier, InputError
+from c45spark import BoostedC45Classifier, C45Classifier, InputError
 
 COLUMNS = [
     "if(id % 9 = 0, null, sin(id)) as a",
@@ -24,7 +24,7 @@ class KillAnExecutor(logging.Handler):
     killed = 0
 
     def emit(self, record):
-        if "growing level 1 " in record.getMessage():
+        if record.getMessage().startswith(("growing level 1 ", "tree 2 of 3: growing level 1 ")):
             children = spark._jvm.ProcessHandle.current().children().toArray()
             executors = [
                 child.pid() for child in children if b"ExecutorBackend" in command_line(child.pid())
@@ -38,12 +38,13 @@ def command_line(process):
         return stream.read()
 
 
-def fit(*more):
+def fit(*more, learner=learner):
     return learner.fit(spark.range(0, 20_000, 1, 4).selectExpr(*COLUMNS, *more))
 
 
 spark = SparkSession.builder.master("local[2]").getOrCreate()
-expected = shape_of(fit())
+boosting = BoostedC45Classifier(trials=3, localRows=8000, maxBins=32)
+expected, boosted = shape_of(fit()), fit(learner=boosting).toJSON()
 spark.stop()
 spark = SparkSession.builder.master("local-cluster[2,1,1024]").getOrCreate()
 assert shape_of(fit()) == expected
@@ -51,6 +52,7 @@ killer, logger = KillAnExecutor(), logging.getLogger("c45spark")
 logger.addHandler(killer)
 logger.setLevel(logging.INFO)
 assert shape_of(fit()) == expected
+assert fit(learner=boosting).toJSON() == boosted
 try:
     nodes = fit("double(reflect('java.lang.Math', 'random')) as unrepeatable").nodes()
     problem = (

@@ -1,0 +1,61 @@
+"""A forest's draws. Each is a hash of a node's path, so it is the same in every pass and task."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .jit import Array, Record, helper, kernel
+from .settings import Settings
+from .tree import mixed
+
+_CHANCE_OF_NONE = math.exp(-1)
+_MOST_COPIES = 16
+_STRIDE = 0x9E3779B97F4A7C15
+
+
+def features_per_node(strategy: str, features: int) -> int:
+    """As in MLlib: a name, a count such as "3", or a share such as "0.5". 0 means all."""
+    by_name = {"sqrt": math.sqrt(features), "log2": math.log2(features), "onethird": features / 3}
+    if strategy == "all":
+        return 0
+    if strategy in by_name:
+        count = by_name[strategy]
+    else:
+        count = int(strategy) if strategy.isdigit() else float(strategy) * features
+    return max(1, math.ceil(count)) if count < features else 0
+
+
+def bag_copies(keys: Array, root: Record) -> Array:
+    """How often the root's tree sees each row: a Poisson draw with a mean of 1."""
+    copies = np.empty(len(keys), np.uint8)
+    _draw_copies(keys, np.uint64(root["path"]), copies)
+    return copies
+
+
+@kernel
+def _draw_copies(keys: Array, path: Any, copies: Array) -> None:
+    salt = mixed(~path)  # Fragments are drawn with the path itself.
+    for row in range(len(keys)):
+        draw = (mixed(keys[row] ^ salt) >> np.uint64(11)) / 2.0**53
+        count, chance = 0, _CHANCE_OF_NONE
+        while draw >= chance and count < _MOST_COPIES:
+            draw, count = draw - chance, count + 1
+            chance /= count
+        copies[row] = count
+
+
+@helper
+def begin_features(candidates: Array, order: Array) -> None:
+    for feature in range(len(candidates)):
+        candidates[feature].valid, order[feature] = False, feature
+
+
+@helper
+def next_feature(node: Record, tried: int, order: Array, settings: Settings) -> int:
+    """A forest's node tries them in its own random order, until enough have offered a test."""
+    if settings.features_per_node:
+        word = mixed(node.path ^ np.uint64(_STRIDE) * np.uint64(tried + 1))
+        drawn = tried + np.int64(word % np.uint64(len(order) - tried))
+        order[tried], order[drawn] = order[drawn], order[tried]
+    return int(order[tried])

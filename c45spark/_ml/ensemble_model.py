@@ -1,0 +1,129 @@
+"""Fitted boosted trees, or a fitted forest."""
+
+from dataclasses import replace
+from typing import Any, NoReturn
+
+from .._algorithm.jit import Array
+from .._backends.interface import Backend
+from .._errors import InputError
+from .._model.calibration import Calibration
+from .._model.fitted_ensemble import FittedEnsemble
+from .._model.metrics import ClassificationSums
+from .._training.evaluation import evaluate
+from .._views import ensemble
+from .model import FittedClassifier
+from .params import BoostingParams, ForestParams
+from .tree_models import ModelFromTrees, TreeClassificationModel
+
+
+def _only_for_one_tree(name: str, other: str = "importances() and contributions()") -> Any:
+    def refuse(self: Any, *arguments: Any, **keywords: Any) -> NoReturn:
+        raise InputError(
+            f"An ensemble has no {name}, since each of its trees has its own. Use "
+            f"model.trees[i].{name} for one tree, or {other} for the whole."
+        )
+
+    refuse.__doc__ = f"Refuses. Use trees[i].{name}."
+    return refuse
+
+
+class EnsembleModel(FittedClassifier, ModelFromTrees, BoostingParams, ForestParams):
+    """Trees that vote with their probabilities."""
+
+    _fitted: FittedEnsemble
+
+    segments = _only_for_one_tree("segments", "evaluate(table).reliability")
+    prune = _only_for_one_tree("prune", "a new fit with maxLeaves")
+    rules, nodes, plot, toText, toDot, toSVG, pruningPath, plotPruningPath = map(
+        _only_for_one_tree,
+        ("rules", "nodes", "plot", "toText", "toDot", "toSVG", "pruningPath", "plotPruningPath"),
+    )
+
+    @property
+    def trees(self) -> list[TreeClassificationModel]:
+        """Each tree as a model of its own, without the ensemble's calibration."""
+        models = []
+        for fitted in self._fitted.members:
+            model = self._copyValues(TreeClassificationModel())
+            model._fitted, model._is_fitted = fitted, True
+            models.append(model)
+        return models
+
+    @property
+    def treeWeights(self) -> list[float]:
+        """The weight of each tree's vote."""
+        return list(self._fitted.tree_weights.tolist())
+
+    @property
+    def numLeaves(self) -> int:
+        """Of all trees together."""
+        return self._fitted.leaf_count
+
+    @property
+    def numNodes(self) -> int:
+        """Of all trees together."""
+        return sum(len(tree.tree.nodes) for tree in self._fitted.trees)
+
+    totalNumNodes = numNodes
+
+    @property
+    def depth(self) -> int:
+        """The most tests on a path of any tree."""
+        return max(int(tree.tree.nodes["depth"].max()) for tree in self._fitted.trees)
+
+    @property
+    def outOfBagError(self) -> float | None:
+        """A forest's error where each training row is judged by the trees that did not see it."""
+        return self._fitted.out_of_bag_error
+
+    @property
+    def heldOutErrors(self) -> list[float]:
+        """Boosting's error on the held-out rows after each trial, if rows were held out."""
+        return list(self._fitted.held_out_errors)
+
+    @property
+    def toDebugString(self) -> str:
+        """Every tree as text, under a line that gives the model's size."""
+        trees = enumerate(zip(self.trees, self.treeWeights, strict=True))
+        texts = (
+            f"Tree {number} (weight {weight:.3g}):\n{tree.toText()}"
+            for number, (tree, weight) in trees
+        )
+        return "\n".join([repr(self), *texts])
+
+    def toHTML(self, maxDepth: int | None = None, *, scores: bool = False) -> str:
+        """A self-contained page of the importances and the trees' sizes. It draws no tree."""
+        return ensemble.to_page(self._fitted)
+
+    def _repr_html_(self) -> str:
+        return ensemble.to_notebook_cell(self._fitted)
+
+    def _size_in_words(self) -> str:
+        return ensemble.size_in_words(self._fitted)
+
+    def _report_sections(self, backend: Backend, weight: str | None) -> dict[str, str]:
+        return {"The model": ensemble.overview(self._fitted)}
+
+    def _calibration(self, backend: Backend, weight: str | None) -> tuple[Calibration, Array]:
+        sums = evaluate(backend, self._fitted, self._label, weight)
+        assert isinstance(sums, ClassificationSums)
+        sums.check_labels()
+        return Calibration.fit_curves(sums.curves), sums.confusion[:-1].sum(axis=1)
+
+    def _apply(self, name: str, value: Any) -> bool:
+        refuse_leaf_output(name, value)
+        return super()._apply(name, value)
+
+    def _changes(self, name: str, value: Any) -> dict[str, Any]:
+        changes = super()._changes(name, value)
+        if name == "shrinkage":
+            return {"trees": [replace(tree, **changes) for tree in self._fitted.trees]}
+        return changes
+
+
+def refuse_leaf_output(name: str, value: Any) -> None:
+    if name in ("leafCol", "pathCol") and value:
+        raise InputError(
+            f"An ensemble has no {name}, since a row has a leaf in each tree. Use reasonsCol, "
+            f"or set {name} on model.trees[i]."
+        )

@@ -1,0 +1,75 @@
+"""A model with one leaf for each row."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+import numpy as np
+
+from .._algorithm.jit import Array
+from .conditions import Condition
+from .fitted import Fitted
+
+
+class FittedLeaves(Fitted):
+    """A tree or a rule set. A rule counts as a node, and as a leaf."""
+
+    @property
+    def leaf_count(self) -> int:
+        return len(self.leaf_ids)
+
+    @cached_property
+    @abstractmethod
+    def uncalibrated(self) -> Array:
+        """Each node's probabilities or mean, from the training rows alone."""
+
+    @cached_property
+    def estimates(self) -> Array:
+        return self.calibration.apply(self.uncalibrated) if self.calibration else self.uncalibrated
+
+    @property
+    @abstractmethod
+    def class_weights(self) -> Array:
+        """The (nodes, classes) training weights."""
+
+    @cached_property
+    @abstractmethod
+    def labels(self) -> Array:
+        """Each node's class."""
+
+    @cached_property
+    @abstractmethod
+    def weights(self) -> Array:
+        """Each node's training weight."""
+
+    @cached_property
+    @abstractmethod
+    def errors(self) -> Array:
+        """Each node's misclassified weight, or squared error."""
+
+    @property
+    @abstractmethod
+    def leaf_ids(self) -> Array:
+        """The leaves, or all rules."""
+
+    @abstractmethod
+    def conditions_of(self, node_ids: Iterable[int]) -> Iterator[list[Condition]]:
+        """What a row must meet to get to each node, merged by feature."""
+
+    @cached_property
+    def rates(self) -> Array:
+        """Each node's probability of its shown class, or its mean."""
+        return np.asarray(
+            self.estimates[np.arange(len(self.estimates)), self.shown_columns(self.estimates)]
+        )
+
+    def shown_threshold(self, feature: int, threshold: float) -> float:
+        return threshold
+
+    def _probabilities(self, counts: Array) -> Array:
+        smoothed = counts + self.smoothing
+        return np.asarray(smoothed / smoothed.sum(axis=1, keepdims=True))
+
+
+def misclassified(counts: Array, labels: Array) -> Array:
+    return np.asarray(counts.sum(axis=1) - counts[np.arange(len(counts)), labels])
