@@ -81,6 +81,8 @@ def say_quality(name: str, model: Transformer, test: DataFrame) -> None:
         error = f"error {scored.selectExpr('avg(int(prediction != label))').collect()[0][0]:.2%}"
     if hasattr(tree, "numRules"):
         size = f"{tree.numRules} rules"
+    elif hasattr(tree, "totalNumNodes"):
+        size = f"{tree.totalNumNodes:,} nodes"
     else:
         leaves = getattr(tree, "numLeaves", (tree.numNodes + 1) // 2)
         size = f"{tree.numNodes:,} nodes, {leaves:,} leaves"

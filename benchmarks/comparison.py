@@ -13,7 +13,7 @@ from pyspark.ml.functions import vector_to_array
 from pyspark.sql import DataFrame
 from pyspark.sql.functions import col
 
-from c45spark import C45Classifier, CARTClassifier
+from c45spark import BoostedC45Classifier, C45Classifier, C45ForestClassifier, CARTClassifier
 
 from . import peers, real_tables
 from .bench import Bench, say
@@ -36,25 +36,60 @@ class Table(NamedTuple):
 
 
 def compare(bench: Bench) -> None:
-    """Every learner on every table. --only picks tables, and --kdd adds KDD Cup 99."""
+    """Every single tree on every table. --only picks tables, and --kdd adds KDD Cup 99."""
     for table in _tables(bench):
-        rows, test_rows = table.train.toPandas(), table.test.toPandas()
+        rows = table.train.toPandas()
         say(f"-- {table.name}: {len(rows):,} rows, {table.train.rdd.getNumPartitions()} partitions")
-        for fit in _contenders(
-            table.train.limit(_WARM_UP_ROWS), rows[:_WARM_UP_ROWS], False, 500
-        ).values():
-            with suppress(Exception):  # So few rows may lack a class. Only the warming matters.
-                fit()
-        fits = bench.in_turns(
-            _contenders(table.train, rows, table.name.startswith("synthetic")), warm_up=False
-        )
-        results = [
-            {"table": table.name, "learner": name, "seconds": seconds}
-            | _quality(model, table.test, test_rows, rows["label"])
-            for name, (seconds, model) in fits.items()
-        ]
+        few = table.train.limit(_WARM_UP_ROWS), rows[:_WARM_UP_ROWS]
+        _warm_up(_contenders(*few, False, 500))
+        contenders = _contenders(table.train, rows, table.name.startswith("synthetic"))
+        results = _results(bench, table, rows, contenders)
         (bench.folder / f"compare-{table.name}.json").write_text(json.dumps(results))
-        say(pd.DataFrame(results).round(4).to_string(index=False))
+
+
+def ensembles(bench: Bench) -> None:
+    """Both ensembles on the real tables, beside one tree and gradient boosting."""
+    for table in _tables(bench, with_all=False):
+        rows = table.train.toPandas()
+        say(f"-- {table.name}: {len(rows):,} rows")
+        ours = {
+            "C4.5": C45Classifier(),
+            "boosted": BoostedC45Classifier(),
+            "forest": C45ForestClassifier(),
+        }
+        _warm_up(
+            {
+                name: partial(each.copy().setLocalRows(500).fit, rows[:_WARM_UP_ROWS])
+                for name, each in ours.items()
+            }
+        )
+        contenders: dict[str, Callable[[], Any]] = {
+            **{f"c45spark {name}": partial(each.fit, table.train) for name, each in ours.items()},
+            "xgboost.spark, 100 rounds": partial(
+                peers.fit_xgboost, _narrow(table.train, rows), 6, 100
+            ),
+            "LightGBM in process, 100 rounds": partial(peers.fit_lightgbm, rows, boosted=True),
+        }
+        _results(bench, table, rows, contenders)
+
+
+def _warm_up(contenders: dict[str, Callable[[], Any]]) -> None:
+    for fit in contenders.values():
+        with suppress(Exception):  # So few rows may lack a class. Only the warming matters.
+            fit()
+
+
+def _results(
+    bench: Bench, table: Table, rows: pd.DataFrame, contenders: dict[str, Callable[[], Any]]
+) -> list[dict[str, Any]]:
+    test_rows = table.test.toPandas()
+    results = [
+        {"table": table.name, "learner": name, "seconds": seconds}
+        | _quality(model, table.test, test_rows, rows["label"])
+        for name, (seconds, model) in bench.in_turns(contenders, warm_up=False).items()
+    ]
+    say(pd.DataFrame(results).round(5).to_string(index=False))
+    return results
 
 
 def chart(bench: Bench) -> None:
@@ -103,12 +138,12 @@ def chart(bench: Bench) -> None:
     say(f"Wrote {bench.folder / 'benchmark.png'}")
 
 
-def _tables(bench: Bench) -> Iterator[Table]:
+def _tables(bench: Bench, with_all: bool = True) -> Iterator[Table]:
     makers: dict[str, Callable[[], real_tables.Split]] = {"flights": real_tables.flights}
     if bench.kdd:
         makers["KDD Cup 99"] = partial(real_tables.kdd, bench.kdd)
-    for stem in (*makers, "synthetic"):
-        for name, share in ((stem, 0.0), (f"{stem} with gaps", _GAPS)):
+    for stem in (*makers, *["synthetic"] * with_all):
+        for name, share in [(stem, 0.0), *[(f"{stem} with gaps", _GAPS)] * with_all]:
             if bench.only not in name:
                 continue
             if stem == "synthetic":
@@ -128,7 +163,7 @@ def _contenders(
     table: DataFrame, rows: pd.DataFrame, deep: bool, local_rows: int | None = None
 ) -> dict[str, Callable[[], Any]]:
     values = rows.select_dtypes(exclude="number").nunique()
-    narrow = table.drop(*values.index[values > _MOST_MLLIB_VALUES])
+    narrow = _narrow(table, rows)
     bins = max(32, int(values[values <= _MOST_MLLIB_VALUES].max()) + 2)
     mllib = partial(peers.fit_mllib, narrow, bins=bins, impute=bool(rows.isna().any(axis=None)))
     default, accurate = (
@@ -147,6 +182,11 @@ def _contenders(
         "YDF in process": partial(peers.fit_ydf, rows),
         "scikit-learn in process": partial(peers.fit_sklearn, rows),
     }
+
+
+def _narrow(table: DataFrame, rows: pd.DataFrame) -> DataFrame:
+    values = rows.select_dtypes(exclude="number").nunique()
+    return table.drop(*values.index[values > _MOST_MLLIB_VALUES])
 
 
 def _quality(

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from pyspark.ml import Pipeline, PipelineModel
-from pyspark.ml.classification import DecisionTreeClassifier
+from pyspark.ml.classification import DecisionTreeClassifier, RandomForestClassifier
 from pyspark.ml.feature import Imputer, StringIndexer, VectorAssembler
 from pyspark.ml.regression import DecisionTreeRegressor
 from pyspark.sql import DataFrame
@@ -26,16 +26,22 @@ def fit_mllib(
     return Pipeline(stages=[*_to_vector(table, impute), tree]).fit(table)
 
 
-def fit_xgboost(table: DataFrame, depth: int) -> PipelineModel:
-    """One tree, or one for each class. It takes gaps and categories as they are."""
+def fit_mllib_forest(table: DataFrame, trees: int, depth: int) -> PipelineModel:
+    forest = RandomForestClassifier(numTrees=trees, maxDepth=depth, seed=1)
+    return Pipeline(stages=[*_to_vector(table, impute=False), forest]).fit(table)
+
+
+def fit_xgboost(table: DataFrame, depth: int, rounds: int = 1) -> PipelineModel:
+    """A round is one tree, or one for each class. It takes gaps and categories as they are."""
     from xgboost.spark import SparkXGBClassifier
 
     kinds = [kind for name, kind in table.dtypes if name != "label"]
     types = sorted(("c" if kind == "string" else "q" for kind in kinds), reverse=True)
     tree = SparkXGBClassifier(
-        n_estimators=1,
+        n_estimators=rounds,
         max_depth=depth,
-        learning_rate=1,
+        learning_rate=1 if rounds == 1 else 0.3,
+        base_score=0.5,  # From a rare class's own share, a single round overshoots.
         num_workers=2,
         feature_types=types,
     )
@@ -86,12 +92,16 @@ def fit_sklearn(table: pd.DataFrame) -> Local:
     return tree.get_n_leaves(), lambda rows: tree.predict_proba(as_codes(rows))
 
 
-def fit_lightgbm(table: pd.DataFrame) -> Local:
-    """One tree of up to 1,024 leaves, or one for each class."""
+def fit_lightgbm(table: pd.DataFrame, boosted: bool = False) -> Local:
+    """One tree of up to 1,024 leaves, or one for each class. `boosted` gives its 100 rounds."""
     from lightgbm import LGBMClassifier
 
     convert = _as_categories(table)
-    learner = LGBMClassifier(n_estimators=1, num_leaves=1024, learning_rate=1, verbose=-1)
+    one_tree: dict[str, Any] = {"n_estimators": 1, "num_leaves": 1024, "learning_rate": 1}
+    # Without the last two, it diverges on rare classes.
+    learner = LGBMClassifier(
+        **{} if boosted else one_tree, verbose=-1, boost_from_average=boosted, reg_lambda=1
+    )
     model = learner.fit(convert(table), table["label"])
     leaves = sum(tree["num_leaves"] for tree in model.booster_.dump_model()["tree_info"])
     return leaves, lambda rows: np.asarray(model.predict_proba(convert(rows)))
@@ -102,7 +112,7 @@ def fit_ydf(table: pd.DataFrame) -> Local:
     import ydf
 
     ydf.verbose(0)
-    model = ydf.CartLearner(label="label").train(table)
+    model = ydf.CartLearner(label="label", discretize_numerical_columns=True).train(table)
     order = np.argsort(list(map(int, model.label_classes())))
 
     def probabilities(rows: pd.DataFrame) -> NDArray[Any]:

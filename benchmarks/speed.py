@@ -17,7 +17,9 @@ from pyspark.ml import Transformer
 from pyspark.sql import DataFrame
 
 from c45spark import (
+    BoostedC45Classifier,
     C45Classifier,
+    C45ForestClassifier,
     C45RuleClassifier,
     CARTClassifier,
     CARTRegressor,
@@ -25,7 +27,7 @@ from c45spark import (
 )
 
 from .bench import Bench, say, say_quality, say_ratio
-from .peers import fit_mllib
+from .peers import fit_mllib, fit_mllib_forest
 from .real_tables import flights
 
 _FIRST_FITS = """
@@ -106,6 +108,39 @@ def compact(bench: Bench) -> None:
     rows, later = flights()
     summary = CompactTreeClassifier().fit(rows).evaluate(later)
     say(f"flights: AUC {summary.auc:.4f}, log loss {summary.logLoss:.4f}")
+
+
+def forest(bench: Bench) -> None:
+    """20 trees of depth 10 beside MLlib's forest: the fit, and then transform."""
+    train, test = bench.tables()
+    learner = C45ForestClassifier(maxDepth=10)
+    learner.copy().setLocalRows(500).fit(train.limit(3000))
+    fit_mllib_forest(train.limit(3000), 2, 10)
+    contenders = {
+        "forest": partial(learner.fit, train),
+        "MLlib": partial(fit_mllib_forest, train, 20, 10),
+    }
+    fits = bench.in_turns(dict(contenders), warm_up=False)
+    say_ratio(fits, "forest", "MLlib")
+    for name, timed in fits.items():
+        say_quality(name, timed.result, test)
+    scoring = {
+        f"{name} transform": partial(_score, timed.result, train) for name, timed in fits.items()
+    }
+    say_ratio(bench.in_turns(dict(scoring), warm_up=False), *scoring)
+
+
+def boosting(bench: Bench) -> None:
+    """Ten boosted trials beside one default fit."""
+    train, test = bench.tables()
+    learners = {"boosted": BoostedC45Classifier(), "one tree": C45Classifier()}
+    for learner in learners.values():
+        learner.copy().setLocalRows(500).fit(train.limit(3000))
+    fits = bench.in_turns(
+        {name: partial(each.fit, train) for name, each in learners.items()}, warm_up=False
+    )
+    say_ratio(fits, *fits)
+    say_quality("boosted", fits["boosted"].result, test)
 
 
 def _score(model: Transformer, table: DataFrame) -> None:

@@ -7,10 +7,16 @@ from support.tables import mixed
 
 from c45spark import sklearn
 
+REASON = "Two copies of a row draw apart, where a row of weight 2 draws once."
+BAGGING = {"check_sample_weight_equivalence_on_dense_data": REASON}
+
 
 @pytest.mark.parametrize("name", sklearn.__all__)
 def test_scikit_learns_own_checks(name):
-    results = check_estimator(getattr(sklearn, name)(), on_fail=None, on_skip=None)
+    expected = BAGGING if "Forest" in name else None
+    results = check_estimator(
+        getattr(sklearn, name)(), expected_failed_checks=expected, on_fail=None, on_skip=None
+    )
     assert len(results) > 40
     assert [
         (each["check_name"], each["exception"]) for each in results if each["status"] == "failed"

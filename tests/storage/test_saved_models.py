@@ -52,14 +52,17 @@ def test_format_version_1_still_opens(name):
     assert len(model.rules()) == expected[name]["rules"]
 
 
-@pytest.mark.parametrize("name", ["compact", "rules", "store"])
+@pytest.mark.parametrize("name", ["compact", "rules", "forest", "store"])
 def test_format_version_2_still_opens(name):
     folder = FIXTURES.with_name("format-2")
     model, expected = load(folder / name), json.loads((folder / "expected.json").read_text())
     rows = pd.DataFrame(expected["rows"])
     np.testing.assert_allclose(model.predictProba(rows), expected[name]["scores"])
     np.testing.assert_allclose(model.drift(rows).psi, expected[name]["psi"])
-    assert model.rules().conditions.tolist() == expected[name]["conditions"]
+    assert (
+        getattr(model, "trees", [model])[-1].rules().conditions.tolist()
+        == expected[name]["conditions"]
+    )
     assert model.predict(rows).tolist() == expected[name]["labels"]
 
 

@@ -24,10 +24,10 @@ CASES = [
     "rules",
     "learned",
     "learned means",
-    "large",
-    "deep",
     "boosted",
     "forest",
+    "large",
+    "deep",
 ]
 ODD_NAME = 'it\'s a "名字", `odd`\\'
 TYPES = {ODD_NAME: "string", "x": "double", "day": "date", "at": "timestamp_ntz", "flag": "boolean"}

@@ -33,8 +33,11 @@ def test_leaves_show_their_rate_and_share_and_are_coloured_by_the_rate():
     root = ElementTree.fromstring(model.toSVG())
     texts = [text.text for text in root.iterfind("{*}text")]
     assert texts[0] == "Rate of Default = yes"
-    for rate, rows in zip(scored.first(), scored.size(), strict=True):
-        assert texts[texts.index(f"{rate:.1%}") + 1] == f"{rows / 3000:.1%} of rows"
+    leaves = [pair for pair in itertools.pairwise(texts) if pair[1].endswith("% of rows")]
+    assert sorted(leaves) == sorted(
+        (f"{rate:.1%}", f"{rows / 3000:.1%} of rows")
+        for rate, rows in zip(scored.first(), scored.size(), strict=True)
+    )
     fills = [box.get("fill") for box in root.iterfind("{*}rect[@rx='4']")][-6:]
     rates = [
         float(text[:-1]) for text, after in itertools.pairwise(texts) if after.endswith("of rows")

@@ -42,6 +42,9 @@ def _as_in_spark(
     has_zone = column.type.tz or in_utc
     micros = column.cast(pa.timestamp("us", column.type.tz), safe=False).cast(pa.int64())
     if on_clock and not has_zone:
-        moments = from_clock(np.asarray(micros.fill_null(0)), zone)
+        from tzlocal import get_localzone
+
+        # Spark reads ORC's times on the machine's clock, and not on the session's.
+        moments = from_clock(np.asarray(micros.fill_null(0)), get_localzone())
         micros = pa.chunked_array([pa.array(moments, mask=np.asarray(micros.is_null()))])
     return micros.cast(pa.timestamp("us", zone if has_zone or on_clock else None))

@@ -8,11 +8,17 @@ from ..._backends.spark.expressions import quote
 from ..._backends.spark.fields import kind_of
 from . import DELIMITERS, FORMULA, as_text_cell
 
+# Spark's own formats end at milliseconds.
+_TIMES = {
+    "timestampFormat": "yyyy-MM-dd'T'HH:mm:ss.SSSSSSXXX",
+    "timestampNTZFormat": "yyyy-MM-dd'T'HH:mm:ss.SSSSSS",
+}
+
 
 def writer_for(table: DataFrame, kind: str, guard: bool) -> DataFrameWriter:
     """With `guard`, no cell of a CSV file is a formula."""
     if kind not in DELIMITERS:
-        return table.write.format(kind)
+        return table.write.format(kind).options(**_TIMES if kind == "json" else {})
     cells = (
         _cell(field, guard).alias(as_text_cell(field.name) if guard else field.name)
         for field in table.schema
@@ -26,8 +32,7 @@ def writer_for(table: DataFrame, kind: str, guard: bool) -> DataFrameWriter:
             sep=DELIMITERS[kind],
             ignoreLeadingWhiteSpace=False,
             ignoreTrailingWhiteSpace=False,
-            timestampFormat="yyyy-MM-dd'T'HH:mm:ss.SSSSSSXXX",
-            timestampNTZFormat="yyyy-MM-dd'T'HH:mm:ss.SSSSSS",
+            **_TIMES,
         )
     )
 

@@ -1,0 +1,73 @@
+"""Whole commands on CSV files, each in a process of its own."""
+
+import gzip
+import os
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+
+from .bench import Bench, say, say_ratio
+
+_SCRIPT = """
+import sys, pandas, sklearn.tree
+rows = pandas.read_csv(sys.argv[1], header=None)
+labels = rows.pop(41)
+for name in rows.select_dtypes(exclude="number"):
+    rows[name] = pandas.factorize(rows[name])[0]
+sklearn.tree.DecisionTreeClassifier(criterion="entropy").fit(rows, labels)
+"""
+_GIGABYTE_ROWS = 2_400_000
+
+
+def csv_local(bench: Bench) -> None:
+    """train --engine local on KDD Cup 99 as CSV, beside pandas and scikit-learn. Needs --kdd."""
+    assert bench.kdd, "Name the file with --kdd."
+    path, content = bench.folder / "kdd.csv", bench.kdd.read_bytes()
+    path.write_bytes(gzip.decompress(content) if bench.kdd.suffix == ".gz" else content)
+    runs = bench.in_turns(
+        {
+            "c45spark": partial(_train, bench, path, "local", "--no-header", "--label", "_c41"),
+            "script": partial(_python, "-c", _SCRIPT, str(path)),
+        }
+    )
+    say_ratio(runs, "c45spark", "script")
+    for name, timed in runs.items():
+        _say_memory(name, timed.result, path)
+
+
+def csv_spark(bench: Bench) -> None:
+    """train --engine spark on one 1 GB CSV file, on 8 files and on Parquet; then local's memory."""
+    table = bench.tables(_GIGABYTE_ROWS / bench.rows)[0]
+    paths = {"Parquet": Path(table.inputFiles()[0].removeprefix("file:")).parent}
+    for name, files in (("one file", 1), ("8 files", 8)):
+        paths[name] = bench.folder / f"csv-{files}"
+        if not (paths[name] / "_SUCCESS").exists():
+            table.repartition(files).write.csv(str(paths[name]), "overwrite", header=True)
+    commands = {name: partial(_train, bench, path, "spark") for name, path in paths.items()}
+    runs = bench.in_turns(dict(commands), warm_up=False)
+    for other in ("8 files", "Parquet"):
+        say_ratio(runs, "one file", other)
+    [file] = paths["one file"].glob("*.csv")
+    _say_memory("local", _train(bench, file, "local"), file)
+
+
+def _train(bench: Bench, path: Path, engine: str, *flags: str) -> int:
+    model = ["--model", str(bench.folder / "model"), "--overwrite"]
+    return _python(
+        "-m", "c45spark", "train", "--engine", engine, "--input", str(path), *model, *flags
+    )
+
+
+def _python(*arguments: str) -> int:
+    """The most memory that the process held, in bytes."""
+    quiet = subprocess.DEVNULL
+    process = subprocess.Popen([sys.executable, *arguments], stdout=quiet, stderr=quiet)
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, arguments
+    return usage.ru_maxrss * 1024
+
+
+def _say_memory(name: str, peak: int, path: Path) -> None:
+    size = path.stat().st_size
+    say(f"{name}: {peak / 1e9:.2f} GB, {peak / size:.1f} times the file's {size / 1e6:,.0f} MB")
