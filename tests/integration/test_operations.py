@@ -83,5 +83,5 @@ def test_the_notebook_runs_and_draws_the_tree(tmp_path):
     call("jupyter-execute", ROOT / "examples" / "tour.ipynb", f"--output={tmp_path / 'done'}")
     cells = json.loads((tmp_path / "done.ipynb").read_text())["cells"]
     outputs = json.dumps([cell.get("outputs") for cell in cells])
-    assert "<details" in outputs
-    assert "income is unknown" in outputs
+    for shown in ("<svg", "<details", "trainingRate", "late payments >", "EnsembleModel"):
+        assert shown in outputs
