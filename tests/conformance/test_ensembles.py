@@ -5,7 +5,7 @@ from support.conformance import NAMES, data_set, needs_sets
 
 from c45spark import BoostedC45Classifier, C45ForestClassifier
 
-pytestmark = [needs_sets, pytest.mark.integration]
+pytestmark = [needs_sets, pytest.mark.slow]
 
 
 def mean_error(predict):
