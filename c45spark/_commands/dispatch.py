@@ -1,5 +1,6 @@
 """Running a command: results to standard output, all else to standard error."""
 
+import io
 import logging
 import os
 import re
@@ -39,6 +40,8 @@ _UNREADABLE_INPUT = re.compile(
 
 def run(arguments: list[str]) -> int:
     options: Options = {}
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # A locale may lack the characters of a value.
     with ExitStack() as stack:
         if is_submitted():
             stack.enter_context(redirect_stderr(cast(TextIO, JvmErrors())))

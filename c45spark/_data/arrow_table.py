@@ -43,7 +43,10 @@ class ArrowTable(Fields):
         else:
             pairs = list(zip(self._table.column_names, self._table.columns, strict=True))
         self._columns = dict(pairs)
-        super().__init__([_field(name, cells) for name, cells in pairs], str)
+        # As in Spark, case does not matter, unless it alone tells two columns apart.
+        has_twins = len(set(map(str.lower, self._columns))) < len(self._columns)
+        fields = [_field(name, cells) for name, cells in pairs]
+        super().__init__(fields, str if has_twins else str.lower)
 
     def __len__(self) -> int:
         return len(self._table)
@@ -58,7 +61,7 @@ class ArrowTable(Fields):
         return next(zones, "UTC")
 
     def first_vector_size(self, name: str) -> int | None:
-        cells = self._columns[name]
+        cells = self._column(name)
         vectors = (_as_vector(cells[row]) for row in range(len(cells)))
         return next((len(vector) for vector in vectors if vector is not None), None)
 
@@ -68,7 +71,7 @@ class ArrowTable(Fields):
         slots = self._slots(schema, start, end) if schema.vector else np.empty(0)
 
         def cut(name: str) -> pa.Array:
-            return _whole(self._columns[name].slice(start, end - start))
+            return _whole(self._column(name).slice(start, end - start))
 
         def texts(column: Column) -> Texts:
             if column.slot is not None:
@@ -92,11 +95,14 @@ class ArrowTable(Fields):
             np.asarray(cut(layout.indicator).fill_null(False)) if layout.indicator else None,
         )
 
+    def _column(self, name: str) -> Any:
+        return self._columns[self.find(name, "The model").name]
+
     def _slots(self, schema: Schema, start: int, end: int) -> Array:
         """The (slots, rows) values of the vector column."""
         slots, cells = (
             np.full((schema.vector_size, end - start), np.nan),
-            self._columns[str(schema.vector)],
+            self._column(str(schema.vector)),
         )
         for row in range(start, end):
             vector = _as_vector(cells[row])

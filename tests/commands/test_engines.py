@@ -113,6 +113,30 @@ def test_the_demo_works_with_and_without_java(settings, jobs):
     assert printed.count("Wrote predictions") == jobs
 
 
+def test_the_case_of_a_header_does_not_matter(engine, run, tmp_path):
+    rows = pd.read_csv(tmp_path / "rows.csv")
+    rows.rename(columns=str.upper).to_csv(tmp_path / "upper.csv", index=False)
+    run("train --input @rows.csv --model @lower --exclude-cols note --weight-col weight")
+    run("train --input @upper.csv --model @upper --exclude-cols note --weight-col weight")
+    scores = {
+        run(f"evaluate --input @{table}.csv --model @{model} --json").out
+        for table in ("rows", "upper")
+        for model in ("lower", "upper")
+    }
+    assert len(scores) == 1
+    run("predict --input @upper.csv --model @lower --output @out")
+    for table in ("rows", "upper"):
+        run(f"retrain --input @{table}.csv --store @store --run-id {table}")
+
+
+def test_results_are_utf8_in_any_locale(run, tmp_path):
+    (tmp_path / "towns.csv").write_text("town,label\n" + "Köln,a\n北京,b\n" * 5, "utf-8")
+    run("train --input @towns.csv --model @model")
+    in_ascii = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    line = [sys.executable, "-m", "c45spark", "show", "--model", tmp_path / "model"]
+    assert "town = 北京: b" in subprocess.check_output(line, env=in_ascii, encoding="utf-8")
+
+
 def test_what_asks_for_spark(run):
     assert needs_spark({"input": "s3a://bucket/rows.csv"}) == "the path in --input"
     assert needs_spark({"options": {"header": "false"}}) is None

@@ -24,5 +24,6 @@ def is_empty(table: Any) -> bool:
 def with_nulls(table: Any, name: str) -> Any:
     if is_spark(table):
         return table.withColumn(name, F.lit(None))
-    kept = table.drop_columns(name) if name in table.column_names else table
+    fields = fields_of(table)
+    kept = table.drop_columns(fields.find(name, "The model").name) if name in fields else table
     return kept.append_column(name, pa.nulls(len(table)))

@@ -40,12 +40,7 @@ class _Evaluator:
         if kind in _FUNCTIONS:
             return self._call(_FUNCTIONS[kind], *map(value, node.iter_expressions()))
         if kind == "column":
-            names = {name.lower(): name for name in self._table.column_names}
-            name = (
-                names.get(node.name.lower())
-                or ArrowTable(self._table).find(node.name, "--where").name
-            )
-            return self._table[name]
+            return self._table[ArrowTable(self._table).find(node.name, "--where").name]
         if kind == "literal":
             number = int if node.is_int else float
             return pa.scalar(node.this if node.is_string else number(node.this))
