@@ -1,4 +1,5 @@
 import itertools
+import re
 from xml.etree import ElementTree
 
 import pytest
@@ -33,6 +34,7 @@ def test_leaves_show_their_rate_and_share_and_are_coloured_by_the_rate():
     root = ElementTree.fromstring(model.toSVG())
     texts = [text.text for text in root.iterfind("{*}text")]
     assert texts[0] == "Rate of Default = yes"
+    assert "Rate of Default = yes. 6 leaves" in model.toSVG(title="Who defaults?")
     leaves = [pair for pair in itertools.pairwise(texts) if pair[1].endswith("% of rows")]
     assert sorted(leaves) == sorted(
         (f"{rate:.1%}", f"{rows / 3000:.1%} of rows")
@@ -53,3 +55,8 @@ def test_a_set_of_categories_shows_its_heaviest_members():
     )
     rows["bad"] = rows.purpose.str.contains("zebra|kind[2-9]")
     assert "{zebra, " in CompactTreeClassifier(labelCol="bad", maxLeaves=2).fit(rows).toSVG()
+
+
+def test_a_numbered_class_stands_apart_from_its_rate():
+    rows = loans().assign(bad=lambda rows: rows.grade.map(ord) % 3)
+    assert re.search(r">2: 99\.\d%<", CompactTreeClassifier(labelCol="bad").fit(rows).toSVG())

@@ -129,7 +129,7 @@ class Content:
         outcome = self._words.rate(rate)
         if self.by_class:
             fill = mixed(colour(fitted.labels[node_id]), 0.1 + 0.5 * rate)
-            outcome = f"{self._words.prediction(node_id)} {percent(rate)}"
+            outcome = f"{self._words.prediction(node_id)}: {percent(rate)}"
         else:
             fill = scale_colour((rate - self.low) / (self.high - self.low or 1))
         return Item(conditions, fitted.weights[node_id] / self._total, fill, outcome)

@@ -29,7 +29,9 @@ def lay_out(
     _add_leaves(picture, leaves)
     picture.width = max(picture.width, _LEAST_WIDTH)
     bottom = _add_legend(picture, content, top + content.root.band + _LINE)
-    shift = _add_heading(picture, title or content.title, content.subtitle, top)
+    # Under the user's own title, the picture must still say what its figures are.
+    subtitle = f"{content.title}. {content.subtitle}" if title else content.subtitle
+    shift = _add_heading(picture, title or content.title, subtitle, top)
     picture.height = bottom + shift + _MARGIN
     return picture
 
