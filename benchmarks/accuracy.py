@@ -4,7 +4,7 @@ import time
 
 from pyspark.ml.evaluation import BinaryClassificationEvaluator
 
-from c45spark import C45Classifier, CARTClassifier, ID3Classifier
+from c45spark import C45Classifier, CARTClassifier, CompactTreeClassifier, ID3Classifier
 
 from . import peers
 from .bench import Bench, say, say_quality
@@ -23,7 +23,8 @@ def choices(bench: Bench) -> None:
         (ID3Classifier, {}),
         (CARTClassifier, {}),
         (CARTClassifier, ACCURATE),
-        (CARTClassifier, {"maxLeaves": 500, "minInstancesPerNode": 25}),
+        (CompactTreeClassifier, {}),
+        (CompactTreeClassifier, {"maxLeaves": 500}),
     ):
         started = time.perf_counter()
         model = learner(**params).fit(train)
@@ -36,15 +37,11 @@ def rare(bench: Bench) -> None:
     """AUC with 1% positives."""
     train, test = bench.tables(label="rare")
     auc = BinaryClassificationEvaluator(rawPredictionCol="probability", numBins=0).evaluate
-    ranking = {
-        "pruning": "none",
-        "collapse": False,
-        "minInstancesPerNode": 500,
-        "criterion": "gain",
-        "categoricalSplit": "binary",
-    }
-    for params in ({}, ranking):
-        model = C45Classifier(**params).fit(train)
-        say(f"C45Classifier {params}: AUC {auc(model.transform(test)):.4f}")
-    for depth in (6, 8, 10, 12, 14):
+    for name, learner in {
+        "C4.5": C45Classifier(),
+        "compact": CompactTreeClassifier(),
+        "compact, 200 leaves": CompactTreeClassifier(maxLeaves=200),
+    }.items():
+        say(f"{name}: AUC {auc(learner.fit(train).transform(test)):.4f}")
+    for depth in (8, 10, 12):
         say(f"MLlib depth {depth}: AUC {auc(peers.fit_mllib(train, depth).transform(test)):.4f}")

@@ -142,6 +142,7 @@ class C45ForestClassifier(_EnsembleLearner, ForestParams):
         "criterion": "gain",
         "collapse": False,
         "missing": "learned",
+        "categoryCost": 1.0,
         "minWeightFractionPerNode": 1 / 20_000,
     }
 
