@@ -31,6 +31,11 @@ as_bool = cast(Callable[[bool], bool], np.bool_)
 
 _OPTIONS = {"_nrt": False, "no_cfunc_wrapper": True, "error_model": "numpy"}
 
+# Earlier ones ignore the first fields of a long tuple when they pick the code for a call, and so
+# may read an array as another type. An executor's own Numba escapes pip's check.
+if numba.version_info.short < (0, 61):
+    raise ImportError(f"c45spark needs Numba 0.61 or later, not {numba.__version__}.")
+
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL, so threads run side by side."""

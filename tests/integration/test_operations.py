@@ -17,10 +17,12 @@ AIRFLOW = os.environ.get("C45SPARK_AIRFLOW_PYTHON")
 
 def test_a_retrain_killed_at_each_stage_leaves_the_current_model_whole(tmp_path):
     mixed().to_parquet(tmp_path / "rows.parquet")
-    retrain = ["retrain", "--input", "rows.parquet", "--store", "store", "--master", "local[1]"]
-    first = call("c45spark", *retrain, "--run-id", "a", "--max-depth", "1", cwd=tmp_path)
+    retrain = ["retrain", "--input", "rows.parquet", "--store", "store"]
+    on_spark = ["--master", "local[1]", "--run-id", "a", "--max-depth", "1"]
+    first = call("c45spark", *retrain, *on_spark, cwd=tmp_path)
     assert all(line.startswith("c45spark: ") for line in first.stderr.splitlines())
-    second = [*retrain, "--run-id", "b", "--max-depth", "2", "--json"]
+    # Both engines write a local store with the same code, and this one starts sooner.
+    second = [*retrain, "--engine", "local", "--run-id", "b", "--max-depth", "2", "--json"]
     # Before the nodes, the routes, the metadata, the report and the ledger entry; and after it.
     for step, depth in enumerate([1, 1, 1, 1, 1, 2], 1):
         call(

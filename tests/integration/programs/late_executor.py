@@ -13,8 +13,8 @@ settings = {
 spark = SparkSession.builder.master("local-cluster[2,1,1024]").config(map=settings).getOrCreate()
 context = spark.sparkContext._jsc.sc()
 assert context.getExecutorIds().size() == 0
-rows = spark.range(0, 1_500_000, 1, 6).selectExpr("id % 1000 as x", "id % 1000 > 99 as label")
-assert C45Classifier().fit(rows).toText().startswith("x <= 99: false (150000.0)")
+rows = spark.range(0, 1_500_000, 1, 6).selectExpr("id % 200 as x", "id % 200 > 19 as label")
+assert C45Classifier().fit(rows).toText().startswith("x <= 19: false (150000.0)")
 context.listenerBus().waitUntilEmpty()
 status = spark.sparkContext.statusTracker()
 stages = [stage for job in status.getJobIdsForGroup() for stage in status.getJobInfo(job).stageIds]
