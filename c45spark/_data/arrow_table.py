@@ -37,6 +37,7 @@ class ArrowTable(Fields):
             raise InputError(
                 f"Expected a Spark, pandas, PyArrow or Polars table, not {type(table).__name__}."
             )
+        self._given = table
         self._table = table if isinstance(table, pd.DataFrame) else pa.table(table)
         if isinstance(table, pd.DataFrame):
             pairs = [(str(name), _from_pandas(series)) for name, series in table.items()]
@@ -53,7 +54,8 @@ class ArrowTable(Fields):
 
     @cached_property
     def frame(self) -> pd.DataFrame:
-        table = self._table
+        # A table's own conversion is preferred: older PyArrow cannot take Polars' categories.
+        table = self._given if hasattr(self._given, "to_pandas") else self._table
         return table if isinstance(table, pd.DataFrame) else pd.DataFrame(table.to_pandas())
 
     def time_zone(self) -> str:
