@@ -194,6 +194,7 @@ def test_overwrite_never_touches_a_users_files(run, tmp_path, line, message):
     assert contents(tmp_path) == before
 
 
+@pytest.mark.integration
 def test_overwrite_never_replaces_a_users_table(run, spark):
     spark.range(3).write.saveAsTable("mine")
     line = "predict --model @saved --input @rows.parquet --output-table mine --overwrite"

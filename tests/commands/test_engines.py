@@ -29,6 +29,7 @@ def rows(tmp_path):
     rows.to_csv(tmp_path / "rows.csv", index=False)
 
 
+@pytest.mark.integration
 def test_both_engines_save_the_same_model(spark, run, tmp_path):
     printed = [
         run(f"train --input @rows.csv --model @{name} --engine {name} --pruning none").out
@@ -38,15 +39,8 @@ def test_both_engines_save_the_same_model(spark, run, tmp_path):
     assert load(tmp_path / "local").toJSON() == load(tmp_path / "spark").toJSON()
 
 
-@pytest.mark.parametrize(
-    "kind",
-    [
-        "csv",
-        pytest.param("parquet", marks=pytest.mark.integration),
-        pytest.param("json", marks=pytest.mark.integration),
-        pytest.param("orc", marks=pytest.mark.integration),
-    ],
-)
+@pytest.mark.integration
+@pytest.mark.parametrize("kind", ["csv", "parquet", "json", "orc"])
 def test_both_engines_write_the_same_predictions(spark, run, tmp_path, kind):
     run("train --input @rows.csv --model @model --engine local --algorithm compact")
     found = []
@@ -86,6 +80,7 @@ def test_both_engines_hold_out_the_same_rows(spark, tmp_path):
     assert holdout.rows(table, True)["id"].to_pylist() == [row.id for row in on_spark.collect()]
 
 
+@pytest.mark.integration
 def test_with_no_java_auto_is_local_and_spark_says_what_it_lacks(tmp_path):
     def command(*flags):
         line = [

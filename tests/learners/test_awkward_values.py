@@ -6,6 +6,7 @@ from support.tables import mixed, shape_of
 from c45spark import C45Classifier, C45Warning, CARTClassifier, ID3Classifier, InputError, load
 
 
+@pytest.mark.integration
 def test_a_tree_2000_levels_deep(tmp_path):
     rows = pd.DataFrame({"x": np.arange(2001.0), "label": np.arange(2001) % 2})
     ID3Classifier().fit(rows).save(tmp_path / "deep")

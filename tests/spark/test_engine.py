@@ -100,7 +100,7 @@ def stages_of(spark, work):
     return [(stage.numCompleteTasks(), stage.shuffleWriteBytes()) for stage in stages]
 
 
-@pytest.mark.parametrize("has_scratch", [False, True])
+@pytest.mark.parametrize("has_scratch", [False, pytest.param(True, marks=pytest.mark.integration)])
 def test_rows_are_shuffled_once_and_the_input_keeps_its_tasks(spark, tmp_path, has_scratch):
     noise = [f"sin(id * {factor}) as x{factor}" for factor in range(1, 9)]
     rows = spark.range(0, 60_000, 1, 5).selectExpr(*noise, "sin(id) > 0 as label")
@@ -126,6 +126,7 @@ def test_one_huge_partition_is_split_by_its_rows(spark, monkeypatch):
         assert max(tasks for tasks, _ in stages) == expected
 
 
+@pytest.mark.integration
 def test_a_wide_sparse_vector_fits_and_a_wider_one_is_refused(spark):
     def table(width):
         rows = [(SparseVector(width, {row: 1, width - 1: row % 2}), row % 2) for row in range(300)]
@@ -140,6 +141,7 @@ def test_a_wide_sparse_vector_fits_and_a_wider_one_is_refused(spark):
         C45Classifier(featuresCol="v").fit(table(10**9))
 
 
+@pytest.mark.integration
 def test_a_tree_larger_than_the_result_limit_comes_back(spark):
     rows = spark.range(200_000).selectExpr(
         "sin(id) as a", "cos(id * 7) as b", "xxhash64(id) > 0 as label"
@@ -176,6 +178,7 @@ def test_a_scratch_folder_stands_in_for_the_cache(table, fitted, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.integration
 def test_an_unrepeatable_input_is_read_once_and_never_miscounted(spark, caplog):
     rows = spark.range(500).selectExpr(
         "id % 2 as label", "double(reflect('java.lang.Math', 'random')) + id % 2 as x"

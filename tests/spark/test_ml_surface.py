@@ -91,6 +91,7 @@ def test_evaluate_agrees_with_scikit_learn(table, model, regression_model):
     assert [fit.rmse, fit.mae, fit.r2] == pytest.approx(expected)
 
 
+@pytest.mark.integration
 def test_a_pipeline_is_tuned_saved_and_loaded(table, tmp_path):
     tree = C45Classifier(labelCol="top", excludeCols=["label"])
     pipeline = Pipeline(

@@ -9,7 +9,9 @@ from c45spark import ID3Classifier, InputError
 from c45spark._algorithm.routing import Rows
 
 
-@pytest.fixture(scope="module", params=CASES)
+@pytest.fixture(
+    scope="module", params=[*CASES[:-1], pytest.param(CASES[-1], marks=pytest.mark.integration)]
+)
 def case(request):
     return sql_case(request.param)
 
