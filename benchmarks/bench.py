@@ -81,6 +81,8 @@ def say_quality(name: str, model: Transformer, test: DataFrame) -> None:
         error = f"error {scored.selectExpr('avg(int(prediction != label))').collect()[0][0]:.2%}"
     if hasattr(tree, "numRules"):
         size = f"{tree.numRules} rules"
+    elif hasattr(tree, "get_booster"):
+        size = f"{tree.get_booster().num_boosted_rounds()} rounds"
     elif hasattr(tree, "totalNumNodes"):
         size = f"{tree.totalNumNodes:,} nodes"
     else:

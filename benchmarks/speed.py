@@ -27,7 +27,7 @@ from c45spark import (
 )
 
 from .bench import Bench, say, say_quality, say_ratio
-from .peers import fit_mllib, fit_mllib_forest
+from .peers import fit_mllib, fit_mllib_forest, fit_xgboost
 from .real_tables import flights
 
 _FIRST_FITS = """
@@ -131,7 +131,7 @@ def forest(bench: Bench) -> None:
 
 
 def boosting(bench: Bench) -> None:
-    """Ten boosted trials beside one default fit."""
+    """Ten boosted trials beside one default fit, and the error of gradient boosting."""
     train, test = bench.tables()
     learners = {"boosted": BoostedC45Classifier(), "one tree": C45Classifier()}
     for learner in learners.values():
@@ -141,6 +141,9 @@ def boosting(bench: Bench) -> None:
     )
     say_ratio(fits, *fits)
     say_quality("boosted", fits["boosted"].result, test)
+    peer = {"xgboost.spark, 100 rounds": partial(fit_xgboost, train, 6, 100)}
+    for name, timed in bench.in_turns(dict(peer), warm_up=False).items():
+        say_quality(name, timed.result, test)
 
 
 def _score(model: Transformer, table: DataFrame) -> None:
