@@ -5,7 +5,7 @@ import socket
 import stat
 from contextlib import suppress
 
-from c45spark._commands.session import Job
+from c45spark._commands.job import Job
 
 
 def socket_families(_):
