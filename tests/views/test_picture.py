@@ -9,10 +9,7 @@ from support.pictures import LEARNERS, long_named_model
 from c45spark import CompactTreeClassifier
 
 
-@pytest.mark.parametrize("kind", LEARNERS)
-@pytest.mark.filterwarnings("ignore:Glyph")
-def test_no_text_overlaps_or_leaves_its_box_or_the_page(kind):
-    figure = long_named_model(kind).plot()
+def assert_nothing_overlaps(figure):
     texts = [text.get_window_extent() for text in figure.axes[0].texts]
     boxes = [
         box.get_window_extent() for box in figure.axes[0].patches if hasattr(box, "get_boxstyle")
@@ -24,6 +21,22 @@ def test_no_text_overlaps_or_leaves_its_box_or_the_page(kind):
     for text, box in itertools.product(texts, boxes):
         assert not text.overlaps(box) or box.x0 < text.x0 < text.x1 < box.x1
     assert all(figure.bbox.contains(*corner) for text in texts for corner in text.corners())
+
+
+@pytest.mark.parametrize("kind", LEARNERS)
+@pytest.mark.filterwarnings("ignore:Glyph")
+def test_no_text_overlaps_or_leaves_its_box_or_the_page(kind):
+    assert_nothing_overlaps(long_named_model(kind).plot())
+
+
+@pytest.mark.parametrize(
+    "name", ["รายได้ต่อเดือน", "मासिकआय", "월별소득", "Месячный доход", "Thu nhập"]
+)
+@pytest.mark.filterwarnings("ignore:(Glyph|Matplotlib currently does not support)")
+def test_a_name_in_any_script_stays_in_its_box_with_or_without_a_font(name):
+    names = dict.fromkeys(loans().columns, name * 2)
+    model = CompactTreeClassifier(**CONSTRAINED, maxLeaves=12, displayNames=names).fit(loans())
+    assert_nothing_overlaps(model.plot())
 
 
 def test_leaves_show_their_rate_and_share_and_are_coloured_by_the_rate():

@@ -69,13 +69,15 @@ def _ems(character: str) -> float:
         return 0.34
     if character in "ftr()[]-/":
         return 0.42
-    if character in "mwMW%@…" or not (
-        character.isascii() or unicodedata.east_asian_width(character) in "NA"
-    ):
+    if character in "mwMW%@…":
         return 1.02
-    return (
-        0.65
-        if character.isascii()
-        and (character.islower() or character.isdigit() or character in "{}_")
-        else 0.86
-    )
+    if character.isascii() and (character.islower() or character.isdigit() or character in "{}_"):
+        return 0.65
+    # Where no font has a character, matplotlib draws a box that is wider than any letter.
+    return 0.86 if _is_in_dejavu(character) else 1.2
+
+
+def _is_in_dejavu(character: str) -> bool:
+    """The scripts up to Arabic, further Latin and Greek letters, and narrow symbols."""
+    is_listed = character < "\u0700" or "\u1e00" <= character < "\u2c00"
+    return is_listed and unicodedata.east_asian_width(character) != "W"
