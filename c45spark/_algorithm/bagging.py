@@ -9,8 +9,10 @@ from .jit import Array, Record, helper, kernel
 from .settings import Settings
 from .tree import mixed
 
-_CHANCE_OF_NONE = math.exp(-1)
-_MOST_COPIES = 16
+# A Poisson variable with a mean of 1 is above k if a uniform 53-bit draw reaches the kth of these.
+_POISSON_ENDS = (2.0**53 * np.cumsum([1 / math.e / math.factorial(k) for k in range(16)])).astype(
+    np.uint64
+)
 _STRIDE = 0x9E3779B97F4A7C15
 
 
@@ -37,11 +39,9 @@ def bag_copies(keys: Array, root: Record) -> Array:
 def _draw_copies(keys: Array, path: Any, copies: Array) -> None:
     salt = mixed(~path)  # Fragments are drawn with the path itself.
     for row in range(len(keys)):
-        draw = (mixed(keys[row] ^ salt) >> np.uint64(11)) / 2.0**53
-        count, chance = 0, _CHANCE_OF_NONE
-        while draw >= chance and count < _MOST_COPIES:
-            draw, count = draw - chance, count + 1
-            chance /= count
+        draw, count = mixed(keys[row] ^ salt) >> np.uint64(11), 0
+        for end in _POISSON_ENDS:
+            count += draw >= end
         copies[row] = count
 
 

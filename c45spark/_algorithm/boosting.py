@@ -1,11 +1,12 @@
-"""AdaBoost.M1 by reweighting. A row's weight follows from the earlier trees, and is not stored."""
+"""AdaBoost.M1 by reweighting. A row's weight follows from which earlier trees missed it."""
 
 import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from .jit import Array
+from .jit import Array, kernel
 from .routing import NO_PARTS, blend
 from .settings import TIE
 from .tree import Tree
@@ -25,9 +26,20 @@ class Trial(NamedTuple):
 
 def likeliest(probabilities: Array) -> Array:
     """The earliest class wins a tie."""
-    return np.asarray(
-        (probabilities >= probabilities.max(axis=1, keepdims=True) - TIE).argmax(axis=1)
-    )
+    classes = np.empty(len(probabilities), np.int64)
+    _find_likeliest(np.ascontiguousarray(probabilities, float), classes)
+    return classes
+
+
+@kernel
+def _find_likeliest(probabilities: Array, classes: Array) -> None:
+    for row in range(len(classes)):
+        own, greatest, best = probabilities[row], -np.inf, 0
+        for label in range(len(own)):
+            greatest = max(greatest, own[label])
+        for label in range(len(own) - 1, -1, -1):
+            best = label if own[label] >= greatest - TIE else best
+        classes[row] = best
 
 
 def vote_weight(error: float, rows: int) -> float:
@@ -42,8 +54,8 @@ def reweighting(error: float, step: float) -> tuple[float, float]:
     return math.exp(-step) / total, 1 / total
 
 
-def boosted(trials: tuple[Trial, ...], values: Array, targets: Array, weights: Array) -> Array:
+def boosted(trials: tuple[Trial, ...], misses: Iterable[Array], weights: Array) -> Array:
     """Only products, whose last bits are the same on every machine."""
-    for trial in trials:
-        weights = weights * np.array(trial.factors)[trial.misses(values, targets).view(np.int8)]
+    for trial, missed in zip(trials, misses, strict=True):
+        weights = weights * np.array(trial.factors).take(missed.view(np.uint8))
     return weights

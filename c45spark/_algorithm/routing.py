@@ -7,13 +7,13 @@ import numpy as np
 
 from .bagging import bag_copies
 from .fragments import FRAGMENT, share_row
-from .jit import Array, kernel
+from .jit import Array, Record, helper, kernel
 from .settings import Settings, on_grid
 from .tree import UNKNOWN, UNLISTED, Tree, branch_of, children
 
 ARRIVAL = np.dtype([("row", "i4"), ("node", "i4"), ("weight", "f8"), ("part", "f8")])
 NO_KEYS, NO_PARTS = np.empty(0, np.uint64), np.empty(0)
-_LEAST_BATCH = 1 << 17
+_LEAST_BATCH, _RUN = 1 << 17, 512
 
 
 class Rows(NamedTuple):
@@ -60,27 +60,51 @@ def route(
     size = int(tree.used[0])
     step, least = (training.weight_step, training.min_fragment) if training else (0.0, 0.0)
     scratch = np.empty(size, ARRIVAL), np.empty(size, FRAGMENT)
+    rows, starts = Rows(values, weights, weights, keys), np.full(len(weights), root, np.int32)
+    if tree.nodes["feature"][root] >= 0:
+        _descend(tree, rows, missing, starts, np.empty(_RUN, np.uint32))
     row = 0
     while row < len(weights):
         arrivals = np.empty(max(_LEAST_BATCH, len(weights)) + size, ARRIVAL)
-        row, count = _route(
-            tree,
-            root,
-            Rows(values, weights, weights, keys),
-            missing,
-            step,
-            least,
-            row,
-            *scratch,
-            arrivals,
-        )
+        row, count = _route(tree, starts, rows, missing, step, least, row, *scratch, arrivals)
         yield arrivals[:count]
+
+
+@kernel
+def _descend(tree: Tree, rows: Rows, missing: Array, reached: Array, moving: Array) -> None:
+    """Move each row down from the test that it has reached, for as long as it stays whole.
+
+    A run of rows takes each step together, so that the processor can overlap their lookups.
+    """
+    for start in range(0, len(reached), len(moving)):
+        count = 0
+        for row in range(start, min(start + len(moving), len(reached))):
+            moving[count] = row
+            count += rows.weights[row] != 0
+        while count:
+            still = 0
+            for position in range(count):
+                own = moving[position]
+                index = np.uint32(reached[own])
+                node = tree.nodes[index]
+                branch = _branch(node, tree.routes, rows.values, own, missing)
+                index = np.uint32(node.first_child + branch) if branch >= 0 else index
+                reached[own], moving[np.uint32(still)] = index, own
+                still += (branch >= 0) & (tree.nodes[index].feature >= 0)
+            count = still
+
+
+@helper
+def _branch(node: Record, routes: Array, values: Array, row: int, missing: Array) -> int:
+    feature = np.uint32(node.feature)
+    value = float(values[feature, row])
+    return branch_of(node, routes, np.nan if len(missing) and value == missing[feature] else value)
 
 
 @kernel
 def _route(
     tree: Tree,
-    root: int,
+    starts: Array,
     rows: Rows,
     missing: Array,
     step: float,
@@ -93,14 +117,12 @@ def _route(
     """Route rows from `row` on while there is room. Returns the next row, and the arrivals."""
     count, values, weights, keys = 0, rows.values, rows.weights, rows.keys
     while row < len(weights) and count + len(pending) <= len(arrivals):
-        index, weight, part, waiting = root, weights[row], 1.0, 0
+        index, weight, part, waiting = starts[row], weights[row], 1.0, 0
         while weights[row]:
             node = tree.nodes[index]
             branch = UNLISTED
             if node.feature >= 0:
-                value = float(values[node.feature, row])
-                is_missing = len(missing) and value == missing[node.feature]
-                branch = branch_of(node, tree.routes, np.nan if is_missing else value)
+                branch = _branch(node, tree.routes, values, np.uint32(row), missing)
             if branch >= 0:
                 index = node.first_child + branch
                 continue

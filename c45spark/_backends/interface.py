@@ -43,8 +43,8 @@ class Backend(ExitStack, ABC):
     def map(self, partitions: Partitions, task: Task) -> Partitions: ...
 
     @abstractmethod
-    def keep(self, partitions: Partitions) -> Partitions:
-        """The same partitions, computed only once."""
+    def keep(self, partitions: Partitions, until: ExitStack | None = None) -> Partitions:
+        """The same partitions, computed only once, and freed with `until` or the back end."""
 
     @abstractmethod
     def select(self, partitions: Partitions, key: int) -> Partitions:

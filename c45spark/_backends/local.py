@@ -5,6 +5,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -49,10 +50,10 @@ class LocalBackend(Backend):
 
         return [partial(run, partition) for partition in partitions]
 
-    def keep(self, partitions: list[Partition]) -> list[Partition]:
+    def keep(self, partitions: list[Partition], until: ExitStack | None = None) -> list[Partition]:
         kept = list(self._run(partitions))
         for messages in kept:
-            self.callback(messages.clear)
+            (until or self).callback(messages.clear)
         return [messages.__iter__ for messages in kept]
 
     def select(self, partitions: list[Partition], key: int) -> list[Partition]:

@@ -125,7 +125,9 @@ class Profile:
         self.lowest = np.fmin(self.lowest, np.fmin.reduce(block.numbers, axis=1))
         self.highest = np.fmax(self.highest, np.fmax.reduce(block.numbers, axis=1))
         wanted = self.sample.wanted(block.hashes)
-        self.sample = self.sample.with_rows(block.hashes[wanted], block.numbers[:, wanted])
+        self.sample = self.sample.with_rows(
+            block.hashes[wanted], block.numbers.take(wanted, axis=1)
+        )
         for index, column in enumerate(block.numbers):
             if self.distinct[index] is not None:
                 self._add_distinct(index, column[~np.isnan(column)])

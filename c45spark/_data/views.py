@@ -1,5 +1,6 @@
 """A fit's view of the blocks: which rows count, and with what targets and weights."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,16 +43,18 @@ class RowView:
     def rows(self, block: Block) -> Rows:
         rows, keys = self.chosen(block)
         own = self.encode(block if rows is None else block.take(rows))
-        return own._replace(weights=self._boosted(*own[:3]), keys=keys)
+        misses = (trial.misses(own.values, own.targets) for trial in self.trials)
+        return own._replace(weights=self._boosted(misses, own.weights), keys=keys)
 
     def encode(self, block: Block) -> Rows:
         """All of the block's rows."""
         return Rows(self.encoder.values(block), *self.labels(block))
 
-    def binned_rows(self, cells: Array, labels: Block) -> BinnedRows:
-        (rows, keys), binned = self.chosen(labels), BinnedRows(cells, *self.labels(labels))
-        own = binned if rows is None else binned.take(rows)
-        return own._replace(weights=self._boosted(*own[:3]), keys=keys)
+    def binned_rows(self, cells: Array, labels: Block, misses: tuple[Array, ...]) -> BinnedRows:
+        (rows, keys), (targets, weights) = self.chosen(labels), self.labels(labels)
+        unpacked = (np.unpackbits(bits, count=len(weights)) for bits in misses)
+        binned = BinnedRows(cells, targets, self._boosted(unpacked, weights))
+        return (binned if rows is None else binned.take(rows))._replace(keys=keys)
 
     def labels(self, block: Block) -> tuple[Array, Array]:
         """The targets and the weights of all of the block's rows."""
@@ -66,10 +69,8 @@ class RowView:
             targets = block.numbers[-1].copy()
         return targets, self._on_grid(weights)
 
-    def _boosted(self, values: Array, targets: Array, weights: Array) -> Array:
-        if not self.trials:
-            return weights
-        return self._on_grid(boosted(self.trials, values, targets, weights))
+    def _boosted(self, misses: Iterable[Array], weights: Array) -> Array:
+        return self._on_grid(boosted(self.trials, misses, weights)) if self.trials else weights
 
     def _on_grid(self, weights: Array) -> Array:
         step = self.weight_step

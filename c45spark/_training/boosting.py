@@ -1,6 +1,7 @@
 """Boosting: one tree after another, on the same cached rows."""
 
 from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 from .._algorithm.boosting import Trial, likeliest, reweighting, vote_weight
 from .._algorithm.jit import Array
 from .._algorithm.routing import Rows
+from .._backends.interface import Message
 from .._errors import warn
 from .._model.fitted_ensemble import FittedEnsemble
 from .._model.fitted_tree import FittedTree
@@ -20,10 +22,33 @@ _CHANCE = 1e-9  # Reweighting can leave a tree at exactly half, but for rounding
 
 
 def fit_boosted(training: TrainingSet, config: FitConfig) -> FittedEnsemble:
-    fields, progress, growth = training.model_fields(config), training.progress, config.growth
+    fields = training.model_fields(config)
+    with ExitStack() as kept_misses:
+        members, votes = _run_trials(training, config, fields, kept_misses)
+    if not training.is_exact:
+        observe_thresholds(training, [member.tree for member in members])
+    weights = np.array(votes if any(votes) else [1.0])
+    errors = _held_out_errors(training, members, weights)
+    kept = int(np.argmin(errors)) + 1 if errors else len(members)
+    return FittedEnsemble(
+        **fields,
+        trees=members[:kept],
+        tree_weights=weights[:kept],
+        totals=training.class_totals,
+        held_out_errors=errors,
+    )
+
+
+def _run_trials(
+    training: TrainingSet, config: FitConfig, fields: dict[str, Any], kept_misses: ExitStack
+) -> tuple[list[FittedTree], list[float]]:
+    """The trees, and the weights of their votes."""
+    progress, growth = training.progress, config.growth
     members, votes, prefix = list[FittedTree](), list[float](), progress.prefix
     for number in range(growth.trials):
         progress.prefix = f"{prefix}tree {number + 1} of {growth.trials}: "
+        if members and training.finishes_on_bins:
+            _keep_misses(training, kept_misses)
         [tree] = grow(training, [shared_part(training, config.pruning)])
         record_held_out_errors(training, [tree])
         member = cut_to_size(training, config, fields, tree)
@@ -43,18 +68,25 @@ def fit_boosted(training: TrainingSet, config: FitConfig) -> FittedEnsemble:
             f"Boosting stopped at one tree, because a trial got {error:.0%} of the weight wrong, "
             "and it needs less than half. With many classes, use C45ForestClassifier."
         )
-    if not training.is_exact:
-        observe_thresholds(training, [member.tree for member in members])
-    weights = np.array(votes if any(votes) else [1.0])
-    errors = _held_out_errors(training, members, weights)
-    kept = int(np.argmin(errors)) + 1 if errors else len(members)
-    return FittedEnsemble(
-        **fields,
-        trees=members[:kept],
-        tree_weights=weights[:kept],
-        totals=training.class_totals,
-        held_out_errors=errors,
-    )
+    return members, votes
+
+
+def _keep_misses(training: TrainingSet, kept: ExitStack) -> None:
+    """Send the rows down the earlier trees once, for all of a trial's passes.
+
+    The blocks come from the dataset's own, not from the last trial's, so no lineage grows.
+    """
+    view, backend = training.view, training.backend
+
+    def add_misses(messages: Iterator[Message]) -> Iterator[Message]:
+        for key, block in messages:
+            targets = view.labels(block.labels)[0]
+            misses = (np.packbits(trial.misses(block.cells, targets)) for trial in view.trials)
+            yield Message(key, block._replace(misses=tuple(misses)))
+
+    kept.close()
+    blocks = training.data.binned(training.config.settings.round_thresholds)
+    training.binned = backend.keep(backend.map(blocks, add_misses), kept)
 
 
 def _as_trial(training: TrainingSet, member: FittedTree) -> Trial:

@@ -32,6 +32,7 @@ _LEAST_ROWS_OF_AN_ID = 10
 class BinnedBlock(NamedTuple):
     cells: Array  # (features, rows)
     labels: Block  # Without its features.
+    misses: tuple[Array, ...] = ()  # For each trial of boosting, a bit for each row.
 
 
 class Checked(Iterator[Any]):

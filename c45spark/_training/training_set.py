@@ -83,7 +83,7 @@ class TrainingSet:
         ]
         return replace(bins, features=self.learner.features, edges=edges)
 
-    @property
+    @cached_property
     def binned(self) -> Partitions:
         return self.data.binned(self.config.settings.round_thresholds)
 

@@ -4,6 +4,7 @@ import math
 import re
 import uuid
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
 from functools import cache
 from itertools import chain
 from typing import Any, NamedTuple
@@ -110,10 +111,10 @@ class SparkBackend(Backend):
     def map(self, partitions: Stage, task: Task) -> Stage:
         return partitions.then(task)
 
-    def keep(self, partitions: Stage) -> Stage:
+    def keep(self, partitions: Stage, until: ExitStack | None = None) -> Stage:
         """Cache the messages, or write them to the scratch folder."""
         if self._scratch:
-            return Stage(self._through_scratch(partitions, self._scratch))
+            return Stage(self._through_scratch(partitions, self._scratch, until or self))
         rows = partitions.rows()
         try:
             rows.persist()
@@ -122,7 +123,7 @@ class SparkBackend(Backend):
                 "This Spark refuses to cache data. Set scratchDir to a folder that the "
                 f"cluster can write. Spark said: {str(error).splitlines()[0]}"
             ) from None
-        self.callback(rows.unpersist)
+        (until or self).callback(rows.unpersist)
         return Stage(rows, width=partitions.width)
 
     def select(self, partitions: Stage, key: int) -> Stage:
@@ -196,9 +197,9 @@ class SparkBackend(Backend):
             text = f"c45spark: {phase}" if phase else self._descriptions.pop()
             self._context.setLocalProperty(_DESCRIPTION, text)
 
-    def _through_scratch(self, partitions: Stage, scratch: str) -> DataFrame:
+    def _through_scratch(self, partitions: Stage, scratch: str, until: ExitStack) -> DataFrame:
         path = f"{scratch.rstrip('/')}/c45spark-{uuid.uuid4().hex}"
-        self.callback(delete_draft, files_at(path, self._spark), path)
+        until.callback(delete_draft, files_at(path, self._spark), path)
         _run(lambda: partitions.rows(whole=True).write.options(**_SCRATCH_OPTIONS).parquet(path))
         stored = self._spark.read.schema(messages.WHOLE_SCHEMA).parquet(path)
         sized = stored.selectExpr("*", "size(data) as parts")
