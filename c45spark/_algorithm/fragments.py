@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .jit import Array, Record, helper
+from .jit import Array, Record, helper, inlined
 from .tree import children, mixed
 
 # A fragment's node, its part of the whole row, and its part of the fragment that it came from.
@@ -27,7 +27,7 @@ def set_shares(nodes: Array, node: Record) -> None:
         nodes[child].share, nodes[child].share_end = nodes[child].share / known, so_far / known
 
 
-@helper
+@inlined
 def share_row(
     nodes: Array, node: Record, among: range, part: float, key: Any, least: float, fragments: Array
 ) -> int:

@@ -50,6 +50,11 @@ def helper(function: Function) -> Function:
     return cast(Function, register_jitable(**_OPTIONS)(function))
 
 
+def inlined(function: Function) -> Function:
+    """A helper that is copied into its callers, since passing its arguments costs too much."""
+    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+
+
 @cache
 def _stand_in_source(module: str) -> Path | None:
     """A copy of the module's source in the cache folder, beside which Numba keeps its cache.

@@ -29,8 +29,7 @@ def sort_columns(values: Array, sizes: Array, codes: Array, room: int) -> Array:
         known = _to_keys(numbers, numbers.view(np.int64), row_bits, keys)
         keys[:known].sort()
         if not _to_entries(keys, known, numbers, row_bits, roots, starts, starts.copy(), column):
-            rows = keys[:known] & row_bits
-            keys[:known] = rows[np.argsort(numbers[rows], kind="stable")]
+            keys[:known] = keys[np.argsort(numbers[keys[:known] & row_bits], kind="stable")]
             _to_entries(keys, known, numbers, row_bits, roots, starts, starts.copy(), column)
     return columns
 
@@ -64,7 +63,8 @@ def _to_keys(numbers: Array, bits: Array, row_bits: int, keys: Array) -> int:
     """
     known, unknown = 0, len(keys) - 1
     for row in range(len(keys)):
-        word = bits[row] ^ (bits[row] >> 63 & _MAGNITUDE)  # Negative numbers now sort too.
+        sign = bits[row] >> 63
+        word = (bits[row] & _MAGNITUDE ^ sign) - sign  # Negative numbers now sort too.
         keys[np.uint64(known)] = keys[np.uint64(unknown)] = word & ~row_bits | row
         is_known = numbers[row] == numbers[row]
         known, unknown = known + is_known, unknown - (not is_known)
@@ -83,17 +83,20 @@ def _to_entries(
     column: Array,
 ) -> bool:
     """Write each row's entry in its root's range. False if the keys were out of order."""
-    rank, last, in_order = -1, np.nan, True
+    rank, in_order = 0, True
     for index in range(len(keys)):
         row = np.uint64(keys[index] & row_bits)
-        number, root = numbers[row], roots[row]
-        rank = rank + (number != last) if index < known else UNKNOWN_RANK
-        in_order &= not number < last
-        column[np.uint64(positions[root])] = (
-            rank << RANK_SHIFT | as_int(keys[index] & row_bits) - starts[root]
-        )
+        if index >= known:
+            rank = UNKNOWN_RANK
+        elif index and (keys[index] ^ keys[index - 1]) & ~row_bits:
+            rank += 1
+        elif index:  # Only where the keys tie is it worth fetching the numbers.
+            number, last = numbers[row], numbers[np.uint64(keys[index - 1] & row_bits)]
+            rank += number != last
+            in_order &= not number < last
+        root = roots[row]
+        column[np.uint64(positions[root])] = rank << RANK_SHIFT | as_int(row) - starts[root]
         positions[root] += 1
-        last = number
     return in_order
 
 

@@ -14,14 +14,13 @@ import numpy as np
 
 from ..fragments import share_row
 from ..jit import Array, Record, as_int, helper
-from ..routing import Rows
 from ..settings import Settings, on_grid
 from ..splitting.entries import is_constant
 from ..tree import UNKNOWN, OutOfRoom, Tree, branch_of, children
 from .columns import divide, divide_in_two
 
-# The row that a case is part of, and the branch that it takes at the node's test.
-ORIGIN = np.dtype([("row", "u4"), ("branch", "i4"), ("part", "f8")])
+# The row that a case is part of, with its key, and the branch that it takes at the node's test.
+ORIGIN = np.dtype([("row", "u4"), ("branch", "i4"), ("part", "f8"), ("key", "u8")])
 # A node that waits its turn. `next_child` is above 0 if it has given some children their cases.
 TASK = np.dtype([(name, "i8") for name in ("node", "start", "end", "next_child")])
 BATCH_SIZE = 3  # The children of a batch have at most this many times their parent's cases.
@@ -32,6 +31,7 @@ class Stack(NamedTuple):
     cases: Array  # (room)
     origins: Array  # (room)
     tasks: Array
+    tested: Array  # (cases of a node): their values of the feature that it tests.
     firsts: Array  # (cases of a node + 1): where each case's copies begin.
     copies: Array
     moves: Array  # (cases of a node, 2): the copies of a two-way test, by case.
@@ -41,10 +41,14 @@ class Stack(NamedTuple):
 
 
 @helper
-def assign_branches(tree: Tree, node: Record, values: Array, cases: Array, origins: Array) -> None:
+def assign_branches(
+    tree: Tree, node: Record, values: Array, cases: Array, origins: Array, tested: Array
+) -> None:
     """Note each case's branch, and add it to that child's `rows` and its weight to `share`."""
+    for index in range(len(cases)):  # With no branch in the loop, its cache misses overlap.
+        tested[index] = values[origins[index].row]
     for index in range(len(cases)):
-        branch = branch_of(node, tree.routes, values[origins[index].row])
+        branch = branch_of(node, tree.routes, tested[index])
         origins[index].branch = branch
         if branch != UNKNOWN:
             child = tree.nodes[node.first_child + branch]
@@ -54,7 +58,7 @@ def assign_branches(tree: Tree, node: Record, values: Array, cases: Array, origi
 
 @helper
 def count_fragments(
-    nodes: Array, node: Record, origins: Array, rows: Rows, fragments: Array, least: float
+    nodes: Array, node: Record, origins: Array, fragments: Array, least: float
 ) -> None:
     """Add the fragments of the unknown cases to the children's `rows`."""
     unknown = 0
@@ -62,9 +66,8 @@ def count_fragments(
         origin = origins[index]
         unknown += origin.branch == UNKNOWN
         if origin.branch == UNKNOWN and least:
-            key = rows.keys[origin.row]
             for number in range(
-                share_row(nodes, node, children(node), origin.part, key, least, fragments)
+                share_row(nodes, node, children(node), origin.part, origin.key, least, fragments)
             ):
                 nodes[fragments[number].node].rows += 1
     for child in children(node):
@@ -72,7 +75,7 @@ def count_fragments(
 
 
 @helper
-def push_children(nodes: Array, waiting: int, stack: Stack, rows: Rows, settings: Settings) -> int:
+def push_children(nodes: Array, waiting: int, stack: Stack, settings: Settings) -> int:
     """Divide the task at `waiting` among a batch of children. Returns the number of tasks."""
     task = stack.tasks[waiting]
     node, start, end = nodes[task.node], task.start, task.end
@@ -91,7 +94,7 @@ def push_children(nodes: Array, waiting: int, stack: Stack, rows: Rows, settings
             waiting, top = waiting + 1, top + nodes[child].rows
     if top >= len(stack.cases):
         raise OutOfRoom
-    _copy_cases(nodes, node, batch, start, end, stack, rows, settings)
+    _copy_cases(nodes, node, batch, start, end, stack, settings)
     if node.depth + 1 < settings.max_depth:  # Children at the depth limit are only counted.
         _copy_entries(nodes, batch, heir, start, end, stack)
     return waiting
@@ -130,7 +133,6 @@ def _copy_cases(
     start: int,
     end: int,
     stack: Stack,
-    rows: Rows,
     settings: Settings,
 ) -> None:
     """Write the children's cases, and list each case's copies."""
@@ -140,13 +142,9 @@ def _copy_cases(
     for index in range(start, end):
         stack.firsts[index - start] = copied
         weight, label = stack.cases[index].weight, stack.cases[index].label
-        row, branch, part = (
-            stack.origins[index].row,
-            stack.origins[index].branch,
-            stack.origins[index].part,
-        )
+        source = stack.origins[index]
+        row, branch, part, key = source.row, source.branch, source.part, source.key
         if branch == UNKNOWN:
-            key = rows.keys[row] if least else np.uint64(0)
             shared = share_row(nodes, node, batch, part, key, least, fragments)
         else:
             shared = as_int(batch.start <= node.first_child + branch < batch.stop)
@@ -165,7 +163,7 @@ def _copy_cases(
                 else weight
             )
             case.weight, case.amount, case.label = own, own, label
-            origin.row, origin.part = row, fragment.part
+            origin.row, origin.part, origin.key = row, fragment.part, key
             counts[child] += 1
         copied += shared
     stack.firsts[end - start] = copied

@@ -61,6 +61,7 @@ def _new_stack(rows: Rows, sizes: Array, codes: Array, room: int, branches: int)
     cases["weight"][:count] = cases["amount"][:count] = rows.weights
     origins["row"][:count] = np.arange(count)
     origins["part"][:count] = rows.parts if len(rows.parts) else 1
+    origins["key"][:count] = rows.keys if len(rows.keys) else 0
     tasks = np.zeros(len(sizes) + room, TASK)
     roots = tasks[: len(sizes)]
     roots["node"], roots["end"] = np.arange(len(sizes)), np.cumsum(sizes)
@@ -70,6 +71,7 @@ def _new_stack(rows: Rows, sizes: Array, codes: Array, room: int, branches: int)
         cases,
         origins,
         tasks,
+        tested=np.empty(largest),
         firsts=np.empty(largest + 1, np.uint32),
         copies=np.empty(BATCH_SIZE * largest, COPY),
         moves=np.empty((largest, 2), np.int32),
@@ -88,7 +90,7 @@ def _grow(
         waiting -= 1
         task = stack.tasks[waiting]
         if task.next_child or _split(tree, task, rows, features, stack, work, settings):
-            waiting = push_children(tree.nodes, waiting, stack, rows, settings)
+            waiting = push_children(tree.nodes, waiting, stack, settings)
 
 
 @helper
@@ -130,9 +132,9 @@ def _split(
         low, high = origins[case_of(entries[winner.cut])], origins[case_of(entries[winner.cut + 1])]
         set_threshold(node, values[low.row], values[high.row], settings)
         add_threshold(tree, node, winner, rank_of(entries[-1]) == UNKNOWN_RANK, settings)
-    assign_branches(tree, node, values, cases, origins)
+    assign_branches(tree, node, values, cases, origins, stack.tested)
     finish_test(tree.nodes, node, settings)
-    count_fragments(tree.nodes, node, origins, rows, stack.fragments, settings.min_fragment)
+    count_fragments(tree.nodes, node, origins, stack.fragments, settings.min_fragment)
     return True
 
 

@@ -42,15 +42,16 @@ def prune_with_raising(
         whole, branches = cases[:count], features["categories"].max() + 4
         whole["weight"], whole["label"] = rows.weights, rows.targets
         whole["part"] = rows.parts if len(rows.parts) else 1
+        whole["key"] = rows.keys if len(rows.keys) else 0
         whole["row"] = order[:count] = np.arange(count)
         scratch = (
             np.empty(count, np.uint32),
+            np.empty(count),
             np.zeros(branches, np.int64),
             np.empty(branches, FRAGMENT),
         )
         walk = Walk(
             rows.values,
-            rows.keys,
             cases,
             order,
             *scratch,

@@ -23,17 +23,25 @@ VISIT = np.dtype(
     + [("share", "f8")]
 )
 WALK_CASE = np.dtype(
-    [("weight", "f8"), ("part", "f8"), ("row", "u4"), ("label", "i4"), ("branch", "i4")], align=True
+    [
+        ("weight", "f8"),
+        ("part", "f8"),
+        ("key", "u8"),
+        ("row", "u4"),
+        ("label", "i4"),
+        ("branch", "i4"),
+    ],
+    align=True,
 )
 FRESH = -2  # A visit's branch before its rows are grouped.
 
 
 class Walk(NamedTuple):
     values: Array  # (features, rows)
-    keys: Array
     cases: Array
     order: Array
     spare: Array
+    tested: Array  # The values that a test reads, of a visit's rows.
     positions: Array  # One for each category, and three more.
     fragments: Array
     weight_step: float
@@ -127,7 +135,7 @@ def _copy_to_children(nodes: Array, node: Record, visit: Record, rows: Array, wa
 
 @helper
 def _add_fragments(nodes: Array, node: Record, visit: Record, case: Record, walk: Walk) -> None:
-    key, least = walk.keys[case.row], walk.min_fragment
+    key, least = case.key, walk.min_fragment
     count = share_row(nodes, node, children(node), case.part, key, least, walk.fragments)
     if visit.cases_below + count > len(walk.cases):
         raise OutOfRoom
@@ -135,7 +143,7 @@ def _add_fragments(nodes: Array, node: Record, visit: Record, case: Record, walk
         fragment, copy = walk.fragments[number], walk.cases[visit.cases_below + number]
         copy.weight = on_grid(case.weight * fragment.factor, walk.weight_step)
         copy.part, copy.row, copy.label = fragment.part, case.row, case.label
-        copy.branch = fragment.node - node.first_child
+        copy.key, copy.branch = key, fragment.node - node.first_child
         nodes[fragment.node].rows += 1
     visit.cases_below += count
 
@@ -143,8 +151,10 @@ def _add_fragments(nodes: Array, node: Record, visit: Record, case: Record, walk
 @helper
 def _find_branches(node: Record, routes: Array, rows: Array, walk: Walk) -> bool:
     column, all_listed = walk.values[node.feature], True
+    for position in range(len(rows)):  # With no branch in the loop, its cache misses overlap.
+        walk.tested[position] = column[walk.cases[rows[position]].row]
     for position in range(len(rows)):
-        branch = branch_of(node, routes, column[walk.cases[rows[position]].row])
+        branch = branch_of(node, routes, walk.tested[position])
         walk.cases[rows[position]].branch = branch
         all_listed &= branch != UNLISTED
     return all_listed

@@ -2,7 +2,9 @@
 
 import math
 
-from ..jit import Array, Record, helper
+import numpy as np
+
+from ..jit import Array, Record, helper, inlined
 from ..settings import GINI, TIE, Settings, least_branch_weight, reaches, uses_entropy
 from .entries import KNOWN_SUMS, LOW_SUMS, Workspace, case_of, clear, rank_of
 from .impurity import joint_impurity, merit, split_info, weighted_impurity, xlogx
@@ -13,20 +15,27 @@ _CHI_SQUARED_PER_BIT = 2 * math.log(2)
 @helper
 def tabulate(entries: Array, cases: Array, groups: Array, group_sums: Array) -> int:
     """Make one group for each category at the node, and return how many."""
-    last, category = -1, -1
-    for index in range(len(entries)):
-        if rank_of(entries[index]) != category:
-            category = rank_of(entries[index])
-            last += 1
-            groups[last].category, groups[last].branch, groups[last].weight = category, last, 0.0
-            clear(group_sums[last])
-        case = cases[case_of(entries[index])]
-        groups[last].weight += case.weight
-        group_sums[last, case.label] += case.amount
-    return last + 1
+    count, index = 0, 0
+    while index < len(entries):
+        category, sums = rank_of(entries[np.uint64(index)]), group_sums[count]
+        weight, second_class = 0.0, 0.0
+        clear(sums)
+        while index < len(entries) and rank_of(entries[np.uint64(index)]) == category:
+            case = cases[case_of(entries[np.uint64(index)])]
+            weight += case.weight
+            if len(sums) == 2:  # Sums in registers do not wait for memory.
+                second_class += case.weight * case.label
+            else:
+                sums[np.uint32(case.label)] += case.amount
+            index += 1
+        if len(sums) == 2:
+            sums[0], sums[1] = weight - second_class, second_class
+        groups[count].category, groups[count].branch, groups[count].weight = category, count, weight
+        count += 1
+    return count
 
 
-@helper
+@inlined
 def score_groups(count: int, work: Workspace, settings: Settings, candidate: Record) -> None:
     """Score the test with one branch for each of the first `count` groups."""
     weight, known, entropy = work.totals[0].weight, work.totals[0].known, uses_entropy(settings)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..jit import Array, Record, helper
+from ..jit import Array, Record, helper, inlined
 from ..settings import TIE, WEIGHT_SLACK, Settings, least_branch_weight, reaches, uses_entropy
 from .entries import (
     KNOWN_SUMS,
@@ -21,7 +21,7 @@ _MOST_CASES_NEEDED = 25.0
 _FIRST_UNKNOWN = UNKNOWN_RANK << RANK_SHIFT
 
 
-@helper
+@inlined
 def score_thresholds(
     entries: Array,
     cases: Array,
@@ -104,7 +104,7 @@ def _best_cut(
     """The best cut, the weight below it, the impurity after it, and how many were tried.
 
     Entropy is kept up to date class by class, so a step costs the same for any number
-    of classes.
+    of classes. A run of one class within one value needs only one update.
     """
     known, margin, logs = work.totals[0].known, TIE * work.totals[0].weight, work.logs
     sums, low_sums, terms = work.sums[KNOWN_SUMS], work.sums[LOW_SUMS], work.sums[SPARE_SUMS]
@@ -120,11 +120,12 @@ def _best_cut(
         low += case.weight
         moved = low_sums[slot] + case.amount
         low_sums[slot] = moved
-        if entropy:
+        is_tied = rank_of(entries[index]) == rank_of(entries[index + 1])
+        if entropy and not (is_tied and cases[case_of(entries[index + 1])].label == case.label):
             term = xlogx(moved, logs) + xlogx(sums[slot] - moved, logs)
             class_terms += term - terms[slot]
             terms[slot] = term
-        if rank_of(entries[index]) == rank_of(entries[index + 1]):
+        if is_tied:
             continue
         high = known - low
         if not reaches(min(low, high), least):

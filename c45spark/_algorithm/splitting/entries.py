@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import Array, helper
+from ..jit import Array, helper, inlined
 from ..settings import BINARY, SUBSET, Settings
 
 RANK_SHIFT = 32
@@ -116,3 +116,14 @@ def count_known(entries: Array) -> int:
         else:
             low = middle + 1
     return low
+
+
+@inlined
+def sum_two_classes(entries: Array, cases: Array) -> tuple[float, float]:
+    """The entries' weight, and the second class's. Sums in registers do not wait for memory."""
+    weight, second_class = 0.0, 0.0
+    for index in range(len(entries)):
+        case = cases[case_of(entries[index])]
+        weight += case.weight
+        second_class += case.weight * case.label
+    return weight, second_class

@@ -17,6 +17,7 @@ from .entries import (
     case_of,
     count_known,
     is_constant,
+    sum_two_classes,
 )
 from .grouping import SET_ASIDE, score_grouping
 from .impurity import merit
@@ -87,18 +88,17 @@ def _leave_out(unknown: Array, cases: Array, totals: Record, sums: Array) -> Non
     """Set the known weight and sums: the node's, less those of the unknown entries."""
     for label in range(sums.shape[1]):
         sums[KNOWN_SUMS, label] = sums[NODE_SUMS, label]
-    known, second_class = totals.weight, 0.0
+    totals.known = totals.weight
+    if sums.shape[1] == 2:
+        weight, second_class = sum_two_classes(unknown, cases)
+        totals.known -= weight
+        sums[KNOWN_SUMS, 1] -= second_class
+        sums[KNOWN_SUMS, 0] = totals.known - sums[KNOWN_SUMS, 1]
+        return
     for index in range(len(unknown)):
         case = cases[case_of(unknown[index])]
-        known -= case.weight
-        if sums.shape[1] == 2:  # Sums in registers do not wait for one another.
-            second_class += case.weight * case.label
-        else:
-            sums[KNOWN_SUMS, case.label] -= case.amount
-    if sums.shape[1] == 2:
-        sums[KNOWN_SUMS, 1] -= second_class
-        sums[KNOWN_SUMS, 0] = known - sums[KNOWN_SUMS, 1]
-    totals.known = known
+        totals.known -= case.weight
+        sums[KNOWN_SUMS, case.label] -= case.amount
 
 
 @helper

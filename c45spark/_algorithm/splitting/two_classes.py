@@ -7,15 +7,16 @@ import math
 
 import numpy as np
 
-from ..jit import Array, helper
+from ..jit import Array, helper, inlined
 from ..settings import TIE, WEIGHT_SLACK, reaches
-from .entries import KNOWN_SUMS, Workspace, case_of, rank_of
+from .entries import KNOWN_SUMS, Workspace, case_of, rank_of, sum_two_classes
 from .impurity import xlogx
 
 _NATS_PER_BIT = math.log(2)
+_RUN = 16
 
 
-@helper
+@inlined
 def cut_whole_rows(
     entries: Array, cases: Array, work: Workspace, least: float
 ) -> tuple[int, float, float, int]:
@@ -41,13 +42,14 @@ def _whole_impurity(rows: int, positives: int, logs: Array) -> float:
     return float(logs[np.uint64(rows)] - terms)
 
 
-@helper
+@inlined
 def cut_weighted_rows(
     entries: Array, cases: Array, work: Workspace, least: float, before: float, must_pay: bool
 ) -> tuple[int, float, float, int]:
     """Logarithms of fractions are slow, so they are taken only where a cut might be the best.
 
-    With `must_pay`, a cut that cannot earn the threshold cost is of no interest.
+    With `must_pay`, a cut that cannot earn the threshold cost is of no interest. Whole runs of
+    entries are ruled out from their sums.
     """
     known, margin, logs = work.totals[0].known, TIE * work.totals[0].weight, work.logs
     positives = work.sums[KNOWN_SUMS, 1]
@@ -58,23 +60,32 @@ def cut_weighted_rows(
     if tries == 0:
         return 0, 0.0, np.inf, 0
     rate, to_beat = positives / known, np.log(float(tries)) if must_pay else -1.0
+    variance = rate * (1 - rate)
     low, low_positives, best, best_cut, best_low = 0.0, 0.0, np.inf, 0, 0.0
-    for index in range(end):
-        entry = entries[np.uint64(index)]
-        case = cases[case_of(entry)]
-        low += case.weight
-        low_positives += case.weight * case.label
-        high = known - low
-        if _gains_less(to_beat, abs(low_positives - low * rate), low, high, rate * (1 - rate)):
+    for start in range(0, end, _RUN):
+        stop = min(start + _RUN, end)
+        weight, more = sum_two_classes(entries[start:stop], cases)
+        # No cut in the run has a greater excess than if either class came first.
+        excess = low_positives - low * rate
+        extreme = max(excess + more * (1 - rate), (weight - more) * rate - excess)
+        if _gains_less(to_beat, extreme, low, known - low - weight, variance):
+            low, low_positives = low + weight, low_positives + more
             continue
-        if index < first or rank_of(entry) == rank_of(entries[np.uint64(index + 1)]):
-            continue
-        after = _two_class_impurity(low, low_positives, logs) + _two_class_impurity(
-            high, positives - low_positives, logs
-        )
-        if after < best - margin:
-            best, best_cut, best_low = after, index, low
-            to_beat = max(to_beat, (before - after) * _NATS_PER_BIT)
+        for index in range(start, stop):
+            entry = entries[np.uint64(index)]
+            case = cases[case_of(entry)]
+            low += case.weight
+            low_positives += case.weight * case.label
+            high = known - low
+            if _gains_less(to_beat, abs(low_positives - low * rate), low, high, variance):
+                continue
+            if index < first or rank_of(entry) == rank_of(entries[np.uint64(index + 1)]):
+                continue
+            after = _two_class_impurity(low, low_positives, logs)
+            after += _two_class_impurity(high, positives - low_positives, logs)
+            if after < best - margin:
+                best, best_cut, best_low = after, index, low
+                to_beat = max(to_beat, (before - after) * _NATS_PER_BIT)
     return best_cut, best_low, best, tries if best < np.inf else 0
 
 
