@@ -1,13 +1,25 @@
 """The `c45spark` command. The scripts under jobs/ call the same `main`."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 
 __all__ = ["main"]
 
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
+
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status: 2 for a wrong call or bad input."""
+    if arguments is None:
+        _collect_garbage_seldom()
     from ._commands.dispatch import run
 
     return run(sys.argv[1:] if arguments is None else list(arguments))
+
+
+def _collect_garbage_seldom() -> None:
+    """Walking the libraries' objects, as they load and at exit, would take a second."""
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
