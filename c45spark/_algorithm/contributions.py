@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .assembly import parents
-from .jit import Array, helper, kernel
+from .jit import Array, inlined, kernel
 from .tree import UNKNOWN, UNLISTED, Tree, branch_of, children
 
 # Of the edge into a node. `earlier` is the nearest edge above that tests the same feature, or
@@ -114,7 +114,7 @@ def _explain(
                 _note_witness(tree.nodes, index, own, work, found.witnesses[row])
 
 
-@helper
+@inlined
 def _multiply_down(nodes: Array, index: int, work: _Work) -> None:
     branch = work.edges[index].branch
     for child in children(nodes[index]):
@@ -136,7 +136,7 @@ def _multiply_down(nodes: Array, index: int, work: _Work) -> None:
             )
 
 
-@helper
+@inlined
 def _sum_up(nodes: Array, index: int, value: float, work: _Work) -> float:
     """What the node's test adds to its feature, beyond the earlier tests of that feature."""
     before = work.edges[nodes[index].first_child].earlier
@@ -166,7 +166,7 @@ def _sum_up(nodes: Array, index: int, value: float, work: _Work) -> float:
     return total
 
 
-@helper
+@inlined
 def _note_witness(nodes: Array, index: int, own: int, work: _Work, witnesses: Array) -> None:
     """Prefer the deepest test that most of the row reaches, and otherwise the heaviest."""
     if work.edges[index].branch >= 0:

@@ -1,7 +1,7 @@
 """Sending rows down a tree. A row whose value is unknown takes every branch, in part."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -95,7 +95,7 @@ def _descend(tree: Tree, rows: Rows, missing: Array, reached: Array, moving: Arr
 
 
 @helper
-def _branch(node: Record, routes: Array, values: Array, row: int, missing: Array) -> int:
+def _branch(node: Record, routes: Array, values: Array, row: Any, missing: Array) -> int:
     feature = np.uint32(node.feature)
     value = float(values[feature, row])
     return branch_of(node, routes, np.nan if len(missing) and value == missing[feature] else value)

@@ -53,6 +53,18 @@ def test_boosting_is_adaboost_over_weighted_fits(rate):
         weights *= 400 / weights.sum()
 
 
+@pytest.mark.parametrize("held_out", [{}, {"validationFraction": 0.2}])
+def test_boosting_on_bins_weighs_rows_as_one_task_does(held_out):
+    steps = np.arange(1001)  # The bits of the misses do not fill their last byte.
+    rows = pd.DataFrame({"a": steps % 7, "b": steps % 11, "c": steps % 13})
+    rows["label"] = rows.a + rows.b - rows.c + np.sin(steps) > 2
+    learner = BoostedC45Classifier(trials=4, maxDepth=2, subtreeRaising=False, **held_out)
+    expected = learner.fit(rows)
+    assert len(expected.trees) > 2
+    on_bins = learner.setParams(localRows=100, numPartitions=3).fit(rows)
+    assert on_bins.treeWeights == pytest.approx(expected.treeWeights)
+
+
 def test_boosting_stops_at_no_error_and_at_half():
     perfect = BoostedC45Classifier().fit(
         pd.DataFrame({"x": range(20), "label": [0] * 10 + [1] * 10})

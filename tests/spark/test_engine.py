@@ -72,6 +72,24 @@ def test_both_engines_grow_the_same_ensemble(table, learner):
     assert [row.why for row in scored.collect()] == expected.why.tolist()
 
 
+def test_boosting_keeps_the_misses_of_one_trial_at_a_time(spark, table, caplog):
+    def cached():
+        return spark.sparkContext._jsc.getPersistentRDDs().size()
+
+    def note(record):
+        if "weighing the rows" in record.getMessage():
+            counts.append(cached())
+        return True
+
+    before, counts = cached(), []
+    caplog.handler.addFilter(note)
+    with caplog.at_level(logging.DEBUG, "c45spark"):
+        BoostedC45Classifier(trials=3, localRows=300, maxDepth=1).fit(table)
+    caplog.handler.removeFilter(note)
+    assert [count - counts[0] for count in counts] == [0, 1, 1]
+    assert cached() == before
+
+
 def test_both_engines_rank_tune_and_make_rules_alike(table):
     with Dataset(table) as on_spark, Dataset(mixed()) as in_process:
         pd.testing.assert_frame_equal(rankFeatures(on_spark), rankFeatures(in_process))

@@ -6,7 +6,7 @@ entries number its cases from 0. Of a constant column, only the first and last e
 
 import numpy as np
 
-from ..jit import Array, as_int, helper, kernel
+from ..jit import Array, helper, kernel
 from ..splitting.entries import RANK_SHIFT, UNKNOWN_RANK, case_of
 
 # A case's copy in a child: the child's number within a batch, and the copy's number there.
@@ -95,7 +95,9 @@ def _to_entries(
             rank += number != last
             in_order &= not number < last
         root = roots[row]
-        column[np.uint64(positions[root])] = rank << RANK_SHIFT | as_int(row) - starts[root]
+        column[np.uint64(positions[root])] = (
+            rank << RANK_SHIFT | (keys[index] & row_bits) - starts[root]
+        )
         positions[root] += 1
     return in_order
 

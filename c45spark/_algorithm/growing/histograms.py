@@ -47,7 +47,13 @@ class Counter:
         self._slots = np.full(tree.used[0], -1, np.int32)
         self._slots[nodes] = np.arange(len(nodes))
         self._centres = tree.stats[nodes, MEAN]
-        self.histograms = np.zeros((len(nodes), bins.offsets[-1], FIRST_SUM + tree.stats.shape[1]))
+        self._sums = np.zeros((len(nodes), bins.offsets[-1], FIRST_SUM + tree.stats.shape[1]))
+
+    @property
+    def histograms(self) -> Array:
+        if self._settings.criterion != SQUARED_ERROR:
+            self._sums[..., WEIGHT] = self._sums[..., FIRST_SUM:].sum(axis=-1)
+        return self._sums
 
     def arrivals(self, rows: BinnedRows) -> Iterator[Array]:
         """The rows that reach the nodes, with each node's position in place of its index."""
@@ -70,7 +76,7 @@ class Counter:
             targets = rows.targets[arrivals["row"]]
             if regression:
                 targets = targets - self._centres[arrivals["node"]]
-            _add(self.histograms, self._bins.offsets, rows.cells, arrivals, targets, regression)
+            _add(self._sums, self._bins.offsets, rows.cells, arrivals, targets, regression)
 
 
 @kernel
@@ -91,8 +97,8 @@ def _add(
                 arrival, target = run[index], own_targets[index]
                 cell = histograms[np.uint32(arrival.node), offset + column[np.uint32(arrival.row)]]
                 cell[ROWS] += 1
-                cell[WEIGHT] += arrival.weight
                 if regression:
+                    cell[WEIGHT] += arrival.weight
                     cell[FIRST_SUM] += arrival.weight * target
                     cell[FIRST_SUM + 1] += arrival.weight * target * target
                 else:
