@@ -2,18 +2,48 @@
 
 import re
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+_CREDENTIALS = re.compile(
+    r"""(?<=://)[^/@\s]*:[^@\s]+(?=@)  # A user and a password.
+    | (?:(?<=\?)|(?<=%3F))[\w.%-]+=[^\s'"]*[^\s'".,:;)]  # A query, also as Hadoop escapes it.
+    | (?:(?<=password=)|(?<=token=)|(?<=signature=)|(?<=sig=))[^&;\s'"]+""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_IS_SILENCED = ContextVar("c45spark_is_silenced", default=False)
 
 
 class InputError(ValueError):
     """The data, a param or a saved model cannot be used. The message gives the remedy."""
 
+    def __init__(self, message: str = "") -> None:
+        super().__init__(masked(message))
+
 
 class C45Warning(UserWarning):
-    """The work went on, but the result may not be what was meant."""
+    """Advice about a result that is right."""
+
+
+def masked(text: str) -> str:
+    """The text without the credentials of any address in it."""
+    return _CREDENTIALS.sub("***", text)
 
 
 def warn(message: str) -> None:
-    warnings.warn(message, C45Warning, stacklevel=2)
+    if not _IS_SILENCED.get():
+        warnings.warn(masked(message), C45Warning, stacklevel=2)
+
+
+@contextmanager
+def without_warnings() -> Iterator[None]:
+    """Silence `warn` in this thread. Python's own filters are shared by all threads."""
+    token = _IS_SILENCED.set(True)
+    try:
+        yield
+    finally:
+        _IS_SILENCED.reset(token)
 
 
 def one_line(error: Exception) -> str:

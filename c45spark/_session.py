@@ -12,9 +12,18 @@ _CONNECT_MESSAGE_BYTES = 120 << 20  # Spark's limit is 128 MB, and the plan take
 
 
 def active_session() -> "SparkSession | None":
-    """The running session, without importing pyspark for the sake of asking."""
-    sql = sys.modules.get("pyspark.sql")
-    return sql.SparkSession.getActiveSession() if sql else None
+    """This thread's session, or else the process's. It does not import pyspark to ask."""
+    if "pyspark.sql" not in sys.modules:
+        return None
+    from pyspark.errors import PySparkException
+    from pyspark.sql import SparkSession
+
+    try:
+        spark = SparkSession.active()
+    except PySparkException:
+        return None
+    is_stopped = not is_connect(spark) and spark.sparkContext._jsc is None
+    return None if is_stopped else spark
 
 
 def is_connect(spark: "SparkSession") -> bool:

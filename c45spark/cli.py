@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 from collections.abc import Sequence
 
@@ -14,9 +15,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status: 2 for a wrong call or bad input."""
     if arguments is None:
         _collect_garbage_seldom()
-    from ._commands.dispatch import run
+    from ._commands.dispatch import INTERRUPTED, run
 
-    return run(sys.argv[1:] if arguments is None else list(arguments))
+    status = run(sys.argv[1:] if arguments is None else list(arguments))
+    if status == INTERRUPTED and arguments is None:
+        sys.stdout.flush()
+        os._exit(status)  # The command has cleaned up, but a thread may still be in a kernel.
+    return status
 
 
 def _collect_garbage_seldom() -> None:

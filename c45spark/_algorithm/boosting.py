@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .jit import Array, kernel
-from .routing import NO_PARTS, blend
+from .routing import NO_PARTS, blend, row_runs
 from .settings import TIE
 from .tree import Tree
 
@@ -19,9 +19,12 @@ class Trial(NamedTuple):
     factors: tuple[float, float] = (1.0, 1.0)  # For the weights of right rows, and of wrong ones.
 
     def misses(self, values: Array, targets: Array) -> Array:
-        return np.asarray(
-            likeliest(blend(self.tree, values, self.estimates, missing=self.missing)[0]) != targets
-        )
+        missed = np.empty(len(targets), bool)
+        for run in row_runs(len(targets), self.estimates.shape[1]):
+            own = np.ascontiguousarray(values[:, run])
+            votes = blend(self.tree, own, self.estimates, missing=self.missing)[0]
+            missed[run] = likeliest(votes) != targets[run]
+        return missed
 
 
 def likeliest(probabilities: Array) -> Array:

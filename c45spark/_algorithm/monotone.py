@@ -10,7 +10,7 @@ import numpy as np
 
 from .assembly import parents
 from .estimates import levels_below_root
-from .jit import Array
+from .jit import Array, kernel
 from .tree import UNSEEN, Tree
 
 MOST_LEAVES_PAIRED = 256
@@ -68,36 +68,50 @@ def _reaching(tree: Tree, feature: int) -> Array:
         routes = (tree.routes[test["first_route"] :][: test["route_count"]] for test in tests)
         known = np.unique(np.concatenate([own["category"] for own in routes]))
     reaching = np.ones((len(nodes), len(known) + 2), np.float32)
-    for index, node in enumerate(nodes):
+    for index in np.flatnonzero(nodes["feature"] == feature):
+        node = nodes[index]
+        branches = np.append(known > node["threshold"], [UNSEEN, node["missing"]])
+        if node["route_count"]:
+            own = tree.routes[node["first_route"] :][: node["route_count"]]
+            branches[:-1] = node["rest"]
+            branches[np.searchsorted(known, own["category"])] = own["branch"]
         below = slice(node["first_child"], node["first_child"] + node["child_count"])
-        reaching[below] = reaching[index]
-        if node["feature"] == feature:
-            branches = np.append(1 * (known > node["threshold"]), [UNSEEN, node["missing"]])
-            if node["route_count"]:
-                own = tree.routes[node["first_route"] :][: node["route_count"]]
-                branches[:-1] = node["rest"]
-                branches[np.searchsorted(known, own["category"])] = own["branch"]
-            reaching[below] *= branches == np.arange(node["child_count"])[:, None]
+        reaching[below] = branches == np.arange(node["child_count"])[:, None]
+    above = parents(tree)
+    for level in levels_below_root(tree):
+        reaching[level] *= reaching[above[level]]
     return reaching
 
 
 def _isotonic(values: Array, weights: Array, pairs: Array) -> Array:
     """Weighted least squares under the pairs' order, by Hildreth's method."""
-    fitted, masses, scale = values.tolist(), weights.tolist(), np.ptp(values)
-    pushes = dict.fromkeys(map(tuple, pairs.T.tolist()), 0.0)
-    for _ in range(_MOST_SWEEPS):
-        before = np.array(fitted)
-        for (lower, upper), push in pushes.items():
-            needed = (fitted[lower] - fitted[upper]) / (1 / masses[lower] + 1 / masses[upper])
-            change = max(needed, -push)
-            pushes[lower, upper] = push + change
-            fitted[lower] -= change / masses[lower]
-            fitted[upper] += change / masses[upper]
-        if np.abs(fitted - before).max() <= _CONVERGED * scale:
-            break
+    fitted, pushes = values.astype(float), np.zeros(pairs.shape[1])
+    enough = _CONVERGED * np.ptp(values)
+    _push_apart(fitted, weights.copy(), np.ascontiguousarray(pairs), pushes, fitted.copy(), enough)
     # The method only nears its answer. Raising and lowering each give an exact order.
     near = np.clip(fitted, values.min(), values.max())
     return np.asarray((_raised(near, pairs) - _raised(-near, pairs[::-1])) / 2)
+
+
+@kernel
+def _push_apart(
+    fitted: Array, masses: Array, pairs: Array, pushes: Array, before: Array, enough: float
+) -> None:
+    """Sweep over the pairs until no value moves by more than `enough`."""
+    for _ in range(_MOST_SWEEPS):
+        for pair in range(len(pushes)):
+            lower, upper = pairs[0, pair], pairs[1, pair]
+            needed = (fitted[lower] - fitted[upper]) / (1 / masses[lower] + 1 / masses[upper])
+            change = max(needed, -pushes[pair])
+            pushes[pair] += change
+            fitted[lower] -= change / masses[lower]
+            fitted[upper] += change / masses[upper]
+        moved = 0.0
+        for leaf in range(len(fitted)):
+            moved = max(moved, abs(fitted[leaf] - before[leaf]))
+            before[leaf] = fitted[leaf]
+        if moved <= enough:
+            return
 
 
 def _raised(values: Array, pairs: Array) -> Array:

@@ -14,6 +14,7 @@ from .tree import UNKNOWN, UNLISTED, Tree, branch_of, children
 ARRIVAL = np.dtype([("row", "i4"), ("node", "i4"), ("weight", "f8"), ("part", "f8")])
 NO_KEYS, NO_PARTS = np.empty(0, np.uint64), np.empty(0)
 _LEAST_BATCH, _RUN = 1 << 17, 512
+_RUN_CELLS = 4_000_000
 
 
 class Rows(NamedTuple):
@@ -25,6 +26,15 @@ class Rows(NamedTuple):
     keys: Array = NO_KEYS  # Random words, from which the rows' fragments are drawn.
     parts: Array = NO_PARTS  # Each row's part of a whole one. Empty if all are whole.
 
+    def in_runs(self, width: int) -> Iterator["Rows"]:
+        """As `row_runs` divides them."""
+        if len(self.weights) <= run_length(width):
+            return iter([self])
+        return (
+            self.take(np.arange(len(self.weights))[run])
+            for run in row_runs(len(self.weights), width)
+        )
+
     def take(self, chosen: Array) -> "Rows":
         return Rows(*(take_rows(array, chosen) for array in self))
 
@@ -32,6 +42,16 @@ class Rows(NamedTuple):
 def take_rows(array: Array, chosen: Array) -> Array:
     """An optional array that is empty stays so."""
     return array.take(chosen, axis=-1) if array.shape[-1] else array
+
+
+def row_runs(rows: int, width: int) -> Iterator[slice]:
+    """Runs of rows, for each of which a (rows, width) array is of bounded size."""
+    size = run_length(width)
+    return (slice(start, start + size) for start in range(0, rows, size))
+
+
+def run_length(width: int) -> int:
+    return max(1, _RUN_CELLS // max(width, 1))
 
 
 def join_rows(parts: list[Rows]) -> Rows:
@@ -60,14 +80,26 @@ def route(
     size = int(tree.used[0])
     step, least = (training.weight_step, training.min_fragment) if training else (0.0, 0.0)
     scratch = np.empty(size, ARRIVAL), np.empty(size, FRAGMENT)
-    rows, starts = Rows(values, weights, weights, keys), np.full(len(weights), root, np.int32)
-    if tree.nodes["feature"][root] >= 0:
-        _descend(tree, rows, missing, starts, np.empty(_RUN, np.uint32))
+    rows = Rows(values, weights, weights, keys)
+    starts = _while_whole(tree, rows, missing, root)
     row = 0
     while row < len(weights):
         arrivals = np.empty(max(_LEAST_BATCH, len(weights)) + size, ARRIVAL)
         row, count = _route(tree, starts, rows, missing, step, least, row, *scratch, arrivals)
         yield arrivals[:count]
+
+
+def first_forks(tree: Tree, values: Array) -> Array:
+    """For each row, the first test that shares it, or else the node at which it ends."""
+    weights = np.ones(values.shape[1])
+    return _while_whole(tree, Rows(values, weights, weights), NO_PARTS, 0)
+
+
+def _while_whole(tree: Tree, rows: Rows, missing: Array, root: int) -> Array:
+    reached = np.full(len(rows.weights), root, np.int32)
+    if tree.nodes["feature"][root] >= 0:
+        _descend(tree, rows, missing, reached, np.empty(_RUN, np.uint32))
+    return reached
 
 
 @kernel
@@ -152,6 +184,15 @@ def _route(
             )
         row += 1
     return row, count
+
+
+def whole_rows_nodes(tree: Tree, values: Array) -> Array:
+    """The node at which each row ends, or -1 if the row is shared among several."""
+    nodes = np.full(values.shape[1], -1)
+    for arrivals in route(tree, values, np.ones(len(nodes))):
+        is_whole = np.bincount(arrivals["row"])[arrivals["row"]] == 1
+        nodes[arrivals["row"][is_whole]] = arrivals["node"][is_whole]
+    return nodes
 
 
 def blend(

@@ -4,10 +4,11 @@ import math
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import ExitStack
 from functools import partial
-from itertools import chain
+from itertools import chain, takewhile
+from threading import Event, Thread
 from typing import Any
 
 from .._data.arrow_table import ArrowTable
@@ -94,8 +95,29 @@ class LocalBackend(Backend):
         return finish(total) if finish and total is not None else total
 
     def _run(self, partitions: list[Partition]) -> Iterator[list[Message]]:
-        if len(partitions) <= 1:
-            yield from (list(partition()) for partition in partitions)
+        """Each partition's messages, in order.
+
+        A kernel cannot be interrupted. So the caller's thread only waits, and after Ctrl-C it
+        leaves the others to end by themselves.
+        """
+        results = deque(Future[list[Message]]() for _ in partitions)
+        waiting, stopped = deque(zip(partitions, results, strict=True)), Event()
+        for _ in range(min(self.slots, len(partitions))):
+            Thread(target=_work, args=(waiting, stopped), daemon=True).start()
+        try:
+            while results:
+                yield results.popleft().result()
+        finally:
+            stopped.set()
+
+
+def _work(waiting: deque[tuple[Partition, Future[list[Message]]]], stopped: Event) -> None:
+    while not stopped.is_set():
+        try:
+            partition, result = waiting.popleft()
+        except IndexError:
             return
-        with ThreadPoolExecutor(self.slots) as pool:
-            yield from pool.map(lambda partition: list(partition()), partitions)
+        try:
+            result.set_result(list(takewhile(lambda _: not stopped.is_set(), partition())))
+        except BaseException as error:
+            result.set_exception(error)

@@ -51,6 +51,8 @@ def parse(arguments: list[str]) -> tuple[str, Options]:
     for key, given in flags.items():
         value = _checked(key, _from_flag(key, given), flag_of(key))
         options[key] = options.get(key, {}) | value if _KNOWN[key].check.shape is tuple else value
+    if path:
+        options["config"] = path
     for key in command.required:
         if not options.get(key):
             raise InputError(f"{name} needs {flag_of(key)}: {_KNOWN[key].help}.")

@@ -4,7 +4,9 @@ import io
 import logging
 import os
 import re
+import signal
 import sys
+import threading
 import traceback
 import warnings
 from collections.abc import Callable, Iterator
@@ -33,6 +35,7 @@ _HANDLERS: dict[str, Callable[[Job], None]] = {
     "retrain": retraining.retrain,
     "rollback": retraining.rollback,
 }
+INTERRUPTED = 130  # The status of a program that Ctrl-C has ended.
 _UNREADABLE_INPUT = re.compile(
     r"FAILED_READ_FILE|MALFORMED_RECORD|CANNOT_READ_FILE|CAST_INVALID_INPUT|USER_RAISED"
 )
@@ -43,6 +46,7 @@ def run(arguments: list[str]) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # A locale may lack the characters of a value.
     with ExitStack() as stack:
+        stack.enter_context(_kill_as_interrupt())
         if is_submitted():
             stack.enter_context(redirect_stderr(cast(TextIO, JvmErrors())))
         try:
@@ -52,13 +56,26 @@ def run(arguments: list[str]) -> int:
         except BrokenPipeError:  # the reader, such as head, has seen enough
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         except KeyboardInterrupt:
-            return 130
+            return INTERRUPTED
         except Exception as error:
             wrong_call = InputError | AnalysisException | IllegalArgumentException | OSError
             details = traceback.format_exc() if options.get("verbose") else ""
             _say(f"{details}error: {one_line(error)}", options)
             return 2 if isinstance(error, wrong_call) or _UNREADABLE_INPUT.search(str(error)) else 1
     return 0
+
+
+@contextmanager
+def _kill_as_interrupt() -> Iterator[None]:
+    """A scheduler's plain kill lets the command clean up, as Ctrl-C does."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def _say(message: str, options: Options) -> None:

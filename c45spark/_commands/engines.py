@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pyspark
 
 from .._errors import InputError
 from .._files.engines.local import LocalEngine
@@ -21,6 +22,10 @@ ZONE = "spark.sql.session.timeZone"  # The one setting that the local engine hee
 SHARED_READER_OPTIONS = ("header", "sep", "delimiter", "encoding")
 _PATHS = ("input", "validation_input", "output", "model", "store")
 _ONLY_ON_SPARK = ("table", "validation_table", "output_table", "master", "features_col")
+_SPARK_VARIABLES = (
+    *("HADOOP_CONF_DIR", "YARN_CONF_DIR", "SPARK_CONF_DIR", "SPARK_REMOTE", "PYSPARK_SUBMIT_ARGS"),
+)
+_SPARK_FILES = ("spark-defaults.conf", "spark-env.sh", "core-site.xml")
 
 
 def needs_spark(options: Options) -> str | None:
@@ -37,24 +42,23 @@ def needs_spark(options: Options) -> str | None:
 
 
 def sets_up_spark(options: Options) -> str | None:
+    """What may give Spark a default file system other than this machine's."""
+    home = Path(os.environ.get("SPARK_HOME") or Path(pyspark.__file__).parent)
     causes = {
         "spark-submit": is_submitted(),
         "--master": "master" in options,
         "--conf": options.get("spark", {}).keys() - {ZONE},
-        "HADOOP_CONF_DIR": "HADOOP_CONF_DIR" in os.environ,
+        **{name: os.environ.get(name) for name in _SPARK_VARIABLES},
+        **{f"Spark's {name}": (home / "conf" / name).exists() for name in _SPARK_FILES},
+        "the running session": active_session(),
     }
     return next((cause for cause, holds in causes.items() if holds), None)
 
 
 def prefers_spark(local: LocalEngine, options: Options) -> str | None:
     """Where the local engine might give another result, or none."""
-    causes = {
-        "SPARK_REMOTE": "SPARK_REMOTE" in os.environ,
-        "SPARK_CONF_DIR": "SPARK_CONF_DIR" in os.environ,
-        "the running session": active_session(),
-        **{flag_of(key): key in options for key in ("where", "scratch_dir")},
-    }
-    cause = sets_up_spark(options) or next((name for name, holds in causes.items() if holds), None)
+    flags = (flag_of(key) for key in ("where", "scratch_dir") if key in options)
+    cause = sets_up_spark(options) or next(flags, None)
     if cause or "input" not in options:
         return cause or ("--format" if "format" in options else None)
     for path, kind, files in _inputs(local, options):

@@ -8,6 +8,7 @@ from pyspark.sql import SparkSession
 from .._errors import InputError
 from .._files.engines.interface import Engine
 from .._files.engines.local import LocalEngine
+from .._session import active_session
 from .._storage.files import Files, is_local
 from .._storage.local_files import LocalFiles
 from .._storage.spark_files import files_at
@@ -29,7 +30,7 @@ class Job(ExitStack):
         if self.options.get("engine") == "local":
             reason = needs_spark(self.options) or "this path"
             raise InputError(f"--engine local starts no Spark, which {reason} needs.")
-        spark = SparkSession.getActiveSession()
+        spark = active_session()
         if spark is None:
             spark = start_spark(self.options)
             self.callback(spark.stop)
@@ -55,12 +56,17 @@ class Job(ExitStack):
                 return local
         from .._files.engines.spark import SparkEngine
 
-        return SparkEngine(self.spark, self, options.get("scratch_dir"))
+        return SparkEngine(self.spark, self, options.get("scratch_dir"), self._uri)
 
     def files(self, path: str) -> Files:
-        """A bare path is local, unless a cluster may have another default file system."""
-        if is_local(path) and (
-            self.options.get("engine") == "local" or not sets_up_spark(self.options)
-        ):
+        if is_local(path) and self._has_local_paths:
             return LocalFiles()
         return files_at(path, self.spark)
+
+    def _uri(self, path: str) -> str:
+        return self.files(path).uri(path)
+
+    @cached_property
+    def _has_local_paths(self) -> bool:
+        """Whether a bare path is this machine's. It is decided once, for every path alike."""
+        return self.options.get("engine") == "local" or not sets_up_spark(self.options)

@@ -2,13 +2,11 @@
 
 import re
 
+from .._errors import masked
 from .options import Options
 
 _SECRET_KEY = re.compile(
     r"pass|pwd|secret|token|key|credential|auth|sas|url|uri|user", re.IGNORECASE
-)
-_IN_ADDRESS = re.compile(
-    r"(?<=://)[^/@\s]*:[^@\s]+(?=@)|(?<=password=)[^&;\s]+|(?<=sig=)[^&\s]+", re.IGNORECASE
 )
 _SHORTEST = 4
 
@@ -18,4 +16,4 @@ def redact(message: str, options: Options) -> str:
     secrets = [value for key, value in pairs if _SECRET_KEY.search(key) and len(value) >= _SHORTEST]
     for secret in sorted(secrets, key=len, reverse=True):
         message = message.replace(secret, "***")
-    return _IN_ADDRESS.sub("***", message)
+    return masked(message)

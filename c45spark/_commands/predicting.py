@@ -1,5 +1,6 @@
 """The predict and evaluate commands."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import pyarrow as pa
@@ -19,7 +20,7 @@ from .messages import redact
 from .models import open_model, params_for
 from .printing import print_json, summary_text
 from .reading import read_input
-from .writing import check_output, write_output
+from .writing import check_predictions_output, write_predictions
 
 _PROBABILITIES = f"{TEMPORARY}probabilities"
 
@@ -27,11 +28,11 @@ _PROBABILITIES = f"{TEMPORARY}probabilities"
 def predict(job: Job) -> None:
     model = open_model(job)
     model.setParams(**params_for(type(model), job.options))
-    last_column = _last_column(model)
-    check_output(job, last_column)
-    table = read_input(job, model, with_label=False).table
-    scored = (_scored_on_spark if is_spark(table) else _scored_locally)(model, table)
-    target = write_output(job, scored, last_column)
+    check_predictions_output(job)
+    data = read_input(job, model, with_label=False)
+    score = _scored_on_spark if is_spark(data.table) else _scored_locally
+    scored = score(model, data.table, data.originals)
+    target = write_predictions(job, scored)
     print(f"Wrote predictions to {redact(target, job.options)}")
 
 
@@ -50,19 +51,7 @@ def read_labelled(job: Job, model: Any) -> Any:
     return read_input(job, model).table
 
 
-def _last_column(model: Any) -> str:
-    if hasattr(model, "classes"):
-        return probability_names(tuple(model.classes))[-1]
-    return str(
-        model.getContributionsCol()
-        or model.getReasonsCol()
-        or model.getPathCol()
-        or model.getLeafCol()
-        or model.getPredictionCol()
-    )
-
-
-def _scored_on_spark(model: Any, table: DataFrame) -> DataFrame:
+def _scored_on_spark(model: Any, table: DataFrame, originals: dict[str, str]) -> DataFrame:
     """With a plain column for each class in place of the vectors."""
     names = _probability_names(model, table)
     if names:
@@ -71,18 +60,22 @@ def _scored_on_spark(model: Any, table: DataFrame) -> DataFrame:
     count_unseen(backend_for(table), model._fitted).warn()
     probabilities = vector_to_array(F.col(_PROBABILITIES))
     columns = (probabilities[index].alias(name) for index, name in enumerate(names))
-    return scored.select("*", *columns).drop(_PROBABILITIES)
+    scored = scored.withColumns({name: F.col(source) for name, source in originals.items()})
+    return scored.select("*", *columns).drop(_PROBABILITIES, *originals.values())
 
 
-def _scored_locally(model: Any, table: pa.Table) -> pa.Table:
-    """With the columns and types that Spark gives."""
-    last = _probability_names(model, table)
+def _scored_locally(model: Any, table: pa.Table, originals: dict[str, str]) -> Iterator[pa.Table]:
+    """One run of rows after another, with the columns and types that Spark gives."""
+    last, start = set(_probability_names(model, table)), 0
     if last:
         model.setParams(probabilityCol="probability", labelIndexCol="")
-    added = local_outputs(ArrowTable(table), *model._output_spec)
-    for name in sorted(added, key=last.__contains__):
-        table = table.append_column(name, added[name])
-    return table
+    kept = [name for name in table.column_names if name not in originals.values()]
+    as_it_came = table.select([originals.get(name, name) for name in kept]).rename_columns(kept)
+    for added in local_outputs(ArrowTable(table), *model._output_spec):
+        names = sorted(added, key=last.__contains__)
+        rows = as_it_came.slice(start, len(added[names[0]]))
+        yield pa.table([*rows.columns, *map(added.get, names)], [*rows.column_names, *names])
+        start += len(rows)
 
 
 def _probability_names(model: Any, table: Any) -> list[str]:

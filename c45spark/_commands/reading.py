@@ -75,13 +75,13 @@ def _read_options(options: Options, model: Any, with_label: bool) -> ReadOptions
         sheet=options.get("sheet"),
         missing=options.get("missing", []),
         number_cols=options.get("number_cols", []),
+        text_cols=options.get("text_cols", []),
         skip_starting=options.get("skip_starting", []),
     )
     how = ReadOptions(
         given=given,
         format=options.get("format"),
         has_header=not options["no_header"] if "no_header" in options else has_header,
-        text_cols=options.get("text_cols", ()),
         label=options.get("label"),
         as_vector="features_col" in options,
         reader=reader,
@@ -93,7 +93,11 @@ def _read_options(options: Options, model: Any, with_label: bool) -> ReadOptions
         reader.setdefault("numFeatures", fitted.schema.vector_size)
     known = (*fitted.schema.features, *[model._label] * with_label)
     return replace(
-        how, label=model._label.name, known=known, remembered=Conventions(**fitted.reading or {})
+        how,
+        label=model._label.name,
+        known=known,
+        keeps_originals=not with_label,
+        remembered=Conventions(**fitted.reading or {}),
     )
 
 

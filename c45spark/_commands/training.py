@@ -99,7 +99,7 @@ def describe_columns(data: Input, schema: Schema) -> list[dict[str, Any]]:
             role = "categorical" if features[name].is_categorical else "continuous"
             role = "ordered" if features[name].ordered else role
         if column and column.is_categorical:
-            role += f", {counted(len(column.categories + column.pooled), 'value')}"
+            role += f", {counted(column.value_count, 'value')}"
         missing = features[name].missing_rate if name in features else None
         columns.append(
             {

@@ -1,20 +1,16 @@
 """The show, export and report commands. The first two need no Spark for a local model."""
 
 import io
-from pathlib import Path
 from typing import Any
 
 from .._errors import InputError
 from .._files.writing import as_text_cell
-from .._storage.exports import check_export, write_export
-from .._storage.files import is_local
-from .._storage.local_files import local_path
 from .job import Job
+from .messages import redact
 from .models import model_text, open_model
 from .options import Options
 from .predicting import read_labelled
-
-_CREATOR_KEYS = {"png": "Software", "pdf": "Creator"}
+from .writing import checked_export_files
 
 
 def show(job: Job) -> None:
@@ -28,42 +24,31 @@ def show(job: Job) -> None:
 
 def export(job: Job) -> None:
     options = job.options
-    is_binary = options["to"] in _CREATOR_KEYS
-    path = _local_output(options) if is_binary or "output" in options else None
+    is_binary = options["to"] in ("png", "pdf")
+    files = checked_export_files(job) if is_binary or "output" in options else None
     model = open_model(job)
     if hasattr(model, "trees") and options["to"] not in ("json", "sql", "html"):
         raise InputError(
             f"An ensemble has no {options['to']} of its own. Name one of its trees with --tree, "
             "or export it to html, json or sql."
         )
-    if path is None:
+    if files is None:
         print(_exported(model, options).rstrip("\n"))
         return
     if is_binary:
-        figure, content = (
-            model.plot(options.get("depth"), scores=options.get("scores", False)),
-            io.BytesIO(),
-        )
-        figure.savefig(
-            content, format=options["to"], metadata={_CREATOR_KEYS[options["to"]]: "c45spark"}
-        )
-        write_export(path, content.getvalue())
+        figure = model.plot(options.get("depth"), scores=options.get("scores", False))
+        picture = io.BytesIO()
+        figure.savefig(picture, format=options["to"])
+        content = picture.getvalue()
     else:
-        write_export(path, _exported(model, options).rstrip("\n").encode() + b"\n")
+        content = _exported(model, options).rstrip("\n").encode() + b"\n"
+    files.replace(options["output"], content)
 
 
 def report(job: Job) -> None:
-    path, model = _local_output(job.options), open_model(job)
-    write_export(path, model.report(read_labelled(job, model)).encode())
-    print(f"Wrote the report to {path}")
-
-
-def _local_output(options: Options) -> Path:
-    if "output" not in options or not is_local(options["output"]):
-        raise InputError("Name a local file with --output. Copy it to other storage afterwards.")
-    path = local_path(options["output"])
-    check_export(path, options.get("overwrite", False))
-    return path
+    files, model, path = checked_export_files(job), open_model(job), job.options["output"]
+    files.replace(path, model.report(read_labelled(job, model)).encode())
+    print(f"Wrote the report to {redact(path, job.options)}")
 
 
 def _exported(model: Any, options: Options) -> str:

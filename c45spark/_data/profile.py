@@ -1,6 +1,5 @@
 """What the scan learns about the columns. No part of it depends on the order of the rows."""
 
-import math
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ import numpy as np
 from .._algorithm.growing.bins import quantile_edges
 from .._algorithm.jit import Array
 from .._errors import InputError
-from .._model.drift import Distribution
+from .._model.drift import Distribution, rounded_edges
 from .._model.schema import Column
 from .blocks import Block, Cells, Checksum, Layout, Texts, has_label
 from .gaps import GapsByLabel
@@ -22,7 +21,6 @@ from .weights import WeightRange
 TRAINING, HELD_OUT = range(2)  # The parts of a table, as validationIndicatorCol marks them.
 MAX_CLASSES = 1000
 _ROUND_LEEWAY = 0.5  # Of a bin: how far its end may move to a round number.
-_LARGEST = np.finfo(float).max  # JSON has no infinity.
 _SAMPLE_ROWS, _SAMPLE_CELLS, _SAMPLED_PER_BIN = 32_768, 4_000_000, 16
 
 
@@ -190,8 +188,6 @@ def _deciles(values: Array, counts: Array, lowest: float, highest: float) -> Dis
         if len(values) <= 10
         else values[np.searchsorted(np.cumsum(counts), np.arange(1, 10) * counts.sum() / 10)]
     )
-    edges = np.unique([math.nextafter(lowest, -math.inf), *inner, highest]).clip(
-        -_LARGEST, _LARGEST
-    )
+    edges = np.unique(rounded_edges(np.unique([lowest, *inner, highest])))
     sums = np.bincount(np.searchsorted(edges, values), counts, len(edges) + 1)
-    return Distribution(edges.tolist(), sums.astype(int).tolist())
+    return Distribution(edges.tolist(), sums.astype(int).tolist(), is_rounded=True)

@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 
 from .._algorithm.jit import Array
 from .._errors import InputError
-from .engines.interface import Batches, wrong_encoding
+from .engines.interface import Batches
+from .faults import wrong_encoding
 from .forms import starts_with_long_fractions
 
 BOM = "\ufeff"
@@ -53,8 +54,8 @@ def as_texts(cells: pa.Array, path: str, trim: bool = True) -> pa.DictionaryArra
         encoded = cells.dictionary_encode()
         codes, texts = encoded.indices, encoded.dictionary
     if not _is_bare(texts):
-        for text in texts.filter(pc.match_substring_regex(texts, f"[{_UNDECODABLE}\\x00]"))[:1]:
-            raise wrong_encoding(path, text.as_py())
+        if pc.any(pc.match_substring_regex(texts, f"[{_UNDECODABLE}\\x00]")).as_py():
+            raise wrong_encoding(path)
         if trim:
             texts = pc.utf8_trim(pc.replace_substring(texts, "\r\n", "\n"), PADDING)
     if trim and pc.min(pc.binary_length(texts)).as_py() == 0:
@@ -81,7 +82,7 @@ def from_rows(rows: Sequence[Sequence[str | None]], width: int, path: str) -> li
 
 def check_decoded(text: str, path: str) -> str:
     if _UNDECODABLE in text or "\0" in text:
-        raise wrong_encoding(path, text)
+        raise wrong_encoding(path)
     return text.lstrip(BOM)
 
 
@@ -101,8 +102,3 @@ def lines_of(batch: pa.RecordBatch, path: str) -> list[str]:
     text = check_decoded("\n".join(batch["line"].drop_null().to_pylist()), path)
     lines = (line.strip(PADDING) for line in text.replace("\r", "\n").split("\n"))
     return list(filter(None, lines))
-
-
-def ragged(path: str, expected: str, row: str, remedy: str = "Fix it.") -> InputError:
-    shown = " ".join(row.split())[:200]
-    return InputError(f"{path} has a ragged row, without {expected} cells: {shown}. {remedy}")

@@ -18,6 +18,7 @@ class Conventions:
     sheet: str | None = None
     missing: Sequence[str] = ()
     number_cols: Sequence[str] = ()
+    text_cols: Sequence[str] = ()
     skip_starting: Sequence[str] = ()
     width: int = 0  # The columns of a file with no header. 0 if it has one.
 
@@ -27,9 +28,9 @@ class ReadOptions:
     given: Conventions = field(default_factory=Conventions)
     format: str | None = None
     has_header: bool | None = None  # None if the user has not said.
-    text_cols: Sequence[str] = ()
     label: str | None = None
     as_vector: bool = False  # LIBSVM's features are wanted as one MLlib vector.
+    keeps_originals: bool = False  # Text that reading changes is also wanted as it came.
     reader: Mapping[str, Any] = field(default_factory=dict)  # For Spark's own reader.
     # A model's columns. They get the model's types, and no other is guessed.
     known: Sequence[Column] | None = None

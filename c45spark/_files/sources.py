@@ -6,13 +6,14 @@ from dataclasses import replace
 
 from .._errors import InputError, warn
 from .cells import Cells
-from .engines.interface import Engine, Source, WrongEncoding, empty
+from .engines.interface import Engine, Source
+from .faults import BadLine, WrongEncoding, empty
 from .formats.arff import read_arff
 from .formats.delimited import read_delimited
 from .formats.excel import read_excel
 from .formats.json_lines import read_json
 from .formats.libsvm import read_libsvm
-from .formats.names import read_c45
+from .formats.names import data_path, read_c45
 from .options import ReadOptions
 from .typed import Input, typed
 
@@ -51,10 +52,12 @@ def read_file(engine: Engine, path: str | None, options: ReadOptions) -> Input:
     kind = format_of(engine, path, options.format)
     if path is None or kind not in READERS or (kind == "libsvm" and options.as_vector):
         given = options.given
-        if given.missing or given.number_cols or given.skip_starting or options.text_cols:
+        if given.missing or given.number_cols or given.skip_starting or given.text_cols:
             warn(f"The format {kind} has its own types, so the flags for text files do not apply.")
         return Input(engine.typed(kind, path, options.reader), options.label or "label")
-    files = engine.files(path) if kind != "c45" or "." in path.rpartition("/")[2] else [path]
+    if kind == "c45":
+        path = data_path(path)
+    files = engine.files(path)
     if not files:
         raise empty(path)
     if kind != "json" and any("=" in file.rpartition(path)[2].rpartition("/")[0] for file in files):
@@ -62,6 +65,9 @@ def read_file(engine: Engine, path: str | None, options: ReadOptions) -> Input:
     source = Source(path, files, options.given.encoding, options.reader)
     try:
         return typed(READERS[kind](engine, source, options), options)
+    except BadLine as bad:
+        file, number = engine.find(source, bad) or (path, None)
+        raise bad.placed(file if len(files) > 1 else path, number) from None
     except WrongEncoding:
         if source.encoding or not options.remembered.encoding:
             raise

@@ -31,6 +31,7 @@ class Input:
     weight: str | None = None
     orders: dict[str, list[str]] = field(default_factory=dict)
     row_names: str | None = None
+    originals: dict[str, str] = field(default_factory=dict)  # The column that has each as it came.
 
 
 class _Conversion(NamedTuple):
@@ -115,6 +116,12 @@ def typed(cells: Cells, options: ReadOptions) -> Input:
             if found and could_be_numbers(found):
                 notes[name] += "; --number-cols reads it as numbers"
 
+    originals = {}
+    for name, step in list(conversions.items()) if options.keeps_originals else ():
+        if step.type == pa.string() and step.markers:
+            originals[name] = f"_c45spark_original_{step.source}"
+            conversions[originals[name]] = _Conversion(step.source, pa.string())
+
     return Input(
         _converted(parsed, conversions),
         options.label or cells.label or "label",
@@ -129,6 +136,7 @@ def typed(cells: Cells, options: ReadOptions) -> Input:
         cells.weight if cells.weight in conversions else None,
         cells.orders,
         cells.row_names if cells.row_names in conversions else None,
+        originals,
     )
 
 
@@ -153,7 +161,7 @@ def _settled_kinds(cells: Cells, options: ReadOptions) -> dict[str, str]:
     """The kinds that are known before any cell is seen."""
     kinds = dict(cells.kinds)
     for flag, names, kind in (
-        ("--text-cols", options.text_cols, schema.TEXT),
+        ("--text-cols", options.given.text_cols, schema.TEXT),
         ("--number-cols", options.given.number_cols, schema.NUMBER),
     ):
         kinds |= dict.fromkeys(names, kind)
@@ -161,7 +169,7 @@ def _settled_kinds(cells: Cells, options: ReadOptions) -> dict[str, str]:
             nearest = difflib.get_close_matches(name, cells.names, 1, 0.5)
             hint = "".join(f" Did you mean {each}?" for each in nearest)
             raise InputError(f"{flag} names {name!r}, which {cells.path} lacks.{hint}")
-    for name in set(options.text_cols) & set(options.given.number_cols):
+    for name in set(options.given.text_cols) & set(options.given.number_cols):
         raise InputError(f"--text-cols and --number-cols both name {name!r}. Keep it in one.")
     # A column that was empty in training says nothing about its kind.
     in_model = {
@@ -185,7 +193,7 @@ def _form(
 
 def _missing_texts(name: str, options: ReadOptions, given: list[str], proven: set[str]) -> set[str]:
     """NA may be a real category, so by itself only C4.5's question mark is missing."""
-    missing = {"?", *given, *(() if name in options.text_cols else proven)}
+    missing = {"?", *given, *(() if name in options.listed("text_cols") else proven)}
     if options.known is None:
         return missing
     column = options.column(name)

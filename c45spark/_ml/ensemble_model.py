@@ -1,6 +1,5 @@
 """Fitted boosted trees, or a fitted forest."""
 
-from dataclasses import replace
 from typing import Any, NoReturn
 
 from .._algorithm.jit import Array
@@ -62,14 +61,14 @@ class EnsembleModel(FittedClassifier, ModelFromTrees, BoostingParams, ForestPara
     @property
     def numNodes(self) -> int:
         """Of all trees together."""
-        return sum(len(tree.tree.nodes) for tree in self._fitted.trees)
+        return sum(len(tree.nodes) for tree in self._fitted.trees)
 
     totalNumNodes = numNodes
 
     @property
     def depth(self) -> int:
         """The most tests on a path of any tree."""
-        return max(int(tree.tree.nodes["depth"].max()) for tree in self._fitted.trees)
+        return max(int(tree.nodes["depth"].max()) for tree in self._fitted.trees)
 
     @property
     def outOfBagError(self) -> float | None:
@@ -113,12 +112,6 @@ class EnsembleModel(FittedClassifier, ModelFromTrees, BoostingParams, ForestPara
     def _apply(self, name: str, value: Any) -> bool:
         refuse_leaf_output(name, value)
         return super()._apply(name, value)
-
-    def _changes(self, name: str, value: Any) -> dict[str, Any]:
-        changes = super()._changes(name, value)
-        if name == "shrinkage":
-            return {"trees": [replace(tree, **changes) for tree in self._fitted.trees]}
-        return changes
 
 
 def refuse_leaf_output(name: str, value: Any) -> None:

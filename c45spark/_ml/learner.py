@@ -67,7 +67,7 @@ class Learner(Estimator[Model], GrowthParams, Persistent):
         advise(data, config, fitted)
         model = self._model_class()
         self._copyValues(model)
-        model._fitted, model._is_fitted = fitted, True
+        model._fitted, model._is_fitted = fitted.without_rare_values(), True
         return model
 
 

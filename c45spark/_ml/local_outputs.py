@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from .._algorithm.jit import Array
+from .._algorithm.routing import run_length
 from .._data.arrow_table import ArrowTable
 from .._data.blocks import Layout
 from .._data.columns import check_columns, check_kind
@@ -30,12 +30,6 @@ _LABEL_TYPES = {
 }
 
 
-def score_locally(table: Any, fitted: Fitted) -> Array:
-    """The (rows, classes) probabilities, or the (rows, 1) means."""
-    parts = encoded_parts(ArrowTable(table), fitted)
-    return np.concatenate([fitted.score(values).estimates for values in parts])
-
-
 def local_contributions(source: Any, fitted: Fitted) -> pd.DataFrame:
     table, names = ArrowTable(source), contribution_names(fitted)
     parts = [
@@ -49,7 +43,7 @@ def encoded_parts(table: ArrowTable, fitted: Fitted) -> Iterator[Array]:
     """The (features, rows) values of one run of rows after another. There is at least one."""
     encoder, unseen = ScoringEncoder(fitted.schema, fitted.used_features), fitted.count_unseen()
     check_columns(table, encoder.layout.schema)
-    size = Layout(fitted.schema).block_rows
+    size = min(Layout(fitted.schema).block_rows, run_length(len(fitted.schema.classes)))
     for start in range(0, max(len(table), 1), size):
         yield encoder.values(table.cells(encoder.layout, start, start + size), unseen)
     unseen.warn()
@@ -59,7 +53,8 @@ def add_local_outputs(
     source: Any, fitted: Fitted, names: dict[str, str], label_name: str, most_reasons: int
 ) -> pd.DataFrame:
     table = ArrowTable(source)
-    added = local_outputs(table, fitted, names, label_name, most_reasons)
+    parts = list(local_outputs(table, fitted, names, label_name, most_reasons))
+    added = {name: pa.chunked_array([part[name] for part in parts]) for name in parts[0]}
     outputs = pd.DataFrame(
         {name: _for_pandas(cells) for name, cells in added.items()}, table.frame.index
     )
@@ -73,31 +68,38 @@ def add_local_outputs(
 
 def local_outputs(
     table: ArrowTable, fitted: Fitted, names: dict[str, str], label_name: str, most_reasons: int
-) -> dict[str, pa.Array]:
-    """The columns that Spark would add, but with one for each class in place of its vectors."""
-    schema = fitted.schema
+) -> Iterator[dict[str, pa.Array]]:
+    """For one run of rows after another, the columns that Spark would add.
+
+    There is a column for each class in place of Spark's vectors.
+    """
+    schema, start = fitted.schema, 0
     names = wanted_outputs(table, names | {"rawPredictionCol": ""}, label_name)
+    each_class = probability_names(schema.classes, prefix=names.get("probabilityCol", ""))
+    columns = {
+        param: each_class if param == "probabilityCol" else [name] for param, name in names.items()
+    }
+    check_names(table, [(param, name) for param in columns for name in columns[param]])
     compute = ScoreColumns(fitted, set(names), most_reasons)
-    scores = pa.concat_tables(pa.table(compute(values)) for values in encoded_parts(table, fitted))
-    added: list[tuple[str, str, Any]] = []
-    for param, name in names.items():
-        if param == "probabilityCol":
-            columns = probability_names(schema.classes, prefix=name)
-            added += [
-                (param, own, pc.list_element(scores["probabilities"], index))
-                for index, own in enumerate(columns)
-            ]
-        elif param == "labelIndexCol":
-            added.append((param, name, pa.array(_label_indexes(table, schema.label, label_name))))
-        else:
-            added.append((param, name, _column(param, scores, fitted)))
-    check_names(table, [(param, name) for param, name, _ in added])
-    return {name: cells for _, name, cells in added}
+    for values in encoded_parts(table, fitted):
+        scores, end = compute(values), start + values.shape[1]
+        added: dict[str, pa.Array] = {}
+        for param, name in names.items():
+            if param == "probabilityCol":
+                matrix = np.asarray(scores["probabilities"].values).reshape(-1, len(each_class))
+                added |= dict(zip(each_class, map(pa.array, matrix.T.copy()), strict=True))
+            elif param == "labelIndexCol":
+                label = replace(schema.label, name=label_name)
+                added[name] = pa.array(_label_indexes(table, label, start, end))
+            else:
+                added[name] = _column(param, scores, fitted)
+        yield added
+        start = end
 
 
-def _column(param: str, scores: pa.Table, fitted: Fitted) -> pa.Array:
+def _column(param: str, scores: dict[str, pa.Array], fitted: Fitted) -> pa.Array:
     if param == "contributionsCol":
-        lists, names = scores["contributions"].combine_chunks(), contribution_names(fitted)
+        lists, names = scores["contributions"], contribution_names(fitted)
         keys = pa.array(names).take(np.tile(np.arange(len(names)), len(lists)))
         return pa.MapArray.from_arrays(lists.offsets, keys, lists.values)
     if param in _FIELDS:
@@ -117,10 +119,10 @@ def _for_pandas(cells: pa.Array) -> Any:
     return cells.to_pylist() if pa.types.is_list(cells.type) else np.asarray(cells)
 
 
-def _label_indexes(table: ArrowTable, label: Column, name: str) -> Array:
+def _label_indexes(table: ArrowTable, label: Column, start: int, end: int) -> Array:
     """As on Spark: a number is itself, and an unseen label comes after all classes."""
-    check_kind(table.find(name, "labelCol"), label)
-    cells = table.cells(Layout(Schema((), replace(label, name=name))), 0, len(table))
+    check_kind(table.find(label.name, "labelCol"), label)
+    cells = table.cells(Layout(Schema((), label)), start, end)
     if label.kind == CODE:
         return np.asarray(cells.numbers[-1])
     indexes = cells.texts[-1].encode(label)

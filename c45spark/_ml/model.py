@@ -1,7 +1,7 @@
 """What every fitted model can do."""
 
-import warnings
 from abc import abstractmethod
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Self
@@ -14,7 +14,8 @@ from pyspark.ml.linalg import DenseVector
 from .._algorithm.jit import Array
 from .._backends.choosing import backend_for, is_spark
 from .._backends.interface import Backend
-from .._errors import C45Warning, InputError, warn
+from .._data.arrow_table import ArrowTable
+from .._errors import InputError, warn, without_warnings
 from .._model.calibration import Calibration
 from .._model.classes import cost_table, positive_index, threshold_list
 from .._model.fitted import Fitted
@@ -27,7 +28,7 @@ from .._views import json, tables
 from .._views.report import to_report
 from .checks import whole
 from .fitted_params import FittedParams
-from .local_outputs import add_local_outputs, score_locally
+from .local_outputs import add_local_outputs, encoded_parts
 from .outputs import add_outputs
 from .params import ClassParams, GrowthParams
 from .persistence import Persistent
@@ -82,9 +83,7 @@ class FittedModel(Model, GrowthParams, FittedParams, Persistent):
         fitted, label = self._fitted, self._label
         with backend_for(dataset) as backend:
             summary = evaluate(backend, fitted, label, weightCol).summary()
-            with warnings.catch_warnings(
-                action="ignore", category=C45Warning
-            ):  # They were just given.
+            with without_warnings():  # They were just given.
                 about = self._report_sections(backend, weightCol)
             drift = measure_drift(backend, fitted) if fitted.profile else None
         params = {
@@ -104,6 +103,12 @@ class FittedModel(Model, GrowthParams, FittedParams, Persistent):
         from .._views import sql
 
         return sql.to_sql(self._fitted, table, dialect)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        if self._is_fitted:
+            state["_fitted"] = self._fitted.without_rare_values()
+        return state
 
     def __repr__(self) -> str:
         size = self._size_in_words() if hasattr(self, "_fitted") else "not fitted"
@@ -128,9 +133,13 @@ class FittedModel(Model, GrowthParams, FittedParams, Persistent):
         return add(dataset, *self._output_spec)
 
     def _estimates(self, rows: Any) -> Array:
+        return np.concatenate(list(self._estimates_in_parts(rows)))
+
+    def _estimates_in_parts(self, rows: Any) -> Iterator[Array]:
         if is_spark(rows):
             raise InputError("Expected a table in memory. Use transform for a Spark DataFrame.")
-        return score_locally(rows, self._fitted)
+        parts = encoded_parts(ArrowTable(rows), self._fitted)
+        return (self._fitted.score(values).estimates for values in parts)
 
     def _apply(self, name: str, value: Any) -> bool:
         changes = self._changes(name, value)
@@ -191,7 +200,8 @@ class FittedClassifier(FittedModel, ClassParams):
 
     def predict(self, rows: Any) -> Array:
         """Each row's class, with no Spark job."""
-        return tables.class_values(self._fitted, self._fitted.decide(self._estimates(rows)))
+        choices = list(map(self._fitted.decide, self._estimates_in_parts(rows)))
+        return tables.class_values(self._fitted, np.concatenate(choices))
 
     def predictProba(self, rows: Any) -> Array:
         """The (rows, classes) probabilities, with no Spark job."""

@@ -14,7 +14,7 @@ from .._errors import InputError
 from .._storage.files import Files, is_local
 from .._storage.local_files import LocalFiles
 from .._storage.saved import Saved, damaged, read_saved, write_saved
-from .._storage.spark_files import files_at
+from .._storage.spark_files import ConnectFiles, files_at
 from .settings import HasSettings
 
 _PAIRS = "pairs"  # a JSON object's keys are text, which a class need not be
@@ -39,9 +39,13 @@ class Persistent(HasSettings, MLWritable, MLReadable[Any]):
 
 
 def files_for_reading(path: str, session: Any = None) -> Files:
-    if session is None and is_local(path) and LocalFiles().names(path):
+    """Where a save of the same path would write."""
+    files = files_at(path, session)
+    # A client of Spark Connect has no other way to name its own disk.
+    may_be_clients = session is None and isinstance(files, ConnectFiles) and is_local(path)
+    if may_be_clients and LocalFiles().names(path) and not files.names(path):
         return LocalFiles()
-    return files_at(path, session)
+    return files
 
 
 def restore(files: Files, path: str) -> Persistent:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from pyspark.ml.param import Param, Params
 
-from .._errors import InputError
+from .._errors import InputError, masked
 from .checks import Check
 
 _PARAM_MAPS = ("_paramMap", "_defaultParamMap")
@@ -88,11 +88,18 @@ class HasSettings(Params):
                 twin.set(param, value)
         return twin
 
+    def explainParam(self, param: str | Param[Any]) -> str:
+        """A param's meaning, its default and its value. Credentials are masked."""
+        return masked(super().explainParam(param))
+
     def __getstate__(self) -> dict[str, Any]:
         """A Param holds functions, which cannot be pickled, so its name stands in for it."""
         state = {name: value for name, value in vars(self).items() if not isinstance(value, Param)}
         for name in _PARAM_MAPS:
             state[name] = {param.name: value for param, value in state[name].items()}
+        scratch = state["_paramMap"].get("scratchDir")
+        if scratch and masked(scratch) != scratch:  # A pickle must hold no credentials.
+            del state["_paramMap"]["scratchDir"]
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -16,9 +16,9 @@ class Curve(NamedTuple):
     own: Array = np.empty(0)  # The weight of the class's rows at each.
     others: Array = np.empty(0)
 
-    def with_rows(self, probabilities: Array, is_own: Array, weights: Array) -> "Curve":
+    def with_weights(self, probabilities: Array, own: Array, others: Array) -> "Curve":
         steps = np.rint(probabilities * _SCORE_STEPS).astype(np.int64)
-        return self.merge(Curve(steps, weights * is_own, weights * ~is_own))
+        return self.merge(Curve(steps, own, others))
 
     def merge(self, other: "Curve") -> "Curve":
         steps, indexes = np.unique(np.append(self.steps, other.steps), return_inverse=True)

@@ -6,12 +6,15 @@ import numpy as np
 import pandas as pd
 
 from .._algorithm.jit import Array
+from .._algorithm.splitting.thresholds import roundest
 from .._errors import InputError
 from .schema import Column
 
 STRONG_PSI = 0.25  # The usual mark in credit scoring.
 _MOST_GROUPS = 10  # Rarer categories are compared as one group.
 _LEAST_SHARE = 1e-4
+_LEEWAY = 0.05  # Of the way to the next value: how far an edge may lie from its own.
+_LARGEST = 1e300  # JSON has no infinity, and the gaps must be finite too.
 
 
 class Distribution(NamedTuple):
@@ -19,6 +22,8 @@ class Distribution(NamedTuple):
 
     edges: list[float]  # The upper ends of a continuous column's bins. One more bin follows.
     counts: list[int]  # Of each bin or category.
+    rare_rows: int = 0  # Those whose category the model does not keep.
+    is_rounded: bool = False  # No edge was taken from a row. In format 2, they all were.
 
     def histogram(self, values: Array) -> Array:
         """The rows in each bin or category, then those that are unseen, and then the missing."""
@@ -30,6 +35,21 @@ class Distribution(NamedTuple):
         return np.append(
             np.bincount(cells, minlength=len(self.counts) + 1), len(values) - len(known)
         )
+
+
+def rounded_edges(values: Array) -> Array:
+    """Edges at round numbers: one just below the lowest value, and one just above each.
+
+    `values` rise. An edge at a value itself would give away what one row held.
+    """
+    values = values.clip(-_LARGEST, _LARGEST)
+    gaps = np.diff(values) if len(values) > 1 else np.abs(values) + (values == 0)
+    leeways = _LEEWAY * np.minimum(np.append(gaps[0], gaps), np.append(gaps, gaps[-1]))
+    edges = [roundest(values[0] - leeways[0], values[0], values[0] - leeways[0])]
+    for value, leeway in zip(values, leeways, strict=False):
+        above = np.nextafter(value, np.inf)
+        edges.append(roundest(above, value + leeway, above) if above < value + leeway else value)
+    return np.array(edges)
 
 
 def no_profile() -> InputError:
@@ -49,7 +69,7 @@ def drift_table(
             _stability_index(column, training, found),
             found[-1] / found.sum(),
             column.missing_rate,
-            found[-2] / found.sum(),
+            _unseen_share(column, training, found),
         )
         for column, training, found in zip(features, profile, counts, strict=True)
     ]
@@ -57,16 +77,28 @@ def drift_table(
     return table.sort_values("psi", ascending=False, kind="stable", ignore_index=True)
 
 
+def _unseen_share(column: Column, training: Distribution, found: Array) -> float:
+    """A rare value that the model does not keep looks unseen, so only the excess counts."""
+    return float(max(found[-2] / found.sum() - _training_shares(column, training)[-1], 0))
+
+
+def _training_shares(column: Column, training: Distribution) -> Array:
+    """Of all rows: those in each bin or category, and then those with a rare value."""
+    counts = np.append(training.counts, training.rare_rows)
+    return np.asarray(counts / max(counts.sum(), 1) * (1 - column.missing_rate))
+
+
 def _stability_index(column: Column, training: Distribution, found: Array) -> float:
     """Missing values are one more group. Unseen ones join the rare categories."""
-    known = np.append(training.counts, 0) / max(sum(training.counts), 1) * (1 - column.missing_rate)
+    known, trained_rows = (
+        _training_shares(column, training),
+        sum(training.counts) + training.rare_rows,
+    )
     shares = np.array([np.append(known, column.missing_rate), found / found.sum()])
     if column.is_categorical:
         order = np.argsort(-known[:-1], kind="stable")
         rest = shares[:, [*order[_MOST_GROUPS:], -2]].sum(axis=1)
         shares = np.column_stack([shares[:, order[:_MOST_GROUPS]], rest, shares[:, -1]])
     # An empty group counts as half a row, so that a small table does not seem to have drifted.
-    before, after = shares.clip(
-        max(_LEAST_SHARE, 0.5 / min(found.sum(), sum(training.counts) or np.inf))
-    )
+    before, after = shares.clip(max(_LEAST_SHARE, 0.5 / min(found.sum(), trained_rows or np.inf)))
     return float((after - before) @ np.log(after / before))

@@ -1,18 +1,20 @@
 """A model that scores rows."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
 from .._algorithm.boosting import likeliest
 from .._algorithm.contributions import Explanation
 from .._algorithm.jit import Array
+from .._algorithm.routing import row_runs
 from .calibration import Calibration
 from .drift import Distribution
+from .rare_values import without_rare_categories, without_rare_counts
 from .schema import Schema
 from .unseen import Unseen
 
@@ -27,6 +29,14 @@ class Scores(NamedTuple):
     estimates: Array  # (rows, classes) probabilities, or (rows, 1) means
     weights: Array  # the training weight behind each row's estimates
     node_ids: Array = _NO_NODES  # The node that got most of each row, or the rule that fired.
+
+
+class ScoredGroups(NamedTuple):
+    """Some rows, in groups that have the same estimates."""
+
+    rows: Array
+    groups: Array  # Of each row.
+    estimates: Array  # (groups, classes) probabilities, or (groups, 1) means
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,6 +76,28 @@ class Fitted(ABC):
     def score(self, values: Array) -> Scores:
         """Score (features, rows) values, of which only the used features are read."""
 
+    def score_groups(self, values: Array) -> Iterator[ScoredGroups]:
+        """The estimates in parts of bounded size, however many rows and classes there are."""
+        return self._score_singly(values, np.arange(values.shape[1]))
+
+    def _score_singly(self, values: Array, rows: Array) -> Iterator[ScoredGroups]:
+        for run in row_runs(len(rows), len(self.schema.classes)):
+            own = values if len(rows[run]) == values.shape[1] else values.take(rows[run], axis=1)
+            yield ScoredGroups(rows[run], np.arange(own.shape[1]), self.score(own).estimates)
+
+    def without_rare_values(self) -> Self:
+        """The model as it may be saved or shown. It scores as before."""
+        features, tested = list(self.schema.features), set(self.used_features)
+        profile = self.profile and list(self.profile)
+        for index, column in enumerate(self.schema.features):
+            if index not in tested:
+                features[index] = without_rare_categories(
+                    column, profile[index] if profile else None
+                )
+                if profile:
+                    profile[index] = without_rare_counts(column, profile[index])
+        return replace(self, schema=replace(self.schema, features=tuple(features)), profile=profile)
+
     def __getstate__(self) -> dict[str, Any]:
         """Cached properties are worked out again, rather than sent to every task."""
         return {each.name: getattr(self, each.name) for each in fields(self)}
@@ -95,13 +127,19 @@ class Fitted(ABC):
         return likeliest(merits)
 
 
+@dataclass(frozen=True, kw_only=True)
 class FittedFromTrees(Fitted):
     """A tree or an ensemble. Its estimates can be put down to its features."""
+
+    criterion: int
+    shrinkage: float = 0.0
+    directions: tuple[int, ...] = ()  # How the last estimate must move with each feature.
+    has_held_out_errors: bool = False
 
     @property
     @abstractmethod
     def members(self) -> Sequence["FittedTree"]:
-        """The trees. A witness counts their nodes one after another."""
+        """The trees. An explanation numbers their nodes through, from the first to the last."""
 
     @abstractmethod
     def explain(self, values: Array, columns: Array) -> Explanation:

@@ -1,18 +1,21 @@
 """Boosted trees, or a forest."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from .._algorithm.contributions import Explanation
 from .._algorithm.jit import Array
+from .._algorithm.packed import PackedTree, tested_features
 from .._algorithm.routing import blend
 from .fitted import FittedFromTrees, Scores
 from .fitted_tree import FittedTree
+from .rare_values import without_cut_tests
 
-_SHARED = ("schema", "smoothing", "costs", "thresholds", "positive", "display_names", "reading")
+MANY_CLASSES = 20  # Past this, a node's counts take more room than the rest of it.
 _LEAST_CHANGE = 1e-9
 
 
@@ -20,7 +23,7 @@ _LEAST_CHANGE = 1e-9
 class FittedEnsemble(FittedFromTrees):
     """Its probabilities are the weighted mean of its trees'."""
 
-    trees: Sequence[FittedTree]
+    trees: Sequence[PackedTree]
     tree_weights: Array
     totals: Array  # The weight of each class.
     out_of_bag_error: float | None = None
@@ -28,9 +31,18 @@ class FittedEnsemble(FittedFromTrees):
 
     @cached_property
     def members(self) -> list[FittedTree]:
-        """The trees, with what has been set on the ensemble since its fit."""
-        shared = {name: getattr(self, name) for name in _SHARED}
-        return [replace(tree, **shared) for tree in self.trees]
+        return list(map(self._unpacked, self.trees))
+
+    def member(self, number: int) -> FittedTree:
+        """One of `members`. With many classes it is made afresh, so that the others stay packed."""
+        is_wide = len(self.totals) > MANY_CLASSES
+        return self._unpacked(self.trees[number]) if is_wide else self.members[number]
+
+    def _unpacked(self, packed: PackedTree) -> FittedTree:
+        """With all that is set on the ensemble, but for its calibration."""
+        names = {each.name for each in fields(self)} & {each.name for each in fields(FittedTree)}
+        shared = {name: getattr(self, name) for name in names - {"calibration"}}
+        return FittedTree(tree=packed.unpacked(len(self.totals)), **shared)
 
     @cached_property
     def shares(self) -> Array:
@@ -38,11 +50,13 @@ class FittedEnsemble(FittedFromTrees):
 
     @cached_property
     def used_features(self) -> list[int]:
-        return sorted({feature for tree in self.members for feature in tree.used_features})
+        return tested_features(self.trees)
 
     @cached_property
     def importances(self) -> Array:
-        totals = self.shares @ [tree.importances for tree in self.members]
+        totals = self.shares @ [
+            self.member(number).importances for number in range(len(self.trees))
+        ]
         return np.asarray(totals / (totals.sum() or 1))
 
     @property
@@ -53,10 +67,24 @@ class FittedEnsemble(FittedFromTrees):
     def leaf_count(self) -> int:
         return sum(tree.leaf_count for tree in self.trees)
 
+    def without_rare_values(self) -> Self:
+        trees = [tree._replace(nodes=without_cut_tests(tree.nodes)) for tree in self.trees]
+        return replace(super().without_rare_values(), trees=trees)
+
     def score(self, values: Array) -> Scores:
-        estimates = self._votes(values)
-        estimates = self.calibration.apply(estimates) if self.calibration else estimates
+        votes = np.zeros((values.shape[1], len(self.totals)))
+        for number, share in enumerate(self.shares):
+            self.add_votes(number, values, np.full(len(votes), share), votes)
+        estimates = self.calibration.apply(votes) if self.calibration else votes
         return Scores(estimates, np.full(len(estimates), self.tree_weights.sum()))
+
+    def add_votes(self, number: int, values: Array, weights: Array, votes: Array) -> None:
+        """Add one tree's probabilities, times each row's weight, to the (rows, classes) votes."""
+        if self.smoothing or self.shrinkage or any(self.directions):
+            tree = self.member(number)
+            votes += blend(tree.tree, values, tree.estimates, weights)[0]
+        else:
+            self.trees[number].add_votes(values, weights, votes)
 
     def explain(self, values: Array, columns: Array) -> Explanation:
         """A feature's witness is that of the tree in which it contributes most."""
@@ -78,12 +106,6 @@ class FittedEnsemble(FittedFromTrees):
             )
             first_node += len(tree.tree.nodes)
         return self._calibrated(total, values, columns)
-
-    def _votes(self, values: Array) -> Array:
-        votes = np.zeros((values.shape[1], len(self.totals)))
-        for share, tree in zip(self.shares, self.members, strict=True):
-            votes += share * blend(tree.tree, values, tree.estimates)[0]
-        return votes
 
     def _calibrated(self, found: Explanation, values: Array, columns: Array) -> Explanation:
         """Scale each row's contributions so that they add up to its calibrated probability."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._algorithm.jit import Array
 from .conditions import Condition
-from .fitted import Fitted
+from .fitted import Fitted, ScoredGroups
 
 
 class FittedLeaves(Fitted):
@@ -55,6 +55,21 @@ class FittedLeaves(Fitted):
     @abstractmethod
     def conditions_of(self, node_ids: Iterable[int]) -> Iterator[list[Condition]]:
         """What a row must meet to get to each node, merged by feature."""
+
+    @abstractmethod
+    def node_of_each(self, values: Array) -> Array:
+        """Where each row ends, or -1 if it is shared among several nodes."""
+
+    def main_nodes(self, values: Array) -> Array:
+        """Where most of each row ends."""
+        return self.node_of_each(values)
+
+    def score_groups(self, values: Array) -> Iterator[ScoredGroups]:
+        nodes = self.node_of_each(values)
+        whole = np.flatnonzero(nodes >= 0)
+        reached, groups = np.unique(nodes[whole], return_inverse=True)
+        yield ScoredGroups(whole, groups, self.estimates[reached])
+        yield from self._score_singly(values, np.flatnonzero(nodes < 0))
 
     @cached_property
     def rates(self) -> Array:

@@ -82,6 +82,9 @@ class FittedRules(FittedLeaves):
                 conditions.append(Condition(feature, codes=codes, negated=operator == NOT_AMONG))
         return merge_conditions(conditions)
 
+    def node_of_each(self, values: Array) -> Array:
+        return first_match(self.rules, values)
+
     def score(self, values: Array) -> Scores:
         fired = first_match(self.rules, values)
         return Scores(self.estimates[fired], self.weights[fired], fired)

@@ -1,8 +1,9 @@
 """A fitted tree."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -11,28 +12,25 @@ from .._algorithm.contributions import Explainer, Explanation
 from .._algorithm.estimates import shrunk
 from .._algorithm.jit import Array
 from .._algorithm.monotone import in_monotone_order
+from .._algorithm.packed import tested_features
 from .._algorithm.pruning import complexity
-from .._algorithm.routing import blend
+from .._algorithm.routing import blend, whole_rows_nodes
 from .._algorithm.splitting.thresholds import shown_threshold
 from .._algorithm.tree import MEAN, SQUARES, UNKNOWN, Tree
 from .conditions import Condition, branch_conditions, merge_conditions
 from .fitted import FittedFromTrees, Scores
 from .fitted_leaves import FittedLeaves, misclassified
+from .rare_values import without_cut_tests
 
 
 @dataclass(frozen=True, kw_only=True)
 class FittedTree(FittedLeaves, FittedFromTrees):
     tree: Tree
-    criterion: int
-    shrinkage: float = 0.0
-    directions: tuple[int, ...] = ()  # How the last estimate must move with each feature.
-    has_held_out_errors: bool = False
     grown_path: Array | None = None  # the pruning path before the tree was cut to size
 
     @cached_property
     def used_features(self) -> list[int]:
-        tested = self.tree.nodes["feature"]
-        return [int(feature) for feature in np.unique(tested[tested >= 0])]
+        return tested_features([self.tree])
 
     @cached_property
     def uncalibrated(self) -> Array:
@@ -121,8 +119,16 @@ class FittedTree(FittedLeaves, FittedFromTrees):
         return self.estimates.min(), self.estimates.max()
 
     def conditions_of(self, node_ids: Iterable[int]) -> Iterator[list[Condition]]:
-        merged: dict[int, list[Condition]] = {0: []}  # Each node's follow from its parent's.
-        for node_id in node_ids:
+        return map(self.conditions_from(0), node_ids)
+
+    def conditions_from(self, top: int) -> Callable[[int], list[Condition]]:
+        """A function for the merged conditions on the way from `top` to a node below it.
+
+        It remembers each node's, from which those of its children follow in one step.
+        """
+        merged: dict[int, list[Condition]] = {top: []}
+
+        def conditions(node_id: int) -> list[Condition]:
             waiting, index = [], int(node_id)
             while index not in merged:
                 waiting.append(index)
@@ -130,7 +136,9 @@ class FittedTree(FittedLeaves, FittedFromTrees):
             for index in reversed(waiting):
                 parent, condition = self._step(index)
                 merged[index] = merge_conditions([*merged[parent], condition])
-            yield merged[node_id]
+            return merged[node_id]
+
+        return conditions
 
     def path_to(self, index: int) -> list[Condition]:
         """The condition of each branch from the root to the node."""
@@ -164,6 +172,16 @@ class FittedTree(FittedLeaves, FittedFromTrees):
         nodes = self.tree.nodes
         return bool(((nodes["feature"] >= 0) & (nodes["missing"] == UNKNOWN)).any())
 
+    def node_of_each(self, values: Array) -> Array:
+        return whole_rows_nodes(self.tree, values)
+
+    def main_nodes(self, values: Array) -> Array:
+        return blend(self.tree, values, np.empty((len(self.tree.nodes), 0)))[1]
+
+    def without_rare_values(self) -> Self:
+        tree = self.tree._replace(nodes=without_cut_tests(self.tree.nodes))
+        return replace(super().without_rare_values(), tree=tree)
+
     def score(self, values: Array) -> Scores:
         blended, node_ids = blend(self.tree, values, self._outputs)
         return Scores(blended[:, :-1], blended[:, -1], node_ids)
@@ -192,4 +210,4 @@ class FittedTree(FittedLeaves, FittedFromTrees):
     def cut_back(self, alpha: float, max_leaves: int | None) -> "FittedTree":
         path = complexity.pruning_path(self.tree, self.criterion)
         tree = complexity.cut_back(self.tree, path, alpha, max_leaves)
-        return replace(self, tree=tree, grown_path=self.pruning_path())
+        return replace(self, tree=tree, grown_path=self.pruning_path()).without_rare_values()

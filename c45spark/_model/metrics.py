@@ -101,17 +101,24 @@ class ClassificationSums:
     def weight(self) -> float:
         return float(self.confusion.sum())
 
-    def add(self, actual: Array, predicted: Array, probabilities: Array, weights: Array) -> None:
-        """`actual` is negative for an unseen label."""
+    def add(
+        self, actual: Array, weights: Array, groups: Array, predicted: Array, probabilities: Array
+    ) -> None:
+        """The first three are by row, and the last two by group. An unseen label is negative."""
         seen, count = actual >= 0, len(self.classes)
         labels = np.where(seen, actual, count).astype(np.intp)
         self.rows += len(labels)
-        np.add.at(self.confusion, (labels, predicted), weights)
-        given = seen * probabilities[np.arange(len(labels)), labels % count]
+        np.add.at(self.confusion, (labels, predicted[groups]), weights)
+        given = np.where(seen, probabilities[groups, labels % count], 0)
         self.loss -= weights @ np.log(given.clip(_LEAST_PROBABILITY))
+        size = len(probabilities)
+        by_label = np.bincount(labels * size + groups, weights, (count + 1) * size)
+        by_label = by_label.reshape(count + 1, size)
+        totals = by_label.sum(axis=0)
         for label, column in enumerate(probabilities.T):
-            self.squared_errors[label] += weights @ (column - (labels == label)) ** 2
-            self.curves[label] = self.curves[label].with_rows(column, labels == label, weights)
+            own, others = by_label[label], totals - by_label[label]
+            self.squared_errors[label] += own @ (1 - column) ** 2 + others @ column**2
+            self.curves[label] = self.curves[label].with_weights(column, own, others)
 
     def merge(self, other: "ClassificationSums") -> "ClassificationSums":
         self.rows += other.rows

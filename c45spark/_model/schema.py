@@ -33,6 +33,7 @@ class Column:
     slot: int | None = None  # its place in the vector column, if there is one
     slot_values: tuple[str, ...] = ()  # the names of a nominal slot's numbers
     ordered: bool = False  # The categories are in their declared order, and not sorted.
+    rare_values: int = 0  # How many more values training had, which the model does not keep.
 
     @property
     def is_categorical(self) -> bool:
@@ -41,6 +42,11 @@ class Column:
     @property
     def code_count(self) -> int:
         return len(self.categories) + bool(self.pooled)
+
+    @property
+    def value_count(self) -> int:
+        """How many different values training had."""
+        return len(self.categories) + len(self.pooled) + self.rare_values
 
     def values_of(self, code: int) -> tuple[Value, ...]:
         return self.categories[code : code + 1] or self.pooled

@@ -41,7 +41,8 @@ class Scored(NamedTuple):
         if isinstance(sums, RegressionSums):
             sums.add(actual, predicted, weights[labelled])
         else:
-            sums.add(self._indexes(actual), self._indexes(predicted), others[0], weights[labelled])
+            groups, chosen = np.arange(len(actual)), self._indexes(predicted)
+            sums.add(self._indexes(actual), weights[labelled], groups, chosen, others[0])
 
     def _indexes(self, numbers: Array) -> Array:
         """`transform` gives a numeric class as itself, and any other as its index."""

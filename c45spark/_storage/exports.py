@@ -1,51 +1,47 @@
 """A file that holds one view of a model."""
 
-import re
-from pathlib import Path
+from contextlib import suppress
 
 from .._errors import InputError
-from .files import new_draft
-from .ownership import in_the_way
+from .files import Files
+from .local_files import LocalFiles, local_path
+from .saved import holds_model
 
-_HEAD_BYTES = 1 << 16
-# How each view starts, or what only it contains near its start.
-_SIGNS = re.compile(
-    rb"""\A\Z | c45spark_row | <div\ class="c45"> | \A<svg\ [^>]*class="c45spark"
-    | \A\x89PNG(?s:.*)Software\0c45spark | \A%PDF(?s:.*)/Creator\ \(c45spark\)
-    | \A\{"format":\ "c45spark"
-    | \Aid,conditions,prediction,coverage
-    | \Adigraph\ \{\s+node\ \[fontname=Helvetica\ fontsize=11\ shape=box\ style=rounded\]
-    | <!--\ Generated\ by\ graphviz(?s:.*)\ \([\d.e/-]+\)</text>
-    | \A(?:(?:.*:|\ {4}.*)\n)*.*\ \(\d[\d.e-]*(?:/[\d.e-]+)?\)(?:\ \[.*\])?\n""",
-    re.VERBOSE,
-)
+_PARTS_OF_A_MODEL, _PARTS_OF_A_STORE = ("metadata", "data"), ("versions", "ledger")
 
 
-def check_export(path: Path, overwrite: bool) -> None:
-    """Refuse to replace an export unasked, or anything else at all."""
-    if path.is_dir():
+def check_export(files: Files, path: str, overwrite: bool) -> bool:
+    """Refuse to replace a folder, or a file unasked. Returns whether a file is there."""
+    if isinstance(files, LocalFiles):
+        is_folder, is_file = local_path(path).is_dir(), local_path(path).is_file()
+    else:
+        parent, _, name = files.uri(path).rpartition("/")
+        exists = name in files.names(parent)
+        is_folder = exists and _is_folder(files, path)
+        is_file = exists and not is_folder
+    if is_folder:
         raise InputError(f"{path} is a folder. Name a file instead.")
-    if path.is_file():
-        with path.open("rb") as stream:
-            head = stream.read(_HEAD_BYTES)
-            if head.startswith(b"%PDF"):  # Its creator is named near the end.
-                head += stream.read()
-            if not _SIGNS.search(head.replace(b"\r\n", b"\n")):
-                raise in_the_way(str(path.parent), [path.name], "an export")
-        if not overwrite:
-            raise InputError(f"{path} already exists. Add --overwrite to replace it.")
+    if is_file and not overwrite:
+        raise InputError(f"{path} already exists. Add --overwrite to replace it.")
+    return is_file
 
 
-def write_export(path: Path, content: bytes) -> None:
-    """The earlier export stays until the new one is whole."""
-    if path.exists() and not path.is_file():  # A pipe or a terminal cannot be renamed over.
-        path.write_bytes(content)
-        return
-    path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = Path(new_draft(str(path.parent)))
+def is_part_of_model(files: Files, path: str) -> bool:
+    """Whether the path lies in what a saved model or a store keeps, whoever saved it."""
+    parts = files.uri(path).split("/")
+    for depth, name in enumerate(parts):
+        above = "/".join(parts[:depth])
+        with suppress(InputError, OSError):  # A folder that cannot be listed is no model.
+            if name in _PARTS_OF_A_MODEL and holds_model(files, above):
+                return True
+            if name in _PARTS_OF_A_STORE and "00000001.json" in files.names(f"{above}/ledger"):
+                return True
+    return False
+
+
+def _is_folder(files: Files, path: str) -> bool:
     try:
-        draft.write_bytes(content)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+        files.names(path)
+    except InputError:
+        return False
+    return True

@@ -17,6 +17,10 @@ class Files(ABC):
     """
 
     @abstractmethod
+    def uri(self, path: str) -> str:
+        """The path in full, so that Spark's readers and writers find the same place."""
+
+    @abstractmethod
     def names(self, folder: str) -> list[str]:
         """What the folder holds, sorted. A missing folder holds nothing."""
 
@@ -32,8 +36,29 @@ class Files(ABC):
         """Write a new file. Returns False if another writer has taken the path."""
 
     @abstractmethod
+    def replace(self, path: str, content: bytes) -> None:
+        """Write a file in place of any that is there, and keep that one's permissions."""
+
+    @abstractmethod
     def move(self, source: str, target: str) -> None:
-        """Give a file a path that is free."""
+        """Give a file or folder a path that is free, in a folder that exists."""
+
+    @abstractmethod
+    def make_folder(self, path: str, like: str | None = None) -> None:
+        """Make a folder. It gets the permissions of the folder `like`, if that exists."""
+
+    @abstractmethod
+    def make_private_folder(self, path: str) -> None:
+        """Make a folder that only its owner can open."""
+
+    def parent_of(self, folder: str) -> str | None:
+        """The folder above, or None if the folder cannot give way to another."""
+        parent = self.uri(folder).rstrip("/").rpartition("/")[0]
+        return None if parent.endswith((":", ":/")) else parent
+
+    def exchange(self, one: str, other: str) -> bool:
+        """Swap two folders in one step. Returns False if the file system cannot."""
+        return False
 
     @abstractmethod
     def remove(self, path: str) -> None:
@@ -58,6 +83,7 @@ class Files(ABC):
 
 
 def is_local(path: str) -> bool:
+    """Whether the path names no other file system. Spark may still have another by default."""
     return path.startswith("file:") or not re.match(r"[a-z][\w+.-]+:/", path)
 
 

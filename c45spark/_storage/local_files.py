@@ -1,15 +1,22 @@
 """This machine's files."""
 
+import ctypes
 import os
 import re
+import shutil
 from contextlib import suppress
 from pathlib import Path
 
 from .._errors import InputError
 from .files import Files, new_draft
 
+_AT_FDCWD, _RENAME_EXCHANGE = -100, 2  # Linux's constants. macOS's RENAME_SWAP is 2 as well.
+
 
 class LocalFiles(Files):
+    def uri(self, path: str) -> str:
+        return f"file:{local_path(path).resolve().as_posix()}"
+
     def names(self, folder: str) -> list[str]:
         try:
             return sorted(os.listdir(local_path(folder)))
@@ -44,8 +51,45 @@ class LocalFiles(Files):
         finally:
             draft.unlink(missing_ok=True)
 
+    def replace(self, path: str, content: bytes) -> None:
+        target = local_path(path)
+        if target.exists() and not target.is_file():  # A pipe or a terminal cannot be renamed over.
+            target.write_bytes(content)
+            return
+        target = target.resolve()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft = Path(new_draft(str(target.parent)))
+        try:
+            with draft.open("wb") as stream:
+                _copy_permissions(target, draft)
+                stream.write(content)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+
     def move(self, source: str, target: str) -> None:
-        local_path(source).rename(local_path(target))
+        shutil.move(local_path(source), local_path(target))
+
+    def make_folder(self, path: str, like: str | None = None) -> None:
+        local_path(path).mkdir(parents=True, exist_ok=True)
+        if like:
+            _copy_permissions(local_path(like), local_path(path))
+
+    def make_private_folder(self, path: str) -> None:
+        local_path(path).mkdir(mode=0o700, parents=True)
+
+    def parent_of(self, folder: str) -> str | None:
+        path = local_path(folder).resolve()
+        return None if path.is_mount() or path == Path.cwd() else f"file:{path.parent.as_posix()}"
+
+    def exchange(self, one: str, other: str) -> bool:
+        first, second = os.fsencode(local_path(one)), os.fsencode(local_path(other))
+        library = ctypes.CDLL(None) if os.name == "posix" else None
+        if library and hasattr(library, "renameat2"):
+            return not library.renameat2(_AT_FDCWD, first, _AT_FDCWD, second, _RENAME_EXCHANGE)
+        if library and hasattr(library, "renamex_np"):
+            return not library.renamex_np(first, second, _RENAME_EXCHANGE)
+        return False
 
     def remove(self, path: str) -> None:
         if path.endswith("/"):
@@ -57,6 +101,17 @@ class LocalFiles(Files):
 
 def local_path(path: str) -> Path:
     return Path(re.sub("^file:(//)?", "", path))
+
+
+def _copy_permissions(source: Path, target: Path) -> None:
+    """As far as this user and the file system allow: a mounted bucket has none."""
+    with suppress(OSError):
+        status = source.stat()
+        shutil.copystat(source, target)
+        os.utime(target)
+        if hasattr(os, "chown"):
+            os.chown(target, -1, status.st_gid)
+            os.chown(target, status.st_uid, -1)
 
 
 def _publish(draft: Path, target: Path) -> bool:

@@ -15,7 +15,6 @@ from .spark_files import ConnectFiles
 
 IsOurs = Callable[[str], object]  # Takes a path as `Files.walk` gives it.
 
-SPARK_PART = r"part-\d+-(?P<job>[0-9a-f-]{36})[-.]c\d+\.[\w.]+"
 _MOST_NAMED = 3
 
 
@@ -29,7 +28,8 @@ def require_only_ours(files: Files, folder: str, is_ours: IsOurs, what: str) -> 
 
 
 def in_the_way(target: str, foreign: list[str], what: str) -> InputError:
-    more = f" and {len(foreign) - _MOST_NAMED:,} more" * (len(foreign) > _MOST_NAMED)
+    hidden = len(foreign) - _MOST_NAMED
+    more = f" and {hidden:,} more" if hidden > 0 else ""
     return InputError(
         f"{target} holds {', '.join(foreign[:_MOST_NAMED])}{more}, which is not {what} from "
         "c45spark, so it is never replaced. Move that away, or name another place."

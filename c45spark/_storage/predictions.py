@@ -1,101 +1,177 @@
-"""A folder of predictions: Spark's part files, and a list of them that shows them to be ours."""
+"""A folder of predictions: part files, and a list of them that shows them to be ours.
 
-import csv
-import io
+A run works in a hidden folder of its own, which lies beside the output if it can:
+
+    _c45spark-NAME-TOKEN/writing   there from the start, until the new rows are whole
+    _c45spark-NAME-TOKEN/new/      the new rows
+    _c45spark-NAME-TOKEN/files     their list, once they are whole
+    _c45spark-NAME-TOKEN/earlier/  the earlier rows, on their way out
+
+Where the file system can, `new` and the output then swap in one step. Elsewhere they are
+renamed in turn, and the next run finishes what a killed one began.
+"""
+
 import json
 import re
+import uuid
 from collections.abc import Callable
 from contextlib import suppress
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-
 from .._errors import InputError
-from .files import DRAFT, Files, new_draft
-from .ownership import SPARK_PART, delete_draft, delete_ours, require_only_ours, without_checksum
+from .files import DRAFT, Files
+from .ownership import delete_draft, delete_ours, require_only_ours, without_checksum
 from .spark_files import ConnectFiles
 
 _LIST = "_c45spark"  # Readers of tables skip a name that starts with an underscore.
+_SUCCESS = "_SUCCESS"  # Readers take it for the sign of a whole table.
+_WORK = "_c45spark-[0-9a-f]{8}-[0-9a-f]{32}"
 
 
 class PredictionFolder:
-    """`last_column` is the last of the columns that this run adds."""
+    def __init__(self, files: Files, path: str) -> None:
+        self._files, self._shown, self._path = files, path, files.uri(path).rstrip("/")
+        name = self._path.rpartition("/")[2]
+        self._work_prefix = f"_c45spark-{uuid.uuid5(uuid.NAMESPACE_URL, name).hex[:8]}-"
 
-    def __init__(self, files: Files, path: str, last_column: str) -> None:
-        self._files, self._path, self._last_column = files, path.rstrip("/"), last_column
+    def exists(self) -> bool:
+        """Whether the folder holds an earlier prediction. Any other file is refused."""
+        files = self._files
+        if isinstance(files, ConnectFiles):
+            if files.names(self._shown):
+                raise InputError(
+                    f"Spark Connect cannot list all that {self._shown} holds, so it is not "
+                    "replaced. Name a new folder."
+                )
+            return False
+        for work in self._work_folders():
+            self._finish_if_begun(work)
+        listed = self._listed(self._path)
 
-    def earlier_files(self) -> list[str]:
-        """The files of an earlier prediction. Any other file is refused."""
-        listed, job_is_ours = self._listed(), dict[str, bool]()
+        def is_ours(name: str) -> bool:
+            return _is_among(name.partition("/")[0], listed)
 
-        def is_ours(name: str) -> object:
-            part = re.fullmatch(SPARK_PART, name)
-            if name in listed or not part:
-                return name in listed or re.fullmatch(f"_SUCCESS|{DRAFT}(/.*)?", name)
-            # Release 0.1.0 wrote no list, so one file of each Spark job must show its columns.
-            if not job_is_ours.get(part["job"]):
-                job_is_ours[part["job"]] = self._holds_predictions(name)
-            return job_is_ours[part["job"]]
-
-        found = require_only_ours(self._files, self._path, is_ours, "a prediction")
-        if found and isinstance(self._files, ConnectFiles):
-            raise InputError(
-                f"Spark Connect cannot list all that {self._path} holds, so it is not replaced. "
-                "Name a new folder."
-            )
-        return [name for name in found if "/" not in name]  # Another run may own a draft.
+        require_only_ours(files, self._shown, is_ours, "a prediction")
+        return bool(listed)
 
     def replace(self, write: Callable[[str], None]) -> None:
-        """`write` fills a new folder. The earlier prediction stays until it has done so."""
+        """`write` fills a new folder. At every moment, the earlier rows or the new are whole."""
         files = self._files
         if isinstance(files, ConnectFiles):
             write(self._path)
             return
-        draft = new_draft(self._path)
+        abandoned, work = self._work_folders(), self._begin()
         try:
-            write(draft)
-            names = [name for name in files.names(draft) if "_SUCCESS" not in name]
-            earlier = set(map(without_checksum, self.earlier_files()))
-            # Readers take _SUCCESS for the sign of a whole table, so it goes first and comes last.
-            for gone in ({"_SUCCESS"}, earlier - {_LIST}, {_LIST}):
-                delete_ours(files, self._path, gone.__contains__)
-            files.add(f"{self._path}/{_LIST}", json.dumps({"c45spark": names}).encode())
-            for name in names:
-                files.move(f"{draft}/{name}", f"{self._path}/{name}")
-            files.add(f"{self._path}/_SUCCESS", b"")
+            files.make_folder(f"{work}/new", like=self._path)
+            write(f"{work}/new")
+            self._seal(work)
+            self.exists()  # A foreign file may have arrived in the meantime.
+            self._swap(work)
         finally:
-            delete_draft(files, draft)
+            self._finish_if_begun(work)
+            self._clear(work)
+        for other in abandoned:
+            self._clear(other)
 
-    def _listed(self) -> set[str]:
-        if _LIST in self._files.names(self._path):
+    def _work_folders(self) -> list[str]:
+        found = []
+        for folder in filter(None, (self._files.parent_of(self._path), self._path)):
+            with suppress(OSError, InputError):
+                names = self._files.names(folder)
+                found += [f"{folder}/{name}" for name in names if self._is_work_folder(name)]
+        return found
+
+    def _is_work_folder(self, name: str) -> bool:
+        return name.startswith(self._work_prefix) and bool(re.fullmatch(_WORK, name))
+
+    def _begin(self) -> str:
+        """A new work folder. It is inside the output if this user may write nowhere else."""
+        name = self._work_prefix + uuid.uuid4().hex
+        if parent := self._files.parent_of(self._path):
+            with suppress(OSError):
+                self._files.add(f"{parent}/{name}/writing", b"")
+                return f"{parent}/{name}"
+        self._files.add(f"{self._path}/{name}/writing", b"")
+        return f"{self._path}/{name}"
+
+    def _seal(self, work: str) -> None:
+        """List what was written, and mark it as whole."""
+        files, new = self._files, f"{work}/new"
+        delete_ours(files, new, _SUCCESS.__eq__)
+        if not files.visible_names(new):
+            raise OSError(
+                f"The executors' files did not reach {self._shown}. Name a folder on a file "
+                "system that all machines share."
+            )
+        content = json.dumps({"c45spark": files.names(new)}).encode()
+        files.add(f"{new}/{_LIST}", content)
+        if "writing" not in files.names(work):
+            raise OSError(f"A later run has written {self._shown}, and has cleared this one away.")
+        delete_ours(files, work, "writing".__eq__)
+        files.add(f"{work}/files", content)
+
+    def _swap(self, work: str) -> None:
+        files, new = self._files, f"{work}/new"
+        is_beside = not work.startswith(f"{self._path}/")
+        if is_beside:
+            files.make_folder(self._path)
+            files.add(f"{new}/{_SUCCESS}", b"")
+            if files.exchange(new, self._path):
+                return
+            delete_ours(files, new, _SUCCESS.__eq__)
+        files.make_folder(f"{work}/earlier")
+        delete_ours(files, self._path, _SUCCESS.__eq__)
+        if is_beside:
+            with suppress(OSError):  # The files then move one by one.
+                files.move(self._path, f"{work}/earlier/rows")
+                files.move(new, self._path)
+        self._finish_if_begun(work)
+
+    def _finish_if_begun(self, work: str) -> None:
+        """Move the new rows into an output that has stopped being whole. It may run again."""
+        files, earlier = self._files, f"{work}/earlier/rows"
+        if not {"files", "earlier"} <= set(files.names(work)):
+            return
+        if _SUCCESS in files.names(self._path):
+            return
+        wanted = {_LIST, *json.loads(files.read(f"{work}/files"))["c45spark"]}
+        waiting = files.names(f"{work}/new")
+        files.make_folder(self._path, like=f"{work}/new")
+        for name in files.names(self._path):
+            is_new = name in wanted and name not in waiting
+            if not (is_new or re.fullmatch(_WORK, name)):
+                self._move_over(f"{self._path}/{name}", earlier, name)
+        for name in waiting:
+            files.move(f"{work}/new/{name}", f"{self._path}/{name}")
+        files.add(f"{self._path}/{_SUCCESS}", b"")
+
+    def _move_over(self, source: str, folder: str, name: str) -> None:
+        # An object store renames by copying, so a killed run may have left a copy.
+        delete_ours(self._files, folder, name.__eq__)
+        self._files.make_folder(folder)
+        self._files.move(source, f"{folder}/{name}")
+
+    def _clear(self, work: str) -> None:
+        """Delete a work folder. A file that came in with the earlier rows goes back."""
+        files = self._files
+        if "writing" in files.names(work):
+            delete_ours(files, work, "writing".__eq__)  # Its run, if alive, must not publish.
+        if "files" in files.names(work):
+            for folder in (f"{work}/new", f"{work}/earlier/rows"):
+                listed = self._listed(folder)
+                for name in files.names(folder):
+                    if not _is_among(without_checksum(name), listed):
+                        files.move(f"{folder}/{name}", f"{self._path}/{name}")
+            delete_ours(files, work, "files".__eq__)
+        delete_draft(files, work)
+
+    def _listed(self, folder: str) -> set[str]:
+        """Nothing, if the folder has no list."""
+        if _LIST in self._files.names(folder):
             with suppress(KeyError, TypeError, ValueError):
-                return {_LIST, *json.loads(self._files.read(f"{self._path}/{_LIST}"))["c45spark"]}
+                names = json.loads(self._files.read(f"{folder}/{_LIST}"))["c45spark"]
+                return {_LIST, _SUCCESS, *names}
         return set()
 
-    def _holds_predictions(self, name: str) -> bool:
-        try:
-            content = self._files.read(f"{self._path}/{name}")
-            return not content or are_predictions(_columns(name, content), self._last_column)
-        except (FileNotFoundError, TypeError, ValueError, csv.Error, pa.ArrowException):
-            return False
 
-
-def are_predictions(columns: list[str], last_column: str) -> bool:
-    """Whether a table ends in the columns that `predict` adds, in this run or by default."""
-    own = [name for name in columns if not name.startswith("probability_")]
-    if columns and columns[-1].startswith("probability_"):
-        return columns[-1] == last_column or {"prediction", "predictedLabel"} <= set(own)
-    return columns[-1:] == [last_column]
-
-
-def _columns(name: str, content: bytes) -> list[str]:
-    if name.endswith(".parquet"):
-        return list(pq.read_schema(pa.BufferReader(content)).names)
-    if name.endswith(".orc"):
-        from pyarrow import orc
-
-        return list(orc.ORCFile(pa.BufferReader(content)).schema.names)
-    first_line = io.BytesIO(content).readline().decode()
-    if name.endswith(".json"):
-        return list(json.loads(first_line))
-    return max((next(csv.reader([first_line], delimiter=mark)) for mark in ",\t"), key=len)
+def _is_among(name: str, listed: set[str]) -> bool:
+    return name in listed or bool(re.fullmatch(f"{DRAFT}|{_WORK}", name))

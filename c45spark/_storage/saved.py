@@ -20,19 +20,21 @@ import pyarrow.parquet as pq
 from .._algorithm.jit import Array
 from .._errors import InputError
 from .files import DRAFT, Files
-from .ownership import SPARK_PART, delete_ours, require_only_ours
+from .ownership import delete_ours, require_only_ours
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 Table = dict[str, Array]  # The columns have one length.
 Metadata = dict[str, Any]
 
 _TOKEN = "[0-9a-f]{32}"
-_BY_SPARK = f"({SPARK_PART}|_SUCCESS)"  # Spark Connect writes through DataFrames.
+# Spark Connect writes through DataFrames, and each platform leaves its own marks of a commit.
+_COMMIT_MARK = r"_SUCCESS|_(started|committed)_\w+"
+# Under a save's random token, every part is one that it wrote and that loading reads.
 _TABLE_FILE = re.compile(
-    rf"((nodes|routes|path|rules|tests|codes)/)?(part-00000\.parquet|{DRAFT}|{_BY_SPARK})?"
+    rf"((nodes|counts|routes|path|rules|tests|codes)/)?(part-[^/]+|{DRAFT}|{_COMMIT_MARK})?"
 )
-_METADATA_FILE = re.compile(rf"metadata/(part-{_TOKEN}\.json|{DRAFT}|_SUCCESS)?")
+_METADATA_FILE = re.compile(rf"metadata/(part-{_TOKEN}\.json|{DRAFT}|{_COMMIT_MARK})?")
 
 
 @dataclass
@@ -71,11 +73,21 @@ def check_target(files: Files, path: str, overwrite: bool) -> None:
 
 
 def is_model_file(files: Files, path: str, name: str) -> bool:
-    """Whether a save wrote the file `name` below `path`. Its random names are the evidence."""
-    if re.fullmatch(f"metadata/{SPARK_PART}", name):
-        return str(_parsed(files.read(f"{path}/{name}")).get("class")).startswith("c45spark.")
-    table = re.fullmatch(f"data/(?:{_TOKEN}/(.*))?", name)
-    return bool(_TABLE_FILE.fullmatch(table[1] or "") if table else _METADATA_FILE.fullmatch(name))
+    """Whether a save wrote the file `name` below `path`. A random token or its content shows it."""
+    if table := re.fullmatch(f"data/(?:{_TOKEN}/(.*))?", name):
+        return bool(_TABLE_FILE.fullmatch(table[1] or ""))
+    if _METADATA_FILE.fullmatch(name):
+        return True
+    is_part = re.fullmatch("metadata/part-[^/]+", name)
+    return bool(is_part) and _is_ours(_parsed(files.read(f"{path}/{name}")))
+
+
+def holds_model(files: Files, path: str) -> bool:
+    return any(map(_is_ours, _read_metadata(files, path).values()))
+
+
+def _is_ours(metadata: Metadata) -> bool:
+    return str(metadata.get("class")).startswith("c45spark.")
 
 
 def read_saved(files: Files, path: str) -> Saved:
@@ -157,7 +169,7 @@ def damaged(path: str, reason: str) -> InputError:
 
 def _check_version(path: str, metadata: dict[str, Any]) -> None:
     version, saved_class = metadata.get("formatVersion"), str(metadata.get("class"))
-    if "class" in metadata and not saved_class.startswith("c45spark."):
+    if "class" in metadata and not _is_ours(metadata):
         raise InputError(f"{path} holds a {saved_class}. Open it with that class's load.")
     if not isinstance(version, int) or version < 1:
         raise damaged(path, "its metadata has no format version")

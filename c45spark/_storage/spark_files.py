@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 
-from .._errors import InputError
+from .._errors import InputError, masked
 from .._session import active_session, is_connect, require_one_message
 from .files import Files, is_local, new_draft
 from .local_files import LocalFiles
@@ -43,6 +43,10 @@ class HadoopFiles(Files):
     def __init__(self, system: Any, jvm: Any) -> None:
         self._system, self._path = system, jvm.org.apache.hadoop.fs.Path
         self._streams = jvm.org.apache.commons.io.IOUtils
+        self._permission = jvm.org.apache.hadoop.fs.permission.FsPermission
+
+    def uri(self, path: str) -> str:
+        return str(self._system.makeQualified(self._path(path)).toString())
 
     def names(self, folder: str) -> list[str]:
         return sorted(self._list(folder))
@@ -84,6 +88,26 @@ class HadoopFiles(Files):
                 raise OSError(f"Cannot write {path}: the file system refused the rename.")
         return self.read(path) == content
 
+    def replace(self, path: str, content: bytes) -> None:
+        target = self._path(path)
+        draft = new_draft(self.uri(path).rpartition("/")[0])
+        with _as_os_error(path):
+            self._write(self._path(draft), content)
+            self._copy_permissions(target, self._path(draft))
+        self.remove(path)  # Hadoop's rename never replaces a file.
+        self.move(draft, path)
+
+    def make_folder(self, path: str, like: str | None = None) -> None:
+        with _as_os_error(path):
+            self._system.mkdirs(self._path(path))
+            if like:
+                self._copy_permissions(self._path(like), self._path(path))
+
+    def make_private_folder(self, path: str) -> None:
+        self.make_folder(path)
+        with _as_os_error(path):
+            self._system.setPermission(self._path(path), self._permission("700"))
+
     def move(self, source: str, target: str) -> None:
         with _as_os_error(target):
             moved = self._system.rename(self._path(source), self._path(target))
@@ -96,6 +120,13 @@ class HadoopFiles(Files):
             removed = self._system.delete(self._path(path), False)
             if not removed and self._system.exists(self._path(path)):
                 raise OSError(f"Cannot delete {path}: the file system refused.")
+
+    def _copy_permissions(self, source: Any, target: Any) -> None:
+        """As far as this user and the file system allow."""
+        with suppress(OSError), _as_os_error(source.toString()):
+            status = self._system.getFileStatus(source)
+            self._system.setPermission(target, status.getPermission())
+            self._system.setOwner(target, None, status.getGroup())
 
     def _write(self, path: Any, content: bytes) -> None:
         stream = self._system.create(path)
@@ -123,6 +154,9 @@ class ConnectFiles(Files):
     def __init__(self, spark: "SparkSession") -> None:
         self._spark = spark
 
+    def uri(self, path: str) -> str:
+        return path
+
     def names(self, folder: str) -> list[str]:
         return sorted({path.partition("/")[0] for path in self.walk(folder)})
 
@@ -144,8 +178,20 @@ class ConnectFiles(Files):
     def create(self, path: str, content: bytes) -> bool:
         raise _needs_spark_submit(path)
 
+    def replace(self, path: str, content: bytes) -> None:
+        raise _needs_spark_submit(path)
+
     def move(self, source: str, target: str) -> None:
         raise _needs_spark_submit(target)
+
+    def make_folder(self, path: str, like: str | None = None) -> None:
+        """Spark's writer makes it."""
+
+    def make_private_folder(self, path: str) -> None:
+        # Hadoop heeds a writer's umask only in a file system that it makes afresh.
+        options = {f"fs.{name}.impl.disable.cache": "true" for name in ("file", "hdfs", "viewfs")}
+        options["fs.permissions.umask-mode"] = "077"
+        self._spark.createDataFrame([], "value string").write.options(**options).text(path)
 
     def remove(self, path: str) -> None:
         """Single files stay. See `clear`."""
@@ -191,4 +237,4 @@ def _as_os_error(path: str) -> Iterator[None]:
     except Py4JJavaError as error:
         cause = error.java_exception.toString()
         kind = FileNotFoundError if "FileNotFoundException" in cause else OSError
-        raise kind(f"Cannot reach {path}: {cause}") from None
+        raise kind(masked(f"Cannot reach {path}: {cause}")) from None

@@ -1,10 +1,12 @@
 """A fitted model as tables and a JSON description."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from .._algorithm.jit import Array
+from .._algorithm.packed import PackedTree
 from .._algorithm.rules.matching import TEST, Rules
 from .._algorithm.settings import CRITERIA
 from .._algorithm.tree import MODEL_FIELDS, NODE, ROUTE, UNKNOWN, Tree
@@ -23,6 +25,7 @@ _FORMAT_1_DEFAULTS = {"missing": UNKNOWN, "below": np.nan, "above": np.nan}
 
 
 def to_tables(fitted: Fitted) -> tuple[dict[str, Any], dict[str, Table]]:
+    fitted = fitted.without_rare_values()
     description: dict[str, Any] = {
         "schema": fitted.schema.to_dict(),
         "smoothing": fitted.smoothing,
@@ -43,23 +46,62 @@ def to_tables(fitted: Fitted) -> tuple[dict[str, Any], dict[str, Table]]:
         }
         return description | {"totals": fitted.totals.tolist()}, tables
     assert isinstance(fitted, FittedFromTrees)
+    description["criterion"] = CRITERIA[fitted.criterion]
+    description["shrinkage"], description["directions"] = fitted.shrinkage, fitted.directions
+    description["hasHeldOutErrors"] = fitted.has_held_out_errors
     if isinstance(fitted, FittedEnsemble):
         description["totals"] = fitted.totals.tolist()
         description["ensemble"] = {
-            "sizes": [tree.tree.used.tolist() for tree in fitted.trees],
+            "sizes": [[len(tree.nodes), len(tree.routes)] for tree in fitted.trees],
             "weights": fitted.tree_weights.tolist(),
             "outOfBagError": fitted.out_of_bag_error,
             "heldOutErrors": fitted.held_out_errors,
         }
-    first, arrays = fitted.members[0], (tree.tree[:3] for tree in fitted.members)
-    nodes, stats, routes = map(np.concatenate, zip(*arrays, strict=True))
-    tables = {"nodes": _fields(nodes) | _as_columns(stats), "routes": _fields(routes)}
-    if first is fitted and first.grown_path is not None:
-        tables["path"] = _as_columns(first.grown_path)
-    description["criterion"] = CRITERIA[first.criterion]
-    description["shrinkage"], description["directions"] = first.shrinkage, first.directions
-    description["hasHeldOutErrors"] = first.has_held_out_errors
+        return description, _ensemble_tables(fitted.trees)
+    assert isinstance(fitted, FittedTree)
+    tree = fitted.tree
+    tables = {
+        "nodes": _fields(tree.nodes) | _as_columns(tree.stats),
+        "routes": _fields(tree.routes),
+    }
+    if fitted.grown_path is not None:
+        tables["path"] = _as_columns(fitted.grown_path)
     return description, tables
+
+
+def _ensemble_tables(trees: Sequence[PackedTree]) -> dict[str, Table]:
+    """The trees follow one another. A node has `class_count` rows in `counts`."""
+    nodes, routes, _, classes, weights = map(np.concatenate, zip(*trees, strict=True))
+    class_counts = np.concatenate([np.diff(tree.starts) for tree in trees])
+    return {
+        "nodes": _fields(nodes) | {"class_count": class_counts},
+        "routes": _fields(routes),
+        "counts": {"class": classes, "weight": weights},
+    }
+
+
+def _ensemble_trees(tables: dict[str, Table], sizes: Array) -> list[PackedTree]:
+    nodes, routes = _records(tables["nodes"], NODE), _records(tables["routes"], ROUTE)
+    if "counts" in tables:
+        starts = np.append(0, np.cumsum(tables["nodes"]["class_count"]))
+        classes, weights = tables["counts"]["class"], tables["counts"]["weight"]
+    else:  # Format 2 has a column for each class.
+        _, _, starts, classes, weights = PackedTree.of(
+            Tree(nodes, _gather(tables["nodes"]), routes, sizes.sum(axis=0))
+        )
+    trees, ends = [], np.cumsum(sizes, axis=0)
+    for (first, first_route), (end, route_end) in zip(ends - sizes, ends, strict=True):
+        entries = slice(starts[first], starts[end])
+        trees.append(
+            PackedTree(
+                nodes[first:end],
+                routes[first_route:route_end],
+                starts[first : end + 1] - starts[first],
+                classes[entries].copy(),
+                weights[entries].copy(),
+            )
+        )
+    return trees
 
 
 def from_tables(description: dict[str, Any], tables: dict[str, Table]) -> Fitted:
@@ -87,8 +129,6 @@ def from_tables(description: dict[str, Any], tables: dict[str, Table]) -> Fitted
         tests, starts = _records(tables["tests"], TEST), np.concatenate([[0], listed["end"]])
         rules = Rules(tests, starts, listed["label"].copy(), tables["codes"]["code"].copy())
         return FittedRules(rules=rules, covered=_gather(listed), totals=totals, **common)
-    nodes, routes = _records(tables["nodes"], NODE), _records(tables["routes"], ROUTE)
-    stats = _gather(tables["nodes"])
     of_trees: dict[str, Any] = common | {
         "criterion": CRITERIA.index(description["criterion"]),
         "shrinkage": description.get("shrinkage", 0.0),
@@ -96,20 +136,18 @@ def from_tables(description: dict[str, Any], tables: dict[str, Table]) -> Fitted
         "has_held_out_errors": description["hasHeldOutErrors"],
     }
     if "ensemble" not in description:
-        tree = Tree(nodes, stats, routes, np.array([len(nodes), len(routes)]))
+        nodes, routes = _records(tables["nodes"], NODE), _records(tables["routes"], ROUTE)
+        tree = Tree(nodes, _gather(tables["nodes"]), routes, np.array([len(nodes), len(routes)]))
         path = _gather(tables["path"]) if "path" in tables else None
         return FittedTree(tree=tree, grown_path=path, **of_trees)
-    ensemble, of_trees["calibration"] = description["ensemble"], None
-    sizes = np.array(ensemble["sizes"])
-    node_ends, route_ends = np.cumsum(sizes, axis=0)[:-1].T
-    arrays = np.split(nodes, node_ends), np.split(stats, node_ends), np.split(routes, route_ends)
+    ensemble = description["ensemble"]
     return FittedEnsemble(
-        trees=[FittedTree(tree=tree, **of_trees) for tree in map(Tree, *arrays, sizes)],
+        trees=_ensemble_trees(tables, np.array(ensemble["sizes"])),
         tree_weights=np.array(ensemble["weights"]),
         totals=totals,
         out_of_bag_error=ensemble["outOfBagError"],
         held_out_errors=ensemble["heldOutErrors"],
-        **common,
+        **of_trees,
     )
 
 

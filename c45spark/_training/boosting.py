@@ -9,6 +9,7 @@ import numpy as np
 
 from .._algorithm.boosting import Trial, likeliest, reweighting, vote_weight
 from .._algorithm.jit import Array
+from .._algorithm.packed import PackedTree
 from .._algorithm.routing import Rows
 from .._backends.interface import Message
 from .._errors import warn
@@ -16,13 +17,20 @@ from .._model.fitted_ensemble import FittedEnsemble
 from .._model.fitted_tree import FittedTree
 from .config import FitConfig
 from .training_set import TrainingSet
-from .tree import cut_to_size, grow, observe_thresholds, record_held_out_errors, shared_part
+from .tree import (
+    cut_to_size,
+    grow,
+    observe_thresholds,
+    record_held_out_errors,
+    shared_part,
+    tree_fields,
+)
 
 _CHANCE = 1e-9  # Reweighting can leave a tree at exactly half, but for rounding.
 
 
 def fit_boosted(training: TrainingSet, config: FitConfig) -> FittedEnsemble:
-    fields = training.model_fields(config)
+    fields = tree_fields(training, config)
     with ExitStack() as kept_misses:
         members, votes = _run_trials(training, config, fields, kept_misses)
     if not training.is_exact:
@@ -32,7 +40,7 @@ def fit_boosted(training: TrainingSet, config: FitConfig) -> FittedEnsemble:
     kept = int(np.argmin(errors)) + 1 if errors else len(members)
     return FittedEnsemble(
         **fields,
-        trees=members[:kept],
+        trees=[PackedTree.of(member.tree) for member in members[:kept]],
         tree_weights=weights[:kept],
         totals=training.class_totals,
         held_out_errors=errors,
@@ -51,7 +59,7 @@ def _run_trials(
             _keep_misses(training, kept_misses)
         [tree] = grow(training, [shared_part(training, config.pruning)])
         record_held_out_errors(training, [tree])
-        member = cut_to_size(training, config, fields, tree)
+        member = FittedTree(**fields, tree=cut_to_size(training, config.pruning, tree)[0])
         trial = _as_trial(training, member)
         error = _training_error(training, trial)
         if error >= 0.5 - _CHANCE and members:
@@ -117,11 +125,12 @@ def _held_out_errors(
     if not training.held_out_rows:
         return []
     training.progress.report("choosing the number of trials")
+    classes = len(training.schema.classes)
 
     def count(blocks: Iterator[Rows]) -> Array:
         sums = np.zeros(len(members) + 1)
-        for rows in blocks:
-            votes = np.zeros((len(rows.weights), len(members[0].schema.classes)))
+        for rows in (run for block in blocks for run in block.in_runs(classes)):
+            votes = np.zeros((len(rows.weights), classes))
             for number, member in enumerate(members):
                 votes += weights[number] * member.score(rows.values).estimates
                 sums[number] += rows.weights @ (likeliest(votes) != rows.targets)

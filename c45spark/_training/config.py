@@ -38,6 +38,7 @@ class GrowthConfig:
     monotone: Mapping[str, int] | None = None
     monotone_class: Value | None = None  # The class whose probability `monotone` speaks of.
     forest_trees: int = 0
+    first_tree: int = 0  # Its number in the forest, if that is grown in parts.
     feature_subset: str = "all"  # As MLlib's featureSubsetStrategy.
     trials: int = 0  # Of boosting.
     learning_rate: float = 1.0

@@ -29,7 +29,10 @@ def evaluate(backend: Backend, fitted: Fitted, label: Column, weight: str | None
         for rows, labelled, cells in parts:
             if isinstance(sums, ClassificationSums):
                 sums.unseen.add(cells.texts[-1].as_arrow(), rows.targets)
-            add_scores(sums, fitted, rows, labelled)
+            sums.unlabelled += int((~labelled).sum())
+            add_scores(
+                sums, fitted, rows if labelled.all() else rows.take(np.flatnonzero(labelled))
+            )
         return sums
 
     sums = _sum_labelled(backend, fitted, label, weight, count, lambda one, other: one.merge(other))
@@ -49,7 +52,7 @@ def count_by_node(
     def count(parts: Iterator[Labelled]) -> Array:
         sums = np.zeros(shape)
         for rows, labelled, _ in parts:
-            nodes = fitted.score(rows.values).node_ids[labelled]
+            nodes = fitted.main_nodes(rows.values)[labelled]
             targets, weights = rows.targets[labelled], rows.weights[labelled]
             if label.is_categorical:
                 np.add.at(sums, (nodes, targets.astype(np.intp)), weights)
@@ -134,14 +137,13 @@ def measure_drift(backend: Backend, fitted: Fitted) -> pd.DataFrame:
     return drift_table(schema.features, profile, counts)
 
 
-def add_scores(sums: Sums, fitted: Fitted, rows: Rows, labelled: Any = slice(None)) -> None:
-    estimates = fitted.score(rows.values).estimates[labelled]
-    targets, weights = rows.targets[labelled], rows.weights[labelled]
-    sums.unlabelled += len(rows.weights) - len(weights)
-    if isinstance(sums, RegressionSums):
-        sums.add(targets, estimates[:, 0], weights)
-    else:
-        sums.add(targets, fitted.decide(estimates), estimates, weights)
+def add_scores(sums: Sums, fitted: Fitted, rows: Rows) -> None:
+    for chosen, groups, estimates in fitted.score_groups(rows.values):
+        targets, weights = rows.targets[chosen], rows.weights[chosen]
+        if isinstance(sums, RegressionSums):
+            sums.add(targets, estimates[groups, 0], weights)
+        else:
+            sums.add(targets, weights, groups, fitted.decide(estimates), estimates)
 
 
 def count_unseen(backend: Backend, fitted: Fitted) -> Unseen:

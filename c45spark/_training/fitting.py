@@ -1,13 +1,12 @@
 """Fitting several configs on one dataset, and measuring them on rows that they did not see."""
 
-import warnings
 from collections.abc import Iterator
 from typing import Any
 
 from .._data.blocks import Block
 from .._data.row_keys import Draw
 from .._data.views import RowView
-from .._errors import C45Warning
+from .._errors import without_warnings
 from .._model.fitted import Fitted
 from .._model.metrics import Sums, new_sums
 from .boosting import fit_boosted
@@ -69,7 +68,7 @@ def cross_validate(
     for number in range(folds):
         fold = Draw(seed, number / folds, (number + 1) / folds)
         progress.prefix = f"fold {number + 1} of {folds}: "
-        with warnings.catch_warnings(action="ignore", category=C45Warning):  # The last fit warns.
+        with without_warnings():  # The last fit warns.
             models = fit_all(data, configs, progress, (*draws, fold.others()))
         sums = measure(data, models, (*draws, fold))
         if sums[0].rows:

@@ -1,6 +1,7 @@
 """A forest: trees with a root each in one array, so that they share every pass."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,33 +9,54 @@ from .._algorithm.assembly import compact
 from .._algorithm.bagging import bag_copies
 from .._algorithm.boosting import likeliest
 from .._algorithm.jit import Array
-from .._algorithm.routing import Rows, blend
+from .._algorithm.packed import PackedTree
+from .._algorithm.routing import Rows
 from .._algorithm.tree import LEAF, Tree, roots_of
-from .._model.fitted_ensemble import FittedEnsemble
-from .._model.fitted_tree import FittedTree
+from .._model.fitted_ensemble import MANY_CLASSES, FittedEnsemble
 from .config import FitConfig
 from .levels import open_root
 from .training_set import TrainingSet
-from .tree import cut_to_size, grow, observe_thresholds, record_held_out_errors, shared_part
+from .tree import (
+    cut_to_size,
+    grow,
+    observe_thresholds,
+    record_held_out_errors,
+    shared_part,
+    tree_fields,
+)
+
+_COUNTS_AT_ONCE = 16_000_000
 
 
 def fit_forest(training: TrainingSet, config: FitConfig) -> FittedEnsemble:
-    fields, count = training.model_fields(config), config.growth.forest_trees
+    fields, count = tree_fields(training, config), config.growth.forest_trees
+    size, trees = _trees_at_once(training), list[PackedTree]()
+    for first in range(0, count, size):
+        trees += _grow_trees(training.for_trees(range(count)[first : first + size]), config)
+        training.progress.report(f"grown {len(trees)} of {count} trees", len(trees) / count)
+    forest = FittedEnsemble(
+        **fields, trees=trees, tree_weights=np.ones(count), totals=training.class_totals
+    )
+    training.progress.report("measuring the out-of-bag error")
+    return replace(forest, out_of_bag_error=_out_of_bag_error(training, forest))
+
+
+def _trees_at_once(training: TrainingSet) -> int:
+    """All, unless they have many classes: a growing tree has a count for each node and class."""
+    config, classes = training.config, len(training.schema.classes)
+    if classes <= MANY_CLASSES:
+        return config.forest_trees
+    most_leaves = 1 / max(config.min_weight_fraction, 1 / training.rows)
+    return max(1, int(_COUNTS_AT_ONCE / (2 * most_leaves * classes)))
+
+
+def _grow_trees(training: TrainingSet, config: FitConfig) -> list[PackedTree]:
     [forest] = grow(training, [shared_part(training, config.pruning)])
-    training.progress.report(f"grown {count} of {count} trees", 1.0)
     _fill_empty_bags(forest, training.class_totals)
     observe_thresholds(training, [forest])
     trees = [compact(forest, 1, root) for root in roots_of(forest)]
     record_held_out_errors(training, trees)
-    members = [cut_to_size(training, config, fields, tree) for tree in trees]
-    training.progress.report("measuring the out-of-bag error")
-    return FittedEnsemble(
-        **fields,
-        trees=members,
-        tree_weights=np.ones(count),
-        totals=training.class_totals,
-        out_of_bag_error=_out_of_bag_error(training, members),
-    )
+    return [PackedTree.of(cut_to_size(training, config.pruning, tree)[0]) for tree in trees]
 
 
 def _fill_empty_bags(forest: Tree, totals: Array) -> None:
@@ -45,17 +67,17 @@ def _fill_empty_bags(forest: Tree, totals: Array) -> None:
             node["feature"], node["weight"], node["label"] = LEAF, totals.sum(), totals.argmax()
 
 
-def _out_of_bag_error(training: TrainingSet, members: list[FittedTree]) -> float | None:
+def _out_of_bag_error(training: TrainingSet, forest: FittedEnsemble) -> float | None:
     """Each row is judged by the trees that did not see it. None if every tree saw every row."""
-    roots = open_root(training).nodes
+    roots, classes = open_root(training).nodes, len(forest.totals)
 
     def count(blocks: Iterator[Rows]) -> Array:
         sums = np.zeros(2)
-        for rows in blocks:
-            votes = np.zeros((len(rows.weights), len(members[0].schema.classes)))
-            for root, member in zip(roots, members, strict=True):
-                is_unseen = 1.0 * (bag_copies(rows.keys, root) == 0)
-                votes += blend(member.tree, rows.values, member.estimates, is_unseen)[0]
+        for rows in (run for block in blocks for run in block.in_runs(classes)):
+            votes = np.zeros((len(rows.weights), classes))
+            for number, root in enumerate(roots):
+                is_unseen = bag_copies(rows.keys, root) == 0
+                forest.add_votes(number, rows.values, is_unseen.astype(float), votes)
             weights = rows.weights * votes.any(axis=1)
             sums += weights @ (likeliest(votes) != rows.targets), weights.sum()
         return sums

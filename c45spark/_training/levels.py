@@ -36,7 +36,8 @@ def open_root(training: TrainingSet) -> Tree:
     tree = new_tree(trees or 1, training.learner.width)
     tree.nodes["rows"], tree.nodes["root"] = training.rows, np.arange(len(tree.nodes))
     if trees:
-        tree.nodes["path"] = seeded(np.arange(trees, dtype=np.uint64), training.config.seed)
+        numbers = np.arange(training.config.first_tree, training.config.first_tree + trees)
+        tree.nodes["path"] = seeded(numbers.astype(np.uint64), training.config.seed)
     if training.learner.regression:
         edges = training.data.profile.edges[False][-1]
         tree.stats[0, MEAN] = np.median(edges[: max(1, len(edges) - 1)])

@@ -1,5 +1,6 @@
 """One fit's rows of a dataset, and the learner that their weights call for."""
 
+import copy
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -86,6 +87,12 @@ class TrainingSet:
     @cached_property
     def binned(self) -> Partitions:
         return self.data.binned(self.config.settings.round_thresholds)
+
+    def for_trees(self, numbers: range) -> "TrainingSet":
+        """The same rows, for some of a forest's trees."""
+        part = copy.copy(self)
+        part.config = replace(self.config, forest_trees=len(numbers), first_tree=numbers.start)
+        return part
 
     def model_fields(self, config: FitConfig) -> dict[str, Any]:
         """What every kind of fitted model takes from the data and the config."""

@@ -24,18 +24,28 @@ from .training_set import TrainingSet
 
 def fit_trees(training: TrainingSet, configs: list[FitConfig]) -> list[FittedTree]:
     """The configs must all have the training set's growth config."""
-    fields = list(map(training.model_fields, configs))  # Wrong params are refused before growth.
+    fields = [tree_fields(training, config) for config in configs]  # This checks the params.
     prunings = list(dict.fromkeys(shared_part(training, config.pruning) for config in configs))
     trees = grow(training, prunings)
     if not training.is_exact:
         observe_thresholds(training, trees)
     record_held_out_errors(training, trees)
-    return [
-        cut_to_size(
-            training, config, own, trees[prunings.index(shared_part(training, config.pruning))]
-        )
-        for config, own in zip(configs, fields, strict=True)
-    ]
+    fitted = []
+    for config, own in zip(configs, fields, strict=True):
+        grown = trees[prunings.index(shared_part(training, config.pruning))]
+        tree, path = cut_to_size(training, config.pruning, grown)
+        fitted.append(FittedTree(**own, tree=tree, grown_path=path))
+    return fitted
+
+
+def tree_fields(training: TrainingSet, config: FitConfig) -> dict[str, Any]:
+    """What a tree and an ensemble both take from the data and the config."""
+    return training.model_fields(config) | {
+        "shrinkage": config.shrinkage,
+        "directions": training.directions,
+        "criterion": training.learner.settings.criterion,
+        "has_held_out_errors": training.held_out_rows > 0,
+    }
 
 
 def shared_part(training: TrainingSet, pruning: Pruning) -> Pruning:
@@ -71,11 +81,8 @@ def grow(training: TrainingSet, prunings: list[Pruning]) -> list[Tree]:
     ]
 
 
-def cut_to_size(
-    training: TrainingSet, config: FitConfig, fields: dict[str, Any], tree: Tree
-) -> FittedTree:
-    """The last of the pruning. `fields` are the training set's `model_fields`."""
-    pruning = config.pruning
+def cut_to_size(training: TrainingSet, pruning: Pruning, tree: Tree) -> tuple[Tree, Array | None]:
+    """The last of the pruning. Also returns the path that the tree was chosen from, if any."""
     if pruning.needs_held_out_rows and not training.held_out_rows:
         warn(
             "No row was held out, so the tree is not pruned. "
@@ -83,15 +90,7 @@ def cut_to_size(
         )
         pruning = replace(pruning, method="none")
     tree, path = replace(training.learner, pruning=pruning).cut_to_size(tree)
-    return FittedTree(
-        **fields,
-        tree=with_ranks_as_routes(tree, training.ranked),
-        shrinkage=config.shrinkage,
-        directions=training.directions,
-        criterion=training.learner.settings.criterion,
-        has_held_out_errors=training.held_out_rows > 0,
-        grown_path=path,
-    )
+    return with_ranks_as_routes(tree, training.ranked), path
 
 
 def observe_thresholds(training: TrainingSet, trees: list[Tree]) -> None:

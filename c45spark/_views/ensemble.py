@@ -54,7 +54,7 @@ def to_page(fitted: FittedEnsemble) -> str:
 def _tree_rows(fitted: FittedEnsemble) -> list[tuple[str, ...]]:
     names, rows = Names(fitted), list[tuple[str, ...]]()
     for number, (tree, weight) in enumerate(zip(fitted.trees, fitted.tree_weights, strict=True)):
-        nodes = tree.tree.nodes
+        nodes = tree.nodes
         first = names.name(nodes["feature"][0]) if len(nodes) > 1 else "-"
         rows.append(
             (str(number), f"{weight:.3g}", f"{tree.leaf_count:,}", str(nodes["depth"].max()), first)

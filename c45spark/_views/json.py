@@ -21,7 +21,7 @@ EXPORT_VERSION = 1
 
 
 def to_json(fitted: Fitted, max_depth: int | None) -> str:
-    schema = fitted.schema
+    schema = fitted.without_rare_values().schema
     document: dict[str, Any] = {
         "format": "c45spark",
         "version": EXPORT_VERSION,
@@ -34,6 +34,7 @@ def to_json(fitted: Fitted, max_depth: int | None) -> str:
                 "name": column.name,
                 "kind": column.kind,
                 "categories": list(map(_plain, column.categories + column.pooled)),
+                "rareValues": column.rare_values,
             }
             for column in schema.features
         ],

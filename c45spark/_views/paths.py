@@ -6,9 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from .._algorithm.jit import Array
-from .._algorithm.routing import route
+from .._algorithm.routing import first_forks, route
 from .._algorithm.tree import UNSEEN
-from .._model.conditions import Condition, merge_conditions
 from .._model.fitted_leaves import FittedLeaves
 from .._model.fitted_rules import FittedRules
 from .._model.fitted_tree import FittedTree
@@ -28,12 +27,15 @@ class Paths:
     def __init__(self, fitted: FittedLeaves) -> None:
         self._fitted, self._words = fitted, Words(fitted, brief=isinstance(fitted, FittedTree))
         self._whole = lru_cache(1 << 17)(self._whole_path)
+        if isinstance(fitted, FittedTree):
+            self._conditions_from = lru_cache(1 << 10)(fitted.conditions_from)
 
     def explain(self, values: Array, node_ids: Array) -> pa.Array:
         """`node_ids` are the rows' nodes or rules."""
         distinct, inverse = np.unique(node_ids, return_inverse=True)
         texts = [self._whole(node_id) for node_id in distinct.tolist()]
         if isinstance(self._fitted, FittedTree) and self._fitted.shares_rows:
+            forks = first_forks(self._fitted.tree, values)
             for arrivals in route(self._fitted.tree, values, np.ones(len(node_ids))):
                 shared = arrivals[arrivals["weight"] < 1]
                 for parts in filter(
@@ -41,7 +43,7 @@ class Paths:
                 ):
                     row = parts["row"][0]
                     inverse[row] = len(texts)
-                    texts.append(self._shared_path(self._fitted, parts, values[:, row]))
+                    texts.append(self._shared_path(self._fitted, parts, values[:, row], forks[row]))
         elif isinstance(self._fitted, FittedTree):
             self._name_lacks(self._fitted, values, node_ids, texts, inverse)
         return pa.array(texts, pa.string()).take(inverse)
@@ -61,7 +63,9 @@ class Paths:
             np.vstack([node_ids[rows], lacks[:, rows]]).T, axis=0, return_inverse=True
         )
         inverse[rows] = len(texts) + indexes.ravel()
-        for pattern, path in zip(patterns, fitted.conditions_of(patterns[:, 0]), strict=True):
+        for pattern, path in zip(
+            patterns, map(self._conditions_from(0), patterns[:, 0]), strict=True
+        ):
             own = (LACKS[pattern[1 + used.index(step.feature)]] for step in path)
             steps = (
                 f"{self._words.name(step.feature)} is {lack}"
@@ -78,10 +82,10 @@ class Paths:
                 f"Rule {node_id}: {conditions}" if conditions else f"Default class ({DEFAULT_RULE})"
             )
         assert isinstance(self._fitted, FittedTree)
-        return self._steps(self._fitted, self._fitted.path_to(node_id), node_id) or "always"
+        return self._steps(self._fitted, 0, node_id) or "always"
 
-    def _steps(self, fitted: FittedTree, path: list[Condition], end: int) -> str:
-        steps = list(map(self._words.condition, merge_conditions(path)))
+    def _steps(self, fitted: FittedTree, top: int, end: int) -> str:
+        steps = list(map(self._words.condition, self._conditions_from(top)(end)))
         feature = fitted.tree.nodes["feature"][end]
         if feature >= 0:
             steps.append(f"{self._words.name(feature)} has a value that no training row had here")
@@ -91,22 +95,22 @@ class Paths:
         """Why a test cannot read the row's value, or nothing if it can."""
         return LACKS[int(lack_of(self._fitted.schema.features[feature], values[feature]))]
 
-    def _shared_path(self, fitted: FittedTree, parts: Array, values: Array) -> str:
+    def _shared_path(self, fitted: FittedTree, parts: Array, values: Array, fork: int) -> str:
+        """`fork` is the first test that shares the row."""
         heaviest = parts[np.lexsort((parts["node"], -parts["weight"]))][:_MOST_PARTS]
-        paths = [fitted.path_to(node) for node in heaviest["node"].tolist()]
+        paths = map(self._conditions_from(fork), heaviest["node"].tolist())
         unknown = dict.fromkeys(
             step.feature for path in paths for step in path if self._lack(step.feature, values)
         )
-        fork = next(depth for depth, step in enumerate(paths[0]) if step.feature in unknown)
         shares = [
-            f"{100 * weight:.3g}% as ({self._steps(fitted, path[fork:], node)}) "
+            f"{100 * weight:.3g}% as ({self._steps(fitted, fork, node)}) "
             f"-> {self._words.prediction(node)}"
-            for path, (_, node, weight, _) in zip(paths, heaviest.tolist(), strict=True)
+            for _, node, weight, _ in heaviest.tolist()
         ]
         if len(parts) > len(heaviest):
             rest = 1 - heaviest["weight"].sum()
             shares.append(f"{100 * rest:.3g}% over {len(parts) - len(heaviest):,} more leaves")
-        known = [self._words.condition(step) for step in merge_conditions(paths[0][:fork])]
+        known = list(map(self._words.condition, self._conditions_from(0)(fork)))
         missing = [
             f"{self._words.name(feature)} is {self._lack(feature, values)}" for feature in unknown
         ]

@@ -149,7 +149,7 @@ def _drift(drift: pd.DataFrame | None, words: Names) -> str:
 def _constraints(fitted: Fitted, words: Names) -> str:
     lines = []
     for feature, direction in enumerate(
-        fitted.members[0].directions if isinstance(fitted, FittedFromTrees) else ()
+        fitted.directions if isinstance(fitted, FittedFromTrees) else ()
     ):
         if direction:
             never = "falls" if (direction > 0) == (fitted.positive != 0) else "rises"

@@ -1,4 +1,5 @@
 import json
+import shutil
 import uuid
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from support.credit import loans
 from support.tables import mixed
 
 from c45spark import load
+from c45spark._storage.prediction_tables import PredictionTable
 
 ROOT = Path(__file__).parents[2]
 
@@ -182,13 +184,31 @@ def contents(folder):
         ("predict --model @saved --input @ --output @mine", "replace the input"),
         ("predict --model @saved --input @rows.csv --output @saved/data", "part of the model"),
         ("predict --model @saved --input @rows.csv --output @rows.parquet", "is a file"),
-        ("export --model @saved --to rules --output @rows.csv", "rows.csv, which is not an export"),
+        ("predict --model @saved --input @rows.csv --output @json", "not a prediction"),
+        ("predict --model @saved --input @rows.csv --output @parquet", "not a prediction"),
+        ("report --model @saved --input @rows.csv --output @rows.csv", "replace the input"),
+        ("report --model @saved --input @rows.csv --output @link.csv", "replace the input"),
+        ("report --model @saved --input @mine --output @mine/jan.csv", "replace the input"),
+        ("export --model @saved --to text --config @c.toml --output @c.toml", "the config file"),
+        ("export --model @saved --to text --output @saved/metadata/x", "part of the model"),
+        ("export --model @saved --to text --output @other/data/x", "part of the model"),
+        ("export --model @saved --to text --output @store/ledger/00000001.json", "of a store"),
+        ("export --model @saved --to text --output @mine", "is a folder"),
     ],
 )
 def test_overwrite_never_touches_a_users_files(run, tmp_path, line, message):
     for name in ("mine/jan.csv", f"table/part-00000-{uuid.uuid4()}-c000.csv"):
         (tmp_path / name).parent.mkdir()
         mixed().assign(prediction=1).to_csv(tmp_path / name)
+    for kind in ("json", "parquet"):
+        (tmp_path / kind).mkdir()
+    (tmp_path / "json" / f"part-00000-{uuid.uuid4()}-c000.json").touch()
+    scored = mixed().assign(prediction=1.0)
+    scored.to_parquet(tmp_path / "parquet" / f"part-00000-{uuid.uuid4()}-c000.snappy.parquet")
+    (tmp_path / "c.toml").touch()
+    (tmp_path / "link.csv").symlink_to(tmp_path / "rows.csv")
+    shutil.copytree(tmp_path / "saved", tmp_path / "other")
+    shutil.copytree(ROOT / "tests" / "fixtures" / "format-2" / "store", tmp_path / "store")
     before = contents(tmp_path)
     assert message in run(line, "--overwrite", status=2).err
     assert contents(tmp_path) == before
@@ -196,20 +216,35 @@ def test_overwrite_never_touches_a_users_files(run, tmp_path, line, message):
 
 @pytest.mark.integration
 def test_overwrite_never_replaces_a_users_table(run, spark):
-    spark.range(3).write.saveAsTable("mine")
+    spark.range(3).selectExpr("id", "1.0 as prediction").write.saveAsTable("mine")
     line = "predict --model @saved --input @rows.parquet --output-table mine --overwrite"
     assert "not a prediction" in run(line, status=2).err
     assert spark.table("mine").count() == 3
+    spark.sql("ALTER TABLE mine SET TBLPROPERTIES ('c45spark.content' = 'predictions')")
+    for _ in range(2):
+        run(line)
+    assert spark.table("mine").count() == 400
+    assert not [table for table in spark.catalog.listTables() if "c45spark" in table.name]
+    again = "predict --model @saved --table mine --output-table mine --overwrite"
+    assert "is the input" in run(again, status=2).err
 
 
-@pytest.mark.parametrize("kind", ["parquet", "tsv", "json", "orc"])
-def test_a_prediction_without_a_list_of_its_files_is_replaced(run, engine, tmp_path, kind):
-    line = f"predict --model @saved --input @rows.parquet --output @out --output-format {kind}"
-    run(line)
-    (tmp_path / "out" / "_c45spark").unlink()  # As release 0.1.0 left it.
-    before = set(contents(tmp_path / "out"))
+@pytest.mark.integration
+def test_a_failed_write_leaves_a_catalog_table_whole(spark):
+    table = PredictionTable(spark, "kept")
+    table.replace(spark.range(3), "parquet", {})
+    with pytest.raises(Exception, match="halfway"):
+        table.replace(spark.range(5).where("assert_true(id < 4, 'halfway') is null"), "parquet", {})
+    assert (table.exists(), spark.table("kept").count()) == (True, 3)
+
+
+def test_an_export_replaces_the_named_file_and_keeps_its_permissions(run, model, tmp_path):
+    target, line = tmp_path / "notes.txt", "export --model @saved --to text --output @notes.txt"
+    target.write_text("mine")
+    target.chmod(0o640)
+    assert "--overwrite" in run(line, status=2).err
     run(line, "--overwrite")
-    assert {path.name for path in before & set(contents(tmp_path / "out"))} == {"_SUCCESS"}
+    assert (target.read_text(), target.stat().st_mode & 0o777) == (model.toText() + "\n", 0o640)
 
 
 @pytest.mark.parametrize("kind", ["text", "dot", "svg", "html", "json", "sql", "rules"])

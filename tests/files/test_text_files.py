@@ -116,18 +116,63 @@ def test_what_is_ambiguous_names_the_flag_that_settles_it(read, content, message
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("a,label\n1,x\n2,y,z\n3,x\n", "ragged row.*2,y,z"),
-        ("a,b,label\n1,2,x\n7,y\n3,4,x\n", "ragged row.*7,y"),
-        ('a,label\n1,"x\n2,y\n3,x\n', "never closed"),
+        ("a,label\n1,x\n2,y,z\n3,x\n", "^Line 3 of .* ragged row: it has 3 cells"),
+        ("a,b,label\r\n7,y,x\r\n\r\n 7, y\r\n3,4,x\r\n", "^Line 4 of .* ragged"),
+        ('a,label\n1,"x\n2,y\n3,x\n', "^Line 2 of .* never closed"),
+        ({"a.csv": "a,label\n1,x\n", "b.csv": "a,label\n1,x\n2\n"}, r"^Line 3 of .*b\.csv "),
+        ('a,label\n1, "x"\n2, "y", 3\n3, "x"\n', "^Line 3 of .* ragged"),
         (b"a,label\n" + b"1,x\n" * 300 + b"2,caf\xe9\n", "--encoding"),
         ("a,A,label\n1,2,x\n", "'A' is duplicated"),
         ("\n", "empty"),
         ({"a.csv": "a,label\n1,x\n", "b.csv": "label,a\nx,1\n"}, "header of .* differs"),
     ],
 )
-def test_a_broken_file_is_refused_with_an_example(read, content, message):
+def test_a_broken_file_is_refused_with_the_place(read, content, message):
     with pytest.raises(InputError, match=message):
         read(content, "*.csv" if isinstance(content, dict) else "rows.csv")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "options"),
+    [
+        ("r.csv", "a,label\n1,x\n2,x\nSecret,3,x\n", {}),
+        ("r.csv", "a,label\n1,x\n2,x\nSecret,3,x\n".encode("utf-16"), {"encoding": "utf-16"}),
+        ("r.csv", "a,label\n1,x\n2,x\nSecret,晴,x\n".encode("gbk"), {"encoding": "gbk"}),
+        ("r.csv.gz", gzip.compress(b"a,label\n1,x\n2,x\nSecret,3,x\n"), {}),
+        ("r.csv", "a,label\n1,x\n2,x\nTotal for Secret\n", {}),
+        ("r.arff", "@attribute n real\n@data\n1\n2,Secret\n", {}),
+        ("r.arff", "@attribute n real\n@data\n1\n{7 Secret}\n", {}),
+        ("r.libsvm", "1 1:1\n\n0 1:2\n1 Secret # note\n", {}),
+        ("r.data", {"r.names": "a, b.\nn: continuous.\n", "r.data": "1,a\n\n\nSecret | x\n"}, {}),
+    ],
+)
+def test_a_bad_line_is_numbered_and_never_quoted(read, name, content, options):
+    with pytest.raises(InputError, match=r"^Line 4 of") as error:
+        read(content, name, **options)
+    assert "Secret" not in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"), [("r.json", '{"n": 1}\n{"Secret\n'), ("r.csv", b"a,label\nSecret\xe9,x\n")]
+)
+def test_unreadable_text_is_never_quoted(read, name, content):
+    with pytest.raises(InputError, match="--encoding") as error:
+        read(content, name)
+    assert "Secret" not in str(error.value)
+
+
+def test_json_with_another_key_in_each_row_is_refused(read):
+    with pytest.raises(InputError, match="20,000 rows and 600 columns, but only 20,000 values"):
+        read("".join(f'{{"k{row % 600}": 1}}\n' for row in range(20_000)), "rows.jsonl")
+
+
+def test_a_space_in_a_sheets_last_cell_changes_nothing(read, tmp_path):
+    book = openpyxl.Workbook()
+    for row in (HEADER, *EXPECTED):
+        book.active.append(row)
+    book.active["XFD1048576"] = " "  # The rectangle around it would take 550 GB.
+    book.save(tmp_path / "rows.xlsx")
+    assert read({}, "rows.xlsx") == (HEADER, EXPECTED)
 
 
 def test_a_models_types_replace_all_guessing(read):

@@ -190,8 +190,10 @@ def test_each_key_gets_its_own_partition(spark):
     assert sorted(backend.collect(placed)) == [(key, key) for key in range(5)]
 
 
-def test_a_scratch_folder_stands_in_for_the_cache(table, fitted, tmp_path):
-    model = C45Classifier(weightCol="weight", scratchDir=str(tmp_path)).fit(table)
+def test_a_private_scratch_folder_stands_in_for_the_cache(table, fitted, tmp_path):
+    with Dataset(table, weightCol="weight", scratchDir=str(tmp_path)) as data:
+        assert {folder.stat().st_mode & 0o777 for folder in tmp_path.iterdir()} == {0o700}
+        model = C45Classifier().fit(data)
     assert shape_of(model) == shape_of(fitted)
     assert list(tmp_path.iterdir()) == []
 

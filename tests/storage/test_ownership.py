@@ -13,7 +13,6 @@ from support import local
 from c45spark import InputError, load
 from c45spark._ml.persistence import restore, save
 from c45spark._storage.local_files import LocalFiles
-from c45spark._storage.predictions import PredictionFolder
 from c45spark._storage.store import Store
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "format-1"
@@ -140,26 +139,14 @@ def test_a_reader_and_two_writers_all_succeed_and_leave_one_generation(models, t
     assert len(list(tmp_path.glob("*/*"))) == 2
 
 
-@pytest.mark.parametrize("seed", range(40))
-def test_predictions_that_fail(tmp_path, seed):
-    chance = random.Random(seed)
-
-    def predict(files, number):
-        name = PART.replace("0a1b", f"{number:04}")
-        folder = PredictionFolder(files, str(tmp_path), "prediction")
-        folder.earlier_files()
-        folder.replace(lambda draft: files.add(f"{draft}/{name}", b"x,prediction\n1,%d\n" % number))
-
-    predict(LocalFiles(), 1)
-    foreign = chance.sample(FOREIGN, chance.choice([0, 0, 1]))
-    plant(tmp_path, foreign)
-    [error] = Turns(chance, chance.randint(1, 30)).run([lambda files: predict(files, 2)])
-    assert_unchanged(tmp_path, foreign)
-    assert error or not foreign
-    if not foreign:
-        assert len(list(tmp_path.glob("part-*"))) == 1 or not (tmp_path / "_SUCCESS").exists()
-        predict(LocalFiles(), 3)
-        assert [path.read_text() for path in tmp_path.glob("part-*")] == ["x,prediction\n1,3\n"]
+def test_a_model_is_ours_whatever_the_platform_names_its_parts(models, tmp_path):
+    save(models[0], LocalFiles(), str(tmp_path), False)
+    for part in list(tmp_path.rglob("part-*")):
+        part.rename(part.with_name(f"part-00000-tid-71-0a1b2c3d-9-1-c000{part.suffix}"))
+        part.with_name("_committed_71").touch()
+    assert load(tmp_path).depth == 1
+    save(models[1], LocalFiles(), str(tmp_path), True)
+    assert (load(tmp_path).depth, list(tmp_path.rglob("*tid*"))) == (2, [])
 
 
 @pytest.mark.parametrize("name", FOREIGN)

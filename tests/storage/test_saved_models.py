@@ -78,7 +78,7 @@ def nodes_file(folder):
 @pytest.mark.parametrize(
     ("harm", "message"),
     [
-        (lambda m: edit_metadata(m, '"formatVersion": 2', '"formatVersion": 3'), "newer.*Upgrade"),
+        (lambda m: edit_metadata(m, '"formatVersion": ', '"formatVersion": 9'), "newer.*Upgrade"),
         (lambda m: edit_metadata(m, "}", ""), "damaged"),
         (lambda m: edit_metadata(m, '"blue", ', ""), "checksum"),
         (lambda m: nodes_file(m).unlink(), "damaged"),

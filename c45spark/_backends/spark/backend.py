@@ -198,8 +198,11 @@ class SparkBackend(Backend):
             self._context.setLocalProperty(_DESCRIPTION, text)
 
     def _through_scratch(self, partitions: Stage, scratch: str, until: ExitStack) -> DataFrame:
-        path = f"{scratch.rstrip('/')}/c45spark-{uuid.uuid4().hex}"
-        until.callback(delete_draft, files_at(path, self._spark), path)
+        folder = f"{scratch.rstrip('/')}/c45spark-{uuid.uuid4().hex}"
+        files = files_at(folder, self._spark)
+        until.callback(delete_draft, files, folder)
+        files.make_private_folder(folder)  # It will hold the table's rows.
+        path = files.uri(f"{folder}/rows")
         _run(lambda: partitions.rows(whole=True).write.options(**_SCRATCH_OPTIONS).parquet(path))
         stored = self._spark.read.schema(messages.WHOLE_SCHEMA).parquet(path)
         sized = stored.selectExpr("*", "size(data) as parts")

@@ -22,7 +22,7 @@ from ..interface import Message
 SCHEMA = "key int, message_id long, part int, parts int, data binary"
 WHOLE_SCHEMA = "key int, message_id long, data array<binary>"  # A row for each message.
 ROW_BYTES = 1024
-FAILURE = -1  # The key of a message that holds the text of an InputError.
+FAILURE = -1  # The key of a message that holds an InputError.
 _ROWS_PER_BATCH = 1024
 _LEAST_SPARSE_CELLS, _MOST_SPARSE_SHARE = 1 << 20, 0.1
 
@@ -36,7 +36,7 @@ def send(messages: Callable[[], Iterable[Message]], whole: bool) -> Iterator[pa.
             message_id += 1
             yield from as_rows(key, message_id, _cut(content))
     except InputError as error:
-        yield from as_rows(FAILURE, message_id + 1, _cut(str(error)))
+        yield from as_rows(FAILURE, message_id + 1, _cut(error))
 
 
 def receive(batches: Iterable[pa.RecordBatch]) -> Iterator[Message]:
@@ -114,5 +114,5 @@ def _as_one_row(key: int, message_id: int, pieces: pa.Array) -> Iterator[pa.Reco
 def _open(key: int, runs: list[memoryview]) -> Message:
     content = pickle.loads(runs[0] if len(runs) == 1 else b"".join(runs))
     if key == FAILURE:
-        raise InputError(content)
+        raise content
     return Message(key, content)

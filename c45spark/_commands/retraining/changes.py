@@ -40,7 +40,7 @@ def top_splits(fitted: Fitted) -> list[str]:
 
 def changes(current: Fitted, candidate: Fitted) -> dict[str, Any]:
     before, after = (
-        {column.name: column for column in fitted.schema.features}
+        {column.name: column for column in fitted.without_rare_values().schema.features}
         for fitted in (current, candidate)
     )
     both = [(before[name], column) for name, column in after.items() if name in before]
@@ -61,6 +61,11 @@ def changes(current: Fitted, candidate: Fitted) -> dict[str, Any]:
             if old.kind != new.kind
         },
         "newCategories": {name: values for name, values in new_values.items() if values},
+        "rareValues": {
+            new.name: {"current": old.rare_values, "candidate": new.rare_values}
+            for old, new in both
+            if old.rare_values != new.rare_values
+        },
         "missingRates": {
             new.name: {"current": old.missing_rate, "candidate": new.missing_rate}
             for old, new in both
@@ -94,6 +99,9 @@ def change_lines(found: dict[str, Any]) -> list[str]:
         f"New categories in {plain(name)}: {listed(values)}"
         for name, values in found["newCategories"].items()
     ]
+    for name, counts in found.get("rareValues", {}).items():  # Older reports have none.
+        before, now = counts["current"], counts["candidate"]
+        lines.append(f"Rare values in {plain(name)}: {before:,} before, {now:,} now")
     for name, rates in found["missingRates"].items():
         lines.append(
             f"Missing in {plain(name)}: {rates['current']:.1%} before, {rates['candidate']:.1%} now"

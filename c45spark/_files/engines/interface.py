@@ -10,8 +10,10 @@ import pyarrow as pa
 
 from ..._backends.interface import Backend, Partitions
 from ..._errors import InputError
+from ..faults import BadLine
 
 RAGGED, FILE = "ragged", "file"
+BLANKS = " \t\r\n\0\ufeff"  # Readers trim these, so a line is looked for without them.
 
 
 class Batches(NamedTuple):
@@ -27,10 +29,6 @@ class Source(NamedTuple):
     files: list[str]  # The files there that are not empty, sorted.
     encoding: str | None = None
     options: Mapping[str, Any] = {}  # For Spark's own reader.
-
-
-class WrongEncoding(InputError):
-    """The bytes are not text in the encoding that was tried."""
 
 
 class Engine(ABC):
@@ -53,6 +51,10 @@ class Engine(ABC):
     @abstractmethod
     def lines(self, source: Source) -> Batches:
         """Batches with the one column `line`."""
+
+    @abstractmethod
+    def find(self, source: Source, bad: BadLine) -> tuple[str, int] | None:
+        """The first file that has the line, and the line's number in it."""
 
     @abstractmethod
     def delimited(self, source: Source, delimiter: str, width: int) -> Batches:
@@ -96,19 +98,5 @@ def python_encoding(encoding: str | None) -> str:
         ) from None
 
 
-def wrong_encoding(path: str, example: str = "") -> WrongEncoding:
-    shown = f", as in {example[:60]!r}" * bool(example)
-    return WrongEncoding(
-        f"{path} has bytes that are not valid in its encoding{shown}. Name the "
-        "right one with --encoding, such as gbk, windows-1252 or utf-16."
-    )
-
-
-def not_json_lines(path: str, cause: object) -> InputError:
-    return InputError(
-        f"{path} is not JSON Lines, with one object on each line, or it needs --encoding: {cause}"
-    )
-
-
-def empty(path: str) -> InputError:
-    return InputError(f"{path} is empty: it holds no data. Check --input.")
+def without_blanks(text: str) -> str:
+    return text.translate(dict.fromkeys(map(ord, BLANKS)))

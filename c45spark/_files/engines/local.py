@@ -6,14 +6,17 @@ import io
 import json
 import os
 import re
+from array import array
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from datetime import tzinfo
 from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -24,6 +27,7 @@ from ..._data.arrow_table import ArrowTable
 from ..._errors import InputError
 from ..._model.times import zone_named
 from ..._storage.local_files import local_path
+from ..faults import BadLine, bad_line, check_density, wrong_encoding
 from .conditions import rows_where
 from .interface import (
     FILE,
@@ -31,9 +35,8 @@ from .interface import (
     Batches,
     Engine,
     Source,
-    not_json_lines,
     python_encoding,
-    wrong_encoding,
+    without_blanks,
 )
 from .local_typed import read_typed
 
@@ -76,6 +79,15 @@ class LocalEngine(Engine):
 
         return self._batches(batch for file in source.files for batch in batches(file))
 
+    def find(self, source: Source, bad: BadLine) -> tuple[str, int] | None:
+        wanted = without_blanks(bad.text)
+        for file in source.files:
+            with _opened(file, source) as stream:
+                for number, line in enumerate(map(without_blanks, stream), 1):
+                    if line == wanted or (not bad.is_whole and line.endswith(wanted)):
+                        return file, number
+        return None
+
     def delimited(self, source: Source, delimiter: str, width: int) -> Batches:
         def batches(file: str) -> Iterator[pa.RecordBatch]:
             cells, ragged = _read_csv(file, source, delimiter, width)
@@ -90,17 +102,18 @@ class LocalEngine(Engine):
         return self._batches(batch for file in source.files for batch in batches(file))
 
     def json(self, source: Source) -> tuple[Batches, pa.Schema]:
-        columns, count = defaultdict[str, list[Any]](list), 0
+        columns, count = defaultdict[str, _JsonColumn](_JsonColumn), 0
         for file in source.files:
             with _opened(file, source) as stream:
                 for line in filter(str.strip, stream):
-                    for row in _json_rows(line, source.path):
+                    for row in _json_rows(line):
                         for name, value in row.items():
-                            columns[name] += [None] * (count - len(columns[name])) + [value]
+                            columns[name].rows.append(count)
+                            columns[name].values.append(value)
                         count += 1
-        batch = pa.record_batch(
-            {name: _json_column(columns.pop(name), count) for name in sorted(columns)}
-        )
+        values = sum(len(column.rows) for column in columns.values())
+        check_density(source.path, count, len(columns), values)
+        batch = pa.record_batch({name: columns.pop(name).filled(count) for name in sorted(columns)})
         return self.of_batch(batch), batch.schema
 
     def of_batch(self, batch: pa.RecordBatch) -> Batches:
@@ -207,35 +220,56 @@ def _read_spaced_csv(
     """Python's reader is slower than Arrow's, but allows spaces before a quote."""
     batches, ragged = [], list[str]()
     with _opened(file, source) as stream:
-        lines = (line.strip(" \r\n") + "\n" for line in stream) if delimiter == " " else stream
-        rows = filter(None, csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
+        rows = _rows_and_texts(stream, delimiter)
         while some := list(islice(rows, _BATCH_LINES)):
-            for row in (row for row in some if len(row) != width and len(ragged) < _MOST_RAGGED):
-                csv.writer(texts := io.StringIO(), delimiter=delimiter).writerow(row)
-                ragged += [texts.getvalue()] * any(map(str.strip, row))
-            columns = list(zip(*(row for row in some if len(row) == width), strict=True))
-            batches += [pa.record_batch(columns, list(map(str, range(width))))] if columns else []
+            others = [text for row, text in some if len(row) != width and "".join(row).strip()]
+            ragged += others[: _MOST_RAGGED - len(ragged)]
+            if columns := list(zip(*(row for row, _ in some if len(row) == width), strict=True)):
+                batches.append(pa.record_batch(columns, list(map(str, range(width)))))
     return batches, ragged
 
 
-def _json_rows(line: str, path: str) -> list[dict[str, Any]]:
+def _rows_and_texts(stream: TextIO, delimiter: str) -> Iterator[tuple[list[str], str]]:
+    taken: list[str] = []
+
+    def lines() -> Iterator[str]:
+        for line in stream:
+            taken.append(line)
+            yield line.strip(" \r\n") + "\n" if delimiter == " " else line
+
+    for row in csv.reader(lines(), delimiter=delimiter, skipinitialspace=True):
+        yield row, "".join(taken)
+        taken.clear()
+
+
+def _json_rows(line: str) -> list[dict[str, Any]]:
     try:
         found = json.loads(line)
         return list(map(dict, found)) if isinstance(found, list) else [dict(found.items())]
-    except (AttributeError, TypeError, ValueError) as error:
-        raise not_json_lines(path, error) from None
+    except (AttributeError, TypeError, ValueError):
+        fault = "is not JSON Lines, with one object on each line, or the file needs --encoding."
+        raise bad_line(fault, line) from None
 
 
-def _json_column(values: list[Any], count: int) -> pa.Array:
-    values += [None] * (count - len(values))
-    kinds = set(map(type, values)) - {type(None)}
-    if kinds and (len(kinds) == 1 or kinds == {int, float}):
-        try:
-            return pa.array(values)
-        except (pa.ArrowException, OverflowError):
-            pass
-    texts = [
-        each if isinstance(each, str | None) else json.dumps(each, separators=(",", ":"))
-        for each in values
-    ]
-    return pa.array(texts, pa.string())
+class _JsonColumn:
+    """The rows that have one key, and their values."""
+
+    def __init__(self) -> None:
+        self.rows, self.values = array("q"), list[Any]()
+
+    def filled(self, count: int) -> pa.Array:
+        """With a null for each other row."""
+        places = np.full(count, -1)
+        places[np.asarray(self.rows)] = np.arange(len(self.rows))
+        return self._typed().take(pa.array(places, mask=places < 0))
+
+    def _typed(self) -> pa.Array:
+        kinds = set(map(type, self.values)) - {type(None)}
+        if len(kinds) == 1 or kinds == {int, float}:
+            with suppress(pa.ArrowException, OverflowError):
+                return pa.array(self.values)
+        texts = [
+            each if isinstance(each, str | None) else json.dumps(each, separators=(",", ":"))
+            for each in self.values
+        ]
+        return pa.array(texts, pa.string())

@@ -1,6 +1,7 @@
 """Reading files with Spark."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from datetime import tzinfo
@@ -20,9 +21,20 @@ from ..._backends.spark.shipping import shipped
 from ..._errors import InputError, one_line
 from ..._model.times import zone_named
 from ..._session import setting, time_zone
-from .interface import FILE, RAGGED, Batches, Engine, Source, not_json_lines, python_encoding
+from ..faults import BadLine, check_density, could_be_too_sparse, not_json_lines
+from .interface import (
+    BLANKS,
+    FILE,
+    RAGGED,
+    Batches,
+    Engine,
+    Source,
+    python_encoding,
+    without_blanks,
+)
 
 _BATCH_CELLS = 2_000_000
+_FILE_FORMATS = ("parquet", "orc", "libsvm")
 _CHARSETS = "spark.sql.legacy.javaCharsets"  # Without it, Spark 4 refuses GBK.
 _ODD_QUOTES = """(octet_length(value) - octet_length(replace(value, '"', ''))) % 2 = 1"""
 _CSV: dict[str, Any] = {
@@ -41,19 +53,27 @@ _LINES: dict[str, Any] = {
 
 
 class SparkEngine(Engine):
-    """`resources` gets all that must be freed or undone when the command ends."""
+    """`resources` gets all that must be freed or undone when the command ends.
 
-    def __init__(self, spark: SparkSession, resources: ExitStack, scratch: str | None) -> None:
-        self._spark, self._resources, self._scratch = spark, resources, scratch
+    `uri` gives a path in full, as the command's other readers and writers take it.
+    """
+
+    def __init__(
+        self,
+        spark: SparkSession,
+        resources: ExitStack,
+        scratch: str | None,
+        uri: Callable[[str], str],
+    ) -> None:
+        self._spark, self._resources, self._scratch, self._uri = spark, resources, scratch, uri
 
     @cached_property
     def zone(self) -> tzinfo:
         return zone_named(time_zone(self._spark))
 
     def files(self, path: str) -> list[str]:
-        listed = (
-            self._spark.read.format("binaryFile").option("recursiveFileLookup", True).load(path)
-        )
+        reader = self._spark.read.format("binaryFile").option("recursiveFileLookup", True)
+        listed = reader.load(self._uri(path))
         return sorted(row[0] for row in listed.where("length > 0").select("path").collect())
 
     def content(self, file: str) -> bytes:
@@ -73,6 +93,31 @@ class SparkEngine(Engine):
         reader = self._reader(source).options(**_LINES | whole).schema("line string")
         return self._batches(reader.csv(list(map(_literal, source.files))))
 
+    def find(self, source: Source, bad: BadLine) -> tuple[str, int] | None:
+        """Spark does not decode these lines, so bytes are compared."""
+        encoding = python_encoding(source.encoding)
+        if _is_wide_encoding(source):
+            encoding = "ascii"  # Without their NUL bytes, plain letters are the same.
+        wanted = F.lit(without_blanks(bad.text).encode(encoding, "replace"))
+        line = reduce(F.replace, map(F.lit, BLANKS), F.col("value")).cast("binary")
+        is_found = line == wanted if bad.is_whole else F.endswith(line, wanted)
+        ending = {"lineSep": "\n"} if _is_wide_encoding(source) else {}
+        lines = self._spark.read.options(**ending).text(list(map(_literal, source.files)))
+        numbered = lines.select(
+            F.col("_metadata.file_path").alias("file"),
+            F.col("_metadata.file_block_start").alias("block"),
+            F.monotonically_increasing_id().alias("id"),
+            is_found.alias("is_found"),
+        )
+        place = F.min(F.when(F.col("is_found"), F.col("id"))) - F.min("id") + 1
+        blocks = numbered.groupBy("file", "block").agg(F.count("*"), place).collect()
+        lines_before = Counter[str]()
+        for file, _, count, number in sorted(blocks):
+            if number:
+                return unquote(file), lines_before[file] + number
+            lines_before[file] += count
+        return None
+
     def delimited(self, source: Source, delimiter: str, width: int) -> Batches:
         names = [*(f"c{index}" for index in range(width)), RAGGED]
         unsplit, parts = self._with_quoted_line_breaks(source), []
@@ -91,9 +136,13 @@ class SparkEngine(Engine):
     def json(self, source: Source) -> tuple[Batches, pa.Schema]:
         reader = self._reader(source, **{"lineSep": "\n"} if source.encoding else {})
         try:
-            table = reader.option("mode", "FAILFAST").json(source.path)
+            table = reader.option("mode", "FAILFAST").json(self._uri(source.path))
         except Exception as error:
-            raise not_json_lines(source.path, one_line(error)) from None
+            if "malformed" not in str(error).lower():
+                raise
+            raise not_json_lines(source.path) from None  # Spark's own message quotes the row.
+        if could_be_too_sparse(len(table.columns)):
+            self._check_json_density(source, len(table.columns))
         by_position = table.toDF(*(f"c{index}" for index in range(len(table.columns))))
         return self._batches(by_position), to_arrow_schema(table.schema)
 
@@ -120,6 +169,8 @@ class SparkEngine(Engine):
         return partitions.frame.mapInArrow(function, types).toDF(*schema.names)
 
     def typed(self, kind: str, path: str | None, options: Mapping[str, Any]) -> DataFrame:
+        if path and kind in _FILE_FORMATS:  # Another source may take a name that is no path.
+            path = self._uri(path)
         return self._spark.read.format(kind).options(**options).load(path)
 
     def where(self, table: DataFrame, condition: str) -> DataFrame:
@@ -129,6 +180,12 @@ class SparkEngine(Engine):
         except Exception as error:
             raise InputError(f"--where is not a valid condition: {one_line(error)}") from None
         return table
+
+    def _check_json_density(self, source: Source, columns: int) -> None:
+        lines = self._spark.read.text(list(map(_literal, source.files))).where("trim(value) != ''")
+        keys = f"coalesce(array_size(json_object_keys(value)), {columns})"
+        [(rows, values)] = lines.selectExpr("count(*)", f"sum({keys})").collect()
+        check_density(source.path, rows, columns, values)
 
     def _with_quoted_line_breaks(self, source: Source) -> set[str]:
         """The files that one task must read whole: those with a line that leaves a quote open."""

@@ -9,8 +9,9 @@ import pyarrow as pa
 
 from ..._errors import InputError
 from ..._model import schema
-from ..cells import Cells, Notes, check_decoded, check_names, from_rows, lines_of, ragged
+from ..cells import Cells, Notes, check_decoded, check_names, from_rows, lines_of
 from ..engines.interface import Engine, Source
+from ..faults import bad_line, ragged
 from ..options import ReadOptions
 
 WEIGHT = "instance weight"
@@ -137,7 +138,7 @@ class _Rows:
         if cells[width:] == [""]:
             cells.pop()
         if len(cells) != width:
-            raise ragged(self.path, f"the declared {width}", line)
+            raise ragged(line, len(cells), f"the declared {width}")
         return [*cells, weight]
 
     def _sparse(self, tokens: list[str], line: str) -> list[str | None]:
@@ -147,9 +148,7 @@ class _Rows:
             if index.isdecimal() and int(index) < len(self.attributes):
                 given[int(index)] = _value(token)
         if 2 * len(given) != len(words) or tokens[-1] != "}":
-            raise InputError(
-                f"{self.path} has a sparse row that is not {{index value, ...}}: {line[:80]}"
-            )
+            raise bad_line("is a sparse row that is not {index value, ...}. Fix it.", line)
         return [
             given[index] if index in given else self._omitted(attribute)
             for index, attribute in enumerate(self.attributes)

@@ -4,7 +4,8 @@ from collections import Counter
 
 from ..._errors import InputError
 from ..cells import Cells, check_decoded
-from ..engines.interface import Engine, Source, empty
+from ..engines.interface import Engine, Source
+from ..faults import empty
 from ..options import ReadOptions
 from .header import Row, find_header, wanted_names
 from .rows import split_rows, table_cells

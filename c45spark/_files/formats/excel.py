@@ -3,15 +3,18 @@
 import io
 from datetime import date, time
 from typing import Any
+from zipfile import BadZipFile
 
 import pyarrow as pa
 
 from ..._errors import InputError
 from ..cells import PADDING, Cells
-from ..engines.interface import Engine, Source, empty
+from ..engines.interface import Engine, Source
+from ..faults import empty
 from ..options import ReadOptions
 from .header import Row, find_header
 from .rows import table_cells
+from .sheet_xml import prepared
 
 _HEAD_ROWS = 200
 
@@ -33,15 +36,16 @@ def _sheet(content: bytes, path: str, options: ReadOptions) -> list[Row]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        book = CalamineWorkbook.from_filelike(io.BytesIO(prepared(content, path)))
         names, remembered = book.sheet_names, options.remembered.sheet
         name = options.given.sheet or (remembered if remembered in names else names[0])
         if name not in names:
             raise InputError(
                 f"{path} has no sheet {name!r}. Name one of {', '.join(map(repr, names))}."
             )
-        rows = book.get_sheet_by_name(str(name)).to_python()
-    except CalamineError as error:
+        sheet = book.get_sheet_by_name(str(name))
+        rows = sheet.iter_rows() if sheet.height else ()
+    except (CalamineError, BadZipFile) as error:
         raise InputError(f"Cannot read the workbook {path}: {error}.") from None
     return list(filter(any, (list(map(_text, row)) for row in rows)))
 

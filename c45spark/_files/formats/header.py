@@ -34,11 +34,11 @@ def find_header(rows: list[Row], options: ReadOptions, path: str) -> Header:
         return Header(_numbered(usual_width, options, path))
 
     log = logging.getLogger("c45spark").info
-    for title in rows[:index]:
-        log("skipping a line above the header: %r", " ".join(title).strip()[:80])
+    if index:
+        log("skipping what stands above the header: %d of the lines", index)
     is_data = _looks_like_data(cells, below)
     if is_data:
-        warn(f"The header of {path} looks like a row of data: {', '.join(cells)[:80]}.{_NO_HEADER}")
+        warn(f"The header of {path} looks like a row of data.{_NO_HEADER}")
     named = cells
     if _has_row_names(cells, below):
         log("the header is one cell short, so the first cell of each row is taken for its name")

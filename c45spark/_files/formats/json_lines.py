@@ -10,7 +10,8 @@ from ..options import ReadOptions
 
 def read_json(engine: Engine, source: Source, options: ReadOptions) -> Cells:
     (batches, schema), path = engine.json(source), source.path
-    texts = {each.name for each in options.known or () if each.kind == TEXT} | {*options.text_cols}
+    texts = {each.name for each in options.known or () if each.kind == TEXT}
+    texts.update(options.listed("text_cols"))
     types = {
         field.name: field.type
         for field in schema

@@ -10,7 +10,8 @@ from ..._algorithm.jit import Array
 from ..._backends.interface import Message
 from ..._errors import InputError
 from ..cells import Cells, Notes, from_rows, lines_of
-from ..engines.interface import Engine, Source, empty
+from ..engines.interface import Engine, Source
+from ..faults import bad_line, empty
 from ..options import ReadOptions
 
 MOST_COLUMNS = 10_000
@@ -68,15 +69,18 @@ def read_libsvm(engine: Engine, source: Source, options: ReadOptions) -> Cells:
 
 def _rows(batch: pa.RecordBatch, path: str) -> list[list[str]]:
     """Each row's label, and then its indexes and values in turn."""
-    lines = list(filter(None, (line.partition("#")[0].strip() for line in lines_of(batch, path))))
-    for line in (line for line in lines if not _ROW.fullmatch(line)):
-        cause = "a row that is not `label index:value ...`"
-        if "qid:" in line or "," in line.split()[0]:
-            cause = (
-                f"{'query ids' if 'qid:' in line else 'several labels'}, which are not supported"
-            )
-        raise InputError(f"{path} has {cause}: {line[:80]}")
-    return [line.replace(":", " ").split() for line in lines]
+    return list(filter(None, map(_words, lines_of(batch, path))))
+
+
+def _words(line: str) -> list[str]:
+    row = line.partition("#")[0].strip()
+    if not row or _ROW.fullmatch(row):
+        return row.replace(":", " ").split()
+    if "qid:" in row:
+        raise bad_line("has query ids, which are not supported.", line)
+    if "," in row.split()[0]:
+        raise bad_line("has several labels, which are not supported.", line)
+    raise bad_line("is not `label index:value ...`. Fix it.", line)
 
 
 def _pairs(rows: list[list[str]]) -> tuple[Array, Array, Array]:

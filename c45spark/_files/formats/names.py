@@ -7,8 +7,9 @@ import pyarrow as pa
 
 from ..._errors import InputError
 from ..._model import schema
-from ..cells import Cells, Notes, check_decoded, check_names, from_rows, lines_of, ragged
-from ..engines.interface import Engine, Source, WrongEncoding, empty
+from ..cells import Cells, Notes, check_decoded, check_names, from_rows, lines_of
+from ..engines.interface import Engine, Source
+from ..faults import WrongEncoding, ragged
 from ..options import ReadOptions
 from .delimited import read_delimited
 
@@ -20,16 +21,20 @@ _KINDS = {
     "timestamp": schema.TIMESTAMP,
 }
 _COMMENT, _ESCAPED = re.compile(r"(?<!\\)\|.*"), re.compile(r"\\(.)")
+_ENDING = re.compile(r"\.(names|data|test|cases)(\.gz)?$")
 _ORDERED, _MOST_LINES = "[ordered]", 1_000_000
+
+
+def data_path(path: str) -> str:
+    """A .names file, or a name with no ending, stands for the .data file beside it."""
+    if path.endswith(".names") or not _ENDING.search(path):
+        return _ENDING.sub("", path) + ".data"
+    return path
 
 
 def read_c45(engine: Engine, source: Source, options: ReadOptions) -> Cells:
     """In C4.5's files the class comes last in each row, and is named by --label or else `class`."""
-    stem, ending = re.findall(r"^(.*?)(\.(?:names|data|test|cases)(?:\.gz)?)?$", source.path)[0]
-    if ending in ("", ".names"):
-        source = source._replace(path=f"{stem}.data", files=engine.files(f"{stem}.data"))
-    if not source.files:
-        raise empty(source.path)
+    stem = _ENDING.sub("", source.path)
     has_no_header = options.has_header is False or options.remembered.width
     try:
         target, declared, excluded = _declarations(engine, source, f"{stem}.names")
@@ -122,9 +127,7 @@ class _Rows:
     times: list[str]
 
     def parse(self, batch: pa.RecordBatch, _: Notes) -> list[list[pa.Array]]:
-        lines = filter(
-            None, (_COMMENT.sub("", line).strip() for line in lines_of(batch, self.path))
-        )
+        lines = (line for line in lines_of(batch, self.path) if not line.startswith("|"))
         columns = from_rows(list(map(self._row, lines)), len(self.names), self.path)
         by_name = dict(zip(self.names, columns, strict=True))
         for name in self.times:
@@ -135,9 +138,9 @@ class _Rows:
         return [[by_name[name] for name in self.kept]]
 
     def _row(self, line: str) -> list[str | None]:
-        cells = _cells(re.sub(r"(?<!\\)\.$", "", line))
+        cells = _cells(re.sub(r"(?<!\\)\.$", "", _COMMENT.sub("", line).strip()))
         if len(cells) != len(self.names):
-            raise ragged(self.path, f"the declared {len(self.names)}", line)
+            raise ragged(line, len(cells), f"the declared {len(self.names)}")
         return [None if cell == "?" else cell for cell in cells]
 
     def _seconds(self, text: str | None) -> str | None:

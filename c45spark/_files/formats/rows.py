@@ -12,8 +12,9 @@ import pyarrow.compute as pc
 
 from ..._algorithm.jit import Array
 from ..._errors import InputError, warn
-from ..cells import NO_TEXT, PADDING, Cells, Notes, as_texts, by_row, check_decoded, ragged
+from ..cells import NO_TEXT, PADDING, Cells, Notes, as_texts, by_row, check_decoded
 from ..engines.interface import FILE, RAGGED, Batches
+from ..faults import bad_line, ragged
 from ..options import ReadOptions
 from .header import Header, Row
 
@@ -28,7 +29,7 @@ def table_cells(
 ) -> Cells:
     first, known = header.names[0], options.column(header.names[0])
     is_value = known and any(re.match(_TOTAL, str(value)) for value in known.categories)
-    finds_totals = not (is_value or first in options.text_cols)
+    finds_totals = not (is_value or first in options.listed("text_cols"))
     rows = _Rows(
         path, header, delimiter, tuple(options.listed("skip_starting")), finds_totals, files
     )
@@ -108,7 +109,7 @@ class _Rows:
                 logging.getLogger("c45spark").info("skipping %d rows, by --skip-starting", count)
             if kind == _TOTALS and count <= self.files:  # A word in more rows is a category.
                 raise InputError(
-                    f"{_totals_line(self.path, detail[0], detail[0])} If it is data, name "
+                    f"A line of {self.path} {_totals_fault(detail[0])} If it is data, name "
                     f"{self.header.names[0]!r} in --text-cols."
                 )
 
@@ -121,10 +122,10 @@ class _Rows:
                 notes[_SKIPPED,] += 1
             elif row not in self.header.titles:
                 if total := re.match(_TOTAL + r"(?![a-z])", start):
-                    raise InputError(_totals_line(file, text.strip(PADDING), total[0]))
+                    raise bad_line(_totals_fault(total[0]), text)
                 whose = "the header's" if self.header.cells else "the usual"
                 remedy = "Fix it, check --delimiter, or skip such lines with --skip-starting TEXT."
-                raise ragged(file, f"{whose} {len(self.header.names)}", text, remedy)
+                raise ragged(text, len(row), f"{whose} {len(self.header.names)}", remedy)
 
     def _check_quotes(self, last: pa.DictionaryArray) -> None:
         """A quote that never closes swallows the following rows into the last cell."""
@@ -132,15 +133,12 @@ class _Rows:
         texts = last.dictionary
         for text in texts.filter(pc.match_substring(texts, "\n")).to_pylist():
             if re.search(f"(\n([^{mark}\n]*{mark}){{{count}}}[^\n]*){{2}}", text):
-                shown = " ".join(text[:60].split())
-                raise InputError(f"{self.path} has a quote that is never closed: {shown}. Fix it.")
+                fault = "opens a quote that is never closed. Fix it."
+                raise bad_line(fault, f'"{text}', is_whole=False)
 
 
-def _totals_line(path: str, line: str, start: str) -> str:
-    return (
-        f"{path} has a totals line, which is not a row of data: {line[:80]!r}. "
-        f"Skip it with --skip-starting {start!r}."
-    )
+def _totals_fault(start: str) -> str:
+    return f"is a totals line, and not a row of data. Skip it with --skip-starting {start!r}."
 
 
 def _escaped(text: str) -> str:

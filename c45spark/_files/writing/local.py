@@ -7,6 +7,7 @@ import uuid
 from collections.abc import Callable, Iterator
 from datetime import date, datetime
 from decimal import Decimal
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
@@ -15,37 +16,42 @@ import pyarrow.parquet as pq
 from ..._storage.local_files import local_path
 from . import DELIMITERS, as_text_cell
 
-_BATCH_ROWS = 20_000
+_BATCH_CELLS = 500_000
 
 
-def write_part(table: pa.Table, kind: str, guard: bool, folder: str) -> None:
-    """With `guard`, no cell of a CSV file is a formula."""
+def write_part(parts: Iterator[pa.Table], kind: str, guard: bool, folder: str) -> None:
+    """Write one file from at least one part. With `guard`, no cell of a CSV file is a formula."""
     ending = {"tsv": "csv", "parquet": "snappy.parquet"}.get(kind, kind)
     path = local_path(folder) / f"part-00000-{uuid.uuid4()}-c000.{ending}"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    if kind == "parquet":
-        pq.write_table(table, path)
-    elif kind == "orc":
+    first = next(parts)
+    names, parts = first.column_names, chain([first], parts)
+    if kind in ("parquet", "orc"):
         from pyarrow import orc
 
-        orc.write_table(table, path)
-    else:
-        with path.open("w", encoding="utf-8", newline="") as stream:
-            if kind == "json":
-                for row in _rows(table, _values):
-                    pairs = zip(table.column_names, row, strict=True)
-                    stream.write(
-                        _json({name: cell for name, cell in pairs if cell is not None}) + "\n"
-                    )
-                return
+        is_orc = kind == "orc"
+        with orc.ORCWriter(str(path)) if is_orc else pq.ParquetWriter(path, first.schema) as file:
+            for part in parts:
+                file.write(part)
+        return
+    with path.open("w", encoding="utf-8", newline="") as stream:
+        if kind == "json":
+            for row in _rows(parts, _values):
+                filled = {
+                    name: cell for name, cell in zip(names, row, strict=True) if cell is not None
+                }
+                stream.write(_json(filled) + "\n")
+        else:
             writer = csv.writer(stream, delimiter=DELIMITERS[kind], lineterminator="\n")
-            writer.writerow(map(as_text_cell if guard else str, table.column_names))
-            writer.writerows(_rows(table, lambda column: _csv_cells(column, guard)))
+            writer.writerow(map(as_text_cell if guard else str, names))
+            writer.writerows(_rows(parts, lambda column: _csv_cells(column, guard)))
 
 
-def _rows(table: pa.Table, cells: Callable[[pa.Array], list[Any]]) -> Iterator[tuple[Any, ...]]:
-    for batch in table.to_batches(_BATCH_ROWS):
-        yield from zip(*map(cells, batch.columns), strict=True)
+def _rows(
+    parts: Iterator[pa.Table], cells: Callable[[pa.Array], list[Any]]
+) -> Iterator[tuple[Any, ...]]:
+    for part in parts:
+        for batch in part.to_batches(max(1, _BATCH_CELLS // part.num_columns)):
+            yield from zip(*map(cells, batch.columns), strict=True)
 
 
 def _values(column: pa.Array) -> list[Any]:

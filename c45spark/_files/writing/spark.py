@@ -1,6 +1,8 @@
 """Writing with Spark."""
 
-from pyspark.sql import Column, DataFrame, DataFrameWriter
+from typing import NamedTuple
+
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
@@ -8,6 +10,12 @@ from ..._backends.spark.expressions import quote
 from ..._backends.spark.fields import kind_of
 from . import DELIMITERS, FORMULA, as_text_cell
 
+_CSV = {
+    "header": "true",
+    "escape": '"',
+    "ignoreLeadingWhiteSpace": "false",
+    "ignoreTrailingWhiteSpace": "false",
+}
 # Spark's own formats end at milliseconds.
 _TIMES = {
     "timestampFormat": "yyyy-MM-dd'T'HH:mm:ss.SSSSSSXXX",
@@ -15,26 +23,26 @@ _TIMES = {
 }
 
 
-def writer_for(table: DataFrame, kind: str, guard: bool) -> DataFrameWriter:
+class Output(NamedTuple):
+    """Rows, and how one of Spark's sources is to write them."""
+
+    rows: DataFrame
+    source: str
+    options: dict[str, str]
+
+    def save(self, folder: str) -> None:
+        self.rows.write.format(self.source).options(**self.options).mode("append").save(folder)
+
+
+def as_output(table: DataFrame, kind: str, guard: bool) -> Output:
     """With `guard`, no cell of a CSV file is a formula."""
     if kind not in DELIMITERS:
-        return table.write.format(kind).options(**_TIMES if kind == "json" else {})
+        return Output(table, kind, _TIMES if kind == "json" else {})
     cells = (
         _cell(field, guard).alias(as_text_cell(field.name) if guard else field.name)
         for field in table.schema
     )
-    return (
-        table.select(*cells)
-        .write.format("csv")
-        .options(
-            header=True,
-            escape='"',
-            sep=DELIMITERS[kind],
-            ignoreLeadingWhiteSpace=False,
-            ignoreTrailingWhiteSpace=False,
-            **_TIMES,
-        )
-    )
+    return Output(table.select(*cells), "csv", _CSV | _TIMES | {"sep": DELIMITERS[kind]})
 
 
 def _cell(field: T.StructField, guard: bool) -> Column:

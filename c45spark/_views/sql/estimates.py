@@ -5,6 +5,8 @@ from functools import singledispatch
 from itertools import pairwise
 from typing import NamedTuple
 
+import numpy as np
+
 from ..._model.calibration import Calibration
 from ..._model.fitted import Fitted
 from ..._model.fitted_ensemble import FittedEnsemble
@@ -92,8 +94,15 @@ def _tree_values(tree: FittedTree, leaf: str, dialect: Dialect) -> list[str]:
 
 
 def _leaf_values(fitted: FittedLeaves, leaf: str, dialect: Dialect) -> list[str]:
-    ids = fitted.leaf_ids
-    return [_by_leaf(leaf, ids, map(dialect.number, column)) for column in fitted.estimates[ids].T]
+    """For each class, a CASE that lists only the leaves that have it."""
+    ids, cases = fitted.leaf_ids, []
+    for column in fitted.estimates[ids].T:
+        listed = np.flatnonzero(column)
+        whens = [f"WHEN {ids[each]} THEN {dialect.number(column[each])}" for each in listed]
+        if len(listed) < len(ids):
+            whens.append(f"ELSE {dialect.number(0)}")
+        cases.append(f"CASE {leaf} {' '.join(whens)} END" if len(listed) else dialect.number(0))
+    return cases
 
 
 def _calibrated(calibration: Calibration | None, dialect: Dialect) -> list[list[str]]:

@@ -57,13 +57,21 @@ def _check(fitted: Fitted) -> None:
         raise InputError(
             "SQL cannot read an MLlib vector. Train on the raw columns in place of featuresCol."
         )
-    parts: Any = fitted.members if isinstance(fitted, FittedFromTrees) else [fitted]
-    terms = sum(np.count_nonzero(part.estimates[part.leaf_ids]) for part in parts)
+    terms = fitted.leaf_count  # With too many leaves, they are not worth unpacking.
+    if fitted.leaf_count <= MAX_LEAVES:
+        parts: Any = fitted.members if isinstance(fitted, FittedFromTrees) else [fitted]
+        terms = sum(int(np.count_nonzero(part.estimates[part.leaf_ids])) for part in parts)
+    if fitted.costs is not None and np.count_nonzero(fitted.costs) > MAX_TERMS:
+        raise InputError(
+            f"The costMatrix is too large for SQL: the limit is {MAX_TERMS:,} costs above 0. "
+            "Use thresholds in its place, or transform."
+        )
     if fitted.leaf_count > MAX_LEAVES or terms > MAX_TERMS:
         raise InputError(
-            f"The model is too large for SQL: it has {fitted.leaf_count:,} leaves with {terms:,} "
-            f"class probabilities, and the limits are {MAX_LEAVES:,} and {MAX_TERMS:,}. Train with "
-            "maxLeaves, cut one tree back with model.prune(maxLeaves=2000), or use transform."
+            f"The model is too large for SQL: it has {fitted.leaf_count:,} leaves with at least "
+            f"{terms:,} class probabilities, and the limits are {MAX_LEAVES:,} and {MAX_TERMS:,}. "
+            "Train with maxLeaves, cut one tree back with model.prune(maxLeaves=2000), or use "
+            "transform."
         )
 
 

@@ -7,6 +7,9 @@ value is unknown. A branch that the row does not take is not evaluated.
 import math
 from collections import defaultdict
 
+import numpy as np
+
+from ..._algorithm.jit import Array
 from ..._algorithm.tree import UNLISTED
 from ..._model.conditions import Condition, branch_conditions
 from ..._model.fitted_tree import FittedTree
@@ -29,7 +32,7 @@ class TreeSql:
         """The probability of one class, or the mean."""
         values = self._fitted.estimates[:, column]
         terms: dict[int, list[str]] = defaultdict(list)
-        for index in range(len(values) - 1, 0, -1):
+        for index in self._on_the_way_to(np.flatnonzero(values)):
             parent = int(self._fitted.parents[index])
             if self._nodes["feature"][index] < 0:
                 terms[parent] += [self._leaf(index, values[index])] * bool(values[index])
@@ -39,6 +42,15 @@ class TreeSql:
         if len(values) == 1:
             return self._dialect.number(values[0])
         return self._total(0, terms[0], values[0]) or self._dialect.number(0)
+
+    def _on_the_way_to(self, nodes: Array) -> list[int]:
+        """The nodes and all above them but the root, the last first."""
+        found = {0}
+        for index in nodes.tolist():
+            while index not in found:
+                found.add(index)
+                index = int(self._fitted.parents[index])
+        return sorted(found - {0}, reverse=True)
 
     def _total(self, index: int, terms: list[str], value: float) -> str:
         node = self._nodes[index]

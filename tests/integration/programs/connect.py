@@ -13,6 +13,7 @@ from support.tables import mixed, probabilities, shape_of
 from c45spark import (
     C45Classifier,
     C45RuleClassifier,
+    Dataset,
     Evaluator,
     InputError,
     TreeClassificationModel,
@@ -30,6 +31,8 @@ through_scratch = (
     learner.copy().setParams(localRows=200, scratchDir=os.path.abspath("scratch")).fit(table)
 )
 assert shape_of(through_scratch) == shape_of(model)
+with Dataset(table, scratchDir=os.path.abspath("private")):
+    assert {folder.stat().st_mode & 0o777 for folder in os.scandir("private")} == {0o700}
 np.testing.assert_array_equal(probabilities(model.transform(table)), model.predictProba(mixed()))
 assert model.evaluate(table).rows == 400
 

@@ -1,0 +1,82 @@
+"""A catalog table of predictions, which a property shows to be ours.
+
+Spark's own overwrite drops a table before it writes. So the new rows first become a draft
+table, which takes the name once it is whole.
+"""
+
+import re
+import uuid
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from .._errors import InputError
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+
+_PROPERTY, _VALUE = "c45spark.content", "predictions"
+_DRAFT = "_c45spark_[0-9a-f]{12}"  # How a draft's name ends.
+
+
+class PredictionTable:
+    def __init__(self, spark: "SparkSession", name: str) -> None:
+        self._spark, self._name = spark, name
+
+    def exists(self) -> bool:
+        """Whether the table holds an earlier prediction. Any other table is refused."""
+        if not self._spark.catalog.tableExists(self._name):
+            return False
+        if not self._is_ours(self._name):
+            raise InputError(
+                f"The table {self._name} is not a prediction from c45spark, so it is never "
+                f"replaced: it lacks the property {_PROPERTY}. Name another table."
+            )
+        return True
+
+    def replace(self, rows: "DataFrame", source: str, options: Mapping[str, str]) -> None:
+        """At every moment, the earlier rows or the new are whole, in the table or its draft."""
+        abandoned = self._drafts()
+        if self.exists():
+            draft = self._with_ending(f"_c45spark_{uuid.uuid4().hex[:12]}")
+            _create(rows, draft, source, options)
+            try:
+                if self.exists():
+                    self._spark.sql(f"DROP TABLE {self._name}")
+            finally:
+                self._publish(draft, source, options)
+        else:
+            _create(rows, self._name, source, options)
+        for other in abandoned:
+            self._spark.sql(f"DROP TABLE IF EXISTS {other}")
+
+    def _publish(self, draft: str, source: str, options: Mapping[str, str]) -> None:
+        from pyspark.errors import PySparkException
+
+        if not self._spark.catalog.tableExists(self._name):
+            try:
+                self._spark.sql(f"ALTER TABLE {draft} RENAME TO {self._name}")
+            except PySparkException:  # Some catalogs, such as AWS Glue, cannot rename.
+                _create(self._spark.table(draft), self._name, source, options)
+        self._spark.sql(f"DROP TABLE IF EXISTS {draft}")
+
+    def _is_ours(self, name: str) -> bool:
+        properties = self._spark.sql(f"SHOW TBLPROPERTIES {name}").collect()
+        return (_PROPERTY, _VALUE) in map(tuple, properties)
+
+    def _drafts(self) -> list[str]:
+        """Those that killed runs have left."""
+        *namespace, own = re.findall(r"`(?:[^`]|``)*`|[^.]+", self._name)
+        scope = f" IN {'.'.join(namespace)}" if namespace else ""
+        tables = self._spark.sql(f"SHOW TABLES{scope} LIKE '*_c45spark_*'").collect()
+        pattern = f"(?i){re.escape(own.strip('`'))}({_DRAFT})"
+        matches = (re.fullmatch(pattern, table.tableName) for table in tables)
+        names = [self._with_ending(match[1]) for match in matches if match]
+        return list(filter(self._is_ours, names))
+
+    def _with_ending(self, ending: str) -> str:
+        is_quoted = self._name.endswith("`")
+        return f"{self._name[:-1]}{ending}`" if is_quoted else self._name + ending
+
+
+def _create(rows: "DataFrame", name: str, source: str, options: Mapping[str, str]) -> None:
+    rows.writeTo(name).using(source).options(**options).tableProperty(_PROPERTY, _VALUE).create()
