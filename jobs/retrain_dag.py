@@ -20,7 +20,7 @@ from airflow.exceptions import AirflowNotFoundException
 from airflow.providers.apache.spark.operators.spark_submit import SparkSubmitOperator
 from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.providers.standard.operators.python import BranchPythonOperator
-from airflow.sdk import DAG, BaseHook, ObjectStoragePath
+from airflow.sdk import DAG, Connection, ObjectStoragePath
 from airflow.timetables.interval import CronDataIntervalTimetable
 
 JOBS = Path(__file__).resolve().parent
@@ -75,7 +75,7 @@ def in_cluster_mode() -> bool:
     options = SETTINGS["submit"]
     mode = options.get("deploy_mode")
     with suppress(AirflowNotFoundException):  # The operator then has defaults of its own.
-        connection = BaseHook.get_connection(options.get("conn_id", "spark_default"))
+        connection = Connection.get(options.get("conn_id", "spark_default"))
         mode = mode or connection.extra_dejson.get("deploy-mode")
     return bool((mode or options.get("conf", {}).get("spark.submit.deployMode")) == "cluster")
 

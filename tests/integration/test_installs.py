@@ -1,3 +1,4 @@
+import os
 import sys
 
 import pandas as pd
@@ -11,9 +12,9 @@ CLUSTER = ["--master", "local-cluster[1,1,1024]"]
 TRAIN = [ROOT / "jobs" / "train.py", "--input", LOANS, "--label", "repaid", "--model", "model"]
 
 
-def new_environment(folder, *packages):
+def new_environment(folder, *packages, base=sys.executable):
     python = folder / "bin" / "python"
-    call(sys.executable, "-m", "uv", "venv", "--python", sys.executable, folder)
+    call(sys.executable, "-m", "uv", "venv", "--python", base, folder)
     call(sys.executable, "-m", "uv", "pip", "install", "--python", python, *packages)
     return python
 
@@ -50,6 +51,22 @@ def test_the_jobs_run_from_an_install_outside_the_checkout(tmp_path, wheel, sour
     )
     scored = pd.read_parquet(tmp_path / "scored")
     assert (scored["class"] == scored.predictedLabel).mean() > 0.85
+
+
+@pytest.mark.parametrize(
+    ("variable", "spark_wanted"),
+    [
+        ("C45SPARK_PYTHON_3_12", "pyspark==3.5.0"),
+        ("C45SPARK_PYTHON_3_12", "pyspark[connect]==3.5.*"),
+        ("C45SPARK_NEWEST_PYTHON", "pyspark"),
+    ],
+)
+def test_what_the_bounds_allow_starts(tmp_path, wheel, variable, spark_wanted):
+    if variable not in os.environ:
+        pytest.skip(f"{variable} names no Python")
+    python = new_environment(tmp_path / "env", wheel, spark_wanted, base=os.environ[variable])
+    trained = call("spark-submit", *TRAIN, "--max-depth", 1, python=python, cwd=tmp_path)
+    assert "Saved to model" in trained.stdout
 
 
 def test_a_local_command_avoids_loopback_tcp_whatever_the_temporary_folder(tmp_path):

@@ -12,7 +12,7 @@ from support.tables import mixed
 
 from c45spark import load
 
-AIRFLOW = os.environ.get("C45SPARK_AIRFLOW_PYTHON")
+AIRFLOWS = os.environ.get("C45SPARK_AIRFLOW_PYTHONS", "").split(os.pathsep)
 
 
 def test_a_retrain_killed_at_each_stage_leaves_the_current_model_whole(tmp_path):
@@ -38,8 +38,9 @@ def test_a_retrain_killed_at_each_stage_leaves_the_current_model_whole(tmp_path)
     assert len(list(tmp_path.glob("store/versions/*"))) == 2
 
 
-@pytest.mark.skipif(not AIRFLOW, reason="C45SPARK_AIRFLOW_PYTHON names no Python with Airflow")
-def test_the_dag_promotes_and_then_rejects(tmp_path):
+@pytest.mark.skipif(not any(AIRFLOWS), reason="C45SPARK_AIRFLOW_PYTHONS names no Python")
+@pytest.mark.parametrize("airflow", AIRFLOWS)
+def test_the_dag_promotes_and_then_rejects(tmp_path, airflow):
     example = (ROOT / "conf" / "airflow.toml").read_text()
     config = example.replace("/data/loans", str(tmp_path)).replace("retrain.toml", "job.toml")
     config = config.replace("/predictions", "/`id` $HOME;")
@@ -61,9 +62,9 @@ def test_the_dag_promotes_and_then_rejects(tmp_path):
         "PATH": f"{recorder.parent}:{Path(sys.executable).parent}:{os.environ['PATH']}",
         "C45SPARK_AIRFLOW_CONFIG": str(tmp_path / "airflow.toml"),
     }
-    call(AIRFLOW, "-m", "airflow", "db", "migrate", cwd=tmp_path, **settings)
+    call(airflow, "-m", "airflow", "db", "migrate", cwd=tmp_path, **settings)
     log = call(
-        AIRFLOW, PROGRAMS / "run_dag.py", ROOT / "jobs", LOANS, cwd=tmp_path, **settings
+        airflow, PROGRAMS / "run_dag.py", ROOT / "jobs", LOANS, cwd=tmp_path, **settings
     ).stdout
     states = json.loads((tmp_path / "states.json").read_text())
     assert states == [
