@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import (
     check_array,
@@ -85,6 +85,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             while name in table:
                 name += "_"
             params[param], table = name, table.assign(**{name: cells})
+        if is_classifier(self) and y.dtype.kind in "iuf":  # scikit-learn has checked the classes.
+            params["categoricalCols"] = [*(params.get("categoricalCols") or ()), params["labelCol"]]
         self.model_ = self._learner(**params).fit(table)
         return self
 

@@ -11,7 +11,7 @@ import pyspark
 from .._errors import InputError
 from .._files.engines.local import LocalEngine
 from .._files.engines.memory import free_bytes, needed_bytes
-from .._files.sources import READERS, format_of
+from .._files.sources import COLUMNAR, READERS, format_of
 from .._session import active_session
 from .._storage.files import is_local
 from .arguments import flag_of
@@ -62,10 +62,9 @@ def prefers_spark(local: LocalEngine, options: Options) -> str | None:
     if cause or "input" not in options:
         return cause or ("--format" if "format" in options else None)
     for path, kind, files in _inputs(local, options):
-        if kind not in (*READERS, "parquet", "orc") or is_delta_table(path):
+        if kind not in (*READERS, *COLUMNAR) or is_delta_table(path):
             return "the input's format"
-        is_partitioned = kind == "json" and any("=" in str(Path(file).parent) for file in files)
-        if is_partitioned or any(file.endswith(".deflate") for file in files):
+        if any(file.endswith(".deflate") for file in files):
             return "the input's layout"
         with suppress(pa.ArrowException):  # The reader names the fault of a broken file.
             types = pq.read_schema(files[0]).types if kind == "parquet" else []

@@ -84,7 +84,7 @@ _INPUT = {
     "number_cols": Option(NAMES, "columns to read as numbers, despite leading zeros or a unit"),
     "no_header": Option(SWITCH, "the first row is data; the columns are _c0, _c1, ..."),
     "skip_starting": Option(NAMES, "skip the rows that start with these texts, such as Total"),
-    "sheet": Option(TEXT, "a workbook's sheet; the first by default"),
+    "sheet": Option(TEXT, "a workbook's sheet; the first visible one by default"),
 }
 _MODEL = {"model": Option(TEXT, "a model's folder, or a store")}
 _LABEL = {"label": Option(TEXT, "the column to predict")}
@@ -109,7 +109,9 @@ OUTPUT_PARAMS = (
     "num_reasons",
     "contributions_col",
     "thresholds",
+    "handle_invalid",
 )
+_INVALID = {"handle_invalid": PARAMS["handle_invalid"]}
 _RANK_PARAMS = {key: option for key, option in _params(GainRatioSelector).items() if key in PARAMS}
 
 _TRAIN = {
@@ -169,7 +171,9 @@ COMMANDS = {
         ("model",),
     ),
     "evaluate": Command(
-        "measure a model on a labelled table", _MODEL | _INPUT | _LABEL | _JSON | _SPARK, ("model",)
+        "measure a model on a labelled table",
+        _MODEL | _INPUT | _LABEL | _INVALID | _JSON | _SPARK,
+        ("model",),
     ),
     "show": Command(
         "print a model",
@@ -183,7 +187,7 @@ COMMANDS = {
     ),
     "report": Command(
         "write one page on a model and a labelled table",
-        _MODEL | _INPUT | _LABEL | _OUTPUT | _OVERWRITE | _SPARK,
+        _MODEL | _INPUT | _LABEL | _INVALID | _OUTPUT | _OVERWRITE | _SPARK,
         ("model", "output"),
     ),
     "rank": Command(

@@ -48,6 +48,7 @@ def evaluate(job: Job) -> None:
 def read_labelled(job: Job, model: Any) -> Any:
     """The input, in the types of the model's features and label."""
     model.setLabelCol(job.options.get("label", model.getLabelCol()))
+    model.setHandleInvalid(job.options.get("handle_invalid", model.getHandleInvalid()))
     return read_input(job, model).table
 
 

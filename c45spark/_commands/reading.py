@@ -5,11 +5,12 @@ from typing import Any
 
 from .._errors import InputError, one_line
 from .._files.options import Conventions, ReadOptions
-from .._files.sources import read_file
+from .._files.sources import read_file, refuse_text_flags
 from .._files.typed import Input
 from .engines import SHARED_READER_OPTIONS
 from .job import Job
 from .options import Options
+from .table_formats import checked_format
 
 
 def read_input(job: Job, model: Any = None, prefix: str = "", with_label: bool = True) -> Input:
@@ -26,9 +27,11 @@ def read_input(job: Job, model: Any = None, prefix: str = "", with_label: bool =
     engine, how = job.engine, _read_options(options, model, with_label)
     try:
         if name:
+            refuse_text_flags(how.given, "a catalog table")
             found = Input(job.spark.read.options(**how.reader).table(name), how.label or "label")
         else:
-            found = read_file(engine, path, _for_delta(job, path, how))
+            kind = checked_format(job, path, how.format) if path else how.format
+            found = read_file(engine, path, replace(how, format=kind))
     except (InputError, MemoryError):
         raise
     except Exception as error:
@@ -96,17 +99,7 @@ def _read_options(options: Options, model: Any, with_label: bool) -> ReadOptions
         how,
         label=model._label.name,
         known=known,
+        zone=fitted.schema.zone,
         keeps_originals=not with_label,
         remembered=Conventions(**fitted.reading or {}),
     )
-
-
-def _for_delta(job: Job, path: str | None, how: ReadOptions) -> ReadOptions:
-    """A Delta table's Parquet files alone would include deleted rows."""
-    if how.format or not path or set("*?[{") & set(path):
-        return how
-    try:
-        is_delta = "_delta_log" in job.files(path).names(path)
-    except InputError:  # The path is a file.
-        return how
-    return replace(how, format="delta") if is_delta else how

@@ -92,6 +92,7 @@ def describe_columns(data: Input, schema: Schema) -> list[dict[str, Any]]:
     """How each column was read, and what the model made of it."""
     features = {column.name: column for column in schema.features}
     columns, others = [], {data.weight: "weights", data.row_names: "row names"}
+    others |= {name: f"left out: {reason}" for name, reason in schema.left_out.items()}
     for name, _, kind, *_ in fields_of(data.table).all:
         column = schema.label if name == schema.label.name else features.get(name)
         role = "label" if column is schema.label else others.get(name, "not a feature")

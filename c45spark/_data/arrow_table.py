@@ -1,6 +1,6 @@
 """A table in memory: pandas, or anything that offers an Arrow stream."""
 
-import re
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -11,24 +11,24 @@ import pyarrow.compute as pc
 
 from .._algorithm.jit import Array
 from .._errors import InputError
-from .._model.schema import BOOLEAN, DATE, LOCAL_TIMESTAMP, NUMBER, TEXT, TIMESTAMP, Column, Schema
+from .._model.schema import (
+    DATE,
+    NUMBER,
+    TIMESTAMP,
+    Column,
+    Schema,
+    is_whole_type,
+)
 from .._model.times import MICROSECONDS_A_DAY, from_clock
+from .arrow_types import (
+    describe,
+    from_pandas,
+    value_type,
+    with_clean_dictionary,
+    without_dictionary,
+)
 from .blocks import Cells, Layout, Texts
-from .columns import UNTYPED, VECTOR, Field, Fields, other_size
-
-_WHOLE_TYPES = {8: "tinyint", 16: "smallint", 32: "int", 64: "bigint", 128: "bigint"}
-_KINDS = {
-    "string": (TEXT, "string"),
-    "large_string": (TEXT, "string"),
-    "string_view": (TEXT, "string"),
-    "bool": (BOOLEAN, "boolean"),
-    "halffloat": (NUMBER, "float"),
-    "float": (NUMBER, "float"),
-    "double": (NUMBER, "double"),
-    "date32[day]": (DATE, "date"),
-    "date64[ms]": (DATE, "date"),
-    "null": (NUMBER, UNTYPED),
-}
+from .columns import Field, Fields, other_size
 
 
 class ArrowTable(Fields):
@@ -39,28 +39,44 @@ class ArrowTable(Fields):
             )
         self._given = table
         self._table = table if isinstance(table, pd.DataFrame) else pa.table(table)
-        if isinstance(table, pd.DataFrame):
-            pairs = [(str(name), _from_pandas(series)) for name, series in table.items()]
-        else:
-            pairs = list(zip(self._table.column_names, self._table.columns, strict=True))
-        self._columns = dict(pairs)
+        is_pandas = isinstance(table, pd.DataFrame)
+        names = list(map(str, table.columns if is_pandas else self._table.column_names))
         # As in Spark, case does not matter, unless it alone tells two columns apart.
-        has_twins = len(set(map(str.lower, self._columns))) < len(self._columns)
-        fields = [_field(name, cells) for name, cells in pairs]
-        super().__init__(fields, str if has_twins else str.lower)
+        has_twins = len(set(map(str.lower, names))) < len(set(names))
+        super().__init__(names, str if has_twins else str.lower)
+        self._converted: dict[int, tuple[Field, Any]] = {}
+
+    def _field(self, place: int) -> Field:
+        return self._convert(place)[0]
+
+    def _convert(self, place: int) -> tuple[Field, Any]:
+        """A column is converted only once it is asked for."""
+        if place not in self._converted:
+            if isinstance(self._table, pd.DataFrame):
+                cells = from_pandas(self._table.iloc[:, place])
+            else:
+                cells = self._table.column(place)
+            self._converted[place] = describe(self.names[place], cells), cells
+        return self._converted[place]
 
     def __len__(self) -> int:
         return len(self._table)
 
     @cached_property
     def frame(self) -> pd.DataFrame:
-        # A table's own conversion is preferred: older PyArrow cannot take Polars' categories.
-        table = self._given if hasattr(self._given, "to_pandas") else self._table
-        return table if isinstance(table, pd.DataFrame) else pd.DataFrame(table.to_pandas())
+        if isinstance(self._table, pd.DataFrame):
+            return self._table
+        if hasattr(self._given, "to_pandas") and not isinstance(self._given, pa.Table):
+            return pd.DataFrame(
+                self._given.to_pandas()
+            )  # Older PyArrow fails on Polars' categories.
+        columns = list(map(with_clean_dictionary, self._table.columns))
+        table = pa.Table.from_arrays(columns, self.names, metadata=self._table.schema.metadata)
+        return pd.DataFrame(table.to_pandas())
 
-    def time_zone(self) -> str:
-        zones = (self._columns[field.name].type.tz for field in self.all if field.kind == TIMESTAMP)
-        return next(zones, "UTC")
+    def time_zone(self, features: Sequence[Column]) -> str:
+        names = (column.name for column in features if column.kind == TIMESTAMP)
+        return next((value_type(self._column(name)).tz for name in names), "UTC")
 
     def first_vector_size(self, name: str) -> int | None:
         cells = self._column(name)
@@ -73,7 +89,7 @@ class ArrowTable(Fields):
         slots = self._slots(schema, start, end) if schema.vector else np.empty(0)
 
         def cut(name: str) -> pa.Array:
-            return _whole(self._column(name).slice(start, end - start))
+            return without_dictionary(self._column(name).slice(start, end - start))
 
         def texts(column: Column) -> Texts:
             if column.slot is not None:
@@ -89,6 +105,7 @@ class ArrowTable(Fields):
             )
             np.add(own, 0.0, out=row)  # The sum makes -0.0 into 0.0.
         numbers[np.isnan(numbers)] = np.nan  # Rows are hashed by their bits, and NaNs differ.
+        layout.read_as_decimals(numbers)
         weight = Column(layout.weight or "", NUMBER, "double")
         return Cells(
             numbers,
@@ -98,7 +115,8 @@ class ArrowTable(Fields):
         )
 
     def _column(self, name: str) -> Any:
-        return self._columns[self.find(name, "The model").name]
+        self.find(name, "The model")
+        return self._convert(self._places[self.fold(name)][0])[1]
 
     def _slots(self, schema: Schema, start: int, end: int) -> Array:
         """The (slots, rows) values of the vector column."""
@@ -115,48 +133,6 @@ class ArrowTable(Fields):
         return slots
 
 
-def _from_pandas(series: "pd.Series[Any]") -> Any:
-    """An Arrow array, or NumPy objects if Arrow has no type for them."""
-    if isinstance(series.dtype, pd.SparseDtype):
-        series = pd.Series(np.asarray(series))
-    try:
-        return pa.array(series, from_pandas=True)
-    except (pa.ArrowException, OverflowError):
-        return series.to_numpy(object)
-
-
-def _field(name: str, cells: Any) -> Field:
-    if isinstance(cells, np.ndarray):
-        is_vector = any(hasattr(cell, "toArray") for cell in cells)
-        return Field(name, None, VECTOR if is_vector else "a mix of types")
-    is_dictionary = pa.types.is_dictionary(cells.type)
-    found = cells.type.value_type if is_dictionary else cells.type
-    kind, type_name = _KINDS.get(str(found), (None, str(found)))
-    if pa.types.is_integer(found):
-        kind, type_name = (
-            NUMBER,
-            _WHOLE_TYPES[found.bit_width << pa.types.is_unsigned_integer(found)],
-        )
-    elif pa.types.is_decimal(found):
-        kind, type_name = NUMBER, f"decimal({found.precision},{found.scale})"
-    elif pa.types.is_timestamp(found):
-        kind, type_name = (
-            (TIMESTAMP, "timestamp") if found.tz else (LOCAL_TIMESTAMP, "timestamp_ntz")
-        )
-    elif re.match(r"\w*list<\w+: (double|float|int)", type_name):
-        type_name = VECTOR
-    if type_name == "double" and 0 < len(cells) == cells.null_count:
-        type_name = UNTYPED  # pandas makes an empty column of any kind into doubles.
-    order = ()
-    if is_dictionary and cells.type.ordered and kind in (TEXT, NUMBER, BOOLEAN):
-        order = tuple(_whole(cells).dictionary.to_pylist())
-    return Field(name, kind, type_name, is_categorical=is_dictionary, order=order)
-
-
-def _whole(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
-    return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
-
-
 def _as_vector(cell: Any) -> Any:
     if isinstance(cell, pa.Scalar):
         return np.asarray(cell.values, float) if cell.is_valid else None
@@ -164,12 +140,10 @@ def _as_vector(cell: Any) -> Any:
 
 
 def _plain(cells: pa.Array) -> pa.Array:
-    """Without a dictionary, and with fractions as doubles."""
-    if pa.types.is_dictionary(cells.type):
-        values = cells.dictionary
-        cells = (values.cast(pa.string()) if pa.types.is_string_view(values.type) else values).take(
-            cells.indices
-        )
+    """With fractions and durations as doubles."""
+    if pa.types.is_duration(cells.type):
+        per_second = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}[cells.type.unit]
+        return pc.divide(cells.cast(pa.int64()).cast(pa.float64(), safe=False), per_second)
     if pa.types.is_decimal(cells.type):
         cells = cells.cast(pa.string())  # Arrow's own cast to double does not round exactly.
         return cells.cast(pa.float64())
@@ -179,10 +153,12 @@ def _plain(cells: pa.Array) -> pa.Array:
 
 
 def _texts(cells: pa.Array) -> Texts:
+    if pa.types.is_decimal(cells.type) and is_whole_type(describe("", cells).type):
+        return Texts.of(cells.cast(pa.string()))
     cells = _plain(cells)
     if pa.types.is_floating(cells.type):
         return Texts.of_numbers(np.asarray(cells))
-    return Texts.of(cells.cast(pa.string()) if pa.types.is_string_view(cells.type) else cells)
+    return Texts.of(cells)
 
 
 def _numbers(cells: pa.Array, column: Column, schema: Schema) -> Array:

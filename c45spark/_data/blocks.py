@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from .._algorithm.jit import Array
+from .._algorithm.single_precision import as_decimals
 from .._errors import InputError
 from .._model.schema import CODE, NUMBER, Column, Schema
 
@@ -53,6 +54,12 @@ class Layout:
         """Each feature's row in a block's numbers or codes."""
         kinds = np.array([column.is_categorical for column in self.schema.features], bool)
         return tuple((np.where(kinds, np.cumsum(kinds), np.cumsum(~kinds)) - 1).tolist())
+
+    def read_as_decimals(self, numbers: Array) -> None:
+        """Change, in place, the features that hold 32-bit floats."""
+        for column, index in zip(self.schema.features, self.indexes, strict=True):
+            if column.is_single:
+                numbers[index] = as_decimals(numbers[index]) + 0.0
 
     @property
     def block_rows(self) -> int:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from .._errors import InputError, warn
+from .._errors import InputError
 from .._model.schema import (
     BOOLEAN,
     CODE,
@@ -25,9 +25,9 @@ from .._model.schema import (
 
 MAX_FEATURES = 50_000
 VECTOR, UNTYPED = "vector", "void"  # The types of an MLlib vector, and of nothing but nulls.
+MIXED = "a mix of types"
 
 _FEATURE_KINDS = (NUMBER, TEXT, BOOLEAN, DATE, TIMESTAMP, LOCAL_TIMESTAMP)
-_SAME_AS = {CODE: NUMBER, LOCAL_TIMESTAMP: TIMESTAMP}
 _TUNING_COLUMN = re.compile(r"(CrossValidator|TrainValidationSplit)_[0-9a-f]{12}_rand")
 
 
@@ -59,36 +59,47 @@ class Field(NamedTuple):
 class Fields(ABC):
     """A table's columns. `fold` makes the names equal that the table takes for equal."""
 
-    def __init__(self, fields: list[Field], fold: Callable[[str], str]) -> None:
-        self.all, self.fold = fields, fold
-        self._by_name = defaultdict(list)
-        for field in fields:
-            self._by_name[fold(field.name)].append(field)
+    def __init__(self, names: list[str], fold: Callable[[str], str]) -> None:
+        self.names, self.fold = names, fold
+        self._places = defaultdict(list)
+        for place, name in enumerate(names):
+            self._places[fold(name)].append(place)
+
+    @property
+    def all(self) -> list[Field]:
+        return list(map(self._field, range(len(self.names))))
 
     @abstractmethod
-    def time_zone(self) -> str:
-        """The zone in which the table's timestamps are shown."""
+    def _field(self, place: int) -> Field: ...
+
+    @abstractmethod
+    def time_zone(self, features: Sequence[Column]) -> str:
+        """The zone in which the features' timestamps are shown."""
 
     @abstractmethod
     def first_vector_size(self, name: str) -> int | None:
         """None if the column holds no vector."""
 
     def __contains__(self, name: str) -> bool:
-        return self.fold(name) in self._by_name
+        return self.fold(name) in self._places
 
     def find(self, name: str, param: str) -> Field:
         if name not in self:
-            names = [field.name for field in self.all]
-            nearest = difflib.get_close_matches(name, names, 1)
-            hint = f"Did you mean {nearest[0]!r}?" if nearest else f"Name one of {_some(names)}."
+            hint = _hint(name, self.names)
             raise InputError(f"{param} names the column {name!r}, which the table lacks. {hint}")
-        found = self._by_name[self.fold(name)]
+        found = self._places[self.fold(name)]
         if len(found) > 1:
             raise InputError(
                 f"The column name {name!r} is duplicated: the table has {len(found)} such "
                 "columns. Rename or drop all but one."
             )
-        return found[0]
+        field = self._field(found[0])
+        if field.type == MIXED:
+            raise InputError(
+                f"The column {field.name!r} holds values of several types. Make them all numbers, "
+                "as with pandas.to_numeric, or all text, or name it in excludeCols."
+            )
+        return field
 
     def require(self, name: str, param: str, kinds: tuple[str, ...]) -> Field:
         field = self.find(name, param)
@@ -103,23 +114,27 @@ class Fields(ABC):
 def choose_columns(fields: Fields, spec: ColumnSpec, regression: bool) -> Schema:
     """The schema, still without the categories that only the rows can tell."""
     kinds = (NUMBER,) if regression else (TEXT, BOOLEAN, NUMBER)
-    label = _column(fields.require(spec.label, "labelCol", kinds), not regression)
+    field = fields.require(spec.label, "labelCol", kinds)
+    class_names = () if regression else field.metadata.get("ml_attr", {}).get("vals", ())
+    label = replace(_column(field, not regression), class_names=tuple(class_names))
     taken = {label.name: "labelCol"}
     if spec.weight:
         taken[fields.require(spec.weight, "weightCol", (NUMBER,)).name] = "weightCol"
     if spec.indicator:
         param = "validationIndicatorCol"
         taken[fields.require(spec.indicator, param, (BOOLEAN,)).name] = param
-    zone = fields.time_zone()
     if spec.vector:
         vector = fields.find(spec.vector, "featuresCol")
-        slots = _slots(fields, vector, len(spec.excluded))
-        schema = Schema(_choose_slots(slots, spec), label, zone, vector.name, len(slots))
+        slots = vector_slots(vector, _vector_size(fields, vector, len(spec.excluded)))
+        schema = Schema(_choose_slots(slots, spec), label, "", vector.name, len(slots))
     else:
-        schema = Schema(_choose_features(fields, spec, taken), label, zone)
+        features, left_out = _choose_features(fields, spec, taken)
+        schema = Schema(features, label, left_out=left_out)
+    schema = replace(schema, time_zone=fields.time_zone(schema.features))
     if not schema.features:
         raise InputError(
-            "The table has no usable feature column. Check featureCols and excludeCols."
+            "The table has no usable feature column. Check featureCols and excludeCols, or name "
+            "a vector column in featuresCol."
         )
     _check_width(len(schema.features))
     return replace(schema, features=_with_orders(schema.features, fields, spec))
@@ -130,19 +145,21 @@ def feature_index(features: Sequence[Column], fields: Fields, name: str, param: 
     for index, own in enumerate(names):
         if fields.fold(own) == fields.fold(name):
             return index
+    raise InputError(f"{param} names {name!r}, which is not a feature. {_hint(name, names)}")
+
+
+def _hint(name: str, names: list[str]) -> str:
     nearest = difflib.get_close_matches(name, names, 1)
-    hint = f"Did you mean {nearest[0]!r}?" if nearest else f"Name one of {_some(names)}."
-    raise InputError(f"{param} names {name!r}, which is not a feature. {hint}")
+    return f"Did you mean {nearest[0]!r}?" if nearest else f"Name one of {_some(names)}."
 
 
 def _with_orders(
     features: tuple[Column, ...], fields: Fields, spec: ColumnSpec
 ) -> tuple[Column, ...]:
-    declared = {field.name: field.order for field in fields.all if field.order}
     orders: dict[int, Sequence[Value]] = {
-        index: declared[column.name]
+        index: order
         for index, column in enumerate(features)
-        if column.name in declared
+        if column.slot is None and (order := fields.find(column.name, "featureCols").order)
     }
     for name, values in (spec.ordered or {}).items():
         orders[feature_index(features, fields, name, "orderedCols")] = values
@@ -167,34 +184,6 @@ def _ordered(column: Column, values: Sequence[Value]) -> Column:
     return replace(column, categories=categories)
 
 
-def check_columns(fields: Fields, schema: Schema) -> None:
-    """Refuse a table that lacks one of the schema's features."""
-    for name in [schema.vector] if schema.vector else [each.name for each in schema.features]:
-        if name not in fields:
-            raise InputError(
-                f"The model needs the column {name!r}, which the table lacks. Add it, with "
-                "nulls if its values are unknown."
-            )
-    if schema.vector:
-        _require_vector(fields.find(schema.vector, "featuresCol"))
-    for column in () if schema.vector else schema.features:
-        check_kind(fields.find(column.name, "The model"), column)
-
-
-def check_kind(field: Field, column: Column) -> None:
-    found = field.kind or ""
-    untyped = field.type == UNTYPED or column.missing_rate == 1
-    if not untyped and _SAME_AS.get(found, found) != _SAME_AS.get(column.kind, column.kind):
-        raise other_kind(column, field.type)
-
-
-def other_kind(column: Column, found: str) -> InputError:
-    return InputError(
-        f"The model was trained with {column.name!r} as {column.type}, but here it is {found}. "
-        f"Cast it to {column.type}."
-    )
-
-
 def other_size(schema: Schema) -> InputError:
     return InputError(f"{schema.vector!r} must hold vectors of size {schema.vector_size}.")
 
@@ -207,18 +196,24 @@ def _check_width(count: int) -> None:
         )
 
 
-def _choose_features(fields: Fields, spec: ColumnSpec, taken: dict[str, str]) -> tuple[Column, ...]:
+def _choose_features(
+    fields: Fields, spec: ColumnSpec, taken: dict[str, str]
+) -> tuple[tuple[Column, ...], dict[str, str]]:
+    """Also says why any other column is left out."""
+    left_out = {}
     excluded = set(map(fields.fold, spec.excluded))
     for name in spec.excluded:
         if name not in fields:
             fields.find(name, "excludeCols")
     if spec.features is None:
-        names = [field.name for field in fields.all if not _TUNING_COLUMN.fullmatch(field.name)]
+        names = [name for name in fields.names if not _TUNING_COLUMN.fullmatch(name)]
         names = [name for name in names if name not in taken and fields.fold(name) not in excluded]
-        chosen = _supported([fields.find(name, "featureCols") for name in names])
+        found = [fields.find(name, "featureCols") for name in names]
+        chosen = [field for field in found if field.kind]
+        left_out = {field.name: f"its type is {field.type}" for field in found if not field.kind}
     else:
-        chosen = [fields.require(name, "featureCols", _FEATURE_KINDS) for name in spec.features]
-        chosen = [field for field in chosen if fields.fold(field.name) not in excluded]
+        names = [name for name in spec.features if fields.fold(name) not in excluded]
+        chosen = [fields.require(name, "featureCols", _FEATURE_KINDS) for name in names]
     seen: dict[str, str] = dict(taken)
     for field in chosen:
         if field.name in seen:
@@ -231,17 +226,8 @@ def _choose_features(fields: Fields, spec: ColumnSpec, taken: dict[str, str]) ->
         fields.require(name, "categoricalCols", (NUMBER, TEXT, BOOLEAN)).name
         for name in spec.categorical
     }
-    return tuple(_column(field, field.name in coded or field.is_categorical) for field in chosen)
-
-
-def _supported(fields: list[Field]) -> list[Field]:
-    others = [f"{field.name!r} ({field.type})" for field in fields if not field.kind]
-    if others:
-        warn(
-            f"Left out columns of unsupported types: {', '.join(others)}. Name them in "
-            "excludeCols to silence this, or a vector column in featuresCol to use it."
-        )
-    return [field for field in fields if field.kind]
+    features = (_column(field, field.name in coded or field.is_categorical) for field in chosen)
+    return tuple(features), left_out
 
 
 def _column(field: Field, categorical: bool) -> Column:
@@ -249,7 +235,7 @@ def _column(field: Field, categorical: bool) -> Column:
     return Column(field.name, CODE if is_code else field.kind or TEXT, field.type)
 
 
-def _require_vector(field: Field) -> None:
+def require_vector(field: Field) -> None:
     if field.type != VECTOR:
         raise InputError(
             f"featuresCol names {field.name!r}, which is {field.type} and "
@@ -257,14 +243,23 @@ def _require_vector(field: Field) -> None:
         )
 
 
-def _slots(fields: Fields, field: Field, excluded: int) -> list[Column]:
-    """A vector's elements, with the names and nominal flags of its ML attributes."""
-    _require_vector(field)
-    attributes = field.metadata.get("ml_attr", {})
-    size = attributes.get("num_attrs") or fields.first_vector_size(field.name)
+def _vector_size(fields: Fields, field: Field, excluded: int) -> int:
+    require_vector(field)
+    size = declared_size(field) or fields.first_vector_size(field.name)
     if size is None:
         raise InputError(f"The table is empty, or {field.name!r} is all null. Check the input.")
     _check_width(size - excluded)
+    return size
+
+
+def declared_size(vector: Field) -> int:
+    """0 if the column's metadata does not say."""
+    return int(vector.metadata.get("ml_attr", {}).get("num_attrs", 0))
+
+
+def vector_slots(field: Field, size: int) -> list[Column]:
+    """A vector's elements, with the names and nominal flags of its ML attributes."""
+    attributes = field.metadata.get("ml_attr", {})
     slots = [Column(f"{field.name}[{slot}]", NUMBER, "double", slot=slot) for slot in range(size)]
     for group, members in attributes.get("attrs", {}).items():
         for member in members:
@@ -281,7 +276,7 @@ def _choose_slots(slots: list[Column], spec: ColumnSpec) -> tuple[Column, ...]:
         ("excludeCols", spec.excluded),
         ("categoricalCols", spec.categorical),
     ):
-        for name in set(listed) - set(names):
+        for name in set(listed) - {*names, spec.label}:
             raise InputError(
                 f"{param} names {name!r}, which the vector lacks. Name one of {_some(names)}."
             )

@@ -1,6 +1,6 @@
 """What the scan learns about the columns. No part of it depends on the order of the rows."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +13,7 @@ from .._errors import InputError
 from .._model.drift import Distribution, rounded_edges
 from .._model.schema import Column
 from .blocks import Block, Cells, Checksum, Layout, Texts, has_label
+from .distinct import DistinctCount
 from .gaps import GapsByLabel
 from .row_keys import CommonRows
 from .sample import Sample
@@ -46,6 +47,7 @@ class Profile:
         self.lowest, self.highest = np.full(numeric, np.inf), np.full(numeric, -np.inf)
         self.distinct: list[Array | None] = [np.empty(0)] * numeric
         self.categories: list[dict[str, float] | None] = [{} for _ in range(categorical)]
+        self.overflows = defaultdict[int, DistinctCount](DistinctCount)  # Of those that are None.
         size = min(_SAMPLE_ROWS, _SAMPLE_CELLS // max(numeric - layout.has_numeric_label, 1))
         self.sample = Sample.empty(numeric, max(size, _SAMPLED_PER_BIN * limits.bins))
         # The rows of each category, if they differ from its weight.
@@ -53,7 +55,8 @@ class Profile:
         self._is_weighted = bool(layout.weight)
         self.edges: dict[bool, list[Array]] = {False: [], True: []}  # By whether they are round.
         self.deciles: list[Distribution] = []
-        self.all_different: list[bool] = []
+        self.repeated_shares: list[float] = []  # Of each number's rows, whose value another has.
+        self.all_whole: list[bool] = []
         self.repeated: Array = np.empty(0, np.uint64)  # The hashes of rows that may be common.
 
     def add(self, cells: Cells, layout: Layout) -> Iterator[tuple[int, Block]]:
@@ -85,6 +88,8 @@ class Profile:
         for index, weights in enumerate(other.categories):
             self._add_categories(index, weights)
             self._add_category_rows(index, other.category_rows[index])
+        for index, count in other.overflows.items():
+            self.overflows[index].merge(count)
         return self
 
     def finish(self) -> "Profile":
@@ -103,11 +108,19 @@ class Profile:
                     else distinct
                 )
             self.deciles.append(_deciles(values, counts, self.lowest[index], self.highest[index]))
-            self.all_different.append(len(values) == self.sample.copies.sum())
+            # A sample holds both rows of a pair less often than the table does.
+            sampled = self.sample.copies.sum() / max(self.checksums[TRAINING].rows, 1)
+            repeats = (counts.sum() - len(values)) / (sampled or 1)
+            self.repeated_shares.append(repeats / (counts.sum() or 1))
+            self.all_whole.append(bool((values == np.rint(values)).all()))
         self.sample = Sample.empty(0, 0)
         self.repeated = self.common_rows.candidates(self.checksums[TRAINING].rows)
         self.common_rows = CommonRows()
         return self
+
+    def magnitude(self, index: int) -> float:
+        """How far from 0 a number's values reach."""
+        return float(max(-self.lowest[index], self.highest[index]))
 
     def _add(self, part: int, block: Block) -> None:
         self.checksums[part] = self.checksums[part].plus(Checksum.of(block))
@@ -130,7 +143,7 @@ class Profile:
             if self.distinct[index] is not None:
                 self._add_distinct(index, column[~np.isnan(column)])
         for index, known in enumerate(self.categories):
-            if known is not None:
+            if known is not None or not self._is_label(index):
                 self._add_categories(index, _weights_by_category(block.texts[index], block.weights))
             if known is not None and self._is_weighted:
                 ones = np.ones(len(block.weights))
@@ -155,16 +168,18 @@ class Profile:
 
     def _add_categories(self, index: int, weights: dict[str, float] | None) -> None:
         known = self.categories[index]
-        if known is None or weights is None:
-            self.categories[index] = None
-            return
-        for text, weight in weights.items():
-            known[text] = known.get(text, 0.0) + weight
-        is_label = self.label and index == len(self.categories) - 1
-        if len(known) > (MAX_CLASSES if is_label else self.limits.categories):
-            if self.label and is_label and self.limits.needs_classes:
-                raise too_many_classes(self.label)
-            self.categories[index] = None
+        if known is not None and weights is not None:
+            for text, weight in weights.items():
+                known[text] = known.get(text, 0.0) + weight
+            if len(known) <= (MAX_CLASSES if self._is_label(index) else self.limits.categories):
+                return
+        if self.label and self._is_label(index) and self.limits.needs_classes:
+            raise too_many_classes(self.label)
+        self.overflows[index].add([*(known or ()), *(weights or ())])
+        self.categories[index] = None
+
+    def _is_label(self, index: int) -> bool:
+        return bool(self.label) and index == len(self.categories) - 1
 
 
 def too_many_classes(label: Column) -> InputError:

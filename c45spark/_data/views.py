@@ -22,6 +22,7 @@ class RowView:
     draws: tuple[Draw, ...] = ()  # A row counts if all of them choose it.
     keys: RowKeys = CONTENT_KEYS
     class_factors: Array | None = None
+    weight_scale: float = 1.0
     weight_step: float = 0.0
     has_keys: bool = False  # The rows come with their keys.
     trials: tuple[Trial, ...] = ()  # Of boosting. Their trees read bins if the fit does.
@@ -58,7 +59,7 @@ class RowView:
 
     def labels(self, block: Block) -> tuple[Array, Array]:
         """The targets and the weights of all of the block's rows."""
-        weights = block.weights.astype(float)
+        weights = block.weights * self.weight_scale
         if self.label.is_categorical:
             targets = block.texts[-1].encode(self.label)
             if not (targets >= 0).all():

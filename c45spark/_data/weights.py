@@ -10,6 +10,7 @@ from .._errors import InputError
 _SMALLEST, _LARGEST = 1e-100, 1e100  # Impurities square the sums of weights.
 _LEAST_EXPONENT, _EXPONENTS = -1074, 2100
 _LEAST_STEPS = 1024  # A weight of fewer weight steps is rounded by more than a part in 2,000.
+_ROUNDING = 1e-9
 _MOST_ROUNDED = 0.01  # Among many random weights, a few are always tiny.
 
 
@@ -50,3 +51,10 @@ class WeightRange:
                 f"tell {rounded:,} of the lighter rows apart. Cap the largest weights, or make "
                 "the smallest 0."
             )
+
+
+def scale_for(total: float, rows: int) -> float:
+    """What brings a mean weight below 1 up to 1. Stopping and pruning take weights for rows."""
+    if total >= rows * (1 - _ROUNDING):
+        return 1.0
+    return float(f"{rows / total:.11g}")  # The last bits of a sum depend on the order of the rows.

@@ -1,5 +1,6 @@
 """A file's cells, before they have types."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -11,12 +12,13 @@ import pyarrow.compute as pc
 from .._algorithm.jit import Array
 from .._errors import InputError
 from .engines.interface import Batches
-from .faults import wrong_encoding
+from .faults import line_with, wrong_encoding
 from .forms import starts_with_long_fractions
 
 BOM = "\ufeff"
 PADDING = " \t\r\n\u00a0\u3000" + BOM
 _UNDECODABLE = "\ufffd"  # What a decoder puts in place of bytes that it cannot read.
+_WIDE_LETTERS = re.compile(r"(?:[^\0]\0{1,3}){3}")  # UTF-16 or UTF-32, read as single bytes.
 NO_TEXT = pa.scalar(None, pa.string())
 
 Notes = Counter[tuple[str, ...]]  # How many rows of each kind a format has met.
@@ -54,8 +56,11 @@ def as_texts(cells: pa.Array, path: str, trim: bool = True) -> pa.DictionaryArra
         encoded = cells.dictionary_encode()
         codes, texts = encoded.indices, encoded.dictionary
     if not _is_bare(texts):
-        if pc.any(pc.match_substring_regex(texts, f"[{_UNDECODABLE}\\x00]")).as_py():
+        odd = texts.filter(pc.match_substring_regex(texts, f"[{_UNDECODABLE}\\x00]"))
+        if any(_UNDECODABLE in text for text in odd.to_pylist()):
             raise wrong_encoding(path)
+        if len(odd):
+            raise _nul_byte()
         if trim:
             texts = pc.utf8_trim(pc.replace_substring(texts, "\r\n", "\n"), PADDING)
     if trim and pc.min(pc.binary_length(texts)).as_py() == 0:
@@ -81,19 +86,28 @@ def from_rows(rows: Sequence[Sequence[str | None]], width: int, path: str) -> li
 
 
 def check_decoded(text: str, path: str) -> str:
-    if _UNDECODABLE in text or "\0" in text:
+    if _UNDECODABLE in text or _WIDE_LETTERS.search(text):
         raise wrong_encoding(path)
+    if "\0" in text:
+        raise _nul_byte()
     return text.lstrip(BOM)
 
 
-def check_names(names: list[str], path: str, advice: str = "") -> list[str]:
-    seen = set()
+def _nul_byte() -> InputError:
+    return line_with("\0", "holds a NUL byte, which text never has. Remove it.")
+
+
+def check_names(names: list[str], path: str) -> list[str]:
+    seen: dict[str, str] = {}
     for name in names:
+        if seen.get(name.lower()) == name:
+            raise InputError(f"The column name {name!r} is duplicated in {path}. Rename one.")
         if name.lower() in seen:
             raise InputError(
-                f"The column name {name!r} is duplicated in {path}. Rename one.{advice}"
+                f"The columns {seen[name.lower()]!r} and {name!r} of {path} differ only in case, "
+                "which does not tell columns apart. Rename one."
             )
-        seen.add(name.lower())
+        seen[name.lower()] = name
     return names
 
 

@@ -1,22 +1,31 @@
 """Deciding a column's form from its findings. What is ambiguous is refused, never guessed."""
 
+import re
+import shlex
 from collections.abc import Iterable
 
-from .._errors import InputError, warn
+import pyarrow as pa
+
+from .._errors import InputError
 from .._model import schema
 from . import forms
+from .faults import as_flag
+from .findings import MANY_VALUES, Findings
 from .forms import Form
 from .options import ReadOptions
-from .survey import Findings
 
 _BY_KIND = {
     schema.BOOLEAN: (forms.BOOLEAN,),
-    schema.NUMBER: forms.NUMBERS,
+    schema.NUMBER: (*forms.NUMBERS, forms.DURATION),
     schema.CODE: forms.NUMBERS,
 }
 _BY_WORD = {".": forms.POINT, ",": forms.COMMA, "dmy": forms.DAY_FIRST, "mdy": forms.MONTH_FIRST}
 _OPPOSITE = {".": ",", ",": ".", "dmy": "mdy", "mdy": "dmy"}
 _FEW_STRAYS, _FEW_STRAYS_SHARE = 3, 0.1
+_MOST_KINDS_OF_STRAYS = 3
+_MEANS_MISSING = re.compile(
+    r"(?i)[\W_]+|unk(nown)?|missing|n\.? ?[ad]\.?|nil|tb[acd]|not (available|applicable|known)"
+)
 _BEFORE_A_POINT = {"$", "£", "¥", "₹"}  # Where these are written, a comma parts thousands.
 
 
@@ -25,6 +34,7 @@ class Chooser:
 
     def __init__(self, options: ReadOptions, findings: Iterable[Findings]) -> None:
         self._given, self._remembered, findings = options.given, options.remembered, list(findings)
+        self._number_cols = options.listed("number_cols")
         self._proven = {
             word
             for word, other in _OPPOSITE.items()
@@ -46,41 +56,53 @@ class Chooser:
         """The column's kind is known, from a model, a flag or a declaration."""
         best = self._commonest(_BY_KIND.get(kind, forms.DATES), found)
         if not found.all_are(best):
-            has_unit = kind == schema.NUMBER and found.counts[forms.WITH_UNIT]
             raise InputError(
-                f"The column {name!r} must hold a {best.description}, "
-                f"but has {found.example(best, False)!r}. "
-                "Fix the file, or name texts that mean a missing value with --missing."
-                + " --number-cols reads numbers that have a unit."
-                * bool(has_unit)
+                f"The column {name!r} must hold a {best.description}, but has "
+                f"{found.example(best, False)!r}. Fix the file{_remedies(name, found)}."
             )
-        if len(found.units) > 1:
-            raise InputError(
-                f"The numbers in {name!r} have different units: "
-                f"{', '.join(sorted(found.units)[:5])}. Convert them to one."
-            )
+        self._check_unit(name, found)
         return self._settled(name, best, found)
 
     def guess(self, name: str, found: Findings) -> Form | None:
         """None for text."""
-        best = self._commonest((*forms.NUMBERS, forms.BOOLEAN, *forms.DATES), found)
-        if found.counts[forms.CODE_LIKE]:
+        best = self._commonest(forms.TYPED, found)
+        if best in forms.NUMBERS and found.counts[forms.CODE_LIKE]:
             return None
-        if found.all_are(best):
-            return self._settled(name, best, found)
-        strays = found.filled - found.counts[best]
-        if strays < found.counts[best]:
-            _report_strays(name, best, found, strays)
-        for form, remedy in (
-            (forms.WITH_UNIT, "--number-cols reads them as numbers."),
-            (forms.OTHER_DATE, "Save them as ISO dates."),
-        ):
-            if 2 * found.counts[form] > found.filled:
-                warn(
-                    f"The column {name!r} is read as text, but seems to hold {form.description}, "
-                    f"such as {found.example(form, True)!r}. {remedy}"
+        if not found.all_are(best):
+            if _has_strays(best, found):
+                raise InputError(
+                    f"The column {name!r} holds a {best.description} in {found.count(best):,} of "
+                    f"its {found.filled:,} values, but also texts such as "
+                    f"{found.example(best, False)!r}. Fix them{_remedies(name, found)}, or read it "
+                    f"as text with --text-cols {shlex.quote(name)}."
                 )
-        return None
+            return None
+        has_bare_shares = "%" in found.units and found.with_unit < found.filled
+        if len(found.units) > 1 or has_bare_shares:
+            if len(found.values) < MANY_VALUES:  # Such as 1 day and 1 week: a list of choices.
+                return None
+            remedy = (
+                f"Convert them to one, or read them as text with --text-cols {shlex.quote(name)}."
+            )
+            raise InputError(f"{_mixed_units(name, found)} {remedy}")
+        return self._settled(name, best, found)
+
+    def _check_unit(self, name: str, found: Findings) -> None:
+        """A number means nothing in a unit that the model has not seen."""
+        if len(found.units) > 1:
+            raise InputError(f"{_mixed_units(name, found)} Convert them to one.")
+        trained = self._remembered.units.get(name.lower())
+        unit = next(iter(found.units), trained)
+        if trained and unit != trained:
+            raise InputError(
+                f"The numbers in {name!r} are in {unit}, but training had them in {trained}. "
+                "Convert them."
+            )
+        if unit != trained and name not in self._number_cols:
+            raise InputError(
+                f"The column {name!r} must hold plain numbers, but they are in {unit}. If that "
+                f"is their unit, add --number-cols {shlex.quote(name)}."
+            )
 
     def _only_proven(self, *words: str) -> str | None:
         proven = self._proven.intersection(words)
@@ -88,7 +110,7 @@ class Chooser:
 
     def _commonest(self, candidates: Iterable[Form], found: Findings) -> Form:
         allowed = (form for form in candidates if form not in self._ruled_out)
-        return max(allowed, key=found.counts.__getitem__)
+        return max(allowed, key=found.count)
 
     def _settled(self, name: str, form: Form, found: Findings) -> Form:
         """The form, unless another fits all values too and reads them differently."""
@@ -119,21 +141,38 @@ class Chooser:
 
 
 def could_be_numbers(found: Findings) -> bool:
-    """Whether --number-cols would read a column of text."""
-    numbers = max(found.counts[form] for form in forms.NUMBERS)
-    return 0 < found.filled <= numbers + found.counts[forms.WITH_UNIT]
+    """Whether --number-cols would read the column."""
+    if found.words is None or not found.filled:
+        return False
+    bare, units = forms.without_units(pa.array(list(found.words), pa.string()))
+    fits = (found.counts[form] + found.words.total() == found.filled for form in forms.NUMBERS)
+    are_numbers = forms.POINT.accepts(bare) | forms.COMMA.accepts(bare)
+    return any(fits) and bool(are_numbers.all()) and len(units | found.units) <= 1
 
 
-def _report_strays(name: str, best: Form, found: Findings, strays: int) -> None:
-    message = (
-        f"The column {name!r} mostly holds a {best.description}, but {strays:,} of its "
-        f"{found.filled:,} values do not, such as {found.example(best, False)!r}."
-    )
-    if strays <= max(_FEW_STRAYS, _FEW_STRAYS_SHARE * found.filled):
-        raise InputError(
-            f"{message} Fix them, name texts that mean a missing value with --missing, or "
-            "read the column as text with --text-cols."
-            + " --number-cols reads numbers that have a unit."
-            * could_be_numbers(found)
-        )
-    warn(f"{message} It is read as text; if those mean a missing value, use --missing.")
+def _has_strays(best: Form, found: Findings) -> bool:
+    """Whether it is a column of that form with other texts in it, and not one of categories."""
+    fitting = found.count(best)
+    strays = found.filled - fitting
+    if strays < fitting and strays <= max(_FEW_STRAYS, _FEW_STRAYS_SHARE * found.filled):
+        return not found.units or len(found.values) >= MANY_VALUES
+    words = found.words
+    if not fitting or words is None or len(words) > _MOST_KINDS_OF_STRAYS:
+        return False
+    mean_missing = bool(words) and all(map(_MEANS_MISSING.fullmatch, words))
+    return len(found.values) >= MANY_VALUES or (mean_missing and len(found.values) > 1)
+
+
+def _remedies(name: str, found: Findings) -> str:
+    """Those that would work, each after a comma."""
+    words = sorted(found.words or ())
+    listed = as_flag("--missing", words) if len(words) <= _MOST_KINDS_OF_STRAYS else "--missing"
+    remedies = f", take them for missing values with {listed}" if words else ""
+    if could_be_numbers(found):
+        remedies += f", read them as numbers with --number-cols {shlex.quote(name)}"
+    return remedies
+
+
+def _mixed_units(name: str, found: Findings) -> str:
+    units = sorted(found.units) + (["none"] if found.with_unit < found.filled else [])
+    return f"The numbers in {name!r} have different units: {', '.join(units)}."

@@ -1,5 +1,9 @@
 """What can be wrong with a file. A message gives a line's place, since its text may be private."""
 
+import csv
+import io
+import shlex
+
 from .._errors import InputError
 
 _LEAST_SPARSE_CELLS, _MOST_CELLS_PER_VALUE = 10_000_000, 500
@@ -9,24 +13,39 @@ class WrongEncoding(InputError):
     """The bytes are not text in the encoding that was tried."""
 
 
+class HeaderIsData(InputError):
+    """The first row holds values, and no names."""
+
+
 class BadLine(InputError):
     """A fault in one line. A task knows only its text, by which the driver finds its number.
 
-    `text` is the whole line, or else how it ends.
+    `text` is a part of the line. A line break on either side of it stands for that end.
     """
 
     text: str
-    is_whole: bool
 
     def placed(self, path: str, line: int | None) -> InputError:
         return InputError(f"Line {line:,} of {path} {self}" if line else f"A line of {path} {self}")
 
 
-def bad_line(fault: str, text: str, is_whole: bool = True) -> BadLine:
+def bad_line(fault: str, line: str) -> BadLine:
     """`fault` completes the sentence "Line 7 of the file ..."."""
+    first = line.strip("\r\n").partition("\n")[0]
+    return line_with(f"\n{first}\n", fault)
+
+
+def line_with(text: str, fault: str) -> BadLine:
     error = BadLine(fault)
-    error.text, error.is_whole = text.strip("\r\n").partition("\n")[0], is_whole
+    error.text = text
     return error
+
+
+def as_flag(flag: str, texts: list[str]) -> str:
+    """A flag with a list, as it can be pasted into a shell."""
+    csv.writer(listed := io.StringIO(), lineterminator="").writerow(texts)
+    joint = "=" if listed.getvalue().startswith("-") else " "
+    return f"{flag}{joint}{shlex.quote(listed.getvalue())}"
 
 
 def ragged(text: str, found: int, expected: str, remedy: str = "Fix it.") -> BadLine:
@@ -42,7 +61,7 @@ def wrong_encoding(path: str) -> WrongEncoding:
 
 def not_json_lines(path: str) -> InputError:
     return InputError(
-        f"{path} is not JSON Lines, with one object on each line, or it needs --encoding."
+        f"{path} is not JSON Lines, with one object on each line, nor one valid array."
     )
 
 

@@ -12,13 +12,25 @@ from .._algorithm.jit import Array
 from .._model import schema
 from .._model.times import MICROSECONDS_A_DAY, from_clock
 
-MISSING = ("?", "na", "n/a", "#n/a", "null", "nan", "none")  # In any case, in a typed column.
+MISSING = ("?", "na", "n/a", "null", "nan", "none")  # In any case, in a typed column.
+ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!")
 LONG_FRACTION = r"^-?\d+\.\d{4,}(?:[eE][+-]?\d+)?$"  # All such texts have the same forms.
 _SIGN, _GAP = "[+\\-\u2212]?", " '\u2019\u00a0\u202f"
 _TIME = (
     r"(?:[T ](?P<H>\d\d?):(?P<M>\d\d)(?::(?P<S>\d\d)(?:\.(?P<f>\d{1,6})\d*)?)?"
-    r" ?(?P<zone>Z|UTC|(?P<sign>[+-])(?P<h>\d\d)(?::?(?P<n>\d\d))?)?)?"
+    r"(?: ?(?P<half>[AaPp])[Mm])? ?(?P<zone>Z|UTC|(?P<sign>[+-])(?P<h>\d\d)(?::?(?P<n>\d\d))?)?)?"
 )
+_MONTHS = (
+    *("january", "february", "march", "april", "may", "june", "july", "august", "september"),
+    *("october", "november", "december"),
+)
+_MONTH_NAME = "(?i:" + "|".join(f"{name[:3]}|{name}" for name in _MONTHS) + "|sept)"
+_FIRST_YEAR_OF_TWO_DIGITS = 1950  # As spreadsheets take them.
+_SERIAL_OF_1970 = 25_569  # A spreadsheet counts days from the end of 1899.
+_YEAR, _SPACE = r"(?P<y>\d{4}|\d\d)", " \u00a0\u202f"
+_CURRENCY = "(?:[$€£¥₹]|(?:USD|EUR|GBP|CHF|JPY|CNY|INR) )"
+# Without a space, any other letters may belong to a code, such as 12B.
+_SHORT_UNIT = "(?:[%$€£¥₹]|°[CF]?|[mk]?g|[mck]?m|m?l|lbs?|oz|ft|ms|min|km/h|mph|kWh?|[kKMGT]B)"
 _UNIT = r"[%$€£¥₹°\pL/²³]"
 _WITH_UNIT = (
     rf"^(?P<open>\()?(?P<sign>{_SIGN})(?P<before>{_UNIT}*)[{_GAP}]?"
@@ -69,6 +81,8 @@ class DateForm(Form):
     def accepts(self, texts: pa.Array) -> Array:
         matches = super().accepts(texts)
         if matches.any():
+            matches &= ~_VERSION.accepts(texts)
+        if matches.any():
             matches[matches] = self._read(texts.filter(matches))[2]
         return matches
 
@@ -80,6 +94,9 @@ class DateForm(Form):
     def convert(self, texts: pa.Array, to: pa.DataType, zone: tzinfo) -> pa.Array:
         """As in Spark, only a timestamp with a zone heeds a text's offset."""
         clock, offsets, _ = self._read(texts)
+        is_serial = SERIAL.accepts(texts.fill_null(""))
+        days = np.asarray(texts.filter(is_serial).cast(pa.int64())) - _SERIAL_OF_1970
+        clock[is_serial] = days * MICROSECONDS_A_DAY
         if to == pa.date32():
             clock = (clock // MICROSECONDS_A_DAY).astype(np.int32)
         elif to.tz:
@@ -96,9 +113,14 @@ class DateForm(Form):
             for field, part in zip(found.type, found.flatten(), strict=True)
         }
         parts["f"] = pc.utf8_rpad(parts["f"], 6, "0")
+        parts["m"] = _month_numbers(parts["m"])
         year, month, day, hour, minute, second, fraction, hours, minutes = (
             np.asarray(pc.utf8_lpad(parts[name], 1, "0").cast(pa.int64())) for name in "ymdHMSfhn"
         )
+        in_century = (year - _FIRST_YEAR_OF_TWO_DIGITS) % 100 + _FIRST_YEAR_OF_TWO_DIGITS
+        year = np.where(pc.equal(pc.utf8_length(parts["y"]), 2), in_century, year)
+        half = pc.ascii_lower(parts["half"])
+        hour = np.where(pc.equal(half, ""), hour, hour % 12 + np.where(pc.equal(half, "p"), 12, 0))
         months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
         days = months.astype("datetime64[D]") + (day - 1)
         is_real = (days.astype("datetime64[M]") == months) & (month >= 1) & (month <= 12)
@@ -109,9 +131,27 @@ class DateForm(Form):
         return seconds * 1_000_000 + fraction, offsets, is_real
 
 
-def _date(description: str, order: str) -> DateForm:
-    fields = (rf"(?P<{name}>\d{{{'4' if name == 'y' else '1,2'}}})" for name in order)
-    return DateForm(description, "[-/.]".join(fields) + _TIME)
+@dataclass(frozen=True)
+class DurationForm(Form):
+    def type(self, kind: str | None, zone: tzinfo) -> pa.DataType:
+        return pa.float64()
+
+    def convert(self, texts: pa.Array, to: pa.DataType, zone: tzinfo) -> pa.Array:
+        found = pc.extract_regex(texts, f"^{self.pattern}$").flatten()
+        days, hours, minutes, seconds = (
+            np.asarray(pc.utf8_lpad(part, 1, "0").cast(to)) for part in found
+        )
+        return pa.array(((days * 24 + hours) * 60 + minutes) * 60 + seconds, from_pandas=True)
+
+
+def _month_numbers(months: pa.Array) -> pa.Array:
+    starts = pc.ascii_lower(pc.utf8_slice_codeunits(months, 0, 3))
+    places = pc.index_in(starts, pa.array([name[:3] for name in _MONTHS]))
+    return pc.coalesce(pc.add(places, 1).cast(pa.string()), months)
+
+
+def _in_digits(description: str, first: str, second: str) -> DateForm:
+    return DateForm(description, rf"(?P<{first}>\d\d?)[-/.](?P<{second}>\d\d?)[-/.]{_YEAR}{_TIME}")
 
 
 def starts_with_long_fractions(cells: pa.Array) -> bool:
@@ -124,30 +164,40 @@ def without_units(texts: pa.Array) -> tuple[pa.Array, set[str]]:
     found = pc.extract_regex(texts, _WITH_UNIT)
     bracket, sign, before, number, after = found.flatten()
     sign = pc.if_else(pc.equal(bracket, "("), "-", sign)
-    units = pc.binary_join_element_wise(before, after, "").drop_null().unique().to_pylist()
-    return pc.coalesce(pc.binary_join_element_wise(sign, number, ""), texts), set(units) - {""}
+    spelled = pc.binary_join_element_wise(before, after, "").drop_null().unique().to_pylist()
+    units = {re.sub("(?<=..)s$", "", unit) for unit in spelled if unit}  # 1 year, 2 years.
+    return pc.coalesce(pc.binary_join_element_wise(sign, number, ""), texts), units
 
 
 BOOLEAN = Form("true or false", "(?i:true|false)")
-WHOLE = Form("whole number", r"[+-]?\d{1,18}")
+WHOLE = Form("whole number", r"[+-]?[1-8]?\d{1,18}")
 POINT = NumberForm.of("number", ".", ",")
 COMMA = NumberForm.of("number with a decimal comma", ",", ".")
-YEAR_FIRST = _date("date", "ymd")
-DAY_FIRST = _date("date, day first", "dmy")
-MONTH_FIRST = _date("date, month first", "mdy")
+DURATION = DurationForm(
+    "duration, in seconds",
+    r"(?:(?P<d>-?\d+) days?,? \+?)?(?P<h>\d+):(?P<m>[0-5]\d):(?P<s>[0-5]\d(?:\.\d+)?)",
+)
+YEAR_FIRST = DateForm("date", rf"(?P<y>\d{{4}})[-/.](?P<m>\d\d?)[-/.](?P<d>\d\d?){_TIME}")
+DAY_FIRST = _in_digits("date, day first", "d", "m")
+MONTH_FIRST = _in_digits("date, month first", "m", "d")
+DAY_AND_NAME = DateForm(
+    "date", rf"(?P<d>\d\d?)\.?[- /](?P<m>{_MONTH_NAME})[.,]?[- /]{_YEAR}{_TIME}"
+)
+NAME_AND_DAY = DateForm("date", rf"(?P<m>{_MONTH_NAME})\.?[- ](?P<d>\d\d?),?[- ]{_YEAR}{_TIME}")
 # Signs that help to choose among the forms above.
 CODE_LIKE = Form("code", r"0\d+|\d{19,}")
+SERIAL = Form("spreadsheet's number of a day", r"[2-6]\d{4}")
 WITH_COMMA = Form("with a comma", r"[^,a-z]*\d,\d[^,]*")
 WITH_POINT = Form("with a point", r"[^.a-z]*\d\.\d[^.]*")
 WITH_TIME = Form("with a time", r".*\d:\d\d.*")
 WITH_UNIT = Form(
-    "numbers with a unit", r"[-(]?[$€£¥₹] ?-?[\d.,]+\)?|-?[\d.,]+[ \x{a0}]?[%$€£¥₹]|\([\d.,]+\)"
+    "number with a unit",
+    rf"-?{_CURRENCY} ?-?[\d.,]*\d|\({_CURRENCY}[\d.,]*\d\)"
+    rf"|[-+]?[\d.,]*\d(?:[{_SPACE}]?{_SHORT_UNIT}|[{_SPACE}]\pL[\pL/²³]*)",
 )
-OTHER_DATE = Form(
-    "dates in another layout",
-    r"\d\d?[-/.]\d\d?[-/.]\d\d|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4}|[A-Za-z]{3,9} \d\d?, \d{4}"
-    r"|\d\d?[-/.]\d\d?[-/.]\d{4} .*[AP]M",
-)
-NUMBERS, DATES = (WHOLE, POINT, COMMA), (YEAR_FIRST, DAY_FIRST, MONTH_FIRST)
-OF_NUMBERS = (*NUMBERS, CODE_LIKE, WITH_COMMA, WITH_POINT)
-OF_OTHERS = (BOOLEAN, *DATES, WITH_TIME, WITH_UNIT, OTHER_DATE)  # No number has one of these.
+_VERSION = Form("version", r"(?:\d\.\d\d?|\d\d\.\d)\.\d\d")  # 1.2.10 is no date.
+NUMBERS = (WHOLE, POINT, COMMA)
+DATES = (YEAR_FIRST, DAY_FIRST, MONTH_FIRST, DAY_AND_NAME, NAME_AND_DAY)
+TYPED = (*NUMBERS, BOOLEAN, DURATION, *DATES)
+OF_NUMBERS = (*NUMBERS, CODE_LIKE, SERIAL, WITH_COMMA, WITH_POINT)
+OF_OTHERS = (BOOLEAN, DURATION, *DATES, WITH_TIME)  # No number has one of these.

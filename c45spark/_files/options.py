@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import tzinfo
+from functools import cached_property
 from typing import Any
 
-from .._model.schema import Column
+from .._model.schema import TEXT, Column
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,6 +22,7 @@ class Conventions:
     number_cols: Sequence[str] = ()
     text_cols: Sequence[str] = ()
     skip_starting: Sequence[str] = ()
+    units: Mapping[str, str] = field(default_factory=dict)  # By a column's name in lower case.
     width: int = 0  # The columns of a file with no header. 0 if it has one.
 
 
@@ -34,10 +37,20 @@ class ReadOptions:
     reader: Mapping[str, Any] = field(default_factory=dict)  # For Spark's own reader.
     # A model's columns. They get the model's types, and no other is guessed.
     known: Sequence[Column] | None = None
+    zone: tzinfo | None = None  # The model's, for times that name none.
     remembered: Conventions = field(default_factory=Conventions)
 
     def column(self, name: str) -> Column | None:
-        return next((each for each in self.known or () if each.name.lower() == name.lower()), None)
+        return self._known_by_name.get(name.lower())
+
+    @cached_property
+    def _known_by_name(self) -> dict[str, Column]:
+        return {column.name.lower(): column for column in self.known or ()}
+
+    def is_text(self, name: str) -> bool:
+        """Whether the model, or else the user, says so."""
+        column = self.column(name)
+        return column.kind == TEXT if column else name in self.listed("text_cols")
 
     def listed(self, name: str) -> list[str]:
         """One of the conventions that are lists: the user's and the model's together."""

@@ -1,20 +1,25 @@
 """Finding an input's format, and reading it."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from datetime import tzinfo
 
-from .._errors import InputError, warn
-from .cells import Cells
-from .engines.interface import Engine, Source
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .._errors import InputError
+from .cells import Cells, Notes
+from .engines.interface import FILE, Engine, Source
 from .faults import BadLine, WrongEncoding, empty
+from .folders import folder_columns, folder_schema
 from .formats.arff import read_arff
 from .formats.delimited import read_delimited
 from .formats.excel import read_excel
 from .formats.json_lines import read_json
 from .formats.libsvm import read_libsvm
 from .formats.names import data_path, read_c45
-from .options import ReadOptions
+from .options import Conventions, ReadOptions
 from .typed import Input, typed
 
 READERS: dict[str, Callable[[Engine, Source, ReadOptions], Cells]] = {
@@ -25,6 +30,16 @@ READERS: dict[str, Callable[[Engine, Source, ReadOptions], Cells]] = {
     "c45": read_c45,
     "libsvm": read_libsvm,
 }
+COLUMNAR = ("parquet", "orc")
+_ONLY_FOR_TEXT = (
+    "missing",
+    "number_cols",
+    "text_cols",
+    "skip_starting",
+    "decimal",
+    "date_order",
+    "sheet",
+)
 _BY_ENDING = {
     **dict.fromkeys(("csv", "tsv", "tab", "txt", "psv"), "csv"),
     **dict.fromkeys(("json", "jsonl", "ndjson"), "json"),
@@ -50,21 +65,23 @@ _UNSUPPORTED = {
 def read_file(engine: Engine, path: str | None, options: ReadOptions) -> Input:
     """With no path, `options` name a source of Spark's."""
     kind = format_of(engine, path, options.format)
-    if path is None or kind not in READERS or (kind == "libsvm" and options.as_vector):
-        given = options.given
-        if given.missing or given.number_cols or given.skip_starting or given.text_cols:
-            warn(f"The format {kind} has its own types, so the flags for text files do not apply.")
-        return Input(engine.typed(kind, path, options.reader), options.label or "label")
+    is_text = kind in READERS and not (kind == "libsvm" and options.as_vector)
+    if not is_text:
+        refuse_text_flags(options.given, f"the format {kind}")
+    if path is None or not (is_text or kind in COLUMNAR):
+        return Input(engine.other(kind, path, options.reader), options.label or "label")
     if kind == "c45":
         path = data_path(path)
     files = engine.files(path)
     if not files:
         raise empty(path)
-    if kind != "json" and any("=" in file.rpartition(path)[2].rpartition("/")[0] for file in files):
-        warn(f"The names of the folders in {path} are not read as columns.")
-    source = Source(path, files, options.given.encoding, options.reader)
+    folders = folder_schema(path, files, options.is_text, engine.zone)
+    source = Source(path, files, options.given.encoding, options.reader, folders)
+    if not is_text:
+        return Input(engine.columnar(kind, source), options.label or "label")
     try:
-        return typed(READERS[kind](engine, source, options), options)
+        cells = READERS[kind](engine, source, options)
+        return typed(_with_folders(cells, source, options.zone or engine.zone), options)
     except BadLine as bad:
         file, number = engine.find(source, bad) or (path, None)
         raise bad.placed(file if len(files) > 1 else path, number) from None
@@ -77,6 +94,33 @@ def read_file(engine: Engine, path: str | None, options: ReadOptions) -> Input:
         path,
         replace(options, given=replace(options.given, encoding=options.remembered.encoding)),
     )
+
+
+def refuse_text_flags(given: Conventions, what: str) -> None:
+    names = [name for name in _ONLY_FOR_TEXT if getattr(given, name)]
+    if names:
+        raise InputError(
+            f"--{names[0].replace('_', '-')} is for text files, and {what} has its own types. "
+            "Remove the flag, and change the values in the table itself."
+        )
+
+
+def _with_folders(cells: Cells, source: Source, zone: tzinfo) -> Cells:
+    """The cells, and the folders' columns that the files themselves lack."""
+    present = set(map(str.lower, cells.names))
+    folders = pa.schema(field for field in source.folders if field.name.lower() not in present)
+    if not folders:
+        return cells
+    parse, only_file = cells.parse, source.files[0]
+
+    def parse_each_file(batch: pa.RecordBatch, notes: Notes) -> Iterator[list[pa.Array]]:
+        files = batch[FILE] if FILE in batch.schema.names else pa.repeat(only_file, len(batch))
+        for file in files.unique().to_pylist():
+            for columns in parse(batch.filter(pc.equal(files, file)), notes):
+                yield [*columns, *folder_columns(file, folders, len(columns[0]), zone)]
+
+    types = cells.types | dict(zip(folders.names, folders.types, strict=True))
+    return replace(cells, names=cells.names + folders.names, parse=parse_each_file, types=types)
 
 
 def format_of(engine: Engine, path: str | None, given: str | None) -> str:

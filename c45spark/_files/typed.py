@@ -1,23 +1,28 @@
 """From cells to a table with names and types."""
 
 import difflib
+import logging
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import tzinfo
-from typing import Any, NamedTuple
+from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from .._backends.interface import Message
 from .._errors import InputError
 from .._model import schema
 from . import forms
-from .cells import NO_TEXT, Cells
+from .cells import Cells
 from .choosing import Chooser, could_be_numbers
+from .conversion import Conversion
+from .engines.interface import Batches
+from .findings import Findings
 from .options import Conventions, ReadOptions
-from .survey import Findings, survey
+from .spellings import KnownSpellings, of_few_cells
+from .survey import survey
 
 
 @dataclass(frozen=True)
@@ -34,105 +39,29 @@ class Input:
     originals: dict[str, str] = field(default_factory=dict)  # The column that has each as it came.
 
 
-class _Conversion(NamedTuple):
-    source: int  # The index of the column of cells.
-    type: pa.DataType
-    form: forms.Form | None = None
-    markers: tuple[str, ...] = ()
-    strips_units: bool = False
-    if_missing: float | None = None
-
-    def apply(self, columns: list[pa.Array], zone: tzinfo) -> pa.Array:
-        column = columns[self.source]
-        if not pa.types.is_dictionary(column.type):
-            return column.cast(self.type)
-        values = column.dictionary
-        if self.markers:
-            values = pc.if_else(pc.is_in(values, pa.array(self.markers)), NO_TEXT, values)
-        if self.strips_units:
-            values = forms.without_units(values)[0]
-        if self.form:
-            values = self.form.convert(values, self.type, zone)
-        cells = values.take(column.indices)
-        return cells if self.if_missing is None else cells.fill_null(self.if_missing)
-
-
 def typed(cells: Cells, options: ReadOptions) -> Input:
-    engine, kinds = cells.batches.engine, _settled_kinds(cells, options)
+    kinds, known = _settled_kinds(cells, options), _known_spellings(cells, options)
     unknown = None if options.known is None else schema.TEXT
     wanted = [
         name
         for name in cells.names
         if name not in cells.types and kinds.get(name, unknown) != schema.TEXT
     ]
-    with_units, markers = set(options.listed("number_cols")), options.listed("missing")
-    findings, parsed = survey(cells, wanted, markers, with_units)
-    chooser = Chooser(options, findings.values())
-    chosen = {
-        name: _form(name, kinds.get(name), found, chooser, cells)
-        for name, found in findings.items()
+    markers, with_units = options.listed("missing"), set(options.listed("number_cols"))
+    findings, parsed = survey(cells, wanted, known, markers, with_units)
+    plan = _Plan(cells, options, kinds, known, findings)
+    conversions = {name: plan.conversion(name) for name in cells.names if not plan.is_spare(name)}
+    notes = {
+        name: plan.note(name, step) for name, step in conversions.items() if name not in cells.types
     }
-    # The way that a file writes a missing number is its way to write any missing value.
-    proven = {
-        marker
-        for name, found in findings.items()
-        if chosen[name] and found.filled and not cells.kinds
-        for marker in found.markers
-    }
-
-    conversions, notes = dict[str, _Conversion](), dict[str, str]()
-    for index, name in enumerate(cells.names):
-        found, form = findings.get(name), chosen.get(name)
-        is_optional = name == cells.weight or (cells.has_header and re.fullmatch(r"_c\d+", name))
-        if (
-            found
-            and not (found.filled or found.markers)
-            and is_optional
-            and name not in _known(options)
-        ):
-            continue  # No row has a weight, or each line ends in a delimiter.
-        if name in cells.types:
-            conversions[name] = _Conversion(index, cells.types[name])
-        elif found and form:
-            has_time = found.counts[forms.WITH_TIME] > 0
-            kind = kinds.get(name) or (schema.TIMESTAMP if has_time else schema.DATE)
-            conversions[name] = _Conversion(
-                index,
-                form.type(kind, engine.zone),
-                form,
-                tuple(found.markers),
-                name in with_units,
-                1 if name == cells.weight else None,
-            )
-            read_as = form.description.replace("date", "timestamp" if has_time else "date")
-            read_as = cells.remarks.get(name, read_as) + "".join(
-                f", in {unit}" for unit in found.units
-            )
-            notes[name] = read_as + _missing_note(found.markers)
-        else:
-            missing = _missing_texts(name, options, markers, proven)
-            conversions[name] = _Conversion(index, pa.string(), markers=tuple(missing))
-            notes[name] = "text" + _missing_note(missing & found.markers if found else set())
-            if found and could_be_numbers(found):
-                notes[name] += "; --number-cols reads it as numbers"
-
-    originals = {}
-    for name, step in list(conversions.items()) if options.keeps_originals else ():
-        if step.type == pa.string() and step.markers:
-            originals[name] = f"_c45spark_original_{step.source}"
-            conversions[originals[name]] = _Conversion(step.source, pa.string())
-
+    if options.known is not None:  # Training prints all notes in its table of columns.
+        _say_spellings(conversions, findings)
+    originals = _add_originals(conversions) if options.keeps_originals else {}
     return Input(
-        _converted(parsed, conversions),
+        _converted(parsed, conversions, options.zone or parsed.engine.zone),
         options.label or cells.label or "label",
         notes,
-        replace(
-            options.given,
-            decimal=chooser.decimal,
-            date_order=chooser.date_order,
-            missing=sorted({*markers, *proven}),
-            width=0 if cells.has_header else len(cells.names),
-        ),
+        plan.conventions(),
         cells.weight if cells.weight in conversions else None,
         cells.orders,
         cells.row_names if cells.row_names in conversions else None,
@@ -140,12 +69,136 @@ def typed(cells: Cells, options: ReadOptions) -> Input:
     )
 
 
-def _known(options: ReadOptions) -> set[str]:
-    return {column.name for column in options.known or ()}
+class _Plan:
+    """What each column becomes, now that all its cells are known."""
+
+    def __init__(
+        self,
+        cells: Cells,
+        options: ReadOptions,
+        kinds: dict[str, str],
+        known: dict[str, KnownSpellings],
+        findings: dict[str, Findings],
+    ) -> None:
+        self._cells, self._options, self._kinds = cells, options, kinds
+        self._known, self._findings = known, findings
+        self._places = {name: place for place, name in enumerate(cells.names)}
+        plain = {
+            name: found.with_plain_spellings()
+            for name, found in findings.items()
+            if name not in known
+        }
+        self._plain_spellings = {name: spellings for name, (_, spellings) in plain.items()}
+        self._chooser = Chooser(options, (found for found, _ in plain.values()))
+        chosen = {name: self._form(name, found) for name, (found, _) in plain.items()}
+        self._forms = {name: form for name, form in chosen.items() if form}
+        # The way that a file writes a missing number is its way to write any missing value.
+        self._proven = {
+            marker
+            for name in self._forms
+            if findings[name].filled and not cells.kinds
+            for marker in findings[name].markers
+        }
+
+    def is_spare(self, name: str) -> bool:
+        """Whether no row has a weight, or the column comes of a delimiter that ends each line."""
+        cells, found = self._cells, self._findings.get(name)
+        is_optional = name == cells.weight or (cells.has_header and re.fullmatch(r"_c\d+", name))
+        is_empty = found and not (found.filled or found.markers)
+        return bool(is_optional and is_empty and not self._options.column(name))
+
+    def conversion(self, name: str) -> Conversion:
+        cells, found = self._cells, self._findings.get(name, Findings())
+        index = self._places[name]
+        if name in cells.types:
+            return Conversion(index, cells.types[name])
+        if name not in self._forms:
+            words, known = found.words or Counter[str](), self._known.get(name)
+            spellings = known.of(words) if known else of_few_cells(words)
+            return Conversion(index, pa.string(), None, tuple(self._missing_texts(name)), spellings)
+        form, has_time = self._forms[name], found.counts[forms.WITH_TIME] > 0
+        kind = self._kinds.get(name) or (schema.TIMESTAMP if has_time else schema.DATE)
+        return Conversion(
+            index,
+            form.type(kind, cells.batches.engine.zone),
+            form,
+            tuple(found.markers),
+            self._plain_spellings[name],
+            strips_units=found.with_unit > 0 and form in forms.NUMBERS,
+            if_missing=1 if name == cells.weight else None,
+        )
+
+    def note(self, name: str, step: Conversion) -> str:
+        found = self._findings.get(name, Findings())
+        if step.form is None:
+            hint = ["--number-cols reads it as numbers"] if could_be_numbers(found) else []
+            return "; ".join(["text", *step.changes(found), *hint])
+        read_as = self._cells.remarks.get(name, step.form.description)
+        if pa.types.is_timestamp(step.type):
+            read_as = read_as.replace("date", "timestamp")
+        return "; ".join([", in ".join([read_as, *found.units]), *step.changes(found)])
+
+    def conventions(self) -> Conventions:
+        return replace(
+            self._options.given,
+            decimal=self._chooser.decimal,
+            date_order=self._chooser.date_order,
+            missing=sorted({*self._options.listed("missing"), *self._proven}),
+            units={
+                name.lower(): unit for name in self._forms for unit in self._findings[name].units
+            },
+            width=0 if self._cells.has_header else len(self._cells.names),
+        )
+
+    def _form(self, name: str, found: Findings) -> forms.Form | None:
+        if name in self._kinds:
+            return self._chooser.for_kind(name, self._kinds[name], found)
+        is_plain = found.all_are(forms.POINT) or found.all_are(forms.BOOLEAN)
+        if self._cells.quoted_numbers_are_text and is_plain and not (found.markers or found.units):
+            return None
+        return self._chooser.guess(name, found)
+
+    def _missing_texts(self, name: str) -> set[str]:
+        """NA may be a real category, so by itself only a question mark or an error is missing."""
+        options = self._options
+        missing = {"?", *options.listed("missing")}
+        if name not in options.listed("text_cols"):
+            missing |= {*self._proven, *forms.ERRORS}
+        if options.known is None:
+            return missing
+        column = options.column(name)
+        return missing - {*column.categories, *column.pooled} if column else set()
 
 
-def _converted(parsed: Any, conversions: dict[str, _Conversion]) -> Any:
-    zone, steps = parsed.engine.zone, list(conversions.values())
+def _known_spellings(cells: Cells, options: ReadOptions) -> dict[str, KnownSpellings]:
+    """Of the model's text columns, but for those that are to stay exact."""
+    exact, known = set(map(str.lower, options.listed("text_cols"))), {}
+    for name in cells.names:
+        column = options.column(name)
+        is_text = column and column.kind == schema.TEXT and name not in cells.types
+        if column and is_text and column.categories and name.lower() not in exact:
+            known[name] = KnownSpellings(map(str, column.categories + column.pooled))
+    return known
+
+
+def _say_spellings(conversions: dict[str, Conversion], findings: dict[str, Findings]) -> None:
+    for name, step in conversions.items():
+        if name in findings and (said := step._replace(markers=()).changes(findings[name])):
+            logging.getLogger("c45spark").info("in %r, %s", name, ", and ".join(said))
+
+
+def _add_originals(conversions: dict[str, Conversion]) -> dict[str, str]:
+    """Add a copy of each text column that reading changes. Returns the names of the copies."""
+    originals = {}
+    for name, step in list(conversions.items()):
+        if step.type == pa.string() and (step.markers or step.spellings):
+            originals[name] = f"_c45spark_original_{step.source}"
+            conversions[originals[name]] = Conversion(step.source, pa.string())
+    return originals
+
+
+def _converted(parsed: Batches, conversions: dict[str, Conversion], zone: tzinfo) -> Any:
+    steps = list(conversions.values())
 
     def convert(messages: Iterator[Message]) -> Iterator[Message]:
         for key, columns in messages:
@@ -178,27 +231,3 @@ def _settled_kinds(cells: Cells, options: ReadOptions) -> dict[str, str]:
     return kinds | {
         name: in_model[name.lower()] for name in cells.names if name.lower() in in_model
     }
-
-
-def _form(
-    name: str, kind: str | None, found: Findings, chooser: Chooser, cells: Cells
-) -> forms.Form | None:
-    if kind:
-        return chooser.for_kind(name, kind, found)
-    is_plain = found.all_are(forms.POINT) or found.all_are(forms.BOOLEAN)
-    if cells.quoted_numbers_are_text and is_plain and not found.markers:
-        return None
-    return chooser.guess(name, found)
-
-
-def _missing_texts(name: str, options: ReadOptions, given: list[str], proven: set[str]) -> set[str]:
-    """NA may be a real category, so by itself only C4.5's question mark is missing."""
-    missing = {"?", *given, *(() if name in options.listed("text_cols") else proven)}
-    if options.known is None:
-        return missing
-    column = options.column(name)
-    return missing - {*column.categories, *column.pooled} if column else set()
-
-
-def _missing_note(markers: set[str]) -> str:
-    return f"; {' and '.join(sorted(markers))} is missing" * bool(markers)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from typing import Any, Self, TypeVar
 
 from .._backends.choosing import backend_for
@@ -85,13 +86,13 @@ def for_table(params: Reader, table: Any) -> Reader:
 
 @contextmanager
 def opened(
-    table: Any, params: TableParams, regression: bool | None
+    table: Any, params: TableParams, regression: bool | None, keeps_ids: bool = False
 ) -> Iterator[tuple[dataset.Dataset, Progress]]:
     """The table's rows, read now unless it is a Dataset. Leaving frees what was read here."""
     if isinstance(table, Dataset):
         with Progress(table._open().backend) as progress:
             yield table._open(), progress
         return
-    config = data_config(params)
+    config = replace(data_config(params), keeps_ids=keeps_ids)
     with backend_for(table, config.scratch) as backend, Progress(backend) as progress:
         yield dataset.Dataset(backend, config, regression, progress), progress

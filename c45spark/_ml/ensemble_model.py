@@ -44,7 +44,7 @@ class EnsembleModel(FittedClassifier, ModelFromTrees, BoostingParams, ForestPara
         models = []
         for fitted in self._fitted.members:
             model = self._copyValues(TreeClassificationModel())
-            model._fitted, model._is_fitted = fitted, True
+            model._become(fitted)
             models.append(model)
         return models
 

@@ -4,16 +4,29 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from pyspark.ml import evaluation
 
 from .._backends.choosing import backend_for
 from .._backends.interface import Backend, Message
 from .._data.arrow_table import ArrowTable
 from .._data.blocks import Cells, Layout, row_weights
+from .._data.columns import Fields
+from .._data.encoding import Encoder
 from .._errors import InputError
-from .._model.metrics import METRICS, Sums, checked, metric_of, new_sums, require_metric
-from .._model.schema import NUMBER, Column, Schema, probability_names
+from .._model.metrics import (
+    METRICS,
+    RegressionSums,
+    Sums,
+    checked,
+    metric_of,
+    new_sums,
+    require_metric,
+)
+from .._model.schema import CODE, NUMBER, Column, Schema, probability_names
+from .._model.schema import TEXT as TEXT_KIND
 from .._model.scored import NOTE, Scored
+from .._model.unseen import refuse_near_misses
 from .checks import TEXT, one_of
 from .persistence import Persistent
 from .settings import Setting
@@ -38,14 +51,7 @@ class Evaluator(evaluation.Evaluator, Persistent):
         metric, weight = self._value("metricName"), self._value("weightCol")
         with backend_for(dataset) as backend:
             fields = backend.fields
-            notes = {each.name: each.metadata[NOTE] for each in fields.all if NOTE in each.metadata}
-            if isinstance(fields, ArrowTable):
-                notes = {
-                    name: text
-                    for name, text in fields.frame.attrs.get(NOTE, {}).items()
-                    if name in fields
-                }
-            scored = self._scored(notes)
+            scored = self._scored(_notes(fields))
             require_metric(metric, not scored.label.is_categorical)
             if weight:
                 fields.require(weight, "weightCol", (NUMBER,))
@@ -64,34 +70,66 @@ class Evaluator(evaluation.Evaluator, Persistent):
         return Scored.from_text(notes[name])._replace(prediction=name)
 
 
+def _notes(fields: Fields) -> dict[str, str]:
+    """What `transform` noted on each prediction column."""
+    if isinstance(fields, ArrowTable):
+        noted = fields.frame.attrs.get(NOTE, {})
+        return {name: text for name, text in noted.items() if name in fields}
+    return {each.name: each.metadata[NOTE] for each in fields.all if NOTE in each.metadata}
+
+
 def _measure(backend: Backend, scored: Scored, weight: str | None) -> Sums:
-    classes, names = scored.label.categories, [scored.actual, scored.prediction]
-    has_vector = bool(classes) and not isinstance(backend.fields, ArrowTable)
-    each_class = probability_names(classes, prefix=scored.probability)
-    for name in [*names, *([scored.probability] if has_vector else each_class)]:
-        if name not in backend.fields:
-            raise InputError(
-                "Evaluator needs the label and the probabilities. Give transform a table that "
-                f"has {scored.label.name!r}, and keep the columns that it adds."
-            )
-    columns = [
-        *(
-            Column(name, NUMBER, "double", slot=slot if has_vector else None)
-            for slot, name in enumerate(each_class)
-        ),
-        *(Column(name, NUMBER, "double") for name in names),
-    ]
-    schema = Schema(tuple(columns), scored.label)
-    if has_vector:
-        schema = replace(schema, vector=scored.probability, vector_size=len(classes))
-    layout = Layout(schema, has_label=False, weight=weight)
+    layout, label = _layout(backend.fields, scored, weight), scored.label
 
     def count(_: int, parts: Iterator[Cells]) -> Iterator[Message]:
-        sums = new_sums(scored.label, scored.positive)
+        sums = new_sums(label, scored.positive)
         for cells in parts:
-            numbers = cells.numbers
-            scored.add_rows(sums, [*numbers[-2:], numbers[:-2].T], 1.0 * row_weights(cells, layout))
+            if layout.has_label:
+                refuse_near_misses(label, cells.texts[-1].dictionary)
+            _add(sums, cells, layout)
         yield Message(0, sums)
 
     total = backend.reduce(backend.read(layout, count), lambda one, other: one.merge(other))
-    return checked(total, scored.label)
+    return checked(total, label)
+
+
+def _layout(fields: Fields, scored: Scored, weight: str | None) -> Layout:
+    """The probabilities, and then the actual and the predicted value."""
+    label, names = scored.label, [scored.actual, scored.prediction]
+    has_vector = bool(label.categories) and not isinstance(fields, ArrowTable)
+    each_class = probability_names(label.categories, prefix=scored.probability)
+    needed = [*names, *([scored.probability] if has_vector else each_class)]
+    if not all(name in fields for name in needed):
+        raise InputError(
+            "Evaluator needs the label and the probabilities. Give transform a table that "
+            f"has {label.name!r}, and keep the columns that it adds."
+        )
+    columns = [
+        Column(name, NUMBER, "double", slot=slot if has_vector else None)
+        for slot, name in enumerate(each_class)
+    ]
+    if label.is_categorical:  # `transform` gives a numeric class as itself, any other as its index.
+        coded = label.categories if label.kind == CODE else tuple(range(len(each_class)))
+        columns += [Column(name, CODE, label.type, coded) for name in names]
+    else:
+        columns += [Column(name, NUMBER, "double") for name in names]
+    schema = Schema(tuple(columns), label)
+    if has_vector:
+        schema = replace(schema, vector=scored.probability, vector_size=len(each_class))
+    checks_spelling = (
+        label.kind == TEXT_KIND and label.name in fields and not scored.keeps_near_misses
+    )
+    return Layout(schema, checks_spelling, weight)
+
+
+def _add(sums: Sums, cells: Cells, layout: Layout) -> None:
+    actual, predicted = Encoder(layout.schema.features[-2:], layout.indexes[-2:]).values(cells)
+    labelled = ~np.isnan(actual)
+    sums.unlabelled += int((~labelled).sum())
+    actual, predicted = actual[labelled], predicted[labelled]
+    weights = row_weights(cells, layout)[labelled].astype(float)
+    if isinstance(sums, RegressionSums):
+        sums.add(actual, predicted, weights)
+    else:
+        probabilities = cells.numbers.T[labelled]
+        sums.add(actual, weights, np.arange(len(actual)), predicted.astype(int), probabilities)

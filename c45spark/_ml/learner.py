@@ -66,8 +66,9 @@ class Learner(Estimator[Model], GrowthParams, Persistent):
     def _as_model(self, data: Dataset, config: FitConfig, fitted: Fitted) -> Model:
         advise(data, config, fitted)
         model = self._model_class()
+        model._resetUid(self.uid)  # As in MLlib, the estimator's params then name the model's too.
         self._copyValues(model)
-        model._fitted, model._is_fitted = fitted.without_rare_values(), True
+        model._become(fitted.without_rare_values())
         return model
 
 

@@ -1,6 +1,6 @@
 """Scoring a table in memory."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,10 +12,10 @@ from .._algorithm.jit import Array
 from .._algorithm.routing import run_length
 from .._data.arrow_table import ArrowTable
 from .._data.blocks import Layout
-from .._data.columns import check_columns, check_kind
 from .._data.encoding import ScoringEncoder
+from .._data.matching import check_kind
 from .._model.fitted import Fitted
-from .._model.schema import CODE, Column, Schema, probability_names
+from .._model.schema import CODE, Column, Schema, Value, probability_names
 from .._model.scored import NOTE
 from .._views.scores import ScoreColumns, contribution_matrix, contribution_names, explain
 from .outputs import check_names, describe_scored, wanted_outputs
@@ -41,8 +41,7 @@ def local_contributions(source: Any, fitted: Fitted) -> pd.DataFrame:
 
 def encoded_parts(table: ArrowTable, fitted: Fitted) -> Iterator[Array]:
     """The (features, rows) values of one run of rows after another. There is at least one."""
-    encoder, unseen = ScoringEncoder(fitted.schema, fitted.used_features), fitted.count_unseen()
-    check_columns(table, encoder.layout.schema)
+    encoder, unseen = ScoringEncoder(table, fitted, fitted.used_features), fitted.count_unseen()
     size = min(Layout(fitted.schema).block_rows, run_length(len(fitted.schema.classes)))
     for start in range(0, max(len(table), 1), size):
         yield encoder.values(table.cells(encoder.layout, start, start + size), unseen)
@@ -90,7 +89,7 @@ def local_outputs(
                 added |= dict(zip(each_class, map(pa.array, matrix.T.copy()), strict=True))
             elif param == "labelIndexCol":
                 label = replace(schema.label, name=label_name)
-                added[name] = pa.array(_label_indexes(table, label, start, end))
+                added[name] = _label_indexes(table, label, start, end)
             else:
                 added[name] = _column(param, scores, fitted)
         yield added
@@ -107,23 +106,34 @@ def _column(param: str, scores: dict[str, pa.Array], fitted: Fitted) -> pa.Array
     if fitted.schema.regression:
         return scores["mean"]
     label = fitted.schema.label
-    values = pa.array(label.categories, _LABEL_TYPES.get(label.type)).take(scores["choice"])
-    if param == "predictedLabelCol":
+    values = _as_labels(label.categories, label).take(scores["choice"])
+    if param == "predictedLabelCol" or (label.kind == CODE and not label.fits_doubles):
         return values
     return (values if label.kind == CODE else scores["choice"]).cast(pa.float64(), safe=False)
+
+
+def _as_labels(values: Sequence[Value], label: Column) -> pa.Array:
+    is_too_long = any(isinstance(value, int) and abs(value) >= 2**63 for value in values)
+    return pa.array(values, pa.decimal128(38) if is_too_long else _LABEL_TYPES.get(label.type))
 
 
 def _for_pandas(cells: pa.Array) -> Any:
     if pa.types.is_map(cells.type):
         return list(map(dict, cells.to_pylist()))
+    if pa.types.is_integer(cells.type) and cells.null_count:  # NumPy would make them doubles.
+        return pd.array(cells.to_pylist(), "Int64")
     return cells.to_pylist() if pa.types.is_list(cells.type) else np.asarray(cells)
 
 
-def _label_indexes(table: ArrowTable, label: Column, start: int, end: int) -> Array:
+def _label_indexes(table: ArrowTable, label: Column, start: int, end: int) -> pa.Array:
     """As on Spark: a number is itself, and an unseen label comes after all classes."""
     check_kind(table.find(label.name, "labelCol"), label)
     cells = table.cells(Layout(Schema((), label)), start, end)
+    if label.fits_doubles:
+        return pa.array(cells.numbers[-1])
     if label.kind == CODE:
-        return np.asarray(cells.numbers[-1])
+        codes, texts = cells.texts[-1]
+        values = _as_labels(list(map(label.parse, texts.to_pylist())), label)
+        return values.take(pa.array(codes, mask=codes < 0))
     indexes = cells.texts[-1].encode(label)
-    return np.where(indexes < 0, len(label.categories), indexes)
+    return pa.array(np.where(indexes < 0, len(label.categories), indexes))

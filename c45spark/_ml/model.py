@@ -57,6 +57,11 @@ class FittedModel(Model, GrowthParams, FittedParams, Persistent):
         return [column.name for column in self._fitted.schema.features]
 
     @property
+    def leftOutCols(self) -> dict[str, str]:
+        """The columns that the fit left out by itself, each with the reason."""
+        return dict(self._fitted.schema.left_out)
+
+    @property
     def numFeatures(self) -> int:
         """How many features the model reads."""
         return len(self._fitted.schema.features)
@@ -166,6 +171,8 @@ class FittedModel(Model, GrowthParams, FittedParams, Persistent):
             return {name: value or 0.0}
         if name == "positiveClass" and not (self.hasParam("monotone") and self._value("monotone")):
             return {"positive": positive_index(value, label, fitted.class_totals)}
+        if name == "handleInvalid":
+            return {"keeps_near_misses": value == "keep"}
         if name == "featuresCol" and value and fitted.schema.vector:
             return {"schema": replace(fitted.schema, vector=value)}
         return {"display_names": value} if name == "displayNames" else {}
@@ -183,7 +190,11 @@ class FittedModel(Model, GrowthParams, FittedParams, Persistent):
         return Saved({"model": description}, parts)
 
     def _restore(self, saved: Saved) -> None:
-        self._fitted = from_tables(saved.metadata["model"], saved.tables)
+        metadata = saved.metadata
+        self._become(from_tables(metadata["model"], saved.tables, metadata["formatVersion"]))
+
+    def _become(self, fitted: Fitted) -> None:
+        self._fitted = replace(fitted, keeps_near_misses=self._value("handleInvalid") == "keep")
         self._is_fitted = True
 
 

@@ -1,7 +1,9 @@
 """The columns that `transform` adds to a Spark table."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from typing import Any
 
 from pyspark.ml.functions import array_to_vector
 from pyspark.sql import Column, DataFrame
@@ -10,8 +12,9 @@ from pyspark.sql import functions as F
 from .._backends.spark.expressions import TEMPORARY, Source, quote
 from .._backends.spark.fields import SparkFields
 from .._backends.spark.scoring import score_column
-from .._data.columns import Fields, check_columns, check_kind
+from .._data.columns import Fields
 from .._data.encoding import ScoringEncoder
+from .._data.matching import check_kind
 from .._errors import InputError
 from .._model.fitted import Fitted
 from .._model.schema import CODE, value_text
@@ -26,8 +29,8 @@ def add_outputs(
     table: DataFrame, fitted: Fitted, names: dict[str, str], label_name: str, most_reasons: int
 ) -> DataFrame:
     """`names` maps each output's param to its column, or to nothing."""
-    fields, encoder = SparkFields(table), ScoringEncoder(fitted.schema, fitted.used_features)
-    check_columns(fields, encoder.layout.schema)
+    fields = SparkFields(table)
+    encoder = ScoringEncoder(fields, fitted, fitted.used_features)
     names = wanted_outputs(fields, names, label_name)
     check_names(fields, names.items())
     source = Source(table)
@@ -38,10 +41,10 @@ def add_outputs(
         columns["labelIndexCol"] = _label_index(F.col(quote(field.name)), fitted.schema.label)
     computed = ScoreColumns(fitted, set(names), most_reasons)
     scores = score_column(source, encoder, computed, computed.fields)
-    note = {NOTE: describe_scored(fitted, names, label_name).to_text()}
+    metadata = _ml_attributes(fitted.schema.label)
+    metadata["predictionCol"][NOTE] = describe_scored(fitted, names, label_name).to_text()
     added = [
-        column.alias(names[param], metadata=note if param == "predictionCol" else {})
-        for param, column in columns.items()
+        column.alias(names[param], metadata=metadata[param]) for param, column in columns.items()
     ]
     return (
         source.table.withColumn(_SCORES, scores).select("*", *added).drop(_SCORES, *source.helpers)
@@ -51,7 +54,9 @@ def add_outputs(
 def describe_scored(fitted: Fitted, names: dict[str, str], label_name: str) -> Scored:
     actual = label_name if fitted.schema.regression else names.get("labelIndexCol", "")
     others = names.get("predictionCol", ""), names.get("probabilityCol", ""), fitted.positive
-    return Scored(replace(fitted.schema.label, name=label_name), actual, *others)
+    return Scored(
+        replace(fitted.schema.label, name=label_name), actual, *others, fitted.keeps_near_misses
+    )
 
 
 def wanted_outputs(fields: Fields, names: dict[str, str], label_name: str) -> dict[str, str]:
@@ -88,15 +93,47 @@ def _predicted_label(fitted: Fitted) -> Column:
 def _prediction(fitted: Fitted) -> Column:
     if fitted.schema.regression:
         return _field("mean")
-    return (
-        _predicted_label(fitted) if fitted.schema.label.kind == CODE else _field("choice")
-    ).cast("double")
+    label = fitted.schema.label
+    if label.kind != CODE:
+        return _field("choice").cast("double")
+    return _as_double_if_exact(_predicted_label(fitted), label)
+
+
+def _as_double_if_exact(value: Column, label: Label) -> Column:
+    return value.cast("double") if label.fits_doubles else value
+
+
+def _raw_prediction(fitted: Fitted) -> Column:
+    scores = _field("probabilities")
+    if _misleads_binary_evaluator(fitted.schema.label):
+        scores = F.concat(scores, F.array(F.lit(0.0)))
+    return array_to_vector(scores)
+
+
+def _misleads_binary_evaluator(label: Label) -> bool:
+    """It takes every label above 0.5 for the second class. It refuses a vector of three."""
+    if label.kind != CODE or len(label.categories) != 2:
+        return False
+    first, second = map(float, label.categories)
+    return not first <= 0.5 < second
+
+
+def _ml_attributes(label: Label) -> dict[str, dict[str, Any]]:
+    """By param, the metadata that MLlib's evaluators and IndexToString go by."""
+    metadata, classes = defaultdict[str, dict[str, Any]](dict), len(label.categories)
+    raw_size = 3 if _misleads_binary_evaluator(label) else classes
+    metadata["probabilityCol"]["ml_attr"] = {"num_attrs": classes}
+    metadata["rawPredictionCol"]["ml_attr"] = {"num_attrs": raw_size}
+    names = label.class_names if label.kind == CODE else map(value_text, label.categories)
+    if listed := list(names):
+        metadata["predictionCol"]["ml_attr"] = {"type": "nominal", "vals": listed}
+    return metadata
 
 
 def _label_index(actual: Column, label: Label) -> Column:
     """The label's index among the classes. An unseen label comes after them all."""
     if label.kind == CODE:
-        return actual.cast("double")
+        return _as_double_if_exact(actual, label)
     # Spark 3.5's own array_position takes no column as its value.
     classes = F.lit(list(map(value_text, label.categories)))
     index = F.call_function("array_position", classes, actual.cast("string"))
@@ -109,7 +146,7 @@ _FROM_SCORES: dict[str, Callable[[Fitted], Column]] = {
     "predictionCol": _prediction,
     "predictedLabelCol": _predicted_label,
     "probabilityCol": lambda _: array_to_vector(_field("probabilities")),
-    "rawPredictionCol": lambda _: array_to_vector(_field("weights")),
+    "rawPredictionCol": _raw_prediction,
     "leafCol": lambda _: _field("node_id"),
     "pathCol": lambda _: _field("path"),
     "reasonsCol": lambda _: _field("reasons"),

@@ -1,5 +1,7 @@
 """Every param, grouped by the estimators and models that have it."""
 
+from pyspark.ml.param.shared import HasWeightCol
+
 from .checks import (
     CLASS,
     CLASS_WEIGHTS,
@@ -24,13 +26,13 @@ from .settings import HasSettings, Setting
 MOST_TREES = 1000
 
 
-class TableParams(HasSettings):
+class TableParams(HasSettings, HasWeightCol):  # OneVsRest passes weights only to such a class.
     labelCol = Setting("label", TEXT, "the column to predict")
     featureCols = Setting(None, NAMES, "the feature columns; unset means every other column")
     excludeCols = Setting([], NAMES, "columns that are not features")
-    categoricalCols = Setting([], NAMES, "numeric columns that hold codes")
+    categoricalCols = Setting([], NAMES, "numeric columns that hold codes, or the label")
     weightCol = Setting(None, TEXT, "the column of row weights")
-    maxCategories = Setting(10_000, whole(1, 1_000_000), "a column with more values is left out")
+    maxCategories = Setting(10_000, whole(1, 1_000_000), "a column with more values is refused")
     minCategoryWeight = Setting(0.0, NOT_NEGATIVE, "rarer values are pooled into one")
     maxBins = Setting(255, whole(2), "the most bins of a continuous feature at large nodes")
     scratchDir = Setting(None, TEXT, "a folder for working data, used in place of Spark's cache")
@@ -79,6 +81,11 @@ class GrowthParams(VectorParams):
     )
     seed = Setting(45, whole(-(2**63) + 1, 2**63 - 1), "decides which rows are held out or sampled")
     displayNames = Setting(None, DISPLAY_NAMES, "what views and reasons call the columns")
+    handleInvalid = Setting(
+        "error",
+        one_of("error", "keep"),
+        "refuse a value that differs from a known one only in its spelling, or keep it as unseen",
+    )
     predictionCol = Setting("prediction", TEXT, "output: the prediction as a double")
     leafCol = Setting("", TEXT, "output: the id of the leaf, or of the rule that fired")
     pathCol = Setting("", TEXT, "output: the conditions that the row met")
@@ -107,7 +114,9 @@ class ClassParams(GrowthParams):
     )
     predictedLabelCol = Setting("predictedLabel", TEXT, "output: the class, in the label's type")
     probabilityCol = Setting("probability", TEXT, "output: the probability of each class")
-    rawPredictionCol = Setting("rawPrediction", TEXT, "output: the training weight of each class")
+    rawPredictionCol = Setting(
+        "rawPrediction", TEXT, "output: the probabilities again, for evaluators"
+    )
     labelIndexCol = Setting("labelIndex", TEXT, "output: the label, coded as the prediction is")
 
 

@@ -24,7 +24,7 @@ def rankFeatures(df: Any, labelCol: str | None = None, **params: Any) -> pd.Data
     Columns: feature, gain, splitInfo, gainRatio, threshold and idLike. `params` are those of
     GainRatioSelector, such as featureCols and weightCol. labelCol is "label", or a Dataset's own.
     """
-    return _rank(df, GainRatioSelector(labelCol=labelCol, **params))
+    return _rank(df, GainRatioSelector(labelCol=labelCol, **params), keeps_ids=True)
 
 
 class GainRatioSelectorModel(Model, SelectorParams, FittedParams, Persistent):
@@ -43,7 +43,7 @@ class GainRatioSelectorModel(Model, SelectorParams, FittedParams, Persistent):
         for name in self._selected:
             fields.find(name, "The selector")
         if isinstance(fields, ArrowTable):
-            return fields.frame.loc[:, [field.name not in self._dropped for field in fields.all]]
+            return fields.frame.loc[:, [name not in self._dropped for name in fields.names]]
         return dataset.drop(*self._dropped) if self._dropped else dataset
 
     def _state(self) -> Saved:
@@ -60,7 +60,7 @@ class GainRatioSelector(Estimator[GainRatioSelectorModel], SelectorParams, Persi
     """Keeps the `numTopFeatures` columns with the highest gain ratio."""
 
     def _fit(self, dataset: Any) -> GainRatioSelectorModel:
-        ranking = _rank(dataset, self)
+        ranking = _rank(dataset, self, keeps_ids=False)
         best = ranking.dropna(subset="gainRatio").head(self._value("numTopFeatures"))
         for name in best["feature"][best["idLike"]]:
             warn(
@@ -75,6 +75,6 @@ class GainRatioSelector(Estimator[GainRatioSelectorModel], SelectorParams, Persi
         return model
 
 
-def _rank(dataset: Any, params: TableParams) -> pd.DataFrame:
-    with opened(dataset, for_table(params, dataset), False) as (data, progress):
+def _rank(dataset: Any, params: TableParams, keeps_ids: bool) -> pd.DataFrame:
+    with opened(dataset, for_table(params, dataset), False, keeps_ids) as (data, progress):
         return rank_features(TrainingSet(data, GrowthConfig(), progress))

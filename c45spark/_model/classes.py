@@ -78,7 +78,7 @@ def threshold_list(
 def class_index(name: Value, label: Column, param: str) -> int:
     """Config files can only name a class by its text."""
     for index, value in enumerate(label.categories):
-        if name in (value, str(value)) or value_text(name) == value_text(value):
+        if name in (value, str(value), label.shown(value)) or value_text(name) == value_text(value):
             return index
     raise InputError(
         f"{param} names the class {name!r}, which {label.name!r} does not have. "

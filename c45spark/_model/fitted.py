@@ -27,7 +27,6 @@ _NO_NODES = np.empty(0, np.int32)
 
 class Scores(NamedTuple):
     estimates: Array  # (rows, classes) probabilities, or (rows, 1) means
-    weights: Array  # the training weight behind each row's estimates
     node_ids: Array = _NO_NODES  # The node that got most of each row, or the rule that fired.
 
 
@@ -49,6 +48,7 @@ class Fitted(ABC):
     thresholds: Array | None = None
     positive: int | None = None  # The class whose rate views show.
     calibration: Calibration | None = None
+    keeps_near_misses: bool = False  # They count as unseen, and are not refused.
     profile: list[Distribution] | None = None  # Of each feature. Format 1 has none.
     display_names: Mapping[str, str] | None = None
     reading: Mapping[str, Any] | None = None  # How a command read the training file.

@@ -75,8 +75,7 @@ class FittedEnsemble(FittedFromTrees):
         votes = np.zeros((values.shape[1], len(self.totals)))
         for number, share in enumerate(self.shares):
             self.add_votes(number, values, np.full(len(votes), share), votes)
-        estimates = self.calibration.apply(votes) if self.calibration else votes
-        return Scores(estimates, np.full(len(estimates), self.tree_weights.sum()))
+        return Scores(self.calibration.apply(votes) if self.calibration else votes)
 
     def add_votes(self, number: int, values: Array, weights: Array, votes: Array) -> None:
         """Add one tree's probabilities, times each row's weight, to the (rows, classes) votes."""

@@ -87,4 +87,4 @@ class FittedRules(FittedLeaves):
 
     def score(self, values: Array) -> Scores:
         fired = first_match(self.rules, values)
-        return Scores(self.estimates[fired], self.weights[fired], fired)
+        return Scores(self.estimates[fired], fired)

@@ -183,12 +183,7 @@ class FittedTree(FittedLeaves, FittedFromTrees):
         return replace(super().without_rare_values(), tree=tree)
 
     def score(self, values: Array) -> Scores:
-        blended, node_ids = blend(self.tree, values, self._outputs)
-        return Scores(blended[:, :-1], blended[:, -1], node_ids)
-
-    @cached_property
-    def _outputs(self) -> Array:
-        return np.column_stack([self.estimates, self.tree.nodes["weight"]])
+        return Scores(*blend(self.tree, values, self.estimates))
 
     @cached_property
     def importances(self) -> Array:

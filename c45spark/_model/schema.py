@@ -1,7 +1,9 @@
 """The columns of a training table, and how their values become numbers and back."""
 
 import math
-from dataclasses import asdict, dataclass
+import re
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
 from datetime import date, tzinfo
 from functools import cached_property
 from typing import Any
@@ -13,11 +15,14 @@ import pyarrow.compute as pc
 from .._algorithm.jit import Array
 from .._algorithm.tree import UNSEEN
 from . import times
+from .spelling import folded
 
 # Dates count days, and timestamps microseconds, from 1970. A code is a numeric category.
 NUMBER, DATE, TIMESTAMP, LOCAL_TIMESTAMP = "number", "date", "timestamp", "local timestamp"
 TEXT, BOOLEAN, CODE = "text", "boolean", "code"
 WHOLE_TYPES = ("tinyint", "smallint", "int", "bigint")
+SINGLE, DURATION = "float", "interval day to second"  # A duration is a number of seconds.
+EXACT_DOUBLES = 2**53  # Beyond this, neighbouring whole numbers share a double.
 
 Value = str | bool | int | float
 
@@ -34,6 +39,7 @@ class Column:
     slot_values: tuple[str, ...] = ()  # the names of a nominal slot's numbers
     ordered: bool = False  # The categories are in their declared order, and not sorted.
     rare_values: int = 0  # How many more values training had, which the model does not keep.
+    class_names: tuple[str, ...] = ()  # What the numbers of an indexed label stand for.
 
     @property
     def is_categorical(self) -> bool:
@@ -48,6 +54,32 @@ class Column:
         """How many different values training had."""
         return len(self.categories) + len(self.pooled) + self.rare_values
 
+    @property
+    def is_single(self) -> bool:
+        """Whether it is a continuous column of 32-bit floats."""
+        return self.kind == NUMBER and self.type == SINGLE
+
+    @property
+    def fits_doubles(self) -> bool:
+        """Whether a double can stand for each of its categories."""
+        return self.kind == CODE and all(
+            isinstance(value, float) or abs(int(value)) <= EXACT_DOUBLES
+            for value in self.categories
+        )
+
+    def shown(self, value: Value) -> Value:
+        """A class by its name, if it has one."""
+        is_named = value in range(len(self.class_names))
+        return self.class_names[int(value)] if is_named else value
+
+    def spelled_otherwise(self, text: str) -> str | None:
+        """The known value that differs from an unseen one only in its spelling."""
+        return self._by_folded.get(folded(text))
+
+    @cached_property
+    def _by_folded(self) -> dict[str, str]:
+        return {folded(str(value)): str(value) for value in self.categories + self.pooled}
+
     def values_of(self, code: int) -> tuple[Value, ...]:
         return self.categories[code : code + 1] or self.pooled
 
@@ -59,7 +91,9 @@ class Column:
         if self.kind == BOOLEAN:
             return text == "true"
         if self.kind == CODE:
-            return int(text) if text.lstrip("-").isdigit() else float(text) + 0.0
+            if text.lstrip("-").isdigit():
+                return int(text)
+            return float(np.float32(text) if self.type == SINGLE else text) + 0.0
         return text
 
     def encode(self, texts: pa.Array) -> Array:
@@ -91,6 +125,7 @@ class Schema:
     time_zone: str = "UTC"  # in which timestamps are shown
     vector: str | None = None  # the MLlib vector column that holds the features
     vector_size: int = 0
+    left_out: Mapping[str, str] = field(default_factory=dict)  # Why each is not a feature.
 
     @property
     def regression(self) -> bool:
@@ -99,6 +134,10 @@ class Schema:
     @property
     def classes(self) -> tuple[Value, ...]:
         return self.label.categories
+
+    def class_name(self, index: int) -> Value:
+        """What views call the class."""
+        return self.label.shown(self.classes[index])
 
     @cached_property
     def zone(self) -> tzinfo:
@@ -129,6 +168,12 @@ class Schema:
             "label": column(fields["label"]),
         }
         return Schema(**fields | columns)
+
+
+def is_whole_type(name: str) -> bool:
+    """Also true of the decimals that are wide enough to need it."""
+    wide = re.fullmatch(r"decimal\((\d+),0\)", name)
+    return name in WHOLE_TYPES or bool(wide and int(wide[1]) > 15)
 
 
 def value_text(value: Value) -> str:

@@ -3,12 +3,7 @@
 import json
 from typing import NamedTuple
 
-import numpy as np
-
-from .._algorithm.jit import Array
-from .._algorithm.tree import UNSEEN
-from .metrics import ClassificationSums, RegressionSums
-from .schema import CODE, Column
+from .schema import Column
 
 NOTE = "c45spark"  # The key of the note in a column's metadata.
 
@@ -21,6 +16,7 @@ class Scored(NamedTuple):
     prediction: str
     probability: str
     positive: int | None
+    keeps_near_misses: bool = False
 
     def to_text(self) -> str:
         label = self.label
@@ -30,23 +26,3 @@ class Scored(NamedTuple):
     def from_text(text: str) -> "Scored":
         (name, kind, type_name, classes), *names = json.loads(text)
         return Scored(Column(name, kind, type_name, tuple(classes)), *names)
-
-    def add_rows(
-        self, sums: ClassificationSums | RegressionSums, columns: list[Array], weights: Array
-    ) -> None:
-        """`columns` are the actual values, the predictions and, for classes, the probabilities."""
-        labelled = ~np.isnan(columns[0])
-        sums.unlabelled += int((~labelled).sum())
-        actual, predicted, *others = (column[labelled] for column in columns)
-        if isinstance(sums, RegressionSums):
-            sums.add(actual, predicted, weights[labelled])
-        else:
-            groups, chosen = np.arange(len(actual)), self._indexes(predicted)
-            sums.add(self._indexes(actual), weights[labelled], groups, chosen, others[0])
-
-    def _indexes(self, numbers: Array) -> Array:
-        """`transform` gives a numeric class as itself, and any other as its index."""
-        classes = self.label.categories
-        known = np.array(classes if self.label.kind == CODE else range(len(classes)), float)
-        indexes = np.searchsorted(known, numbers).clip(max=len(classes) - 1)
-        return np.where(known[indexes] == numbers, indexes, UNSEEN)

@@ -1,7 +1,6 @@
 """Counting values that training never saw, and saying so when they are many."""
 
 import difflib
-import unicodedata
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -11,8 +10,9 @@ import pyarrow.compute as pc
 
 from .._algorithm.jit import Array
 from .._algorithm.tree import UNSEEN
-from .._errors import warn
-from .schema import Column, value_text
+from .._errors import InputError, warn
+from .schema import TEXT, Column, value_text
+from .spelling import both_shown, folded
 
 _LARGE_SHARE = 0.1
 _MOST_KEPT, _MOST_NAMED = 100, 3
@@ -80,5 +80,17 @@ class Unseen:
                 )
 
 
-def folded(text: str) -> str:
-    return "".join(unicodedata.normalize("NFKC", text).casefold().split())
+def refuse_near_misses(column: Column, texts: pa.Array) -> None:
+    """`texts` are distinct. Such a value would score as unseen, which nobody means."""
+    if column.kind != TEXT:
+        return
+    for text in texts.filter(column.encode(texts) == UNSEEN).to_pylist():
+        value = str(column.parse(text))
+        known = column.spelled_otherwise(value)
+        if known is not None:
+            found, trained = both_shown(value, known)
+            raise InputError(
+                f"{column.name!r} holds {found} where training had {trained}: they differ only in "
+                "case, spaces or Unicode form. Spell it as in training. To take it as unseen, set "
+                "handleInvalid='keep' or --handle-invalid keep."
+            )

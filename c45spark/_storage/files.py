@@ -64,6 +64,9 @@ class Files(ABC):
     def remove(self, path: str) -> None:
         """Remove a file, or a folder that ends in a slash if it is empty."""
 
+    def exists(self, path: str) -> bool:
+        return bool(self.names(path))
+
     def visible_names(self, folder: str) -> list[str]:
         return [name for name in self.names(folder) if not name.startswith((".", "_"))]
 

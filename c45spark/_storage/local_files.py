@@ -35,6 +35,9 @@ class LocalFiles(Files):
                 found.append(name)
         return found
 
+    def exists(self, path: str) -> bool:
+        return local_path(path).exists()
+
     def read(self, path: str) -> bytes:
         return local_path(path).read_bytes()
 

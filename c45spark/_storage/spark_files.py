@@ -60,6 +60,10 @@ class HadoopFiles(Files):
                 found.append(name)
         return found
 
+    def exists(self, path: str) -> bool:
+        with _as_os_error(path):
+            return bool(self._system.exists(self._path(path)))
+
     def read(self, path: str) -> bytes:
         with _as_os_error(path):
             size = self._system.getFileStatus(self._path(path)).getLen()

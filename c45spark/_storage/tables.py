@@ -18,6 +18,7 @@ from .._model.fitted_ensemble import FittedEnsemble
 from .._model.fitted_rules import FittedRules
 from .._model.fitted_tree import FittedTree
 from .._model.schema import Schema
+from .migration import with_decimal_edges, with_decimal_thresholds
 from .saved import Table
 
 # What format 1 means by the node fields that it lacks.
@@ -104,12 +105,16 @@ def _ensemble_trees(tables: dict[str, Table], sizes: Array) -> list[PackedTree]:
     return trees
 
 
-def from_tables(description: dict[str, Any], tables: dict[str, Table]) -> Fitted:
+def from_tables(description: dict[str, Any], tables: dict[str, Table], version: int) -> Fitted:
     """The keys that format 1 lacks are read with a default."""
     costs, thresholds, calibration, profile = map(
         description.get, ("costs", "thresholds", "calibration", "profile")
     )
     schema = Schema.from_dict(description["schema"])
+    profile = profile and [Distribution(*each) for each in profile]
+    if version < 3:
+        tables = with_decimal_thresholds(tables, schema)
+        profile = profile and with_decimal_edges(profile, schema)
     totals = (
         np.array(description["totals"]) if "totals" in description else _gather(tables["nodes"])[0]
     )
@@ -120,7 +125,7 @@ def from_tables(description: dict[str, Any], tables: dict[str, Table]) -> Fitted
         "thresholds": None if thresholds is None else np.array(thresholds),
         "positive": description.get("positive", positive_index(None, schema.label, totals)),
         "calibration": calibration and Calibration(*calibration),
-        "profile": profile and [Distribution(*each) for each in profile],
+        "profile": profile,
         "display_names": description.get("displayNames"),
         "reading": description.get("reading"),
     }

@@ -69,7 +69,7 @@ def _warn_of_size(fitted: FittedTree, config: FitConfig) -> None:
             else "no test was worth keeping. "
             + "To rank rows by a rare class, use CompactTreeClassifier. "
             * (pruning.collapse and not fitted.schema.regression)
-            + "With few rows or small weights, lower minInstancesPerNode"
+            + "With few rows, lower minInstancesPerNode"
         )
         warn(f"The tree is a single leaf, and predicts the same for every row: {advice}.")
     elif (

@@ -18,6 +18,7 @@ class DataConfig:
     max_bins: int
     scratch: str | None
     partitions: int | None
+    keeps_ids: bool = False  # A ranking scores them too.
 
 
 @dataclass(frozen=True, kw_only=True)

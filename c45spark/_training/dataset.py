@@ -14,19 +14,19 @@ from .._algorithm.settings import Settings
 from .._backends.interface import Backend, Merge, Message, Partitions
 from .._data.blocks import Block, Cells, Checksum, Layout, changed_input
 from .._data.columns import choose_columns
-from .._data.encoding import complete_features, distributions
+from .._data.completing import complete_features, distributions
+from .._data.identifiers import looks_like_id
 from .._data.profile import HELD_OUT, TRAINING, Limits, Profile
 from .._data.row_keys import CONTENT_KEYS, RowKeys, count_copies
 from .._errors import InputError, warn
 from .._model.drift import Distribution
-from .._model.schema import WHOLE_TYPES
+from .._model.schema import NUMBER
 from .config import DataConfig
 from .progress import Progress
 
 _PROFILE, _SIZE = HELD_OUT + 1, HELD_OUT + 2  # The keys of the scan's other messages.
 _TASK_ROWS, _TASK_CELLS = 250_000, 25_000_000
 _HUGE_PARTITION = 4  # In tasks' worth of rows. Below it, moving the rows costs more than it saves.
-_LEAST_ROWS_OF_AN_ID = 10
 
 
 class BinnedBlock(NamedTuple):
@@ -69,7 +69,10 @@ class Dataset:
         self.rows: int = self.profile.checksums[TRAINING].rows
         self.held_out_rows: int = self.profile.checksums[HELD_OUT].rows
         self._check_rows()
-        self.encoder = complete_features(self.layout, self.profile, config.min_category_weight)
+        are_named = bool(columns.vector) or columns.features is not None
+        self.encoder = complete_features(
+            self.layout, self.profile, config.min_category_weight, are_named, config.keeps_ids
+        )
         self.blocks = self._in_tasks(backend.select(scanned, TRAINING), sizes)
         self._binned: dict[bool, Partitions] = {}
         self._marked = backend.select(scanned, HELD_OUT)
@@ -163,19 +166,15 @@ class Dataset:
 
     def looks_like_id(self, feature: int) -> bool:
         column, index = self.encoder.features[feature], self.encoder.indexes[feature]
-        if self.rows < _LEAST_ROWS_OF_AN_ID:
-            return False
-        if column.is_categorical:
-            return column.code_count >= max(0.5 * self.rows, _LEAST_ROWS_OF_AN_ID)
-        dense = self.profile.highest[index] - self.profile.lowest[index] < 2 * self.rows
-        named = column.name.lower().rpartition("_")[2] in ("id", "key") or column.name.endswith(
-            ("Id", "ID")
-        )
-        return (
-            column.type in WHOLE_TYPES
-            and self.profile.all_different[index]
-            and bool(dense or named)
-        )
+        return looks_like_id(column, index, self.profile)
+
+    @property
+    def declares_classes(self) -> bool:
+        """Whether categoricalCols names the label, or its table marks its numbers as codes."""
+        fields, columns = self.backend.fields, self.config.columns
+        label = fields.find(columns.label, "labelCol")
+        is_listed = fields.fold(label.name) in map(fields.fold, columns.categorical)
+        return is_listed or (label.is_categorical and label.kind == NUMBER)
 
     def _scan(self, limits: Limits) -> Partitions:
         layout = self.layout

@@ -1,6 +1,7 @@
 """Passes that score a table with a fitted model, and add up what the metrics need."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,8 @@ from .._algorithm.jit import Array
 from .._algorithm.routing import Rows
 from .._backends.interface import Backend, Merge, Message, fold
 from .._data.blocks import Cells, has_label, row_weights
-from .._data.columns import check_columns, check_kind
 from .._data.encoding import ScoringEncoder
+from .._data.matching import check_kind, present_features
 from .._errors import InputError, warn
 from .._model.drift import Distribution, drift_table, no_profile
 from .._model.fitted import Fitted
@@ -80,9 +81,8 @@ def _sum_labelled(
     merge: Merge,
 ) -> Any:
     """Merge each task's count of its rows, and warn if many of their values are unseen."""
-    encoder = ScoringEncoder(fitted.schema, fitted.used_features, label, weight)
+    encoder = ScoringEncoder(backend.fields, fitted, fitted.used_features, label, weight)
     layout = encoder.layout
-    check_columns(backend.fields, layout.schema)
     check_kind(backend.fields.find(label.name, "labelCol"), label)
     if weight:
         backend.fields.require(weight, "weightCol", (NUMBER,))
@@ -111,13 +111,8 @@ def measure_drift(backend: Backend, fitted: Fitted) -> pd.DataFrame:
     schema, profile = fitted.schema, fitted.profile
     if profile is None:
         raise no_profile()
-    present = [
-        index
-        for index, column in enumerate(schema.features)
-        if schema.vector or column.name in backend.fields or index in fitted.used_features
-    ]
-    encoder = ScoringEncoder(schema, present)
-    check_columns(backend.fields, encoder.layout.schema)
+    present = sorted({*present_features(backend.fields, schema), *fitted.used_features})
+    encoder = ScoringEncoder(backend.fields, replace(fitted, keeps_near_misses=True), present)
 
     def merge(one: list[Array], other: list[Array]) -> list[Array]:
         return list(map(np.add, one, other))
@@ -150,7 +145,7 @@ def count_unseen(backend: Backend, fitted: Fitted) -> Unseen:
     """A pass over the tested categorical columns alone."""
     features = fitted.schema.features
     tested = [feature for feature in fitted.used_features if features[feature].is_categorical]
-    encoder, blank = ScoringEncoder(fitted.schema, tested), fitted.count_unseen()
+    encoder, blank = ScoringEncoder(backend.fields, fitted, tested), fitted.count_unseen()
 
     def count(_: int, parts: Iterator[Cells]) -> Iterator[Message]:
         unseen = Unseen(list(encoder.layout.categorical))

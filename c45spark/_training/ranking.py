@@ -7,12 +7,13 @@ from .._algorithm.growing.histograms import FIRST_SUM
 from .._algorithm.growing.levels import split_nodes
 from .._algorithm.jit import Array
 from .._algorithm.settings import TIE
+from .._data.completing import AN_ID
 from .levels import count_histograms, open_root
 from .training_set import TrainingSet
 
 
 def rank_features(training: TrainingSet) -> pd.DataFrame:
-    """Best first. A column with too many values to score comes last, with no scores."""
+    """Best first. An ID that was left out comes last, with no scores."""
     training.progress.report("ranking features")
     root, nodes = open_root(training), np.array([0])
     histograms = count_histograms(training, root, nodes)
@@ -29,11 +30,9 @@ def rank_features(training: TrainingSet) -> pd.DataFrame:
         )
         for feature in np.argsort(-ratios.round(9), kind="stable")
     ]
-    for column, values in zip(
-        training.data.layout.categorical, training.data.profile.categories, strict=True
-    ):
-        if values is None:
-            rows.append((column.name, np.nan, np.nan, np.nan, np.nan, True))
+    for name, reason in training.schema.left_out.items():
+        if reason == AN_ID:
+            rows.append((name, np.nan, np.nan, np.nan, np.nan, True))
     return pd.DataFrame(
         rows, columns=["feature", "gain", "splitInfo", "gainRatio", "threshold", "idLike"]
     )

@@ -18,10 +18,11 @@ from .._algorithm.routing import Rows
 from .._algorithm.settings import Settings, weight_step_for
 from .._backends.interface import Merge, Message, Partitions
 from .._data.blocks import Block, Checksum
-from .._data.encoding import complete_label
+from .._data.completing import complete_label
 from .._data.row_keys import CONTENT_KEYS, Draw
 from .._data.views import RowView
-from .._data.weights import WeightRange
+from .._data.weights import WeightRange, scale_for
+from .._errors import InputError
 from .._model.classes import class_factors, cost_table, positive_index, threshold_list
 from .config import FitConfig, GrowthConfig
 from .dataset import Checked, Dataset, all_held_out
@@ -39,8 +40,15 @@ class TrainingSet:
         self, data: Dataset, config: GrowthConfig, progress: Progress, draws: tuple[Draw, ...] = ()
     ) -> None:
         self.data, self.backend, self.config, self.progress = data, data.backend, config, progress
-        label, weights = complete_label(data.layout, data.profile, config.regression)
-        self.schema = replace(data.layout.schema, features=data.encoder.features, label=label)
+        label, weights = complete_label(
+            data.layout, data.profile, config.regression, data.declares_classes
+        )
+        self.schema = replace(
+            data.layout.schema,
+            features=data.encoder.features,
+            label=label,
+            left_out=data.encoder.left_out,
+        )
         self._class_weights = weights
         self._is_drawn = bool(config.validation_fraction) and not data.config.columns.indicator
         if self._is_drawn:
@@ -49,9 +57,20 @@ class TrainingSet:
         self.rows, self.held_out_rows = data.rows, data.held_out_rows
         if draws:
             weights = self._count_drawn_rows(len(weights))
-        factors, settings = self._weigh(weights)
-        self.class_totals = weights * factors
-        self.view = replace(self.view, class_factors=factors, weight_step=settings.weight_step)
+        if config.validation_fraction and not self.held_out_rows:
+            raise InputError(
+                "No row was held out, so there is nothing to prune or stop by. Raise "
+                "validationFraction, or mark some rows in validationIndicatorCol."
+            )
+        source = f"in {data.layout.weight!r}" if data.layout.weight else "of the classes"
+        data.profile.weights.check_size(source)
+        factors = class_factors(config.class_weights, label, weights)
+        scale = scale_for(float(weights @ factors), self.rows)
+        settings = self._weigh(weights, factors * scale, source)
+        self.class_totals = weights * factors * scale
+        self.view = replace(
+            self.view, class_factors=factors, weight_scale=scale, weight_step=settings.weight_step
+        )
         settings = settings._replace(
             min_fragment=self._min_fragment(),
             bagged=bool(config.forest_trees),
@@ -247,12 +266,9 @@ class TrainingSet:
             raise all_held_out()
         return np.asarray(sums[:classes])
 
-    def _weigh(self, weights: Array) -> tuple[Array, Settings]:
-        """The classes' factors, and the settings that depend on the weights."""
-        config, found, column = self.config, self.data.profile.weights, self.data.layout.weight
-        source = f"in {column!r}" if column else "of the classes"
-        found.check_size(source)
-        factors = class_factors(config.class_weights, self.schema.label, weights)
+    def _weigh(self, weights: Array, factors: Array, source: str) -> Settings:
+        """The settings that depend on the weights."""
+        config, found = self.config, self.data.profile.weights
         total, lightest = float(weights @ factors), float(found.least * factors.min())
         WeightRange(total, lightest, found.greatest * factors.max()).check_size(source)
         step = weight_step_for(total * (_MOST_BAGGED if config.forest_trees else 1))
@@ -262,4 +278,4 @@ class TrainingSet:
         )
         if config.counts_rows and settings.min_cases == 1:
             settings = settings._replace(min_cases=lightest)
-        return factors, settings
+        return settings

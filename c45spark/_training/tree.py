@@ -14,7 +14,6 @@ from .._algorithm.pruning import held_out
 from .._algorithm.routing import Rows
 from .._algorithm.tree import Tree
 from .._data.blocks import Block
-from .._errors import warn
 from .._model.fitted_tree import FittedTree
 from .config import FitConfig
 from .finishing import finish_small_nodes, fit_in_one_task
@@ -83,12 +82,6 @@ def grow(training: TrainingSet, prunings: list[Pruning]) -> list[Tree]:
 
 def cut_to_size(training: TrainingSet, pruning: Pruning, tree: Tree) -> tuple[Tree, Array | None]:
     """The last of the pruning. Also returns the path that the tree was chosen from, if any."""
-    if pruning.needs_held_out_rows and not training.held_out_rows:
-        warn(
-            "No row was held out, so the tree is not pruned. "
-            "Raise validationFraction, or check validationIndicatorCol."
-        )
-        pruning = replace(pruning, method="none")
     tree, path = replace(training.learner, pruning=pruning).cut_to_size(tree)
     return with_ranks_as_routes(tree, training.ranked), path
 

@@ -71,7 +71,9 @@ def _overview(fitted: FittedLeaves) -> str:
     keys = [
         f'<span class="class"><i class="key" style="background:{colour(label)}"></i>'
         f"{escape(plain(value))}</span>"
-        for label, value in enumerate(fitted.schema.classes[:_MOST_CLASSES])
+        for label, value in enumerate(
+            map(fitted.schema.label.shown, fitted.schema.classes[:_MOST_CLASSES])
+        )
     ]
     counts = "(rows)" if fitted.schema.regression else "(rows/errors)"
     size = f"{size_in_words(fitted)}. Counts are {counts} in training."

@@ -27,6 +27,7 @@ def to_json(fitted: Fitted, max_depth: int | None) -> str:
         "version": EXPORT_VERSION,
         "label": schema.label.name,
         "classes": None if schema.regression else list(map(_plain, schema.classes)),
+        "classNames": list(schema.label.class_names) or None,
         "costMatrix": None if fitted.costs is None else fitted.costs.tolist(),
         "thresholds": None if fitted.thresholds is None else fitted.thresholds.tolist(),
         "features": [

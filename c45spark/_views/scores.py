@@ -22,7 +22,7 @@ class ScoreColumns:
         self.fields = {"mean": "double"} if fitted.schema.regression else {"choice": "int"}
         for param, name, kind in (
             ("probabilityCol", "probabilities", "array<double>"),
-            ("rawPredictionCol", "weights", "array<double>"),
+            ("rawPredictionCol", "probabilities", "array<double>"),
             ("leafCol", "node_id", "int"),
             ("pathCol", "path", "string"),
             ("reasonsCol", "reasons", "array<string>"),
@@ -32,13 +32,12 @@ class ScoreColumns:
                 self.fields[name] = kind
 
     def __call__(self, values: Array) -> dict[str, pa.Array]:
-        estimates, weights, node_ids = self._fitted.score(values)
+        estimates, node_ids = self._fitted.score(values)
         explained = cache(lambda: explain(self._fitted, values, estimates))
         makers = {
             "mean": lambda: pa.array(estimates[:, 0]),
             "choice": lambda: pa.array(self._fitted.decide(estimates), pa.int32()),
             "probabilities": lambda: _lists(estimates),
-            "weights": lambda: _lists(estimates * weights[:, None]),
             "node_id": lambda: pa.array(node_ids, pa.int32()),
             "path": lambda: self._paths.explain(values, node_ids),
             "reasons": lambda: self._reasons.explain(values, explained()),

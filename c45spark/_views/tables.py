@@ -17,7 +17,10 @@ from .words import DEFAULT_RULE, Words
 
 def class_values(fitted: Fitted, indexes: Array) -> Array:
     label = fitted.schema.label
-    return np.asarray(np.array(label.categories, object if label.kind == TEXT else None)[indexes])
+    values = np.array(label.categories, object if label.kind == TEXT else None)
+    if values.tolist() != list(label.categories):  # NumPy would round these whole numbers.
+        values = np.array(label.categories, object)
+    return np.asarray(values[indexes])
 
 
 def predictions(fitted: FittedLeaves) -> Array:

@@ -13,7 +13,7 @@ from .._model.conditions import Condition
 from .._model.fitted import Fitted
 from .._model.fitted_leaves import FittedLeaves
 from .._model.fitted_tree import FittedTree
-from .._model.schema import NUMBER, Value, value_text
+from .._model.schema import DURATION, NUMBER, Value, value_text
 
 DEFAULT_RULE = "otherwise"
 _UNKNOWN = "is unknown"
@@ -58,7 +58,9 @@ class Names:
     def outcome_name(self) -> str:
         """What the rates are of."""
         label, positive = self.shown_name(self._schema.label.name), self._fitted.positive
-        return label if positive is None else f"{label} = {plain(self._schema.classes[positive])}"
+        return (
+            label if positive is None else f"{label} = {plain(self._schema.class_name(positive))}"
+        )
 
 
 class Words(Names):
@@ -145,7 +147,7 @@ class Words(Names):
         """Of a node or rule."""
         if self._schema.regression:
             return f"{round(self._fitted.estimates[node_id, 0], self._decimals + 2) + 0.0:.15g}"
-        return plain(self._schema.classes[self._fitted.labels[node_id]])
+        return plain(self._schema.class_name(self._fitted.labels[node_id]))
 
     def outcome(self, node_id: int) -> str:
         """The prediction with its (rows/errors)."""
@@ -153,7 +155,7 @@ class Words(Names):
         wrong = "" if self._schema.regression or errors < 1e-6 else f"/{amount(errors)}"
         text, fitted = f"{self.prediction(node_id)} ({amount(weight)}{wrong})", self._fitted
         if isinstance(fitted, FittedTree) and fitted.is_adjusted and fitted.positive is not None:
-            positive = plain(self._schema.classes[fitted.positive])
+            positive = plain(self._schema.class_name(fitted.positive))
             text += f" [{percent(fitted.rates[node_id])} {positive}]"
         return text
 
@@ -169,7 +171,10 @@ class Words(Names):
         return parts
 
     def _threshold(self, feature: int, threshold: float) -> str:
-        if self._schema.features[feature].kind == NUMBER:
+        column = self._schema.features[feature]
+        if column.kind == NUMBER:
             threshold = self._fitted.shown_threshold(feature, threshold)
+        if column.type == DURATION:
+            return f"{value_text(threshold)} s"
         value = self._schema.decode(feature, threshold)
         return str(value) if isinstance(value, date) else value_text(value)

@@ -261,7 +261,9 @@ def test_an_export_replaces_an_export(run, tmp_path, rule_model, regression_mode
 def test_unseen_values_and_labels_are_named(run, engine, tmp_path):
     mixed().replace({"red": "Red"}).to_parquet(tmp_path / "shout.parquet")
     for command in ("predict --output @out", "evaluate"):
-        said = run(f"{command} --model @saved --input @shout.parquet").err
+        line = f"{command} --model @saved --input @shout.parquet"
+        assert "--handle-invalid keep" in run(line, status=2).err
+        said = run(f"{line} --handle-invalid keep").err
         assert (
             "of the values in 'colour' are unseen: training had none like 'Red' (near 'red')"
             in said

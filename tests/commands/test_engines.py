@@ -13,7 +13,7 @@ from support.tables import ODD_VALUES, mixed
 
 from c45spark import load
 from c45spark._commands.engines import needs_spark, prefers_spark
-from c45spark._commands.retraining.holdout import Holdout
+from c45spark._commands.retraining.holdout import SCHEME, Holdout
 from c45spark._files.engines.local import LocalEngine
 
 WITHOUT_JAVA = os.environ | {"JAVA_HOME": "/nowhere"}
@@ -62,11 +62,18 @@ def test_both_engines_write_the_same_predictions(spark, run, tmp_path, kind):
     assert found[0] == found[1]
 
 
-def test_both_engines_hold_out_the_same_rows(spark, tmp_path):
+def test_keys_beyond_doubles_are_drawn_apart():
+    table = pa.table({"key": range(2**60, 2**60 + 100)})
+    assert 10 < len(Holdout(["key"], 0.3, True, SCHEME).rows(table, True)) < 50
+
+
+@pytest.mark.parametrize("scheme", [2, SCHEME])
+def test_both_engines_hold_out_the_same_rows(spark, tmp_path, scheme):
     numbers = [0.0, -0.0, None, np.nan, np.inf, 0.1, 1e-5, 12345678.0, 1e7, -3.0, 2.0**60, 1e15]
     table = pa.table(
         {
             "id": range(600),
+            "long": range(2**53 - 100, 2**53 + 500),
             "number": numbers * 50,
             "text": [*ODD_VALUES, None] * 60,
             "flag": [True, False, None] * 200,
@@ -75,7 +82,7 @@ def test_both_engines_hold_out_the_same_rows(spark, tmp_path):
         }
     )
     pq.write_table(table, tmp_path / "keys.parquet")
-    holdout = Holdout(table.column_names, 0.3, True, 2)
+    holdout = Holdout(table.column_names, 0.3, True, scheme)
     on_spark = holdout.rows(spark.read.parquet(str(tmp_path / "keys.parquet")), True).select("id")
     assert holdout.rows(table, True)["id"].to_pylist() == [row.id for row in on_spark.collect()]
 

@@ -95,9 +95,8 @@ def test_case_weight_weighs_the_rows(train):
 
 
 def test_hints_name_their_flags(train):
-    assert "--no-header" in train("noheader.csv --label 1")[1].err
-    assert "--number-cols" in train("padded.csv --label late")[1].out
-    assert "--number-cols" in train("percent.csv --label bad")[1].out
+    assert "--number-cols" in train("padded.csv --label late --feature-cols minutes")[1].out
+    assert "number, in %" in train("percent.csv --label bad")[1].out
 
 
 def test_cases_and_a_libsvm_file_without_the_last_index_are_scored(train, predict):

@@ -102,8 +102,8 @@ def test_a_folder_or_glob_has_one_header_in_each_file(read, name):
             7,
         ),
         ("n,label\nSum,a\nx,b\n", "totals line.*--text-cols", {"text_cols": ["n"]}, "Sum"),
-        ("n,label\n$3,a\n1,b\n2,a\n", "'n'.*--number-cols", {"number_cols": ["n"]}, 3),
-        ("1,1,a\n2,3,b\n", "duplicated.*--no-header", {"options": {"header": "false"}}, 1),
+        ("n,label\n(3),a\n1,b\n2,a\n", "'n'.*--number-cols", {"number_cols": ["n"]}, -3),
+        ("1,1,a\n2,3,b\n", "row of data.*--no-header", {"options": {"header": "false"}}, 1),
         ("n,label\n晴,a\n".encode("gbk"), "--encoding", {"encoding": "gbk"}, "晴"),
     ],
 )
@@ -122,7 +122,11 @@ def test_what_is_ambiguous_names_the_flag_that_settles_it(read, content, message
         ({"a.csv": "a,label\n1,x\n", "b.csv": "a,label\n1,x\n2\n"}, r"^Line 3 of .*b\.csv "),
         ('a,label\n1, "x"\n2, "y", 3\n3, "x"\n', "^Line 3 of .* ragged"),
         (b"a,label\n" + b"1,x\n" * 300 + b"2,caf\xe9\n", "--encoding"),
-        ("a,A,label\n1,2,x\n", "'A' is duplicated"),
+        ("a,a,label\n1,2,x\n", "'a' is duplicated"),
+        ("a,A,label\n1,2,x\n", "'a' and 'A' .* differ only in case"),
+        ("a,label\n1,x\n2,y\0z\n", "^Line 3 of .* NUL byte"),
+        ("a,label\n" + "1,yz\n" * 300 + "1,y\0z\n", "^Line 302 of .* NUL byte"),
+        ("a,label\n1,x\n".encode("utf-16-le"), "--encoding"),
         ("\n", "empty"),
         ({"a.csv": "a,label\n1,x\n", "b.csv": "label,a\nx,1\n"}, "header of .* differs"),
     ],
@@ -156,7 +160,7 @@ def test_a_bad_line_is_numbered_and_never_quoted(read, name, content, options):
     ("name", "content"), [("r.json", '{"n": 1}\n{"Secret\n'), ("r.csv", b"a,label\nSecret\xe9,x\n")]
 )
 def test_unreadable_text_is_never_quoted(read, name, content):
-    with pytest.raises(InputError, match="--encoding") as error:
+    with pytest.raises(InputError, match=r"--encoding|not JSON Lines") as error:
         read(content, name)
     assert "Secret" not in str(error.value)
 
@@ -193,7 +197,9 @@ def test_one_stray_among_many_fractions_is_found(read):
     numbers = np.random.default_rng(0).normal(size=400).tolist()
     content = "n,label\n" + "".join(f"{number},x\n" for number in numbers)
     assert [row[0] for row in read(content + ",x\nNA,x\n")[1]] == [*numbers, None, None]
-    with pytest.raises(InputError, match=r"1 of its 401 values do not, such as '1\.2\.3'"):
+    with pytest.raises(
+        InputError, match=r"400 of its 401 values, but also texts such as '1\.2\.3'"
+    ):
         read(content + "1.2.3,x\n")
 
 

@@ -3,9 +3,13 @@ import shutil
 import tempfile
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 from support.processes import call
 from support.sql import CASES, run_on, sql_case
+
+from c45spark import C45Classifier
 
 
 @pytest.fixture(scope="module")
@@ -41,4 +45,18 @@ def test_postgres_scores_as_the_model(socket_folder, name):
 
     with psycopg.connect(host=socket_folder, user="tester", dbname="postgres") as connection:
         run_on(connection, "postgres", "%s", *sql_case(name))
+        connection.rollback()
+
+
+@pytest.mark.parametrize("trained_as", ["float32", "float64"])
+def test_postgres_reads_floats_and_durations_as_the_model(socket_folder, trained_as):
+    import psycopg
+
+    steps = np.arange(90)
+    rows = pd.DataFrame({"dose": steps % 9 / 10, "wait": pd.to_timedelta(steps % 10, "h")})
+    labelled = rows.assign(label=(steps % 9 > 2) & (steps % 10 > 4))
+    model = C45Classifier().fit(labelled.astype({"dose": trained_as}))
+    assert model.numLeaves == 3
+    with psycopg.connect(host=socket_folder, user="tester", dbname="postgres") as connection:
+        run_on(connection, "postgres", "%s", model, rows, {"dose": "real", "wait": "interval"})
         connection.rollback()

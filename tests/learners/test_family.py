@@ -107,9 +107,9 @@ def test_ranking_gives_quinlans_figures_and_flags_ids(tmp_path):
     ]
     assert ranking.idLike.tolist() == [False, True, False, False]
     assert ranking.threshold["height"] == 0
-    with pytest.warns(C45Warning, match="'day', which looks like an ID"):
+    with pytest.warns(C45Warning, match="Left out 'day', since it looks like an ID"):
         GainRatioSelector(labelCol="play", numTopFeatures=2).fit(rows).save(str(tmp_path / "best"))
-    assert load(tmp_path / "best").transform(rows).columns.tolist() == ["day", "height", "play"]
+    assert load(tmp_path / "best").transform(rows).columns.tolist() == ["outlook", "height", "play"]
 
 
 def test_rules_come_from_a_repeatable_sample_and_are_counted_on_all_rows():

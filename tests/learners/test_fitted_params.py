@@ -37,9 +37,10 @@ def test_params_of_scoring_take_effect_and_are_saved(fitted, tmp_path):
         lambda model: model.setWeightCol(None),
     ],
 )
-def test_any_other_param_warns_and_stays_as_fitted(model, change, tmp_path):
-    with pytest.warns(C45Warning, match="needs a new fit"):
-        change(model).save(tmp_path / "model")
+def test_any_other_param_is_refused_and_stays_as_fitted(model, change, tmp_path):
+    with pytest.raises(InputError, match="needs a new fit"):
+        change(model)
+    model.save(tmp_path / "model")
     with warnings.catch_warnings(action="error"):
         loaded = load(tmp_path / "model").copy().setMinInstancesPerNode(2).setLeafCol("leaf")
     assert (loaded.getMaxDepth(), loaded.getWeightCol()) == (None, "weight")

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 from support.tables import mixed
 
-from c45spark import C45Classifier, C45Warning, Evaluator, InputError
+from c45spark import C45Classifier, Evaluator, InputError
 
 KINDS = {
     "arrow": pa.table,
@@ -59,7 +59,7 @@ def test_scoring_asks_only_for_tested_columns():
 def test_what_is_not_a_table_or_not_a_column_is_named():
     with pytest.raises(InputError, match="Polars table, not list"):
         C45Classifier().fit([[1, 2]])
-    with pytest.warns(C45Warning, match=r"'odd' \(a mix of types\)"):
+    with pytest.raises(InputError, match=r"'odd' holds values of several types.*excludeCols"):
         C45Classifier().fit(mixed().assign(odd=[1, "a"] * 200))
     with pytest.raises(InputError, match="table is empty"):
         C45Classifier().fit(mixed()[:0])

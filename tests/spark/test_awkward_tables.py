@@ -20,7 +20,8 @@ START = datetime(2024, 3, 31, 0, 30)
         ("double", lambda n: n / 1e9, "<= 4e-09"),
         ("bigint", lambda n: 1_700_000_000_000 + n, "<= 1700000000004"),
         ("double", lambda n: -np.inf if n < 5 else np.inf, "<= -inf"),
-        ("float", lambda n: float(np.float32(n / 10)), "<= 0.4000001"),
+        ("float", lambda n: n / 10, "<= 0.4"),
+        ("interval day to second", lambda n: timedelta(hours=n, seconds=0.5), "<= 14400.5 s"),
         ("decimal(9,2)", lambda n: Decimal(n) / 10, "<= 0.4"),
         ("date", lambda n: date(2024, 2, 25) + timedelta(n), "<= 2024-02-29"),
         (
@@ -153,12 +154,20 @@ def test_pandas_and_sql_score_timestamps_on_the_sessions_clock(spark, first):
     assert model.predict(clock).tolist() == [0, 1] * 5
 
 
+def test_a_time_with_no_zone_is_on_the_models_clock(spark):
+    rows = spark.range(10).selectExpr("timestamp_seconds(id * 3600) as at", "id > 4 as label")
+    model = C45Classifier().fit(rows)
+    clock = rows.selectExpr("cast(at as timestamp_ntz) as at", "label").localCheckpoint()
+    with with_setting(spark, "spark.sql.session.timeZone", "Japan"):
+        assert model.evaluate(clock).accuracy == 1
+
+
 def test_a_columns_collation_is_ignored_in_sql_as_in_transform(spark):
     if spark.version < "4":
         pytest.skip("Collations came with Spark 4")
     text = "collate(if(id % 2 = 0, 'a', 'A'), 'UTF8_LCASE')"
     rows = spark.range(20).selectExpr(f"{text} as x", f"{text} as label")
-    model = C45Classifier().fit(rows)
+    model = C45Classifier(categoricalCols=["label"]).fit(rows)
     rows.createOrReplaceTempView("collated")
     for scored in (model.transform(rows), spark.sql(model.toSQL("collated"))):
         assert [row.predictedLabel for row in scored.collect()] == ["a", "A"] * 10
@@ -177,10 +186,13 @@ def test_a_stream_is_refused_as_a_stream(spark):
         C45Classifier(labelCol="value").fit(spark.readStream.format("rate").load())
 
 
-def test_an_unseen_value_is_called_unseen(spark, model):
+def test_a_near_miss_is_refused_unless_it_is_kept_as_unseen(spark, model):
+    row = spark.sql("select double(null) x, 1 count, 'Blue' colour, 'small' size")
+    with pytest.raises(Exception, match="holds 'Blue' where training had 'blue'"):
+        model.transform(row).first()
+    model.setHandleInvalid("keep")
     with pytest.warns(C45Warning, match=r"'colour' are unseen.*'Blue' \(near 'blue'\)"):
         model.predict(mixed().replace({"blue": "Blue"}))
-    row = spark.sql("select double(null) x, 1 count, 'Blue' colour, 'small' size")
     path = model.setPathCol("path").transform(row).first().path
     assert "x is unknown" in path
     assert "colour is unseen" in path

@@ -43,10 +43,7 @@ def test_transform_adds_consistent_columns(table, model):
         == [model.classes[int(p)] for p in rows.prediction]
     )
     assert rows.label.tolist() == [model.classes[int(index)] for index in rows.labelIndex]
-    whole = rows.dropna().query("colour != 'grey'")
-    np.testing.assert_allclose(
-        np.stack(whole.rawPrediction), np.stack(model.nodes().distribution[whole.leaf])
-    )
+    np.testing.assert_array_equal(np.stack(rows.rawPrediction), expected)
     assert model.setParams(probabilityCol="", rawPredictionCol="", leafCol="").transform(
         table
     ).columns[6:] == ["prediction", "predictedLabel", "labelIndex"]

@@ -101,18 +101,18 @@ def test_what_is_left_out_is_named_in_warnings(spark):
         "array(id) as list",
         "string(id) as note",
         "string(id % 25) as user",
-        f"{2**60} + id as big",
+        f"{2**60} + id as big_id",
         "if(id < 3, null, id % 25 % 2) as label",
     )
     with pytest.warns(C45Warning) as caught:
         model = ID3Classifier(maxCategories=30).fit(rows)
     text = " ".join(str(warning.message) for warning in caught)
     for part in (
-        "'list' (array<bigint>)",
-        "more than 30 distinct values: 'note'",
+        "'list', since its type is array<bigint>",
+        "'note', since it looks like an ID",
         "Skipped 3 rows",
         "'user', which looks like an ID",
-        "'big' holds whole numbers beyond",
     ):
         assert part in text
-    assert model.featureNames == ["user", "big"]
+    assert model.featureNames == ["user"]
+    assert set(model.leftOutCols) == {"list", "note", "big_id"}

@@ -16,6 +16,7 @@ _STEP = np.dtype(
     + [(name, "i8") for name in ("leaves", "heap", "left", "right")]
 )
 _NONE = -1
+_ROUNDING = 1e-14
 
 
 class Path(NamedTuple):
@@ -76,7 +77,9 @@ def cut_back(tree: Tree, path: Path, alpha: float = 0.0, max_leaves: int | None 
 def best_on_held_out(path: Path, max_leaves: int | None) -> int:
     """The row of the smallest tree with the least held-out error, among those allowed."""
     errors = np.where(path.leaves <= (max_leaves or np.inf), path.held_out_errors, np.inf)
-    return int(np.flatnonzero(errors <= errors.min() + TIE * path.held_out_errors.max())[-1])
+    # Each error is a running sum, so it has the rounding of the greatest before it.
+    noise = _ROUNDING * np.maximum.accumulate(path.held_out_errors)
+    return int(np.flatnonzero(errors <= errors.min() + TIE * abs(errors.min()) + noise)[-1])
 
 
 def tree_at(tree: Tree, path: Path, row: int) -> Tree:

@@ -6,7 +6,16 @@ Expressions are built as text, because each call into the JVM costs about a mill
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from ..._model.schema import CODE, DATE, LOCAL_TIMESTAMP, NUMBER, TIMESTAMP, WHOLE_TYPES, Column
+from ..._model.schema import (
+    CODE,
+    DATE,
+    DURATION,
+    LOCAL_TIMESTAMP,
+    NUMBER,
+    TIMESTAMP,
+    Column,
+    is_whole_type,
+)
 
 TEMPORARY = "__c45spark_"  # the start of every helper column's name
 
@@ -24,11 +33,19 @@ class Source:
         # The SQL parser would fill in ${variables}.
         return self._add(F.col(quoted)) if "${" in name else quoted
 
-    def value(self, column: Column) -> str:
-        source = self.name(column.name)
-        found = self._types.get(column.name) or self._types[column.name.lower()]
+    def type_of(self, name: str) -> str:
+        return self._types.get(name) or self._types[name.lower()]
+
+    def value(self, column: Column, zone: str = "UTC") -> str:
+        """Times with no zone, where the column wants one, are on the clock of `zone`."""
+        source, found = self.name(column.name), self.type_of(column.name)
+        if column.kind == TIMESTAMP and found == "timestamp_ntz":
+            in_utc = self._add(F.convert_timezone(F.lit(zone), F.lit("UTC"), F.expr(source)))
+            return f"cast({_as_number(in_utc, LOCAL_TIMESTAMP)} as double)"
+        if found.startswith("interval"):
+            source = f"cast(cast({source} as {DURATION}) as decimal(24,6))"
         if column.kind == CODE:
-            if found not in WHOLE_TYPES:
+            if not is_whole_type(found):
                 source = f"nanvl(cast({source} as double), null)"
             return f"cast({source} as string)"
         if column.is_categorical:

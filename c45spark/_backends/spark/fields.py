@@ -1,16 +1,27 @@
 """A Spark table's columns."""
 
+from collections.abc import Sequence
+
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from ..._data.columns import Field, Fields
-from ..._model.schema import BOOLEAN, DATE, LOCAL_TIMESTAMP, NUMBER, TEXT, TIMESTAMP
+from ..._model.schema import (
+    BOOLEAN,
+    DATE,
+    DURATION,
+    LOCAL_TIMESTAMP,
+    NUMBER,
+    TEXT,
+    TIMESTAMP,
+    Column,
+)
 from ..._session import is_case_sensitive, time_zone
 from .expressions import quote
 
 _KINDS = (
-    (T.NumericType | T.NullType, NUMBER),
+    (T.NumericType | T.NullType | T.DayTimeIntervalType, NUMBER),
     (T.StringType | T.CharType | T.VarcharType, TEXT),
     (T.BooleanType, BOOLEAN),
     (T.DateType, DATE),
@@ -22,13 +33,16 @@ _KINDS = (
 class SparkFields(Fields):
     def __init__(self, table: DataFrame) -> None:
         self._table = table
-        fields = [
-            Field(field.name, kind_of(field), field.dataType.simpleString(), field.metadata)
+        self._fields = [
+            Field(field.name, kind_of(field), _type_name(field.dataType), field.metadata)
             for field in table.schema.fields
         ]
-        super().__init__(fields, str if is_case_sensitive(table.sparkSession) else str.lower)
+        super().__init__(table.columns, str if is_case_sensitive(table.sparkSession) else str.lower)
 
-    def time_zone(self) -> str:
+    def _field(self, place: int) -> Field:
+        return self._fields[place]
+
+    def time_zone(self, features: Sequence[Column]) -> str:
         return time_zone(self._table.sparkSession)
 
     def first_vector_size(self, name: str) -> int | None:
@@ -39,3 +53,7 @@ class SparkFields(Fields):
 
 def kind_of(field: T.StructField) -> str | None:
     return next((kind for types, kind in _KINDS if isinstance(field.dataType, types)), None)
+
+
+def _type_name(found: T.DataType) -> str:
+    return DURATION if isinstance(found, T.DayTimeIntervalType) else found.simpleString()

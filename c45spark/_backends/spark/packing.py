@@ -24,7 +24,8 @@ def pack(source: Source, layout: Layout) -> dict[str, str]:
     """The expression of each packed column."""
     packed = {}
     for name, columns in (("numbers", layout.numeric), ("texts", layout.categorical)):
-        if values := [source.value(column) for column in columns if column.slot is None]:
+        plain = [column for column in columns if column.slot is None]
+        if values := [source.value(column, layout.schema.time_zone) for column in plain]:
             packed[name] = f"array({', '.join(values)})"
     if layout.schema.vector:
         packed["vector"] = source.vector(layout.schema.vector)
@@ -60,6 +61,7 @@ def unpack(table: pa.Table, layout: Layout) -> Cells:
         texts += map(Texts.of_numbers, _slots(vectors, coded, layout.schema))
     if "numbers" in table.column_names:
         _transpose(table["numbers"], numbers[len(numeric) :])
+        layout.read_as_decimals(numbers)
     if "texts" in table.column_names:
         texts += _texts(table["texts"], len(layout.categorical) - len(coded))
     weights, held_out = (

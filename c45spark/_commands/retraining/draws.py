@@ -15,7 +15,7 @@ from ..._algorithm.jit import Array
 from ..._backends.spark.expressions import Source
 from ..._data.arrow_table import ArrowTable
 from ..._data.blocks import Layout
-from ..._model.schema import Column, Schema
+from ..._model.schema import EXACT_DOUBLES, Column, Schema, is_whole_type
 
 _SEED, _SPARKS_SEED, _RANGE = 4508, 42, 1 << 30
 _MISSING = "NaN"
@@ -27,6 +27,10 @@ def spark_draw(source: Source, columns: list[Column], scheme: int) -> str:
         value = source.value(column)
         if scheme > 1 and not column.is_categorical:
             value = _portable_text(value)
+        if scheme > 2 and is_whole_type(source.type_of(column.name)):
+            whole = source.name(column.name)
+            is_exact = f"{whole} between {-EXACT_DOUBLES} and {EXACT_DOUBLES}"
+            value = f"if({is_exact}, {value}, cast({whole} as string))"
         texts.append(f"coalesce(cast({value} as string), '{_MISSING}')")
     return f"(pmod(xxhash64({_SEED}L, xxhash64({', '.join(texts)})), {_RANGE}) / {_RANGE})"
 
@@ -57,7 +61,13 @@ def _texts(table: pa.Table, column: Column, scheme: int) -> Array:
             return_inverse=True,
         )
         texts = [_number_text(number, scheme) for number in bits.view(float).tolist()]
-    return np.asarray(np.array([text.encode() for text in texts], object)[codes])
+    encoded = np.array([text.encode() for text in texts], object)[codes]
+    if scheme > 2 and is_whole_type(ArrowTable(table).find(column.name, "The hold-out").type):
+        rows = np.flatnonzero(np.abs(cells.numbers[0]) >= EXACT_DOUBLES)
+        for row, whole in zip(rows, table[column.name].take(rows).to_pylist(), strict=True):
+            if abs(whole) > EXACT_DOUBLES:
+                encoded[row] = str(whole).encode()
+    return np.asarray(encoded)
 
 
 def _with_signed_zeros(cells: pa.ChunkedArray, numbers: Array) -> Array:

@@ -10,7 +10,7 @@ from ..options import Options
 from .draws import local_draws, spark_draw
 
 _FRACTION = 0.2
-SCHEME = 2
+SCHEME = 3
 
 
 class Holdout(NamedTuple):

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..._backends.choosing import fields_of
-from ..._data.columns import check_kind
+from ..._data.matching import check_kind
 from ..._errors import InputError, warn
 from ..._ml.persistence import restore
 from ..._model.drift import STRONG_PSI
@@ -63,16 +63,14 @@ class Trial:
             report["schema"] = describe_columns(self._data, fitted.schema)
             report["holdout"] = self._holdout and self._holdout._asdict()
             if report["heldOutRows"]:
-                metrics["candidate"] = self.model.evaluate(held_out).toDict()
+                metrics["candidate"] = _metrics(self.model, held_out)
             if current:
                 rival: Any = restore(self._store.files, self._store.model_path(current))
                 _check_same_task(rival, self.model)
                 report |= _drift(rival, _adapted(self._data.table, rival, []), report["notes"])
             if current and report["heldOutRows"]:
                 _judge_alike(rival.setLabelCol(self._data.label), self.model)
-                metrics["current"] = rival.evaluate(
-                    _adapted(held_out, rival, report["notes"])
-                ).toDict()
+                metrics["current"] = _metrics(rival, _adapted(held_out, rival, report["notes"]))
                 report["changes"] = changes(rival._fitted, fitted)
         reasons = self._gates.failures(report, metrics["candidate"], metrics["current"])
         if not reasons and not metrics["candidate"]:
@@ -99,18 +97,30 @@ class Trial:
             if earlier != renewed and not is_empty(
                 renewed.rows(earlier.rows(self._data.table, True), False)
             ):
-                notes.append(
-                    "The current model's hold-out used an older scheme, so the comparison has only "
-                    "the rows that both schemes hold out. If one run used Java 19 or later and the "
-                    "other did not, the current model may have trained on some of them, and the "
-                    "two are not comparable. This ends with the next promotion."
-                )
+                notes.append(_older_scheme(earlier.scheme))
             return rows if earlier == self._holdout else earlier.rows(rows, held_out=True)
         notes.append(
             "The current model's hold-out cannot be found again, so it may have trained on some "
             "of these rows, which favours it. A --holdout-key or --validation-input avoids that."
         )
         return rows
+
+
+def _older_scheme(scheme: int) -> str:
+    of_java = (
+        "If one run used Java 19 or later and the other did not, the current model may have "
+        "trained on some of them, and the two are not comparable. "
+    )
+    return (
+        "The current model's hold-out used an older scheme, so the comparison has only the rows "
+        f"that both schemes hold out. {of_java if scheme == 1 else ''}This ends with the next "
+        "promotion."
+    )
+
+
+def _metrics(model: Any, table: Any) -> Report:
+    """A new spelling counts as unseen here: it is a reason to retrain, and not to stop."""
+    return dict(model.copy().setHandleInvalid("keep").evaluate(table).toDict())
 
 
 def _without_key(estimator: Any, holdout: Holdout | None) -> Any:

@@ -16,6 +16,7 @@ _FUNCTIONS = {
     **{"eq": "equal", "neq": "not_equal", "gt": "greater", "gte": "greater_equal"},
     **{"lt": "less", "lte": "less_equal", "add": "add", "sub": "subtract", "mul": "multiply"},
 }
+_COMPARISONS = ("equal", "not_equal", "greater", "greater_equal", "less", "less_equal")
 
 
 def rows_where(table: pa.Table, condition: str, zone: tzinfo) -> pa.Table:
@@ -72,10 +73,16 @@ class _Evaluator:
     def _call(self, function: str, *values: Any) -> Any:
         """As in Spark, a quoted value takes the type of what it is compared with."""
         types = [each.type for each in values if not _is_quoted(each)]
-        return pc.call_function(
-            function,
-            [self._as(each, types[0]) if types and _is_quoted(each) else each for each in values],
-        )
+        typed = [
+            self._as(each, types[0]) if types and _is_quoted(each) else each for each in values
+        ]
+        result = pc.call_function(function, typed)
+        if function in _COMPARISONS and any(pa.types.is_floating(each.type) for each in typed):
+            # In Spark, NaN equals itself, and is greater than any other number.
+            one, other = (pc.is_nan(each).cast(pa.int8()) for each in typed)
+            has_nan = pc.greater(pc.add(one, other), 0)
+            return pc.if_else(has_nan, pc.call_function(function, [one, other]), result)
+        return result
 
     def _as(self, text: pa.Scalar, wanted: pa.DataType) -> pa.Scalar:
         if not pa.types.is_temporal(wanted):

@@ -13,7 +13,7 @@ from ..._errors import InputError
 from ..faults import BadLine
 
 RAGGED, FILE = "ragged", "file"
-BLANKS = " \t\r\n\0\ufeff"  # Readers trim these, so a line is looked for without them.
+BLANKS = " \t\r\ufeff"  # Readers trim these, so a line is looked for without them.
 
 
 class Batches(NamedTuple):
@@ -29,6 +29,12 @@ class Source(NamedTuple):
     files: list[str]  # The files there that are not empty, sorted.
     encoding: str | None = None
     options: Mapping[str, Any] = {}  # For Spark's own reader.
+    folders: pa.Schema = pa.schema([])  # The columns that the names of its folders give.
+
+    @property
+    def names_files(self) -> bool:
+        """Whether each batch has the column FILE, as its last."""
+        return len(self.files) > 1 or bool(self.folders)
 
 
 class Engine(ABC):
@@ -50,7 +56,7 @@ class Engine(ABC):
 
     @abstractmethod
     def lines(self, source: Source) -> Batches:
-        """Batches with the one column `line`."""
+        """Batches with the column `line`."""
 
     @abstractmethod
     def find(self, source: Source, bad: BadLine) -> tuple[str, int] | None:
@@ -60,13 +66,12 @@ class Engine(ABC):
     def delimited(self, source: Source, delimiter: str, width: int) -> Batches:
         """Batches of `width` columns of text, with every row of the files, headers too.
 
-        RAGGED follows: the text of a row that has another width, or null. With several files,
-        FILE comes last.
+        RAGGED follows: the text of a row that has another width, or null.
         """
 
     @abstractmethod
-    def json(self, source: Source) -> tuple[Batches, pa.Schema]:
-        """JSON Lines, with the columns sorted. A column of mixed types is text."""
+    def json(self, source: Source, is_one_array: bool) -> tuple[Batches, pa.Schema]:
+        """JSON Lines or an array, with the columns sorted. A column of mixed types is text."""
 
     @abstractmethod
     def of_batch(self, batch: pa.RecordBatch) -> Batches:
@@ -81,8 +86,12 @@ class Engine(ABC):
         """The engine's own kind of table, from messages that hold lists of columns."""
 
     @abstractmethod
-    def typed(self, kind: str, path: str | None, options: Mapping[str, Any]) -> Any:
-        """A table in a format that stores its own types."""
+    def columnar(self, kind: str, source: Source) -> Any:
+        """Parquet or ORC, with the columns of all its files and folders."""
+
+    @abstractmethod
+    def other(self, kind: str, path: str | None, options: Mapping[str, Any]) -> Any:
+        """Any other source of Spark's."""
 
     @abstractmethod
     def where(self, table: Any, condition: str) -> Any:

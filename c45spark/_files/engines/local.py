@@ -3,20 +3,16 @@
 import csv
 import glob
 import io
-import json
 import os
 import re
-from array import array
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
 from datetime import tzinfo
 from functools import cached_property, partial
-from itertools import islice
+from itertools import accumulate, islice, repeat
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, NoReturn, TextIO
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -27,7 +23,7 @@ from ..._data.arrow_table import ArrowTable
 from ..._errors import InputError
 from ..._model.times import zone_named
 from ..._storage.local_files import local_path
-from ..faults import BadLine, bad_line, check_density, wrong_encoding
+from ..faults import BadLine, wrong_encoding
 from .conditions import rows_where
 from .interface import (
     FILE,
@@ -38,7 +34,8 @@ from .interface import (
     python_encoding,
     without_blanks,
 )
-from .local_typed import read_typed
+from .local_columnar import read_columnar
+from .local_json import JsonRows
 
 _BLOCK_BYTES = 8 << 20  # No row may be longer.
 _BATCH_LINES = 50_000
@@ -75,7 +72,7 @@ class LocalEngine(Engine):
         def batches(file: str) -> Iterator[pa.RecordBatch]:
             with _opened(file, source) as stream:
                 while lines := list(islice(stream, _BATCH_LINES)):
-                    yield pa.record_batch({"line": lines})
+                    yield _with_file(pa.record_batch({"line": lines}), file, source)
 
         return self._batches(batch for file in source.files for batch in batches(file))
 
@@ -83,8 +80,8 @@ class LocalEngine(Engine):
         wanted = without_blanks(bad.text)
         for file in source.files:
             with _opened(file, source) as stream:
-                for number, line in enumerate(map(without_blanks, stream), 1):
-                    if line == wanted or (not bad.is_whole and line.endswith(wanted)):
+                for number, line in enumerate(stream, 1):
+                    if wanted in f"\n{without_blanks(line)}\n":
                         return file, number
         return None
 
@@ -95,26 +92,22 @@ class LocalEngine(Engine):
             parts = [[*batch.columns, pa.nulls(len(batch), pa.string())] for batch in cells]
             for columns in [[*blank, pa.array(ragged, pa.string())], *parts]:
                 names = [*(f"c{index}" for index in range(width)), RAGGED]
-                if len(source.files) > 1:
-                    columns, names = [*columns, pa.repeat(file, len(columns[0]))], [*names, FILE]
-                yield pa.record_batch(columns, names)
+                yield _with_file(pa.record_batch(columns, names), file, source)
 
         return self._batches(batch for file in source.files for batch in batches(file))
 
-    def json(self, source: Source) -> tuple[Batches, pa.Schema]:
-        columns, count = defaultdict[str, _JsonColumn](_JsonColumn), 0
-        for file in source.files:
+    def json(self, source: Source, is_one_array: bool) -> tuple[Batches, pa.Schema]:
+        def texts(file: str) -> Iterator[str]:
             with _opened(file, source) as stream:
-                for line in filter(str.strip, stream):
-                    for row in _json_rows(line):
-                        for name, value in row.items():
-                            columns[name].rows.append(count)
-                            columns[name].values.append(value)
-                        count += 1
-        values = sum(len(column.rows) for column in columns.values())
-        check_density(source.path, count, len(columns), values)
-        batch = pa.record_batch({name: columns.pop(name).filled(count) for name in sorted(columns)})
-        return self.of_batch(batch), batch.schema
+                yield from [stream.read()] if is_one_array else filter(str.strip, stream)
+
+        rows, counts = JsonRows(), []
+        for file in source.files:
+            counts.append(sum(map(rows.add, texts(file))))
+        batch = rows.as_batch(source.path)
+        numbered = batch.rename_columns([f"c{index}" for index in range(batch.num_columns)])
+        parts = map(numbered.slice, accumulate(counts, initial=0), counts)
+        return self._batches(map(_with_file, parts, source.files, repeat(source))), batch.schema
 
     def of_batch(self, batch: pa.RecordBatch) -> Batches:
         return self._batches([batch])
@@ -131,10 +124,11 @@ class LocalEngine(Engine):
         pa.default_memory_pool().release_unused()
         return pa.Table.from_batches(parts, schema)
 
-    def typed(self, kind: str, path: str | None, options: Mapping[str, Any]) -> pa.Table:
-        if path is None or kind not in ("parquet", "orc"):
-            raise InputError(f"Only Spark reads the format {kind}. Use --engine spark.")
-        return read_typed(kind, str(local_path(path)), self.files(path), self.zone)
+    def columnar(self, kind: str, source: Source) -> pa.Table:
+        return read_columnar(kind, source, self.zone)
+
+    def other(self, kind: str, path: str | None, options: Mapping[str, Any]) -> NoReturn:
+        raise InputError(f"Only Spark reads the format {kind}. Use --engine spark.")
 
     def where(self, table: pa.Table, condition: str) -> pa.Table:
         return rows_where(table, condition, self.zone)
@@ -146,6 +140,10 @@ class LocalEngine(Engine):
 
         partitions = [partial(drain, deque([batch])) for batch in batches if len(batch)]
         return Batches(self, LocalBackend(ArrowTable(pa.table({}))), partitions)
+
+
+def _with_file(batch: pa.RecordBatch, file: str, source: Source) -> pa.RecordBatch:
+    return batch.append_column(FILE, pa.repeat(file, len(batch))) if source.names_files else batch
 
 
 def _without_braces(pattern: str) -> list[str]:
@@ -240,36 +238,3 @@ def _rows_and_texts(stream: TextIO, delimiter: str) -> Iterator[tuple[list[str],
     for row in csv.reader(lines(), delimiter=delimiter, skipinitialspace=True):
         yield row, "".join(taken)
         taken.clear()
-
-
-def _json_rows(line: str) -> list[dict[str, Any]]:
-    try:
-        found = json.loads(line)
-        return list(map(dict, found)) if isinstance(found, list) else [dict(found.items())]
-    except (AttributeError, TypeError, ValueError):
-        fault = "is not JSON Lines, with one object on each line, or the file needs --encoding."
-        raise bad_line(fault, line) from None
-
-
-class _JsonColumn:
-    """The rows that have one key, and their values."""
-
-    def __init__(self) -> None:
-        self.rows, self.values = array("q"), list[Any]()
-
-    def filled(self, count: int) -> pa.Array:
-        """With a null for each other row."""
-        places = np.full(count, -1)
-        places[np.asarray(self.rows)] = np.arange(len(self.rows))
-        return self._typed().take(pa.array(places, mask=places < 0))
-
-    def _typed(self) -> pa.Array:
-        kinds = set(map(type, self.values)) - {type(None)}
-        if len(kinds) == 1 or kinds == {int, float}:
-            with suppress(pa.ArrowException, OverflowError):
-                return pa.array(self.values)
-        texts = [
-            each if isinstance(each, str | None) else json.dumps(each, separators=(",", ":"))
-            for each in self.values
-        ]
-        return pa.array(texts, pa.string())

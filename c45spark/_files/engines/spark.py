@@ -13,15 +13,18 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, DataFrameReader, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
+from pyspark.sql.types import StructType
 
 from ..._backends.interface import Backend, Message
 from ..._backends.spark import messages
 from ..._backends.spark.backend import SparkBackend, Stage
+from ..._backends.spark.expressions import quote
 from ..._backends.spark.shipping import shipped
 from ..._errors import InputError, one_line
 from ..._model.times import zone_named
 from ..._session import setting, time_zone
 from ..faults import BadLine, check_density, could_be_too_sparse, not_json_lines
+from ..folders import split_folders
 from .interface import (
     BLANKS,
     FILE,
@@ -34,7 +37,6 @@ from .interface import (
 )
 
 _BATCH_CELLS = 2_000_000
-_FILE_FORMATS = ("parquet", "orc", "libsvm")
 _CHARSETS = "spark.sql.legacy.javaCharsets"  # Without it, Spark 4 refuses GBK.
 _ODD_QUOTES = """(octet_length(value) - octet_length(replace(value, '"', ''))) % 2 = 1"""
 _CSV: dict[str, Any] = {
@@ -66,15 +68,18 @@ class SparkEngine(Engine):
         uri: Callable[[str], str],
     ) -> None:
         self._spark, self._resources, self._scratch, self._uri = spark, resources, scratch, uri
+        self._listed: dict[str, list[str]] = {}
 
     @cached_property
     def zone(self) -> tzinfo:
         return zone_named(time_zone(self._spark))
 
     def files(self, path: str) -> list[str]:
-        reader = self._spark.read.format("binaryFile").option("recursiveFileLookup", True)
-        listed = reader.load(self._uri(path))
-        return sorted(row[0] for row in listed.where("length > 0").select("path").collect())
+        if path not in self._listed:
+            reader = self._spark.read.format("binaryFile").option("recursiveFileLookup", True)
+            listed = reader.load(self._uri(path)).where("length > 0").select("path")
+            self._listed[path] = sorted(row[0] for row in listed.collect())
+        return self._listed[path]
 
     def content(self, file: str) -> bytes:
         return bytes(
@@ -91,16 +96,16 @@ class SparkEngine(Engine):
             {"multiLine": True, "lineSep": "\n"} if _is_wide_encoding(source) else {}
         )
         reader = self._reader(source).options(**_LINES | whole).schema("line string")
-        return self._batches(reader.csv(list(map(_literal, source.files))))
+        return self._batches(_with_file(reader.csv(list(map(_literal, source.files))), source))
 
     def find(self, source: Source, bad: BadLine) -> tuple[str, int] | None:
         """Spark does not decode these lines, so bytes are compared."""
-        encoding = python_encoding(source.encoding)
-        if _is_wide_encoding(source):
-            encoding = "ascii"  # Without their NUL bytes, plain letters are the same.
+        encoding, blanks = python_encoding(source.encoding), BLANKS
+        if _is_wide_encoding(source):  # Without their NUL bytes, plain letters are ASCII.
+            encoding, blanks = "ascii", BLANKS + "\0"
         wanted = F.lit(without_blanks(bad.text).encode(encoding, "replace"))
-        line = reduce(F.replace, map(F.lit, BLANKS), F.col("value")).cast("binary")
-        is_found = line == wanted if bad.is_whole else F.endswith(line, wanted)
+        line = reduce(F.replace, map(F.lit, blanks), F.col("value"))
+        is_found = F.contains(F.concat(F.lit("\n"), line, F.lit("\n")).cast("binary"), wanted)
         ending = {"lineSep": "\n"} if _is_wide_encoding(source) else {}
         lines = self._spark.read.options(**ending).text(list(map(_literal, source.files)))
         numbered = lines.select(
@@ -128,15 +133,16 @@ class SparkEngine(Engine):
                 )
                 reader.options(**_CSV, sep=delimiter, multiLine=is_whole)
                 reader.schema(", ".join(f"{name} string" for name in names))
-                parts.append(reader.csv(list(map(_literal, files))))
-        if len(source.files) > 1:
-            parts = [part.withColumn(FILE, F.input_file_name()) for part in parts]
+                parts.append(_with_file(reader.csv(list(map(_literal, files))), source))
         return self._batches(reduce(lambda one, other: one.union(other), parts))
 
-    def json(self, source: Source) -> tuple[Batches, pa.Schema]:
+    def json(self, source: Source, is_one_array: bool) -> tuple[Batches, pa.Schema]:
         reader = self._reader(source, **{"lineSep": "\n"} if source.encoding else {})
+        reader.options(mode="FAILFAST", recursiveFileLookup=True)
+        if is_one_array:
+            reader.option("multiLine", True)
         try:
-            table = reader.option("mode", "FAILFAST").json(self._uri(source.path))
+            table = reader.json(self._uri(source.path))
         except Exception as error:
             if "malformed" not in str(error).lower():
                 raise
@@ -144,7 +150,7 @@ class SparkEngine(Engine):
         if could_be_too_sparse(len(table.columns)):
             self._check_json_density(source, len(table.columns))
         by_position = table.toDF(*(f"c{index}" for index in range(len(table.columns))))
-        return self._batches(by_position), to_arrow_schema(table.schema)
+        return self._batches(_with_file(by_position, source)), to_arrow_schema(table.schema)
 
     def of_batch(self, batch: pa.RecordBatch) -> Batches:
         rows = list(zip(*(column.to_pylist() for column in batch.columns), strict=True))
@@ -168,8 +174,25 @@ class SparkEngine(Engine):
         function: Callable[..., Any] = shipped(to_rows, self._spark)
         return partitions.frame.mapInArrow(function, types).toDF(*schema.names)
 
-    def typed(self, kind: str, path: str | None, options: Mapping[str, Any]) -> DataFrame:
-        if path and kind in _FILE_FORMATS:  # Another source may take a name that is no path.
+    def columnar(self, kind: str, source: Source) -> DataFrame:
+        """Spark finds the folders' columns itself, so that --where still skips whole folders."""
+        options: dict[str, Any] = {"mergeSchema": True}
+        above, values = split_folders(source.files[0])
+        if source.folders:
+            options["basePath"] = above
+        elif "basepath" not in map(str.lower, source.options):
+            options["recursiveFileLookup"] = True
+        reader = self._spark.read.format(kind).options(**options).options(**source.options)
+        table = reader.load(self._uri(source.path))
+        if not source.folders:
+            return table
+        stored = [field for field in table.schema if field.name not in values]
+        types = StructType([*stored, *from_arrow_schema(source.folders)])
+        table = reader.schema(types).load(self._uri(source.path))
+        return table.select(*map(quote, types.names))
+
+    def other(self, kind: str, path: str | None, options: Mapping[str, Any]) -> DataFrame:
+        if path and kind == "libsvm":  # Another source may take a name that is no path.
             path = self._uri(path)
         return self._spark.read.format(kind).options(**options).load(path)
 
@@ -218,6 +241,13 @@ class SparkEngine(Engine):
     def _batches(self, frame: DataFrame) -> Batches:
         backend = self._resources.enter_context(SparkBackend(frame, self._scratch))
         return Batches(self, backend, Stage(frame, _in_large_batches))
+
+
+def _with_file(frame: DataFrame, source: Source) -> DataFrame:
+    if not source.names_files:
+        return frame
+    escaped = F.replace(F.input_file_name(), F.lit("+"), F.lit("%2B"))  # In a path, + is no space.
+    return frame.withColumn(FILE, F.url_decode(escaped))
 
 
 def _in_large_batches(batches: Iterable[pa.RecordBatch]) -> Iterator[Message]:

@@ -1,6 +1,8 @@
 """Workbooks. A sheet has at most a million rows, so the driver reads it."""
 
 import io
+import re
+import shlex
 from datetime import date, time
 from typing import Any
 from zipfile import BadZipFile
@@ -12,7 +14,7 @@ from ..cells import PADDING, Cells
 from ..engines.interface import Engine, Source
 from ..faults import empty
 from ..options import ReadOptions
-from .header import Row, find_header
+from .header import Row, find_header, wanted_names
 from .rows import table_cells
 from .sheet_xml import prepared
 
@@ -22,7 +24,7 @@ _HEAD_ROWS = 200
 def read_excel(engine: Engine, source: Source, options: ReadOptions) -> Cells:
     if len(source.files) > 1:
         raise InputError(f"{source.path} holds {len(source.files)} workbooks. Name one of them.")
-    rows = _sheet(engine.content(source.files[0]), source.path, options)
+    rows = _chosen_rows(engine.content(source.files[0]), source.path, options)
     if not rows:
         raise empty(source.path)
     header = find_header(rows[:_HEAD_ROWS], options, source.path)
@@ -32,27 +34,63 @@ def read_excel(engine: Engine, source: Source, options: ReadOptions) -> Cells:
     )
 
 
-def _sheet(content: bytes, path: str, options: ReadOptions) -> list[Row]:
-    from python_calamine import CalamineError, CalamineWorkbook
+def _chosen_rows(content: bytes, path: str, options: ReadOptions) -> list[Row]:
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(prepared(content, path)))
+        sheets, given = book.sheets_metadata, options.given.sheet
+        visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
         names, remembered = book.sheet_names, options.remembered.sheet
-        name = options.given.sheet or (remembered if remembered in names else names[0])
+        name = given or (str(remembered) if remembered in names else [*visible, *names][0])
         if name not in names:
             raise InputError(
                 f"{path} has no sheet {name!r}. Name one of {', '.join(map(repr, names))}."
             )
-        sheet = book.get_sheet_by_name(str(name))
-        rows = sheet.iter_rows() if sheet.height else ()
+        rows = _rows(book, name)
+        if not (given or _has_wanted_header(rows, options)):
+            _refuse_if_elsewhere(book, name, visible, path, options)
     except (CalamineError, BadZipFile) as error:
         raise InputError(f"Cannot read the workbook {path}: {error}.") from None
-    return list(filter(any, (list(map(_text, row)) for row in rows)))
+    return rows
+
+
+def _refuse_if_elsewhere(
+    book: Any, tried: str, names: list[str], path: str, options: ReadOptions
+) -> None:
+    for name in names:
+        if name != tried and _has_wanted_header(_rows(book, name), options):
+            raise InputError(
+                f"The columns to read are not on the sheet {tried!r} of {path}, but on {name!r}. "
+                f"Add --sheet {shlex.quote(name)}."
+            )
+
+
+def _has_wanted_header(rows: list[Row], options: ReadOptions) -> bool:
+    """A sheet that explains the columns has their names too, but not at its top."""
+    if options.has_header is False or options.remembered.width:
+        return True
+    widest = max((sum(map(bool, row)) for row in rows[:_HEAD_ROWS]), default=0)
+    top = [row for row in rows[:_HEAD_ROWS] if 2 * sum(map(bool, row)) > widest][:2]
+    found = {cell.lower() for row in top for cell in row}
+    return any(name.lower() in found for name in wanted_names(options))
+
+
+def _rows(book: Any, name: str) -> list[Row]:
+    """Those that are not blank. Each row of a merged range gets its value."""
+    sheet = book.get_sheet_by_name(name)
+    rows = [list(map(_text, row)) for row in sheet.to_python()]
+    top, left = sheet.start or (0, 0)
+    for (first, column), (last, _) in sheet.merged_cell_ranges or ():
+        if 0 <= first - top < len(rows) and 0 <= column - left < len(rows[0]):
+            for row in filter(any, rows[first - top : last - top + 1]):
+                row[column - left] = rows[first - top][column - left]
+    return list(filter(any, rows))
 
 
 def _text(cell: Any) -> str:
     if isinstance(cell, float):
         # A fourth decimal shows that the point does not part thousands.
         text = repr(cell).removesuffix(".0")
-        return text + "0" * (text[-4:-3] == "." and text[-3:].isdigit())
+        return f"{text}0" if re.search(r"\.\d{3}$", text) else text
     return cell.isoformat() if isinstance(cell, date | time) else str(cell).strip(PADDING)

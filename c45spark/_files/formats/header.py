@@ -5,19 +5,19 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from ..._errors import InputError, warn
+from ..._errors import InputError
 from ..cells import check_names
+from ..faults import HeaderIsData
 from ..options import ReadOptions
 
 Row = list[str]
-_NO_HEADER = " If the first row is data, add --no-header."
 _VALUE = re.compile(r"[-+]?[\d.,]*\d(?:[eE][-+]?\d+)?|\d+[-/.]\d+[-/.]\d+.*|\?")
 
 
 class Header(NamedTuple):
     names: list[str]
     cells: Row | None = None  # As the file has it. None if it has no header.
-    titles: tuple[Row, ...] = ()
+    titles: tuple[Row, ...] = ()  # The other rows that are no data.
     row_names: str | None = None
 
 
@@ -36,10 +36,16 @@ def find_header(rows: list[Row], options: ReadOptions, path: str) -> Header:
     log = logging.getLogger("c45spark").info
     if index:
         log("skipping what stands above the header: %d of the lines", index)
-    is_data = _looks_like_data(cells, below)
-    if is_data:
-        warn(f"The header of {path} looks like a row of data.{_NO_HEADER}")
-    named = cells
+    if options.has_header is None and _is_data(cells, below, options):
+        raise HeaderIsData(
+            f"The header of {path} looks like a row of data. If it is one, add --no-header: the "
+            f"columns are then _c0 to _c{len(cells) - 1}, also for --label. If it does hold names, "
+            "add --no-header false."
+        )
+    named, titles = cells, rows[:index]
+    if joined := _joined_with_second_row(cells, below):
+        log("the header has two rows, so their names are joined")
+        named, titles, below = joined, [*titles, below[0]], below[1:]
     if _has_row_names(cells, below):
         log("the header is one cell short, so the first cell of each row is taken for its name")
         named = ["", *cells]
@@ -47,9 +53,7 @@ def find_header(rows: list[Row], options: ReadOptions, path: str) -> Header:
         named = [*cells, ""]  # Each row, but not the header, ends in a delimiter.
     names = [name or f"_c{index}" for index, name in enumerate(named)]
     row_names = names[0] if not named[0] and _are_names([row[0] for row in below]) else None
-    return Header(
-        check_names(names, path, _NO_HEADER * is_data), cells, tuple(rows[:index]), row_names
-    )
+    return Header(check_names(names, path), cells, tuple(titles), row_names)
 
 
 def wanted_names(options: ReadOptions) -> list[str]:
@@ -86,14 +90,35 @@ def _numbered(width: int, options: ReadOptions, path: str) -> list[str]:
     return names
 
 
-def _looks_like_data(cells: Row, below: list[Row]) -> bool:
+def _is_data(cells: Row, below: list[Row], options: ReadOptions) -> bool:
     """Most cells are numbers or dates, or come again in their own column."""
     others = [row for row in below if len(row) == len(cells) and row != cells]
-    alike = sum(
+    are_values = [
         bool(_VALUE.fullmatch(cell) or (cell and any(row[index] == cell for row in others)))
         for index, cell in enumerate(cells)
-    )
-    return 2 * alike > sum(map(bool, cells))
+    ]
+    wanted = {name.lower() for name in wanted_names(options)}
+    for cell, is_value in zip(cells, are_values, strict=True):
+        if cell.lower() in wanted and (options.known is not None or not is_value):
+            return False
+    is_numbered = len(cells) > 2 and cells == list(map(str, range(len(cells))))  # As by pandas.
+    return not is_numbered and 2 * sum(are_values) > sum(map(bool, cells))
+
+
+def _joined_with_second_row(cells: Row, below: list[Row]) -> Row | None:
+    """Some names span several columns, and the next row is filled under just those."""
+    if not below or len(below[0]) != len(cells) or not cells[0]:
+        return None
+    upper: Row = []
+    for cell in cells:
+        upper.append(cell or upper[-1])
+    counts, lower = Counter(upper), below[0]
+    spans = [counts[name] > 1 for name in upper]
+    is_named_below = [cell not in ("", name) for cell, name in zip(lower, upper, strict=True)]
+    if is_named_below != spans or all(spans) or not any(spans):
+        return None
+    pairs = zip(upper, lower, spans, strict=True)
+    return [f"{name} {part}" if is_span else name for name, part, is_span in pairs]
 
 
 def _has_row_names(cells: Row, below: list[Row]) -> bool:

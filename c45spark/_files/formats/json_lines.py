@@ -1,15 +1,17 @@
-"""JSON Lines. Its numbers and booleans keep their types, and its texts may hold dates."""
+"""JSON Lines, or one array. Numbers and booleans keep their types, and texts may hold dates."""
 
 import pyarrow as pa
 
 from ..._model.schema import TEXT
-from ..cells import Cells, Notes, as_texts
+from ..cells import Cells, Notes, as_texts, check_decoded
 from ..engines.interface import Engine, Source
 from ..options import ReadOptions
 
 
 def read_json(engine: Engine, source: Source, options: ReadOptions) -> Cells:
-    (batches, schema), path = engine.json(source), source.path
+    path = source.path
+    first = check_decoded(engine.head(source, 1), path).strip()
+    batches, schema = engine.json(source, first.startswith("[") and not first.endswith("]"))
     texts = {each.name for each in options.known or () if each.kind == TEXT}
     texts.update(options.listed("text_cols"))
     types = {
@@ -20,7 +22,7 @@ def read_json(engine: Engine, source: Source, options: ReadOptions) -> Cells:
     are_typed = [name in types for name in schema.names]
 
     def parse(batch: pa.RecordBatch, _: Notes) -> list[list[pa.Array]]:
-        pairs = zip(batch.columns, are_typed, strict=True)
+        pairs = zip(batch.columns, are_typed, strict=False)
         return [
             [
                 cells if is_typed else as_texts(_spelled(cells), path, trim=False)

@@ -9,7 +9,7 @@ from ..._errors import InputError
 from ..._model import schema
 from ..cells import Cells, Notes, check_decoded, check_names, from_rows, lines_of
 from ..engines.interface import Engine, Source
-from ..faults import WrongEncoding, ragged
+from ..faults import HeaderIsData, WrongEncoding, ragged
 from ..options import ReadOptions
 from .delimited import read_delimited
 
@@ -35,13 +35,10 @@ def data_path(path: str) -> str:
 def read_c45(engine: Engine, source: Source, options: ReadOptions) -> Cells:
     """In C4.5's files the class comes last in each row, and is named by --label or else `class`."""
     stem = _ENDING.sub("", source.path)
-    has_no_header = options.has_header is False or options.remembered.width
     try:
         target, declared, excluded = _declarations(engine, source, f"{stem}.names")
     except (_Undeclared, WrongEncoding):
-        if not has_no_header:
-            raise
-        return read_delimited(engine, source, options)
+        return _read_undeclared(engine, source, options, f"{stem}.names")
 
     if target not in declared:
         wanted = options.label or "class"
@@ -72,15 +69,19 @@ def read_c45(engine: Engine, source: Source, options: ReadOptions) -> Cells:
     )
 
 
-class _Undeclared(InputError):
+class _Undeclared(Exception):
     """The .names file is absent, or is prose, as many of the UCI repository's are."""
 
-    def __init__(self, path: str) -> None:
-        super().__init__(
-            f"{path} is missing, or does not list the classes and then each attribute as "
+
+def _read_undeclared(engine: Engine, source: Source, options: ReadOptions, names: str) -> Cells:
+    try:
+        return read_delimited(engine, source, options)
+    except HeaderIsData:
+        raise InputError(
+            f"{names} is missing, or does not list the classes and then each attribute as "
             "`name: values.` To read the data without it, add --no-header, and a --label such "
             "as _c0."
-        )
+        ) from None
 
 
 def _declarations(
@@ -106,7 +107,7 @@ def _declarations(
                 "Add it to the data as a column, or remove its line."
             )
     if not pairs or any(len(pair) < 2 for pair in pairs):
-        raise _Undeclared(path)
+        raise _Undeclared
     named = [(_ESCAPED.sub(r"\1", name.strip()), kind.strip()) for name, kind in pairs]
     check_names([name for name, _ in named], path)
     declared = dict(named)

@@ -14,14 +14,19 @@ from ..._algorithm.jit import Array
 from ..._errors import InputError, warn
 from ..cells import NO_TEXT, PADDING, Cells, Notes, as_texts, by_row, check_decoded
 from ..engines.interface import FILE, RAGGED, Batches
-from ..faults import bad_line, ragged
+from ..faults import as_flag, bad_line, line_with, ragged
 from ..options import ReadOptions
 from .header import Header, Row
 
 _TOTAL = (
     r"(?i)^(?:(?:grand |sub-?)?totals?|sum|summe|gesamt(?:summe)?|totaal|totale|合计|总计|合計)"
 )
-_HEADERS, _SKIPPED, _TOTALS = "headers", "skipped", "totals"
+_NOTE = (
+    r"(?i)^(?:[*†©]+ ?\pL|(?:sources?|notes?|last updated|generated|exported|copyright)\b.* "
+    r"|\pL[\pL ]{2,30}: \S|\pL+ \S+ .*\.$)"
+)
+_MOST_NOTES = 20
+_HEADERS, _SKIPPED, _TOTALS, _NOTES = "headers", "skipped", "totals", "notes"
 
 
 def table_cells(
@@ -94,9 +99,17 @@ class _Rows:
                 by_row(columns[0], pc.match_substring_regex(columns[0].dictionary, _TOTAL + ":?$"))
             )
             notes.update((_TOTALS, columns[0][row].as_py()) for row in totals[: self.files + 1])
+            notes.update((_NOTES, text) for text in _lone_notes(columns)[: _MOST_NOTES + 1])
         return [columns]
 
     def check(self, notes: Notes) -> None:
+        texts = [detail[0] for kind, *detail in sorted(notes) if kind == _NOTES]
+        if 0 < len(texts) <= _MOST_NOTES:  # More of them are rows of free text.
+            raise InputError(
+                f"{self.path} has notes, which are not rows of data. Skip them with "
+                f"{as_flag('--skip-starting', list(map(_start_of, texts)))}. If they are data, "
+                f"name {self.header.names[0]!r} in --text-cols."
+            )
         for (kind, *detail), count in sorted(notes.items()):
             if kind == _HEADERS and self.header.cells and count == 0:
                 raise InputError(
@@ -123,6 +136,11 @@ class _Rows:
             elif row not in self.header.titles:
                 if total := re.match(_TOTAL + r"(?![a-z])", start):
                     raise bad_line(_totals_fault(total[0]), text)
+                if pc.match_substring_regex(start, _NOTE).as_py():
+                    skip = as_flag("--skip-starting", [_start_of(start)])
+                    raise bad_line(
+                        f"is a note, or a ragged row. Fix it, or skip it with {skip}.", text
+                    )
                 whose = "the header's" if self.header.cells else "the usual"
                 remedy = "Fix it, check --delimiter, or skip such lines with --skip-starting TEXT."
                 raise ragged(text, len(row), f"{whose} {len(self.header.names)}", remedy)
@@ -134,7 +152,31 @@ class _Rows:
         for text in texts.filter(pc.match_substring(texts, "\n")).to_pylist():
             if re.search(f"(\n([^{mark}\n]*{mark}){{{count}}}[^\n]*){{2}}", text):
                 fault = "opens a quote that is never closed. Fix it."
-                raise bad_line(fault, f'"{text}', is_whole=False)
+                raise line_with(f'"{text.splitlines()[0]}\n', fault)
+
+
+def _lone_notes(columns: list[pa.DictionaryArray]) -> list[str]:
+    """Sentences that stand alone in their row, and in no other."""
+    if len(columns) < 2:
+        return []
+    filled = np.zeros(len(columns[0]), np.int32)
+    for column in columns:
+        filled += by_row(column, column.dictionary.is_valid())
+        if filled.min(initial=2) > 1:
+            return []
+    found = []
+    for column in columns:
+        lone = column.filter(filled == 1).dictionary_decode().drop_null()
+        notes = lone.filter(pc.match_substring_regex(lone, _NOTE))
+        if len(notes):
+            others = column.filter(filled > 1).dictionary_decode()
+            found += notes.filter(pc.invert(pc.is_in(notes, others))).to_pylist()
+    return found
+
+
+def _start_of(note: str) -> str:
+    """Enough to tell it from the data."""
+    return re.split(r"(?<=:) ", " ".join(note.split(" ")[:2]))[0].splitlines()[0]
 
 
 def _totals_fault(start: str) -> str:

@@ -21,8 +21,11 @@ def prepared(content: bytes, path: str) -> bytes:
     changed = {}
     for name in filter(_SHEET.fullmatch, book.namelist()):
         sheet = book.read(name)
+        mended = sheet.replace(b' t="e"', b' t="str"')  # The reader would make errors into gaps.
         if _may_be_mostly_empty(sheet):
-            changed[name] = _without_gaps(sheet, path)
+            mended = _without_gaps(mended, path)
+        if mended != sheet:
+            changed[name] = mended
     if not changed:
         return content
     with zipfile.ZipFile(stream := io.BytesIO(), "w") as copy:

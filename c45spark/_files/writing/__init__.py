@@ -2,8 +2,10 @@
 
 import re
 
-# Text that a spreadsheet would run. A plain signed number is safe.
-FORMULA = r"^(?![+-]?\d+(?:[.,]\d+)?$)(?=[\t\r]|\s*[=+\-@])"
+_SIGNS_ALONE = r"[-+]+|\+/-|[=@]"
+_SIGNED_NUMBER = r"[+-][$€£]?[\d.,]*\d(?:[eE][+-]?\d+)?%?"
+# Where text starts that a spreadsheet would run.
+FORMULA = rf"^(?!(?:{_SIGNS_ALONE}|{_SIGNED_NUMBER})$)(?=[\t\r]|\s*[=+\-@])"
 DELIMITERS = {"csv": ",", "tsv": "\t"}
 
 

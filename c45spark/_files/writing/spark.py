@@ -51,7 +51,7 @@ def _cell(field: T.StructField, guard: bool) -> Column:
         column = F.base64(column)
     elif isinstance(field.dataType, T.ArrayType | T.MapType | T.StructType):
         return F.to_json(column)
-    elif kind_of(field) is None or isinstance(field.dataType, T.NullType):
+    elif kind_of(field) is None or isinstance(field.dataType, T.NullType | T.DayTimeIntervalType):
         column = column.cast("string")
     elif kind_of(field) != "text":
         return column

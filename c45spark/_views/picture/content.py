@@ -84,7 +84,7 @@ class Content:
         weights = np.bincount(fitted.labels[self._ends], fitted.weights[self._ends])
         shown = np.argsort(-weights, kind="stable")[: min(np.count_nonzero(weights), _MOST_CLASSES)]
         return [
-            (plain(fitted.schema.classes[label]), mixed(colour(label), 0.6))
+            (plain(fitted.schema.class_name(label)), mixed(colour(label), 0.6))
             for label in sorted(shown)
         ]
 

@@ -4,15 +4,14 @@ from collections.abc import Iterator
 
 from ..._model.conditions import Condition, branch_conditions
 from ..._model.fitted_tree import FittedTree
-from ..._model.schema import NUMBER, TEXT, Column
 from .dialects import Dialect
-from .features import has_fractions, threshold_sql
+from .features import threshold_sql
 
 MOST_NESTED = 40  # Parsers recurse, so below this depth a subtree's leaves are listed flat.
 
 
 def leaf_case(fitted: FittedTree, dialect: Dialect) -> str:
-    """An expression whose value is the id of the row's leaf."""
+    """An expression over `plain_feature`s, whose value is the id of the row's leaf."""
     return "\n  ".join(_LeafCase(fitted, dialect).lines(0, ""))
 
 
@@ -54,7 +53,7 @@ class _LeafCase:
         """True where the condition is met, and otherwise false or NULL."""
         schema, dialect = self._fitted.schema, self._dialect
         column = schema.features[condition.feature]
-        value = _value(column, dialect)
+        value = dialect.identifier(column.name)
         tests = []
         if condition.codes:
             listed = (each for code in sorted(condition.codes) for each in column.values_of(code))
@@ -66,15 +65,3 @@ class _LeafCase:
                 tests.append(f"{value} {operator} {bound}")
         known = [" AND ".join(tests) or f"{value} IS NOT NULL"] * (not condition.takes_no_value)
         return " OR ".join(known + [f"{value} IS NULL"] * bool(condition.missing)) or "FALSE"
-
-
-def _value(column: Column, dialect: Dialect) -> str:
-    """The column, as plainly as its type allows."""
-    name = dialect.identifier(column.name)
-    if column.kind == TEXT:
-        return dialect.exact_text.format(name)
-    if (column.kind == NUMBER and column.type in ("float", "double", "void")) or has_fractions(
-        column
-    ):
-        return dialect.without_nan(name)
-    return f"CAST({name} AS {dialect.double})" if column.type.startswith("decimal") else name

@@ -24,6 +24,9 @@ class Dialect:
     fence: str = ""  # stops the planner from copying a subquery's expressions to each use
     large: str = "{}"  # how to write a large expression
     exact_text: str = '(CAST({} AS TEXT) COLLATE "C")'  # Text without its column's collation.
+    is_single: str = "TYPEOF({}) IN ('float', 'FLOAT')"
+    text: str = "STRING"
+    seconds: str = "EXTRACT(EPOCH FROM {})"  # Of a duration.
     longest_name: float = math.inf  # in bytes
 
     def identifier(self, name: str) -> str:
@@ -56,6 +59,12 @@ class Dialect:
         """A column of numbers as doubles, with NULL for NaN. NaN equals itself in all three."""
         return f"NULLIF(CAST({number} AS {self.double}), {self.number(math.nan)})"
 
+    def as_decimal(self, number: str) -> str:
+        """As `without_nan`, but a 32-bit float becomes its shortest decimal."""
+        through_text = f"CAST(CAST({number} AS {self.text}) AS {self.double})"
+        chosen = f"CASE WHEN {self.is_single.format(number)} THEN {through_text} ELSE {number} END"
+        return self.without_nan(chosen)
+
     def literal(self, value: Value) -> str:
         if isinstance(value, float):
             return self.number(value)
@@ -78,11 +87,19 @@ _DIALECTS = {
         "TIMESTAMP_NTZ",
         "TIMESTAMP_LTZ",
         exact_text="CAST({} AS STRING)",
+        seconds="CAST(CAST({} AS INTERVAL DAY TO SECOND) AS DECIMAL(24, 6))",
         # Spark interprets this lambda. Generating Java for a large tree would exhaust its heap.
         large="ZIP_WITH(ARRAY(0), ARRAY(0), (unused, also_unused) -> {})[0]",
     ),
     "postgres": Dialect(
-        "postgres", "FLOAT8", "c45spark_source", f"({ROW}).*", fence=" OFFSET 0", longest_name=63
+        "postgres",
+        "FLOAT8",
+        "c45spark_source",
+        f"({ROW}).*",
+        fence=" OFFSET 0",
+        longest_name=63,
+        is_single="PG_TYPEOF({}) = 'real'::REGTYPE",
+        text="TEXT",
     ),
     "duckdb": Dialect("duckdb", "DOUBLE", "c45spark_source", f"{ROW}.*"),
 }

@@ -16,7 +16,7 @@ from ..._model.fitted_tree import FittedTree
 from ..tables import rule_table
 from .cases import leaf_case
 from .dialects import Dialect
-from .features import condition_sql, encoded_feature
+from .features import condition_sql, encoded_feature, plain_feature
 from .trees import TreeSql, joined
 
 _MOST_COMPILED_LEAVES = 50
@@ -43,7 +43,8 @@ def _of_tree(fitted: FittedTree, dialect: Dialect) -> Estimates:
         _by_leaf("leaf", fitted.leaf_ids, conditions, "\n    "), fitted, dialect
     )
     return Estimates(
-        [[f"{leaf} AS leaf"], ["leaf", *_named(values)]], ["leaf", f"{described} AS conditions"]
+        [_plain_features(fitted, dialect), [f"{leaf} AS leaf"], ["leaf", *_named(values)]],
+        ["leaf", f"{described} AS conditions"],
     )
 
 
@@ -66,8 +67,9 @@ def _of_ensemble(fitted: FittedEnsemble, dialect: Dialect) -> Estimates:
         for leaf, tree in trees.items()
         if _has_one_leaf(tree)
     ]
-    if any(tree.shares_rows for tree in fitted.members):
-        inner += _features(fitted, dialect)
+    layers = [_plain_features(fitted, dialect), inner]
+    if any(tree.shares_rows for tree in fitted.members):  # Then every tree with a test does.
+        layers = [_features(fitted, dialect)]
     by_tree = [_tree_values(tree, leaf, dialect) for leaf, tree in trees.items()]
     votes = (
         joined(
@@ -79,7 +81,7 @@ def _of_ensemble(fitted: FittedEnsemble, dialect: Dialect) -> Estimates:
         )
         for values in zip(*by_tree, strict=True)
     )
-    layers = [inner, _named(_interpreted(text, fitted, dialect) for text in votes)]
+    layers.append(_named(_interpreted(text, fitted, dialect) for text in votes))
     return Estimates(layers + _calibrated(fitted.calibration, dialect), [])
 
 
@@ -128,6 +130,10 @@ def _calibrated(calibration: Calibration | None, dialect: Dialect) -> list[list[
 
 def _features(fitted: Fitted, dialect: Dialect) -> list[str]:
     return [encoded_feature(fitted.schema, feature, dialect) for feature in fitted.used_features]
+
+
+def _plain_features(fitted: Fitted, dialect: Dialect) -> list[str]:
+    return [plain_feature(fitted.schema, feature, dialect) for feature in fitted.used_features]
 
 
 def _interpreted(expression: str, fitted: Fitted, dialect: Dialect) -> str:

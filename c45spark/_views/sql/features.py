@@ -1,18 +1,32 @@
 """Features and conditions in SQL. A condition is NULL where the value is unknown."""
 
+from ..._algorithm.single_precision import last_double_up_to
 from ..._model.conditions import Condition
-from ..._model.schema import CODE, NUMBER, TEXT, Column, Schema
+from ..._model.schema import CODE, DURATION, NUMBER, TEXT, Column, Schema
 from ..._model.times import last_microsecond
 from .dialects import Dialect
 
 
+def plain_feature(schema: Schema, feature: int, dialect: Dialect) -> str:
+    """The column under its own name, as tests compare it."""
+    column = schema.features[feature]
+    return f"{_value(column, dialect)} AS {dialect.identifier(column.name)}"
+
+
+def _value(column: Column, dialect: Dialect) -> str:
+    source = f"c45spark_source.{dialect.identifier(column.name)}"
+    if column.type == DURATION:
+        return dialect.without_nan(dialect.seconds.format(source))
+    if column.kind == NUMBER and column.type == "double":
+        return dialect.as_decimal(source)
+    if column.kind == NUMBER or _has_fractions(column):
+        return dialect.without_nan(source)
+    return dialect.exact_text.format(source) if column.kind == TEXT else source
+
+
 def encoded_feature(schema: Schema, feature: int, dialect: Dialect) -> str:
     column = schema.features[feature]
-    source = f"c45spark_source.{dialect.identifier(column.name)}"
-    if column.kind == NUMBER or has_fractions(column):
-        source = dialect.without_nan(source)
-    if column.kind == TEXT:
-        source = dialect.exact_text.format(source)
+    source = _value(column, dialect)
     if column.is_categorical:
         lists = (
             ", ".join(map(dialect.literal, column.values_of(code)))
@@ -38,10 +52,12 @@ def condition_sql(schema: Schema, condition: Condition, dialect: Dialect) -> str
 
 def threshold_sql(schema: Schema, feature: int, threshold: float, dialect: Dialect) -> str:
     kind = schema.features[feature].kind
+    if schema.features[feature].is_single:
+        return dialect.number(last_double_up_to(threshold))
     if kind == NUMBER:
         return dialect.number(threshold)
     return dialect.moment(schema.decode(feature, last_microsecond(threshold)), kind)
 
 
-def has_fractions(column: Column) -> bool:
+def _has_fractions(column: Column) -> bool:
     return column.kind == CODE and isinstance(column.values_of(0)[0], float)

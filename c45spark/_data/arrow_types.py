@@ -1,0 +1,112 @@
+"""The columns of pandas and Arrow, in Spark's terms."""
+
+import re
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from .._model.schema import (
+    BOOLEAN,
+    DATE,
+    DURATION,
+    LOCAL_TIMESTAMP,
+    NUMBER,
+    SINGLE,
+    TEXT,
+    TIMESTAMP,
+)
+from .columns import MIXED, UNTYPED, VECTOR, Field
+
+_KINDS = {
+    **dict.fromkeys(("string", "large_string", "string_view"), (TEXT, "string")),
+    **dict.fromkeys(("halffloat", "float"), (NUMBER, SINGLE)),
+    **dict.fromkeys(("date32[day]", "date64[ms]"), (DATE, "date")),
+    **dict.fromkeys(("int16", "uint8"), (NUMBER, "smallint")),
+    **dict.fromkeys(("int32", "uint16"), (NUMBER, "int")),
+    **dict.fromkeys(("int64", "uint32"), (NUMBER, "bigint")),
+    "int8": (NUMBER, "tinyint"),
+    "uint64": (NUMBER, "decimal(20,0)"),
+    "bool": (BOOLEAN, "boolean"),
+    "double": (NUMBER, "double"),
+    "null": (NUMBER, UNTYPED),
+}
+
+
+def from_pandas(series: "pd.Series[Any]") -> Any:
+    """An Arrow array, or NumPy objects if Arrow has no type for them."""
+    if isinstance(series.dtype, pd.SparseDtype):
+        series = pd.Series(np.asarray(series))
+    if isinstance(series.dtype, pd.IntervalDtype):
+        series = series.astype(pd.CategoricalDtype(ordered=True))
+    if isinstance(getattr(series.dtype, "categories", None), pd.IntervalIndex):
+        series = series.cat.rename_categories(str)
+    try:
+        return pa.array(series, from_pandas=True)
+    except OverflowError:  # Whole numbers beyond 64 bits.
+        return from_pandas(series.map(Decimal, na_action="ignore"))
+    except pa.ArrowException:
+        return series.to_numpy(object)
+
+
+def describe(name: str, cells: Any) -> Field:
+    """`cells` are Arrow's, or what `from_pandas` gave."""
+    if isinstance(cells, np.ndarray):
+        return Field(name, None, _type_of_objects(cells))
+    kind, type_name = _kind_and_type(value_type(cells))
+    if type_name == "double" and 0 < len(cells) == cells.null_count:
+        type_name = UNTYPED  # pandas makes an empty column of any kind into doubles.
+    is_dictionary, order = pa.types.is_dictionary(cells.type), ()
+    if is_dictionary and cells.type.ordered and kind in (TEXT, NUMBER, BOOLEAN):
+        listed = (value for chunk in _chunks(cells) for value in chunk.dictionary.to_pylist())
+        order = tuple(dict.fromkeys(value for value in listed if value is not None))
+    return Field(name, kind, type_name, is_categorical=is_dictionary, order=order)
+
+
+def value_type(cells: Any) -> pa.DataType:
+    return cells.type.value_type if pa.types.is_dictionary(cells.type) else cells.type
+
+
+def without_dictionary(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """One plain array. Each chunk is decoded by itself, since their dictionaries may differ."""
+    wanted = pa.string() if pa.types.is_string_view(value_type(cells)) else value_type(cells)
+    if pa.types.is_dictionary(cells.type):
+        chunks = [chunk.dictionary.cast(wanted).take(chunk.indices) for chunk in _chunks(cells)]
+    else:
+        chunks = [chunk.cast(wanted) for chunk in _chunks(cells)]
+    return chunks[0] if len(chunks) == 1 else pa.chunked_array(chunks, wanted).combine_chunks()
+
+
+def with_clean_dictionary(cells: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    """pandas takes no dictionary that holds a null, or a value twice."""
+    if not pa.types.is_dictionary(cells.type):
+        return cells
+    dictionaries = [chunk.dictionary for chunk in cells.chunks]
+    if all(len(each.drop_null().unique()) == len(each) for each in dictionaries):
+        return cells
+    return without_dictionary(cells)
+
+
+def _chunks(cells: pa.Array | pa.ChunkedArray) -> list[pa.Array]:
+    return list(cells.chunks) if isinstance(cells, pa.ChunkedArray) else [cells]
+
+
+def _kind_and_type(found: pa.DataType) -> tuple[str | None, str]:
+    if pa.types.is_decimal(found):
+        return NUMBER, f"decimal({found.precision},{found.scale})"
+    if pa.types.is_duration(found):
+        return NUMBER, DURATION
+    if pa.types.is_timestamp(found):
+        return (TIMESTAMP, "timestamp") if found.tz else (LOCAL_TIMESTAMP, "timestamp_ntz")
+    if re.match(r"\w*list<\w+: (double|float|int)", str(found)):
+        return None, VECTOR
+    return _KINDS.get(str(found), (None, str(found)))
+
+
+def _type_of_objects(cells: Any) -> str:
+    types = set(map(type, pd.Series(cells).dropna()))
+    if any(hasattr(each, "toArray") for each in types):
+        return VECTOR
+    return types.pop().__name__ if len(types) == 1 else MIXED

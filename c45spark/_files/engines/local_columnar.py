@@ -1,0 +1,67 @@
+"""Parquet and ORC in this process, with the types that Spark would give them."""
+
+from datetime import tzinfo
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ..._errors import InputError
+from ..._model.times import from_clock
+from ..folders import folder_columns
+from .interface import Source
+
+
+def read_columnar(kind: str, source: Source, zone: tzinfo) -> pa.Table:
+    try:
+        tables = [
+            _with_folders(_read(kind, file, zone), file, source, zone) for file in source.files
+        ]
+        table = pa.concat_tables(tables, promote_options="permissive")
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"Cannot read {source.path}: {str(error).splitlines()[0]}") from None
+    # As in Spark, the folders' columns come after those of all files.
+    return table.select(sorted(table.column_names, key=source.folders.names.__contains__))
+
+
+def _read(kind: str, file: str, zone: tzinfo) -> pa.Table:
+    if kind == "orc":
+        from pyarrow import orc
+
+        table, in_utc = orc.read_table(file), set()
+    else:
+        # Nanoseconds cannot hold the years before 1677, which Spark's own timestamps may have.
+        with pq.ParquetFile(file, coerce_int96_timestamp_unit="us") as stored:
+            table = stored.read()
+            in_utc = {column.path for column in stored.schema if column.physical_type == "INT96"}
+    columns = [
+        _as_in_spark(column, name in in_utc, kind == "orc", zone)
+        for name, column in zip(table.column_names, table.columns, strict=True)
+    ]
+    return pa.table(columns, table.column_names)
+
+
+def _with_folders(table: pa.Table, file: str, source: Source, zone: tzinfo) -> pa.Table:
+    table = table.drop_columns(set(table.column_names) & set(source.folders.names))
+    columns = folder_columns(file, source.folders, len(table), zone)
+    for name, column in zip(source.folders.names, columns, strict=True):
+        table = table.append_column(name, column)
+    return table
+
+
+def _as_in_spark(
+    column: pa.ChunkedArray, in_utc: bool, on_clock: bool, zone: tzinfo
+) -> pa.ChunkedArray:
+    if pa.types.is_dictionary(column.type):  # pandas notes its categoricals, and Spark does not.
+        column = column.cast(column.type.value_type)
+    if not pa.types.is_timestamp(column.type):
+        return column
+    has_zone = column.type.tz or in_utc
+    micros = column.cast(pa.timestamp("us", column.type.tz), safe=False).cast(pa.int64())
+    if on_clock and not has_zone:
+        from tzlocal import get_localzone
+
+        # Spark reads ORC's times on the machine's clock, and not on the session's.
+        moments = from_clock(np.asarray(micros.fill_null(0)), get_localzone())
+        micros = pa.chunked_array([pa.array(moments, mask=np.asarray(micros.is_null()))])
+    return micros.cast(pa.timestamp("us", zone if has_zone or on_clock else None))

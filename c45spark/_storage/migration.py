@@ -1,0 +1,30 @@
+"""What an older format meant, in today's terms."""
+
+import numpy as np
+
+from .._algorithm.single_precision import greatest_up_to
+from .._model.drift import Distribution
+from .._model.schema import Schema
+from .saved import Table
+
+
+def with_decimal_thresholds(tables: dict[str, Table], schema: Schema) -> dict[str, Table]:
+    """Before format 3, a 32-bit float counted with all its digits. Each keeps its branch."""
+    name = "nodes" if "nodes" in tables else "tests"
+    table = dict(tables[name])
+    singles = [index for index, column in enumerate(schema.features) if column.is_single]
+    if not singles:
+        return tables
+    for field in table.keys() & {"threshold", "below", "above"}:
+        moved = greatest_up_to(table[field])
+        table[field] = np.where(np.isin(table["feature"], singles), moved, table[field])
+    return tables | {name: table}
+
+
+def with_decimal_edges(profile: list[Distribution], schema: Schema) -> list[Distribution]:
+    return [
+        found._replace(edges=greatest_up_to(np.array(found.edges)).tolist())
+        if column.is_single
+        else found
+        for found, column in zip(profile, schema.features, strict=True)
+    ]
