@@ -142,7 +142,7 @@ class Chooser:
 
 def could_be_numbers(found: Findings) -> bool:
     """Whether --number-cols would read the column."""
-    if found.words is None or not found.filled:
+    if found.words is None or not found.filled or any(word[:1].isalpha() for word in found.words):
         return False
     bare, units = forms.without_units(pa.array(list(found.words), pa.string()))
     fits = (found.counts[form] + found.words.total() == found.filled for form in forms.NUMBERS)
@@ -152,15 +152,19 @@ def could_be_numbers(found: Findings) -> bool:
 
 def _has_strays(best: Form, found: Findings) -> bool:
     """Whether it is a column of that form with other texts in it, and not one of categories."""
-    fitting = found.count(best)
-    strays = found.filled - fitting
-    if strays < fitting and strays <= max(_FEW_STRAYS, _FEW_STRAYS_SHARE * found.filled):
-        return not found.units or len(found.values) >= MANY_VALUES
-    words = found.words
-    if not fitting or words is None or len(words) > _MOST_KINDS_OF_STRAYS:
+    fitting, words = found.count(best), found.words
+    strays, has_many_values = found.filled - fitting, len(found.values) >= MANY_VALUES
+    if not fitting:
         return False
-    mean_missing = bool(words) and all(map(_MEANS_MISSING.fullmatch, words))
-    return len(found.values) >= MANY_VALUES or (mean_missing and len(found.values) > 1)
+    if words and len(words) <= _MOST_KINDS_OF_STRAYS:
+        mean_missing = all(map(_MEANS_MISSING.fullmatch, words))
+        if has_many_values or (mean_missing and len(found.values) > 1):
+            return True
+    if strays >= fitting or (found.units and not has_many_values):
+        return False
+    may_be_categories = best == forms.WHOLE and not has_many_values  # Such as 1, 2, 3 and U.
+    most = _FEW_STRAYS if may_be_categories else max(_FEW_STRAYS, _FEW_STRAYS_SHARE * found.filled)
+    return strays <= most
 
 
 def _remedies(name: str, found: Findings) -> str:

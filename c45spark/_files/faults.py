@@ -45,7 +45,8 @@ def as_flag(flag: str, texts: list[str]) -> str:
     """A flag with a list, as it can be pasted into a shell."""
     csv.writer(listed := io.StringIO(), lineterminator="").writerow(texts)
     joint = "=" if listed.getvalue().startswith("-") else " "
-    return f"{flag}{joint}{shlex.quote(listed.getvalue())}"
+    quoted = shlex.quote(listed.getvalue())
+    return flag + joint + (quoted if quoted.startswith("'") else f"'{quoted}'")
 
 
 def ragged(text: str, found: int, expected: str, remedy: str = "Fix it.") -> BadLine:

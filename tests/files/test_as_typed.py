@@ -48,6 +48,7 @@ def test_values_need_no_flag(read, cells, expected):
         ["1.2.10", "1.3.11"],
         ["1 day", "1 week"],
         ["2", "3", "4", "5more"] * 9,
+        ["1", "2", "3"] * 30 + ["U"] * 4,
         ["1 year", "2 years", "3 years", "10+ years"],
         [*map(str, range(100, 130)), *(f"PC {number}" for number in range(9))],
         ["a"] * 9 + ["A"],

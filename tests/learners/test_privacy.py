@@ -4,7 +4,6 @@ import json
 import pickle
 import warnings
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -54,17 +53,6 @@ def test_a_column_that_is_pruned_away_sheds_its_values(tmp_path):
     model = C45Classifier(featureCols=["town"]).fit(table)
     assert "Smallville" in model.toJSON()
     assert "Smallville" not in "".join(everything_in(model.prune(maxLeaves=1), tmp_path))
-
-
-def test_a_model_that_was_saved_with_rare_values_sheds_them(tmp_path):
-    model = C45Classifier().fit(people())
-    name, *others = model._fitted.schema.features
-    whole = replace(name, categories=tuple(sorted(set(people().name))), rare_values=0)
-    model._fitted = replace(
-        model._fitted, schema=replace(model._fitted.schema, features=(whole, *others)), profile=None
-    )
-    assert "Person-" not in "".join(everything_in(model, tmp_path))
-    assert (load(tmp_path).predict(people()) == people().label).all()
 
 
 def test_retraining_counts_new_rare_values(run, tmp_path):

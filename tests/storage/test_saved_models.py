@@ -52,9 +52,29 @@ def test_format_version_1_still_opens(name):
     assert len(model.rules()) == expected[name]["rules"]
 
 
+@pytest.mark.parametrize("name", ["tree", "rules", "forest"])
+def test_an_older_model_of_32_bit_floats_keeps_its_answers(name, tmp_path):
+    folder = FIXTURES.with_name("format-2") / "floats"
+    expected = json.loads((folder / "expected.json").read_text())
+    rows = pd.DataFrame({"dose": expected["doses"]})
+    load(folder / name).save(tmp_path)
+    for model in (load(folder / name), load(tmp_path)):
+        for table in (rows, rows.astype("float32")):
+            np.testing.assert_allclose(model.predictProba(table), expected[name])
+        assert model.drift(rows).set_index("feature").psi["dose"] == pytest.approx(expected["psi"])
+
+
+def test_an_older_model_opens_with_its_rare_values_and_is_saved_without(tmp_path):
+    model = load(FIXTURES.with_name("format-2") / "floats" / "tree")
+    assert "Person-7" in model._fitted.schema.features[1].categories
+    model.save(tmp_path)
+    assert "Person-" not in model.toJSON() + next(tmp_path.glob("metadata/*")).read_text()
+
+
+@pytest.mark.parametrize("version", [2, 3])
 @pytest.mark.parametrize("name", ["compact", "rules", "forest", "store"])
-def test_format_version_2_still_opens(name):
-    folder = FIXTURES.with_name("format-2")
+def test_later_formats_still_open(name, version):
+    folder = FIXTURES.with_name(f"format-{version}")
     model, expected = load(folder / name), json.loads((folder / "expected.json").read_text())
     rows = pd.DataFrame(expected["rows"])
     np.testing.assert_allclose(model.predictProba(rows), expected[name]["scores"])
