@@ -66,6 +66,10 @@ def not_json_lines(path: str) -> InputError:
     )
 
 
+def no_such_path(path: str) -> InputError:
+    return InputError(f"Cannot read {path}: there is no such file or folder.")
+
+
 def empty(path: str) -> InputError:
     return InputError(f"{path} is empty: it holds no data. Check --input.")
 

@@ -54,7 +54,7 @@ def test_postgres_reads_floats_and_durations_as_the_model(socket_folder, trained
 
     steps = np.arange(90)
     rows = pd.DataFrame({"dose": steps % 9 / 10, "wait": pd.to_timedelta(steps % 10, "h")})
-    labelled = rows.assign(label=(steps % 9 > 2) & (steps % 10 > 4))
+    labelled = rows.assign(label=np.where((steps % 9 > 2) & (steps % 10 > 4), "yes", "no"))
     model = C45Classifier().fit(labelled.astype({"dose": trained_as}))
     assert model.numLeaves == 3
     with psycopg.connect(host=socket_folder, user="tester", dbname="postgres") as connection:

@@ -23,7 +23,7 @@ from ..._data.arrow_table import ArrowTable
 from ..._errors import InputError
 from ..._model.times import zone_named
 from ..._storage.local_files import local_path
-from ..faults import BadLine, wrong_encoding
+from ..faults import BadLine, no_such_path, wrong_encoding
 from .conditions import rows_where
 from .interface import (
     FILE,
@@ -57,7 +57,7 @@ class LocalEngine(Engine):
         patterns = [glob.escape(start)] if os.path.exists(start) else _without_braces(start)
         matches = {match for pattern in patterns for match in glob.glob(pattern)}
         if not matches:
-            raise InputError(f"Cannot read {path}: there is no such file or folder.")
+            raise no_such_path(path)
         found = (file for match in matches for file in _visible_files(Path(match), match == start))
         return sorted(str(file) for file in found if file.stat().st_size)
 

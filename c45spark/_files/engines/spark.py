@@ -10,6 +10,7 @@ from typing import Any
 from urllib.parse import unquote
 
 import pyarrow as pa
+from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, DataFrameReader, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
@@ -23,7 +24,7 @@ from ..._backends.spark.shipping import shipped
 from ..._errors import InputError, one_line
 from ..._model.times import zone_named
 from ..._session import setting, time_zone
-from ..faults import BadLine, check_density, could_be_too_sparse, not_json_lines
+from ..faults import BadLine, check_density, could_be_too_sparse, no_such_path, not_json_lines
 from ..folders import split_folders
 from .interface import (
     BLANKS,
@@ -77,8 +78,13 @@ class SparkEngine(Engine):
     def files(self, path: str) -> list[str]:
         if path not in self._listed:
             reader = self._spark.read.format("binaryFile").option("recursiveFileLookup", True)
-            listed = reader.load(self._uri(path)).where("length > 0").select("path")
-            self._listed[path] = sorted(row[0] for row in listed.collect())
+            try:
+                listed = reader.load(self._uri(path)).where("length > 0").select("path").collect()
+            except AnalysisException as error:
+                if "PATH_NOT_FOUND" in str(error):
+                    raise no_such_path(path) from None
+                raise
+            self._listed[path] = sorted(row[0] for row in listed)
         return self._listed[path]
 
     def content(self, file: str) -> bytes:
