@@ -7,6 +7,7 @@ from .._errors import InputError, one_line
 from .._files.options import Conventions, ReadOptions
 from .._files.sources import read_file, refuse_text_flags
 from .._files.typed import Input
+from .._model.schema import TIMESTAMP
 from .engines import SHARED_READER_OPTIONS
 from .job import Job
 from .options import Options
@@ -94,12 +95,13 @@ def _read_options(options: Options, model: Any, with_label: bool) -> ReadOptions
     fitted = model._fitted
     if fitted.schema.vector and str(how.format or options.get("input")).endswith("svm"):
         reader.setdefault("numFeatures", fitted.schema.vector_size)
+    has_times = any(column.kind == TIMESTAMP for column in fitted.schema.features)
     known = (*fitted.schema.features, *[model._label] * with_label)
     return replace(
         how,
         label=model._label.name,
         known=known,
-        zone=fitted.schema.zone,
+        zone=fitted.schema.zone if has_times else None,
         keeps_originals=not with_label,
         remembered=Conventions(**fitted.reading or {}),
     )

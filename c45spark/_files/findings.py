@@ -81,7 +81,8 @@ class Findings:
 
     def _add_texts(self, texts: pa.Array, counts: Array, has_any_unit: bool) -> None:
         self.filled += int(counts.sum())
-        bare, are_numbers = texts, bool(forms.POINT.accepts(texts).all())
+        is_number = forms.POINT.accepts(texts)
+        bare, are_numbers = texts, bool(is_number.all())
         if not are_numbers:
             has_unit = np.ones(len(texts), bool) if has_any_unit else forms.WITH_UNIT.accepts(texts)
             stripped, units = forms.without_units(texts.filter(has_unit))
@@ -90,7 +91,7 @@ class Findings:
             self.with_unit += int(counts[has_unit].sum())
         is_typed = np.zeros(len(texts), bool)
         for form in forms.OF_NUMBERS if are_numbers else (*forms.OF_NUMBERS, *forms.OF_OTHERS):
-            accepted = form.accepts(bare)
+            accepted = is_number if are_numbers and form == forms.POINT else form.accepts(bare)
             self.counts[form] += int(counts[accepted].sum())
             for index in (accepted.argmin(), accepted.argmax()):
                 self.examples.setdefault((form, bool(accepted[index])), texts[index].as_py())
@@ -99,7 +100,8 @@ class Findings:
         if len(self.values) < MANY_VALUES:
             self.values.update(texts.filter(is_typed).unique()[:MANY_VALUES].to_pylist())
         if self.words is not None:
-            self._add_words(_counted(texts, counts, ~is_typed))
+            are_too_many = len(texts.filter(~is_typed).unique()) > _MOST_WORDS
+            self._add_words(None if are_too_many else _counted(texts, counts, ~is_typed))
 
     def _add_words(self, words: Counter[str] | None) -> None:
         if self.words is not None and words is not None:
