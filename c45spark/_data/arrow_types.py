@@ -45,9 +45,9 @@ def from_pandas(series: "pd.Series[Any]") -> Any:
         series = series.cat.rename_categories(str)
     try:
         return pa.array(series, from_pandas=True)
-    except OverflowError:  # Whole numbers beyond 64 bits.
-        return from_pandas(series.map(Decimal, na_action="ignore"))
-    except pa.ArrowException:
+    except (OverflowError, pa.ArrowException):
+        if pd.api.types.infer_dtype(series) == "integer":  # They need more than 64 bits.
+            return from_pandas(series.map(Decimal, na_action="ignore"))
         return series.to_numpy(object)
 
 

@@ -132,9 +132,10 @@ def choose_columns(fields: Fields, spec: ColumnSpec, regression: bool) -> Schema
         schema = Schema(features, label, left_out=left_out)
     schema = replace(schema, time_zone=fields.time_zone(schema.features))
     if not schema.features:
+        reasons = "".join(f" {name!r} is none: {why}." for name, why in schema.left_out.items())
         raise InputError(
-            "The table has no usable feature column. Check featureCols and excludeCols, or name "
-            "a vector column in featuresCol."
+            f"The table has no usable feature column.{reasons} Check featureCols and excludeCols, "
+            "or name a vector column in featuresCol."
         )
     _check_width(len(schema.features))
     return replace(schema, features=_with_orders(schema.features, fields, spec))

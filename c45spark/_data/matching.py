@@ -3,6 +3,8 @@
 from collections import defaultdict
 from dataclasses import replace
 
+import numpy as np
+
 from .._errors import InputError
 from .._model.schema import (
     CODE,
@@ -61,8 +63,13 @@ def _found(fields: Fields, name: str) -> Field:
 def _column(fields: Fields, column: Column) -> Column:
     field = _found(fields, column.name)
     check_kind(field, column)
-    is_single = column.kind == NUMBER and field.type == SINGLE
-    return replace(column, type=SINGLE) if is_single else column
+    if field.type != SINGLE or column.kind not in (NUMBER, CODE):
+        return column
+    categories, pooled = (
+        tuple(np.array(values, np.float32).tolist())
+        for values in (column.categories, column.pooled)
+    )
+    return replace(column, type=SINGLE, categories=categories, pooled=pooled)
 
 
 class _NamedSlots:

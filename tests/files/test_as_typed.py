@@ -59,6 +59,11 @@ def test_categories_stay_as_they_are(read, cells):
     assert column(read, *cells) == cells
 
 
+def test_a_row_of_only_free_text_is_no_note(read):
+    assert len(read("n,label,remark\n1,x,fine\n,,The customer asked again.\n")[1]) == 2
+    assert len(read("review,label\nIt came too late.,x\nIt was very good.,\n")[1]) == 2
+
+
 def test_twelve_hour_times(read):
     moments = column(read, "1/31/2024 12:05 AM", "1/31/2024 12:05 PM", "1/31/2024 1:05:00 pm")
     assert [(each - moments[0]).seconds for each in moments] == [0, 12 * 3600, 13 * 3600]
@@ -112,7 +117,7 @@ def test_a_header_may_have_years_or_two_rows(read):
 def test_a_json_array_may_span_lines(read):
     rows = [{"label": "x", "n": 1}, {"label": "y", "n": 2}]
     for indent in (None, 1):
-        assert read(json.dumps(rows, indent=indent), "r.json") == (
+        assert read("\n" + json.dumps(rows, indent=indent), "r.json") == (
             ["label", "n"],
             [("x", 1), ("y", 2)],
         )

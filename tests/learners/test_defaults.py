@@ -188,6 +188,12 @@ def test_whole_labels_are_exact(first, kind, tmp_path):
     assert (Evaluator().evaluate(model.transform(wrong)), model.evaluate(wrong).accuracy) == (0, 0)
 
 
+def test_a_code_with_a_fraction_is_found_in_either_precision():
+    rows = pd.DataFrame({"code": np.array(HALVES) / 10, "label": HALVES})
+    for one, other in ((rows, rows.astype("float32")), (rows.astype("float32"), rows)):
+        assert C45Classifier(categoricalCols=["code"]).fit(one).evaluate(other).accuracy == 1
+
+
 def test_a_feature_is_refused_only_where_rounding_hides_its_range():
     rows = pd.DataFrame({"at": 2**60 + np.arange(40), "label": HALVES})
     with pytest.raises(InputError, match=r"'at' holds whole numbers beyond 2\^53"):

@@ -99,11 +99,12 @@ def test_a_forest_weighs_its_out_of_bag_error():
 
 def test_folds_pruning_and_a_test_share_draw_independently(monkeypatch, run, tmp_path):
     """With one seed for two of them, a fold would take all that pruning holds out."""
-    shares, count = [], TrainingSet._count_drawn_rows
+    shares, sizes, count = [], [], TrainingSet._count_drawn_rows
 
     def note(training, classes):
         weights = count(training, classes)
-        shares.append(training.held_out_rows / (training.rows + training.held_out_rows))
+        sizes.append(training.rows + training.held_out_rows)
+        shares.append(training.held_out_rows / sizes[-1])
         return weights
 
     monkeypatch.setattr(TrainingSet, "_count_drawn_rows", note)
@@ -114,3 +115,4 @@ def test_folds_pruning_and_a_test_share_draw_independently(monkeypatch, run, tmp
     flags = "--pruning reduced_error --validation-fraction 0.2 --test-fraction 0.25 --folds 4"
     run(f"train --input @rows.parquet --model @model --max-depth 1 {flags}")
     assert shares == pytest.approx([0.2] * 10, abs=0.04)
+    assert sizes == pytest.approx([*[1500] * 4, 2000, 1500, *[1125] * 4], abs=80)

@@ -1,5 +1,7 @@
 """JSON Lines, or one array. Numbers and booleans keep their types, and texts may hold dates."""
 
+import json
+
 import pyarrow as pa
 
 from ..._model.schema import TEXT
@@ -7,11 +9,13 @@ from ..cells import Cells, Notes, as_texts, check_decoded
 from ..engines.interface import Engine, Source
 from ..options import ReadOptions
 
+_HEAD_LINES = 20
+
 
 def read_json(engine: Engine, source: Source, options: ReadOptions) -> Cells:
     path = source.path
-    first = check_decoded(engine.head(source, 1), path).strip()
-    batches, schema = engine.json(source, first.startswith("[") and not first.endswith("]"))
+    head = check_decoded(engine.head(source, _HEAD_LINES), path)
+    batches, schema = engine.json(source, _is_array_over_lines(head))
     texts = {each.name for each in options.known or () if each.kind == TEXT}
     texts.update(options.listed("text_cols"))
     types = {
@@ -38,6 +42,17 @@ def read_json(engine: Engine, source: Source, options: ReadOptions) -> Cells:
         types=types,
         quoted_numbers_are_text=True,
     )
+
+
+def _is_array_over_lines(head: str) -> bool:
+    first, _, rest = head.strip().partition("\n")
+    if not (first.startswith("[") and rest):
+        return False
+    try:
+        json.loads(first)
+    except ValueError:
+        return True
+    return False
 
 
 def _spelled(cells: pa.Array) -> pa.Array:

@@ -16,7 +16,7 @@ from ..cells import NO_TEXT, PADDING, Cells, Notes, as_texts, by_row, check_deco
 from ..engines.interface import FILE, RAGGED, Batches
 from ..faults import as_flag, bad_line, line_with, ragged
 from ..options import ReadOptions
-from .header import Header, Row
+from .header import Header, Row, wanted_names
 
 _TOTAL = (
     r"(?i)^(?:(?:grand |sub-?)?totals?|sum|summe|gesamt(?:summe)?|totaal|totale|合计|总计|合計)"
@@ -35,9 +35,13 @@ def table_cells(
     first, known = header.names[0], options.column(header.names[0])
     is_value = known and any(re.match(_TOTAL, str(value)) for value in known.categories)
     finds_totals = not (is_value or first in options.listed("text_cols"))
-    rows = _Rows(
-        path, header, delimiter, tuple(options.listed("skip_starting")), finds_totals, files
-    )
+    wanted = {name.lower() for name in wanted_names(options)}
+    note_columns = {
+        0,
+        *(index for index, name in enumerate(header.names) if name.lower() in wanted),
+    }
+    skipped = tuple(options.listed("skip_starting"))
+    rows = _Rows(path, header, delimiter, skipped, finds_totals, files, note_columns)
     return Cells(
         path=path,
         batches=batches,
@@ -67,6 +71,7 @@ class _Rows:
     skipped: tuple[str, ...]  # How the rows start that the user wants skipped.
     finds_totals: bool
     files: int
+    note_columns: set[int]  # Where notes are usually written, or would do harm.
 
     def parse(self, batch: pa.RecordBatch, notes: Notes) -> list[list[pa.Array]]:
         names = batch.schema.names
@@ -99,7 +104,9 @@ class _Rows:
                 by_row(columns[0], pc.match_substring_regex(columns[0].dictionary, _TOTAL + ":?$"))
             )
             notes.update((_TOTALS, columns[0][row].as_py()) for row in totals[: self.files + 1])
-            notes.update((_NOTES, text) for text in _lone_notes(columns)[: _MOST_NOTES + 1])
+            lone = _lone_notes(columns)
+            if lone.keys() & self.note_columns:
+                notes.update((_NOTES, text) for texts in lone.values() for text in texts)
         return [columns]
 
     def check(self, notes: Notes) -> None:
@@ -155,22 +162,20 @@ class _Rows:
                 raise line_with(f'"{text.splitlines()[0]}\n', fault)
 
 
-def _lone_notes(columns: list[pa.DictionaryArray]) -> list[str]:
-    """Sentences that stand alone in their row, and in no other."""
+def _lone_notes(columns: list[pa.DictionaryArray]) -> dict[int, list[str]]:
+    """Sentences that stand alone in their row, by the column, if that has no others."""
     if len(columns) < 2:
-        return []
+        return {}
     filled = np.zeros(len(columns[0]), np.int32)
     for column in columns:
         filled += by_row(column, column.dictionary.is_valid())
         if filled.min(initial=2) > 1:
-            return []
-    found = []
-    for column in columns:
-        lone = column.filter(filled == 1).dictionary_decode().drop_null()
-        notes = lone.filter(pc.match_substring_regex(lone, _NOTE))
-        if len(notes):
-            others = column.filter(filled > 1).dictionary_decode()
-            found += notes.filter(pc.invert(pc.is_in(notes, others))).to_pylist()
+            return {}
+    found = {}
+    for index, column in enumerate(columns if (filled == 1).any() else ()):
+        is_note = by_row(column, pc.match_substring_regex(column.dictionary, _NOTE))
+        if is_note.any() and (filled[is_note] == 1).all():
+            found[index] = column.filter(is_note)[: _MOST_NOTES + 1].to_pylist()
     return found
 
 
