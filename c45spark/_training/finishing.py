@@ -81,7 +81,7 @@ def finish_small_nodes(training: TrainingSet, top: Tree, prunings: list[Pruning]
     trees, data = len(roots_of(top)), training.data
     is_small = training.rows <= training.local_rows
     fits_a_task = training.rows <= _BINNED_TASKS * data.task_rows
-    if trees > 1 and (is_small or (fits_a_task and training.backend.slots <= trees)):
+    if is_small or (trees > 1 and fits_a_task and training.backend.slots <= trees):
         return _from_whole_tables(training, top, nodes, prunings)
     return _from_routed_rows(training, top, nodes, prunings)
 

@@ -142,6 +142,18 @@ def test_feature_subsets_are_mllibs(strategy, count):
     assert features_per_node(strategy, 28) == count
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_lone_tree_that_drew_no_row_gives_the_shares_of_the_classes():
+    table = pd.DataFrame({"x": [1.0, 2.0], "label": ["a", "b"]})
+    forests = [C45ForestClassifier(numTrees=1, seed=seed).fit(table) for seed in range(20)]
+    drew_nothing = [
+        forest for forest in forests if forest.numNodes == 1 and forest.outOfBagError == 0.5
+    ]
+    assert drew_nothing
+    for forest in drew_nothing:
+        np.testing.assert_allclose(forest.predictProba(table), 0.5)
+
+
 def test_the_out_of_bag_error_is_that_of_new_rows():
     rows, new = (mixed(3000, seed).drop(columns="weight") for seed in (0, 1))
     forest = C45ForestClassifier(numTrees=40).fit(rows)
