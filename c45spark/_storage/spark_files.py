@@ -41,7 +41,7 @@ class HadoopFiles(Files):
     """HDFS, S3 and whatever else the session's Hadoop libraries can reach."""
 
     def __init__(self, system: Any, jvm: Any) -> None:
-        self._system, self._path = system, jvm.org.apache.hadoop.fs.Path
+        self._system, self._path_class = system, jvm.org.apache.hadoop.fs.Path
         self._streams = jvm.org.apache.commons.io.IOUtils
         self._permission = jvm.org.apache.hadoop.fs.permission.FsPermission
 
@@ -124,6 +124,11 @@ class HadoopFiles(Files):
             removed = self._system.delete(self._path(path), False)
             if not removed and self._system.exists(self._path(path)):
                 raise OSError(f"Cannot delete {path}: the file system refused.")
+
+    def _path(self, path: str) -> Any:
+        """To Hadoop, `s3a://bucket` is a relative path, and only `s3a://bucket/` is the root."""
+        is_root = re.fullmatch(r"[\w+.-]+://[^/]+", path)
+        return self._path_class(f"{path}/" if is_root else path)
 
     def _copy_permissions(self, source: Any, target: Any) -> None:
         """As far as this user and the file system allow."""

@@ -1,4 +1,4 @@
-"""Save, overwrite, load, retrain and predict on an S3 server."""
+"""Save, overwrite, load, retrain, predict and export on an S3 server, at a bucket's root."""
 
 import os
 import sys
@@ -33,4 +33,11 @@ for depth in "12":
         main(["predict", *rows, "--model", store, "--output", "s3a://models/out", "--overwrite"])
         == 0
     )
+export = ["export", "--model", store, "--to", "json", "--output", "s3a://models/tree.json"]
+assert [main(export), main(export), main([*export, "--overwrite"])] == [0, 2, 0]
+assert files_at(path).read("s3a://models/tree.json").decode().strip() == load(store).toJSON()
+assert main(["evaluate", "--input", "s3a://models/out", "--model", store]) == 0
+# Only files count, since SeaweedFS can go on listing an empty folder of Spark's writer.
+left = [file for file in files_at(path).walk("s3a://models") if not file.endswith("/")]
+assert {file.partition("/")[0] for file in left} == {"out", "store", "tree", "tree.json"}
 print(f"depth {load(store).depth}, {spark.read.parquet('s3a://models/out').count()} predictions")
