@@ -8,6 +8,7 @@ from urllib.parse import unquote
 
 from .._backends.choosing import is_spark
 from .._errors import InputError
+from .._files.formats.names import paths_read_with
 from .._files.writing.local import write_part
 from .._files.writing.spark import as_output
 from .._storage.exports import check_export, is_part_of_model
@@ -89,9 +90,7 @@ def _overlaps_input(job: Job, uri: str) -> bool:
     elif "input" in options:
         source = job.files(options["input"]).uri(options["input"])
         # A glob's {a,b} is widened to *, which can only refuse more.
-        sources = [source, re.sub(r"\{.*?\}", "*", source)]
-        if found := re.fullmatch(r"(.*)\.(names|data|test|cases)(\.gz)?", source):
-            sources += [f"{found[1]}.names", f"{found[1]}.data"]
+        sources = [source, re.sub(r"\{.*?\}", "*", source), *paths_read_with(source)]
     return any(_is_on_one_path(uri, source) for source in sources)
 
 

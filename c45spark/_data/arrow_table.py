@@ -67,9 +67,8 @@ class ArrowTable(Fields):
         if isinstance(self._table, pd.DataFrame):
             return self._table
         if hasattr(self._given, "to_pandas") and not isinstance(self._given, pa.Table):
-            return pd.DataFrame(
-                self._given.to_pandas()
-            )  # Older PyArrow fails on Polars' categories.
+            # Older PyArrow fails on Polars' categories, so a table converts itself.
+            return pd.DataFrame(self._given.to_pandas())
         columns = list(map(with_clean_dictionary, self._table.columns))
         table = pa.Table.from_arrays(columns, self.names, metadata=self._table.schema.metadata)
         return pd.DataFrame(table.to_pandas())

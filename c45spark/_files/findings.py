@@ -68,7 +68,8 @@ class Findings:
 
     def with_plain_spellings(self) -> tuple["Findings", dict[str, str]]:
         """The findings if words such as a full-width 12 count as the values that they spell."""
-        changed = {word: plain(word) for word in self.words or () if plain(word) != word}
+        in_plain = {word: plain(word) for word in self.words or ()}
+        changed = {word: text for word, text in in_plain.items() if text != word}
         spelled = pa.array(list(changed.values()), pa.string())
         is_typed = np.any([form.accepts(spelled) for form in forms.TYPED], axis=0)
         spellings = {word: changed[word] for word in np.array(list(changed), object)[is_typed]}

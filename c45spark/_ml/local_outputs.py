@@ -80,6 +80,7 @@ def local_outputs(
     }
     check_names(table, [(param, name) for param in columns for name in columns[param]])
     compute = ScoreColumns(fitted, set(names), most_reasons)
+    label = replace(schema.label, name=label_name)
     for values in encoded_parts(table, fitted):
         scores, end = compute(values), start + values.shape[1]
         added: dict[str, pa.Array] = {}
@@ -88,7 +89,6 @@ def local_outputs(
                 matrix = np.asarray(scores["probabilities"].values).reshape(-1, len(each_class))
                 added |= dict(zip(each_class, map(pa.array, matrix.T.copy()), strict=True))
             elif param == "labelIndexCol":
-                label = replace(schema.label, name=label_name)
                 added[name] = _label_indexes(table, label, start, end)
             else:
                 added[name] = _column(param, scores, fitted)

@@ -86,5 +86,5 @@ class FittedRules(FittedLeaves):
         return first_match(self.rules, values)
 
     def score(self, values: Array) -> Scores:
-        fired = first_match(self.rules, values)
+        fired = self.node_of_each(values)
         return Scores(self.estimates[fired], fired)

@@ -6,6 +6,7 @@ from .._errors import InputError
 from .files import Files
 from .local_files import LocalFiles, local_path
 from .saved import holds_model
+from .store import holds_store
 
 _PARTS_OF_A_MODEL, _PARTS_OF_A_STORE = ("metadata", "data"), ("versions", "ledger")
 
@@ -34,7 +35,7 @@ def is_part_of_model(files: Files, path: str) -> bool:
         with suppress(InputError, OSError):  # A folder that cannot be listed is no model.
             if name in _PARTS_OF_A_MODEL and holds_model(files, above):
                 return True
-            if name in _PARTS_OF_A_STORE and "00000001.json" in files.names(f"{above}/ledger"):
+            if name in _PARTS_OF_A_STORE and holds_store(files, above):
                 return True
     return False
 

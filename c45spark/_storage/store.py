@@ -151,6 +151,12 @@ class Store:
         return InputError(f"The store at {self.path} is damaged: {reason}. Restore it from a copy.")
 
 
+def holds_store(files: Files, path: str) -> bool:
+    """Whether the folder has a ledger with its first entry."""
+    ledger, _, first = _entry_name(1).partition("/")
+    return first in files.names(f"{path}/{ledger}")
+
+
 def _entry_name(number: int) -> str:
     return f"ledger/{number:08}.json"
 

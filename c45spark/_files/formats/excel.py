@@ -14,7 +14,7 @@ from ..cells import PADDING, Cells
 from ..engines.interface import Engine, Source
 from ..faults import empty
 from ..options import ReadOptions
-from .header import Row, find_header, wanted_names
+from .header import Row, find_header, wanted_in_lower_case
 from .rows import table_cells
 from .sheet_xml import prepared
 
@@ -73,7 +73,7 @@ def _has_wanted_header(rows: list[Row], options: ReadOptions) -> bool:
     widest = max((sum(map(bool, row)) for row in rows[:_HEAD_ROWS]), default=0)
     top = [row for row in rows[:_HEAD_ROWS] if 2 * sum(map(bool, row)) > widest][:2]
     found = {cell.lower() for row in top for cell in row}
-    return any(name.lower() in found for name in wanted_names(options))
+    return bool(found & wanted_in_lower_case(options))
 
 
 def _rows(book: Any, name: str) -> list[Row]:

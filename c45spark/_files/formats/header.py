@@ -23,7 +23,7 @@ class Header(NamedTuple):
 
 def find_header(rows: list[Row], options: ReadOptions, path: str) -> Header:
     """`rows` are the first that are not blank."""
-    wanted = {name.lower() for name in wanted_names(options)}
+    wanted = wanted_in_lower_case(options)
     usual_width = Counter(map(len, rows)).most_common(1)[0][0]
     index = _header_index(rows, wanted, usual_width)
     cells, below = rows[index], rows[index + 1 :]
@@ -62,6 +62,10 @@ def wanted_names(options: ReadOptions) -> list[str]:
     return [column.name for column in options.known]
 
 
+def wanted_in_lower_case(options: ReadOptions) -> set[str]:
+    return set(map(str.lower, wanted_names(options)))
+
+
 def _header_index(rows: list[Row], wanted: set[str], usual_width: int) -> int:
     """Failing the wanted names, it is the first row that is more than half full."""
     filled = [sum(map(bool, row)) for row in rows]
@@ -97,7 +101,7 @@ def _is_data(cells: Row, below: list[Row], options: ReadOptions) -> bool:
         bool(_VALUE.fullmatch(cell) or (cell and any(row[index] == cell for row in others)))
         for index, cell in enumerate(cells)
     ]
-    wanted = {name.lower() for name in wanted_names(options)}
+    wanted = wanted_in_lower_case(options)
     for cell, is_value in zip(cells, are_values, strict=True):
         if cell.lower() in wanted and (options.known is not None or not is_value):
             return False

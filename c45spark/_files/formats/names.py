@@ -32,6 +32,13 @@ def data_path(path: str) -> str:
     return path
 
 
+def paths_read_with(path: str) -> list[str]:
+    """The .names and .data files that go with one of C4.5's files."""
+    if not _ENDING.search(path):
+        return []
+    return [_ENDING.sub(ending, path) for ending in (".names", ".data")]
+
+
 def read_c45(engine: Engine, source: Source, options: ReadOptions) -> Cells:
     """In C4.5's files the class comes last in each row, and is named by --label or else `class`."""
     stem = _ENDING.sub("", source.path)

@@ -16,7 +16,7 @@ from ..cells import NO_TEXT, PADDING, Cells, Notes, as_texts, by_row, check_deco
 from ..engines.interface import FILE, RAGGED, Batches
 from ..faults import as_flag, bad_line, line_with, ragged
 from ..options import ReadOptions
-from .header import Header, Row, wanted_names
+from .header import Header, Row, wanted_in_lower_case
 
 _TOTAL = (
     r"(?i)^(?:(?:grand |sub-?)?totals?|sum|summe|gesamt(?:summe)?|totaal|totale|合计|总计|合計)"
@@ -35,7 +35,7 @@ def table_cells(
     first, known = header.names[0], options.column(header.names[0])
     is_value = known and any(re.match(_TOTAL, str(value)) for value in known.categories)
     finds_totals = not (is_value or first in options.listed("text_cols"))
-    wanted = {name.lower() for name in wanted_names(options)}
+    wanted = wanted_in_lower_case(options)
     note_columns = {
         0,
         *(index for index, name in enumerate(header.names) if name.lower() in wanted),
@@ -185,7 +185,8 @@ def _start_of(note: str) -> str:
 
 
 def _totals_fault(start: str) -> str:
-    return f"is a totals line, and not a row of data. Skip it with --skip-starting {start!r}."
+    skip = as_flag("--skip-starting", [start])
+    return f"is a totals line, and not a row of data. Skip it with {skip}."
 
 
 def _escaped(text: str) -> str:
