@@ -22,6 +22,7 @@ from .._model.schema import (
 from .._model.times import MICROSECONDS_A_DAY, from_clock
 from .arrow_types import (
     describe,
+    from_arrow,
     from_pandas,
     value_type,
     with_clean_dictionary,
@@ -55,7 +56,7 @@ class ArrowTable(Fields):
             if isinstance(self._table, pd.DataFrame):
                 cells = from_pandas(self._table.iloc[:, place])
             else:
-                cells = self._table.column(place)
+                cells = from_arrow(self._table.column(place))
             self._converted[place] = describe(self.names[place], cells), cells
         return self._converted[place]
 
@@ -139,7 +140,9 @@ def _as_vector(cell: Any) -> Any:
 
 
 def _plain(cells: pa.Array) -> pa.Array:
-    """With fractions and durations as doubles."""
+    """With fractions, durations and times of day as doubles."""
+    if pa.types.is_time(cells.type):
+        cells = cells.cast(pa.time64("ns")).view(pa.duration("ns"))
     if pa.types.is_duration(cells.type):
         per_second = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}[cells.type.unit]
         return pc.divide(cells.cast(pa.int64()).cast(pa.float64(), safe=False), per_second)

@@ -33,15 +33,18 @@ _KINDS = {
     "double": (NUMBER, "double"),
     "null": (NUMBER, UNTYPED),
 }
+_TYPES_OF_PANDAS = ("pandas.interval", "pandas.period")
 
 
 def from_pandas(series: "pd.Series[Any]") -> Any:
     """An Arrow array, or NumPy objects if Arrow has no type for them."""
     if isinstance(series.dtype, pd.SparseDtype):
         series = pd.Series(np.asarray(series))
+    if isinstance(series.dtype, pd.PeriodDtype):
+        series = series.dt.to_timestamp()
     if isinstance(series.dtype, pd.IntervalDtype):
         series = series.astype(pd.CategoricalDtype(ordered=True))
-    if isinstance(getattr(series.dtype, "categories", None), pd.IntervalIndex):
+    if isinstance(getattr(series.dtype, "categories", None), pd.IntervalIndex | pd.PeriodIndex):
         series = series.cat.rename_categories(str)
     try:
         return pa.array(series, from_pandas=True)
@@ -49,6 +52,18 @@ def from_pandas(series: "pd.Series[Any]") -> Any:
         if pd.api.types.infer_dtype(series) == "integer":  # They need more than 64 bits.
             return from_pandas(series.map(Decimal, na_action="ignore"))
         return series.to_numpy(object)
+
+
+def from_arrow(cells: pa.ChunkedArray) -> Any:
+    """pandas' own types count as they do in pandas."""
+    if not _has_type_of_pandas(cells):
+        return cells
+    if not pa.types.is_dictionary(cells.type):
+        return from_pandas(cells.to_pandas())
+    whole = cells.combine_chunks()
+    codes, categories = whole.indices, pd.Index(whole.dictionary.to_pandas())
+    coded = pd.Categorical.from_codes(codes.fill_null(-1), categories, cells.type.ordered)
+    return from_pandas(pd.Series(coded))
 
 
 def describe(name: str, cells: Any) -> Field:
@@ -83,10 +98,16 @@ def with_clean_dictionary(cells: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     """pandas takes no dictionary that holds a null, or a value twice."""
     if not pa.types.is_dictionary(cells.type):
         return cells
+    if _has_type_of_pandas(cells):  # PyArrow cannot give these back, so their names stand in.
+        return from_arrow(cells)
     dictionaries = [chunk.dictionary for chunk in cells.chunks]
     if all(len(each.drop_null().unique()) == len(each) for each in dictionaries):
         return cells
     return without_dictionary(cells)
+
+
+def _has_type_of_pandas(cells: pa.ChunkedArray) -> bool:
+    return getattr(value_type(cells), "extension_name", "") in _TYPES_OF_PANDAS
 
 
 def _chunks(cells: pa.Array | pa.ChunkedArray) -> list[pa.Array]:
@@ -96,7 +117,7 @@ def _chunks(cells: pa.Array | pa.ChunkedArray) -> list[pa.Array]:
 def _kind_and_type(found: pa.DataType) -> tuple[str | None, str]:
     if pa.types.is_decimal(found):
         return NUMBER, f"decimal({found.precision},{found.scale})"
-    if pa.types.is_duration(found):
+    if pa.types.is_duration(found) or pa.types.is_time(found):  # A time counts from midnight.
         return NUMBER, DURATION
     if pa.types.is_timestamp(found):
         return (TIMESTAMP, "timestamp") if found.tz else (LOCAL_TIMESTAMP, "timestamp_ntz")

@@ -153,6 +153,35 @@ def test_durations_and_intervals_are_features():
         assert C45Classifier().fit(rows).toText().startswith('band <= "(9, 19]": 0 (20.0)')
 
 
+@pytest.mark.parametrize("as_table", [pd.DataFrame, pa.table])
+@pytest.mark.parametrize(
+    ("cells", "first_line"),
+    [
+        (pd.date_range("2026-01-01", periods=40, freq="min").time, "x <= 1140 s: 0 (20.0)"),
+        (pd.period_range("2024-01", periods=40, freq="M"), "x <= 2025-08-01 00:00:00: 0 (20.0)"),
+        (pd.cut(np.arange(40), [-1, 9, 19, 39]), 'x <= "(9, 19]": 0 (20.0)'),
+        (pd.IntervalIndex.from_breaks([-1, 9, 19, 29, 39]).repeat(10), 'x <= "(9, 19]": 0 (20.0)'),
+    ],
+    ids=["times of day", "periods", "bands", "intervals"],
+)
+def test_times_of_day_periods_and_intervals_are_features(cells, first_line, as_table):
+    rows = as_table(pd.DataFrame({"x": cells, "label": HALVES}))
+    model = C45Classifier().fit(rows)
+    assert model.toText().splitlines()[0] == first_line
+    assert model.predict(rows).tolist() == HALVES
+    assert model.transform(rows).predictedLabel.tolist() == HALVES
+
+
+def test_a_time_of_day_scores_alike_in_any_unit_and_in_sql():
+    times = pa.array(np.arange(40, dtype=np.int32) * 60, pa.time32("s"))
+    model = C45Classifier().fit(pa.table({"x": times, "label": HALVES}))
+    rows = pa.table({"x": times.cast(pa.time64("us"))})
+    assert model.predict(rows).tolist() == HALVES
+    with duckdb.connect() as database:
+        scored = database.register("t", rows).sql(model.toSQL("t", "duckdb")).df()
+    assert scored.predictedLabel.tolist() == HALVES
+
+
 @pytest.mark.parametrize(
     ("labels", "message"),
     [
