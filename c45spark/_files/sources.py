@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from datetime import tzinfo
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -76,12 +75,13 @@ def read_file(engine: Engine, path: str | None, options: ReadOptions) -> Input:
     if not files:
         raise empty(path)
     folders = folder_schema(path, files, options.is_text, engine.zone)
-    source = Source(path, files, options.given.encoding, options.reader, folders)
+    zone = options.zone or engine.zone
+    source = Source(path, files, options.given.encoding, options.reader, folders, zone)
     if not is_text:
         return Input(engine.columnar(kind, source), options.label or "label")
     try:
         cells = READERS[kind](engine, source, options)
-        return typed(_with_folders(cells, source, options.zone or engine.zone), options)
+        return typed(_with_folders(cells, source), options)
     except BadLine as bad:
         file, number = engine.find(source, bad) or (path, None)
         raise bad.placed(file if len(files) > 1 else path, number) from None
@@ -105,7 +105,7 @@ def refuse_text_flags(given: Conventions, what: str) -> None:
         )
 
 
-def _with_folders(cells: Cells, source: Source, zone: tzinfo) -> Cells:
+def _with_folders(cells: Cells, source: Source) -> Cells:
     """The cells, and the folders' columns that the files themselves lack."""
     present = set(map(str.lower, cells.names))
     folders = pa.schema(field for field in source.folders if field.name.lower() not in present)
@@ -117,7 +117,7 @@ def _with_folders(cells: Cells, source: Source, zone: tzinfo) -> Cells:
         files = batch[FILE] if FILE in batch.schema.names else pa.repeat(only_file, len(batch))
         for file in files.unique().to_pylist():
             for columns in parse(batch.filter(pc.equal(files, file)), notes):
-                yield [*columns, *folder_columns(file, folders, len(columns[0]), zone)]
+                yield [*columns, *folder_columns(file, folders, len(columns[0]), source.zone)]
 
     types = cells.types | dict(zip(folders.names, folders.types, strict=True))
     return replace(cells, names=cells.names + folders.names, parse=parse_each_file, types=types)

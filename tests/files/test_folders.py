@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from c45spark import InputError
+from c45spark import C45Classifier, InputError
 
 WRITERS = {
     "parquet": lambda rows, path: rows.to_parquet(path),
@@ -38,6 +38,15 @@ def test_folders_name_columns(read, tmp_path, kind):
     )
     assert read({}, "rows", where="day > '2026-01-03'")[1][0][0] == 1
     assert read({}, "rows/day=2026-01-03")[0] == ["file", "label", "rate", "month", "to"]
+
+
+@pytest.mark.parametrize("kind", ["parquet", "csv"])
+def test_a_folders_time_is_in_the_models_zone(read, tmp_path, kind):
+    hours = pd.date_range("2024-07-01", periods=10, freq="h", tz="Asia/Tokyo")
+    model = C45Classifier().fit(pd.DataFrame({"at": hours, "label": ["x"] * 5 + ["y"] * 5}))
+    write(tmp_path / "rows" / "at=2024-07-01 00%3A00%3A00" / f"part.{kind}", label=["x"])
+    [(_, at)] = read({}, "rows", model)[1]
+    assert at.timestamp() == hours[0].timestamp()
 
 
 def test_a_file_outside_the_named_folders_is_refused(read, tmp_path):

@@ -3,7 +3,7 @@
 import codecs
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from datetime import tzinfo
+from datetime import UTC, tzinfo
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -30,6 +30,7 @@ class Source(NamedTuple):
     encoding: str | None = None
     options: Mapping[str, Any] = {}  # For Spark's own reader.
     folders: pa.Schema = pa.schema([])  # The columns that the names of its folders give.
+    zone: tzinfo = UTC  # Of a time in a folder's name.
 
     @property
     def names_files(self) -> bool:

@@ -14,9 +14,7 @@ from .interface import Source
 
 def read_columnar(kind: str, source: Source, zone: tzinfo) -> pa.Table:
     try:
-        tables = [
-            _with_folders(_read(kind, file, zone), file, source, zone) for file in source.files
-        ]
+        tables = [_with_folders(_read(kind, file, zone), file, source) for file in source.files]
         table = pa.concat_tables(tables, promote_options="permissive")
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"Cannot read {source.path}: {str(error).splitlines()[0]}") from None
@@ -41,9 +39,9 @@ def _read(kind: str, file: str, zone: tzinfo) -> pa.Table:
     return pa.table(columns, table.column_names)
 
 
-def _with_folders(table: pa.Table, file: str, source: Source, zone: tzinfo) -> pa.Table:
+def _with_folders(table: pa.Table, file: str, source: Source) -> pa.Table:
     table = table.drop_columns(set(table.column_names) & set(source.folders.names))
-    columns = folder_columns(file, source.folders, len(table), zone)
+    columns = folder_columns(file, source.folders, len(table), source.zone)
     for name, column in zip(source.folders.names, columns, strict=True):
         table = table.append_column(name, column)
     return table

@@ -185,7 +185,7 @@ class SparkEngine(Engine):
         options: dict[str, Any] = {"mergeSchema": True}
         above, values = split_folders(source.files[0])
         if source.folders:
-            options["basePath"] = above
+            options |= {"basePath": above, "timeZone": str(source.zone)}
         elif "basepath" not in map(str.lower, source.options):
             options["recursiveFileLookup"] = True
         reader = self._spark.read.format(kind).options(**options).options(**source.options)
