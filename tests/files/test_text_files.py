@@ -142,7 +142,7 @@ def test_a_broken_file_is_refused_with_the_place(read, content, message):
         ("r.csv", "a,label\n1,x\n2,x\nSecret,3,x\n", {}),
         ("r.csv", "a,label\n1,x\n2,x\nSecret,3,x\n".encode("utf-16"), {"encoding": "utf-16"}),
         ("r.csv", "a,label\n1,x\n2,x\nSecret,晴,x\n".encode("gbk"), {"encoding": "gbk"}),
-        ("r.csv.gz", gzip.compress(b"a,label\n1,x\n2,x\nSecret,3,x\n"), {}),
+        ("r.csv.gz", gzip.compress(b"a,label\n1,x\n2,x\nSecret,3,x\n", mtime=0), {}),
         ("r.csv", "a,label\n1,x\n2,x\nTotal for Secret\n", {}),
         ("r.arff", "@attribute n real\n@data\n1\n2,Secret\n", {}),
         ("r.arff", "@attribute n real\n@data\n1\n{7 Secret}\n", {}),
