@@ -20,7 +20,10 @@ from .tree import (
 
 
 def graft(tree: Tree, forests: Sequence[tuple[Array, Tree]]) -> Tree:
-    """Put each forest's roots in the place of the given nodes."""
+    """Put each forest's roots in the place of the given nodes.
+
+    A forest that is finished has working records only for its roots.
+    """
     room = sum(int(forest.used.max()) for _, forest in forests)
     if tree.used[0] + room > MAX_NODES:
         raise too_many_nodes(MAX_NODES, "tree")
@@ -30,22 +33,39 @@ def graft(tree: Tree, forests: Sequence[tuple[Array, Tree]]) -> Tree:
         nodes = forest.nodes[:size].copy()
         nodes["first_child"] += start - len(roots)
         nodes["first_route"] += route_start
-        for field in ("share", "share_end"):
-            nodes[field][: len(roots)] = tree.nodes[field][roots]
+        nodes["share"][: len(roots)] = tree.nodes["share"][roots]
+        working = forest.working[:size].copy()
+        working["share_end"][: len(roots)] = tree.working["share_end"][roots]
         node_ids = np.concatenate([roots, start + np.arange(size - len(roots))])
         tree.nodes[node_ids] = nodes
         tree.stats[node_ids] = forest.stats[:size]
+        tree.working[node_ids[: len(working)]] = working
         tree.routes[route_start : route_start + route_count] = forest.routes[:route_count]
         tree.used[:] += size - len(roots), route_count
     return with_room(tree, 0)
 
 
 def compact(tree: Tree, roots: int = 1, first: int = 0) -> Tree:
-    """The trees of some roots, renumbered level by level without cut-off nodes or empty leaves."""
+    """The trees of some roots, renumbered level by level.
+
+    They have no cut-off nodes, no empty leaves and no working records.
+    """
     tidy = new_tree(roots, tree.stats.shape[1], int(tree.used.max()))
-    tidy.nodes[:roots], tidy.stats[:roots] = tree.nodes[first:][:roots], tree.stats[first:][:roots]
+    tidy.nodes[:roots] = tree.nodes[first : first + roots]
+    tidy.stats[:roots] = tree.stats[first : first + roots]
     _compact(tree, tidy, np.zeros(tree.nodes["child_count"].max() + 1, np.int64))
-    return with_room(tidy, 0)
+    return finished(tidy)
+
+
+def finished(tree: Tree) -> Tree:
+    """A copy with neither spare room nor working records."""
+    nodes, routes = tree.used
+    return Tree(
+        tree.nodes[:nodes].copy(),
+        tree.stats[:nodes].copy(),
+        tree.routes[:routes].copy(),
+        tree.used.copy(),
+    )
 
 
 def with_ranks_as_routes(tree: Tree, counts: dict[int, int]) -> Tree:
@@ -63,7 +83,7 @@ def with_ranks_as_routes(tree: Tree, counts: dict[int, int]) -> Tree:
         if node["missing"] != UNKNOWN:
             node["rest"] = tree.nodes["weight"][node["first_child"] :][:2].argmax()
         tree.used[1] += len(codes)
-    return with_room(tree, 0)
+    return finished(tree)
 
 
 def parents(tree: Tree) -> Array:
@@ -96,7 +116,7 @@ def _copy_children(tree: Tree, tidy: Tree, node: Record, new_branch: Array) -> N
             tidy.nodes[position].depth = node.depth + 1
             tidy.nodes[position].share = tidy.nodes[position].weight
     node.first_child, node.child_count = first, tidy.used[0] - first
-    set_shares(tidy.nodes, node)
+    set_shares(tidy.nodes, tidy.working, node)
 
 
 @helper

@@ -1,13 +1,12 @@
 """A forest's draws. Each is a hash of a node's path, so it is the same in every pass and task."""
 
 import math
-from typing import Any
 
 import numpy as np
 
-from .jit import Array, Record, helper, kernel
+from .jit import Array, helper, kernel
 from .settings import Settings
-from .tree import mixed
+from .tree import hashed
 
 # A Poisson variable with a mean of 1 is above k if a uniform 53-bit draw reaches the kth of these.
 _POISSON_ENDS = (2.0**53 * np.cumsum([1 / math.e / math.factorial(k) for k in range(16)])).astype(
@@ -28,18 +27,18 @@ def features_per_node(strategy: str, features: int) -> int:
     return max(1, math.ceil(count)) if count < features else 0
 
 
-def bag_copies(keys: Array, root: Record) -> Array:
-    """How often the root's tree sees each row: a Poisson draw with a mean of 1."""
+def bag_copies(keys: Array, path: int) -> Array:
+    """How often the tree whose root has that path sees each row. The mean is 1."""
     copies = np.empty(len(keys), np.uint8)
-    _draw_copies(keys, np.uint64(root["path"]), copies)
+    _draw_copies(keys, np.uint64(path), copies)
     return copies
 
 
 @kernel
-def _draw_copies(keys: Array, path: Any, copies: Array) -> None:
-    salt = mixed(~path)  # Fragments are drawn with the path itself.
+def _draw_copies(keys: Array, path: np.uint64, copies: Array) -> None:
+    salt = hashed(~path)  # Fragments are drawn with the path itself.
     for row in range(len(keys)):
-        draw, count = mixed(keys[row] ^ salt) >> np.uint64(11), 0
+        draw, count = hashed(keys[row] ^ salt) >> np.uint64(11), 0
         for end in _POISSON_ENDS:
             count += draw >= end
         copies[row] = count
@@ -52,10 +51,10 @@ def begin_features(candidates: Array, order: Array) -> None:
 
 
 @helper
-def next_feature(node: Record, tried: int, order: Array, settings: Settings) -> int:
+def next_feature(path: np.uint64, tried: int, order: Array, settings: Settings) -> int:
     """A forest's node tries them in its own random order, until enough have offered a test."""
     if settings.features_per_node:
-        word = mixed(node.path ^ np.uint64(_STRIDE) * np.uint64(tried + 1))
+        word = hashed(path ^ np.uint64(_STRIDE) * np.uint64(tried + 1))
         drawn = tried + np.int64(word % np.uint64(len(order) - tried))
         order[tried], order[drawn] = order[drawn], order[tried]
     return int(order[tried])

@@ -24,6 +24,9 @@ _EDGE = np.dtype(
 )
 
 
+WITNESS = np.dtype([("tree", "i4"), ("node", "i4")])
+
+
 class _Work(NamedTuple):
     edges: Array
     points: Array
@@ -35,9 +38,16 @@ class _Work(NamedTuple):
 
 
 class Explanation(NamedTuple):
+    """A witness is a node whose condition on the feature the row meets, or else the root."""
+
     baselines: Array  # (rows)
     contributions: Array  # (rows, tested features)
-    witnesses: Array  # (rows, tested features): a node whose conditions the value meets, or 0.
+    witnesses: Array  # (rows, tested features) of WITNESS
+
+
+def new_explanation(baselines: Array, tested: int) -> Explanation:
+    shape = len(baselines), tested
+    return Explanation(baselines, np.zeros(shape), np.zeros(shape, WITNESS))
 
 
 class Explainer:
@@ -57,16 +67,17 @@ class Explainer:
 
     def explain(self, values: Array, columns: Array) -> Explanation:
         """`columns` names, for each row, the column of the estimates to explain."""
-        shape = len(columns), self._width
-        found = Explanation(self.baselines[columns], np.zeros(shape), np.zeros(shape, np.int32))
-        tables = (np.ones((len(self._edges), len(self._points[0]))) for _ in range(3))
+        found = new_explanation(self.baselines[columns], self._width)
+        points, point_weights = self._points
+        shape = len(self._edges), len(points)
         work = _Work(
-            self._edges.copy(),
-            *self._points,
-            next(tables),
-            next(tables),
-            next(tables),
-            np.empty(self._width),
+            edges=self._edges.copy(),
+            points=points,
+            point_weights=point_weights,
+            inverses=np.ones(shape),
+            products=np.ones(shape),
+            sums=np.ones(shape),
+            merits=np.empty(self._width),
         )
         _explain(self._tree, values, self._estimates, columns, self._indexes, work, found)
         return found
@@ -119,15 +130,12 @@ def _multiply_down(nodes: Array, index: int, work: _Work) -> None:
     branch = work.edges[index].branch
     for child in children(nodes[index]):
         edge = work.edges[child]
-        passes = (
-            nodes[child].share
-            if branch == UNKNOWN
-            else 1.0 * (child == nodes[index].first_child + branch)
-        )
-        edge.by_row, edge.reach = (
-            work.edges[edge.earlier].by_row * passes,
-            work.edges[index].reach * passes,
-        )
+        if branch == UNKNOWN:
+            passes = nodes[child].share
+        else:
+            passes = 1.0 if child == nodes[index].first_child + branch else 0.0
+        edge.by_row = work.edges[edge.earlier].by_row * passes
+        edge.reach = work.edges[index].reach * passes
         for point in range(len(work.points)):
             factor = edge.by_weight + work.points[point] * (edge.by_row - edge.by_weight)
             work.inverses[child, point] = 1 / factor
@@ -174,4 +182,4 @@ def _note_witness(nodes: Array, index: int, own: int, work: _Work, witnesses: Ar
         edge = work.edges[child]
         merit = edge.reach if edge.reach else nodes[index].weight / nodes[0].weight - 2
         if edge.by_row and merit > work.merits[own]:
-            work.merits[own], witnesses[own] = merit, child
+            work.merits[own], witnesses[own].node = merit, child

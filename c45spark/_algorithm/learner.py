@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from .assembly import compact, graft
+from .assembly import compact, finished, graft
 from .growing import observed
 from .growing.exact import grow_exactly
 from .jit import Array
@@ -13,7 +13,7 @@ from .pruning.estimates import confidence_at
 from .pruning.raising import prune_with_raising
 from .routing import Rows
 from .settings import FEATURE, SQUARED_ERROR, SUBSET, Settings
-from .tree import NODE, Tree, roots_of, with_room
+from .tree import Tree, new_tree, roots_of, with_room
 
 _MANY_VALUED = 0.3  # categories per training row
 
@@ -73,7 +73,7 @@ class Learner:
         forest, roots, pruning = with_room(grown, 0), len(sizes), self.pruning
         if pruning.collapse:
             bottom_up.collapse(forest, np.zeros(forest.used[0], bool))
-        unpruned_errors = forest.nodes["errors"][:roots].copy()
+        unpruned_roots = forest.working[:roots].copy()
         if pruning.method == "pessimistic" and pruning.raising:
             confidence = confidence_at(pruning.confidence_factor)
             forest = prune_with_raising(
@@ -81,17 +81,16 @@ class Learner:
             )
         else:
             self._prune_by_counts(forest)
-        forest.nodes["errors"][:roots] = unpruned_errors
-        return compact(forest, roots)
+        return compact(forest, roots)._replace(working=unpruned_roots)
 
     def assemble(self, top: Tree, forests: list[tuple[Array, Tree]]) -> Tree:
         """Graft finished subtrees onto the top of the tree, and prune the top."""
         tree = graft(top, forests)
         if self.pruning.collapse:
-            finished = np.arange(tree.used[0]) >= top.used[0]
+            is_finished = np.arange(tree.used[0]) >= top.used[0]
             for positions, _ in forests:
-                finished[positions] = True
-            bottom_up.collapse(tree, finished)
+                is_finished[positions] = True
+            bottom_up.collapse(tree, is_finished)
         self._prune_by_counts(tree)
         return compact(tree, len(roots_of(top)))
 
@@ -101,7 +100,8 @@ class Learner:
 
     def fit_each(self, rows: Rows, prunings: list[Pruning]) -> list[Tree]:
         """As `fit_locally`, growing once for all the prunings."""
-        trees = self.finish_each(rows, np.array([len(rows.weights)]), np.zeros(1, NODE), prunings)
+        sizes, root = np.array([len(rows.weights)]), new_tree(1, self.width)
+        trees = list(map(finished, self.finish_each(rows, sizes, root, prunings)))
         if self.settings.observes_thresholds:
             bounds = observed.threshold_bounds(trees)
             nearest = observed.nothing_seen(bounds)
@@ -110,7 +110,7 @@ class Learner:
         return trees
 
     def finish_each(
-        self, rows: Rows, sizes: Array, roots: Array, prunings: list[Pruning]
+        self, rows: Rows, sizes: Array, roots: Tree, prunings: list[Pruning]
     ) -> list[Tree]:
         """Grow a tree on each run of `sizes` rows, and prune a copy of the forest in each way."""
         grown = grow_exactly(rows, sizes, roots, self.features, self.width, self.settings)

@@ -11,7 +11,7 @@ import numpy as np
 from .assembly import parents
 from .estimates import levels_below_root
 from .jit import Array, kernel
-from .tree import UNSEEN, Tree
+from .tree import UNSEEN, Tree, routes_of
 
 MOST_LEAVES_PAIRED = 256
 _MOST_SWEEPS, _CONVERGED = 200, 1e-9
@@ -36,8 +36,9 @@ def _clipped(tree: Tree, values: Array, directions: Array) -> Array:
         low[level], high[level] = low[above[level]], high[above[level]]
         values[level] = values[level].clip(low[level], high[level])
         tests = np.unique(above[level][rises[above[level]] != 0])
-        lower = nodes["first_child"][tests] + (rises[tests] < 0)
-        upper = nodes["first_child"][tests] + (rises[tests] > 0)
+        first = nodes["first_child"][tests]
+        lower = np.where(rises[tests] > 0, first, first + 1)
+        upper = np.where(rises[tests] > 0, first + 1, first)
         high[lower] = low[upper] = (values[lower] + values[upper]) / 2
         values[level] = values[level].clip(low[level], high[level])
     return values
@@ -62,17 +63,16 @@ def _reaching(tree: Tree, feature: int) -> Array:
     The cells are its ranges or categories in rising order, then unseen, and then missing.
     """
     nodes = tree.nodes
-    tests = nodes[nodes["feature"] == feature]
-    known = np.append(np.unique(tests["threshold"]), np.inf)
-    if tests["route_count"].any():
-        routes = (tree.routes[test["first_route"] :][: test["route_count"]] for test in tests)
-        known = np.unique(np.concatenate([own["category"] for own in routes]))
+    tests = np.flatnonzero(nodes["feature"] == feature)
+    known = np.append(np.unique(nodes["threshold"][tests]), np.inf)
+    if nodes["route_count"][tests].any():
+        known = np.unique(np.concatenate([routes_of(tree, test)["category"] for test in tests]))
     reaching = np.ones((len(nodes), len(known) + 2), np.float32)
-    for index in np.flatnonzero(nodes["feature"] == feature):
+    for index in tests:
         node = nodes[index]
         branches = np.append(known > node["threshold"], [UNSEEN, node["missing"]])
         if node["route_count"]:
-            own = tree.routes[node["first_route"] :][: node["route_count"]]
+            own = routes_of(tree, index)
             branches[:-1] = node["rest"]
             branches[np.searchsorted(known, own["category"])] = own["branch"]
         below = slice(node["first_child"], node["first_child"] + node["child_count"])

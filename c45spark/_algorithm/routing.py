@@ -1,13 +1,13 @@
 """Sending rows down a tree. A row whose value is unknown takes every branch, in part."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from .bagging import bag_copies
 from .fragments import FRAGMENT, share_row
-from .jit import Array, Record, helper, kernel
+from .jit import Array, Record, as_int, helper, kernel
 from .settings import Settings, on_grid
 from .tree import UNKNOWN, UNLISTED, Tree, branch_of, children
 
@@ -28,12 +28,12 @@ class Rows(NamedTuple):
 
     def in_runs(self, width: int) -> Iterator["Rows"]:
         """As `row_runs` divides them."""
-        if len(self.weights) <= run_length(width):
-            return iter([self])
-        return (
-            self.take(np.arange(len(self.weights))[run])
-            for run in row_runs(len(self.weights), width)
-        )
+        count = len(self.weights)
+        if count <= run_length(width):
+            yield self
+            return
+        for run in row_runs(count, width):
+            yield self.take(np.arange(count)[run])
 
     def take(self, chosen: Array) -> "Rows":
         return Rows(*(take_rows(array, chosen) for array in self))
@@ -69,24 +69,34 @@ def route(
 ) -> Iterator[Array]:
     """Where the rows end up, as batches of ARRIVAL in row order.
 
-    A row of no weight goes nowhere. Any other ends at a leaf,
-    or at a test that has no branch for its category. Batches are
-    bounded, however many fragments missing values make of a row. In `training`, fragments stay
-    on the grid of weights, and are no smaller than the least one. Values that are bins have no
-    NaN, so `missing` then gives the one that stands for it in each feature.
+    A row of no weight goes nowhere. Any other ends at a leaf, or at a test that has no branch for
+    its category. Batches are bounded, however many fragments missing values make of a row.
+
+    In `training`, which needs the tree's working records, fragments stay on the grid of weights
+    and are no smaller than the least one. Values that are bins have no NaN, so `missing` then
+    gives the bin that stands for it in each feature.
     """
     if training and training.bagged:
-        weights = weights * bag_copies(keys, tree.nodes[root])
+        weights = weights * bag_copies(keys, tree.working["path"][root])
     size = int(tree.used[0])
     step, least = (training.weight_step, training.min_fragment) if training else (0.0, 0.0)
-    scratch = np.empty(size, ARRIVAL), np.empty(size, FRAGMENT)
+    pending, fragments = np.empty(size, ARRIVAL), np.empty(size, FRAGMENT)
     rows = Rows(values, weights, weights, keys)
     starts = _while_whole(tree, rows, missing, root)
     row = 0
     while row < len(weights):
         arrivals = np.empty(max(_LEAST_BATCH, len(weights)) + size, ARRIVAL)
-        row, count = _route(tree, starts, rows, missing, step, least, row, *scratch, arrivals)
+        row, count = _route(
+            tree, starts, rows, missing, step, least, row, pending, fragments, arrivals
+        )
         yield arrivals[:count]
+
+
+@helper
+def gather_values(column: Array, rows: Array, values: Array) -> None:
+    """Fetch the values before any is tested. With no branch in the loop, cache misses overlap."""
+    for index in range(len(rows)):
+        values[index] = column[rows[index]]
 
 
 def first_forks(tree: Tree, values: Array) -> Array:
@@ -127,7 +137,9 @@ def _descend(tree: Tree, rows: Rows, missing: Array, reached: Array, moving: Arr
 
 
 @helper
-def _branch(node: Record, routes: Array, values: Array, row: Any, missing: Array) -> int:
+def _branch(
+    node: Record, routes: Array, values: Array, row: int | np.uint32, missing: Array
+) -> int:
     feature = np.uint32(node.feature)
     value = float(values[feature, row])
     return branch_of(node, routes, np.nan if len(missing) and value == missing[feature] else value)
@@ -160,15 +172,22 @@ def _route(
                 continue
             if branch == UNKNOWN:
                 key = keys[row] if least else np.uint64(0)
-                shared = share_row(tree.nodes, node, children(node), part, key, least, fragments)
+                shared = share_row(
+                    tree.nodes,
+                    tree.working,
+                    as_int(index),
+                    children(node),
+                    part,
+                    key,
+                    least,
+                    fragments,
+                )
                 for number in range(shared):
                     fragment, later = fragments[number], pending[waiting + number]
                     later.node, later.part = fragment.node, fragment.part
-                    later.weight = (
-                        on_grid(weight * fragment.factor, step)
-                        if step
-                        else weight * fragment.factor
-                    )
+                    later.weight = weight * fragment.factor
+                    if step:
+                        later.weight = on_grid(later.weight, step)
                 waiting += shared
             else:
                 arrival = arrivals[count]
@@ -177,11 +196,8 @@ def _route(
             if waiting == 0:
                 break
             waiting -= 1
-            index, weight, part = (
-                pending[waiting].node,
-                pending[waiting].weight,
-                pending[waiting].part,
-            )
+            resumed = pending[waiting]
+            index, weight, part = resumed.node, resumed.weight, resumed.part
         row += 1
     return row, count
 
@@ -206,9 +222,9 @@ def blend(
     count = values.shape[1]
     blended = np.zeros((count, outputs.shape[1]))
     main = np.zeros(count, ARRIVAL)
-    for arrivals in route(
-        tree, values, np.ones(count) if weights is None else weights, missing=missing
-    ):
+    if weights is None:
+        weights = np.ones(count)
+    for arrivals in route(tree, values, weights, missing=missing):
         _blend(arrivals, outputs, blended, main)
     return blended, main["node"]
 

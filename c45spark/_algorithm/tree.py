@@ -1,7 +1,7 @@
 """A tree as flat arrays. A node's children are adjacent, and come after it."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -17,40 +17,46 @@ MAX_NODES = 100_000_000
 MAX_NODES_PER_TASK = 20_000_000
 
 # What a fitted model holds about a node.
-MODEL_FIELDS = [
-    ("feature", "i4"),
-    ("first_child", "i4"),
-    ("child_count", "i4"),
-    ("first_route", "i4"),
-    ("route_count", "i4"),  # 0 for a continuous test.
-    ("rest", "i4"),  # The branch of categories with no route, or UNLISTED.
-    ("missing", "i4"),  # The branch of a missing value, or UNKNOWN if the row is shared.
-    ("label", "i4"),
-    ("depth", "i4"),
-    ("runner_up", "i4"),
-    ("threshold", "f8"),  # Infinite in a test of known against unknown.
-    ("below", "f8"),  # The training values on either side of the threshold, or NaN.
-    ("above", "f8"),
-    ("weight", "f8"),
-    ("share", "f8"),  # Of a row whose value is unknown at the parent.
-    ("gain", "f8"),
-    ("split_info", "f8"),
-    ("runner_up_ratio", "f8"),
-    ("held_out_error", "f8"),  # If the node were a leaf.
-    ("stranded_error", "f8"),  # Of the held-out rows that find no branch here.
-    ("grouped", "?"),  # A branch may stand for several categories.
-]
-# What only growing and pruning use. It is never saved.
-_TRAINING_FIELDS = [
-    ("shares_rows", "?"),  # Some row below this node took several branches.
-    ("skewed_splits", "u1"),  # How many tests in a row took only a few rows away.
-    ("root", "i2"),  # Which of a forest's trees the node is in.
-    ("errors", "f8"),  # Of the leaves below: counted by collapse, then estimated by pruning.
-    ("rows", "i8"),  # How many rows, whole or not, get here.
-    ("share_end", "f8"),  # The sum of the shares of this child and of those before it.
-    ("path", "u8"),  # A hash of the branches that lead here.
-]
-NODE = np.dtype(MODEL_FIELDS + _TRAINING_FIELDS, align=True)
+NODE = np.dtype(
+    [
+        ("feature", "i4"),
+        ("first_child", "i4"),
+        ("child_count", "i4"),
+        ("first_route", "i4"),
+        ("route_count", "i4"),  # 0 for a continuous test.
+        ("rest", "i4"),  # The branch of categories with no route, or UNLISTED.
+        ("missing", "i4"),  # The branch of a missing value, or UNKNOWN if the row is shared.
+        ("label", "i4"),
+        ("depth", "i4"),
+        ("runner_up", "i4"),
+        ("threshold", "f8"),  # Infinite in a test of known against unknown.
+        ("below", "f8"),  # The training values on either side of the threshold, or NaN.
+        ("above", "f8"),
+        ("weight", "f8"),
+        ("share", "f8"),  # Of a row whose value is unknown at the parent.
+        ("gain", "f8"),
+        ("split_info", "f8"),
+        ("runner_up_ratio", "f8"),
+        ("held_out_error", "f8"),  # If the node were a leaf.
+        ("stranded_error", "f8"),  # Of the held-out rows that find no branch here.
+        ("grouped", "?"),  # A branch may stand for several categories.
+    ],
+    align=True,
+)
+# What only growing and pruning need to know about a node.
+WORKING = np.dtype(
+    [
+        ("errors", "f8"),  # Of the leaves below: counted by collapse, then estimated by pruning.
+        ("rows", "i8"),  # How many rows, whole or not, get here.
+        ("share_end", "f8"),  # The sum of the shares of this child and of those before it.
+        ("path", "u8"),  # A hash of the branches that lead here.
+        ("root", "i2"),  # Which of a forest's trees the node is in.
+        ("shares_rows", "?"),  # Some row below this node took several branches.
+        ("skewed_splits", "u1"),  # How many tests in a row took only a few rows away.
+    ],
+    align=True,
+)
+NO_WORKING = np.empty(0, WORKING)
 ROUTE = np.dtype([("category", "i4"), ("branch", "i4")])  # each node's are sorted by category
 
 Result = TypeVar("Result")
@@ -62,7 +68,8 @@ class Tree(NamedTuple):
     nodes: Array
     stats: Array  # (nodes, classes) weights, or (nodes, 2) for regression
     routes: Array
-    used: Array  # how many nodes, and how many routes
+    used: Array  # How many nodes, and how many routes.
+    working: Array = NO_WORKING  # A record for each node, but only while the tree is trained.
 
 
 class OutOfRoom(Exception):
@@ -70,18 +77,34 @@ class OutOfRoom(Exception):
 
 
 def new_tree(roots: int, width: int, room: int = 0) -> Tree:
-    nodes = np.zeros(roots + room, NODE)
+    size = roots + room
+    nodes = np.zeros(size, NODE)
     nodes["feature"][:roots] = OPEN
-    stats = np.zeros((len(nodes), width))
-    return Tree(nodes, stats, np.zeros(room, ROUTE), np.array([roots, 0]))
+    return Tree(
+        nodes=nodes,
+        stats=np.zeros((size, width)),
+        routes=np.zeros(room, ROUTE),
+        used=np.array([roots, 0]),
+        working=np.zeros(size, WORKING),
+    )
+
+
+def as_roots(tree: Tree, nodes: Array) -> Tree:
+    """Copies of some open nodes, each the root of a tree of its own."""
+    roots = new_tree(len(nodes), tree.stats.shape[1])
+    roots.nodes[:] = tree.nodes[nodes]
+    roots.stats[:] = tree.stats[nodes]
+    roots.working[:] = tree.working[nodes]
+    return roots
 
 
 def with_room(tree: Tree, room: int) -> Tree:
-    """A copy with space for `room` more nodes and routes."""
+    """A copy to work on, with space for `room` more nodes and routes."""
 
     def extend(array: Array, used: int) -> Array:
         extended = np.zeros((used + room, *array.shape[1:]), array.dtype)
-        extended[:used] = array[:used]
+        filled = min(used, len(array))
+        extended[:filled] = array[:filled]
         return extended
 
     nodes, routes = tree.used
@@ -90,7 +113,22 @@ def with_room(tree: Tree, room: int) -> Tree:
         extend(tree.stats, nodes),
         extend(tree.routes, routes),
         tree.used.copy(),
+        extend(tree.working, nodes),
     )
+
+
+def with_leaves(tree: Tree, chosen: Array) -> Tree:
+    """A copy in which the chosen nodes are leaves. The nodes below them are cut off."""
+    tree = with_room(tree, 0)
+    tree.nodes["feature"][chosen] = LEAF
+    tree.nodes["child_count"][chosen] = 0
+    tree.nodes["route_count"][chosen] = 0
+    return tree
+
+
+def routes_of(tree: Tree, index: int) -> Array:
+    first, count = tree.nodes["first_route"][index], tree.nodes["route_count"][index]
+    return tree.routes[first : first + count]
 
 
 def continuous_tests(tree: Tree) -> dict[int, Array]:
@@ -126,8 +164,9 @@ def too_many_nodes(limit: int, what: str) -> InputError:
 
 
 @helper
-def add_children(tree: Tree, parent: Record, count: int, route_count: int) -> None:
+def add_children(tree: Tree, index: int, count: int, route_count: int) -> None:
     """Give a node new, empty leaves and unfilled routes."""
+    parent = tree.nodes[index]
     first, first_route = tree.used[0], tree.used[1]
     if first + count > len(tree.nodes) or first_route + route_count > len(tree.routes):
         raise OutOfRoom
@@ -135,14 +174,15 @@ def add_children(tree: Tree, parent: Record, count: int, route_count: int) -> No
     tree.used[1] += route_count
     parent.first_child, parent.child_count = first, count
     parent.first_route, parent.route_count = first_route, route_count
-    for index in range(first, first + count):
-        child = tree.nodes[index]
+    for branch in range(count):
+        child, working = tree.nodes[first + branch], tree.working[first + branch]
         child.feature, child.label, child.depth = LEAF, parent.label, parent.depth + 1
-        child.path, child.root = mixed(parent.path + np.uint64(1 + index - first)), parent.root
+        working.path = hashed(tree.working[index].path + np.uint64(1 + branch))
+        working.root = tree.working[index].root
 
 
 @helper
-def mixed(word: Any) -> Any:
+def hashed(word: np.uint64) -> np.uint64:
     """A hash of a 64-bit word: SplitMix64's last step."""
     word = (word ^ word >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
     word = (word ^ word >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
@@ -164,6 +204,13 @@ def copy_node(source: Tree, index: int, target: Tree, position: int) -> None:
     target.nodes[position] = source.nodes[index]
     for column in range(source.stats.shape[1]):
         target.stats[position, column] = source.stats[index, column]
+
+
+@helper
+def move_node(tree: Tree, index: int, position: int) -> None:
+    """Put a node in another place of a tree that is being trained."""
+    copy_node(tree, index, tree, position)
+    tree.working[position] = tree.working[index]
 
 
 @helper
@@ -207,9 +254,9 @@ def leaf_error(node: Record, counts: Array) -> float:
 def open_if_splittable(node: Record, stats: Array, settings: Settings) -> None:
     """Give a newly counted node its class, and apply the rules that stop growth early."""
     if settings.criterion == SQUARED_ERROR:
-        mixed = stats[SQUARES] > 0
+        is_impure = stats[SQUARES] > 0
     else:
         node.label = heaviest_class(stats, node.weight, as_int(0))
-        mixed = leaf_error(node, stats) > 0
-    heavy = reaches(node.weight, 2 * least_branch_weight(settings))
-    node.feature = OPEN if mixed and heavy and node.depth < settings.max_depth else LEAF
+        is_impure = leaf_error(node, stats) > 0
+    is_heavy = reaches(node.weight, 2 * least_branch_weight(settings))
+    node.feature = OPEN if is_impure and is_heavy and node.depth < settings.max_depth else LEAF

@@ -13,7 +13,7 @@ from .curves import Curve
 from .schema import Column, value_text
 from .unseen import UnseenValues
 
-UNSEEN = "(unseen)"  # stands for every label that the model was not trained on
+UNSEEN_LABEL = "(unseen)"  # stands for every label that the model was not trained on
 _LEAST_PROBABILITY = 1e-15
 
 # The metrics of each task, as the summaries name them, and whether more is better.
@@ -148,7 +148,7 @@ class ClassificationSums:
             "auc": figures["auc"].to_numpy(),
             "support": _whole_if_possible(support),
         }
-        names = [*self.classes, UNSEEN][: len(self.classes) + bool(self.confusion[-1].any())]
+        names = [*self.classes, UNSEEN_LABEL][: len(self.classes) + bool(self.confusion[-1].any())]
         matrix = _whole_if_possible(self.confusion[: len(names)])
         return ClassificationSummary(
             self.rows,

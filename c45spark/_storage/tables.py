@@ -9,7 +9,7 @@ from .._algorithm.jit import Array
 from .._algorithm.packed import PackedTree
 from .._algorithm.rules.matching import TEST, Rules
 from .._algorithm.settings import CRITERIA
-from .._algorithm.tree import MODEL_FIELDS, NODE, ROUTE, UNKNOWN, Tree
+from .._algorithm.tree import NODE, ROUTE, UNKNOWN, Tree
 from .._model.calibration import Calibration
 from .._model.classes import positive_index
 from .._model.drift import Distribution
@@ -157,19 +157,15 @@ def from_tables(description: dict[str, Any], tables: dict[str, Table], version: 
 
 
 def _fields(records: Array) -> Table:
-    return {name: np.ascontiguousarray(records[name]) for name in _saved_names(records.dtype)}
+    return {name: np.ascontiguousarray(records[name]) for name in records.dtype.names or ()}
 
 
 def _records(table: Table, dtype: np.dtype[Any]) -> Array:
-    names = _saved_names(dtype)
+    names = dtype.names or ()
     records = np.zeros(len(table[names[0]]), dtype)
     for name in names:
         records[name] = table[name] if name in table else _FORMAT_1_DEFAULTS[name]
     return records
-
-
-def _saved_names(dtype: np.dtype[Any]) -> list[str]:
-    return [name for name, _ in MODEL_FIELDS] if dtype == NODE else list(dtype.names or ())
 
 
 def _as_columns(matrix: Array) -> Table:

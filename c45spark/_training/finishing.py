@@ -10,7 +10,7 @@ import numpy as np
 from .._algorithm.jit import Array
 from .._algorithm.learner import Learner, Pruning
 from .._algorithm.routing import Rows
-from .._algorithm.tree import NODE, OPEN, Tree, roots_of
+from .._algorithm.tree import NODE, OPEN, Tree, as_roots, roots_of
 from .._backends.interface import Message
 from .._data.blocks import changed_input
 from .._data.profile import TRAINING
@@ -63,14 +63,13 @@ class _Finisher(NamedTuple):
         return _Finisher(groups, top, partitioner, learner, prunings)
 
     def finish(self, group: int, parts: list[RoutedRows]) -> list[Tree]:
-        roots = self.top.nodes[self.groups[group]]
+        nodes = self.groups[group]
         owners, rows = unpacked(parts, self.learner.features)
-        counts = np.bincount(
-            owners - (self.partitioner.ends[group] - len(roots)), minlength=len(roots)
-        )
+        first = self.partitioner.ends[group] - len(nodes)
+        counts = np.bincount(owners - first, minlength=len(nodes))
         if not counts.all():
             raise changed_input()
-        return self.learner.finish_each(rows, counts, roots, self.prunings)
+        return self.learner.finish_each(rows, counts, as_roots(self.top, nodes), self.prunings)
 
 
 def finish_small_nodes(training: TrainingSet, top: Tree, prunings: list[Pruning]) -> Finished:
@@ -90,7 +89,7 @@ def _from_routed_rows(
     training: TrainingSet, top: Tree, nodes: Array, prunings: list[Pruning]
 ) -> Finished:
     """Each row goes to the tasks of its own nodes."""
-    sizes, data, read = top.nodes["rows"][nodes], training.data, training.finishing_rows
+    sizes, data, read = top.working["rows"][nodes], training.data, training.finishing_rows
     width = data.config.partitions or training.backend.slots
     groups = [nodes[members] for members in share_out(sizes, _capacity(training), width)]
     finisher, roots = _Finisher.of(training, top, groups, prunings), roots_of(top)
@@ -105,7 +104,7 @@ def _from_routed_rows(
 
     def finish(group: int, parts: list[RoutedRows]) -> list[Tree]:
         forests = finisher.finish(group, parts)
-        add_finished(int(top.nodes["rows"][groups[group]].sum()))
+        add_finished(int(top.working["rows"][groups[group]].sum()))
         return forests
 
     most_bytes = len(prunings) * _most_bytes(training, sizes.sum())
@@ -121,9 +120,9 @@ def _from_whole_tables(
     """Each task gets all rows once, and finishes several trees. That moves far fewer bytes."""
     trees, slots, read = len(roots_of(top)), training.backend.slots, training.finishing_rows
     groups = []
-    for own in filter(len, (nodes[top.nodes["root"][nodes] == root] for root in range(trees))):
+    for own in filter(len, (nodes[top.working["root"][nodes] == root] for root in range(trees))):
         groups += [
-            own[members] for members in share_out(top.nodes["rows"][own], _capacity(training), 1)
+            own[members] for members in share_out(top.working["rows"][own], _capacity(training), 1)
         ]
     finisher = _Finisher.of(training, top, groups, prunings)
     waves = max(1, min(_MOST_WAVES, 2 * training.data.task_rows // training.rows))
@@ -145,7 +144,7 @@ def _from_whole_tables(
             add_finished(1)
         return forests
 
-    most_bytes = _most_bytes(training, top.nodes["rows"][nodes].sum())
+    most_bytes = _most_bytes(training, top.working["rows"][nodes].sum())
     by_task = training.shuffle_and_apply(
         training.finishing_blocks, tasks, partition, finish, most_bytes
     )

@@ -69,14 +69,14 @@ def _fill_empty_bags(forest: Tree, totals: Array) -> None:
 
 def _out_of_bag_error(training: TrainingSet, forest: FittedEnsemble) -> float | None:
     """Each row is judged by the trees that did not see it. None if every tree saw every row."""
-    roots, classes = open_root(training).nodes, len(forest.totals)
+    paths, classes = open_root(training).working["path"], len(forest.totals)
 
     def count(blocks: Iterator[Rows]) -> Array:
         sums = np.zeros(2)
         for rows in (run for block in blocks for run in block.in_runs(classes)):
             votes = np.zeros((len(rows.weights), classes))
-            for number, root in enumerate(roots):
-                is_unseen = bag_copies(rows.keys, root) == 0
+            for number, path in enumerate(paths):
+                is_unseen = bag_copies(rows.keys, path) == 0
                 forest.add_votes(number, rows.values, is_unseen.astype(float), votes)
             weights = rows.weights * votes.any(axis=1)
             sums += weights @ (likeliest(votes) != rows.targets), weights.sum()

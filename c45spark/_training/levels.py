@@ -8,7 +8,7 @@ import numpy as np
 from .._algorithm.assembly import graft
 from .._algorithm.growing import skewed
 from .._algorithm.growing.best_first import plan_splits, planned_tree
-from .._algorithm.growing.histograms import FIRST_SUM, BinnedRows, Counter
+from .._algorithm.growing.histograms import FIRST_SUM, BinnedRows, HistogramCounter
 from .._algorithm.growing.levels import split_nodes
 from .._algorithm.jit import Array
 from .._algorithm.tree import (
@@ -17,6 +17,7 @@ from .._algorithm.tree import (
     MEAN,
     OPEN,
     Tree,
+    as_roots,
     new_tree,
     roots_of,
     too_many_nodes,
@@ -34,10 +35,10 @@ def open_root(training: TrainingSet) -> Tree:
     """Or one for each of a forest's trees."""
     trees = training.config.forest_trees
     tree = new_tree(trees or 1, training.learner.width)
-    tree.nodes["rows"], tree.nodes["root"] = training.rows, np.arange(len(tree.nodes))
+    tree.working["rows"], tree.working["root"] = training.rows, np.arange(len(tree.nodes))
     if trees:
         numbers = np.arange(training.config.first_tree, training.config.first_tree + trees)
-        tree.nodes["path"] = seeded(numbers.astype(np.uint64), training.config.seed)
+        tree.working["path"] = seeded(numbers.astype(np.uint64), training.config.seed)
     if training.learner.regression:
         edges = training.data.profile.edges[False][-1]
         tree.stats[0, MEAN] = np.median(edges[: max(1, len(edges) - 1)])
@@ -48,8 +49,8 @@ def grow_top(training: TrainingSet) -> Tree:
     """Split nodes until those left open are small enough for one task."""
     tree = open_root(training)
     while True:
-        nodes = tree.nodes[: tree.used[0]]
-        large = np.flatnonzero((nodes["feature"] == OPEN) & (nodes["rows"] > training.local_rows))
+        nodes, rows = tree.nodes[: tree.used[0]], tree.working["rows"][: tree.used[0]]
+        large = np.flatnonzero((nodes["feature"] == OPEN) & (rows > training.local_rows))
         if len(large) == 0:
             return with_room(tree, 0)
         if len(nodes) > MAX_NODES:
@@ -94,7 +95,7 @@ def count_histograms(training: TrainingSet, tree: Tree, nodes: Array) -> Array:
     top, bins, settings = with_room(tree, 0), training.bins, training.learner.settings
 
     def count(blocks: Iterator[BinnedRows]) -> Array:
-        counter = Counter(top, nodes, bins, settings)
+        counter = HistogramCounter(top, nodes, bins, settings)
         for rows in blocks:
             counter.add(rows)
         return counter.histograms
@@ -104,7 +105,7 @@ def count_histograms(training: TrainingSet, tree: Tree, nodes: Array) -> Array:
 
 def _split(training: TrainingSet, tree: Tree, nodes: Array) -> Tree:
     histograms = count_histograms(training, tree, nodes)
-    is_skewed = tree.nodes["skewed_splits"][nodes] >= _SKEWED_BEFORE_SHORTCUT
+    is_skewed = tree.working["skewed_splits"][nodes] >= _SKEWED_BEFORE_SHORTCUT
     if is_skewed.any() and not training.learner.settings.bagged:
         tree = _split_skewed(training, with_room(tree, 0), nodes[is_skewed], histograms[is_skewed])
         nodes, histograms = nodes[~is_skewed], histograms[~is_skewed]
@@ -114,7 +115,7 @@ def _split(training: TrainingSet, tree: Tree, nodes: Array) -> Tree:
 def _split_skewed(training: TrainingSet, tree: Tree, nodes: Array, histograms: Array) -> Tree:
     """Send each node's candidate rows to a task, which grows as many levels as that allows."""
     bins, settings, small = training.bins, training.learner.settings, training.local_rows
-    roots = [skewed.subtree_root(tree, node) for node in nodes]
+    roots = [as_roots(tree, np.array([node])) for node in nodes]
     candidates = [
         skewed.choose_candidates(root, histogram, bins, settings, training.data.task_rows)
         for root, histogram in zip(roots, histograms, strict=True)

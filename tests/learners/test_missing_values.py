@@ -11,6 +11,7 @@ from support.tables import mixed, shape_of
 from c45spark import C45Classifier, C45Warning, CARTClassifier, CARTRegressor, load
 from c45spark._algorithm.routing import route
 from c45spark._algorithm.settings import Settings
+from c45spark._algorithm.tree import with_room
 
 
 def many_valued(rows, values, seed=0):
@@ -51,6 +52,8 @@ def test_fragments_are_few_and_keep_their_expected_weights():
         .fit(many_valued(3000, 40))
         ._fitted.tree
     )
+    tree = with_room(tree, 0)  # As it was in training.
+    tree.working["share_end"][1:] = np.cumsum(tree.nodes["share"][1:])
     unknown, keys = np.full((1, 20_000), np.nan), np.arange(20_000, dtype=np.uint64)
     arrivals = np.concatenate(
         list(route(tree, unknown, np.ones(20_000), Settings(min_fragment=0.25), keys))

@@ -6,7 +6,7 @@ from c45spark import TreeClassificationModel
 from c45spark._algorithm.assembly import graft
 from c45spark._algorithm.growing import skewed
 from c45spark._algorithm.growing.bins import Bins
-from c45spark._algorithm.growing.histograms import BinnedRows, Counter
+from c45spark._algorithm.growing.histograms import BinnedRows, HistogramCounter
 from c45spark._algorithm.growing.levels import split_nodes
 from c45spark._algorithm.learner import Learner, Pruning, describe_features
 from c45spark._algorithm.routing import Rows, blend
@@ -18,7 +18,7 @@ from c45spark._algorithm.settings import (
     Settings,
     weight_step_for,
 )
-from c45spark._algorithm.tree import OPEN, new_tree
+from c45spark._algorithm.tree import OPEN, as_roots, new_tree
 from c45spark._model.fitted_tree import FittedTree
 from c45spark._model.schema import Column, Schema
 
@@ -74,10 +74,10 @@ def fit_by_histograms(rows, categories, pruning=UNPRUNED, peel=False, **options)
     binned, tree, passes = BinnedRows.of(rows, bins), new_tree(1, learner.width), 0
     while len(nodes := np.flatnonzero(tree.nodes["feature"] == OPEN)):
         nodes, passes = nodes[: 1 if peel else None], passes + 1
-        counter = Counter(tree, nodes, bins, settings)
+        counter = HistogramCounter(tree, nodes, bins, settings)
         counter.add(binned)
         if peel:
-            root = skewed.subtree_root(tree, nodes[0])
+            root = as_roots(tree, nodes)
             fringe = skewed.choose_candidates(
                 root, counter.histograms[0], bins, settings, len(rows.weights) // 2
             )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..assembly import compact
-from ..tree import LEAF, OPEN, Tree, with_room
+from ..tree import LEAF, OPEN, Tree, with_leaves
 
 
 class Plan(NamedTuple):
@@ -37,15 +37,14 @@ def plan_splits(tree: Tree, max_leaves: int, root: int) -> Plan:
         if leaves + count - 1 <= max_leaves:
             plan.tests.append(index)
             leaves += count - 1
-            for branch in range(count if leaves < max_leaves else 0):
-                offer(first + branch, (*path, branch))
+            if leaves < max_leaves:
+                for branch in range(count):
+                    offer(first + branch, (*path, branch))
     return plan
 
 
 def planned_tree(tree: Tree, plans: list[Plan]) -> Tree:
     """There is a plan for each root."""
-    tree, is_leaf = with_room(tree, 0), np.ones(tree.used[0], bool)
+    is_leaf = np.ones(tree.used[0], bool)
     is_leaf[[test for plan in plans for test in plan.tests]] = False
-    for field, value in (("feature", LEAF), ("child_count", 0), ("route_count", 0)):
-        tree.nodes[field][is_leaf] = value
-    return compact(tree, len(plans))
+    return compact(with_leaves(tree, is_leaf), len(plans))

@@ -39,12 +39,12 @@ def quantile_edges(values: Array, counts: Array, max_bins: int, leeway: float = 
     reached = np.cumsum(np.minimum(mass, cap))
     if not len(values):
         return np.array([np.inf])
-    low, own, high = (
-        np.searchsorted(
-            reached, (np.arange(1, max_bins) + shift) * reached[-1] / max_bins * (1 - 1e-12)
-        )
-        for shift in (-leeway, 0, leeway)
-    )
+
+    def quantiles(shift: float) -> Array:
+        ends = (np.arange(1, max_bins) + shift) * reached[-1] / max_bins
+        return np.searchsorted(reached, ends * (1 - 1e-12))
+
+    low, own, high = quantiles(-leeway), quantiles(0), quantiles(leeway)
     beyond = np.append(values, math.nextafter(values[-1], math.inf))
     edges = values[own]
     _round_each(values[low], beyond[high + 1], edges)
@@ -123,13 +123,8 @@ class Bins:
         """`cuts` is (tests, 2): the bins on either side, with nothing at the node in between."""
         edges, (low, high) = self.edges[feature], cuts.T
         if self.exact[feature]:
-            _set_thresholds(
-                nodes,
-                tests,
-                edges[low],
-                np.append(edges, np.nan)[high.clip(max=len(edges))],
-                settings,
-            )
+            above = np.append(edges, np.nan)[high.clip(max=len(edges))]
+            _set_thresholds(nodes, tests, edges[low], above, settings)
             return
         middle = edges[((low + high - 1) // 2).clip(max=len(edges) - 1)]
         nodes["threshold"][tests] = np.where(high > len(edges), np.inf, middle)

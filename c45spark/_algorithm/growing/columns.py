@@ -21,7 +21,10 @@ def sort_columns(values: Array, sizes: Array, codes: Array, room: int) -> Array:
     columns = np.empty((len(values), count + room), np.int64)
     starts = np.cumsum(sizes) - sizes
     roots = np.repeat(np.arange(len(sizes), dtype=np.uint32), sizes)
-    keys, row_bits = np.empty(count, np.int64), (1 << count.bit_length()) - 1
+    keys = np.empty(count, np.int64)
+    row_bits = (
+        2 ** count.bit_length() - 1
+    )  # The kernels keep a row's number in these bits of a key.
     for column, numbers, limit in zip(columns, values, codes.tolist(), strict=True):
         if 0 < limit * len(sizes) <= count:
             _sort_by_counting(numbers, sizes, np.empty(limit + 1, np.int64), column)
@@ -112,11 +115,8 @@ def divide_in_two(entries: Array, moves: Array, first: Array, second: Array) -> 
     one, other = 0, 0
     for index in range(len(entries)):
         entry = entries[index]
-        rank, in_first, in_second = (
-            entry & RANK_BITS,
-            moves[case_of(entry), 0],
-            moves[case_of(entry), 1],
-        )
+        rank = entry & RANK_BITS
+        in_first, in_second = moves[case_of(entry), 0], moves[case_of(entry), 1]
         first[np.uint64(one)], second[np.uint64(other)] = rank | in_first, rank | in_second
         one += in_first >= 0
         other += in_second >= 0

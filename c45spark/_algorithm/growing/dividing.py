@@ -14,6 +14,7 @@ import numpy as np
 
 from ..fragments import share_row
 from ..jit import Array, Record, as_int, helper
+from ..routing import gather_values
 from ..settings import Settings, on_grid
 from ..splitting.entries import is_constant
 from ..tree import UNKNOWN, OutOfRoom, Tree, branch_of, children
@@ -45,58 +46,59 @@ def assign_branches(
     tree: Tree, node: Record, values: Array, cases: Array, origins: Array, tested: Array
 ) -> None:
     """Note each case's branch, and add it to that child's `rows` and its weight to `share`."""
-    for index in range(len(cases)):  # With no branch in the loop, its cache misses overlap.
-        tested[index] = values[origins[index].row]
+    gather_values(values, origins["row"], tested)
     for index in range(len(cases)):
         branch = branch_of(node, tree.routes, tested[index])
         origins[index].branch = branch
         if branch != UNKNOWN:
-            child = tree.nodes[node.first_child + branch]
-            child.rows += 1
-            child.share += cases[index].weight
+            child = node.first_child + branch
+            tree.working[child].rows += 1
+            tree.nodes[child].share += cases[index].weight
 
 
 @helper
-def count_fragments(
-    nodes: Array, node: Record, origins: Array, fragments: Array, least: float
-) -> None:
-    """Add the fragments of the unknown cases to the children's `rows`."""
+def count_fragments(tree: Tree, index: int, origins: Array, fragments: Array, least: float) -> None:
+    """Add the fragments of the unknown cases to the `rows` of a node's children."""
+    nodes, working, below = tree.nodes, tree.working, children(tree.nodes[index])
     unknown = 0
-    for index in range(len(origins)):
-        origin = origins[index]
+    for case in range(len(origins)):
+        origin = origins[case]
         unknown += origin.branch == UNKNOWN
         if origin.branch == UNKNOWN and least:
-            for number in range(
-                share_row(nodes, node, children(node), origin.part, origin.key, least, fragments)
-            ):
-                nodes[fragments[number].node].rows += 1
-    for child in children(node):
-        nodes[child].rows += 0 if least else unknown
+            count = share_row(
+                nodes, working, index, below, origin.part, origin.key, least, fragments
+            )
+            for number in range(count):
+                working[fragments[number].node].rows += 1
+    if not least:  # Every child gets a part of each unknown case.
+        for child in below:
+            working[child].rows += unknown
 
 
 @helper
-def push_children(nodes: Array, waiting: int, stack: Stack, settings: Settings) -> int:
+def push_children(tree: Tree, waiting: int, stack: Stack, settings: Settings) -> int:
     """Divide the task at `waiting` among a batch of children. Returns the number of tasks."""
-    task = stack.tasks[waiting]
-    node, start, end = nodes[task.node], task.start, task.end
-    batch = _next_batch(nodes, node, max(task.next_child, node.first_child), end - start)
-    heir = as_int(-1)
+    task, working = stack.tasks[waiting], tree.working
+    parent, start, end = task.node, task.start, task.end
+    node = tree.nodes[parent]
+    batch = _next_batch(working, node, max(task.next_child, node.first_child), end - start)
+    heir = as_int(-1)  # The child that takes over its parent's range.
     if batch.stop < node.first_child + node.child_count:
         task.next_child = batch.stop
     else:
-        heir = _largest(nodes, batch)
-        _begin(task, heir, start, nodes[heir].rows)
+        heir = _largest(working, batch)
+        _begin(task, heir, start, working[heir].rows)
     waiting, top = waiting + 1, end
     for child in batch:
         stack.starts[child - batch.start] = start if child == heir else top
         if child != heir:
-            _begin(stack.tasks[waiting], child, top, nodes[child].rows)
-            waiting, top = waiting + 1, top + nodes[child].rows
+            _begin(stack.tasks[waiting], child, top, working[child].rows)
+            waiting, top = waiting + 1, top + working[child].rows
     if top >= len(stack.cases):
         raise OutOfRoom
-    _copy_cases(nodes, node, batch, start, end, stack, settings)
+    _copy_cases(tree.nodes, working, parent, batch, start, end, stack, settings)
     if node.depth + 1 < settings.max_depth:  # Children at the depth limit are only counted.
-        _copy_entries(nodes, batch, heir, start, end, stack)
+        _copy_entries(working, batch, heir, start, end, stack)
     return waiting
 
 
@@ -106,21 +108,21 @@ def _begin(task: Record, node: int, start: int, size: int) -> None:
 
 
 @helper
-def _next_batch(nodes: Array, node: Record, first: int, size: int) -> range:
+def _next_batch(working: Array, node: Record, first: int, size: int) -> range:
     end, total = first, 0
     while (
-        end < node.first_child + node.child_count and total + nodes[end].rows <= BATCH_SIZE * size
+        end < node.first_child + node.child_count and total + working[end].rows <= BATCH_SIZE * size
     ):
-        total += nodes[end].rows
+        total += working[end].rows
         end += 1
     return range(first, end)
 
 
 @helper
-def _largest(nodes: Array, batch: range) -> int:
+def _largest(working: Array, batch: range) -> int:
     largest = batch.start
     for child in batch:
-        if nodes[child].rows > nodes[largest].rows:
+        if working[child].rows > working[largest].rows:
             largest = child
     return largest
 
@@ -128,7 +130,8 @@ def _largest(nodes: Array, batch: range) -> int:
 @helper
 def _copy_cases(
     nodes: Array,
-    node: Record,
+    working: Array,
+    parent: int,
     batch: range,
     start: int,
     end: int,
@@ -136,7 +139,8 @@ def _copy_cases(
     settings: Settings,
 ) -> None:
     """Write the children's cases, and list each case's copies."""
-    fragments, counts, least, copied = stack.fragments, stack.positions, settings.min_fragment, 0
+    node, fragments, counts = nodes[parent], stack.fragments, stack.positions
+    least, copied = settings.min_fragment, 0
     for child in range(len(batch)):
         counts[child] = 0
     for index in range(start, end):
@@ -145,7 +149,7 @@ def _copy_cases(
         source = stack.origins[index]
         row, branch, part, key = source.row, source.branch, source.part, source.key
         if branch == UNKNOWN:
-            shared = share_row(nodes, node, batch, part, key, least, fragments)
+            shared = share_row(nodes, working, parent, batch, part, key, least, fragments)
         else:
             shared = as_int(batch.start <= node.first_child + branch < batch.stop)
             fragments[0].node, fragments[0].part = node.first_child + branch, part
@@ -153,15 +157,11 @@ def _copy_cases(
             fragment, copy = fragments[number], stack.copies[copied + number]
             child = fragment.node - batch.start
             copy.child, copy.case = child, counts[child]
-            case, origin = (
-                stack.cases[stack.starts[child] + counts[child]],
-                stack.origins[stack.starts[child] + counts[child]],
-            )
-            own = (
-                on_grid(weight * fragment.factor, settings.weight_step)
-                if branch == UNKNOWN
-                else weight
-            )
+            position = stack.starts[child] + counts[child]
+            case, origin = stack.cases[position], stack.origins[position]
+            own = weight
+            if branch == UNKNOWN:
+                own = on_grid(weight * fragment.factor, settings.weight_step)
             case.weight, case.amount, case.label = own, own, label
             origin.row, origin.part, origin.key = row, fragment.part, key
             counts[child] += 1
@@ -171,7 +171,7 @@ def _copy_cases(
 
 @helper
 def _copy_entries(
-    nodes: Array, batch: range, heir: int, start: int, end: int, stack: Stack
+    working: Array, batch: range, heir: int, start: int, end: int, stack: Stack
 ) -> None:
     in_two = len(batch) == 2 and heir >= 0
     if in_two:
@@ -182,7 +182,7 @@ def _copy_entries(
         if is_constant(entries):
             for child in batch:
                 first = stack.starts[child - batch.start]
-                column[first] = column[first + nodes[child].rows - 1] = entries[0]
+                column[first] = column[first + working[child].rows - 1] = entries[0]
         elif in_two:
             divide_in_two(entries, stack.moves, entries, column[end:])
         else:

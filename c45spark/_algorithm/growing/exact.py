@@ -33,7 +33,7 @@ from .dividing import (
 
 
 def grow_exactly(
-    rows: Rows, sizes: Array, roots: Array, features: Array, width: int, settings: Settings
+    rows: Rows, sizes: Array, roots: Tree, features: Array, width: int, settings: Settings
 ) -> Tree:
     """Grow one tree on each run of `sizes` rows. The `roots` give their depths and paths."""
     labels = 1 if settings.criterion == SQUARED_ERROR else width
@@ -43,8 +43,8 @@ def grow_exactly(
 
     def attempt(room: int) -> Tree:
         tree = new_tree(len(sizes), width, room)
-        for field in ("depth", "path"):
-            tree.nodes[field][: len(sizes)] = roots[field]
+        tree.nodes["depth"][: len(sizes)] = roots.nodes["depth"]
+        tree.working["path"][: len(sizes)] = roots.working["path"]
         stack = _new_stack(rows, sizes, features["codes"], room, len(work.groups) + 1)
         stack.cases["label"][: len(rows.weights)] = rows.targets if labels > 1 else 0
         _grow(tree, rows, features, stack, work, settings)
@@ -90,7 +90,7 @@ def _grow(
         waiting -= 1
         task = stack.tasks[waiting]
         if task.next_child or _split(tree, task, rows, features, stack, work, settings):
-            waiting = push_children(tree.nodes, waiting, stack, settings)
+            waiting = push_children(tree, waiting, stack, settings)
 
 
 @helper
@@ -113,7 +113,7 @@ def _split(
     begin_features(work.candidates, work.order)
     offered = 0
     for tried in range(len(features)):
-        drawn = next_feature(node, tried, work.order, settings)
+        drawn = next_feature(tree.working[task.node].path, tried, work.order, settings)
         entries = stack.columns[drawn][task.start : task.end]
         score_feature(entries, cases, features[drawn], work, settings, work.candidates[drawn])
         offered += work.candidates[drawn].valid
@@ -127,14 +127,14 @@ def _split(
     if categories:
         groups = score_feature(entries, cases, features[feature], work, settings, winner)
         _name_groups(work.groups[:groups], entries, origins, values)
-        add_branches(tree, node, work.groups[:groups], categories, settings)
+        add_branches(tree, task.node, work.groups[:groups], categories, settings)
     else:
         low, high = origins[case_of(entries[winner.cut])], origins[case_of(entries[winner.cut + 1])]
         set_threshold(node, values[low.row], values[high.row], settings)
-        add_threshold(tree, node, winner, rank_of(entries[-1]) == UNKNOWN_RANK, settings)
+        add_threshold(tree, task.node, winner, rank_of(entries[-1]) == UNKNOWN_RANK, settings)
     assign_branches(tree, node, values, cases, origins, stack.tested)
-    finish_test(tree.nodes, node, settings)
-    count_fragments(tree.nodes, node, origins, stack.fragments, settings.min_fragment)
+    finish_test(tree.nodes, tree.working, node, settings)
+    count_fragments(tree, task.node, origins, stack.fragments, settings.min_fragment)
     return True
 
 

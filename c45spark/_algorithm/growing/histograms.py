@@ -38,12 +38,12 @@ class BinnedRows(NamedTuple):
         return BinnedRows(*(take_rows(array, chosen) for array in self))
 
 
-class Counter:
+class HistogramCounter:
     """Adds up the histograms of some open nodes of a tree."""
 
     def __init__(self, tree: Tree, nodes: Array, bins: Bins, settings: Settings) -> None:
         self._tree, self._bins, self._settings = bins.on_bins(tree), bins, settings
-        self._roots = np.unique(tree.nodes["root"][nodes]).tolist() if settings.bagged else [0]
+        self._roots = np.unique(tree.working["root"][nodes]).tolist() if settings.bagged else [0]
         self._slots = np.full(tree.used[0], -1, np.int32)
         self._slots[nodes] = np.arange(len(nodes))
         self._centres = tree.stats[nodes, MEAN]

@@ -92,11 +92,12 @@ def _split_nodes(
     offsets, cases = level.offsets, level.cases
     for slot in range(len(level.nodes)):
         histogram, candidates = level.histograms[slot], level.candidates[slot]
-        node, stats = tree.nodes[level.nodes[slot]], tree.stats[level.nodes[slot]]
-        node.rows, node.weight = 0, 0.0
+        index = level.nodes[slot]
+        node, stats, working = tree.nodes[index], tree.stats[index], tree.working[index]
+        working.rows, node.weight = 0, 0.0
         clear(stats)
         for cell in range(offsets[1]):
-            _add_cell(node, stats, histogram[cell], 1.0)
+            _add_cell(node, stats, working, histogram[cell], 1.0)
         offset = stats[MEAN] / node.weight
         _finish_counting(node, stats, level.centres[slot], True, settings)
         if node.feature != OPEN:
@@ -105,7 +106,7 @@ def _split_nodes(
         begin_features(candidates, work.order)
         offered = 0
         for tried in range(len(features)):
-            drawn = next_feature(node, tried, work.order, settings)
+            drawn = next_feature(working.path, tried, work.order, settings)
             cells = histogram[offsets[drawn] : offsets[drawn + 1]]
             entries = _as_entries(cells, offset, gain_unit, level.entries, cases, settings)
             score_feature(
@@ -124,17 +125,17 @@ def _split_nodes(
             groups = score_feature(
                 level.entries[:entries], cases, features[feature], work, settings, winner
             )
-            add_branches(tree, node, work.groups[:groups], categories, settings)
+            add_branches(tree, index, work.groups[:groups], categories, settings)
         else:
             node.threshold = level.cuts[slot, 0] = rank_of(level.entries[winner.cut])
             level.cuts[slot, 1] = rank_of(level.entries[winner.cut + 1])
-            add_threshold(tree, node, winner, cells[len(cells) - 1, ROWS] > 0, settings)
-        _count_children(tree, node, cells, level.centres[slot], settings)
+            add_threshold(tree, index, winner, cells[len(cells) - 1, ROWS] > 0, settings)
+        _count_children(tree, index, cells, level.centres[slot], settings)
 
 
 @helper
-def _add_cell(node: Record, stats: Array, cell: Array, share: float) -> None:
-    node.rows += int(cell[ROWS])
+def _add_cell(node: Record, stats: Array, working: Record, cell: Array, share: float) -> None:
+    working.rows += int(cell[ROWS])
     node.weight += cell[WEIGHT] * share
     for column in range(len(stats)):
         stats[column] += cell[FIRST_SUM + column] * share
@@ -187,26 +188,29 @@ def _as_entries(
 
 @helper
 def _count_children(
-    tree: Tree, node: Record, cells: Array, centre: float, settings: Settings
+    tree: Tree, index: int, cells: Array, centre: float, settings: Settings
 ) -> None:
     """Where fragments are drawn, the counts are only expected ones, and each child stays open."""
+    node, parent = tree.nodes[index], tree.working[index]
     unknown = cells[len(cells) - 1]
     is_shared = unknown[ROWS] > 0 and node.missing == UNKNOWN
-    for index in range(len(cells) - is_shared):
-        if cells[index, ROWS]:
-            value = np.nan if index == len(cells) - 1 else float(index)
+    for cell in range(len(cells) - 1 if is_shared else len(cells)):
+        if cells[cell, ROWS]:
+            value = np.nan if cell == len(cells) - 1 else float(cell)
             position = node.first_child + branch_of(node, tree.routes, value)
-            _add_cell(tree.nodes[position], tree.stats[position], cells[index], 1.0)
-            tree.nodes[position].share = tree.nodes[position].weight
-    finish_test(tree.nodes, node, settings)
+            child = tree.nodes[position]
+            _add_cell(child, tree.stats[position], tree.working[position], cells[cell], 1.0)
+            child.share = child.weight
+    finish_test(tree.nodes, tree.working, node, settings)
     for position in children(node):
-        child, stats = tree.nodes[position], tree.stats[position]
-        known_rows = child.rows
+        child, stats, working = tree.nodes[position], tree.stats[position], tree.working[position]
+        known_rows = working.rows
         if is_shared:
-            _add_cell(child, stats, unknown, child.share)
+            _add_cell(child, stats, working, unknown, child.share)
         _finish_counting(child, stats, centre, False, settings)
         if is_shared and settings.min_fragment:
             chance = min(child.share / settings.min_fragment, 1.0)
-            child.feature, child.rows = OPEN, known_rows + int(np.ceil(chance * unknown[ROWS]))
-        if unknown[ROWS] == 0 and child.rows >= (1 - SKEWED_SHARE) * node.rows:
-            child.skewed_splits = min(node.skewed_splits + 1, 255)
+            child.feature = OPEN
+            working.rows = known_rows + int(np.ceil(chance * unknown[ROWS]))
+        if unknown[ROWS] == 0 and working.rows >= (1 - SKEWED_SHARE) * parent.rows:
+            working.skewed_splits = min(parent.skewed_splits + 1, 255)

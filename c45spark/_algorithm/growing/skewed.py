@@ -14,15 +14,8 @@ from ..routing import route
 from ..settings import Settings
 from ..tree import MEAN, OPEN, Tree, children, new_tree, with_room
 from .bins import Bins
-from .histograms import ROWS, BinnedRows, Counter
+from .histograms import ROWS, BinnedRows, HistogramCounter
 from .levels import SKEWED_SHARE, split_nodes
-
-
-def subtree_root(tree: Tree, node: int) -> Tree:
-    """An open node as a tree of its own."""
-    root = new_tree(1, tree.stats.shape[1])
-    root.nodes[0], root.stats[0] = tree.nodes[node], tree.stats[node]
-    return root
 
 
 def choose_candidates(
@@ -86,17 +79,20 @@ def split_repeatedly(
         if test.feature < 0:
             break
         below = np.array(children(test))
-        largest = below[tree.nodes["rows"][below].argmax()]
-        kept = tree.nodes["rows"][largest]
+        rows = tree.working["rows"]
+        largest = below[rows[below].argmax()]
+        kept = rows[largest]
         has_unknowns = histogram[bins.offsets[test.feature + 1] - 1, ROWS] > 0
         if has_unknowns or kept <= small or tree.nodes["feature"][largest] != OPEN:
             break
         removed = np.flatnonzero(remaining & ~_goes_to(tree, node, largest, candidate, bins))
-        if len(removed) != test.rows - kept:
+        if len(removed) != rows[node] - kept:
             break
-        counter = Counter(root, np.array([0]), bins, settings)
+        counter = HistogramCounter(root, np.array([0]), bins, settings)
         counter.add(candidate.take(removed))
-        histogram, node, remaining[removed] = histogram - counter.histograms[0], largest, False
+        histogram = histogram - counter.histograms[0]
+        remaining[removed] = False
+        node = largest
     return with_room(tree, 0)
 
 

@@ -9,18 +9,18 @@ from .estimates import Confidence, estimated_errors, prefers
 
 
 @helper
-def _errors_below(nodes: Array, node: Record) -> float:
+def _errors_below(working: Array, node: Record) -> float:
     total = 0.0
     for child in children(node):
-        total += nodes[child].errors
+        total += working[child].errors
     return total
 
 
 @helper
-def _settle(node: Record, as_leaf: float, below: float, cut: bool) -> None:
+def _settle(node: Record, working: Record, as_leaf: float, below: float, cut: bool) -> None:
     if node.feature < 0 or cut:
         make_leaf(node)
-    node.errors = as_leaf if node.feature < 0 else below
+    working.errors = as_leaf if node.feature < 0 else below
 
 
 @kernel
@@ -29,8 +29,8 @@ def collapse(tree: Tree, counted: Array) -> None:
     for index in range(tree.used[0] - 1, -1, -1):
         if not counted[index]:
             node = tree.nodes[index]
-            as_leaf, below = leaf_error(node, tree.stats[index]), _errors_below(tree.nodes, node)
-            _settle(node, as_leaf, below, below >= as_leaf - EPSILON)
+            as_leaf, below = leaf_error(node, tree.stats[index]), _errors_below(tree.working, node)
+            _settle(node, tree.working[index], as_leaf, below, below >= as_leaf - EPSILON)
 
 
 @kernel
@@ -39,8 +39,8 @@ def prune_pessimistically(tree: Tree, confidence: Confidence) -> None:
     for index in range(tree.used[0] - 1, -1, -1):
         node = tree.nodes[index]
         as_leaf = estimated_errors(node.weight, leaf_error(node, tree.stats[index]), confidence)
-        below = _errors_below(tree.nodes, node)
-        _settle(node, as_leaf, below, prefers(as_leaf, below))
+        below = _errors_below(tree.working, node)
+        _settle(node, tree.working[index], as_leaf, below, prefers(as_leaf, below))
 
 
 @kernel
@@ -49,9 +49,9 @@ def prune_by_standard_error(tree: Tree, penalty: float) -> None:
     for index in range(tree.used[0] - 1, -1, -1):
         node = tree.nodes[index]
         as_leaf = leaf_error(node, tree.stats[index]) + penalty
-        below = _errors_below(tree.nodes, node)
+        below = _errors_below(tree.working, node)
         deviation = np.sqrt(max(below * (node.weight - below) / node.weight, 0.0))
-        _settle(node, as_leaf, below, as_leaf <= below + deviation + TIE)
+        _settle(node, tree.working[index], as_leaf, below, as_leaf <= below + deviation + TIE)
 
 
 @kernel
@@ -59,5 +59,11 @@ def prune_by_held_out_error(tree: Tree) -> None:
     """Reduced-error pruning: a subtree must beat its leaf on the held-out rows."""
     for index in range(tree.used[0] - 1, -1, -1):
         node = tree.nodes[index]
-        below = node.stranded_error + _errors_below(tree.nodes, node)
-        _settle(node, node.held_out_error, below, node.held_out_error <= below * (1 + TIE))
+        below = node.stranded_error + _errors_below(tree.working, node)
+        _settle(
+            node,
+            tree.working[index],
+            node.held_out_error,
+            below,
+            node.held_out_error <= below * (1 + TIE),
+        )

@@ -7,7 +7,7 @@ import numpy as np
 from ..assembly import compact
 from ..jit import Array, as_int, helper, kernel
 from ..settings import GINI, SQUARED_ERROR, TIE
-from ..tree import LEAF, SQUARES, Tree, children, with_room
+from ..tree import SQUARES, Tree, children, with_leaves
 
 # What cutting a test changes, once the tests below it with a lower alpha are gone.
 # `left` and `right` link the steps into heaps, with the highest alpha on top.
@@ -19,7 +19,7 @@ _NONE = -1
 _ROUNDING = 1e-14
 
 
-class Path(NamedTuple):
+class PruningPath(NamedTuple):
     """One row per tree, from the whole tree at alpha 0 to the root alone."""
 
     alphas: Array
@@ -29,7 +29,7 @@ class Path(NamedTuple):
     cut_at: Array  # for each node, the first row in which it is no longer a test
 
     def as_table(self) -> Array:
-        return np.column_stack(self[:4])
+        return np.column_stack([self.alphas, self.leaves, self.impurities, self.held_out_errors])
 
 
 def node_impurities(tree: Tree, criterion: int) -> Array:
@@ -42,7 +42,7 @@ def node_impurities(tree: Tree, criterion: int) -> Array:
     return np.asarray((tree.stats * terms).sum(axis=1) / weights[0])
 
 
-def pruning_path(tree: Tree, criterion: int) -> Path:
+def pruning_path(tree: Tree, criterion: int) -> PruningPath:
     """The weakest-link sequence of a compact tree."""
     nodes, impurities = tree.nodes, node_impurities(tree, criterion)
     steps = np.zeros(len(nodes), _STEP)
@@ -57,7 +57,7 @@ def pruning_path(tree: Tree, criterion: int) -> Path:
     def running(start: float, changes: Array) -> Array:
         return np.cumsum(np.concatenate([[start], changes]))
 
-    return Path(
+    return PruningPath(
         np.concatenate([[0.0], steps["alpha"][own]]),
         running(leaves.sum(), -steps["leaves"][own]),
         running(impurities[leaves].sum(), steps["impurity"][own]),
@@ -66,7 +66,9 @@ def pruning_path(tree: Tree, criterion: int) -> Path:
     )
 
 
-def cut_back(tree: Tree, path: Path, alpha: float = 0.0, max_leaves: int | None = None) -> Tree:
+def cut_back(
+    tree: Tree, path: PruningPath, alpha: float = 0.0, max_leaves: int | None = None
+) -> Tree:
     """The tree that is best at `alpha`, cut on to at most `max_leaves`. Alpha 0 cuts nothing."""
     row = np.searchsorted(path.alphas, alpha * (1 + TIE), side="right") - 1 if alpha > 0 else 0
     if max_leaves is not None:
@@ -74,7 +76,7 @@ def cut_back(tree: Tree, path: Path, alpha: float = 0.0, max_leaves: int | None 
     return tree_at(tree, path, int(row))
 
 
-def best_on_held_out(path: Path, max_leaves: int | None) -> int:
+def best_on_held_out(path: PruningPath, max_leaves: int | None) -> int:
     """The row of the smallest tree with the least held-out error, among those allowed."""
     errors = np.where(path.leaves <= (max_leaves or np.inf), path.held_out_errors, np.inf)
     # Each error is a running sum, so it has the rounding of the greatest before it.
@@ -82,11 +84,8 @@ def best_on_held_out(path: Path, max_leaves: int | None) -> int:
     return int(np.flatnonzero(errors <= errors.min() + TIE * abs(errors.min()) + noise)[-1])
 
 
-def tree_at(tree: Tree, path: Path, row: int) -> Tree:
-    tree = with_room(tree, 0)
-    for field, value in (("feature", LEAF), ("child_count", 0), ("route_count", 0)):
-        tree.nodes[field][path.cut_at <= row] = value
-    return compact(tree)
+def tree_at(tree: Tree, path: PruningPath, row: int) -> Tree:
+    return compact(with_leaves(tree, path.cut_at <= row))
 
 
 @kernel

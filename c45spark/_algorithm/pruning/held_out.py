@@ -16,11 +16,8 @@ def new_sums(tree: Tree, regression: bool) -> Array:
 def add_rows(tree: Tree, rows: Rows, regression: bool, sums: Array) -> None:
     """Count the rows at the nodes where they end up."""
     for arrivals in route(tree, rows.values, rows.weights):
-        nodes, weights, targets = (
-            arrivals["node"],
-            arrivals["weight"],
-            rows.targets[arrivals["row"]],
-        )
+        nodes, weights = arrivals["node"], arrivals["weight"]
+        targets = rows.targets[arrivals["row"]]
         if regression:
             misses = targets - tree.stats[nodes, MEAN]
             np.add.at(sums, nodes, weights[:, None] * misses[:, None] ** np.arange(3))

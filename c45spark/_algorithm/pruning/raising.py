@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from ..fragments import FRAGMENT
 from ..jit import Array, Record, as_bool, as_int, helper, kernel
 from ..routing import Rows
 from ..settings import TIE, Settings
@@ -10,15 +9,15 @@ from ..splitting.entries import clear
 from ..tree import (
     Tree,
     children,
-    copy_node,
     heaviest_class,
     leaf_error,
     make_leaf,
+    move_node,
     until_it_fits,
     with_room,
 )
 from .estimates import Confidence, estimated_errors, prefers
-from .walk import FRESH, VISIT, WALK_CASE, Walk, add_counts, begin, group_rows, next_child
+from .walk import FRESH, VISIT, Walk, add_counts, begin, group_rows, new_walk, next_child
 
 
 def prune_with_raising(
@@ -34,30 +33,8 @@ def prune_with_raising(
 
     def attempt(room: int) -> Tree:
         tree = with_room(forest, room)
-        spare_room = bool(settings.min_fragment) * 32 * count * (room // first_room)
-        cases, order = (
-            np.empty(count + spare_room // 4, WALK_CASE),
-            np.empty(count + spare_room, np.uint32),
-        )
-        whole, branches = cases[:count], features["categories"].max() + 4
-        whole["weight"], whole["label"] = rows.weights, rows.targets
-        whole["part"] = rows.parts if len(rows.parts) else 1
-        whole["key"] = rows.keys if len(rows.keys) else 0
-        whole["row"] = order[:count] = np.arange(count)
-        scratch = (
-            np.empty(count, np.uint32),
-            np.empty(count),
-            np.zeros(branches, np.int64),
-            np.empty(branches, FRAGMENT),
-        )
-        walk = Walk(
-            rows.values,
-            cases,
-            order,
-            *scratch,
-            settings.weight_step,
-            settings.min_fragment,
-        )
+        spare_room = 32 * count * (room // first_room) if settings.min_fragment else 0
+        walk = new_walk(rows, spare_room, features["categories"].max() + 4, settings)
         visits = np.zeros(forest.nodes["depth"].max() + 2, VISIT)
         _prune(tree, sizes, walk, visits, np.zeros(tree.stats.shape[1]), confidence)
         return tree
@@ -85,7 +62,7 @@ def _prune_root(
         visit = visits[depth]
         node = tree.nodes[visit.node]
         if visit.branch == FRESH:
-            _recount(node, tree.stats[visit.node], visit, walk, confidence)
+            _recount(tree, visit, walk, confidence)
             if node.feature < 0:
                 depth -= 1
                 continue
@@ -97,26 +74,25 @@ def _prune_root(
 
 
 @helper
-def _recount(
-    node: Record, counts: Array, visit: Record, walk: Walk, confidence: Confidence
-) -> None:
+def _recount(tree: Tree, visit: Record, walk: Walk, confidence: Confidence) -> None:
+    node, counts, working = tree.nodes[visit.node], tree.stats[visit.node], tree.working[visit.node]
     clear(counts)
     node.weight = add_counts(visit, walk, counts)
     node.label = heaviest_class(counts, node.weight, as_int(node.label))
-    node.errors = estimated_errors(node.weight, leaf_error(node, counts), confidence)
-    node.shares_rows = False
+    working.errors = estimated_errors(node.weight, leaf_error(node, counts), confidence)
+    working.shares_rows = False
 
 
 @helper
 def _decide(tree: Tree, visits: Array, walk: Walk, counts: Array, confidence: Confidence) -> bool:
     """Keep, cut or raise, once the children are pruned. False if it must be pruned afresh."""
     visit = visits[0]
-    node = tree.nodes[visit.node]
-    as_leaf, as_is, shares_rows = node.errors, 0.0, visit.unknown > 0
+    node, working = tree.nodes[visit.node], tree.working[visit.node]
+    as_leaf, as_is, shares_rows = working.errors, 0.0, visit.unknown > 0
     largest = as_int(node.first_child)
     for index in children(node):
-        as_is += tree.nodes[index].errors
-        shares_rows |= tree.nodes[index].shares_rows
+        as_is += tree.working[index].errors
+        shares_rows |= tree.working[index].shares_rows
         if tree.nodes[index].share >= tree.nodes[largest].share - TIE:
             largest = index
     raised = as_leaf
@@ -125,12 +101,12 @@ def _decide(tree: Tree, visits: Array, walk: Walk, counts: Array, confidence: Co
     if prefers(as_leaf, raised) and prefers(as_leaf, as_is):
         make_leaf(node)
     elif prefers(raised, as_is):
-        share, rows = node.share, node.rows
-        copy_node(tree, largest, tree, visit.node)
-        node.share, node.rows, visit.branch = share, rows, FRESH
+        share, rows = node.share, working.rows
+        move_node(tree, largest, visit.node)
+        node.share, working.rows, visit.branch = share, rows, FRESH
         return False
     else:
-        node.errors, node.shares_rows = as_is, shares_rows
+        working.errors, working.shares_rows = as_is, shares_rows
     return True
 
 
@@ -144,10 +120,10 @@ def _errors_if_raised(
     children's rows need to go down. That keeps long chains of tests from costing depth².
     """
     parent = visits[0]
-    on_top = parent.unknown == 0 and not tree.nodes[child].shares_rows
+    on_top = parent.unknown == 0 and not tree.working[child].shares_rows
     end = parent.start + _move_others_first(tree, parent, child, walk) if on_top else parent.end
     begin(visits[1], child, parent.start, end, parent.free_order, parent.free_cases)
-    total, depth = tree.nodes[child].errors if on_top else 0.0, 1
+    total, depth = tree.working[child].errors if on_top else 0.0, 1
     while depth > 0:
         visit = visits[depth]
         node = tree.nodes[visit.node]
@@ -156,7 +132,8 @@ def _errors_if_raised(
                 counts[label] = tree.stats[visit.node, label] if on_top else 0.0
             weight = add_counts(visit, walk, counts)
             errors = weight - counts[heaviest_class(counts, weight, as_int(node.label))]
-            total += estimated_errors(weight, errors, confidence) - (node.errors if on_top else 0.0)
+            counted = tree.working[visit.node].errors if on_top else 0.0
+            total += estimated_errors(weight, errors, confidence) - counted
             depth -= 1
             continue
         if visit.branch == FRESH:
@@ -170,8 +147,8 @@ def _move_others_first(tree: Tree, parent: Record, child: int, walk: Walk) -> in
     """The rows lie in branch order. Move the child's to the end; return the others' count."""
     rows, start = walk.order[parent.start : parent.end], 0
     for sibling in range(tree.nodes[parent.node].first_child, child):
-        start += tree.nodes[sibling].rows
-    own = tree.nodes[child].rows
+        start += tree.working[sibling].rows
+    own = tree.working[child].rows
     for position in range(start, len(rows) - own):
         rows[position], rows[position + own] = rows[position + own], rows[position]
     return int(len(rows) - own)

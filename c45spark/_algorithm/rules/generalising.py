@@ -1,5 +1,6 @@
 """From each leaf to a rule with as few conditions as its errors allow."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from ..jit import Array, helper, kernel
 from ..pruning.estimates import Confidence, estimated_errors
 from ..routing import Rows
 from ..settings import TIE, WEIGHT_SLACK
-from ..tree import Tree
+from ..tree import UNSEEN, Tree, routes_of
 from .matching import ABOVE, AMONG, AT_MOST, NOT_AMONG, TEST, Rules, matching_rows
 
 _HIGHEST_USEFUL_RATE = 0.7
@@ -43,16 +44,16 @@ def generalised_rules(tree: Tree, rows: Rows, confidence: Confidence) -> tuple[R
     rules = Rules(tests[paths], starts, labels, codes)
     kept, rates = np.ones(len(paths), bool), np.empty(len(leaves))
     by_node = _failing_rows(Rules(tests, np.arange(len(tests) + 1), labels, codes), paths, rows)
-    scratch = (
-        np.empty_like(by_node[0]),
-        np.empty_like(by_node[0]),
-        np.empty((depths.max(initial=0) + 1, 2)),
+    failures = _Failures(
+        by_node,
+        one=np.empty_like(by_node[0]),
+        two=np.empty_like(by_node[0]),
+        near=np.empty((depths.max(initial=0) + 1, 2)),
     )
-    _generalise(rules, paths, rows, confidence, _Failures(by_node, *scratch), kept, rates)
+    _generalise(rules, paths, rows, confidence, failures, kept, rates)
     rules = Rules(rules.tests[kept], np.concatenate([[0], np.cumsum(kept)])[starts], labels, codes)
-    shares = (np.bincount(rows.targets.astype(np.int64), rows.weights)[labels] + 1) / (
-        rows.weights.sum() + 2
-    )
+    class_weights = np.bincount(rows.targets.astype(np.int64), rows.weights)
+    shares = (class_weights[labels] + 1) / (rows.weights.sum() + 2)
     useful = (np.diff(rules.starts) > 0) & (rates < 1 - shares) & (rates <= _HIGHEST_USEFUL_RATE)
     chosen = _distinct(rules, np.flatnonzero(useful))
     return rules.take(chosen), rates[chosen]
@@ -60,7 +61,8 @@ def generalised_rules(tree: Tree, rows: Rows, confidence: Confidence) -> tuple[R
 
 def _branch_tests(tree: Tree) -> tuple[Array, Array]:
     """The test that leads to each node, and the codes that those list."""
-    nodes, above = tree.nodes, tree.nodes[parents(tree)]
+    nodes, parent_ids = tree.nodes, parents(tree)
+    above = nodes[parent_ids]
     branch = np.arange(len(nodes)) - above["first_child"]
     tests = np.zeros(len(nodes), TEST)
     tests["feature"], tests["threshold"] = above["feature"], above["threshold"]
@@ -68,11 +70,11 @@ def _branch_tests(tree: Tree) -> tuple[Array, Array]:
     codes: list[int] = []
     known: dict[tuple[int, ...], int] = {}
     for index in np.flatnonzero(above["route_count"] > 0):
-        routes = tree.routes[above["first_route"][index] :][: above["route_count"][index]]
+        routes = routes_of(tree, parent_ids[index])
         rest = branch[index] == above["rest"][index]
-        listed = tuple(
-            routes["category"][(routes["branch"] == branch[index]) != rest].tolist()
-        ) or (-1,)
+        is_own = routes["branch"] == branch[index]
+        listed = tuple(routes["category"][~is_own if rest else is_own].tolist())
+        listed = listed or (UNSEEN,)  # The kernel needs a code, and this one matches no value.
         if listed not in known:  # so that equal tests have equal fields
             known[listed] = len(codes)
             codes += listed
@@ -95,11 +97,9 @@ def _distinct(rules: Rules, candidates: Array) -> Array:
 
 
 def _failing_rows(each_test: Rules, wanted: Array, rows: Rows) -> Array:
-    words = -(-len(rows.weights) // 64)
-    failing, passing = (
-        np.zeros((len(each_test.tests), words), np.uint64),
-        np.empty(64 * words, bool),
-    )
+    words = math.ceil(len(rows.weights) / 64)
+    failing = np.zeros((len(each_test.tests), words), np.uint64)
+    passing = np.empty(64 * words, bool)
     for node in np.unique(wanted).tolist():
         passing[:] = False
         passing[matching_rows(each_test, node, rows.values)] = True
@@ -135,10 +135,11 @@ def _count_near(path: Array, kept: Array, label: int, rows: Rows, failures: _Fai
     for word in range(len(one)):
         one[word] = two[word] = 0
     for position in range(len(path)):
-        own = failures.by_node[path[position]]
-        for word in range(len(one) if kept[position] else 0):
-            two[word] |= one[word] & own[word]
-            one[word] |= own[word]
+        if kept[position]:
+            own = failures.by_node[path[position]]
+            for word in range(len(one)):
+                two[word] |= one[word] & own[word]
+                one[word] |= own[word]
     for position in range(len(path)):
         if kept[position]:
             _weigh(failures.by_node[path[position]], two, label, rows, failures.near[position])
@@ -158,7 +159,7 @@ def _weigh(among: Array, without: Array, label: int, rows: Rows, sums: Array) ->
             row = 64 * word + _BIT_OF[(bits ^ rest) * np.uint64(_DE_BRUIJN) >> np.uint64(58)]
             if row < len(rows.weights):
                 weight += rows.weights[row]
-                errors += rows.weights[row] * (rows.targets[row] != label)
+                errors += rows.weights[row] if rows.targets[row] != label else 0.0
             bits = rest
     sums[0], sums[1] = weight, errors
 

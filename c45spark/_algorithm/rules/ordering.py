@@ -21,17 +21,16 @@ def order_rules(
 
     def false_positives(label: int) -> float:
         matched = waiting[label]
-        return float(rows.weights[matched] @ (~covered[matched] & (targets[matched] != label)))
+        is_wrong = ~covered[matched] & (targets[matched] != label)
+        return float(rows.weights[matched[is_wrong]].sum())
 
     order: list[int] = []
     while waiting:
         label = min(waiting, key=false_positives)
         covered[waiting.pop(label)] = True
         order += sorted(np.flatnonzero(labels == label).tolist(), key=rates.__getitem__)
-    overall, uncovered = (
-        np.bincount(targets, rows.weights),
-        np.bincount(targets, rows.weights * ~covered),
-    )
+    overall = np.bincount(targets, rows.weights)
+    uncovered = np.bincount(targets, np.where(covered, 0, rows.weights))
     default = int(np.lexsort((-overall, -uncovered))[0])
     while (harmful := _first_harmful(order, labels, default, matches, rows)) is not None:
         del order[harmful]

@@ -1,5 +1,6 @@
 """For one class, the subset of its rules with the shortest description."""
 
+import itertools
 import math
 from typing import NamedTuple
 
@@ -51,7 +52,10 @@ def select_rules(
     """Which rules to keep, given the rows that each matches."""
     search = _new_search(bits, matches, positive, weights)
     if len(bits) <= _MOST_TRIED_IN_FULL:
-        starts = np.arange(1 << len(bits))[:, None] >> np.arange(len(bits)) & 1 == 1
+        # Every subset. The first rule changes fastest, which decides among equal costs.
+        starts = np.array(
+            [each[::-1] for each in itertools.product((False, True), repeat=len(bits))]
+        )
     else:
         order = np.random.default_rng(seed % 2**64).random((_STARTS, len(bits))).argsort(axis=1)
         starts = order < np.linspace(0, len(bits), _STARTS).round()[:, None]
@@ -66,25 +70,26 @@ def _entropy(amounts: Array) -> float:
 
 
 def _new_search(bits: Array, matches: list[Array], positive: Array, weights: Array) -> _Search:
-    sizes, rule_rows, sides = (
-        list(map(len, matches)),
-        np.concatenate(matches),
-        positive.astype(np.int64),
-    )
+    sizes, rule_rows = list(map(len, matches)), np.concatenate(matches)
+    sides = positive.astype(np.int64)
     rules = np.repeat(np.arange(len(bits), dtype=np.int32), sizes)
+    rules_of_rows = np.bincount(rule_rows, minlength=len(weights))
+    effects = np.zeros((len(bits), 2))
+    for rule, matched in enumerate(matches):
+        effects[rule] = np.bincount(sides[matched], weights[matched], 2)
     return _Search(
-        bits,
-        np.cumsum([0, *sizes]),
-        rule_rows,
-        np.concatenate([[0], np.cumsum(np.bincount(rule_rows, minlength=len(weights)))]),
-        rules[np.argsort(rule_rows, kind="stable")],
-        weights,
-        sides,
-        np.bincount(sides, weights, 2),
-        np.zeros(len(bits), bool),
-        np.zeros(len(weights), np.int64),
-        np.zeros(2),
-        np.bincount(2 * rules + sides[rule_rows], weights[rule_rows], 2 * len(bits)).reshape(-1, 2),
+        bits=bits,
+        rule_starts=np.cumsum([0, *sizes]),
+        rule_rows=rule_rows,
+        row_starts=np.concatenate([[0], np.cumsum(rules_of_rows)]),
+        row_rules=rules[np.argsort(rule_rows, kind="stable")],
+        row_weights=weights,
+        row_sides=sides,
+        totals=np.bincount(sides, weights, 2),
+        chosen=np.zeros(len(bits), bool),
+        cover_counts=np.zeros(len(weights), np.int64),
+        covered=np.zeros(2),
+        effects=effects,
     )
 
 
@@ -109,12 +114,13 @@ def _toggle(rule: int, search: _Search) -> None:
     search.chosen[rule] = adding
     for position in range(search.rule_starts[rule], search.rule_starts[rule + 1]):
         row = search.rule_rows[position]
-        others = search.cover_counts[row] - (not adding)
-        search.cover_counts[row] = others + adding
+        others = search.cover_counts[row] if adding else search.cover_counts[row] - 1
+        search.cover_counts[row] += 1 if adding else -1
         if others > 1:
             continue
         side, change = search.row_sides[row], search.row_weights[row] * (1 if adding else -1)
-        search.covered[side] += change * (others == 0)
+        if others == 0:
+            search.covered[side] += change
         # The row is no longer, or is again, theirs to gain or the one other rule's to lose.
         for entry in range(search.row_starts[row], search.row_starts[row + 1]):
             other = search.row_rules[entry]
@@ -137,10 +143,8 @@ def _best_change(search: _Search) -> tuple[int, float]:
     for rule in range(len(search.bits)):
         sign = -1 if search.chosen[rule] else 1
         changed = theory + sign * (search.bits[rule] - np.log2(count + (sign > 0)))
-        wrong, right = (
-            search.covered[0] + sign * search.effects[rule, 0],
-            search.covered[1] + sign * search.effects[rule, 1],
-        )
+        wrong = search.covered[0] + sign * search.effects[rule, 0]
+        right = search.covered[1] + sign * search.effects[rule, 1]
         new_cost = _THEORY_WEIGHT * changed + _exception_bits(wrong, right, search.totals)
         if new_cost < best_cost - 1e-6:
             best, best_cost = rule, new_cost
@@ -152,9 +156,15 @@ def _exception_bits(false_positives: float, true_positives: float, totals: Array
     covered, false_negatives = false_positives + true_positives, totals[1] - true_positives
     uncovered, half = totals[0] + totals[1] - covered, (false_positives + false_negatives) / 2
     if covered > uncovered:
-        return _error_bits(covered, false_positives, half) + _error_bits(
-            uncovered, false_negatives, false_negatives
-        )
+        expected_positives, expected_negatives = half, false_negatives
+    else:
+        expected_positives, expected_negatives = false_positives, half
+    bits = _error_bits(covered, false_positives, expected_positives)
+    return (
+        bits
+        + _error_bits(uncovered, false_negatives, expected_negatives)
+        + _error_bits(uncovered, false_negatives, false_negatives)
+    )
     return _error_bits(covered, false_positives, false_positives) + _error_bits(
         uncovered, false_negatives, half
     )

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..jit import Array, Record, helper, inlined
 from ..settings import GINI, TIE, Settings, least_branch_weight, reaches, uses_entropy
-from .entries import KNOWN_SUMS, LOW_SUMS, Workspace, case_of, clear, rank_of
+from .entries import KNOWN_SUMS, LOW_SUMS, Workspace, case_of, clear, rank_of, sum_two_classes
 from .impurity import joint_impurity, merit, split_info, weighted_impurity, xlogx
 
 _CHI_SQUARED_PER_BIT = 2 * math.log(2)
@@ -15,24 +15,45 @@ _CHI_SQUARED_PER_BIT = 2 * math.log(2)
 @helper
 def tabulate(entries: Array, cases: Array, groups: Array, group_sums: Array) -> int:
     """Make one group for each category at the node, and return how many."""
-    count, index = 0, 0
-    while index < len(entries):
-        category, sums = rank_of(entries[np.uint64(index)]), group_sums[count]
-        weight, second_class = 0.0, 0.0
-        clear(sums)
-        while index < len(entries) and rank_of(entries[np.uint64(index)]) == category:
-            case = cases[case_of(entries[np.uint64(index)])]
-            weight += case.weight
-            if len(sums) == 2:  # Sums in registers do not wait for memory.
-                second_class += case.weight * case.label
-            else:
-                sums[np.uint32(case.label)] += case.amount
-            index += 1
-        if len(sums) == 2:
-            sums[0], sums[1] = weight - second_class, second_class
-        groups[count].category, groups[count].branch, groups[count].weight = category, count, weight
-        count += 1
+    count, start = 0, 0
+    while start < len(entries):
+        end = _category_end(entries, start)
+        group = groups[count]
+        group.category, group.branch = rank_of(entries[start]), count
+        group.weight = _sum_by_label(entries[start:end], cases, group_sums[count])
+        count, start = count + 1, end
     return count
+
+
+@inlined
+def _category_end(entries: Array, start: int) -> int:
+    """Where the next category's entries begin. The steps double, and then they halve."""
+    category, last, step = rank_of(entries[np.uint64(start)]), start, 1
+    is_doubling = True
+    while step:
+        ahead = last + step
+        if ahead < len(entries) and rank_of(entries[np.uint64(ahead)]) == category:
+            last = ahead
+        else:
+            is_doubling = False
+        step = 2 * step if is_doubling else step // 2
+    return last + 1
+
+
+@inlined
+def _sum_by_label(entries: Array, cases: Array, sums: Array) -> float:
+    """Fill in the sums, and return the entries' weight."""
+    if len(sums) == 2:
+        weight, second_class = sum_two_classes(entries, cases)
+        sums[0], sums[1] = weight - second_class, second_class
+        return weight
+    weight = 0.0
+    clear(sums)
+    for index in range(len(entries)):
+        case = cases[case_of(entries[index])]
+        weight += case.weight
+        sums[np.uint32(case.label)] += case.amount
+    return weight
 
 
 @inlined

@@ -74,19 +74,13 @@ def score_unknown_low(
     valid, gain, info, cut = candidate.valid, candidate.gain, candidate.split_info, candidate.cut
     candidate.valid = False
     score_thresholds(rotated, cases, direction, work, settings, candidate)
-    if (
-        candidate.valid
-        and candidate.cut >= unknown
-        and not (valid and candidate.gain <= gain + TIE)
-    ):
-        candidate.cut, candidate.unknown_low = candidate.cut - unknown, True
+    is_better = not valid or candidate.gain > gain + TIE
+    if candidate.valid and candidate.cut >= unknown and is_better:
+        candidate.cut -= unknown
+        candidate.unknown_low = True
     else:
-        candidate.valid, candidate.gain, candidate.split_info, candidate.cut = (
-            valid,
-            gain,
-            info,
-            cut,
-        )
+        candidate.valid, candidate.cut = valid, cut
+        candidate.gain, candidate.split_info = gain, info
 
 
 @helper

@@ -49,7 +49,7 @@ _LOG_TABLE_SIZE = 1 << 20
 
 
 class Workspace(NamedTuple):
-    """Scratch arrays of the split rule."""
+    """The arrays in which the split rule works."""
 
     totals: Array
     sums: Array  # (4, labels)
@@ -77,7 +77,7 @@ def new_workspace(
         np.zeros(categories, GROUP),
         np.zeros((categories, labels)),
         whole * np.log2(np.maximum(whole, 1)),
-        np.empty(most_entries * settings.learned_missing, np.int64),
+        np.empty(most_entries if settings.learned_missing else 0, np.int64),
         settings.categorical_split == SUBSET or None,
         settings.categorical_split == BINARY or None,
     )

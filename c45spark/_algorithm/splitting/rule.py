@@ -80,7 +80,8 @@ def _score_sets(
 
 @helper
 def _style(categories: int, settings: Settings) -> int:
-    return settings.categorical_split if categories + settings.learned_missing > 2 else MULTIWAY
+    values = categories + 1 if settings.learned_missing else categories
+    return settings.categorical_split if values > 2 else MULTIWAY
 
 
 @helper
@@ -158,52 +159,68 @@ def _best(
 
 @helper
 def add_threshold(
-    tree: Tree, node: Record, winner: Record, has_unknown: bool, settings: Settings
+    tree: Tree, index: int, winner: Record, has_unknown: bool, settings: Settings
 ) -> None:
     """Add the two children of a continuous test."""
+    node = tree.nodes[index]
     node.grouped, node.rest, node.missing = False, UNLISTED, UNKNOWN
     if has_unknown and settings.learned_missing:
         node.missing = 0 if winner.unknown_low else 1
-    add_children(tree, node, as_int(2), as_int(0))
+    add_children(tree, index, as_int(2), as_int(0))
 
 
 @helper
 def add_branches(
-    tree: Tree, node: Record, groups: Array, categories: int, settings: Settings
+    tree: Tree, index: int, groups: Array, categories: int, settings: Settings
 ) -> None:
     """Add the children and routes of a categorical test, from the groups that scoring it left."""
-    style, learned = _style(categories, settings), settings.learned_missing
+    node, style = tree.nodes[index], _style(categories, settings)
+    if style == BINARY and not settings.learned_missing:
+        # The heavier set gets no routes, so that categories which are absent here join it.
+        _move_groups(groups, as_int(1), as_int(SET_ASIDE))
     branches, aside = 0, 0
-    for index in range(len(groups)):
-        if style == BINARY and groups[index].branch == 1 and not learned:
-            groups[
-                index
-            ].branch = SET_ASIDE  # Categories that are absent here join the heavier set.
-        branches = max(branches, groups[index].branch + 1)
-        aside += groups[index].branch == SET_ASIDE
-    for index in range(len(groups) if learned else 0):
-        if groups[index].branch == SET_ASIDE:
-            groups[index].branch = branches
+    for number in range(len(groups)):
+        branches = max(branches, groups[number].branch + 1)
+        aside += groups[number].branch == SET_ASIDE
     node.grouped = style != MULTIWAY or branches < len(groups)
-    node.rest, node.missing = branches if aside and not learned else UNLISTED, UNKNOWN
+    node.rest, node.missing = UNLISTED, UNKNOWN
+    child_count = branches + 1 if aside else branches
+    if settings.learned_missing:  # Its rest is the heaviest branch, so every group needs a route.
+        _move_groups(groups, as_int(SET_ASIDE), branches)
+        aside = 0
+    elif aside:
+        node.rest = branches
     if groups[-1].category == UNKNOWN_RANK:
-        node.missing, groups = groups[-1].branch, groups[:-1]
-    add_children(tree, node, branches + (aside > 0), len(groups) - (0 if learned else aside))
-    position = node.first_route
-    for index in range(len(groups)):
-        if groups[index].branch != SET_ASIDE:
-            route = tree.routes[position]
-            route.category, route.branch = groups[index].category, groups[index].branch
-            position += 1
+        node.missing = groups[-1].branch
+        groups = groups[:-1]
+    add_children(tree, index, child_count, len(groups) - aside)
+    _fill_routes(tree.routes[node.first_route :], groups)
 
 
 @helper
-def finish_test(nodes: Array, node: Record, settings: Settings) -> None:
+def _move_groups(groups: Array, old_branch: int, new_branch: int) -> None:
+    for number in range(len(groups)):
+        if groups[number].branch == old_branch:
+            groups[number].branch = new_branch
+
+
+@helper
+def _fill_routes(routes: Array, groups: Array) -> None:
+    count = 0
+    for number in range(len(groups)):
+        group = groups[number]
+        if group.branch != SET_ASIDE:
+            routes[count].category, routes[count].branch = group.category, group.branch
+            count += 1
+
+
+@helper
+def finish_test(nodes: Array, working: Array, node: Record, settings: Settings) -> None:
     """Set the shares, once each child's `share` holds its known weight.
 
     With learned missing values, all that the node has not seen goes with its heaviest branch.
     """
-    set_shares(nodes, node)
+    set_shares(nodes, working, node)
     if settings.learned_missing:
         heaviest = as_int(node.first_child)
         for child in children(node):

@@ -22,15 +22,15 @@ def set_threshold(node: Record, low: float, high: float, settings: Settings) -> 
         middle = roundest(low, high, middle)
     elif settings.midpoints:  # The halves' rounding errors would show as 0.15000000000000002.
         noise = _NOISE * abs(middle)
-        middle = (
-            roundest(max(low, middle - noise), min(high, middle + noise), middle)
-            if noise
-            else middle
-        )
+        if noise:
+            middle = roundest(max(low, middle - noise), min(high, middle + noise), middle)
     else:
         middle = min(middle + 2e-9 * (high / 2 - low / 2), np.nextafter(high, low))
     node.below, node.above = low, high
-    node.threshold = np.inf if high != high else middle if low <= middle < high else low
+    if np.isnan(high):
+        node.threshold = np.inf
+    else:
+        node.threshold = middle if low <= middle < high else low
 
 
 @helper
