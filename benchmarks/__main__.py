@@ -10,7 +10,7 @@ from typing import Any
 
 from pyspark.sql import SparkSession
 
-from . import accuracy, comparison, costs, files, shapes, speed
+from . import comparison, costs, files, shapes, speed
 from .bench import Bench
 
 _SETTINGS: dict[str, Any] = {
@@ -24,11 +24,11 @@ _SETTINGS: dict[str, Any] = {
 _BENCHMARKS = {
     function.__name__: function
     for function in (
-        *(speed.fit, speed.depth10, speed.transform, speed.scale, speed.rules),
+        *(speed.fit, speed.depth10, speed.transform, speed.rules),
         *(speed.page, speed.small, speed.cold, speed.phases, speed.compact),
         *(speed.forest, speed.boosting, comparison.ensembles, files.csv_local, files.csv_spark),
-        *(shapes.shapes, shapes.skewed, shapes.grouping),
-        *(accuracy.choices, accuracy.rare, comparison.compare, comparison.chart),
+        *(shapes.skewed, shapes.grouping),
+        *(comparison.compare, comparison.chart),
         *(costs.gaps, costs.many_values, costs.memory, costs.start, costs.tuning, costs.width),
     )
 }

@@ -52,7 +52,7 @@ def ensembles(bench: Bench) -> None:
     for table in _tables(bench, with_all=False):
         rows = table.train.toPandas()
         say(f"-- {table.name}: {len(rows):,} rows")
-        ours = {
+        ours: dict[str, Any] = {
             "C4.5": C45Classifier(),
             "boosted": BoostedC45Classifier(),
             "forest": C45ForestClassifier(),

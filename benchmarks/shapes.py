@@ -1,38 +1,8 @@
-"""Awkward tables, each beside MLlib at depth 10."""
-
-from functools import partial
-from typing import Any
+"""Tables on which a plain pass would be slow."""
 
 from c45spark import C45Classifier
 
-from .bench import Bench, say, say_quality, say_ratio
-from .peers import fit_mllib
-
-# The share of --rows, the table's shape, and what MLlib needs to run on it.
-_SHAPES: dict[str, tuple[float, dict[str, Any], dict[str, Any]]] = {
-    "1,000 columns": (0.025, {"numbers": 992}, {}),
-    "50 classes": (0.25, {"label": "classes"}, {}),
-    "5,000 categories": (0.25, {"values": 5000}, {"bins": 5000}),
-    "1% positives": (0.25, {"label": "rare"}, {}),
-}
-
-
-def shapes(bench: Bench) -> None:
-    """Wide, many-class, many-valued, and skewed tables."""
-    for name, (share, shape, needs) in _SHAPES.items():
-        if bench.only and bench.only not in name:
-            continue
-        train, test = bench.tables(share, **shape)
-        partitions = train.rdd.getNumPartitions()
-        say(f"-- {name}: {int(share * bench.rows):,} rows in {partitions} partitions")
-        ours, theirs = (
-            partial(C45Classifier(maxDepth=10).fit, train),
-            partial(fit_mllib, train, 10, **needs),
-        )
-        fits = bench.in_turns({"C4.5": ours, "MLlib": theirs})
-        say_ratio(fits, "C4.5", "MLlib")
-        for learner, timed in fits.items():
-            say_quality(learner, timed.result, test)
+from .bench import Bench, say, say_ratio
 
 
 def skewed(bench: Bench) -> None:

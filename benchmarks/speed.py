@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 from itertools import pairwise
+from typing import Any
 
 import pyarrow as pa
 from pyspark.ml import Transformer
@@ -133,7 +134,7 @@ def forest(bench: Bench) -> None:
 def boosting(bench: Bench) -> None:
     """Ten boosted trials beside one default fit, and the error of gradient boosting."""
     train, test = bench.tables()
-    learners = {"boosted": BoostedC45Classifier(), "one tree": C45Classifier()}
+    learners: dict[str, Any] = {"boosted": BoostedC45Classifier(), "one tree": C45Classifier()}
     for learner in learners.values():
         learner.copy().setLocalRows(500).fit(train.limit(3000))
     fits = bench.in_turns(
@@ -148,18 +149,6 @@ def boosting(bench: Bench) -> None:
 
 def _score(model: Transformer, table: DataFrame) -> None:
     model.transform(table).write.format("noop").mode("overwrite").save()
-
-
-def scale(bench: Bench) -> None:
-    """Ten times the rows."""
-    (small, test), (large, _) = bench.tables(), bench.tables(10)
-    learner = C45Classifier()
-    learner.fit(small)
-    fits = bench.in_turns(
-        {"1x": lambda: learner.fit(small), "10x": lambda: learner.fit(large)}, warm_up=False
-    )
-    say_ratio(fits, "10x", "1x")
-    say_quality("10x", fits["10x"].result, test)
 
 
 def rules(bench: Bench) -> None:

@@ -27,8 +27,6 @@ class Shape:
 
 _LABELS = {
     "sign": f"int({_SIGNAL} > 0)",
-    "rare": f"int({_SIGNAL} > 4.12)",  # about 1% of the rows
-    "classes": f"int(least(49, greatest(0, floor(25 + 6 * ({_SIGNAL})))))",
     "number": _SIGNAL,
     # Each of 60 rare flags decides the label, so each test peels 0.5% of the rows off.
     "peeling": f"if(k8 < 60, 1, int({_SIGNAL} > 3))",

@@ -4,11 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from ._errors import C45Warning, InputError
+from ._version import __version__ as __version__
 
 if TYPE_CHECKING:
     from ._ml.dataset import Dataset
     from ._ml.ensemble_model import EnsembleModel
-    from ._ml.estimators import (
+    from ._ml.evaluator import Evaluator
+    from ._ml.learners import (
         BoostedC45Classifier,
         C45Classifier,
         C45ForestClassifier,
@@ -18,7 +20,6 @@ if TYPE_CHECKING:
         CompactTreeClassifier,
         ID3Classifier,
     )
-    from ._ml.evaluator import Evaluator
     from ._ml.loading import load
     from ._ml.rule_model import RuleSetModel
     from ._ml.selector import GainRatioSelector, GainRatioSelectorModel, rankFeatures
@@ -26,11 +27,11 @@ if TYPE_CHECKING:
     from ._ml.tuning import TuningResult, tune
     from ._model.metrics import ClassificationSummary, RegressionSummary
 
-__version__ = "0.2.0"
+
 _HOMES = {
     "_ml.dataset": ("Dataset",),
     "_ml.ensemble_model": ("EnsembleModel",),
-    "_ml.estimators": (
+    "_ml.learners": (
         "BoostedC45Classifier",
         "C45Classifier",
         "C45ForestClassifier",

@@ -1,8 +1,9 @@
 """The error and the warning that c45spark raises on purpose."""
 
+import difflib
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 
@@ -31,6 +32,18 @@ def masked(text: str) -> str:
     return _CREDENTIALS.sub("***", text)
 
 
+def first_few(values: Sequence[object], most: int) -> str:
+    """A list for a message."""
+    listed = ", ".join(map(repr, values[:most]))
+    return f"{listed}, ..." if len(values) > most else listed
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """A sentence to follow an error, if one of the known words is near."""
+    nearest = difflib.get_close_matches(word, list(known), 1, 0.5)
+    return f" Did you mean {nearest[0]}?" if nearest else ""
+
+
 def warn(message: str) -> None:
     if not _IS_SILENCED.get():
         warnings.warn(masked(message), C45Warning, stacklevel=2)
@@ -56,8 +69,6 @@ def one_line(error: Exception) -> str:
         for line in lines
         if not line.startswith(("An error occurred", "Traceback", "An exception was"))
     ]
-    return (
-        re.sub(r"^.*executor \w+\): |^[\w.]+Exception: | SQLSTATE: \w+.*", "", causes[0])
-        if causes
-        else repr(error)
-    )
+    if not causes:
+        return repr(error)
+    return re.sub(r"^.*executor \w+\): |^[\w.]+Exception: | SQLSTATE: \w+.*", "", causes[0])

@@ -5,6 +5,7 @@ columns, with text and missing values. `model_` is the fitted c45spark model, wi
 """
 
 import inspect
+from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -21,8 +22,9 @@ from sklearn.utils.validation import (
 
 from ._algorithm.jit import Array
 from ._data.arrow_table import ArrowTable
-from ._ml import estimators
-from ._ml.settings import snake
+from ._ml import learners
+from ._ml.checked_params import snake
+from ._ml.estimator import C45Estimator
 
 __all__ = [
     "BoostedC45Classifier",
@@ -39,9 +41,11 @@ _LABEL, _WEIGHT = "y", "sample_weight"
 
 
 class _Estimator(BaseEstimator):  # type: ignore[misc]
-    _learner: ClassVar[Any]
+    _learner: ClassVar[type[C45Estimator[Any]]]
 
-    def __init_subclass__(cls, learner: Any = None, **options: Any) -> None:
+    def __init_subclass__(
+        cls, learner: type[C45Estimator[Any]] | None = None, **options: object
+    ) -> None:
         """Give the class a keyword for each of the learner's params that names no single column."""
         if learner:
             defaults = {
@@ -49,7 +53,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
                 for name, default in learner._defaults().items()
                 if not name.endswith("Col") and name not in ("scratchDir", "numReasons")
             }
-            cls._learner, cls.__doc__ = learner, learner.__doc__.splitlines()[0]
+            cls._learner, cls.__doc__ = learner, str(learner.__doc__).splitlines()[0]
             cls.__init__ = _initialiser(defaults)  # type: ignore[method-assign]
         super().__init_subclass__(**options)
 
@@ -141,7 +145,7 @@ class _Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
         return np.asarray(self.model_.predict(table))
 
 
-def _initialiser(defaults: dict[str, Any]) -> Any:
+def _initialiser(defaults: dict[str, object]) -> Callable[..., None]:
     keywords = [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default)
         for name, default in defaults.items()
@@ -150,7 +154,7 @@ def _initialiser(defaults: dict[str, Any]) -> Any:
         [inspect.Parameter("self", inspect.Parameter.POSITIONAL_OR_KEYWORD), *keywords]
     )
 
-    def __init__(self: Any, **params: Any) -> None:
+    def __init__(self: object, **params: object) -> None:
         signature.bind(self, **params)
         vars(self).update(defaults | params)
 
@@ -166,36 +170,36 @@ def _target(y: Any) -> Array:
     )
 
 
-def _name_of(y: Any) -> str:
+def _name_of(y: object) -> str:
     name = getattr(y, "name", None)
     return name if isinstance(name, str) and name else _LABEL
 
 
-def _texts_or_numbers(cells: "pd.Series[Any]") -> Any:
+def _texts_or_numbers(cells: "pd.Series[Any]") -> "pd.Series[Any] | Array":
     """A column of a NumPy array of objects."""
     is_text = cells.dropna().map(lambda cell: isinstance(cell, str))
     return cells if is_text.all() else np.asarray(cells.where(cells.notna(), np.nan), float)
 
 
-class C45Classifier(_Classifier, learner=estimators.C45Classifier): ...
+class C45Classifier(_Classifier, learner=learners.C45Classifier): ...
 
 
-class ID3Classifier(_Classifier, learner=estimators.ID3Classifier): ...
+class ID3Classifier(_Classifier, learner=learners.ID3Classifier): ...
 
 
-class CARTClassifier(_Classifier, learner=estimators.CARTClassifier): ...
+class CARTClassifier(_Classifier, learner=learners.CARTClassifier): ...
 
 
-class C45RuleClassifier(_Classifier, learner=estimators.C45RuleClassifier): ...
+class C45RuleClassifier(_Classifier, learner=learners.C45RuleClassifier): ...
 
 
-class CARTRegressor(_Regressor, learner=estimators.CARTRegressor): ...
+class CARTRegressor(_Regressor, learner=learners.CARTRegressor): ...
 
 
-class CompactTreeClassifier(_Classifier, learner=estimators.CompactTreeClassifier): ...
+class CompactTreeClassifier(_Classifier, learner=learners.CompactTreeClassifier): ...
 
 
-class BoostedC45Classifier(_Classifier, learner=estimators.BoostedC45Classifier): ...
+class BoostedC45Classifier(_Classifier, learner=learners.BoostedC45Classifier): ...
 
 
-class C45ForestClassifier(_Classifier, learner=estimators.C45ForestClassifier): ...
+class C45ForestClassifier(_Classifier, learner=learners.C45ForestClassifier): ...

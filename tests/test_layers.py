@@ -1,20 +1,22 @@
 import ast
+import graphlib
 import subprocess
 import sys
 
+import pytest
 from support.processes import ROOT
+from support.source import MODULES, PACKAGE
 
-PACKAGE = ROOT / "c45spark"
 # Each may import only from those before it.
 LAYERS = [
-    *("_errors", "_session", "_algorithm", "_model", "_views", "_storage", "_data", "_backends"),
-    *("_training", "_files", "_ml", "sklearn", "_commands", "cli", "__init__", "__main__"),
+    *("_version", "_errors", "_session", "_algorithm", "_model", "_views", "_exports", "_storage"),
+    *("_data", "_backends", "_scoring", "_training", "_files", "_ml", "sklearn", "_commands"),
+    *("cli", "__init__", "__main__"),
 ]
-WITHOUT_SPARK = ("_algorithm", "_model", "_views", "_data", "_training")
+WITHOUT_SPARK = ("_algorithm", "_model", "_views", "_exports", "_data", "_scoring", "_training")
 EXECUTORS_IMPORTS = """
 import importlib, pkgutil, sys
-import c45spark._views.scores
-for name in ("_backends", "_training", "_files"):
+for name in ("_backends", "_scoring", "_training", "_files"):
     package = importlib.import_module(f"c45spark.{name}")
     for module in pkgutil.walk_packages(package.__path__, f"c45spark.{name}."):
         importlib.import_module(module.name)
@@ -22,37 +24,80 @@ print(*sys.modules)
 """
 
 
-def imports():
-    """Pairs of a layer and a module that it imports, also inside a function."""
-    for path in PACKAGE.rglob("*.py"):
-        parts = path.relative_to(ROOT).with_suffix("").parts
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.ImportFrom):
-                start = parts[: len(parts) - node.level] if node.level else ()
-                for name in node.names:
-                    yield (
-                        parts[1],
-                        [*start, *filter(None, (node.module or "").split(".")), name.name],
-                    )
-            elif isinstance(node, ast.Import):
-                yield from ((parts[1], name.name.split(".")) for name in node.names)
+def imported_by(module, tree):
+    """The modules that one imports, also inside a function or only for its types."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            names = [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            start = module.split(".")[: -node.level] if node.level else []
+            origin = ".".join([*start, node.module] if node.module else start)
+            names = [own_module(f"{origin}.{alias.name}") or origin for alias in node.names]
+        else:
+            names = []
+        yield from (own_module(name) or name for name in names)
 
 
-def test_imports_run_one_way():
+def own_module(name):
+    return next((each for each in (name, f"{name}.__init__") if each in MODULES), None)
+
+
+def layer_of(module):
+    return module.split(".")[1]
+
+
+IMPORTS = {module: set(imported_by(module, tree)) for module, tree in MODULES.items()}
+
+
+@pytest.mark.parametrize(
+    ("line", "module"),
+    [
+        ("import c45spark", "c45spark.__init__"),
+        ("from c45spark import load", "c45spark.__init__"),
+        ("from .. import load", "c45spark.__init__"),
+        ("from . import loading", "c45spark._ml.loading"),
+        ("def later():\n    from .._model.fitted import Fitted", "c45spark._model.fitted"),
+    ],
+)
+def test_every_kind_of_import_is_seen(line, module):
+    assert list(imported_by("c45spark._ml.persistence", ast.parse(line))) == [module]
+
+
+def test_imports_run_one_way_between_layers():
     assert {path.stem for path in PACKAGE.iterdir()} - {"__pycache__"} == set(LAYERS)
-    own = {(layer, name[1]) for layer, name in imports() if name[0] == "c45spark" and name[1:]}
-    assert ("_training", "_data") in own
-    assert [pair for pair in own if LAYERS.index(pair[0]) < LAYERS.index(pair[1])] == []
+    upwards = [
+        (module, other)
+        for module, others in IMPORTS.items()
+        for other in others & MODULES.keys()
+        if LAYERS.index(layer_of(module)) < LAYERS.index(layer_of(other))
+    ]
+    assert upwards == []
 
 
-def test_learners_and_models_know_nothing_of_spark():
-    knowing = {layer for layer, name in imports() if {"pyspark", "spark"} & set(name)}
+def test_imports_run_one_way_between_files():
+    order = list(graphlib.TopologicalSorter(IMPORTS).static_order())  # It refuses a cycle.
+    assert order.index("c45spark._model.fitted") < order.index("c45spark._model.fitted_tree")
+
+
+def test_learners_models_and_the_scorer_know_nothing_of_spark():
+    knowing = {
+        layer_of(module)
+        for module, others in IMPORTS.items()
+        if any({"pyspark", "spark"} & set(other.split(".")) for other in others)
+    }
     assert "_backends" in knowing
     assert not knowing & set(WITHOUT_SPARK)
 
 
+def test_exports_read_only_the_description():
+    read = set().union(*(others for module, others in IMPORTS.items() if "._exports." in module))
+    assert "c45spark._model.description" in read
+    assert [name for name in read if "._model.fitted" in name or "._views" in name] == []
+
+
 def test_what_runs_on_executors_needs_none_of_the_drivers_libraries():
-    loaded = subprocess.check_output([sys.executable, "-c", EXECUTORS_IMPORTS], text=True).split()
+    command = [sys.executable, "-c", EXECUTORS_IMPORTS]
+    loaded = subprocess.check_output(command, text=True, cwd=ROOT).split()
     assert "c45spark._files.survey" in loaded
     assert not {
         "graphviz",

@@ -1,7 +1,6 @@
 """AdaBoost.M1 by reweighting. A row's weight follows from which earlier trees missed it."""
 
 import math
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +24,10 @@ class Trial(NamedTuple):
             votes = blend(self.tree, own, self.estimates, missing=self.missing)[0]
             missed[run] = likeliest(votes) != targets[run]
         return missed
+
+    def reweighted(self, weights: Array, missed: Array) -> Array:
+        """It takes only products, whose last bits are the same on every machine."""
+        return np.asarray(weights * np.array(self.factors).take(missed.view(np.uint8)))
 
 
 def likeliest(probabilities: Array) -> Array:
@@ -55,10 +58,3 @@ def reweighting(error: float, step: float) -> tuple[float, float]:
     """The factors by which wrong rows gain e^step on right ones, and the total stays the same."""
     total = (1 - error) * math.exp(-step) + error
     return math.exp(-step) / total, 1 / total
-
-
-def boosted(trials: tuple[Trial, ...], misses: Iterable[Array], weights: Array) -> Array:
-    """Only products, whose last bits are the same on every machine."""
-    for trial, missed in zip(trials, misses, strict=True):
-        weights = weights * np.array(trial.factors).take(missed.view(np.uint8))
-    return weights

@@ -63,7 +63,7 @@ def _reaching(tree: Tree, feature: int) -> Array:
     The cells are its ranges or categories in rising order, then unseen, and then missing.
     """
     nodes = tree.nodes
-    tests = np.flatnonzero(nodes["feature"] == feature)
+    tests = np.flatnonzero(nodes["feature"] == feature).tolist()
     known = np.append(np.unique(nodes["threshold"][tests]), np.inf)
     if nodes["route_count"][tests].any():
         known = np.unique(np.concatenate([routes_of(tree, test)["category"] for test in tests]))

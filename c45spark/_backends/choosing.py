@@ -1,18 +1,16 @@
 """The back end that suits a table."""
 
-from typing import Any
-
 from .._data.arrow_table import ArrowTable
-from .._data.columns import Fields
+from .._data.columns import AnyTable, Fields
 from .interface import Backend
 from .local import LocalBackend
 
 
-def is_spark(table: Any) -> bool:
+def is_spark(table: AnyTable) -> bool:
     return hasattr(type(table), "mapInArrow")
 
 
-def backend_for(table: Any, scratch: str | None = None) -> Backend:
+def backend_for(table: AnyTable, scratch: str | None = None) -> Backend:
     if not is_spark(table):
         return LocalBackend(ArrowTable(table))
     from .spark.backend import SparkBackend
@@ -20,7 +18,7 @@ def backend_for(table: Any, scratch: str | None = None) -> Backend:
     return SparkBackend(table, scratch)
 
 
-def fields_of(table: Any) -> Fields:
+def fields_of(table: AnyTable) -> Fields:
     if not is_spark(table):
         return ArrowTable(table)
     from .spark.fields import SparkFields

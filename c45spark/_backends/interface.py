@@ -1,4 +1,4 @@
-"""All that training needs of a place to run.
+"""All that training and measuring need of a place to run.
 
 Data is a list of partitions, and a partition is a stream of messages. A task turns one stream
 into another. Nothing runs until `collect` or `reduce` asks for a result.
@@ -7,21 +7,75 @@ into another. Nothing runs until `collect` or `reduce` asks for a result.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
+import numpy as np
+
+from .._algorithm.jit import Array
 from .._data.blocks import Cells, Layout
 from .._data.columns import Fields
 
+Content = TypeVar("Content")
+Result = TypeVar("Result")
 
-class Message(NamedTuple):
+
+class Message(NamedTuple, Generic[Content]):
     key: int
-    content: Any
+    content: Content
 
 
-Partitions = Any  # Each back end has a type of its own.
-Task = Callable[[Iterator[Message]], Iterable[Message]]
-Scan = Callable[[int, Iterator[Cells]], Iterable[Message]]  # Also takes the partition's number.
-Merge = Callable[[Any, Any], Any]
+Task = Callable[[Iterator[Message[Content]]], Iterable[Message[Result]]]
+Scan = Callable[
+    [int, Iterator[Cells]], Iterable[Message[Result]]
+]  # It gets the partition's number.
+Merge = Callable[[Content, Content], Content]
+
+
+class Partitions(ABC, Generic[Content]):
+    resources: ExitStack  # Closing it frees what was kept.
+
+    @abstractmethod
+    def map(self, task: Task[Content, Result]) -> "Partitions[Result]": ...
+
+    @abstractmethod
+    def keep(self, until: ExitStack | None = None) -> "Partitions[Content]":
+        """The same partitions, computed only once, and freed with `until` or the resources."""
+
+    @abstractmethod
+    def select(self, key: int) -> "Partitions[Any]":
+        """The messages with that key. Only the caller knows the type that goes with a key."""
+
+    @abstractmethod
+    def coalesce(self, count: int) -> "Partitions[Content]":
+        """Join partitions until at most `count` are left. No message moves between machines."""
+
+    @abstractmethod
+    def spread(self, count: int) -> "Partitions[Content]":
+        """Move the messages to `count` partitions of about equal size."""
+
+    @abstractmethod
+    def shuffle(self, count: int) -> "Partitions[Content]":
+        """Move each message to the partition that its key numbers."""
+
+    @abstractmethod
+    def merge_in_one_task(self, merge: Merge[Content]) -> "Partitions[Content]":
+        """One message that holds the merger of all contents. It is not fetched yet."""
+
+    @abstractmethod
+    def collect(self, most_bytes: float = 0) -> Iterator[Message[Content]]:
+        """Fetch the messages, which take at most `most_bytes` if that is known."""
+
+    @abstractmethod
+    def reduce(self, merge: Merge[Content], bytes_each: float = 0) -> Content | None:
+        """Fetch the merger of all contents, or None if there are none."""
+
+    def map_contents(self, change: Callable[[Content], Result]) -> "Partitions[Result]":
+        return self.map(lambda messages: (Message(key, change(each)) for key, each in messages))
+
+    def only(self, most_bytes: float = 0) -> Content:
+        """Fetch the content of the one message."""
+        [message] = self.collect(most_bytes)
+        return message.content
 
 
 class Backend(ExitStack, ABC):
@@ -36,62 +90,50 @@ class Backend(ExitStack, ABC):
         """How many tasks can run at once, at this moment."""
 
     @abstractmethod
-    def read(self, layout: Layout, scan: Scan, tasks: int | None = None) -> Partitions:
+    def read(
+        self, layout: Layout, scan: Scan[Result], tasks: int | None = None
+    ) -> Partitions[Result]:
         """Scan the table. `tasks` is a wish, which a table with partitions of its own ignores."""
 
-    @abstractmethod
-    def map(self, partitions: Partitions, task: Task) -> Partitions: ...
-
-    @abstractmethod
-    def keep(self, partitions: Partitions, until: ExitStack | None = None) -> Partitions:
-        """The same partitions, computed only once, and freed with `until` or the back end."""
-
-    @abstractmethod
-    def select(self, partitions: Partitions, key: int) -> Partitions:
-        """The messages with that key."""
-
-    @abstractmethod
-    def coalesce(self, partitions: Partitions, count: int) -> Partitions:
-        """Join partitions until at most `count` are left. No message moves between machines."""
-
-    @abstractmethod
-    def spread(self, partitions: Partitions, count: int) -> Partitions:
-        """Move the messages to `count` partitions of about equal size."""
-
-    @abstractmethod
-    def shuffle(self, partitions: Partitions, count: int) -> Partitions:
-        """Move each message to the partition that its key numbers."""
-
-    @abstractmethod
-    def collect(self, partitions: Partitions, most_bytes: float = 0) -> Iterator[Message]:
-        """Fetch the messages, which take at most `most_bytes` if that is known."""
-
-    @abstractmethod
-    def reduce(
+    def sum(
         self,
-        partitions: Partitions,
-        merge: Merge,
-        bytes_each: float = 0,
-        finish: Callable[[Any], Any] | None = None,
-    ) -> Any:
-        """The merger of all contents, or None. `finish` shrinks it before it is fetched."""
+        layout: Layout,
+        count: Callable[[Iterator[Cells]], Result | None],
+        merge: Merge[Result],
+    ) -> Result | None:
+        """Merge each task's count of its cells, in one pass over the table."""
+
+        def scan(_: int, parts: Iterator[Cells]) -> Iterator[Message[Result]]:
+            counted = count(parts)
+            if counted is not None:
+                yield Message(0, counted)
+
+        return self.read(layout, scan).reduce(merge)
 
     def counter(self) -> tuple[Callable[[int], None], Callable[[], int]]:
         """A function by which tasks add to a count, and one that reads it while they run."""
         counts: list[int] = []
         return counts.append, lambda: sum(counts)
 
-    def describe(self, phase: str | None) -> None:
+    def name_phase(self, phase: str | None) -> None:
         """Name the coming work for the platform's own monitoring. None restores the name."""
 
-    def only(self, partitions: Partitions, most_bytes: float = 0) -> Any:
-        """The content of the one message."""
-        [message] = self.collect(partitions, most_bytes)
-        return message.content
 
-
-def fold(messages: Iterable[Message], merge: Merge) -> Any:
+def merger_of(contents: Iterable[Content], merge: Merge[Content]) -> Content | None:
     total = None
-    for message in messages:
-        total = message.content if total is None else merge(total, message.content)
+    for content in contents:
+        total = content if total is None else merge(total, content)
     return total
+
+
+def contents_of(messages: Iterable[Message[Content]]) -> Iterator[Content]:
+    return (message.content for message in messages)
+
+
+def add_arrays(one: Array, other: Array) -> Array:
+    return np.asarray(one + other)
+
+
+def add_each(one: list[Array], other: list[Array]) -> list[Array]:
+    """The merger of two lists of sums."""
+    return list(map(add_arrays, one, other))

@@ -3,7 +3,7 @@
 import math
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack
 from functools import partial
@@ -13,9 +13,20 @@ from typing import Any
 
 from .._data.arrow_table import ArrowTable
 from .._data.blocks import Layout
-from .interface import Backend, Merge, Message, Scan, Task, fold
+from .interface import (
+    Backend,
+    Content,
+    Merge,
+    Message,
+    Partitions,
+    Result,
+    Scan,
+    Task,
+    contents_of,
+    merger_of,
+)
 
-Partition = Callable[[], Iterable[Message]]
+Partition = Callable[[], Iterable[Message[Content]]]
 _TASKS_PER_THREAD = 2  # Uneven tasks then still keep every thread busy.
 
 
@@ -28,81 +39,80 @@ class LocalBackend(Backend):
 
     @property
     def slots(self) -> int:
-        return (
-            len(os.sched_getaffinity(0))
-            if hasattr(os, "sched_getaffinity")
-            else os.cpu_count() or 1
-        )
+        return _cores()
 
-    def read(self, layout: Layout, scan: Scan, tasks: int | None = None) -> list[Partition]:
+    def read(
+        self, layout: Layout, scan: Scan[Result], tasks: int | None = None
+    ) -> Partitions[Result]:
         table, size = self.fields, layout.block_rows
         count = tasks or min(math.ceil(len(table) / size), _TASKS_PER_THREAD * self.slots)
 
-        def read_one(number: int) -> Iterable[Message]:
-            start, end = (len(table) * bound // count for bound in (number, number + 1))
+        def read_one(number: int) -> Iterable[Message[Result]]:
+            start, end = len(table) * number // count, len(table) * (number + 1) // count
             firsts = range(start, end, size)
             return scan(number, (table.cells(layout, row, min(row + size, end)) for row in firsts))
 
-        return [partial(read_one, number) for number in range(count)]
+        return LocalPartitions(self, [partial(read_one, number) for number in range(count)])
 
-    def map(self, partitions: list[Partition], task: Task) -> list[Partition]:
-        def run(partition: Partition) -> Iterable[Message]:
-            return task(iter(partition()))
 
-        return [partial(run, partition) for partition in partitions]
+class LocalPartitions(Partitions[Content]):
+    def __init__(self, resources: ExitStack, parts: Sequence[Partition[Content]]) -> None:
+        self.resources, self._parts = resources, parts
 
-    def keep(self, partitions: list[Partition], until: ExitStack | None = None) -> list[Partition]:
-        kept = list(self._run(partitions))
+    def map(self, task: Task[Content, Result]) -> Partitions[Result]:
+        def run(part: Partition[Content]) -> Iterable[Message[Result]]:
+            return task(iter(part()))
+
+        return LocalPartitions(self.resources, [partial(run, part) for part in self._parts])
+
+    def keep(self, until: ExitStack | None = None) -> Partitions[Content]:
+        kept = list(self._run())
         for messages in kept:
-            (until or self).callback(messages.clear)
-        return [messages.__iter__ for messages in kept]
+            (until or self.resources).callback(messages.clear)
+        return self._holding(kept)
 
-    def select(self, partitions: list[Partition], key: int) -> list[Partition]:
-        return self.map(partitions, lambda messages: (each for each in messages if each.key == key))
+    def select(self, key: int) -> Partitions[Any]:
+        return self.map(lambda messages: (each for each in messages if each.key == key))
 
-    def coalesce(self, partitions: list[Partition], count: int) -> list[Partition]:
-        def join(first: int) -> Iterable[Message]:
-            return chain.from_iterable(partition() for partition in partitions[first::count])
+    def coalesce(self, count: int) -> Partitions[Content]:
+        def join(first: int) -> Iterable[Message[Content]]:
+            return chain.from_iterable(part() for part in self._parts[first::count])
 
-        return [partial(join, first) for first in range(min(count, len(partitions)))]
+        firsts = range(min(count, len(self._parts)))
+        return LocalPartitions(self.resources, [partial(join, first) for first in firsts])
 
-    def spread(self, partitions: list[Partition], count: int) -> list[Partition]:
-        messages = list(self.collect(partitions))
-        return [messages[first::count].__iter__ for first in range(count)]
+    def spread(self, count: int) -> Partitions[Content]:
+        messages = list(self.collect())
+        return self._holding([messages[first::count] for first in range(count)])
 
-    def shuffle(self, partitions: list[Partition], count: int) -> list[Partition]:
-        queues = [deque[Message]() for _ in range(count)]
-        for message in self.collect(partitions):
+    def shuffle(self, count: int) -> Partitions[Content]:
+        queues = [deque[Message[Content]]() for _ in range(count)]
+        for message in self.collect():
             queues[message.key].append(message)
+        return read_once(self.resources, queues)
 
-        def drain(queue: deque[Message]) -> Iterator[Message]:
-            while queue:  # A task frees its rows as it takes them.
-                yield queue.popleft()
+    def merge_in_one_task(self, merge: Merge[Content]) -> Partitions[Content]:
+        total = self.reduce(merge)
+        return self._holding([] if total is None else [[Message(0, total)]])
 
-        return [partial(drain, queue) for queue in queues]
+    def collect(self, most_bytes: float = 0) -> Iterator[Message[Content]]:
+        return chain.from_iterable(self._run())
 
-    def collect(self, partitions: list[Partition], most_bytes: float = 0) -> Iterator[Message]:
-        return chain.from_iterable(self._run(partitions))
+    def reduce(self, merge: Merge[Content], bytes_each: float = 0) -> Content | None:
+        return merger_of(contents_of(self.collect()), merge)
 
-    def reduce(
-        self,
-        partitions: list[Partition],
-        merge: Merge,
-        bytes_each: float = 0,
-        finish: Callable[[Any], Any] | None = None,
-    ) -> Any:
-        total = fold(self.collect(partitions), merge)
-        return finish(total) if finish and total is not None else total
+    def _holding(self, lists: list[list[Message[Content]]]) -> Partitions[Content]:
+        return LocalPartitions(self.resources, [messages.__iter__ for messages in lists])
 
-    def _run(self, partitions: list[Partition]) -> Iterator[list[Message]]:
+    def _run(self) -> Iterator[list[Message[Content]]]:
         """Each partition's messages, in order.
 
         A kernel cannot be interrupted. So the caller's thread only waits, and after Ctrl-C it
         leaves the others to end by themselves.
         """
-        results = deque(Future[list[Message]]() for _ in partitions)
-        waiting, stopped = deque(zip(partitions, results, strict=True)), Event()
-        for _ in range(min(self.slots, len(partitions))):
+        results = deque(Future[list[Message[Content]]]() for _ in self._parts)
+        waiting, stopped = deque(zip(self._parts, results, strict=True)), Event()
+        for _ in range(min(_cores(), len(self._parts))):
             Thread(target=_work, args=(waiting, stopped), daemon=True).start()
         try:
             while results:
@@ -111,13 +121,31 @@ class LocalBackend(Backend):
             stopped.set()
 
 
-def _work(waiting: deque[tuple[Partition, Future[list[Message]]]], stopped: Event) -> None:
+def read_once(resources: ExitStack, queues: list[deque[Message[Content]]]) -> Partitions[Content]:
+    """A partition for each queue. A task frees its messages as it takes them."""
+
+    def drain(queue: deque[Message[Content]]) -> Iterator[Message[Content]]:
+        while queue:
+            yield queue.popleft()
+
+    return LocalPartitions(resources, [partial(drain, queue) for queue in queues])
+
+
+def _cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def _work(
+    waiting: deque[tuple[Partition[Content], Future[list[Message[Content]]]]], stopped: Event
+) -> None:
     while not stopped.is_set():
         try:
-            partition, result = waiting.popleft()
+            part, result = waiting.popleft()
         except IndexError:
             return
         try:
-            result.set_result(list(takewhile(lambda _: not stopped.is_set(), partition())))
+            result.set_result(list(takewhile(lambda _: not stopped.is_set(), part())))
         except BaseException as error:
             result.set_exception(error)

@@ -2,7 +2,6 @@
 
 import argparse
 import csv
-import difflib
 import json
 import tomllib
 from collections.abc import Iterable
@@ -10,13 +9,18 @@ from pathlib import Path
 from typing import Any, NoReturn
 from urllib.parse import unquote
 
-import c45spark
-
-from .._errors import InputError
-from .._ml.settings import snake
+from .._errors import InputError, suggestion
+from .._ml.checked_params import snake
+from .._version import __version__
 from .options import COMMANDS, MISSING_MODES, Option, Options
 
-_ALIASES = {"label_col": "label"}
+_DESCRIPTION = "Quinlan's C4.5 decision tree, and its relatives, on Spark."
+# Each pair names one thing in two ways, so a flag for either overrides both keys of a config file.
+_ALTERNATIVES = (
+    ("input", "table"),
+    ("output", "output_table"),
+    ("validation_input", "validation_table"),
+)
 _ENCODED = "--percent-encoded"
 _KNOWN = {key: option for command in COMMANDS.values() for key, option in command.options.items()}
 
@@ -34,23 +38,18 @@ def parse(arguments: list[str]) -> tuple[str, Options]:
         word = unknown[0].partition("=")[0]
         known = [flag_of(key) for key in command.options]
         raise InputError(f"{name} does not know the argument {word}.{suggestion(word, known)}")
-    options = {
-        key: value
-        for key, value in (_config(path) if path else {}).items()
-        if key in command.options
-    }
-    for pair in (
-        ("input", "table"),
-        ("output", "output_table"),
-        ("validation_input", "validation_table"),
-    ):
+    configured = _config(path) if path else {}
+    options = {key: value for key, value in configured.items() if key in command.options}
+    for pair in _ALTERNATIVES:
         if flags.keys() & pair:
             options = {key: value for key, value in options.items() if key not in pair}
     if "missing" in flags:
         flags |= _split_missing(flags.pop("missing"), command.options)
     for key, given in flags.items():
         value = _checked(key, _from_flag(key, given), flag_of(key))
-        options[key] = options.get(key, {}) | value if _KNOWN[key].check.shape is tuple else value
+        if _KNOWN[key].check.shape is tuple:  # Pairs add to those of the config file.
+            value = options.get(key, {}) | value
+        options[key] = value
     if path:
         options["config"] = path
     for key in command.required:
@@ -63,22 +62,14 @@ def _split_missing(words: list[str], known: Iterable[str]) -> dict[str, Any]:
     """`--missing learned` sets the param. Any other word is a text that means a missing value."""
     modes = [word for word in words if word in MISSING_MODES and "missing_rule" in known]
     texts = [word for word in words if word not in modes]
-    return {
-        key: value
-        for key, value in (("missing", texts), ("missing_rule", "".join(modes[-1:])))
-        if value
-    }
+    flags: dict[str, Any] = {"missing": texts} if texts else {}
+    if modes:
+        flags["missing_rule"] = modes[-1]
+    return flags
 
 
 def flag_of(key: str) -> str:
     return _flags(key, _KNOWN[key])[0]
-
-
-def suggestion(word: str, known: Iterable[str]) -> str:
-    return "".join(
-        f" Did you mean {nearest}?"
-        for nearest in difflib.get_close_matches(word, list(known), 1, 0.5)
-    )
 
 
 class _Parser(argparse.ArgumentParser):
@@ -87,13 +78,12 @@ class _Parser(argparse.ArgumentParser):
 
 
 def _flags(key: str, option: Option) -> list[str]:
-    names = [key, *(alias for alias, target in _ALIASES.items() if target == key)]
-    return option.flag.split() or [f"--{name.replace('_', '-')}" for name in names]
+    return list(option.flags) or [f"--{key.replace('_', '-')}"]
 
 
 def _parser() -> _Parser:
-    parser = _Parser("c45spark", description=c45spark.__doc__)
-    parser.add_argument("--version", action="version", version=c45spark.__version__)
+    parser = _Parser("c45spark", description=_DESCRIPTION)
+    parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, command in COMMANDS.items():
         own = commands.add_parser(
@@ -165,18 +155,23 @@ def _config(path: str) -> Options:
     params = content.pop("params") if isinstance(content.get("params"), dict) else {}
     options = {}
     for spelled, value in [*content.items(), *params.items()]:
-        key = _ALIASES.get(snake(spelled), snake(spelled))
-        key = "missing_rule" if key == "missing" and isinstance(value, str) else key
+        key = _config_key(spelled, value)
         if key not in _KNOWN:
-            raise InputError(
-                f"{path} has the unknown key {spelled}.{suggestion(key, [*_KNOWN, 'params'])}"
-            )
+            hint = suggestion(snake(key), [*_KNOWN, "params"])
+            raise InputError(f"{path} has the unknown key {spelled}.{hint}")
         if key in options:
             raise InputError(f"{path} sets {key} twice. Remove one.")
         options[key] = _checked(key, value, f"{spelled} in {path}")
         if _KNOWN[key].check.shape is tuple:
             options[key] = _flattened(options[key])
     return options
+
+
+def _config_key(spelled: str, value: object) -> str:
+    """Every param is a key, but two of them go by another name among the options."""
+    if spelled == "missing" and isinstance(value, str):
+        return "missing_rule"
+    return "label" if spelled == "label_col" else spelled
 
 
 def _flattened(table: dict[str, Any]) -> dict[str, str]:

@@ -11,7 +11,7 @@ import traceback
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr
-from typing import Any, TextIO, cast
+from typing import TextIO, cast
 
 from pyspark.errors import AnalysisException, IllegalArgumentException
 
@@ -92,14 +92,14 @@ def _messages(job: Job) -> Iterator[None]:
         for message in (*waiting, *messages):
             _say(message, options)
 
-    class Progress(logging.Handler):
+    class Handler(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
             say(record.getMessage())
 
-    def show_warning(message: Any, *_: Any) -> None:
+    def show_warning(message: object, *_: object) -> None:
         say(f"warning: {message}")
 
-    logger, handler = logging.getLogger("c45spark"), Progress()
+    logger, handler = logging.getLogger("c45spark"), Handler()
     level = logger.level
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)

@@ -96,5 +96,6 @@ def _inputs(local: LocalEngine, options: Options) -> list[tuple[str, str, list[s
         with suppress(InputError):
             kind = format_of(local, path, options.get("format"))
             files = local.files(path.replace(".names", ".data") if kind == "c45" else path)
-            found += [(path, kind, files)] * bool(files)
+            if files:
+                found.append((path, kind, files))
     return found

@@ -2,31 +2,12 @@
 
 from typing import Any, NamedTuple
 
-from .._ml.checks import FRACTION, NAMES, SWITCH, TEXT, Check, one_of, whole
-from .._ml.estimators import (
-    BoostedC45Classifier,
-    C45Classifier,
-    C45ForestClassifier,
-    C45RuleClassifier,
-    CARTClassifier,
-    CARTRegressor,
-    CompactTreeClassifier,
-    ID3Classifier,
-)
+from .._ml.checked_params import HasParams, ParamGroup, snake
+from .._ml.checks import FRACTION, NAMES, STRING, SWITCH, Check, one_of, whole
+from .._ml.learners import ALGORITHMS
 from .._ml.selector import GainRatioSelector
-from .._ml.settings import HasSettings, snake
 from .._model.metrics import METRICS
 
-ALGORITHMS: dict[str, Any] = {
-    "c45": C45Classifier,
-    "compact": CompactTreeClassifier,
-    "id3": ID3Classifier,
-    "cart": CARTClassifier,
-    "cart-regression": CARTRegressor,
-    "rules": C45RuleClassifier,
-    "boosted": BoostedC45Classifier,
-    "forest": C45ForestClassifier,
-}
 EXPORTS = ("text", "dot", "svg", "png", "pdf", "html", "json", "sql", "rules")
 
 # KEY=VALUE flags that may be repeated, and tables in a config file.
@@ -36,17 +17,17 @@ PAIRS = Check("KEY=VALUE pairs", dict, tuple)
 class Option(NamedTuple):
     check: Check
     help: str
-    flag: str = ""  # if it is not the key with dashes
+    flags: tuple[str, ...] = ()  # If its flag is not the key with dashes.
 
 
-def _params(*owners: type[HasSettings]) -> dict[str, Option]:
+def _params(*owners: type[HasParams]) -> dict[str, Option]:
     """Values are checked by the estimator, which knows its own choices."""
-    settings = {
-        name: setting for owner in reversed(owners) for name, setting in owner._settings().items()
-    }
+    params: ParamGroup = {}
+    for owner in reversed(owners):
+        params |= owner._declared
     return {
-        snake(name): Option(setting.check._replace(convert=lambda value: value), setting.doc)
-        for name, setting in sorted(settings.items())
+        snake(name): Option(param.check._replace(convert=lambda value: value), param.doc)
+        for name, param in sorted(params.items())
         if name != "labelCol"
     }
 
@@ -56,22 +37,22 @@ _SPARK = {
         one_of("auto", "local", "spark"),
         "local needs no Java; auto picks it for local files that fit in memory",
     ),
-    "master": Option(TEXT, "Spark's master; local if none is given here or to spark-submit"),
-    "spark": Option(PAIRS, "a Spark setting", "--conf"),
+    "master": Option(STRING, "Spark's master; local if none is given here or to spark-submit"),
+    "spark": Option(PAIRS, "a Spark setting", ("--conf",)),
     "verbose": Option(SWITCH, "show Spark's own log, and stack traces"),
 }
 _INPUT = {
-    "input": Option(TEXT, "a file, folder or glob"),
-    "table": Option(TEXT, "a catalog table, in place of --input"),
+    "input": Option(STRING, "a file, folder or glob"),
+    "table": Option(STRING, "a catalog table, in place of --input"),
     "format": Option(
-        TEXT,
+        STRING,
         "csv, json, excel, parquet, orc, arff, c45, libsvm or any Spark source; "
         "by default, by file name",
     ),
-    "options": Option(PAIRS, "an option for Spark's reader", "--option"),
-    "where": Option(TEXT, "a Spark SQL condition that rows must meet"),
-    "encoding": Option(TEXT, "a text file's encoding; UTF-8 by default"),
-    "delimiter": Option(TEXT, "what separates cells; by default found from the file"),
+    "options": Option(PAIRS, "an option for Spark's reader", ("--option",)),
+    "where": Option(STRING, "a Spark SQL condition that rows must meet"),
+    "encoding": Option(STRING, "a text file's encoding; UTF-8 by default"),
+    "delimiter": Option(STRING, "what separates cells; by default found from the file"),
     "decimal": Option(one_of(".", ","), "the decimal mark, where a file leaves it open"),
     "date_order": Option(
         one_of("dmy", "mdy"), "whether 01/02/2024 starts with the day or the month"
@@ -84,15 +65,15 @@ _INPUT = {
     "number_cols": Option(NAMES, "columns to read as numbers, despite leading zeros or a unit"),
     "no_header": Option(SWITCH, "the first row is data; the columns are _c0, _c1, ..."),
     "skip_starting": Option(NAMES, "skip the rows that start with these texts, such as Total"),
-    "sheet": Option(TEXT, "a workbook's sheet; the first visible one by default"),
+    "sheet": Option(STRING, "a workbook's sheet; the first visible one by default"),
 }
-_MODEL = {"model": Option(TEXT, "a model's folder, or a store")}
-_LABEL = {"label": Option(TEXT, "the column to predict")}
+_MODEL = {"model": Option(STRING, "a model's folder, or a store")}
+_LABEL = {"label": Option(STRING, "the column to predict", ("--label", "--label-col"))}
 _JSON = {"json": Option(SWITCH, "print JSON")}
 _OVERWRITE = {"overwrite": Option(SWITCH, "replace what is there")}
-_OUTPUT = {"output": Option(TEXT, "where to write")}
-_STORE = {"store": Option(TEXT, "the folder of versions")}
-_DEPTH = {"depth": Option(whole(0), "the most levels to show", "--depth --max-depth")}
+_OUTPUT = {"output": Option(STRING, "where to write")}
+_STORE = {"store": Option(STRING, "the folder of versions")}
+_DEPTH = {"depth": Option(whole(0), "the most levels to show")}
 _SCORES = {"scores": Option(SWITCH, "add each test's gain and runner-up")}
 _TREE = {"tree": Option(whole(0), "which of an ensemble's trees, from 0")}
 _LEARNER = _LABEL | {"algorithm": Option(one_of(*ALGORITHMS), "c45 by default")}
@@ -100,7 +81,7 @@ _LEARNER = _LABEL | {"algorithm": Option(one_of(*ALGORITHMS), "c45 by default")}
 PARAMS = _params(*ALGORITHMS.values())
 MISSING_MODES = ("fractional", "learned")
 PARAMS["missing_rule"] = PARAMS.pop("missing")
-OUTPUT_PARAMS = (
+_PREDICT_PARAMS = (
     "prediction_col",
     "predicted_label_col",
     "leaf_col",
@@ -124,7 +105,7 @@ _TRAIN = {
     "metric": Option(one_of(*METRICS), "what --grid chooses by; accuracy or rmse by default"),
 }
 _PREDICT = {
-    "output_table": Option(TEXT, "a catalog table, in place of --output"),
+    "output_table": Option(STRING, "a catalog table, in place of --output"),
     "output_format": Option(
         one_of("parquet", "csv", "tsv", "orc", "json"), "by default from the name, else parquet"
     ),
@@ -132,18 +113,16 @@ _PREDICT = {
 }
 _EXPORT = {
     "to": Option(one_of(*EXPORTS), "the format"),
-    "dialect": Option(TEXT, "for SQL: spark, postgres or duckdb"),
-    "sql_table": Option(
-        TEXT, "for SQL: the table to score; 'input' by default", "--sql-table --table"
-    ),
+    "dialect": Option(STRING, "for SQL: spark, postgres or duckdb"),
+    "sql_table": Option(STRING, "for SQL: the table to score; 'input' by default", ("--table",)),
 }
 _RETRAIN = {
-    "run_id": Option(TEXT, "names this run; the same one again only repeats its decision"),
-    "gates": Option(PAIRS, "a condition for promotion, such as min_accuracy=0.8", "--gate"),
+    "run_id": Option(STRING, "names this run; the same one again only repeats its decision"),
+    "gates": Option(PAIRS, "a condition for promotion, such as min_accuracy=0.8", ("--gate",)),
     "holdout_fraction": Option(FRACTION, "the share of rows held out; 0.2 by default"),
     "holdout_key": Option(NAMES, "columns whose hash decides it; by default the whole row"),
-    "validation_input": Option(TEXT, "separate rows to compare the models on"),
-    "validation_table": Option(TEXT, "the same, as a catalog table"),
+    "validation_input": Option(STRING, "separate rows to compare the models on"),
+    "validation_table": Option(STRING, "the same, as a catalog table"),
 }
 
 
@@ -166,7 +145,7 @@ COMMANDS = {
         | _OUTPUT
         | _PREDICT
         | _OVERWRITE
-        | {key: PARAMS[key] for key in OUTPUT_PARAMS}
+        | {key: PARAMS[key] for key in _PREDICT_PARAMS}
         | _SPARK,
         ("model",),
     ),

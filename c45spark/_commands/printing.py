@@ -2,21 +2,18 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from tabulate import tabulate
 
-from .._model.metrics import ClassificationSummary, RegressionSummary
-from .._views.words import plain
-
-Summary = ClassificationSummary | RegressionSummary
+from .._model.metrics import ClassificationSummary, Summary
+from .._model.wording import plain
 
 
-def print_json(content: Any) -> None:
+def print_json(content: object) -> None:
     print(json.dumps(content, ensure_ascii=False, allow_nan=False, default=str))
 
 
-def as_table(rows: Iterable[Sequence[Any]], header: Sequence[str]) -> str:
+def as_table(rows: Iterable[Sequence[object]], header: Sequence[str]) -> str:
     cells = [[f"{cell:.4f}" if isinstance(cell, float) else cell for cell in row] for row in rows]
     return tabulate(cells, header, disable_numparse=True, missingval="-")
 
@@ -29,10 +26,8 @@ def summary_text(summary: Summary) -> str:
     }
     parts = [as_table([list(figures.values())], list(figures))]
     if isinstance(summary, ClassificationSummary):
-        per_class, matrix = (
-            summary.perClass.rename(index=plain),
-            summary.confusionMatrix.rename(index=plain, columns=plain),
-        )
+        per_class = summary.perClass.rename(index=plain)
+        matrix = summary.confusionMatrix.rename(index=plain, columns=plain)
         parts.append(as_table(per_class.itertuples(), ["class", *per_class.columns]))
         parts.append(as_table(matrix.itertuples(), ["actual \\ predicted", *matrix.columns]))
     return "\n\n".join(parts)

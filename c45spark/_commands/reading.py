@@ -1,12 +1,13 @@
 """The table that the options name."""
 
 from dataclasses import replace
-from typing import Any
 
 from .._errors import InputError, one_line
 from .._files.options import Conventions, ReadOptions
 from .._files.sources import read_file, refuse_text_flags
 from .._files.typed import Input
+from .._ml.dataset import ParamsOwner
+from .._ml.model import FittedModel
 from .._model.schema import TIMESTAMP
 from .engines import SHARED_READER_OPTIONS
 from .job import Job
@@ -14,7 +15,9 @@ from .options import Options
 from .table_formats import checked_format
 
 
-def read_input(job: Job, model: Any = None, prefix: str = "", with_label: bool = True) -> Input:
+def read_input(
+    job: Job, model: FittedModel | None = None, prefix: str = "", with_label: bool = True
+) -> Input:
     """With a model, the file is read as its training file was, and in the model's types."""
     options = job.options
     path, name = options.get(f"{prefix}input"), options.get(f"{prefix}table")
@@ -42,7 +45,7 @@ def read_input(job: Job, model: Any = None, prefix: str = "", with_label: bool =
     return found
 
 
-def with_declarations(estimator: Any, data: Input) -> Any:
+def with_declarations(estimator: ParamsOwner, data: Input) -> ParamsOwner:
     """The estimator, with the label, weights and orders that the file declares."""
     estimator.setLabelCol(data.label)
     listed = estimator.getFeatureCols()
@@ -62,12 +65,12 @@ def with_declarations(estimator: Any, data: Input) -> Any:
     return estimator
 
 
-def remember_reading(model: Any, data: Input) -> None:
+def remember_reading(model: FittedModel, data: Input) -> None:
     if data.conventions:
         model._fitted = replace(model._fitted, reading=vars(data.conventions))
 
 
-def _read_options(options: Options, model: Any, with_label: bool) -> ReadOptions:
+def _read_options(options: Options, model: FittedModel | None, with_label: bool) -> ReadOptions:
     reader = dict(options.get("options", {}))
     shared = {key.lower(): reader[key] for key in reader if key.lower() in SHARED_READER_OPTIONS}
     has_header = {"true": True, "false": False}.get(shared.get("header", "").lower())
@@ -96,7 +99,7 @@ def _read_options(options: Options, model: Any, with_label: bool) -> ReadOptions
     if fitted.schema.vector and str(how.format or options.get("input")).endswith("svm"):
         reader.setdefault("numFeatures", fitted.schema.vector_size)
     has_times = any(column.kind == TIMESTAMP for column in fitted.schema.features)
-    known = (*fitted.schema.features, *[model._label] * with_label)
+    known = (*fitted.schema.features, model._label) if with_label else fitted.schema.features
     return replace(
         how,
         label=model._label.name,

@@ -1,30 +1,42 @@
 """The train and rank commands."""
 
 import json
-from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple
+
+import pandas as pd
 
 from .._backends.choosing import fields_of
-from .._data.row_keys import Draw
+from .._data.columns import AnyTable
+from .._data.row_splits import ALL_ROWS, Purpose
 from .._errors import InputError
 from .._files.typed import Input
 from .._ml.dataset import opened
+from .._ml.estimator import C45Estimator
+from .._ml.model import FittedModel
 from .._ml.persistence import save
 from .._ml.selector import GainRatioSelector, rankFeatures
-from .._ml.settings import snake
 from .._ml.tuning import Search, TuningResult
-from .._model.metrics import checked
+from .._model.metrics import Summary
 from .._model.schema import Schema
+from .._model.wording import plain
+from .._scoring.measuring import measure_one
 from .._storage.saved import check_target
-from .._training.dataset import Dataset
-from .._training.fitting import cross_validate, measure
-from .._views.words import counted, plain
+from .._training.encoded_table import EncodedTable
+from .._training.validation import HeldOutRows, cross_validate
+from .._views.words import counted
 from .job import Job
 from .messages import redact
-from .models import model_text, new_estimator, params_for
+from .models import new_estimator, params_for
 from .options import Options
-from .printing import Summary, as_table, print_json, summary_text
+from .printing import as_table, print_json, summary_text
 from .reading import read_input, remember_reading, with_declarations
+
+
+class _Trained(NamedTuple):
+    model: FittedModel
+    summaries: dict[str, Summary]
+    tuned: TuningResult | None
+
 
 _TUNING_FOLDS = 5
 _MOST_NODES_PRINTED, _LEVELS_PRINTED = 100, 3
@@ -36,12 +48,12 @@ def train(job: Job) -> None:
     check_target(job.files(path), path, overwrite)
     _search(estimator, options)  # A wrong grid is refused before the input is read.
     data = read_input(job)
-    model, reports, tuned = _fit(with_declarations(estimator, data), data.table, options)
+    model, summaries, tuned = _fit(with_declarations(estimator, data), data.table, options)
     remember_reading(model, data)
     save(model, job.files(path), path, overwrite)
     columns = describe_columns(data, model._fitted.schema)
     if options.get("json"):
-        figures = {name: summary.toDict() for name, summary in reports.items()}
+        figures = {name: summary.toDict() for name, summary in summaries.items()}
         if tuned:
             results = json.loads(tuned.results.to_json(orient="records", double_precision=15))
             figures["tuning"] = {
@@ -59,7 +71,7 @@ def train(job: Job) -> None:
         "test": "On the held-out rows",
         "crossValidation": f"Over {options.get('folds')} folds",
     }
-    for name, summary in reports.items():
+    for name, summary in summaries.items():
         print(f"\n{titles[name]}:\n\n{summary_text(summary)}")
     print(f"\nSaved to {redact(path, options)}")
 
@@ -67,8 +79,7 @@ def train(job: Job) -> None:
 def rank(job: Job) -> None:
     selector = GainRatioSelector(**params_for(GainRatioSelector, job.options))
     data = read_input(job)
-    params = with_declarations(selector, data).extractParamMap()
-    ranking = rankFeatures(data.table, **{param.name: value for param, value in params.items()})
+    ranking = rankFeatures(data.table, **with_declarations(selector, data)._values())
     if job.options.get("json"):
         print_json(
             json.loads(ranking.to_json(orient="records", date_format="iso", double_precision=15))
@@ -80,8 +91,8 @@ def rank(job: Job) -> None:
             gain,
             info,
             ratio,
-            None if threshold != threshold else str(threshold),
-            "looks like an ID" * id_like,
+            None if pd.isna(threshold) else str(threshold),
+            "looks like an ID" if id_like else "",
         )
         for name, gain, info, ratio, threshold, id_like in ranking.itertuples(index=False)
     ]
@@ -121,46 +132,48 @@ def columns_text(columns: list[dict[str, Any]]) -> str:
     return as_table(rows, ["column", "read as", "used as", "missing"])
 
 
-def _top_of(model: Any) -> str:
+def _top_of(model: FittedModel) -> str:
     whole = getattr(model, "numNodes", 0) <= _MOST_NODES_PRINTED
-    return model_text(model, None if whole else _LEVELS_PRINTED)
+    return model._text(None if whole else _LEVELS_PRINTED, scores=False)
 
 
-def _search(estimator: Any, options: Options) -> Search | None:
+def _search(estimator: C45Estimator[FittedModel], options: Options) -> Search | None:
     if "grid" not in options:
         if "metric" in options:
             raise InputError("--metric says what --grid chooses by. Add --grid, or leave it out.")
         return None
-    names = {snake(name): name for name in estimator._settings()}
-    grid = {names.get(snake(key), key): values for key, values in options["grid"].items()}
-    return Search(estimator, grid, options.get("folds", _TUNING_FOLDS), options.get("metric"))
+    return Search(
+        estimator, options["grid"], options.get("folds", _TUNING_FOLDS), options.get("metric")
+    )
 
 
-def _fit(
-    estimator: Any, table: Any, options: Options
-) -> tuple[Any, dict[str, Summary], TuningResult | None]:
-    """The model, its summaries, and the outcome of a search. The table is read once."""
-    search, reports = _search(estimator, options), dict[str, Summary]()
-    # Pruning draws with the seed itself.
-    tests = [
-        Draw(estimator.getSeed() ^ 1, 0, share) for share in [options.get("test_fraction")] if share
-    ]
-    draws = tuple(test.others() for test in tests)
+def _fit(estimator: C45Estimator[FittedModel], table: AnyTable, options: Options) -> _Trained:
+    """The table is read once."""
+    training, test = ALL_ROWS, None
+    if "test_fraction" in options:
+        training, test = ALL_ROWS.hold_out(
+            Purpose.TEST, estimator.getSeed(), options["test_fraction"]
+        )
+    summaries: dict[str, Summary] = {}
 
-    def report(data: Dataset, model: Any) -> None:
-        for test in tests:
-            [sums] = measure(data, [model._fitted], (test,))
-            reports["test"] = checked(sums, model._fitted.schema.label).summary()
+    def measure_test(encoded: EncodedTable, model: FittedModel) -> None:
+        if test:
+            rows = HeldOutRows(encoded, model._fitted.schema.label, test)
+            summaries["test"] = measure_one(rows, model._fitted).summary()
 
-    if search:
-        tuned = search.run(table, draws, report)
-        return tuned.bestModel, reports, tuned
+    if search := _search(estimator, options):
+        tuned = search.run(table, training, measure_test)
+        return _Trained(tuned.bestModel, summaries, tuned)
     estimator = estimator._prepared(table)
-    with opened(table, estimator, not estimator.hasParam("probabilityCol")) as (data, progress):
-        model = estimator._fit_on(data, progress, draws)
-        report(data, model)
+    with opened(table, estimator, estimator._is_regression) as (encoded, progress):
+        model = estimator._fit_on(encoded, progress, training)
+        measure_test(encoded, model)
         if "folds" in options:
-            folds = cross_validate(data, [estimator._config()], options["folds"], progress, draws)
-            sums: list[Any] = [own for [(_, own)] in folds]
-            reports["crossValidation"] = reduce(lambda one, other: one.merge(other), sums).summary()
-    return model, reports, None
+            folds = cross_validate(
+                encoded, [estimator._config()], options["folds"], progress, training
+            )
+            total, *others = (result.sums for [result] in folds)
+            for sums in others:
+                total.merge(sums)
+            summaries["crossValidation"] = total.summary()
+    return _Trained(model, summaries, None)

@@ -1,13 +1,14 @@
 """The show, export and report commands. The first two need no Spark for a local model."""
 
 import io
-from typing import Any
 
 from .._errors import InputError
 from .._files.writing import as_text_cell
+from .._ml.ensemble_model import EnsembleModel
+from .._ml.model import FittedModel
 from .job import Job
 from .messages import redact
-from .models import model_text, open_model
+from .models import open_model
 from .options import Options
 from .predicting import read_labelled
 from .writing import checked_export_files
@@ -15,11 +16,8 @@ from .writing import checked_export_files
 
 def show(job: Job) -> None:
     model = open_model(job)
-    print(
-        repr(model),
-        model_text(model, job.options.get("depth"), job.options.get("scores", False)),
-        sep="\n\n",
-    )
+    text = model._text(job.options.get("depth"), job.options.get("scores", False))
+    print(repr(model), text, sep="\n\n")
 
 
 def export(job: Job) -> None:
@@ -27,7 +25,7 @@ def export(job: Job) -> None:
     is_binary = options["to"] in ("png", "pdf")
     files = checked_export_files(job) if is_binary or "output" in options else None
     model = open_model(job)
-    if hasattr(model, "trees") and options["to"] not in ("json", "sql", "html"):
+    if isinstance(model, EnsembleModel) and options["to"] not in ("json", "sql", "html"):
         raise InputError(
             f"An ensemble has no {options['to']} of its own. Name one of its trees with --tree, "
             "or export it to html, json or sql."
@@ -51,7 +49,7 @@ def report(job: Job) -> None:
     print(f"Wrote the report to {redact(path, job.options)}")
 
 
-def _exported(model: Any, options: Options) -> str:
+def _exported(model: FittedModel, options: Options) -> str:
     kind = options["to"]
     if kind in ("sql", "rules") and "depth" in options:
         raise InputError(f"--depth does not apply to --to {kind}, which holds the whole model.")

@@ -1,12 +1,14 @@
 """Where a command's output goes, and what it may never replace."""
 
 import re
+from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from functools import partial
-from typing import Any
 from urllib.parse import unquote
 
-from .._backends.choosing import is_spark
+import pyarrow as pa
+from pyspark.sql import DataFrame
+
 from .._errors import InputError
 from .._files.formats.names import paths_read_with
 from .._files.writing.local import write_part
@@ -39,20 +41,21 @@ def check_predictions_output(job: Job) -> None:
         raise InputError(f"{target} already exists. Add --overwrite to replace it.")
 
 
-def write_predictions(job: Job, scored: Any) -> str:
+def write_predictions(job: Job, scored: DataFrame | Iterator[pa.Table]) -> str:
     """`scored` is a Spark table, or the parts of a local one. Returns where it went."""
     options = job.options
     target: str = options.get("output") or options["output_table"]
     ending = re.search(r"\.(csv|tsv|orc|json)l?/*$", options.get("output", "").lower())
     kind: str = options.get("output_format") or (ending[1] if ending else "parquet")
     guard = not options.get("raw_csv")
-    if "output_table" in options:
+    if isinstance(scored, Iterator):
+        PredictionFolder(job.files(target), target).replace(
+            partial(write_part, scored, kind, guard)
+        )
+    elif "output_table" in options:
         PredictionTable(job.spark, target).replace(*as_output(scored, kind, guard))
-    elif is_spark(scored):
-        PredictionFolder(job.files(target), target).replace(as_output(scored, kind, guard).save)
     else:
-        write = partial(write_part, scored, kind, guard)
-        PredictionFolder(job.files(target), target).replace(write)
+        PredictionFolder(job.files(target), target).replace(as_output(scored, kind, guard).save)
     return target
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,7 +20,8 @@ from .._model.schema import (
 )
 from .._model.times import MICROSECONDS_A_DAY, from_clock
 from .arrow_types import (
-    describe,
+    ColumnCells,
+    field_of,
     from_arrow,
     from_pandas,
     value_type,
@@ -29,11 +29,11 @@ from .arrow_types import (
     without_dictionary,
 )
 from .blocks import Cells, Layout, Texts
-from .columns import Field, Fields, other_size
+from .columns import AnyTable, Field, Fields, other_size
 
 
 class ArrowTable(Fields):
-    def __init__(self, table: Any) -> None:
+    def __init__(self, table: AnyTable) -> None:
         if not (isinstance(table, pd.DataFrame) or hasattr(table, "__arrow_c_stream__")):
             raise InputError(
                 f"Expected a Spark, pandas, PyArrow or Polars table, not {type(table).__name__}."
@@ -45,19 +45,19 @@ class ArrowTable(Fields):
         # As in Spark, case does not matter, unless it alone tells two columns apart.
         has_twins = len(set(map(str.lower, names))) < len(set(names))
         super().__init__(names, str if has_twins else str.lower)
-        self._converted: dict[int, tuple[Field, Any]] = {}
+        self._converted: dict[int, tuple[Field, ColumnCells]] = {}
 
     def _field(self, place: int) -> Field:
         return self._convert(place)[0]
 
-    def _convert(self, place: int) -> tuple[Field, Any]:
+    def _convert(self, place: int) -> tuple[Field, ColumnCells]:
         """A column is converted only once it is asked for."""
         if place not in self._converted:
             if isinstance(self._table, pd.DataFrame):
                 cells = from_pandas(self._table.iloc[:, place])
             else:
                 cells = from_arrow(self._table.column(place))
-            self._converted[place] = describe(self.names[place], cells), cells
+            self._converted[place] = field_of(self.names[place], cells), cells
         return self._converted[place]
 
     def __len__(self) -> int:
@@ -98,11 +98,10 @@ class ArrowTable(Fields):
 
         numbers = np.empty((len(layout.numeric), end - start))
         for row, column in zip(numbers, layout.numeric, strict=True):
-            own = (
-                _numbers(cut(column.name), column, schema)
-                if column.slot is None
-                else slots[column.slot]
-            )
+            if column.slot is None:
+                own = _numbers(cut(column.name), column, schema)
+            else:
+                own = slots[column.slot]
             np.add(own, 0.0, out=row)  # The sum makes -0.0 into 0.0.
         numbers[np.isnan(numbers)] = np.nan  # Rows are hashed by their bits, and NaNs differ.
         layout.read_as_decimals(numbers)
@@ -114,16 +113,14 @@ class ArrowTable(Fields):
             np.asarray(cut(layout.indicator).fill_null(False)) if layout.indicator else None,
         )
 
-    def _column(self, name: str) -> Any:
+    def _column(self, name: str) -> ColumnCells:
         self.find(name, "The model")
-        return self._convert(self._places[self.fold(name)][0])[1]
+        return self._convert(self._places[self.name_key(name)][0])[1]
 
     def _slots(self, schema: Schema, start: int, end: int) -> Array:
         """The (slots, rows) values of the vector column."""
-        slots, cells = (
-            np.full((schema.vector_size, end - start), np.nan),
-            self._column(str(schema.vector)),
-        )
+        slots = np.full((schema.vector_size, end - start), np.nan)
+        cells = self._column(str(schema.vector))
         for row in range(start, end):
             vector = _as_vector(cells[row])
             if vector is not None:
@@ -133,7 +130,7 @@ class ArrowTable(Fields):
         return slots
 
 
-def _as_vector(cell: Any) -> Any:
+def _as_vector(cell: object) -> Array | None:
     if isinstance(cell, pa.Scalar):
         return np.asarray(cell.values, float) if cell.is_valid else None
     return cell.toArray() if hasattr(cell, "toArray") else None
@@ -155,7 +152,7 @@ def _plain(cells: pa.Array) -> pa.Array:
 
 
 def _texts(cells: pa.Array) -> Texts:
-    if pa.types.is_decimal(cells.type) and is_whole_type(describe("", cells).type):
+    if pa.types.is_decimal(cells.type) and is_whole_type(field_of("", cells).type):
         return Texts.of(cells.cast(pa.string()))
     cells = _plain(cells)
     if pa.types.is_floating(cells.type):

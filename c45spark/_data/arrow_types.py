@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from .._algorithm.jit import Array
 from .._model.schema import (
     BOOLEAN,
     DATE,
@@ -33,11 +34,11 @@ _KINDS = {
     "double": (NUMBER, "double"),
     "null": (NUMBER, UNTYPED),
 }
+ColumnCells = Any  # Arrow's array, or NumPy objects where Arrow has no type for them.
 _TYPES_OF_PANDAS = ("pandas.interval", "pandas.period")
 
 
-def from_pandas(series: "pd.Series[Any]") -> Any:
-    """An Arrow array, or NumPy objects if Arrow has no type for them."""
+def from_pandas(series: "pd.Series[Any]") -> ColumnCells:
     if isinstance(series.dtype, pd.SparseDtype):
         series = pd.Series(np.asarray(series))
     if isinstance(series.dtype, pd.PeriodDtype):
@@ -54,7 +55,7 @@ def from_pandas(series: "pd.Series[Any]") -> Any:
         return series.to_numpy(object)
 
 
-def from_arrow(cells: pa.ChunkedArray) -> Any:
+def from_arrow(cells: pa.ChunkedArray) -> ColumnCells:
     """pandas' own types count as they do in pandas."""
     if not _has_type_of_pandas(cells):
         return cells
@@ -66,8 +67,7 @@ def from_arrow(cells: pa.ChunkedArray) -> Any:
     return from_pandas(pd.Series(coded))
 
 
-def describe(name: str, cells: Any) -> Field:
-    """`cells` are Arrow's, or what `from_pandas` gave."""
+def field_of(name: str, cells: ColumnCells) -> Field:
     if isinstance(cells, np.ndarray):
         return Field(name, None, _type_of_objects(cells))
     kind, type_name = _kind_and_type(value_type(cells))
@@ -80,7 +80,7 @@ def describe(name: str, cells: Any) -> Field:
     return Field(name, kind, type_name, is_categorical=is_dictionary, order=order)
 
 
-def value_type(cells: Any) -> pa.DataType:
+def value_type(cells: pa.Array | pa.ChunkedArray) -> pa.DataType:
     return cells.type.value_type if pa.types.is_dictionary(cells.type) else cells.type
 
 
@@ -126,7 +126,7 @@ def _kind_and_type(found: pa.DataType) -> tuple[str | None, str]:
     return _KINDS.get(str(found), (None, str(found)))
 
 
-def _type_of_objects(cells: Any) -> str:
+def _type_of_objects(cells: Array) -> str:
     types = set(map(type, pd.Series(cells).dropna()))
     if any(hasattr(each, "toArray") for each in types):
         return VECTOR

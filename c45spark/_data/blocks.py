@@ -1,5 +1,6 @@
 """A table as compact blocks of rows, made before its categories are all known."""
 
+import itertools
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,6 +15,7 @@ from .._algorithm.single_precision import as_decimals
 from .._errors import InputError
 from .._model.schema import CODE, NUMBER, Column, Schema
 
+TRAINING, HELD_OUT = range(2)  # The parts of a table, as validationIndicatorCol marks them.
 _BLOCK_CELLS, _LEAST_BLOCK_ROWS = 2_000_000, 256
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -34,12 +36,14 @@ class Layout:
     @cached_property
     def numeric(self) -> tuple[Column, ...]:
         features = [column for column in self.schema.features if not column.is_categorical]
-        return (*features, *[replace(self.schema.label, kind=NUMBER)] * self.has_numeric_label)
+        if self.has_numeric_label:
+            return (*features, replace(self.schema.label, kind=NUMBER))
+        return tuple(features)
 
     @cached_property
     def categorical(self) -> tuple[Column, ...]:
         features = [column for column in self.schema.features if column.is_categorical]
-        return (*features, *[self.schema.label] * self.has_classes)
+        return (*features, self.schema.label) if self.has_classes else tuple(features)
 
     @property
     def has_numeric_label(self) -> bool:
@@ -51,9 +55,14 @@ class Layout:
 
     @cached_property
     def indexes(self) -> tuple[int, ...]:
-        """Each feature's row in a block's numbers or codes."""
-        kinds = np.array([column.is_categorical for column in self.schema.features], bool)
-        return tuple((np.where(kinds, np.cumsum(kinds), np.cumsum(~kinds)) - 1).tolist())
+        """Each feature's index in a block's numbers or texts."""
+        next_number, next_text = itertools.count(), itertools.count()
+        features = self.schema.features
+        return tuple(next(next_text if each.is_categorical else next_number) for each in features)
+
+    def place(self, column: Column, index: int) -> int:
+        """A feature's place among all columns, of which the numeric ones come first."""
+        return len(self.numeric) + index if column.is_categorical else index
 
     def read_as_decimals(self, numbers: Array) -> None:
         """Change, in place, the features that hold 32-bit floats."""
@@ -87,10 +96,11 @@ class Texts(NamedTuple):
 
     def encode(self, column: Column) -> Array:
         """The column's codes in a model."""
-        return np.asarray(np.append(column.encode(self.dictionary), np.nan)[self.codes])
+        return self.by_row(column.encode(self.dictionary))
 
-    def as_arrow(self) -> pa.Array:
-        return pa.DictionaryArray.from_arrays(self.codes, self.dictionary, mask=self.codes < 0)
+    def by_row(self, by_text: Array) -> Array:
+        """Each row's number, from one for each text of the dictionary. It is NaN where missing."""
+        return np.asarray(np.append(by_text, np.nan)[self.codes])
 
 
 class Cells(NamedTuple):
@@ -125,8 +135,15 @@ class Block:
         return Block(numbers, texts, self.weights[chosen], self.hashes[chosen], self.id)
 
     def labels_only(self, layout: Layout) -> "Block":
-        numbers = self.numbers[len(self.numbers) - layout.has_numeric_label :].copy()
-        return replace(self, numbers=numbers, texts=self.texts[-1:] * layout.has_classes)
+        numbers = self.numbers[-1:] if layout.has_numeric_label else self.numbers[:0]
+        texts = self.texts[-1:] if layout.has_classes else []
+        return replace(self, numbers=numbers.copy(), texts=texts)
+
+
+class BinnedBlock(NamedTuple):
+    cells: Array  # (features, rows)
+    labels: Block  # Without its features.
+    misses: tuple[Array, ...] = ()  # For each trial of boosting, a bit for each row.
 
 
 class Checksum(NamedTuple):
@@ -180,8 +197,9 @@ def _hashes(cells: Cells, weights: Array, layout: Layout) -> Array:
 
     for numbers in (weights.astype(float), *cells.numbers):
         mix(numbers.view(np.uint64))
-    hashed = len(cells.texts) - (layout.has_classes and layout.has_numeric_label)
-    for column, (codes, dictionary) in zip(layout.categorical, cells.texts[:hashed], strict=False):
+    has_label_twice = layout.has_classes and layout.has_numeric_label
+    texts = cells.texts[:-1] if has_label_twice else cells.texts
+    for column, (codes, dictionary) in zip(layout.categorical, texts, strict=False):
         values: Iterable[str] = dictionary.to_numpy(zero_copy_only=False)
         if column.kind == CODE:  # Java and Python spell some doubles differently.
             values = [str(column.parse(text)) for text in values]

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from .._errors import InputError
+from .._errors import InputError, first_few
 from .._model.schema import (
     BOOLEAN,
     CODE,
@@ -23,6 +23,8 @@ from .._model.schema import (
     value_text,
 )
 
+# A user's table. It is known by its methods, so that no library of tables has to be imported.
+AnyTable = Any
 MAX_FEATURES = 50_000
 VECTOR, UNTYPED = "vector", "void"  # The types of an MLlib vector, and of nothing but nulls.
 MIXED = "a mix of types"
@@ -57,13 +59,13 @@ class Field(NamedTuple):
 
 
 class Fields(ABC):
-    """A table's columns. `fold` makes the names equal that the table takes for equal."""
+    """A table's columns. `name_key` is equal for the names that the table takes for equal."""
 
-    def __init__(self, names: list[str], fold: Callable[[str], str]) -> None:
-        self.names, self.fold = names, fold
+    def __init__(self, names: list[str], name_key: Callable[[str], str]) -> None:
+        self.names, self.name_key = names, name_key
         self._places = defaultdict(list)
         for place, name in enumerate(names):
-            self._places[fold(name)].append(place)
+            self._places[name_key(name)].append(place)
 
     @property
     def all(self) -> list[Field]:
@@ -81,13 +83,13 @@ class Fields(ABC):
         """None if the column holds no vector."""
 
     def __contains__(self, name: str) -> bool:
-        return self.fold(name) in self._places
+        return self.name_key(name) in self._places
 
     def find(self, name: str, param: str) -> Field:
         if name not in self:
             hint = _hint(name, self.names)
             raise InputError(f"{param} names the column {name!r}, which the table lacks. {hint}")
-        found = self._places[self.fold(name)]
+        found = self._places[self.name_key(name)]
         if len(found) > 1:
             raise InputError(
                 f"The column name {name!r} is duplicated: the table has {len(found)} such "
@@ -144,7 +146,7 @@ def choose_columns(fields: Fields, spec: ColumnSpec, regression: bool) -> Schema
 def feature_index(features: Sequence[Column], fields: Fields, name: str, param: str) -> int:
     names = [column.name for column in features]
     for index, own in enumerate(names):
-        if fields.fold(own) == fields.fold(name):
+        if fields.name_key(own) == fields.name_key(name):
             return index
     raise InputError(f"{param} names {name!r}, which is not a feature. {_hint(name, names)}")
 
@@ -202,18 +204,20 @@ def _choose_features(
 ) -> tuple[tuple[Column, ...], dict[str, str]]:
     """Also says why any other column is left out."""
     left_out = {}
-    excluded = set(map(fields.fold, spec.excluded))
+    excluded = set(map(fields.name_key, spec.excluded))
     for name in spec.excluded:
         if name not in fields:
             fields.find(name, "excludeCols")
     if spec.features is None:
         names = [name for name in fields.names if not _TUNING_COLUMN.fullmatch(name)]
-        names = [name for name in names if name not in taken and fields.fold(name) not in excluded]
+        names = [
+            name for name in names if name not in taken and fields.name_key(name) not in excluded
+        ]
         found = [fields.find(name, "featureCols") for name in names]
         chosen = [field for field in found if field.kind]
         left_out = {field.name: f"its type is {field.type}" for field in found if not field.kind}
     else:
-        names = [name for name in spec.features if fields.fold(name) not in excluded]
+        names = [name for name in spec.features if fields.name_key(name) not in excluded]
         chosen = [fields.require(name, "featureCols", _FEATURE_KINDS) for name in names]
     seen: dict[str, str] = dict(taken)
     for field in chosen:
@@ -233,7 +237,8 @@ def _choose_features(
 
 def _column(field: Field, categorical: bool) -> Column:
     is_code = field.kind == NUMBER and categorical
-    return Column(field.name, CODE if is_code else field.kind or TEXT, field.type)
+    kind = CODE if is_code else field.kind
+    return Column(field.name, kind or TEXT, field.type)
 
 
 def require_vector(field: Field) -> None:
@@ -265,7 +270,8 @@ def vector_slots(field: Field, size: int) -> list[Column]:
     for group, members in attributes.get("attrs", {}).items():
         for member in members:
             slot, values = slots[member["idx"]], tuple(member.get("vals", ()))
-            kind = NUMBER if group == "numeric" else TEXT if values else CODE
+            nominal_kind = TEXT if values else CODE
+            kind = NUMBER if group == "numeric" else nominal_kind
             name = member.get("name", slot.name)
             slots[member["idx"]] = replace(slot, name=name, kind=kind, slot_values=values)
     return slots
@@ -277,9 +283,9 @@ def _choose_slots(slots: list[Column], spec: ColumnSpec) -> tuple[Column, ...]:
         ("excludeCols", spec.excluded),
         ("categoricalCols", spec.categorical),
     ):
-        for name in set(listed) - {*names, spec.label}:
+        if absent := sorted(set(listed) - {*names, spec.label}):
             raise InputError(
-                f"{param} names {name!r}, which the vector lacks. Name one of {_some(names)}."
+                f"{param} names {absent[0]!r}, which the vector lacks. Name one of {_some(names)}."
             )
     return tuple(
         replace(slot, kind=CODE) if slot.kind == NUMBER and slot.name in spec.categorical else slot
@@ -289,4 +295,4 @@ def _choose_slots(slots: list[Column], spec: ColumnSpec) -> tuple[Column, ...]:
 
 
 def _some(names: list[str]) -> str:
-    return ", ".join(map(repr, names[:12])) + ", ..." * (len(names) > 12)
+    return first_few(names, 12)

@@ -11,10 +11,10 @@ from .._errors import InputError, warn
 from .._model.drift import Distribution
 from .._model.schema import CODE, EXACT_DOUBLES, NUMBER, TEXT, Column, Value, is_whole_type
 from .._model.spelling import both_shown, folded
-from .blocks import Layout
+from .blocks import TRAINING, Layout
 from .encoding import Encoder
 from .identifiers import is_identifier
-from .profile import TRAINING, Profile, too_many_classes
+from .profile import Profile, too_many_classes
 from .weights import scale_for
 
 AN_ID = "it looks like an ID"
@@ -34,7 +34,7 @@ def complete_features(
     rows = profile.checksums[TRAINING].rows
     least_weight /= scale_for(profile.weights.total, rows)
     for column, index in zip(layout.schema.features, layout.indexes, strict=True):
-        missing = profile.missing[index + column.is_categorical * len(layout.numeric)]
+        missing = profile.missing[layout.place(column, index)]
         column = replace(column, missing_rate=float(missing / rows))
         is_too_large = column.is_categorical and profile.categories[index] is None
         may_go = not are_named and (is_too_large or not keeps_ids)

@@ -1,7 +1,5 @@
 """How much the gaps of each column tell about the label."""
 
-from typing import Any
-
 import numpy as np
 
 from .._algorithm.jit import Array
@@ -25,7 +23,10 @@ class GapsByLabel:
         """`missing` is (columns, rows)."""
         columns = np.flatnonzero(missing.any(axis=1))
         other = GapsByLabel()
-        rows: list[Any] = [*(np.flatnonzero(missing[column]) for column in columns), slice(None)]
+        rows: list[Array | slice] = [
+            *(np.flatnonzero(missing[column]) for column in columns),
+            slice(None),
+        ]
 
         def sums(amounts: Array, groups: Array, count: int) -> Array:
             found = np.zeros((len(missing) + 1, count))
@@ -38,10 +39,12 @@ class GapsByLabel:
             other.by_class = dict(
                 zip(names.to_pylist(), sums(block.weights, codes, len(names)), strict=True)
             )
-        for power in range(3 * has_number):
-            with np.errstate(over="ignore", invalid="ignore"):
-                amounts = block.weights * block.numbers[-1] ** power
-            other.by_power[power] = sums(amounts, np.zeros(len(amounts), np.int8), 1)[0]
+        if has_number:
+            one_group = np.zeros(len(block.weights), np.int8)
+            for power in range(3):
+                with np.errstate(over="ignore", invalid="ignore"):
+                    amounts = block.weights * block.numbers[-1] ** power
+                other.by_power[power] = sums(amounts, one_group, 1)[0]
         self.merge(other)
 
     def merge(self, other: "GapsByLabel") -> None:

@@ -3,7 +3,8 @@
 import re
 
 from .._model.schema import EXACT_DOUBLES, NUMBER, TEXT, Column, is_whole_type
-from .profile import TRAINING, Profile
+from .blocks import TRAINING
+from .profile import Profile
 
 _LEAST_ROWS, _MOST_REPEATED = 10, 0.1
 _NAME = re.compile(

@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -12,14 +11,13 @@ from .._algorithm.jit import Array
 from .._errors import InputError
 from .._model.drift import Distribution, rounded_edges
 from .._model.schema import Column
-from .blocks import Block, Cells, Checksum, Layout, Texts, has_label
+from .blocks import HELD_OUT, TRAINING, Block, Cells, Checksum, Layout, Texts, has_label
 from .distinct import DistinctCount
 from .gaps import GapsByLabel
 from .row_keys import CommonRows
 from .sample import Sample
 from .weights import WeightRange
 
-TRAINING, HELD_OUT = range(2)  # The parts of a table, as validationIndicatorCol marks them.
 MAX_CLASSES = 1000
 _ROUND_LEEWAY = 0.5  # Of a bin: how far its end may move to a round number.
 _SAMPLE_ROWS, _SAMPLE_CELLS, _SAMPLED_PER_BIN = 32_768, 4_000_000, 16
@@ -48,7 +46,8 @@ class Profile:
         self.distinct: list[Array | None] = [np.empty(0)] * numeric
         self.categories: list[dict[str, float] | None] = [{} for _ in range(categorical)]
         self.overflows = defaultdict[int, DistinctCount](DistinctCount)  # Of those that are None.
-        size = min(_SAMPLE_ROWS, _SAMPLE_CELLS // max(numeric - layout.has_numeric_label, 1))
+        numeric_features = numeric - 1 if layout.has_numeric_label else numeric
+        size = min(_SAMPLE_ROWS, _SAMPLE_CELLS // max(numeric_features, 1))
         self.sample = Sample.empty(numeric, max(size, _SAMPLED_PER_BIN * limits.bins))
         # The rows of each category, if they differ from its weight.
         self.category_rows = [Counter[str]() for _ in range(categorical)]
@@ -101,12 +100,11 @@ class Profile:
             values, indexes = np.unique(column[known], return_inverse=True)
             counts = np.bincount(indexes, self.sample.copies[known])
             for is_round, edges in self.edges.items():
-                leeway = _ROUND_LEEWAY * is_round
-                edges.append(
-                    quantile_edges(values, counts, self.limits.bins, leeway)
-                    if distinct is None
-                    else distinct
-                )
+                if distinct is None:
+                    leeway = _ROUND_LEEWAY if is_round else 0.0
+                    edges.append(quantile_edges(values, counts, self.limits.bins, leeway))
+                else:
+                    edges.append(distinct)
             self.deciles.append(_deciles(values, counts, self.lowest[index], self.highest[index]))
             # A sample holds both rows of a pair less often than the table does.
             sampled = self.sample.copies.sum() / max(self.checksums[TRAINING].rows, 1)
@@ -153,18 +151,19 @@ class Profile:
             block, missing, has_classes, self._has_number and not self.limits.needs_classes
         )
 
-    def _add_category_rows(self, index: int, rows: Mapping[str, Any]) -> None:
+    def _add_category_rows(self, index: int, rows: Mapping[str, float]) -> None:
         if self.categories[index] is None:
             self.category_rows[index].clear()
         else:
-            self.category_rows[index].update(rows)
+            self.category_rows[index].update({text: int(count) for text, count in rows.items()})
 
     def _add_distinct(self, index: int, values: Array | None) -> None:
         known = self.distinct[index]
-        both = (
-            None if known is None or values is None else np.unique(np.concatenate([known, values]))
-        )
-        self.distinct[index] = both if both is not None and len(both) <= self.limits.bins else None
+        if known is None or values is None:
+            self.distinct[index] = None
+            return
+        both = np.unique(np.concatenate([known, values]))
+        self.distinct[index] = both if len(both) <= self.limits.bins else None
 
     def _add_categories(self, index: int, weights: dict[str, float] | None) -> None:
         known = self.categories[index]
@@ -198,11 +197,9 @@ def _weights_by_category(texts: Texts, row_weights: Array) -> dict[str, float]:
 
 def _deciles(values: Array, counts: Array, lowest: float, highest: float) -> Distribution:
     """Two more bins, which training leaves empty, catch what falls outside its range."""
-    inner = (
-        values
-        if len(values) <= 10
-        else values[np.searchsorted(np.cumsum(counts), np.arange(1, 10) * counts.sum() / 10)]
-    )
+    inner = values
+    if len(values) > 10:
+        inner = values[np.searchsorted(np.cumsum(counts), np.arange(1, 10) * counts.sum() / 10)]
     edges = np.unique(rounded_edges(np.unique([lowest, *inner, highest])))
     sums = np.bincount(np.searchsorted(edges, values), counts, len(edges) + 1)
     return Distribution(edges.tolist(), sums.astype(int).tolist(), is_rounded=True)

@@ -43,7 +43,7 @@ class CommonRows(NamedTuple):
 
 def least_copies(rows: int) -> int:
     """How many copies make a row common. The last term bounds the counts on the driver."""
-    return max(2, 2 * rows // _COUNTERS + 1, rows * rows >> 38)
+    return max(2, 2 * rows // _COUNTERS + 1, rows * rows // 2**38)
 
 
 def count_copies(block: Block, candidates: Array) -> Counts:
@@ -62,13 +62,10 @@ class RowKeys(NamedTuple):
             totals[indexes] += copies
         common = totals >= least_copies(rows)
         renumbered = np.cumsum(common) - 1
-        return RowKeys(
-            candidates[common],
-            {
-                block_id: (renumbered[indexes[common[indexes]]], first[common[indexes]])
-                for block_id, (indexes, first) in firsts.items()
-            },
-        )
+        for block_id, (indexes, first) in firsts.items():
+            kept = common[indexes]
+            firsts[block_id] = renumbered[indexes[kept]], first[kept]
+        return RowKeys(candidates[common], firsts)
 
     def of(self, block: Block) -> Array:
         if not len(self.hashes):
@@ -87,22 +84,6 @@ class RowKeys(NamedTuple):
 
 
 CONTENT_KEYS = RowKeys(np.empty(0, np.uint64), {})  # Identical rows all share a key.
-
-
-class Draw(NamedTuple):
-    """The rows whose uniform draw is inside a range, or those whose draw is outside."""
-
-    seed: int
-    start: float
-    end: float
-    inside: bool = True
-
-    def others(self) -> "Draw":
-        return self._replace(inside=not self.inside)
-
-    def chooses(self, keys: Array) -> Array:
-        draws = (seeded(keys, self.seed) >> np.uint64(11)) / 2**53
-        return np.asarray(((draws >= self.start) & (draws < self.end)) == self.inside)
 
 
 def seeded(keys: Array, seed: int) -> Array:

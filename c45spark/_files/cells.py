@@ -25,7 +25,7 @@ Notes = Counter[tuple[str, ...]]  # How many rows of each kind a format has met.
 
 
 @dataclass(kw_only=True)
-class Cells:
+class FileCells:
     """`parse` turns one of the engine's batches into lists of columns, as `names` orders them.
 
     It runs in tasks, and may count rows in its notes, which `check` gets after the survey.

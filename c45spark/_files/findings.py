@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from .._algorithm.jit import Array
 from . import forms
 from .forms import Form
-from .spellings import KnownSpellings, plain
+from .spellings import KnownSpellings, normalised
 
 MANY_VALUES = 11  # Numbers or dates of so many values are no list of categories.
 _MOST_WORDS, _MOST_UNITS = 10_000, 5
@@ -68,7 +68,7 @@ class Findings:
 
     def with_plain_spellings(self) -> tuple["Findings", dict[str, str]]:
         """The findings if words such as a full-width 12 count as the values that they spell."""
-        in_plain = {word: plain(word) for word in self.words or ()}
+        in_plain = {word: normalised(word) for word in self.words or ()}
         changed = {word: text for word, text in in_plain.items() if text != word}
         spelled = pa.array(list(changed.values()), pa.string())
         is_typed = np.any([form.accepts(spelled) for form in forms.TYPED], axis=0)
@@ -122,7 +122,7 @@ def _distinct(column: pa.DictionaryArray) -> tuple[pa.Array, Array]:
     """The texts that rows have, and how many have each. A few long fractions stand for all."""
     texts = column.dictionary
     counts = np.bincount(np.asarray(column.indices.drop_null()), minlength=len(texts))
-    counts *= np.asarray(texts.is_valid())
+    counts[np.asarray(texts.is_null())] = 0
     if forms.starts_with_long_fractions(texts):
         are_long = np.asarray(pc.match_substring_regex(texts, forms.LONG_FRACTION).fill_null(False))
         long = np.flatnonzero(are_long & (counts > 0))

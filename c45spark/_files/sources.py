@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._errors import InputError
-from .cells import Cells, Notes
+from .cells import FileCells, Notes
 from .engines.interface import FILE, Engine, Source
 from .faults import BadLine, WrongEncoding, empty
 from .folders import folder_columns, folder_schema
@@ -21,7 +21,7 @@ from .formats.names import data_path, read_c45
 from .options import Conventions, ReadOptions
 from .typed import Input, typed
 
-READERS: dict[str, Callable[[Engine, Source, ReadOptions], Cells]] = {
+READERS: dict[str, Callable[[Engine, Source, ReadOptions], FileCells]] = {
     "csv": read_delimited,
     "json": read_json,
     "excel": read_excel,
@@ -46,7 +46,8 @@ _BY_ENDING = {
     **dict.fromkeys(("names", "data", "test", "cases"), "c45"),
     **dict.fromkeys(("xlsx", "xlsm", "xlsb", "xls", "ods"), "excel"),
     **dict.fromkeys(("libsvm", "svm", "svmlight"), "libsvm"),
-    **{"orc": "orc", "arff": "arff"},
+    "orc": "orc",
+    "arff": "arff",
 }
 _UNSUPPORTED = {
     **dict.fromkeys(("zip", "7z", "rar", "tar", "tgz", "xz", "z"), "an archive. Unpack it"),
@@ -105,7 +106,7 @@ def refuse_text_flags(given: Conventions, what: str) -> None:
         )
 
 
-def _with_folders(cells: Cells, source: Source) -> Cells:
+def _with_folders(cells: FileCells, source: Source) -> FileCells:
     """The cells, and the folders' columns that the files themselves lack."""
     present = set(map(str.lower, cells.names))
     folders = pa.schema(field for field in source.folders if field.name.lower() not in present)
@@ -132,7 +133,8 @@ def format_of(engine: Engine, path: str | None, given: str | None) -> str:
     endings = {
         re.sub(r"\.(gz|bz2|deflate|zst)$", "", file.lower()).rpartition(".")[2] for file in files
     }
-    for ending in endings & _UNSUPPORTED.keys() if len(endings) == 1 else ():
+    ending = min(endings)
+    if len(endings) == 1 and ending in _UNSUPPORTED:
         raise InputError(f"{path} is a .{ending} file, which is {_UNSUPPORTED[ending]}.")
     kinds = {_BY_ENDING.get(ending) for ending in endings}
     if len(kinds) > 1 or None in kinds:

@@ -10,15 +10,15 @@ _FEW, _FEW_SHARE = 3, 0.1
 _SHORTEST_WORD, _SHORT_WORDS = 3, ("no", "ok")
 
 
-def plain(text: str) -> str:
+def normalised(text: str) -> str:
     """In the usual width, and without a final period."""
     return unicodedata.normalize("NFKC", text).removesuffix(".")
 
 
 def _key(text: str) -> str:
     """What all spellings of a value share. In a short code, the case may be the meaning."""
-    key = folded(plain(text))
-    return key if len(key) >= _SHORTEST_WORD or key in _SHORT_WORDS else plain(text)
+    key = folded(normalised(text))
+    return key if len(key) >= _SHORTEST_WORD or key in _SHORT_WORDS else normalised(text)
 
 
 def of_few_cells(counts: Mapping[str, int]) -> dict[str, str]:

@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from .._backends.interface import Message
+import pyarrow as pa
+
+from .._backends.interface import Message, Partitions
 from . import forms
-from .cells import Cells, Notes
-from .engines.interface import Batches
+from .cells import FileCells, Notes
 from .findings import Findings
 from .spellings import KnownSpellings
 
@@ -27,21 +28,23 @@ class Survey:
 
 
 def survey(
-    cells: Cells,
+    cells: FileCells,
     wanted: list[str],
     known: dict[str, KnownSpellings],
     markers: list[str],
     with_units: set[str],
-) -> tuple[dict[str, Findings], Batches]:
+) -> tuple[dict[str, Findings], Partitions[list[pa.Array]]]:
     """Describe the `wanted` columns, and the misspellings in the `known` ones.
 
     The parsed cells are kept, so that no file is parsed twice.
     """
-    parse, backend = cells.parse, cells.batches.backend
+    parse = cells.parse
     indexes = {name: index for index, name in enumerate(cells.names)}
     markers = [*forms.MISSING, *map(str.lower, (*forms.ERRORS, *markers))]
 
-    def look(messages: Iterator[Message]) -> Iterator[Message]:
+    def look(
+        messages: Iterator[Message[pa.RecordBatch]],
+    ) -> Iterator[Message[list[pa.Array] | Survey]]:
         found = Survey({name: Findings() for name in (*wanted, *known)})
         for _, batch in messages:
             for columns in parse(batch, found.notes):
@@ -52,8 +55,9 @@ def survey(
                 yield Message(_COLUMNS, columns)
         yield Message(_SURVEY, found)
 
-    kept = cells.batches.engine.keep(backend, backend.map(cells.batches.partitions, look))
-    total = backend.reduce(backend.select(kept, _SURVEY), Survey.merge)
+    kept = cells.batches.engine.keep(cells.batches.partitions.map(look))
+    surveys: Partitions[Survey] = kept.select(_SURVEY)
+    total = surveys.reduce(Survey.merge)
     total = total or Survey({name: Findings() for name in (*wanted, *known)})
     cells.check(total.notes)
-    return total.columns, cells.batches._replace(partitions=backend.select(kept, _COLUMNS))
+    return total.columns, kept.select(_COLUMNS)

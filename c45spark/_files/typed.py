@@ -1,24 +1,22 @@
 """From cells to a table with names and types."""
 
-import difflib
 import logging
 import re
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import tzinfo
-from typing import Any
 
 import pyarrow as pa
 
-from .._backends.interface import Message
-from .._errors import InputError
+from .._backends.interface import Partitions
+from .._data.columns import AnyTable
+from .._errors import InputError, suggestion
 from .._model import schema
 from . import forms
-from .cells import Cells
+from .cells import FileCells
 from .choosing import Chooser, could_be_numbers
 from .conversion import Conversion
-from .engines.interface import Batches
+from .engines.interface import Engine
 from .findings import Findings
 from .options import Conventions, ReadOptions
 from .spellings import KnownSpellings, of_few_cells
@@ -29,7 +27,7 @@ from .survey import survey
 class Input:
     """A table of the engine's own kind, and what its file says about it."""
 
-    table: Any
+    table: AnyTable
     label: str
     notes: dict[str, str] = field(default_factory=dict)  # How each column of text was read.
     conventions: Conventions | None = None
@@ -39,7 +37,7 @@ class Input:
     originals: dict[str, str] = field(default_factory=dict)  # The column that has each as it came.
 
 
-def typed(cells: Cells, options: ReadOptions) -> Input:
+def typed(cells: FileCells, options: ReadOptions) -> Input:
     kinds, known = _settled_kinds(cells, options), _known_spellings(cells, options)
     unknown = None if options.known is None else schema.TEXT
     wanted = [
@@ -49,32 +47,34 @@ def typed(cells: Cells, options: ReadOptions) -> Input:
     ]
     markers, with_units = options.listed("missing"), set(options.listed("number_cols"))
     findings, parsed = survey(cells, wanted, known, markers, with_units)
-    plan = _Plan(cells, options, kinds, known, findings)
-    conversions = {name: plan.conversion(name) for name in cells.names if not plan.is_spare(name)}
+    types = _ColumnTypes(cells, options, kinds, known, findings)
+    conversions = {name: types.conversion(name) for name in cells.names if not types.is_spare(name)}
     notes = {
-        name: plan.note(name, step) for name, step in conversions.items() if name not in cells.types
+        name: types.note(name, step)
+        for name, step in conversions.items()
+        if name not in cells.types
     }
     if options.known is not None:  # Training prints all notes in its table of columns.
         _say_spellings(conversions, findings)
     originals = _add_originals(conversions) if options.keeps_originals else {}
     return Input(
-        _converted(parsed, conversions, options.zone or parsed.engine.zone),
-        options.label or cells.label or "label",
-        notes,
-        plan.conventions(),
-        cells.weight if cells.weight in conversions else None,
-        cells.orders,
-        cells.row_names if cells.row_names in conversions else None,
-        originals,
+        table=_converted(cells.batches.engine, parsed, conversions, options.zone),
+        label=options.label or cells.label or "label",
+        notes=notes,
+        conventions=types.conventions(),
+        weight=cells.weight if cells.weight in conversions else None,
+        orders=cells.orders,
+        row_names=cells.row_names if cells.row_names in conversions else None,
+        originals=originals,
     )
 
 
-class _Plan:
+class _ColumnTypes:
     """What each column becomes, now that all its cells are known."""
 
     def __init__(
         self,
-        cells: Cells,
+        cells: FileCells,
         options: ReadOptions,
         kinds: dict[str, str],
         known: dict[str, KnownSpellings],
@@ -170,7 +170,7 @@ class _Plan:
         return missing - {*column.categories, *column.pooled} if column else set()
 
 
-def _known_spellings(cells: Cells, options: ReadOptions) -> dict[str, KnownSpellings]:
+def _known_spellings(cells: FileCells, options: ReadOptions) -> dict[str, KnownSpellings]:
     """Of the model's text columns, but for those that are to stay exact."""
     exact, known = set(map(str.lower, options.listed("text_cols"))), {}
     for name in cells.names:
@@ -197,20 +197,20 @@ def _add_originals(conversions: dict[str, Conversion]) -> dict[str, str]:
     return originals
 
 
-def _converted(parsed: Batches, conversions: dict[str, Conversion], zone: tzinfo) -> Any:
-    steps = list(conversions.values())
-
-    def convert(messages: Iterator[Message]) -> Iterator[Message]:
-        for key, columns in messages:
-            yield Message(key, [step.apply(columns, zone) for step in steps])
-
-    types = pa.schema({name: step.type for name, step in conversions.items()})
-    return parsed.engine.table(
-        parsed.backend, parsed.backend.map(parsed.partitions, convert), types
+def _converted(
+    engine: Engine,
+    parsed: Partitions[list[pa.Array]],
+    conversions: dict[str, Conversion],
+    model_zone: tzinfo | None,
+) -> AnyTable:
+    steps, zone = list(conversions.values()), model_zone or engine.zone
+    converted = parsed.map_contents(lambda columns: [step.apply(columns, zone) for step in steps])
+    return engine.table(
+        converted, pa.schema({name: step.type for name, step in conversions.items()})
     )
 
 
-def _settled_kinds(cells: Cells, options: ReadOptions) -> dict[str, str]:
+def _settled_kinds(cells: FileCells, options: ReadOptions) -> dict[str, str]:
     """The kinds that are known before any cell is seen."""
     kinds = dict(cells.kinds)
     for flag, names, kind in (
@@ -218,12 +218,12 @@ def _settled_kinds(cells: Cells, options: ReadOptions) -> dict[str, str]:
         ("--number-cols", options.given.number_cols, schema.NUMBER),
     ):
         kinds |= dict.fromkeys(names, kind)
-        for name in set(names) - set(cells.names) if options.known is None else ():
-            nearest = difflib.get_close_matches(name, cells.names, 1, 0.5)
-            hint = "".join(f" Did you mean {each}?" for each in nearest)
-            raise InputError(f"{flag} names {name!r}, which {cells.path} lacks.{hint}")
-    for name in set(options.given.text_cols) & set(options.given.number_cols):
-        raise InputError(f"--text-cols and --number-cols both name {name!r}. Keep it in one.")
+        absent = sorted(set(names) - set(cells.names))
+        if absent and options.known is None:
+            hint = suggestion(absent[0], cells.names)
+            raise InputError(f"{flag} names {absent[0]!r}, which {cells.path} lacks.{hint}")
+    if both := sorted(set(options.given.text_cols) & set(options.given.number_cols)):
+        raise InputError(f"--text-cols and --number-cols both name {both[0]!r}. Keep it in one.")
     # A column that was empty in training says nothing about its kind.
     in_model = {
         each.name.lower(): each.kind for each in options.known or () if each.missing_rate < 1

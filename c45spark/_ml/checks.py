@@ -7,6 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._model.classes import ClassWeights, Costs
+from .._model.schema import Value
+
 
 class Check(NamedTuple):
     expected: str
@@ -43,19 +46,19 @@ def number(expected: str, holds: Callable[[float], bool]) -> Check:
 
 
 def one_of(*choices: str) -> Check:
-    def convert(value: Any) -> str:
+    def convert(value: object) -> str:
         _require(isinstance(value, str) and value in choices)
         return str(value)
 
     return Check("one of " + ", ".join(map(repr, choices)), convert, str)
 
 
-def _text(value: Any) -> str:
+def _text(value: object) -> str:
     _require(isinstance(value, str))
     return str(value)
 
 
-def _switch(value: Any) -> bool:
+def _switch(value: object) -> bool:
     _require(isinstance(value, bool | np.bool_))
     return bool(value)
 
@@ -65,20 +68,21 @@ def _names(value: Any) -> list[str]:
     return [_text(name) for name in value]
 
 
-def _class_name(name: Any) -> Any:
+def _class_name(name: object) -> Value:
     name = name.item() if isinstance(name, np.generic) else name
-    _require(isinstance(name, str | int | float))
+    if not isinstance(name, str | int | float):
+        raise ValueError
     return name
 
 
-def _class_weights(value: Any) -> Any:
+def _class_weights(value: object) -> ClassWeights:
     if isinstance(value, Mapping):
         return {_class_name(name): POSITIVE.convert(weight) for name, weight in value.items()}
     _require(isinstance(value, str) and value == "balanced")
-    return value
+    return "balanced"
 
 
-def _costs(value: Any) -> Any:
+def _costs(value: Any) -> Costs:
     cost = NOT_NEGATIVE.convert
     if isinstance(value, Mapping):
         _require(all(isinstance(row, Mapping) for row in value.values()))
@@ -101,7 +105,7 @@ def _mapping(convert: Callable[[Any], Any]) -> Callable[[Any], dict[str, Any]]:
     return by_column
 
 
-def _values(value: Any) -> list[Any]:
+def _values(value: Any) -> list[Value]:
     _require(isinstance(value, Iterable) and not isinstance(value, str | Mapping | set))
     values = list(map(_class_name, value))
     _require(bool(values))
@@ -114,7 +118,7 @@ def _thresholds(value: Any) -> list[float]:
     return numbers
 
 
-def _feature_subset(value: Any) -> str:
+def _feature_subset(value: object) -> str:
     text = str(value).lower()
     is_named = text in ("auto", "all", "sqrt", "log2", "onethird")
     _require(is_named or (int(text) > 0 if text.isdigit() else 0 < float(text) <= 1))
@@ -129,7 +133,7 @@ FEATURE_SUBSET = Check(
 POSITIVE = number("above 0", lambda value: value > 0)
 NOT_NEGATIVE = number("of 0 or more", lambda value: value >= 0)
 FRACTION = number("between 0 and 1, both excluded", lambda value: 0 < value < 1)
-TEXT = Check("a string", _text, str)
+STRING = Check("a string", _text, str)
 SWITCH = Check("True or False", _switch, bool)
 NAMES = Check("a list of column names", _names, list)
 CLASS_WEIGHTS = Check(

@@ -7,7 +7,7 @@ from .._algorithm.settings import CRITERIA, NO_DEPTH_LIMIT, SPLIT_STYLES, Settin
 from .._data.columns import ColumnSpec
 from .._errors import InputError, warn
 from .._training.config import DataConfig, FitConfig, GrowthConfig
-from .params import ClassParams, GrowthParams, TableParams, TreeParams
+from .checked_params import HasParams
 
 _ONLY_FOR = {
     "confidenceFactor": ("pessimistic",),
@@ -16,12 +16,10 @@ _ONLY_FOR = {
 }
 
 
-def data_config(params: TableParams) -> DataConfig:
+def data_config(params: HasParams) -> DataConfig:
     value = params._value
-    vector, indicator, ordered = (
-        value(name) if params.hasParam(name) else None
-        for name in ("featuresCol", "validationIndicatorCol", "orderedCols")
-    )
+    optional = params._values().get  # Not every estimator has these.
+    vector = optional("featuresCol")
     if vector and value("featureCols") is not None:
         raise InputError("featuresCol and featureCols both name the features. Set only one.")
     columns = ColumnSpec(
@@ -31,8 +29,8 @@ def data_config(params: TableParams) -> DataConfig:
         categorical=value("categoricalCols"),
         vector=vector,
         weight=value("weightCol"),
-        indicator=indicator,
-        ordered=ordered,
+        indicator=optional("validationIndicatorCol"),
+        ordered=optional("orderedCols"),
     )
     return DataConfig(
         columns=columns,
@@ -44,7 +42,7 @@ def data_config(params: TableParams) -> DataConfig:
     )
 
 
-def unpruned_config(params: GrowthParams, family: Settings) -> FitConfig:
+def unpruned_config(params: HasParams, family: Settings) -> FitConfig:
     value = params._value
     settings = family._replace(
         criterion=CRITERIA.index(value("criterion")),
@@ -66,7 +64,7 @@ def unpruned_config(params: GrowthParams, family: Settings) -> FitConfig:
         min_fragment=value("minFragment"),
         seed=value("seed"),
     )
-    if not isinstance(params, ClassParams):
+    if params._is_regression:
         return FitConfig(
             growth=growth,
             pruning=Pruning("none", collapse=False),
@@ -83,7 +81,7 @@ def unpruned_config(params: GrowthParams, family: Settings) -> FitConfig:
     )
 
 
-def tree_config(params: TreeParams, family: Settings) -> FitConfig:
+def tree_config(params: HasParams, family: Settings) -> FitConfig:
     value, config = params._value, unpruned_config(params, family)
     method = value("pruning")
     if method == "none" and not params.isSet("pruning") and value("ccpAlpha") is not None:
@@ -91,18 +89,18 @@ def tree_config(params: TreeParams, family: Settings) -> FitConfig:
     pruning = replace(
         config.pruning, method=method, alpha=value("ccpAlpha"), max_leaves=value("maxLeaves")
     )
-    if isinstance(params, ClassParams):
+    if params._is_regression:
+        _check_regression(method, value("categoricalSplit"))
+    else:
         pruning = replace(
             pruning, raising=value("subtreeRaising"), leaf_penalty=value("leafPenalty")
         )
-    else:
-        _check_regression(method, value("categoricalSplit"))
     _check_pruning(params, pruning)
     growth = replace(
         config.growth,
-        validation_fraction=value("validationFraction") * pruning.needs_held_out_rows,
+        validation_fraction=value("validationFraction") if pruning.needs_held_out_rows else 0.0,
         local_rows=value("localRows"),
-        histogram_bytes=value("maxMemoryInMB") << 20,
+        histogram_bytes=value("maxMemoryInMB") * 2**20,
         best_first=value("growth") == "best_first",
         uses_order=True,
         monotone=value("monotone"),
@@ -113,10 +111,12 @@ def tree_config(params: TreeParams, family: Settings) -> FitConfig:
     return replace(config, growth=growth, pruning=pruning, shrinkage=value("shrinkage"))
 
 
-def imply_monotone_needs(params: TreeParams) -> None:
+def imply_monotone_needs(params: HasParams) -> None:
     """Monotone order holds only with two-way tests, one leaf for each row, and no raising."""
+    if not params._value("monotone"):
+        return
     needs = {"categoricalSplit": "binary", "missing": "learned", "subtreeRaising": False}
-    for name, needed in needs.items() if params._value("monotone") else ():
+    for name, needed in needs.items():
         if params.hasParam(name) and params._value(name) != needed:
             if params.isSet(name):
                 raise InputError(f"monotone needs {name}={needed!r}. Set that, or leave it unset.")
@@ -136,7 +136,7 @@ def _check_regression(method: str, split_style: str) -> None:
         )
 
 
-def _check_pruning(params: TreeParams, pruning: Pruning) -> None:
+def _check_pruning(params: HasParams, pruning: Pruning) -> None:
     if pruning.alpha is not None and pruning.method != "cost_complexity":
         raise InputError(
             f"ccpAlpha has no meaning with pruning={pruning.method!r}. Set "

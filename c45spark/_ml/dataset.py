@@ -6,13 +6,19 @@ from dataclasses import replace
 from typing import Any, Self, TypeVar
 
 from .._backends.choosing import backend_for
+from .._data.columns import AnyTable
 from .._errors import InputError
-from .._training import dataset
+from .._training.encoded_table import EncodedTable
 from .._training.progress import Progress
+from .checked_params import HasParams
 from .configs import data_config
-from .params import TableParams, ValidationParams
+from .params import DATASET_PARAMS
 
-Reader = TypeVar("Reader", bound=TableParams)
+ParamsOwner = TypeVar("ParamsOwner", bound=HasParams)
+
+
+class _DatasetParams(HasParams):
+    _declared = DATASET_PARAMS
 
 
 class Dataset:
@@ -24,12 +30,12 @@ class Dataset:
     block, or call `close`, to free what it keeps.
     """
 
-    def __init__(self, table: Any, **params: Any) -> None:
-        for name in params.keys() - ValidationParams._settings().keys():
-            known = ", ".join(ValidationParams._settings())
-            raise InputError(f"Dataset has no param {name}. It takes {known}.")
-        self._params, self._resources = ValidationParams(**params), ExitStack()
-        self._data: dataset.Dataset | None
+    def __init__(self, table: AnyTable, **params: Any) -> None:
+        if unknown := sorted(params.keys() - DATASET_PARAMS.keys()):
+            known = ", ".join(sorted(DATASET_PARAMS))
+            raise InputError(f"Dataset has no param {unknown[0]}. It takes {known}.")
+        self._params, self._resources = _DatasetParams(**params), ExitStack()
+        self._data: EncodedTable | None
         with ExitStack() as resources:
             self._data, progress = resources.enter_context(opened(table, self._params, None))
             progress.close()
@@ -61,18 +67,18 @@ class Dataset:
             return "Dataset: closed"
         return f"Dataset: {self.numRows:,} rows, {len(self.featureNames):,} features"
 
-    def _open(self) -> dataset.Dataset:
+    def _open(self) -> EncodedTable:
         if self._data is None:
             raise InputError("The Dataset is closed. Fit inside its with block, or make a new one.")
         return self._data
 
 
-def for_table(params: Reader, table: Any) -> Reader:
+def for_table(params: ParamsOwner, table: AnyTable) -> ParamsOwner:
     """The params, with those of a Dataset in place of their own."""
     if not isinstance(table, Dataset):
         return params
     params = params.copy()
-    for name in filter(params.hasParam, ValidationParams._settings()):
+    for name in filter(params.hasParam, sorted(DATASET_PARAMS)):
         own, fixed = params._value(name), table._params._value(name)
         if params.isSet(name) and own != fixed:
             raise InputError(
@@ -86,8 +92,8 @@ def for_table(params: Reader, table: Any) -> Reader:
 
 @contextmanager
 def opened(
-    table: Any, params: TableParams, regression: bool | None, keeps_ids: bool = False
-) -> Iterator[tuple[dataset.Dataset, Progress]]:
+    table: AnyTable, params: HasParams, regression: bool | None, keeps_ids: bool = False
+) -> Iterator[tuple[EncodedTable, Progress]]:
     """The table's rows, read now unless it is a Dataset. Leaving frees what was read here."""
     if isinstance(table, Dataset):
         with Progress(table._open().backend) as progress:
@@ -95,4 +101,4 @@ def opened(
         return
     config = replace(data_config(params), keeps_ids=keeps_ids)
     with backend_for(table, config.scratch) as backend, Progress(backend) as progress:
-        yield dataset.Dataset(backend, config, regression, progress), progress
+        yield EncodedTable(backend, config, regression, progress), progress

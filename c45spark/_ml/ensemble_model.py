@@ -1,22 +1,23 @@
 """Fitted boosted trees, or a fitted forest."""
 
-from typing import Any, NoReturn
+from collections.abc import Callable
+from typing import NoReturn
 
-from .._algorithm.jit import Array
-from .._backends.interface import Backend
 from .._errors import InputError
 from .._model.calibration import Calibration
 from .._model.fitted_ensemble import FittedEnsemble
-from .._model.metrics import ClassificationSums
-from .._training.evaluation import evaluate
+from .._scoring.calibrating import calibration_by_curves
+from .._scoring.measuring import LabelledRows
 from .._views import ensemble
-from .model import FittedClassifier
-from .params import BoostingParams, ForestParams
-from .tree_models import ModelFromTrees, TreeClassificationModel
+from .classifier import FittedClassifier
+from .params import BOOSTING_PARAMS, FOREST_PARAMS
+from .tree_models import TreeClassificationModel
 
 
-def _only_for_one_tree(name: str, other: str = "importances() and contributions()") -> Any:
-    def refuse(self: Any, *arguments: Any, **keywords: Any) -> NoReturn:
+def _only_for_one_tree(
+    name: str, other: str = "importances() and contributions()"
+) -> Callable[..., NoReturn]:
+    def refuse(self: object, *arguments: object, **keywords: object) -> NoReturn:
         raise InputError(
             f"An ensemble has no {name}, since each of its trees has its own. Use "
             f"model.trees[i].{name} for one tree, or {other} for the whole."
@@ -26,17 +27,22 @@ def _only_for_one_tree(name: str, other: str = "importances() and contributions(
     return refuse
 
 
-class EnsembleModel(FittedClassifier, ModelFromTrees, BoostingParams, ForestParams):
+class EnsembleModel(FittedClassifier):
     """Trees that vote with their probabilities."""
 
+    _declared = BOOSTING_PARAMS | FOREST_PARAMS
     _fitted: FittedEnsemble
 
     segments = _only_for_one_tree("segments", "evaluate(table).reliability")
     prune = _only_for_one_tree("prune", "a new fit with maxLeaves")
-    rules, nodes, plot, toText, toDot, toSVG, pruningPath, plotPruningPath = map(
-        _only_for_one_tree,
-        ("rules", "nodes", "plot", "toText", "toDot", "toSVG", "pruningPath", "plotPruningPath"),
-    )
+    rules = _only_for_one_tree("rules")
+    nodes = _only_for_one_tree("nodes")
+    plot = _only_for_one_tree("plot")
+    toText = _only_for_one_tree("toText")
+    toDot = _only_for_one_tree("toDot")
+    toSVG = _only_for_one_tree("toSVG")
+    pruningPath = _only_for_one_tree("pruningPath")
+    plotPruningPath = _only_for_one_tree("plotPruningPath")
 
     @property
     def trees(self) -> list[TreeClassificationModel]:
@@ -100,21 +106,24 @@ class EnsembleModel(FittedClassifier, ModelFromTrees, BoostingParams, ForestPara
     def _size_in_words(self) -> str:
         return ensemble.size_in_words(self._fitted)
 
-    def _report_sections(self, backend: Backend, weight: str | None) -> dict[str, str]:
-        return {"The model": ensemble.overview(self._fitted)}
+    def _text(self, max_depth: int | None, scores: bool) -> str:
+        return ensemble.to_text(self._fitted)
 
-    def _calibration(self, backend: Backend, weight: str | None) -> tuple[Calibration, Array]:
-        sums = evaluate(backend, self._fitted, self._label, weight)
-        assert isinstance(sums, ClassificationSums)
-        sums.check_labels()
-        return Calibration.fit_curves(sums.curves), sums.confusion[:-1].sum(axis=1)
+    def _top_splits(self) -> list[str]:
+        return ensemble.top_features(self._fitted)
 
-    def _apply(self, name: str, value: Any) -> bool:
+    def _overview_html(self) -> str:
+        return ensemble.overview(self._fitted)
+
+    def _calibration(self, rows: LabelledRows) -> Calibration:
+        return calibration_by_curves(rows, self._fitted)
+
+    def _apply(self, name: str, value: object) -> bool:
         refuse_leaf_output(name, value)
         return super()._apply(name, value)
 
 
-def refuse_leaf_output(name: str, value: Any) -> None:
+def refuse_leaf_output(name: str, value: object) -> None:
     if name in ("leafCol", "pathCol") and value:
         raise InputError(
             f"An ensemble has no {name}, since a row has a leaf in each tree. Use reasonsCol, "

@@ -5,10 +5,10 @@ from typing import Any, ClassVar, Self
 from pyspark.ml.param import Param
 
 from .._errors import InputError
-from .settings import HasSettings
+from .persistence import Persistent
 
 
-class FittedParams(HasSettings):
+class FittedParams(Persistent):
     _scoring_params: ClassVar[tuple[str, ...]] = ()
     _is_fitted = False
 
@@ -27,7 +27,7 @@ class FittedParams(HasSettings):
         """Set params that already describe the model."""
         super()._set(**params)
 
-    def _accept(self, name: str, value: Any) -> None:
+    def _accept(self, name: str, value: object) -> None:
         if not self._is_fitted or value == self._value(name) or self._apply(name, value):
             return
         other_way = " prune() cuts a fitted tree back." if name in ("maxLeaves", "ccpAlpha") else ""
@@ -36,6 +36,6 @@ class FittedParams(HasSettings):
             f"Set it on the estimator, and fit again.{other_way}"
         )
 
-    def _apply(self, name: str, value: Any) -> bool:
+    def _apply(self, name: str, value: object) -> bool:
         """Make a new value take effect. Returns False if only a new fit can."""
         return name in self._scoring_params

@@ -3,9 +3,29 @@
 import os
 from typing import Any
 
+from .._errors import InputError
 from .._storage.files import Files
-from .._storage.store import Store
-from .persistence import files_for_reading, restore
+from .._storage.saved import damaged, read_saved
+from .._storage.store import model_path_at
+from .ensemble_model import EnsembleModel
+from .evaluator import Evaluator
+from .learners import ALGORITHMS
+from .model import FittedModel
+from .persistence import Persistent, files_for_reading, restore
+from .rule_model import RuleSetModel
+from .selector import GainRatioSelector, GainRatioSelectorModel
+from .tree_models import TreeClassificationModel, TreeRegressionModel
+
+_SAVED_CLASSES: list[type[Persistent]] = [
+    *ALGORITHMS.values(),
+    TreeClassificationModel,
+    TreeRegressionModel,
+    RuleSetModel,
+    EnsembleModel,
+    GainRatioSelector,
+    GainRatioSelectorModel,
+    Evaluator,
+]
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -13,6 +33,17 @@ def load(path: str | os.PathLike[str]) -> Any:
     return load_from(files_for_reading(os.fspath(path)), os.fspath(path))
 
 
-def load_from(files: Files, path: str) -> Any:
-    store = Store(files, path)
-    return restore(files, store.current_model_path() if store.exists() else path)
+def load_from(files: Files, path: str) -> Persistent:
+    path = model_path_at(files, path)
+    saved = read_saved(files, path)
+    for kind in _SAVED_CLASSES:
+        if kind.__name__ == saved.class_name:
+            return restore(kind, saved, path)
+    raise damaged(path, f"its metadata is not usable (there is no class {saved.class_name})")
+
+
+def load_model(files: Files, path: str) -> FittedModel:
+    model = load_from(files, path)
+    if not isinstance(model, FittedModel):
+        raise InputError(f"{path} holds a {type(model).__name__}, which is not a fitted model.")
+    return model

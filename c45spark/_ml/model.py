@@ -2,54 +2,41 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any
 
-import numpy as np
 import pandas as pd
 from pyspark.ml import Model
 from pyspark.ml.linalg import DenseVector
 
-from .._algorithm.jit import Array
 from .._backends.choosing import backend_for, is_spark
-from .._backends.interface import Backend
 from .._data.arrow_table import ArrowTable
-from .._errors import InputError, warn, without_warnings
-from .._model.calibration import Calibration
+from .._data.columns import AnyTable
+from .._errors import InputError, without_warnings
+from .._exports import json
 from .._model.classes import cost_table, positive_index, threshold_list
 from .._model.fitted import Fitted
-from .._model.metrics import ClassificationSummary
-from .._model.schema import Column, Value
+from .._model.metrics import Summary
+from .._model.schema import Column
+from .._scoring.arrow_outputs import scored_frame
+from .._scoring.measuring import LabelledRows, measure_one
+from .._scoring.outputs import OUTPUT_PARAMS, SPARK_STYLE, Wanted
+from .._scoring.scorer import Scorer
+from .._scoring.table_rows import TableRows, measure_drift
 from .._storage.saved import Saved
-from .._storage.tables import from_tables, to_tables
-from .._training.evaluation import evaluate, measure_drift
-from .._views import json, tables
+from .._storage.tables import from_saved, to_saved
 from .._views.report import to_report
 from .checks import whole
 from .fitted_params import FittedParams
-from .local_outputs import add_local_outputs, encoded_parts
-from .outputs import add_outputs
-from .params import ClassParams, GrowthParams
-from .persistence import Persistent
+from .spark_outputs import with_outputs
 
 _OF_THE_CLUSTER = ("scratchDir", "numPartitions", "maxMemoryInMB")
-_OUTPUTS = (
-    "predictionCol",
-    "predictedLabelCol",
-    "probabilityCol",
-    "rawPredictionCol",
-    "labelIndexCol",
-    "leafCol",
-    "pathCol",
-    "reasonsCol",
-    "contributionsCol",
-)
 
 
-class FittedModel(Model, GrowthParams, FittedParams, Persistent):
+class FittedModel(Model, FittedParams):
     _fitted: Fitted
-    _scoring_params = (*_OUTPUTS, "labelCol", "numReasons")
+    _scoring_params = (*OUTPUT_PARAMS, "labelCol", "numReasons")
 
     @property
     def featureNames(self) -> list[str]:
@@ -78,36 +65,43 @@ class FittedModel(Model, GrowthParams, FittedParams, Persistent):
         )
         return shares.sort_values(ascending=False, kind="stable")
 
-    def drift(self, dataset: Any) -> pd.DataFrame:
+    def contributions(self, rows: AnyTable) -> pd.DataFrame:
+        """Each feature's Shapley value for each row. With `baseline` they add up to its estimate.
+
+        That is the mean, or the probability of the positive class or else of the predicted one.
+        A rule set has none.
+        """
+        return self._scorer.contributions(in_memory(rows, "contributionsCol"))
+
+    def drift(self, dataset: AnyTable) -> pd.DataFrame:
         """How far each feature of a table is from training, the worst first."""
         with backend_for(dataset) as backend:
             return measure_drift(backend, self._fitted)
 
-    def report(self, dataset: Any, weightCol: str | None = None) -> str:
+    def report(self, dataset: AnyTable, weightCol: str | None = None) -> str:
         """One offline HTML page: the model, its params, and how it does on a labelled table."""
-        fitted, label = self._fitted, self._label
-        with backend_for(dataset) as backend:
-            summary = evaluate(backend, fitted, label, weightCol).summary()
+        fitted = self._fitted
+        with self._rows(dataset, weightCol) as rows:
+            summary = measure_one(rows, fitted).summary()
             with without_warnings():  # They were just given.
-                about = self._report_sections(backend, weightCol)
-            drift = measure_drift(backend, fitted) if fitted.profile else None
+                segments = self._segments_html(rows)
+        drift = self.drift(dataset) if fitted.profile else None
         params = {
-            param.name: value
-            for param in self.params
-            if (value := self._value(param.name)) not in (None, [], "")
-            and param.name not in (*_OUTPUTS, *_OF_THE_CLUSTER)
+            name: value
+            for name, value in self._values().items()
+            if value not in (None, [], "") and name not in (*OUTPUT_PARAMS, *_OF_THE_CLUSTER)
         }
-        return to_report(fitted, summary, about, drift, params)
+        return to_report(fitted, summary, self._overview_html(), segments, drift, params)
 
     def toJSON(self, maxDepth: int | None = None) -> str:
         """The model in the documented export format."""
-        return json.to_json(self._fitted, checked_depth(maxDepth))
+        return json.to_json(self._fitted.describe(), checked_depth(maxDepth))
 
     def toSQL(self, table: str, dialect: str = "spark") -> str:
         """One SELECT that scores `table` as `transform` does, on spark, postgres or duckdb."""
-        from .._views import sql
+        from .._exports import sql
 
-        return sql.to_sql(self._fitted, table, dialect)
+        return sql.to_sql(self._fitted.describe(), table, dialect)
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
@@ -123,28 +117,32 @@ class FittedModel(Model, GrowthParams, FittedParams, Persistent):
     def _size_in_words(self) -> str: ...
 
     @abstractmethod
-    def _report_sections(self, backend: Backend, weight: str | None) -> dict[str, str]:
-        """By title, what a report says about this kind of model."""
+    def _text(self, max_depth: int | None, scores: bool) -> str:
+        """What the commands print of the model."""
+
+    @abstractmethod
+    def _top_splits(self) -> list[str]:
+        """A few lines that stand for the model in a retraining report."""
+
+    @abstractmethod
+    def _overview_html(self) -> str:
+        """What opens a report."""
+
+    def _segments_html(self, rows: LabelledRows) -> str | None:
+        """None for a model that has no segments."""
+        return None
 
     @property
-    def _output_spec(self) -> tuple[Fitted, dict[str, str], str, int]:
-        """The model, each output's column, the label's column, and the most reasons of a row."""
-        names = {param: self._value(param) for param in _OUTPUTS if self.hasParam(param)}
-        most_reasons = self._value("numReasons") if self.hasParam("numReasons") else 0
-        return self._fitted, names, self._value("labelCol"), most_reasons
+    def _scorer(self) -> Scorer:
+        params = {
+            name: self._value(name) for name in self._scoring_params if name in self._declared
+        }
+        return Scorer(self._fitted, Wanted.of(params))
 
-    def _transform(self, dataset: Any) -> Any:
-        add = add_outputs if is_spark(dataset) else add_local_outputs
-        return add(dataset, *self._output_spec)
-
-    def _estimates(self, rows: Any) -> Array:
-        return np.concatenate(list(self._estimates_in_parts(rows)))
-
-    def _estimates_in_parts(self, rows: Any) -> Iterator[Array]:
-        if is_spark(rows):
-            raise InputError("Expected a table in memory. Use transform for a Spark DataFrame.")
-        parts = encoded_parts(ArrowTable(rows), self._fitted)
-        return (self._fitted.score(values).estimates for values in parts)
+    def _transform(self, dataset: AnyTable) -> AnyTable:
+        if is_spark(dataset):
+            return with_outputs(self._scorer, dataset, SPARK_STYLE)
+        return scored_frame(self._scorer, ArrowTable(dataset))
 
     def _apply(self, name: str, value: Any) -> bool:
         changes = self._changes(name, value)
@@ -156,9 +154,7 @@ class FittedModel(Model, GrowthParams, FittedParams, Persistent):
         """The fields of the fitted model that a new value changes, if it needs no new fit."""
         fitted, label = self._fitted, self._fitted.schema.label
         if name in ("costMatrix", "thresholds"):
-            given = {each: self._value(each) for each in ("costMatrix", "thresholds")} | {
-                name: value
-            }
+            given = self._values() | {name: value}
             return {
                 "costs": cost_table(given["costMatrix"], label),
                 "thresholds": threshold_list(given["thresholds"], label, given["costMatrix"]),
@@ -181,81 +177,31 @@ class FittedModel(Model, GrowthParams, FittedParams, Persistent):
     def _label(self) -> Column:
         return replace(self._fitted.schema.label, name=self._value("labelCol"))
 
-    def _evaluate(self, dataset: Any, weight_name: str | None) -> object:
+    @contextmanager
+    def _rows(self, dataset: AnyTable, weight: str | None) -> Iterator[LabelledRows]:
         with backend_for(dataset) as backend:
-            return evaluate(backend, self._fitted, self._label, weight_name).summary()
+            yield TableRows(backend, self._fitted, self._label, weight)
+
+    def _summary(self, dataset: AnyTable, weight: str | None) -> Summary:
+        with self._rows(dataset, weight) as rows:
+            return measure_one(rows, self._fitted).summary()
 
     def _state(self) -> Saved:
-        description, parts = to_tables(self._fitted)
-        return Saved({"model": description}, parts)
+        return to_saved(self._fitted)
 
     def _restore(self, saved: Saved) -> None:
-        metadata = saved.metadata
-        self._become(from_tables(metadata["model"], saved.tables, metadata["formatVersion"]))
+        self._become(from_saved(saved))
 
     def _become(self, fitted: Fitted) -> None:
         self._fitted = replace(fitted, keeps_near_misses=self._value("handleInvalid") == "keep")
         self._is_fitted = True
 
 
-class FittedClassifier(FittedModel, ClassParams):
-    @property
-    def classes(self) -> list[Value]:
-        """The label's values, sorted. Probabilities come in this order."""
-        return list(self._fitted.schema.classes)
-
-    @property
-    def numClasses(self) -> int:
-        """How many classes there are."""
-        return len(self._fitted.schema.classes)
-
-    def predict(self, rows: Any) -> Array:
-        """Each row's class, with no Spark job."""
-        choices = list(map(self._fitted.decide, self._estimates_in_parts(rows)))
-        return tables.class_values(self._fitted, np.concatenate(choices))
-
-    def predictProba(self, rows: Any) -> Array:
-        """The (rows, classes) probabilities, with no Spark job."""
-        return np.ascontiguousarray(self._estimates(rows))
-
-    def evaluate(self, dataset: Any, weightCol: str | None = None) -> ClassificationSummary:
-        """Accuracy, the confusion matrix, log loss, AUC, reliability and figures for each class."""
-        summary = self._evaluate(dataset, weightCol)
-        assert isinstance(summary, ClassificationSummary)
-        return summary
-
-    def calibrate(self, dataset: Any, weightCol: str | None = None) -> Self:
-        """A copy whose probabilities match the rates in a table that it was not trained on."""
-        model = self.copy()
-        model._fitted = replace(self._fitted, calibration=None)
-        with backend_for(dataset) as backend:
-            calibration, counts = model._calibration(backend, weightCol)
-        if np.count_nonzero(counts) < 2:
-            raise InputError("The table has only one class, so it cannot calibrate. Use more rows.")
-        model._fitted = replace(model._fitted, calibration=calibration)
-        return model
-
-    @abstractmethod
-    def _calibration(self, backend: Backend, weight: str | None) -> tuple[Calibration, Array]:
-        """Also the weight of each class in the table."""
-
-    def _restore(self, saved: Saved) -> None:
-        """Release 0.1.0 saved params that were set after the fit, and never applied them."""
-        super()._restore(saved)
-        fitted, costs = self._fitted, self._fitted.costs
-        applied: dict[str, Any] = {"smoothing": fitted.smoothing}
-        applied["costMatrix"] = None if costs is None else costs.tolist()
-        with suppress(InputError):
-            stated = cost_table(self._value("costMatrix"), fitted.schema.label)
-            if (None if stated is None else stated.tolist()) == applied["costMatrix"]:
-                del applied["costMatrix"]
-        for name, value in applied.items():
-            if self._value(name) != value:
-                warn(
-                    f"The model was saved with {name}={self._value(name)!r}, which it never "
-                    "applied. It scores as it did then. Set the param again to apply it."
-                )
-                self._record(**{name: value})
+def in_memory(rows: AnyTable, on_spark: str = "transform") -> ArrowTable:
+    """`on_spark` is what does the same for a Spark table."""
+    if is_spark(rows):
+        raise InputError(f"Expected a table in memory. Use {on_spark} for a Spark DataFrame.")
+    return ArrowTable(rows)
 
 
 def checked_depth(limit: int | None) -> int | None:

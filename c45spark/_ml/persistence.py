@@ -3,24 +3,26 @@
 import os
 import time
 from collections.abc import Mapping
-from typing import Any, Self, cast
+from typing import Any, Self, TypeVar
 
 import pyspark
+from pyspark.ml.param import Param
 from pyspark.ml.util import MLReadable, MLReader, MLWritable, MLWriter
-
-import c45spark
+from pyspark.sql import SparkSession
 
 from .._errors import InputError
 from .._storage.files import Files, is_local
 from .._storage.local_files import LocalFiles
+from .._storage.params import encoded_params
 from .._storage.saved import Saved, damaged, read_saved, write_saved
 from .._storage.spark_files import ConnectFiles, files_at
-from .settings import HasSettings
+from .._version import __version__
+from .checked_params import HasParams
 
-_PAIRS = "pairs"  # a JSON object's keys are text, which a class need not be
+Restored = TypeVar("Restored", bound="Persistent")
 
 
-class Persistent(HasSettings, MLWritable, MLReadable[Any]):
+class Persistent(HasParams, MLWritable, MLReadable[Any]):
     def write(self) -> MLWriter:
         """A writer. Its `overwrite` keeps the old model until the new one is whole."""
         return _Writer(self)
@@ -38,7 +40,7 @@ class Persistent(HasSettings, MLWritable, MLReadable[Any]):
         """Take back what `_state` gave."""
 
 
-def files_for_reading(path: str, session: Any = None) -> Files:
+def files_for_reading(path: str, session: SparkSession | None = None) -> Files:
     """Where a save of the same path would write."""
     files = files_at(path, session)
     # A client of Spark Connect has no other way to name its own disk.
@@ -48,18 +50,12 @@ def files_for_reading(path: str, session: Any = None) -> Files:
     return files
 
 
-def restore(files: Files, path: str) -> Persistent:
-    saved = read_saved(files, path)
-    metadata = saved.metadata
+def restore(kind: type[Restored], saved: Saved, path: str) -> Restored:
     try:
-        instance: Persistent = getattr(c45spark, metadata["class"].removeprefix("c45spark."))()
-        instance._resetUid(metadata["uid"])
-        instance._setDefault(
-            **{name: _decoded(value) for name, value in metadata["defaultParamMap"].items()}
-        )
-        instance.setParams(
-            **{name: _decoded(value) for name, value in metadata["paramMap"].items()}
-        )
+        instance = kind()
+        instance._resetUid(saved.metadata["uid"])
+        instance._setDefault(**saved.default_params)
+        instance.setParams(**saved.params)
         instance._restore(saved)
     except (AttributeError, KeyError, TypeError, InputError) as error:
         raise damaged(path, f"its metadata is not usable ({error})") from None
@@ -67,20 +63,26 @@ def restore(files: Files, path: str) -> Persistent:
 
 
 def save(instance: Persistent, files: Files, path: str, overwrite: bool) -> None:
-    public = next(
-        kind for kind in type(instance).__mro__ if kind.__module__.startswith("c45spark.")
-    )
     saved = instance._state()
     saved.metadata |= {
-        "class": f"c45spark.{public.__name__}",
+        "class": f"c45spark.{_public_name(type(instance))}",
         "uid": instance.uid,
         "timestamp": round(time.time() * 1000),
         "sparkVersion": pyspark.__version__,
-        "c45sparkVersion": c45spark.__version__,
-        "paramMap": _encoded_params(instance._paramMap),
-        "defaultParamMap": _encoded_params(instance._defaultParamMap),
+        "c45sparkVersion": __version__,
+        "paramMap": encoded_params(_by_name(instance._paramMap)),
+        "defaultParamMap": encoded_params(_by_name(instance._defaultParamMap)),
     }
     write_saved(files, path, saved, overwrite)
+
+
+def _public_name(kind: type) -> str:
+    """A user's subclass is saved as the class of c45spark that it extends."""
+    return next(each.__name__ for each in kind.__mro__ if each.__module__.startswith("c45spark."))
+
+
+def _by_name(values: Mapping[Param[Any], object]) -> dict[str, object]:
+    return {param.name: value for param, value in values.items()}
 
 
 class _Writer(MLWriter):
@@ -96,36 +98,17 @@ class _Writer(MLWriter):
         save(self._instance, files_at(path, self._sparkSession), path, self.shouldOverwrite)
 
 
-class _Reader(MLReader[Any]):
-    def __init__(self, expected: type) -> None:
+class _Reader(MLReader[Restored]):
+    def __init__(self, kind: type[Restored]) -> None:
         super().__init__()
-        self._expected = expected
+        self._kind = kind
 
-    def load(self, path: str) -> Any:
+    def load(self, path: str) -> Restored:
         path = os.fspath(path)
-        instance = restore(files_for_reading(path, self._sparkSession), path)
-        if not isinstance(instance, self._expected):
+        saved = read_saved(files_for_reading(path, self._sparkSession), path)
+        if saved.class_name != _public_name(self._kind):
             raise InputError(
-                f"{path} holds a {type(instance).__name__}, not a {self._expected.__name__}. "
+                f"{path} holds a {saved.class_name}, not a {self._kind.__name__}. "
                 "c45spark.load opens either."
             )
-        return cast(Any, instance)
-
-
-def _encoded_params(values: Mapping[Any, Any]) -> dict[str, Any]:
-    # A scratch folder belongs to one cluster, and its address may hold credentials.
-    return {
-        param.name: _encoded(value) for param, value in values.items() if param.name != "scratchDir"
-    }
-
-
-def _encoded(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return {_PAIRS: [[key, _encoded(item)] for key, item in value.items()]}
-    return value
-
-
-def _decoded(value: Any) -> Any:
-    return (
-        {key: _decoded(item) for key, item in value[_PAIRS]} if isinstance(value, dict) else value
-    )
+        return restore(self._kind, saved, path)

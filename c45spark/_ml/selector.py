@@ -7,18 +7,20 @@ from pyspark.ml import Estimator, Model
 
 from .._backends.choosing import fields_of
 from .._data.arrow_table import ArrowTable
+from .._data.columns import AnyTable
 from .._errors import warn
 from .._storage.saved import Saved
 from .._training.config import GrowthConfig
+from .._training.preparing import prepare
 from .._training.ranking import rank_features
-from .._training.training_set import TrainingSet
+from .checked_params import HasParams
 from .dataset import for_table, opened
 from .fitted_params import FittedParams
-from .params import SelectorParams, TableParams
+from .params import SELECTOR_PARAMS
 from .persistence import Persistent
 
 
-def rankFeatures(df: Any, labelCol: str | None = None, **params: Any) -> pd.DataFrame:
+def rankFeatures(df: AnyTable, labelCol: str | None = None, **params: Any) -> pd.DataFrame:
     """Each feature's best test on the whole table, the highest gain ratio first.
 
     Columns: feature, gain, splitInfo, gainRatio, threshold and idLike. `params` are those of
@@ -27,8 +29,10 @@ def rankFeatures(df: Any, labelCol: str | None = None, **params: Any) -> pd.Data
     return _rank(df, GainRatioSelector(labelCol=labelCol, **params), keeps_ids=True)
 
 
-class GainRatioSelectorModel(Model, SelectorParams, FittedParams, Persistent):
+class GainRatioSelectorModel(Model, FittedParams):
     """Drops the features that were not selected, and keeps all other columns."""
+
+    _declared = SELECTOR_PARAMS
 
     _selected: list[str]
     _dropped: list[str]
@@ -38,7 +42,7 @@ class GainRatioSelectorModel(Model, SelectorParams, FittedParams, Persistent):
         """The names of the features kept, the best first."""
         return list(self._selected)
 
-    def _transform(self, dataset: Any) -> Any:
+    def _transform(self, dataset: AnyTable) -> AnyTable:
         fields = fields_of(dataset)
         for name in self._selected:
             fields.find(name, "The selector")
@@ -50,16 +54,17 @@ class GainRatioSelectorModel(Model, SelectorParams, FittedParams, Persistent):
         return Saved({"model": {"selected": self._selected, "dropped": self._dropped}})
 
     def _restore(self, saved: Saved) -> None:
-        self._selected, self._dropped = (
-            saved.metadata["model"][key] for key in ("selected", "dropped")
-        )
+        self._selected = saved.metadata["model"]["selected"]
+        self._dropped = saved.metadata["model"]["dropped"]
         self._is_fitted = True
 
 
-class GainRatioSelector(Estimator[GainRatioSelectorModel], SelectorParams, Persistent):
+class GainRatioSelector(Estimator[GainRatioSelectorModel], Persistent):
     """Keeps the `numTopFeatures` columns with the highest gain ratio."""
 
-    def _fit(self, dataset: Any) -> GainRatioSelectorModel:
+    _declared = SELECTOR_PARAMS
+
+    def _fit(self, dataset: AnyTable) -> GainRatioSelectorModel:
         ranking = _rank(dataset, self, keeps_ids=False)
         best = ranking.dropna(subset="gainRatio").head(self._value("numTopFeatures"))
         for name in best["feature"][best["idLike"]]:
@@ -75,6 +80,6 @@ class GainRatioSelector(Estimator[GainRatioSelectorModel], SelectorParams, Persi
         return model
 
 
-def _rank(dataset: Any, params: TableParams, keeps_ids: bool) -> pd.DataFrame:
-    with opened(dataset, for_table(params, dataset), False, keeps_ids) as (data, progress):
-        return rank_features(TrainingSet(data, GrowthConfig(), progress))
+def _rank(dataset: AnyTable, params: HasParams, keeps_ids: bool) -> pd.DataFrame:
+    with opened(dataset, for_table(params, dataset), False, keeps_ids) as (table, progress):
+        return rank_features(prepare(table, GrowthConfig(), progress))

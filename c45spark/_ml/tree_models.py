@@ -1,38 +1,29 @@
 """Fitted trees."""
 
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import pandas as pd
 
 from .._algorithm.jit import Array
-from .._backends.choosing import is_spark
-from .._errors import InputError, warn
+from .._data.columns import AnyTable
+from .._errors import warn
+from .._model.calibration import Calibration
 from .._model.fitted_tree import FittedTree
 from .._model.metrics import RegressionSummary
-from .._views import plot, tables
-from .leaf_model import LeafClassifier, LeafModel
-from .local_outputs import local_contributions
-from .model import FittedModel
-from .params import ClassificationTreeParams, RegressionTreeParams, TreeParams
+from .._scoring.calibrating import calibration_by_leaves
+from .._scoring.measuring import LabelledRows
+from .._views import pages, plot, tables, text
+from .._views.picture.content import PictureContent, TreeContent
+from .classifier import FittedClassifier
+from .leaf_model import LeafModel
+from .model import in_memory
+from .params import CLASSIFICATION_TREE_PARAMS, REGRESSION_TREE_PARAMS
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class ModelFromTrees(FittedModel, TreeParams):
-    def contributions(self, rows: Any) -> pd.DataFrame:
-        """Each feature's Shapley value for each row. With `baseline` they add up to its estimate.
-
-        That is the mean, or the probability of the positive class or else of the predicted one.
-        """
-        if is_spark(rows):
-            raise InputError(
-                "Expected a table in memory. Use contributionsCol for a Spark DataFrame."
-            )
-        return local_contributions(rows, self._fitted)
-
-
-class _TreeModel(LeafModel, ModelFromTrees):
+class _TreeModel(LeafModel):
     _fitted: FittedTree
 
     @property
@@ -72,22 +63,51 @@ class _TreeModel(LeafModel, ModelFromTrees):
             warn(f"Nothing was cut: the tree of {self.numLeaves:,} leaves is already that small.")
         return model
 
+    def _repr_html_(self) -> str:
+        return pages.tree_cell(self._fitted)
 
-class TreeClassificationModel(LeafClassifier, _TreeModel, ClassificationTreeParams):
+    def _size_in_words(self) -> str:
+        return text.tree_size(self._fitted)
+
+    def _text(self, max_depth: int | None, scores: bool) -> str:
+        return text.tree_text(self._fitted, max_depth, scores)
+
+    def _top_splits(self) -> list[str]:
+        return text.top_tests(self._fitted)
+
+    def _dot(self, max_depth: int | None, scores: bool) -> str:
+        from .._views import dot
+
+        return dot.tree_dot(self._fitted, max_depth, scores)
+
+    def _picture(self, max_depth: int | None, scores: bool) -> PictureContent:
+        return TreeContent(self._fitted, max_depth, scores)
+
+    def _page(self, max_depth: int | None, scores: bool) -> str:
+        return pages.tree_page(self._fitted, max_depth, scores)
+
+
+class TreeClassificationModel(_TreeModel, FittedClassifier):
     """A fitted C4.5, ID3, CART or compact tree."""
 
+    _declared = CLASSIFICATION_TREE_PARAMS
     _fitted: FittedTree
 
+    def _calibration(self, rows: LabelledRows) -> Calibration:
+        return calibration_by_leaves(rows, self._fitted)
 
-class TreeRegressionModel(_TreeModel, RegressionTreeParams):
+
+class TreeRegressionModel(_TreeModel):
     """A fitted regression tree."""
 
-    def predict(self, rows: Any) -> Array:
-        """Each row's prediction, with no Spark job."""
-        return self._estimates(rows)[:, 0].copy()
+    _declared = REGRESSION_TREE_PARAMS
 
-    def evaluate(self, dataset: Any, weightCol: str | None = None) -> RegressionSummary:
+    def predict(self, rows: AnyTable) -> Array:
+        """Each row's prediction, with no Spark job."""
+        return self._scorer.estimates(in_memory(rows))[:, 0].copy()
+
+    def evaluate(self, dataset: AnyTable, weightCol: str | None = None) -> RegressionSummary:
         """RMSE, MAE and R²."""
-        summary = self._evaluate(dataset, weightCol)
+        summary = self._summary(dataset, weightCol)
         assert isinstance(summary, RegressionSummary)
         return summary

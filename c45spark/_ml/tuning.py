@@ -9,16 +9,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._data.columns import AnyTable
+from .._data.row_splits import ALL_ROWS, RowSet
 from .._errors import InputError
 from .._model.metrics import METRICS, metric_of, require_metric
-from .._training.dataset import Dataset
-from .._training.fitting import Draws, cross_validate
-from .._training.progress import Progress
+from .._training.encoded_table import EncodedTable
+from .._training.validation import FoldResult, cross_validate
 from .checks import whole
 from .dataset import opened
-from .learner import Learner, by_read
+from .estimator import C45Estimator, by_read
+from .model import FittedModel
 
-Grid = Mapping[Any, Iterable[Any]]
+Grid = Mapping[Any, Iterable[object]]  # Its keys are params, or their names.
 MOST_FOLDS, _MOST_COMBINATIONS = 100, 10_000
 
 
@@ -29,14 +31,18 @@ class TuningResult:
     metric: str
     results: pd.DataFrame
     bestParams: dict[str, Any]
-    bestModel: Any  # Fitted on all rows.
+    bestModel: FittedModel  # Fitted on all rows.
 
     def __repr__(self) -> str:
         return f"Best {self.metric}: {self.bestParams}\n\n{self.results.to_string(index=False)}"
 
 
 def tune(
-    estimator: Any, table: Any, grid: Grid, folds: int = 5, metric: str | None = None
+    estimator: C45Estimator[Any],
+    table: AnyTable,
+    grid: Grid,
+    folds: int = 5,
+    metric: str | None = None,
 ) -> TuningResult:
     """Try each combination of the grid's values, and fit the best on all rows.
 
@@ -47,8 +53,8 @@ def tune(
 
 
 class Search:
-    def __init__(self, estimator: Any, grid: Grid, folds: int, metric: str | None) -> None:
-        if not isinstance(estimator, Learner):
+    def __init__(self, estimator: object, grid: Grid, folds: int, metric: str | None) -> None:
+        if not isinstance(estimator, C45Estimator):
             raise InputError(
                 f"tune takes one of c45spark's learners, not {type(estimator).__name__}."
             )
@@ -56,49 +62,48 @@ class Search:
             self._folds = whole(2, MOST_FOLDS).convert(folds)
         except ValueError:
             raise InputError(f"folds must be a whole number from 2 to {MOST_FOLDS}.") from None
-        self._regression = not estimator.hasParam("probabilityCol")
+        self._regression = estimator._is_regression
         self._metric = metric or ("rmse" if self._regression else "accuracy")
         require_metric(self._metric, self._regression)
         self._combinations = _combinations(grid)
-        self._learners = [estimator.copy().setParams(**params) for params in self._combinations]
+        self._estimators = [estimator.copy().setParams(**params) for params in self._combinations]
 
     def run(
-        self, table: Any, draws: Draws = (), inspect: Callable[[Dataset, Any], None] | None = None
+        self,
+        table: AnyTable,
+        row_set: RowSet = ALL_ROWS,
+        inspect: Callable[[EncodedTable, FittedModel], None] | None = None,
     ) -> TuningResult:
         """`inspect` sees each model that is the best so far, while its dataset is open."""
-        learners = [learner._prepared(table) for learner in self._learners]
+        estimators = [estimator._prepared(table) for estimator in self._estimators]
         rows: dict[int, dict[str, float]] = {}
-        model = None
-        for group in by_read(learners):
-            with opened(table, learners[group[0]], self._regression) as (data, progress):
-                figures = self._measure(data, [learners[index] for index in group], progress, draws)
-                rows.update(zip(group, figures, strict=True))
+        for group in by_read(estimators):
+            with opened(table, estimators[group[0]], self._regression) as (encoded, progress):
+                configs = [estimators[index]._config() for index in group]
+                folds = list(cross_validate(encoded, configs, self._folds, progress, row_set))
+                rows.update(zip(group, self._figures(folds), strict=True))
                 best = self._best(rows)
-                if best in group:
-                    model = learners[best]._fit_on(data, progress, draws)
+                if best in group:  # That is so for the first group.
+                    model = estimators[best]._fit_on(encoded, progress, row_set)
                     if inspect:
-                        inspect(data, model)
+                        inspect(encoded, model)
         results = pd.DataFrame(self._combinations).join(pd.DataFrame.from_dict(rows, "index"))
         return TuningResult(self._metric, results, self._combinations[best], model)
 
-    def _measure(
-        self, data: Dataset, learners: list[Learner[Any]], progress: Progress, draws: Draws
-    ) -> list[dict[str, float]]:
-        configs = [learner._config() for learner in learners]
-        by_fold = [
-            [(metric_of(sums, self._metric), leaves) for leaves, sums in fold]
-            for fold in cross_validate(data, configs, self._folds, progress, draws)
-        ]
-        values, leaves = np.array(by_fold).T  # Each is (learners, folds).
-        defined = values[:, ~np.isnan(values).any(axis=0)]
+    def _figures(self, folds: list[list[FoldResult]]) -> list[dict[str, float]]:
+        """One row of the results for each config."""
+        values = np.array(
+            [[metric_of(each.sums.summary(), self._metric) for each in fold] for fold in folds]
+        )
+        leaves = np.array([[each.leaf_count for each in fold] for fold in folds])
+        defined = values[~np.isnan(values).any(axis=1)]
         if not defined.size:
             raise InputError(
                 f"{self._metric} is undefined on every fold. Use fewer folds, or another metric."
             )
-        columns = defined.mean(axis=1), defined.std(axis=1), leaves.mean(axis=1)
         return [
-            dict(zip(("mean", "std", "leaves"), row, strict=True))
-            for row in zip(*columns, strict=True)
+            {"mean": own.mean(), "std": own.std(), "leaves": own_leaves.mean()}
+            for own, own_leaves in zip(defined.T, leaves.T, strict=True)
         ]
 
     def _best(self, rows: dict[int, dict[str, float]]) -> int:

@@ -1,16 +1,15 @@
 """Params that name classes: their weights, the costs of mistakes, and the positive one."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
 from .._algorithm.jit import Array
-from .._errors import InputError
+from .._errors import InputError, first_few
 from .schema import Column, Value, value_text
 
-ClassWeights = str | Mapping[Any, float]
-Costs = Sequence[Sequence[float]] | Mapping[Any, Mapping[Any, float]]
+ClassWeights = str | Mapping[Value, float]
+Costs = Sequence[Sequence[float]] | Mapping[Value, Mapping[Value, float]]
 
 _FALSE_AND_TRUE = (("false", "true"), ("False", "True"), ("FALSE", "TRUE"), ("0", "1"), ("-1", "1"))
 
@@ -87,4 +86,4 @@ def class_index(name: Value, label: Column, param: str) -> int:
 
 
 def _listing(label: Column) -> str:
-    return ", ".join(map(repr, label.categories[:20])) + ", ..." * (len(label.categories) > 20)
+    return first_few(label.categories, 20)

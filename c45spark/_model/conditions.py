@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from .._algorithm.tree import UNKNOWN, UNLISTED, Tree
+from .._algorithm.tree import UNKNOWN, UNLISTED, Tree, routes_of
 
 
 class Condition(NamedTuple):
@@ -22,7 +22,7 @@ class Condition(NamedTuple):
 
     @property
     def takes_every_value(self) -> bool:
-        return self.codes is None and self.above is self.up_to is None
+        return self.codes is None and self.above is None and self.up_to is None
 
     @property
     def takes_no_value(self) -> bool:
@@ -49,7 +49,7 @@ def _on_known_values(tree: Tree, index: int) -> list[Condition]:
     if node["route_count"] == 0:
         up_to = threshold if threshold < math.inf else None
         return [Condition(feature, up_to=up_to), Condition(feature, above=threshold)]
-    routes = tree.routes[node["first_route"] :][: node["route_count"]].tolist()
+    routes = routes_of(tree, index).tolist()
     groups: list[list[int]] = [[] for _ in range(node["child_count"])]
     for category, branch in routes:
         groups[branch].append(category)
@@ -83,4 +83,6 @@ def _both(one: Condition, other: Condition) -> Condition:
         return one._replace(codes=one.codes | other.codes)
     if one.negated:
         return other._replace(codes=other.codes - one.codes)
-    return one._replace(codes=one.codes - other.codes if other.negated else one.codes & other.codes)
+    if other.negated:
+        return one._replace(codes=one.codes - other.codes)
+    return one._replace(codes=one.codes & other.codes)

@@ -22,11 +22,9 @@ class Curve(NamedTuple):
 
     def merge(self, other: "Curve") -> "Curve":
         steps, indexes = np.unique(np.append(self.steps, other.steps), return_inverse=True)
-        sums = (
-            np.bincount(indexes, np.append(*pair), len(steps))
-            for pair in zip(self[1:], other[1:], strict=True)
-        )
-        return Curve(steps, *sums)
+        own = np.bincount(indexes, np.append(self.own, other.own), len(steps))
+        others = np.bincount(indexes, np.append(self.others, other.others), len(steps))
+        return Curve(steps, own, others)
 
     def figures(self) -> dict[str, float]:
         """AUC, average precision and Kolmogorov-Smirnov. They are NaN if a side has no rows."""

@@ -43,7 +43,7 @@ def rounded_edges(values: Array) -> Array:
     `values` rise. An edge at a value itself would give away what one row held.
     """
     values = values.clip(-_LARGEST, _LARGEST)
-    gaps = np.diff(values) if len(values) > 1 else np.abs(values) + (values == 0)
+    gaps = np.diff(values) if len(values) > 1 else np.array([abs(values[0]) or 1.0])
     leeways = _LEEWAY * np.minimum(np.append(gaps[0], gaps), np.append(gaps, gaps[-1]))
     edges = [roundest(values[0] - leeways[0], values[0], values[0] - leeways[0])]
     for value, leeway in zip(values, leeways, strict=False):
@@ -90,10 +90,8 @@ def _training_shares(column: Column, training: Distribution) -> Array:
 
 def _stability_index(column: Column, training: Distribution, found: Array) -> float:
     """Missing values are one more group. Unseen ones join the rare categories."""
-    known, trained_rows = (
-        _training_shares(column, training),
-        sum(training.counts) + training.rare_rows,
-    )
+    known = _training_shares(column, training)
+    trained_rows = sum(training.counts) + training.rare_rows
     shares = np.array([np.append(known, column.missing_rate), found / found.sum()])
     if column.is_categorical:
         order = np.argsort(-known[:-1], kind="stable")

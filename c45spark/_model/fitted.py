@@ -1,41 +1,45 @@
 """A model that scores rows."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, Self, TypedDict
 
 import numpy as np
 
-from .._algorithm.boosting import likeliest
 from .._algorithm.contributions import Explanation
 from .._algorithm.jit import Array
 from .._algorithm.routing import row_runs
 from .calibration import Calibration
+from .decision import Decision
+from .description import Description
 from .drift import Distribution
-from .rare_values import without_rare_categories, without_rare_counts
+from .rare_values import profile_without_rare_values, schema_without_rare_values
 from .schema import Schema
-from .unseen import Unseen
-
-if TYPE_CHECKING:
-    from .fitted_tree import FittedTree
-
-_LEAST_THRESHOLD = 1e-100  # As in MLlib, a class whose threshold is 0 wins wherever it is possible.
-_NO_NODES = np.empty(0, np.int32)
+from .scores import ScoredGroups, Scores
+from .wording import Names
 
 
-class Scores(NamedTuple):
-    estimates: Array  # (rows, classes) probabilities, or (rows, 1) means
-    node_ids: Array = _NO_NODES  # The node that got most of each row, or the rule that fired.
+class ModelFields(TypedDict):
+    """Those fields of `Fitted` that every fit sets."""
+
+    schema: Schema
+    smoothing: float
+    costs: Array | None
+    thresholds: Array | None
+    positive: int | None
+    profile: list[Distribution] | None
+    display_names: Mapping[str, str] | None
 
 
-class ScoredGroups(NamedTuple):
-    """Some rows, in groups that have the same estimates."""
+class TreeFields(ModelFields):
+    """Those of `FittedFromTrees`."""
 
-    rows: Array
-    groups: Array  # Of each row.
-    estimates: Array  # (groups, classes) probabilities, or (groups, 1) means
+    criterion: int
+    shrinkage: float
+    directions: tuple[int, ...]
+    has_held_out_errors: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +51,7 @@ class Fitted(ABC):
     costs: Array | None = None  # (actual, predicted)
     thresholds: Array | None = None
     positive: int | None = None  # The class whose rate views show.
+    directions: tuple[int, ...] = ()  # How the last estimate must move with each feature.
     calibration: Calibration | None = None
     keeps_near_misses: bool = False  # They count as unseen, and are not refused.
     profile: list[Distribution] | None = None  # Of each feature. Format 1 has none.
@@ -73,74 +78,70 @@ class Fitted(ABC):
         """Of all its trees. A rule counts as a leaf."""
 
     @abstractmethod
+    def describe(self) -> Description: ...
+
+    @abstractmethod
     def score(self, values: Array) -> Scores:
         """Score (features, rows) values, of which only the used features are read."""
+
+    @abstractmethod
+    def explain(self, values: Array, columns: Array) -> Explanation:
+        """`columns` names, for each row, the column of the estimates to explain."""
 
     def score_groups(self, values: Array) -> Iterator[ScoredGroups]:
         """The estimates in parts of bounded size, however many rows and classes there are."""
         return self._score_singly(values, np.arange(values.shape[1]))
 
-    def _score_singly(self, values: Array, rows: Array) -> Iterator[ScoredGroups]:
-        for run in row_runs(len(rows), len(self.schema.classes)):
-            own = values if len(rows[run]) == values.shape[1] else values.take(rows[run], axis=1)
-            yield ScoredGroups(rows[run], np.arange(own.shape[1]), self.score(own).estimates)
-
-    def without_rare_values(self) -> Self:
-        """The model as it may be saved or shown. It scores as before."""
-        features, tested = list(self.schema.features), set(self.used_features)
-        profile = self.profile and list(self.profile)
-        for index, column in enumerate(self.schema.features):
-            if index not in tested:
-                features[index] = without_rare_categories(
-                    column, profile[index] if profile else None
-                )
-                if profile:
-                    profile[index] = without_rare_counts(column, profile[index])
-        return replace(self, schema=replace(self.schema, features=tuple(features)), profile=profile)
-
-    def __getstate__(self) -> dict[str, Any]:
-        """Cached properties are worked out again, rather than sent to every task."""
-        return {each.name: getattr(self, each.name) for each in fields(self)}
-
-    def count_unseen(self) -> Unseen:
-        """An empty count for the tested columns."""
-        return Unseen([self.schema.features[feature] for feature in self.used_features])
-
     @cached_property
-    def merits(self) -> Array | None:
-        """What turns probabilities into the figures of which the greatest decides."""
-        if self.costs is not None:
-            return np.asarray(-self.costs / (self.costs.max() or 1))
-        if self.thresholds is not None:
-            return np.diag(1 / self.thresholds.clip(_LEAST_THRESHOLD))
-        return None
+    def decision(self) -> Decision:
+        return Decision(self.costs, self.thresholds)
+
+    @property
+    def names(self) -> Names:
+        return Names(self.schema, self.display_names or {}, self.positive)
 
     def shown_columns(self, estimates: Array) -> Array:
         """For each row, the column that views show: the positive or the predicted class."""
         if self.positive is None and not self.schema.regression:
-            return self.decide(estimates)
+            return self.decision.choose(estimates)
         return np.full(len(estimates), self.positive or 0)
 
-    def decide(self, probabilities: Array) -> Array:
-        """Each row's likeliest or cheapest class. The earliest wins a tie."""
-        merits = probabilities if self.merits is None else probabilities @ self.merits
-        return likeliest(merits)
+    def without_rare_values(self) -> Self:
+        """The model as it may be saved or shown. It scores as before."""
+        profile = self.profile and profile_without_rare_values(
+            self.schema, self.profile, self.used_features
+        )
+        return replace(self, schema=self.shown_schema, profile=profile)
+
+    @property
+    def shown_schema(self) -> Schema:
+        return schema_without_rare_values(self.schema, self.profile, self.used_features)
+
+    def __getstate__(self) -> dict[str, object]:
+        """Cached properties are worked out again, rather than sent to every task."""
+        return {each.name: getattr(self, each.name) for each in fields(self)}
+
+    def _description(self) -> Description:
+        """All but the trees or rules."""
+        return Description(
+            schema=self.shown_schema,
+            inputs=self.used_features,
+            decision=self.decision,
+            leaf_count=self.leaf_count,
+        )
+
+    def _score_singly(self, values: Array, rows: Array) -> Iterator[ScoredGroups]:
+        for run in row_runs(len(rows), len(self.schema.classes)):
+            own = rows[run]
+            is_all = len(own) == values.shape[1]
+            estimates = self.score(values if is_all else values.take(own, axis=1)).estimates
+            yield ScoredGroups(own, np.arange(len(own)), estimates, self.decision.choose(estimates))
 
 
 @dataclass(frozen=True, kw_only=True)
 class FittedFromTrees(Fitted):
-    """A tree or an ensemble. Its estimates can be put down to its features."""
+    """A tree or an ensemble."""
 
     criterion: int
     shrinkage: float = 0.0
-    directions: tuple[int, ...] = ()  # How the last estimate must move with each feature.
     has_held_out_errors: bool = False
-
-    @property
-    @abstractmethod
-    def members(self) -> Sequence["FittedTree"]:
-        """The trees. An explanation numbers their nodes through, from the first to the last."""
-
-    @abstractmethod
-    def explain(self, values: Array, columns: Array) -> Explanation:
-        """`columns` names, for each row, the column of the estimates to explain."""

@@ -7,13 +7,15 @@ from typing import Self
 
 import numpy as np
 
-from .._algorithm.contributions import Explanation
+from .._algorithm.contributions import Explanation, new_explanation
 from .._algorithm.jit import Array
 from .._algorithm.packed import PackedTree, tested_features
 from .._algorithm.routing import blend
-from .fitted import FittedFromTrees, Scores
+from .description import Description, Votes
+from .fitted import FittedFromTrees
 from .fitted_tree import FittedTree
 from .rare_values import without_cut_tests
+from .scores import Scores
 
 MANY_CLASSES = 20  # Past this, a node's counts take more room than the rest of it.
 _LEAST_CHANGE = 1e-9
@@ -67,6 +69,13 @@ class FittedEnsemble(FittedFromTrees):
     def leaf_count(self) -> int:
         return sum(tree.leaf_count for tree in self.trees)
 
+    def describe(self) -> Description:
+        return replace(
+            self._description(),
+            votes=Votes(self.tree_weights, self.shares, self.calibration),
+            describe_trees=lambda: [member.describe_tree() for member in self.members],
+        )
+
     def without_rare_values(self) -> Self:
         trees = [tree._replace(nodes=without_cut_tests(tree.nodes)) for tree in self.trees]
         return replace(super().without_rare_values(), trees=trees)
@@ -87,23 +96,20 @@ class FittedEnsemble(FittedFromTrees):
 
     def explain(self, values: Array, columns: Array) -> Explanation:
         """A feature's witness is that of the tree in which it contributes most."""
-        shape = len(columns), len(self.used_features)
-        total = Explanation(np.zeros(len(columns)), np.zeros(shape), np.zeros(shape, np.int32))
-        greatest, first_node = np.full(shape, -np.inf), 0
-        for share, tree in zip(self.shares, self.members, strict=True):
-            found, own = (
-                tree.explain(values, columns),
-                np.searchsorted(self.used_features, tree.used_features),
-            )
+        total = new_explanation(np.zeros(len(columns)), len(self.used_features))
+        greatest = np.full(total.contributions.shape, -np.inf)
+        for number, (share, tree) in enumerate(zip(self.shares, self.members, strict=True)):
+            found = tree.explain(values, columns)
+            found.witnesses["tree"] = number
+            own = np.searchsorted(self.used_features, tree.used_features)
             contributions = share * found.contributions
             total.baselines[:] += share * found.baselines
             total.contributions[:, own] += contributions
             is_greatest = contributions > greatest[:, own]
             greatest[:, own] = np.maximum(greatest[:, own], contributions)
             total.witnesses[:, own] = np.where(
-                is_greatest, first_node + found.witnesses, total.witnesses[:, own]
+                is_greatest, found.witnesses, total.witnesses[:, own]
             )
-            first_node += len(tree.tree.nodes)
         return self._calibrated(total, values, columns)
 
     def _calibrated(self, found: Explanation, values: Array, columns: Array) -> Explanation:

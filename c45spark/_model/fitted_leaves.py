@@ -3,16 +3,22 @@
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
 from .._algorithm.jit import Array
 from .conditions import Condition
-from .fitted import Fitted, ScoredGroups
+from .fitted import Fitted
+from .outcomes import Outcomes
+from .scores import ScoredGroups
+from .wording import Wording
 
 
 class FittedLeaves(Fitted):
     """A tree or a rule set. A rule counts as a node, and as a leaf."""
+
+    unconditional: ClassVar[str]  # The word for a leaf that has no conditions.
 
     @property
     def leaf_count(self) -> int:
@@ -52,6 +58,17 @@ class FittedLeaves(Fitted):
     def leaf_ids(self) -> Array:
         """The leaves, or all rules."""
 
+    @property
+    @abstractmethod
+    def wording(self) -> Wording:
+        """A new one, which remembers the texts that it has made."""
+
+    @cached_property
+    def outcomes(self) -> Outcomes:
+        return Outcomes(
+            self.schema, self.estimates, self.labels, self.weights, self.errors, self.leaf_ids
+        )
+
     @abstractmethod
     def conditions_of(self, node_ids: Iterable[int]) -> Iterator[list[Condition]]:
         """What a row must meet to get to each node, merged by feature."""
@@ -68,18 +85,15 @@ class FittedLeaves(Fitted):
         nodes = self.node_of_each(values)
         whole = np.flatnonzero(nodes >= 0)
         reached, groups = np.unique(nodes[whole], return_inverse=True)
-        yield ScoredGroups(whole, groups, self.estimates[reached])
+        estimates = self.estimates[reached]
+        yield ScoredGroups(whole, groups, estimates, self.decision.choose(estimates))
         yield from self._score_singly(values, np.flatnonzero(nodes < 0))
 
     @cached_property
     def rates(self) -> Array:
         """Each node's probability of its shown class, or its mean."""
-        return np.asarray(
-            self.estimates[np.arange(len(self.estimates)), self.shown_columns(self.estimates)]
-        )
-
-    def shown_threshold(self, feature: int, threshold: float) -> float:
-        return threshold
+        columns = self.shown_columns(self.estimates)
+        return np.asarray(self.estimates[np.arange(len(columns)), columns])
 
     def _probabilities(self, counts: Array) -> Array:
         smoothed = counts + self.smoothing

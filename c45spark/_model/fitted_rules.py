@@ -1,16 +1,21 @@
 """A fitted rule set."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
+from .._algorithm.contributions import Explanation
 from .._algorithm.jit import Array
 from .._algorithm.rules.matching import ABOVE, AT_MOST, NOT_AMONG, Rules, first_match
+from .._errors import InputError
 from .conditions import Condition, merge_conditions
-from .fitted import Scores
+from .description import DescribedRules, Description
 from .fitted_leaves import FittedLeaves, misclassified
+from .scores import Scores
+from .wording import DEFAULT_RULE, Wording
 
 _RULE_FAVOUR = 1e-7  # of a rule's weight, added to its class so that it wins a tie
 
@@ -22,6 +27,27 @@ class FittedRules(FittedLeaves):
     rules: Rules
     covered: Array  # (rules, classes): the rows that match; for the default, that match no other
     totals: Array  # the weight of each class
+    unconditional: ClassVar[str] = DEFAULT_RULE
+
+    @property
+    def default_rule(self) -> int:
+        """Its id, which is also the number of other rules."""
+        return len(self.covered) - 1
+
+    @property
+    def wording(self) -> Wording:
+        return Wording(self.names, self.profile)
+
+    def describe(self) -> Description:
+        conditions = list(self.conditions_of(self.leaf_ids))
+        return replace(
+            self._description(), rules=DescribedRules(conditions, self.outcomes, self.wording)
+        )
+
+    def explain(self, values: Array, columns: Array) -> Explanation:
+        raise InputError(
+            "A rule set has no contributions. Set pathCol for the rule that each row met."
+        )
 
     @cached_property
     def used_features(self) -> list[int]:
@@ -35,7 +61,7 @@ class FittedRules(FittedLeaves):
 
     @cached_property
     def labels(self) -> Array:
-        return self.decide(self.estimates)
+        return self.decision.choose(self.estimates)
 
     @cached_property
     def weights(self) -> Array:
@@ -69,10 +95,9 @@ class FittedRules(FittedLeaves):
         return map(self.conditions, node_ids)
 
     def conditions(self, rule: int) -> list[Condition]:
+        tests = self.rules.tests[self.rules.starts[rule] : self.rules.starts[rule + 1]]
         conditions = []
-        for feature, operator, first, end, threshold in self.rules.tests[
-            self.rules.starts[rule] : self.rules.starts[rule + 1]
-        ].tolist():
+        for feature, operator, first, end, threshold in tests.tolist():
             if operator == AT_MOST:
                 conditions.append(Condition(feature, up_to=threshold))
             elif operator == ABOVE:

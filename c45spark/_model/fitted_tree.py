@@ -1,13 +1,12 @@
 """A fitted tree."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
-from .._algorithm.assembly import parents
 from .._algorithm.contributions import Explainer, Explanation
 from .._algorithm.estimates import shrunk
 from .._algorithm.jit import Array
@@ -15,18 +14,36 @@ from .._algorithm.monotone import in_monotone_order
 from .._algorithm.packed import tested_features
 from .._algorithm.pruning import complexity
 from .._algorithm.routing import blend, whole_rows_nodes
-from .._algorithm.splitting.thresholds import shown_threshold
-from .._algorithm.tree import MEAN, SQUARES, UNKNOWN, Tree
-from .conditions import Condition, branch_conditions, merge_conditions
-from .fitted import FittedFromTrees, Scores
+from .._algorithm.tree import MEAN, SQUARES, Tree
+from .branches import Branches
+from .conditions import Condition
+from .description import DescribedTree, Description
+from .fitted import FittedFromTrees
 from .fitted_leaves import FittedLeaves, misclassified
 from .rare_values import without_cut_tests
+from .scores import Scores
+from .wording import ALWAYS, Wording
 
 
 @dataclass(frozen=True, kw_only=True)
 class FittedTree(FittedLeaves, FittedFromTrees):
     tree: Tree
-    grown_path: Array | None = None  # the pruning path before the tree was cut to size
+    grown_path: Array | None = None  # The pruning path before the tree was cut to size.
+    unconditional: ClassVar[str] = ALWAYS
+
+    @cached_property
+    def branches(self) -> Branches:
+        return Branches(self.tree)
+
+    @property
+    def wording(self) -> Wording:
+        return Wording(self.names, self.profile, self.branches)
+
+    def describe(self) -> Description:
+        return replace(self._description(), describe_trees=lambda: [self.describe_tree()])
+
+    def describe_tree(self) -> DescribedTree:
+        return DescribedTree(self.branches, self.outcomes, self.wording)
 
     @cached_property
     def used_features(self) -> list[int]:
@@ -55,33 +72,11 @@ class FittedTree(FittedLeaves, FittedFromTrees):
     @cached_property
     def labels(self) -> Array:
         by_counts = self.schema.regression or (self.costs is None and not self.is_adjusted)
-        return self.tree.nodes["label"] if by_counts else self.decide(self.estimates)
+        return self.tree.nodes["label"] if by_counts else self.decision.choose(self.estimates)
 
     @property
     def class_weights(self) -> Array:
         return self.tree.stats
-
-    def shown_threshold(self, feature: int, threshold: float) -> float:
-        return shown_threshold(threshold, *self._neighbours[feature, threshold])
-
-    @cached_property
-    def _neighbours(self) -> dict[tuple[int, float], tuple[float, float]]:
-        """For each feature and threshold, the nearest training values at any node that has it."""
-        found: dict[tuple[int, float], tuple[float, float]] = {}
-        tests = self.tree.nodes[self.tree.nodes["feature"] >= 0]
-        for feature, threshold, below, above in tests[
-            ["feature", "threshold", "below", "above"]
-        ].tolist():
-            low, high = found.get((feature, threshold), (below, above))
-            found[feature, threshold] = (
-                float(np.maximum(low, below)),
-                float(np.minimum(high, above)),
-            )
-        return found
-
-    @property
-    def members(self) -> list["FittedTree"]:
-        return [self]
 
     @property
     def baselines(self) -> Array:
@@ -119,58 +114,7 @@ class FittedTree(FittedLeaves, FittedFromTrees):
         return self.estimates.min(), self.estimates.max()
 
     def conditions_of(self, node_ids: Iterable[int]) -> Iterator[list[Condition]]:
-        return map(self.conditions_from(0), node_ids)
-
-    def conditions_from(self, top: int) -> Callable[[int], list[Condition]]:
-        """A function for the merged conditions on the way from `top` to a node below it.
-
-        It remembers each node's, from which those of its children follow in one step.
-        """
-        merged: dict[int, list[Condition]] = {top: []}
-
-        def conditions(node_id: int) -> list[Condition]:
-            waiting, index = [], int(node_id)
-            while index not in merged:
-                waiting.append(index)
-                index = self._step(index)[0]
-            for index in reversed(waiting):
-                parent, condition = self._step(index)
-                merged[index] = merge_conditions([*merged[parent], condition])
-            return merged[node_id]
-
-        return conditions
-
-    def path_to(self, index: int) -> list[Condition]:
-        """The condition of each branch from the root to the node."""
-        path = []
-        while index > 0:
-            index, condition = self._step(index)
-            path.append(condition)
-        return path[::-1]
-
-    def _step(self, index: int) -> tuple[int, Condition]:
-        """The node's parent, and the condition that leads from there to it."""
-        if index not in self._steps:
-            parent = int(self.parents[index])
-            first = self.tree.nodes["first_child"][parent]
-            for child, condition in enumerate(branch_conditions(self.tree, parent), first):
-                self._steps[child] = parent, condition
-        return self._steps[index]
-
-    @cached_property
-    def _steps(self) -> dict[int, tuple[int, Condition]]:
-        """The parent and condition of the nodes asked about so far."""
-        return {}
-
-    @cached_property
-    def parents(self) -> Array:
-        return parents(self.tree)
-
-    @cached_property
-    def shares_rows(self) -> bool:
-        """Whether a row with a missing value may reach several leaves."""
-        nodes = self.tree.nodes
-        return bool(((nodes["feature"] >= 0) & (nodes["missing"] == UNKNOWN)).any())
+        return self.branches.conditions_of(node_ids)
 
     def node_of_each(self, values: Array) -> Array:
         return whole_rows_nodes(self.tree, values)
@@ -188,11 +132,9 @@ class FittedTree(FittedLeaves, FittedFromTrees):
     @cached_property
     def importances(self) -> Array:
         """Each feature's share of the impurity that the tests remove."""
-        impurities, tested = (
-            complexity.node_impurities(self.tree, self.criterion),
-            self.tree.nodes["feature"],
-        )
-        removed = impurities - np.bincount(self.parents[1:], impurities[1:], len(tested))
+        impurities = complexity.node_impurities(self.tree, self.criterion)
+        tested = self.tree.nodes["feature"]
+        removed = impurities - np.bincount(self.branches.parents[1:], impurities[1:], len(tested))
         tests = tested >= 0
         totals = np.bincount(tested[tests], removed[tests].clip(0), len(self.schema.features))
         return np.asarray(totals / (totals.sum() or 1), float)

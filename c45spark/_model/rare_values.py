@@ -10,12 +10,32 @@ import numpy as np
 
 from .._algorithm.jit import Array
 from .drift import Distribution, rounded_edges
-from .schema import Column
+from .schema import Column, Schema
 
 LEAST_ROWS = 20
 
 
-def without_rare_categories(column: Column, found: Distribution | None) -> Column:
+def schema_without_rare_values(
+    schema: Schema, profile: list[Distribution] | None, tested: list[int]
+) -> Schema:
+    features = list(schema.features)
+    for index in set(range(len(features))) - set(tested):
+        features[index] = _without_rare_categories(
+            features[index], profile[index] if profile else None
+        )
+    return replace(schema, features=tuple(features))
+
+
+def profile_without_rare_values(
+    schema: Schema, profile: list[Distribution], tested: list[int]
+) -> list[Distribution]:
+    profile = list(profile)
+    for index in set(range(len(profile))) - set(tested):
+        profile[index] = _without_rare_counts(schema.features[index], profile[index])
+    return profile
+
+
+def _without_rare_categories(column: Column, found: Distribution | None) -> Column:
     """For a column that the model does not test. With no counts, every value is taken for rare."""
     counts = found.counts if found else []
     common = [
@@ -31,8 +51,8 @@ def without_rare_categories(column: Column, found: Distribution | None) -> Colum
     )
 
 
-def without_rare_counts(column: Column, found: Distribution) -> Distribution:
-    """The distribution that goes with `without_rare_categories`."""
+def _without_rare_counts(column: Column, found: Distribution) -> Distribution:
+    """The distribution that goes with `_without_rare_categories`."""
     if not column.is_categorical:
         return found if found.is_rounded else _rounded(found)
     common = [rows for rows in found.counts[: len(column.categories)] if rows >= LEAST_ROWS]

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 from datetime import date, tzinfo
 from functools import cached_property
@@ -47,7 +47,7 @@ class Column:
 
     @property
     def code_count(self) -> int:
-        return len(self.categories) + bool(self.pooled)
+        return len(self.categories) + (1 if self.pooled else 0)
 
     @property
     def value_count(self) -> int:
@@ -80,8 +80,11 @@ class Column:
     def _by_folded(self) -> dict[str, str]:
         return {folded(str(value)): str(value) for value in self.categories + self.pooled}
 
-    def values_of(self, code: int) -> tuple[Value, ...]:
-        return self.categories[code : code + 1] or self.pooled
+    def values_of(self, codes: Iterable[int]) -> list[Value]:
+        values: list[Value] = []
+        for code in codes:
+            values += [self.categories[code]] if code < len(self.categories) else self.pooled
+        return values
 
     def parse(self, text: str) -> Value:
         """A category from the text that Spark casts it to."""
@@ -138,6 +141,13 @@ class Schema:
     def class_name(self, index: int) -> Value:
         """What views call the class."""
         return self.label.shown(self.classes[index])
+
+    def class_values(self, indexes: Array) -> Array:
+        """The classes at those indexes, in the label's type."""
+        values = np.array(self.classes, object if self.label.kind == TEXT else None)
+        if values.tolist() != list(self.classes):  # NumPy would round these whole numbers.
+            values = np.array(self.classes, object)
+        return np.asarray(values[indexes])
 
     @cached_property
     def zone(self) -> tzinfo:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from .._algorithm.jit import Array
 from .._algorithm.tree import UNSEEN
@@ -26,15 +25,18 @@ class UnseenValues:
     rows: int = 0  # Those whose value is unseen.
     examples: Counter[str] = field(default_factory=Counter)
 
-    def add(self, texts: pa.Array, codes: Array) -> None:
-        """`codes` are those of `texts`, which may be dictionary-encoded."""
+    def add(self, dictionary: pa.Array, indexes: Array, codes: Array) -> None:
+        """`indexes` are the rows' texts in the dictionary, or -1. `codes` are the dictionary's."""
+        filled = indexes[indexes >= 0]
+        self.filled += len(filled)
         unseen = np.flatnonzero(codes == UNSEEN)
-        counts = pc.value_counts(texts.take(unseen).cast(pa.string()))
-        counts = counts.take(
-            pc.select_k_unstable(counts.field(1), _MOST_KEPT, [("", "descending")])
-        )
-        examples = Counter(dict(zip(*(part.to_pylist() for part in counts.flatten()), strict=True)))
-        self.merge(UnseenValues(len(texts) - texts.null_count, len(unseen), examples))
+        if len(unseen) == 0:
+            return
+        counts = np.bincount(filled, minlength=len(codes))[unseen]
+        commonest = np.argsort(-counts, kind="stable")[:_MOST_KEPT]
+        texts = dictionary.take(unseen[commonest]).to_pylist()
+        examples = Counter(dict(zip(texts, counts[commonest].tolist(), strict=True)))
+        self.merge(UnseenValues(0, int(counts.sum()), examples))
 
     def merge(self, other: "UnseenValues") -> None:
         self.filled += other.filled
@@ -61,9 +63,8 @@ class Unseen:
         self._columns = {column.name: column for column in columns if column.is_categorical}
         self._found = {name: UnseenValues() for name in self._columns}
 
-    def add(self, column: Column, texts: pa.Array, codes: Array) -> None:
-        if column.name in self._found:
-            self._found[column.name].add(texts, codes)
+    def of(self, column: Column) -> UnseenValues:
+        return self._found[column.name]
 
     def merge(self, other: "Unseen") -> "Unseen":
         for name, found in self._found.items():
@@ -80,11 +81,12 @@ class Unseen:
                 )
 
 
-def refuse_near_misses(column: Column, texts: pa.Array) -> None:
-    """`texts` are distinct. Such a value would score as unseen, which nobody means."""
-    if column.kind != TEXT:
+def refuse_near_misses(column: Column, dictionary: pa.Array, codes: Array) -> None:
+    """`codes` are the dictionary's. A near miss would score as unseen, which nobody means."""
+    is_unseen = codes == UNSEEN
+    if column.kind != TEXT or not is_unseen.any():
         return
-    for text in texts.filter(column.encode(texts) == UNSEEN).to_pylist():
+    for text in dictionary.filter(is_unseen).to_pylist():
         value = str(column.parse(text))
         known = column.spelled_otherwise(value)
         if known is not None:

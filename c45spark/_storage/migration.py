@@ -5,10 +5,10 @@ import numpy as np
 from .._algorithm.single_precision import greatest_up_to
 from .._model.drift import Distribution
 from .._model.schema import Schema
-from .saved import Table
+from .saved import SavedTable
 
 
-def with_decimal_thresholds(tables: dict[str, Table], schema: Schema) -> dict[str, Table]:
+def with_decimal_thresholds(tables: dict[str, SavedTable], schema: Schema) -> dict[str, SavedTable]:
     """Before format 3, a 32-bit float counted with all its digits. Each keeps its branch."""
     name = "nodes" if "nodes" in tables else "tests"
     table = dict(tables[name])

@@ -51,6 +51,11 @@ def delete_ours(files: Files, folder: str, is_ours: IsOurs) -> None:
         files.remove(f"{folder}/{parent}")
 
 
+def delete_one(files: Files, folder: str, name: str) -> None:
+    """Delete the file that c45spark has written under that name."""
+    delete_ours(files, folder, lambda path: path == name)
+
+
 def delete_draft(files: Files, folder: str) -> None:
     """Delete a folder that this process has made under a random name, with all that it holds."""
     delete_ours(files, folder, lambda _: True)

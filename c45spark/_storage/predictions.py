@@ -19,7 +19,7 @@ from contextlib import suppress
 
 from .._errors import InputError
 from .files import DRAFT, Files
-from .ownership import delete_draft, delete_ours, require_only_ours, without_checksum
+from .ownership import delete_draft, delete_one, delete_ours, require_only_ours, without_checksum
 from .spark_files import ConnectFiles
 
 _LIST = "_c45spark"  # Readers of tables skip a name that starts with an underscore.
@@ -96,7 +96,7 @@ class PredictionFolder:
     def _seal(self, work: str) -> None:
         """List what was written, and mark it as whole."""
         files, new = self._files, f"{work}/new"
-        delete_ours(files, new, _SUCCESS.__eq__)
+        delete_one(files, new, _SUCCESS)
         if not files.visible_names(new):
             raise OSError(
                 f"The executors' files did not reach {self._shown}. Name a folder on a file "
@@ -106,7 +106,7 @@ class PredictionFolder:
         files.add(f"{new}/{_LIST}", content)
         if "writing" not in files.names(work):
             raise OSError(f"A later run has written {self._shown}, and has cleared this one away.")
-        delete_ours(files, work, "writing".__eq__)
+        delete_one(files, work, "writing")
         files.add(f"{work}/files", content)
 
     def _swap(self, work: str) -> None:
@@ -117,7 +117,7 @@ class PredictionFolder:
             files.add(f"{new}/{_SUCCESS}", b"")
             if files.exchange(new, self._path):
                 return
-            delete_ours(files, new, _SUCCESS.__eq__)
+            delete_one(files, new, _SUCCESS)
         files.make_folder(f"{work}/earlier")
         delete_ours(files, self._path, _SUCCESS.__eq__)
         if is_beside:
@@ -146,7 +146,7 @@ class PredictionFolder:
 
     def _move_over(self, source: str, folder: str, name: str) -> None:
         # An object store renames by copying, so a killed run may have left a copy.
-        delete_ours(self._files, folder, name.__eq__)
+        delete_one(self._files, folder, name)
         self._files.make_folder(folder)
         self._files.move(source, f"{folder}/{name}")
 
@@ -154,14 +154,14 @@ class PredictionFolder:
         """Delete a work folder. A file that came in with the earlier rows goes back."""
         files = self._files
         if "writing" in files.names(work):
-            delete_ours(files, work, "writing".__eq__)  # Its run, if alive, must not publish.
+            delete_one(files, work, "writing")  # Its run, if alive, must not publish.
         if "files" in files.names(work):
             for folder in (f"{work}/new", f"{work}/earlier/rows"):
                 listed = self._listed(folder)
                 for name in files.names(folder):
                     if not _is_among(without_checksum(name), listed):
                         files.move(f"{folder}/{name}", f"{self._path}/{name}")
-            delete_ours(files, work, "files".__eq__)
+            delete_one(files, work, "files")
         delete_draft(files, work)
 
     def _listed(self, folder: str) -> set[str]:

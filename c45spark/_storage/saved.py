@@ -20,11 +20,12 @@ import pyarrow.parquet as pq
 from .._algorithm.jit import Array
 from .._errors import InputError
 from .files import DRAFT, Files
-from .ownership import delete_ours, require_only_ours
+from .ownership import delete_one, delete_ours, require_only_ours
+from .params import decoded_params
 
 FORMAT_VERSION = 3
 
-Table = dict[str, Array]  # The columns have one length.
+SavedTable = dict[str, Array]  # The columns have one length.
 Metadata = dict[str, Any]
 
 _TOKEN = "[0-9a-f]{32}"
@@ -40,7 +41,20 @@ _METADATA_FILE = re.compile(rf"metadata/(part-{_TOKEN}\.json|{DRAFT}|{_COMMIT_MA
 @dataclass
 class Saved:
     metadata: dict[str, Any]
-    tables: dict[str, Table] = field(default_factory=dict)
+    tables: dict[str, SavedTable] = field(default_factory=dict)
+
+    @property
+    def class_name(self) -> str:
+        return str(self.metadata.get("class")).removeprefix("c45spark.")
+
+    @property
+    def params(self) -> dict[str, Any]:
+        """Those that were set."""
+        return decoded_params(self.metadata["paramMap"])
+
+    @property
+    def default_params(self) -> dict[str, Any]:
+        return decoded_params(self.metadata["defaultParamMap"])
 
 
 def write_saved(files: Files, path: str, saved: Saved, overwrite: bool) -> None:
@@ -119,7 +133,7 @@ def _delete_replaced(files: Files, path: str) -> None:
     for name in sorted(entries, key=lambda name: _age(entries[name]))[:-1]:
         if is_model_file(files, path, f"metadata/{name}"):
             _delete_tables(files, path, str(entries[name].get("data")))
-            delete_ours(files, path, f"metadata/{name}".__eq__)
+            delete_one(files, path, f"metadata/{name}")
 
 
 def _delete_tables(files: Files, path: str, token: str) -> None:
@@ -200,7 +214,7 @@ def _parsed(content: bytes) -> Metadata:
         return {}
 
 
-def _read_table(files: Files, folder: str) -> Table:
+def _read_table(files: Files, folder: str) -> SavedTable:
     contents = (files.read(f"{folder}/{name}") for name in _part_names(files, folder))
     parts = [pq.read_table(pa.BufferReader(content)) for content in contents]
     table = pa.concat_tables(parts).sort_by("id")

@@ -49,7 +49,7 @@ class History(NamedTuple):
         if not (isinstance(version, str) and isinstance(entry.get("storeVersion"), int)):
             return False
         if action == ROLLED_BACK:
-            return self.promoted[1:][-1:] == [version]
+            return len(self.promoted) > 1 and self.current == version
         return action in (PROMOTED, REJECTED) and "runId" in entry
 
     def run(self, run_id: str) -> Entry | None:
@@ -149,6 +149,12 @@ class Store:
 
     def _damaged(self, reason: str) -> InputError:
         return InputError(f"The store at {self.path} is damaged: {reason}. Restore it from a copy.")
+
+
+def model_path_at(files: Files, path: str) -> str:
+    """A store stands for its current model."""
+    store = Store(files, path)
+    return store.current_model_path() if store.exists() else path
 
 
 def holds_store(files: Files, path: str) -> bool:

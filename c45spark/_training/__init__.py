@@ -1,6 +1,6 @@
 """How each learner proceeds, written once for every back end.
 
-A tree's fit, in passes over a `Dataset`:
+A tree's fit, in passes over an `EncodedTable`:
 
 1. Tasks add up histograms of the large nodes, and the driver splits those, level by level.
 2. One shuffle takes each small node's rows to a task, which grows and prunes its subtree.

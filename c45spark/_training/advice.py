@@ -7,15 +7,15 @@ from .._model.fitted import Fitted
 from .._model.fitted_tree import FittedTree
 from .._model.schema import DATE, LOCAL_TIMESTAMP, TIMESTAMP
 from .config import FitConfig
-from .dataset import Dataset
+from .encoded_table import EncodedTable
 
 _MOST_READABLE_LEAVES = 1000
 _LEAST_TELLING_SHARE = 0.02
 _MANY_VALUES, _DOMINANT_SHARE = 100, 0.25
 
 
-def advise(data: Dataset, config: FitConfig, fitted: Fitted) -> None:
-    for feature in filter(data.looks_like_id, fitted.used_features):
+def advise_on_features(table: EncodedTable, fitted: Fitted) -> None:
+    for feature in filter(table.looks_like_id, fitted.used_features):
         warn(
             f"The model tests {fitted.schema.features[feature].name!r}, which looks like an ID: "
             "nearly every row has its own value. If it is one, name it in excludeCols."
@@ -26,22 +26,24 @@ def advise(data: Dataset, config: FitConfig, fitted: Fitted) -> None:
                 f"The model tests the {column.kind} {column.name!r}, on which all later rows fall "
                 "on one side. Name it in excludeCols, or derive an age, a month or a weekday."
             )
-    if isinstance(fitted, FittedTree):
-        _warn_of_size(fitted, config)
-        if not config.growth.settings.learned_missing:
-            _warn_of_telling_gaps(data, fitted)
-        if not config.growth.settings.category_cost:
-            _warn_of_many_values(data, fitted)
 
 
-def _warn_of_telling_gaps(data: Dataset, fitted: FittedTree) -> None:
+def advise_on_tree(table: EncodedTable, config: FitConfig, fitted: FittedTree) -> None:
+    _warn_of_size(fitted, config)
+    if not config.growth.settings.learned_missing:
+        _warn_of_telling_gaps(table, fitted)
+    if not config.growth.settings.category_cost:
+        _warn_of_many_values(table, fitted)
+
+
+def _warn_of_telling_gaps(table: EncodedTable, fitted: FittedTree) -> None:
     """Sharing a row among the branches hides that its value was missing."""
     regression = fitted.schema.regression
-    shares = data.profile.gaps.explained(regression, data.rows)
+    shares = table.profile.gaps.explained(regression, table.rows)
     impurities = node_impurities(fitted.tree, SQUARED_ERROR if regression else GINI)
     by_tree = 1 - impurities[fitted.leaf_ids].sum() / (impurities[0] or 1)
-    for column, index in zip(fitted.schema.features, data.encoder.indexes, strict=True):
-        share = shares[index + column.is_categorical * len(data.layout.numeric)]
+    for column, index in zip(fitted.schema.features, table.encoder.indexes, strict=True):
+        share = shares[table.layout.place(column, index)]
         if share > max(by_tree, _LEAST_TELLING_SHARE):
             warn(
                 f"Whether {column.name!r} is missing tells more about the label than the whole "
@@ -49,10 +51,10 @@ def _warn_of_telling_gaps(data: Dataset, fitted: FittedTree) -> None:
             )
 
 
-def _warn_of_many_values(data: Dataset, fitted: FittedTree) -> None:
+def _warn_of_many_values(table: EncodedTable, fitted: FittedTree) -> None:
     for feature in fitted.used_features:
         column, share = fitted.schema.features[feature], fitted.importances[feature]
-        is_noisy = column.code_count >= _MANY_VALUES and not data.looks_like_id(feature)
+        is_noisy = column.code_count >= _MANY_VALUES and not table.looks_like_id(feature)
         if is_noisy and share >= _DOMINANT_SHARE:
             warn(
                 f"{column.name!r} has {column.code_count:,} values and {share:.0%} of the tree's "
@@ -63,14 +65,12 @@ def _warn_of_many_values(data: Dataset, fitted: FittedTree) -> None:
 def _warn_of_size(fitted: FittedTree, config: FitConfig) -> None:
     pruning = config.pruning
     if fitted.leaf_count == 1 and config.growth.settings.max_depth > 0 and pruning.max_leaves != 1:
-        advice = (
-            "the label has one value"
-            if len(fitted.schema.classes) == 1
-            else "no test was worth keeping. "
-            + "To rank rows by a rare class, use CompactTreeClassifier. "
-            * (pruning.collapse and not fitted.schema.regression)
-            + "With few rows, lower minInstancesPerNode"
-        )
+        advice = "no test was worth keeping. "
+        if pruning.collapse and not fitted.schema.regression:
+            advice += "To rank rows by a rare class, use CompactTreeClassifier. "
+        advice += "With few rows, lower minInstancesPerNode"
+        if len(fitted.schema.classes) == 1:
+            advice = "the label has one value"
         warn(f"The tree is a single leaf, and predicts the same for every row: {advice}.")
     elif (
         fitted.leaf_count > _MOST_READABLE_LEAVES

@@ -2,12 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import Enum, auto
 
 from .._algorithm.learner import Pruning
 from .._algorithm.settings import SQUARED_ERROR, Settings
 from .._data.columns import ColumnSpec
 from .._model.classes import ClassWeights, Costs
 from .._model.schema import Value
+
+
+class Kind(Enum):
+    TREE = auto()
+    RULES = auto()
+    BOOSTED = auto()
+    FOREST = auto()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +33,7 @@ class DataConfig:
 class GrowthConfig:
     """Fits that agree in this grow the same tree."""
 
+    kind: Kind = Kind.TREE
     settings: Settings = field(default_factory=Settings)
     counts_rows: bool = False  # A min_cases of 1 means the lightest row.
     min_weight_fraction: float = 0.0
@@ -38,15 +47,23 @@ class GrowthConfig:
     uses_order: bool = False  # Ordered categories are cut by rank.
     monotone: Mapping[str, int] | None = None
     monotone_class: Value | None = None  # The class whose probability `monotone` speaks of.
-    forest_trees: int = 0
+    tree_count: int = 1  # Of a forest, or the most of boosting.
     first_tree: int = 0  # Its number in the forest, if that is grown in parts.
     feature_subset: str = "all"  # As MLlib's featureSubsetStrategy.
-    trials: int = 0  # Of boosting.
     learning_rate: float = 1.0
 
     @property
+    def is_forest(self) -> bool:
+        return self.kind is Kind.FOREST
+
+    @property
     def is_ensemble(self) -> bool:
-        return bool(self.forest_trees or self.trials)
+        return self.kind in (Kind.BOOSTED, Kind.FOREST)
+
+    @property
+    def root_count(self) -> int:
+        """How many trees grow at once."""
+        return self.tree_count if self.is_forest else 1
 
     @property
     def regression(self) -> bool:
@@ -63,4 +80,4 @@ class FitConfig:
     thresholds: Sequence[float] | None = None
     positive_class: Value | None = None
     display_names: Mapping[str, str] | None = None
-    sample_rows: int = 0  # Above 0 for a rule set.
+    sample_rows: int = 0  # The most rows that a rule set is made from.

@@ -1,9 +1,10 @@
 """Growing each small node's subtree exactly, in the task that its rows are sent to."""
 
 import heapq
+import math
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,10 +13,9 @@ from .._algorithm.learner import Learner, Pruning
 from .._algorithm.routing import Rows
 from .._algorithm.tree import NODE, OPEN, Tree, as_roots, roots_of
 from .._backends.interface import Message
-from .._data.blocks import changed_input
-from .._data.profile import TRAINING
-from .dataset import Checked
-from .routed_rows import Partitioner, RoutedRows, in_batches, joined, unpacked
+from .._data.blocks import TRAINING, Block, changed_input
+from .checksums import ChecksummedBlocks
+from .routed_rows import Partitioner, RoutedRows, in_batches, joined_and_freed, unpacked
 from .training_set import TrainingSet
 
 _LEAST_TASK = 1 / 8  # A share of task_rows. Smaller tasks would cost more than they save.
@@ -26,18 +26,18 @@ _MOST_WAVES = 5  # Spark reports a task's trees when it ends, so a small table g
 
 def fit_in_one_task(training: TrainingSet, prunings: list[Pruning]) -> list[Tree]:
     """The whole tree of a small table, pruned in each way."""
-    view, learner, backend = training.view, training.learner, training.backend
-    expected = training.data.profile.checksums[TRAINING]
+    reader, learner = training.reader, training.learner
+    expected = training.table.profile.checksums[TRAINING]
 
-    def fit(messages: Iterator[Message]) -> Iterator[Message]:
-        blocks = Checked(messages)
-        parts = list(map(view.rows, blocks))
+    def fit(messages: Iterator[Message[Block]]) -> Iterator[Message[list[Tree]]]:
+        blocks = ChecksummedBlocks(messages)
+        parts = list(map(reader.rows, blocks))
         if blocks.checksum != expected:
             raise changed_input()
-        yield Message(0, learner.fit_each(joined(parts), prunings))
+        yield Message(0, learner.fit_each(joined_and_freed(parts), prunings))
 
-    fitted = backend.map(backend.coalesce(training.data.blocks, 1), fit)
-    return list(backend.only(fitted, len(prunings) * _most_bytes(training, training.rows)))
+    most_bytes = len(prunings) * _most_bytes(training, training.rows)
+    return training.table.blocks.coalesce(1).map(fit).only(most_bytes)
 
 
 Finished = list[tuple[Array, list[Tree]]]  # Open nodes, and for each pruning their subtrees.
@@ -77,9 +77,9 @@ def finish_small_nodes(training: TrainingSet, top: Tree, prunings: list[Pruning]
     nodes = np.flatnonzero(top.nodes["feature"] == OPEN)
     if len(nodes) == 0:
         return []
-    trees, data = len(roots_of(top)), training.data
+    trees, table = len(roots_of(top)), training.table
     is_small = training.rows <= training.local_rows
-    fits_a_task = training.rows <= _BINNED_TASKS * data.task_rows
+    fits_a_task = training.rows <= _BINNED_TASKS * table.task_rows
     if is_small or (trees > 1 and fits_a_task and training.backend.slots <= trees):
         return _from_whole_tables(training, top, nodes, prunings)
     return _from_routed_rows(training, top, nodes, prunings)
@@ -89,17 +89,17 @@ def _from_routed_rows(
     training: TrainingSet, top: Tree, nodes: Array, prunings: list[Pruning]
 ) -> Finished:
     """Each row goes to the tasks of its own nodes."""
-    sizes, data, read = top.working["rows"][nodes], training.data, training.finishing_rows
-    width = data.config.partitions or training.backend.slots
+    sizes, table = top.working["rows"][nodes], training.table
+    width = table.config.partitions or training.backend.slots
     groups = [nodes[members] for members in share_out(sizes, _capacity(training), width)]
     finisher, roots = _Finisher.of(training, top, groups, prunings), roots_of(top)
-    batch_rows = min(len(groups) * _LEAST_PART, 2 * data.task_rows)
+    batch_rows = min(len(groups) * _LEAST_PART, 2 * table.task_rows)
     add_finished, finished = training.backend.counter()
     waiting = min(top.nodes["weight"][nodes].sum() / top.nodes["weight"][roots].sum(), 1.0)
     training.progress.follow(lambda: 1 - waiting * max(1 - finished() / sizes.sum(), 0.0))
 
-    def partition(blocks: Iterator[Any]) -> Iterator[tuple[int, RoutedRows]]:
-        for rows in in_batches(map(read, blocks), batch_rows):
+    def partition(blocks: Iterator[Rows]) -> Iterator[tuple[int, RoutedRows]]:
+        for rows in in_batches(blocks, batch_rows):
             yield from finisher.partitioner.partition(rows, roots)
 
     def finish(group: int, parts: list[RoutedRows]) -> list[Tree]:
@@ -108,9 +108,7 @@ def _from_routed_rows(
         return forests
 
     most_bytes = len(prunings) * _most_bytes(training, sizes.sum())
-    forests = training.shuffle_and_apply(
-        training.finishing_blocks, len(groups), partition, finish, most_bytes
-    )
+    forests = training.shuffle_for_finishing(len(groups), partition, finish, most_bytes)
     return [(groups[group], forests[group]) for group in range(len(groups))]
 
 
@@ -118,20 +116,20 @@ def _from_whole_tables(
     training: TrainingSet, top: Tree, nodes: Array, prunings: list[Pruning]
 ) -> Finished:
     """Each task gets all rows once, and finishes several trees. That moves far fewer bytes."""
-    trees, slots, read = len(roots_of(top)), training.backend.slots, training.finishing_rows
+    trees, slots = len(roots_of(top)), training.backend.slots
     groups = []
-    for own in filter(len, (nodes[top.working["root"][nodes] == root] for root in range(trees))):
-        groups += [
-            own[members] for members in share_out(top.working["rows"][own], _capacity(training), 1)
-        ]
+    for root in range(trees):
+        own = nodes[top.working["root"][nodes] == root]
+        for members in share_out(top.working["rows"][own], _capacity(training), 1):
+            groups.append(own[members])
     finisher = _Finisher.of(training, top, groups, prunings)
-    waves = max(1, min(_MOST_WAVES, 2 * training.data.task_rows // training.rows))
-    tasks = min(trees, training.data.config.partitions or slots * waves)
+    waves = max(1, min(_MOST_WAVES, 2 * training.table.task_rows // training.rows))
+    tasks = min(trees, training.table.config.partitions or slots * waves)
     add_finished, finished = training.backend.counter()
     training.progress.follow(lambda: min(finished() / trees, 1.0), trees)
 
-    def partition(blocks: Iterator[Any]) -> Iterator[tuple[int, Rows]]:
-        return ((task, rows) for rows in map(read, blocks) for task in range(tasks))
+    def partition(blocks: Iterator[Rows]) -> Iterator[tuple[int, Rows]]:
+        return ((task, rows) for rows in blocks for task in range(tasks))
 
     def finish(task: int, blocks: list[Rows]) -> dict[int, list[Tree]]:
         forests: dict[int, list[Tree]] = {}
@@ -145,20 +143,19 @@ def _from_whole_tables(
         return forests
 
     most_bytes = _most_bytes(training, top.working["rows"][nodes].sum())
-    by_task = training.shuffle_and_apply(
-        training.finishing_blocks, tasks, partition, finish, most_bytes
-    )
+    by_task = training.shuffle_for_finishing(tasks, partition, finish, most_bytes)
     forests = {group: own for found in by_task.values() for group, own in found.items()}
     return [(groups[group], forests[group]) for group in sorted(forests)]
 
 
 def _capacity(training: TrainingSet) -> int:
-    return max(training.local_rows, int(_LEAST_TASK * training.data.task_rows))
+    return max(training.local_rows, int(_LEAST_TASK * training.table.task_rows))
 
 
 def share_out(sizes: Array, capacity: int, slots: int) -> list[list[int]]:
     """Group nodes into even tasks of at most `capacity` rows, the largest task first."""
-    count = min(len(sizes), slots * -(-int(sizes.sum()) // (capacity * slots)))
+    waves = math.ceil(sizes.sum() / (capacity * slots))
+    count = min(len(sizes), slots * waves)
     tasks: list[tuple[int, list[int]]] = [(0, []) for _ in range(count)]
     for node in np.argsort(-sizes, kind="stable").tolist():
         size = int(sizes[node])

@@ -16,20 +16,13 @@ from .._model.fitted_ensemble import MANY_CLASSES, FittedEnsemble
 from .config import FitConfig
 from .levels import open_root
 from .training_set import TrainingSet
-from .tree import (
-    cut_to_size,
-    grow,
-    observe_thresholds,
-    record_held_out_errors,
-    shared_part,
-    tree_fields,
-)
+from .tree import cut_to_size, grow, observe_thresholds, record_held_out_errors, shared_part
 
 _COUNTS_AT_ONCE = 16_000_000
 
 
 def fit_forest(training: TrainingSet, config: FitConfig) -> FittedEnsemble:
-    fields, count = tree_fields(training, config), config.growth.forest_trees
+    fields, count = training.tree_fields(config), config.growth.tree_count
     size, trees = _trees_at_once(training), list[PackedTree]()
     for first in range(0, count, size):
         trees += _grow_trees(training.for_trees(range(count)[first : first + size]), config)
@@ -45,7 +38,7 @@ def _trees_at_once(training: TrainingSet) -> int:
     """All, unless they have many classes: a growing tree has a count for each node and class."""
     config, classes = training.config, len(training.schema.classes)
     if classes <= MANY_CLASSES:
-        return config.forest_trees
+        return config.tree_count
     most_leaves = 1 / max(config.min_weight_fraction, 1 / training.rows)
     return max(1, int(_COUNTS_AT_ONCE / (2 * most_leaves * classes)))
 
@@ -63,7 +56,8 @@ def _fill_empty_bags(forest: Tree, totals: Array) -> None:
     """A tree that drew none of a tiny table's rows gives the shares of the classes."""
     for root in roots_of(forest):
         if not forest.nodes["weight"][root]:
-            forest.stats[root], node = totals, forest.nodes[root]
+            forest.stats[root] = totals
+            node = forest.nodes[root]
             node["feature"], node["weight"], node["label"] = LEAF, totals.sum(), totals.argmax()
 
 
@@ -76,11 +70,11 @@ def _out_of_bag_error(training: TrainingSet, forest: FittedEnsemble) -> float | 
         for rows in (run for block in blocks for run in block.in_runs(classes)):
             votes = np.zeros((len(rows.weights), classes))
             for number, path in enumerate(paths):
-                is_unseen = bag_copies(rows.keys, path) == 0
-                forest.add_votes(number, rows.values, is_unseen.astype(float), votes)
-            weights = rows.weights * votes.any(axis=1)
-            sums += weights @ (likeliest(votes) != rows.targets), weights.sum()
+                is_out_of_bag = bag_copies(rows.keys, path) == 0
+                forest.add_votes(number, rows.values, is_out_of_bag.astype(float), votes)
+            is_judged, is_wrong = votes.any(axis=1), likeliest(votes) != rows.targets
+            sums += rows.weights[is_judged & is_wrong].sum(), rows.weights[is_judged].sum()
         return sums
 
-    wrong, judged = training.sum_rows(count, np.add, 16)
+    wrong, judged = training.sum_rows(count, 16)
     return float(wrong / judged) if judged else None

@@ -1,7 +1,6 @@
 """Growing the top of the tree from histograms, one pass for each level."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
@@ -23,6 +22,7 @@ from .._algorithm.tree import (
     too_many_nodes,
     with_room,
 )
+from .._data.blocks import BinnedBlock
 from .._data.row_keys import seeded
 from .._errors import InputError
 from .training_set import TrainingSet
@@ -33,14 +33,14 @@ _SKEWED_BEFORE_SHORTCUT = 2
 
 def open_root(training: TrainingSet) -> Tree:
     """Or one for each of a forest's trees."""
-    trees = training.config.forest_trees
-    tree = new_tree(trees or 1, training.learner.width)
+    trees = training.config.root_count
+    tree = new_tree(trees, training.learner.width)
     tree.working["rows"], tree.working["root"] = training.rows, np.arange(len(tree.nodes))
-    if trees:
+    if training.config.is_forest:
         numbers = np.arange(training.config.first_tree, training.config.first_tree + trees)
         tree.working["path"] = seeded(numbers.astype(np.uint64), training.config.seed)
     if training.learner.regression:
-        edges = training.data.profile.edges[False][-1]
+        edges = training.table.profile.edges[False][-1]
         tree.stats[0, MEAN] = np.median(edges[: max(1, len(edges) - 1)])
     return tree
 
@@ -76,16 +76,15 @@ def grow_best_first(training: TrainingSet, sizes: list[int]) -> list[Tree]:
         training.progress.report(f"growing level {tree.nodes['depth'][waiting].max()}", 0.0)
         for first in range(0, len(waiting), per_pass):
             nodes = waiting[first : first + per_pass]
-            tree = split_nodes(
-                tree, nodes, count_histograms(training, tree, nodes), bins, settings
-            )[0]
+            histograms = count_histograms(training, tree, nodes)
+            tree, _ = split_nodes(tree, nodes, histograms, bins, settings)
 
 
 def histogram_bytes(training: TrainingSet) -> int:
     size = 8 * int(training.bins.offsets[-1]) * (FIRST_SUM + training.learner.width)
     if size > _MAX_HISTOGRAM_BYTES:
         raise InputError(
-            f"One node's histogram would take {size >> 20:,} MB, and the limit is 1,024. Lower "
+            f"One node's histogram would take {size // 2**20:,} MB, and the limit is 1,024. Lower "
             "maxBins or maxCategories, set minCategoryWeight, or use fewer features or classes."
         )
     return size
@@ -117,15 +116,14 @@ def _split_skewed(training: TrainingSet, tree: Tree, nodes: Array, histograms: A
     bins, settings, small = training.bins, training.learner.settings, training.local_rows
     roots = [as_roots(tree, np.array([node])) for node in nodes]
     candidates = [
-        skewed.choose_candidates(root, histogram, bins, settings, training.data.task_rows)
+        skewed.choose_candidates(root, histogram, bins, settings, training.table.task_rows)
         for root, histogram in zip(roots, histograms, strict=True)
     ]
 
-    view = training.view
+    reader = training.reader
 
-    def partition(blocks: Iterator[Any]) -> Iterator[tuple[int, BinnedRows]]:
-        for block in blocks:
-            rows = view.binned_rows(*block)
+    def partition(blocks: Iterator[BinnedBlock]) -> Iterator[tuple[int, BinnedRows]]:
+        for rows in map(reader.binned_rows, blocks):
             yield from skewed.candidate_rows(tree, nodes, candidates, rows, bins, settings)
 
     def split(task: int, parts: list[BinnedRows]) -> Tree:
@@ -133,5 +131,5 @@ def _split_skewed(training: TrainingSet, tree: Tree, nodes: Array, histograms: A
             roots[task], histograms[task], BinnedRows.join(parts), bins, settings, small
         )
 
-    subtrees = training.shuffle_and_apply(training.binned, len(nodes), partition, split, 0)
+    subtrees = training.table.shuffle_and_apply(training.binned, len(nodes), partition, split, 0)
     return graft(tree, [(nodes[task : task + 1], subtrees[task]) for task in range(len(nodes))])

@@ -29,7 +29,7 @@ class Progress(ExitStack):
                 total=1, delay=_QUIET_SECONDS, leave=False, disable=not self._is_watched, miniters=0
             )
         )
-        self.callback(backend.describe, None)
+        self.callback(backend.name_phase, None)
         self.prefix, self._phase, self._share, self._shown_at = "", "", 0.0, self._started
         self._source: Callable[[], float] | None = None
         self._trees = 0
@@ -41,7 +41,7 @@ class Progress(ExitStack):
 
     def report(self, phase: str, settled: float | None = None) -> None:
         """Begin a phase. `settled` is the share of the rows whose leaf is known."""
-        self._backend.describe(self.prefix + phase)
+        self._backend.name_phase(self.prefix + phase)
         with self._lock:
             self._phase, self._source = self.prefix + phase, None
             self._show(self._share if settled is None else settled)
@@ -69,7 +69,8 @@ class Progress(ExitStack):
         bar.bar_format = _WITH_SHARE if share else "{desc}: {elapsed}"
         bar.update(share - bar.n)
         elapsed = time.monotonic() - self._started
-        line = f"{self._phase} ({f'{share:.0%} of rows settled, ' * bool(share)}{elapsed:.0f} s)"
+        settled = f"{share:.0%} of rows settled, " if share else ""
+        line = f"{self._phase} ({settled}{elapsed:.0f} s)"
         if logger.isEnabledFor(logging.INFO):
             level = logging.DEBUG if self._is_watched else logging.INFO
             logger.log(level, line, extra={"phase": self._phase})

@@ -26,7 +26,7 @@ def rank_features(training: TrainingSet) -> pd.DataFrame:
             training.schema.features[feature].name,
             *(gains[feature], infos[feature], ratios[feature]),
             _threshold(training, histograms[0], scores, feature),
-            training.data.looks_like_id(feature),
+            training.table.looks_like_id(feature),
         )
         for feature in np.argsort(-ratios.round(9), kind="stable")
     ]

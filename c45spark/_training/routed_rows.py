@@ -46,14 +46,19 @@ class Partitioner(NamedTuple):
                     numbers = np.empty((len(continuous), len(chosen)))
                     for column, feature in zip(numbers, continuous, strict=True):
                         rows.values[feature].take(chosen, out=column, mode="clip")
-                    keys = rows.keys[chosen if self.settings.min_fragment else chosen[:0]]
-                    others = (
-                        rows.targets[chosen],
-                        own["weight"].copy(),
-                        keys,
-                        own["part"][: len(keys)].copy(),
+                    drawing = (
+                        len(chosen) if self.settings.min_fragment else 0
+                    )  # Rows that need keys.
+                    routed = RoutedRows(
+                        owners=owners,
+                        numbers=numbers,
+                        codes=codes.take(chosen, axis=1),
+                        targets=rows.targets[chosen],
+                        weights=own["weight"].copy(),
+                        keys=rows.keys[chosen[:drawing]],
+                        parts=own["part"][:drawing].copy(),
                     )
-                    yield group, RoutedRows(owners, numbers, codes.take(chosen, axis=1), *others)
+                    yield group, routed
 
     def _by_group(self, arrivals: Array) -> Iterator[tuple[int, Array, Array]]:
         owners = self.indexes[arrivals["node"]]
@@ -70,12 +75,12 @@ def in_batches(blocks: Iterator[Rows], least_rows: int) -> Iterator[Rows]:
     for rows in blocks:
         waiting.append(rows)
         if sum(len(part.weights) for part in waiting) >= least_rows:
-            yield joined(waiting)
+            yield joined_and_freed(waiting)
     if waiting:
-        yield joined(waiting)
+        yield joined_and_freed(waiting)
 
 
-def joined(parts: list[Rows]) -> Rows:
+def joined_and_freed(parts: list[Rows]) -> Rows:
     """Join the parts and let go of them, so that the task holds its rows only once."""
     rows = parts[0] if len(parts) == 1 else join_rows(parts)
     parts.clear()
@@ -87,7 +92,8 @@ def unpacked(parts: list[RoutedRows], features: Array) -> tuple[Array, Rows]:
     owners = np.concatenate([part.owners for part in parts])
     order = np.argsort(owners, kind="stable")  # It merges runs that are already sorted.
     values, buffer = np.empty((len(features), len(order))), np.empty(len(order))
-    numbers, codes = (zip(*(part[field] for part in parts), strict=True) for field in (1, 2))
+    numbers = zip(*(part.numbers for part in parts), strict=True)
+    codes = zip(*(part.codes for part in parts), strict=True)
     for column, count in zip(values, features["codes"], strict=True):
         if count:
             lookup = np.append(np.arange(count), np.nan)
@@ -95,9 +101,16 @@ def unpacked(parts: list[RoutedRows], features: Array) -> tuple[Array, Rows]:
         else:
             # The mode "raise" would copy once more.
             np.concatenate(next(numbers), out=buffer).take(order, out=column, mode="clip")
-    others = [
-        take_rows(np.concatenate(arrays), order)
-        for arrays in zip(*(part[3:] for part in parts), strict=True)
-    ]
+
+    def in_order(arrays: list[Array]) -> Array:
+        return take_rows(np.concatenate(arrays), order)
+
+    rows = Rows(
+        values=values,
+        targets=in_order([part.targets for part in parts]),
+        weights=in_order([part.weights for part in parts]),
+        keys=in_order([part.keys for part in parts]),
+        parts=in_order([part.parts for part in parts]),
+    )
     parts.clear()
-    return owners, Rows(values, *others)
+    return owners, rows

@@ -9,7 +9,8 @@ from .._algorithm.jit import Array
 from .._algorithm.routing import Rows
 from .._algorithm.rules.matching import Rules, count_covered
 from .._algorithm.rules.simplify import make_rules
-from .._backends.interface import Message
+from .._backends.interface import Message, contents_of
+from .._data.blocks import Block
 from .._data.row_keys import seeded
 from .._data.sample import Sample
 from .._model.fitted_rules import FittedRules
@@ -34,18 +35,18 @@ def fit_rules(training: TrainingSet, config: FitConfig) -> FittedRules:
 
 
 def _rules_from_sample(training: TrainingSet, config: FitConfig) -> Rules:
-    view, seed, total = training.view, config.growth.seed, training.rows
+    reader, seed, total = training.reader, config.growth.seed, training.rows
     learner = replace(training.learner, pruning=config.pruning)
-    limit = min(config.sample_rows, training.data.task_rows)
+    limit = min(config.sample_rows, training.table.task_rows)
 
-    def draw(messages: Iterator[Message]) -> Iterator[Message]:
+    def draw(messages: Iterator[Message[Block]]) -> Iterator[Message[Sample]]:
         sample = Sample.empty(len(learner.features) + 2, limit)
-        for block in (view.block(content) for _, content in messages):
+        for block in map(reader.block, contents_of(messages)):
             hashes = seeded(block.hashes, seed)
             wanted = sample.wanted(hashes)
-            sample = sample.with_rows(
-                hashes[wanted], np.vstack(view.encode(block.take(wanted))[:3])
-            )
+            rows = reader.encode(block.take(wanted))
+            columns = np.vstack([rows.values, rows.targets, rows.weights])
+            sample = sample.with_rows(hashes[wanted], columns)
         yield Message(0, sample)
 
     def simplify(sample: Sample) -> Rules:
@@ -55,17 +56,14 @@ def _rules_from_sample(training: TrainingSet, config: FitConfig) -> Rules:
         least = learner.settings.min_branch_weight * sample.copies.sum() / total
         # The work grows with leaves times rows, so a larger sample gets larger leaves.
         scale = len(rows.weights) / _ROWS_WITH_SMALLEST_LEAVES
-        settings = learner.settings._replace(
-            min_branch_weight=float(least),
-            min_cases=max(learner.settings.min_cases, 2 * scale * (scale > 1)),
-        )
+        min_cases = learner.settings.min_cases
+        if scale > 1:
+            min_cases = max(min_cases, 2 * scale)
+        settings = learner.settings._replace(min_branch_weight=float(least), min_cases=min_cases)
         return make_rules(replace(learner, settings=settings), rows, seed)
 
-    backend = training.backend
-    rules: Rules = backend.reduce(
-        backend.map(training.data.blocks, draw), Sample.merge, finish=simplify
-    )
-    return rules
+    samples = training.table.blocks.map(draw)
+    return samples.merge_in_one_task(Sample.merge).map_contents(simplify).only()
 
 
 def _count(training: TrainingSet, rules: Rules) -> Array:
@@ -79,4 +77,4 @@ def _count(training: TrainingSet, rules: Rules) -> Array:
             counts[-1] += np.bincount(rows.targets.astype(np.int64), rows.weights, shape[1])
         return counts
 
-    return np.asarray(training.sum_rows(count, np.add, 8 * shape[0] * shape[1]))
+    return training.sum_rows(count, 8 * shape[0] * shape[1])

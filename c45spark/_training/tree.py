@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from .._algorithm.assembly import with_ranks_as_routes
+from .._algorithm.assembly import finished, with_ranks_as_routes
 from .._algorithm.growing import observed
 from .._algorithm.jit import Array
 from .._algorithm.learner import Pruning
 from .._algorithm.pruning import held_out
 from .._algorithm.routing import Rows
 from .._algorithm.tree import Tree
+from .._backends.interface import add_each
 from .._data.blocks import Block
 from .._model.fitted_tree import FittedTree
 from .config import FitConfig
@@ -23,7 +23,7 @@ from .training_set import TrainingSet
 
 def fit_trees(training: TrainingSet, configs: list[FitConfig]) -> list[FittedTree]:
     """The configs must all have the training set's growth config."""
-    fields = [tree_fields(training, config) for config in configs]  # This checks the params.
+    fields = [training.tree_fields(config) for config in configs]  # This checks the params.
     prunings = list(dict.fromkeys(shared_part(training, config.pruning) for config in configs))
     trees = grow(training, prunings)
     if not training.is_exact:
@@ -35,16 +35,6 @@ def fit_trees(training: TrainingSet, configs: list[FitConfig]) -> list[FittedTre
         tree, path = cut_to_size(training, config.pruning, grown)
         fitted.append(FittedTree(**own, tree=tree, grown_path=path))
     return fitted
-
-
-def tree_fields(training: TrainingSet, config: FitConfig) -> dict[str, Any]:
-    """What a tree and an ensemble both take from the data and the config."""
-    return training.model_fields(config) | {
-        "shrinkage": config.shrinkage,
-        "directions": training.directions,
-        "criterion": training.learner.settings.criterion,
-        "has_held_out_errors": training.held_out_rows > 0,
-    }
 
 
 def shared_part(training: TrainingSet, pruning: Pruning) -> Pruning:
@@ -74,10 +64,9 @@ def grow(training: TrainingSet, prunings: list[Pruning]) -> list[Tree]:
         learner.assemble(top, [(nodes, pruned[index]) for nodes, pruned in forests])
         for index, learner in enumerate(learners)
     ]
-    return [
-        training.bins.on_values(tree, settings) if training.finishes_on_bins else tree
-        for tree in trees
-    ]
+    if training.finishes_on_bins:
+        return [finished(training.bins.on_values(tree, settings)) for tree in trees]
+    return trees
 
 
 def cut_to_size(training: TrainingSet, pruning: Pruning, tree: Tree) -> tuple[Tree, Array | None]:
@@ -87,7 +76,7 @@ def cut_to_size(training: TrainingSet, pruning: Pruning, tree: Tree) -> tuple[Tr
 
 
 def observe_thresholds(training: TrainingSet, trees: list[Tree]) -> None:
-    bounds, encoder = observed.threshold_bounds(trees), training.data.encoder
+    bounds, encoder = observed.threshold_bounds(trees), training.table.encoder
     if not (bounds and training.learner.settings.observes_thresholds):
         return
     training.progress.report("moving thresholds to observed values")
@@ -113,13 +102,13 @@ def record_held_out_errors(training: TrainingSet, trees: list[Tree]) -> None:
     regression = training.learner.regression
 
     def count(blocks: Iterator[Rows]) -> list[Array]:
-        sums = [held_out.new_sums(tree, regression) for tree in trees]
+        sums = [held_out.new_node_sums(tree, regression) for tree in trees]
         for rows in blocks:
             for tree, own in zip(trees, sums, strict=True):
                 held_out.add_rows(tree, rows, regression, own)
         return sums
 
     size = sum(2 * tree.stats.nbytes for tree in trees)
-    totals = training.sum_held_out(count, lambda one, other: list(map(np.add, one, other)), size)
+    totals = training.sum_held_out(count, add_each, size)
     for tree, sums in zip(trees, totals, strict=True):
         held_out.record_errors(tree, sums, regression)

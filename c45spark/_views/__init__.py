@@ -1,1 +1,1 @@
-"""A fitted model as text, tables, pictures, JSON and SQL. Nothing here imports Spark."""
+"""A fitted model as people read it: text, tables, pictures and pages. It imports no Spark."""

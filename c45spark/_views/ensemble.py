@@ -4,7 +4,9 @@ from html import escape
 
 from .._model.fitted_ensemble import FittedEnsemble
 from .html import html_table, importances, page, styled
-from .words import Names, counted, percent
+from .tables import by_importance
+from .text import TOP_SPLITS
+from .words import columns_in_words, counted, percent
 
 _MOST_TREES, _MOST_FEATURES = 100, 10
 _HEADER = ("tree", "weight", "leaves", "depth", "first test")
@@ -14,8 +16,7 @@ def size_in_words(fitted: FittedEnsemble) -> str:
     parts = [
         counted(len(fitted.trees), "tree"),
         counted(fitted.leaf_count, "leaf", "leaves"),
-        counted(len(fitted.schema.classes), "class", "classes"),
-        counted(len(fitted.schema.features), "feature"),
+        columns_in_words(fitted.schema),
     ]
     if fitted.out_of_bag_error is not None:
         parts.append(f"out-of-bag error {percent(fitted.out_of_bag_error)}")
@@ -24,13 +25,17 @@ def size_in_words(fitted: FittedEnsemble) -> str:
     return ", ".join(parts)
 
 
+def top_features(fitted: FittedEnsemble) -> list[str]:
+    """An ensemble has no top, so its most important features stand in."""
+    return list(map(fitted.names.of_feature, by_importance(fitted)[:TOP_SPLITS]))
+
+
 def to_text(fitted: FittedEnsemble) -> str:
     from tabulate import tabulate
 
-    names, shares = Names(fitted), fitted.importances
-    features = [feature for feature in (-shares).argsort(kind="stable") if shares[feature]]
     rows = [
-        (names.name(feature), percent(shares[feature])) for feature in features[:_MOST_FEATURES]
+        (fitted.names.of_feature(feature), percent(fitted.importances[feature]))
+        for feature in by_importance(fitted)[:_MOST_FEATURES]
     ]
     tables = (rows, ("feature", "importance")), (_tree_rows(fitted), _HEADER)
     return "\n\n".join(tabulate(cells, header, disable_numparse=True) for cells, header in tables)
@@ -48,14 +53,14 @@ def to_notebook_cell(fitted: FittedEnsemble) -> str:
 
 def to_page(fitted: FittedEnsemble) -> str:
     parts = [overview(fitted), "<h2>Feature importances</h2>", importances(fitted)]
-    return page(f"Predicting {Names(fitted).shown_name(fitted.schema.label.name)}", parts)
+    return page(f"Predicting {fitted.names.of_label}", parts)
 
 
 def _tree_rows(fitted: FittedEnsemble) -> list[tuple[str, ...]]:
-    names, rows = Names(fitted), list[tuple[str, ...]]()
+    rows: list[tuple[str, ...]] = []
     for number, (tree, weight) in enumerate(zip(fitted.trees, fitted.tree_weights, strict=True)):
         nodes = tree.nodes
-        first = names.name(nodes["feature"][0]) if len(nodes) > 1 else "-"
+        first = fitted.names.of_feature(nodes["feature"][0]) if len(nodes) > 1 else "-"
         rows.append(
             (str(number), f"{weight:.3g}", f"{tree.leaf_count:,}", str(nodes["depth"].max()), first)
         )

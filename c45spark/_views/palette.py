@@ -23,7 +23,7 @@ def scale_colour(position: float) -> str:
     return _hex([np.interp(position, stops, channel) for channel in channels])
 
 
-def mixed(fill: str, strength: float) -> str:
+def thinned(fill: str, strength: float) -> str:
     """The colour, thinned with white."""
     return _hex([255 + strength * (channel - 255) for channel in _channels(fill)])
 

@@ -1,6 +1,7 @@
 """The pruning path as a chart."""
 
-from typing import TYPE_CHECKING, Any, cast
+from types import ModuleType
+from typing import TYPE_CHECKING, cast
 
 import pandas as pd
 
@@ -10,7 +11,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def pyplot_or_advice() -> Any:
+def pyplot_or_advice() -> ModuleType:
     try:
         from matplotlib import pyplot
     except ModuleNotFoundError:

@@ -1,59 +1,65 @@
 """One page for a reviewer: the model, and how it does on a table. It works offline."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from html import escape
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from .._algorithm.jit import Array
 from .._model.drift import STRONG_PSI, no_profile
-from .._model.fitted import Fitted, FittedFromTrees
-from .._model.metrics import ClassificationSummary, RegressionSummary
+from .._model.fitted import Fitted
+from .._model.fitted_leaves import FittedLeaves
+from .._model.metrics import RegressionSummary, Summary
+from .._model.wording import Names, plain
 from .html import html_table, importances, page
 from .palette import colour
-from .words import Names, Words, percent, plain
+from .words import percent, rate_text
 
 _MOST_SEGMENTS, _MOST_FEATURES = 200, 50
 _SIDE, _LEFT, _TOP = 240, 52, 28  # Of a chart's square.
 _FIGURES = {
-    **{"auc": "AUC", "prAuc": "PR-AUC", "ks": "KS", "logLoss": "log loss", "brier": "Brier score"},
-    **{"accuracy": "accuracy", "recall": "recall", "rmse": "RMSE", "mae": "MAE", "r2": "R²"},
+    "auc": "AUC",
+    "prAuc": "PR-AUC",
+    "ks": "KS",
+    "logLoss": "log loss",
+    "brier": "Brier score",
+    "accuracy": "accuracy",
+    "recall": "recall",
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "r2": "R²",
 }
 
 
 def to_report(
     fitted: Fitted,
-    summary: ClassificationSummary | RegressionSummary,
-    about: Mapping[str, str],
+    summary: Summary,
+    model: str,
+    segments: str | None,
     drift: pd.DataFrame | None,
-    params: Mapping[str, Any],
+    params: Mapping[str, object],
 ) -> str:
-    """`about` has the sections that depend on the kind of model. The first opens the page."""
-    words = Names(fitted)
-    sections = {
-        **dict(list(about.items())[:1]),
-        f"On {summary.rows:,} rows": _figures(summary),
-        **about,
+    """`model` and `segments` are HTML. An ensemble has no segments."""
+    sections = {"The model": model, f"On {summary.rows:,} rows": _figures(summary)}
+    if segments is not None:
+        sections["Segments"] = segments
+    listed = [(name, escape(repr(value))) for name, value in params.items()]
+    sections |= {
         "Feature importances": importances(fitted),
-        "Drift": _drift(drift, words),
-        "Constraints": _constraints(fitted, words),
-        "Params": html_table(
-            ("param", "value"),
-            [(name, escape(repr(value))) for name, value in params.items()],
-            0,
-            "param",
-        ),
+        "Drift": _drift(drift, fitted.names),
+        "Constraints": _constraints(fitted),
+        "Params": html_table(("param", "value"), listed),
     }
     parts = [f"<h2>{title}</h2>{body}" for title, body in sections.items()]
-    return page(f"Model report: {words.outcome_name()}", parts)
+    return page(f"Model report: {fitted.names.of_rate}", parts)
 
 
-def _figures(summary: ClassificationSummary | RegressionSummary) -> str:
+def _figures(summary: Summary) -> str:
     found = summary.toDict()
     names = [name for name in _FIGURES if name in found]
     row = tuple("undefined" if found[name] is None else f"{found[name]:.4g}" for name in names)
-    table = html_table(tuple(map(_FIGURES.__getitem__, names)), [row], 0, "figure")
+    table = html_table(tuple(_FIGURES[name] for name in names), [row])
     if isinstance(summary, RegressionSummary):
         return table
     points = summary.reliability[["predicted", "observed"]].to_numpy()
@@ -64,7 +70,7 @@ def _figures(summary: ClassificationSummary | RegressionSummary) -> str:
     return f"{table}<p>{roc}{_chart('Reliability', 'predicted', 'observed', points, end, True)}</p>"
 
 
-def _chart(title: str, across: str, up: str, points: Iterable[Any], end: float, dots: bool) -> str:
+def _chart(title: str, across: str, up: str, points: Array, end: float, dots: bool) -> str:
     """A line in a square from 0 to `end`, with the diagonal."""
     bottom, right = _TOP + _SIDE, _LEFT + _SIDE
     placed = [(_LEFT + x / end * _SIDE, bottom - y / end * _SIDE) for x, y in points]
@@ -92,25 +98,22 @@ def _chart(title: str, across: str, up: str, points: Iterable[Any], end: float, 
     return f'<svg class="chart" {size} font-size="11" role="img">{"".join(parts)}</svg>'
 
 
-def segments_html(segments: pd.DataFrame, words: Words) -> str:
+def segments_html(segments: pd.DataFrame, fitted: FittedLeaves) -> str:
     def rate(value: float) -> str:
-        return "-" if np.isnan(value) else escape(words.rate(value))
+        return "-" if np.isnan(value) else escape(rate_text(fitted, value))
 
     shown = segments.loc[segments["rows"].nlargest(_MOST_SEGMENTS).index.sort_values()]
     rows = [
         (
-            *(
-                str(row["id"]),
-                escape(row["conditions"]),
-                f"{row['rows']:,.0f}",
-                escape(percent(row["share"])),
-            ),
-            *(
-                rate(row["rate"]),
-                f"{rate(row['low'])} to {rate(row['high'])}",
-                rate(row["trainingRate"]),
-            ),
-            *(f"{row['lift']:.2f}".replace("nan", "-"), f"{row['capture']:.0%}"),
+            str(row["id"]),
+            escape(row["conditions"]),
+            f"{row['rows']:,.0f}",
+            escape(percent(row["share"])),
+            rate(row["rate"]),
+            f"{rate(row['low'])} to {rate(row['high'])}",
+            rate(row["trainingRate"]),
+            "-" if np.isnan(row["lift"]) else f"{row['lift']:.2f}",
+            f"{row['capture']:.0%}",
         )
         for row in shown.to_dict("records")
     ]
@@ -128,12 +131,12 @@ def segments_html(segments: pd.DataFrame, words: Words) -> str:
     return html_table(header, rows, len(segments) - len(rows), "segment")
 
 
-def _drift(drift: pd.DataFrame | None, words: Names) -> str:
+def _drift(drift: pd.DataFrame | None, names: Names) -> str:
     if drift is None:
         return f"<p>{no_profile()}</p>"
     rows = [
         (
-            escape(words.shown_name(name)),
+            escape(names.of_column(name)),
             f"<b>{psi:.3f}, strong</b>" if psi >= STRONG_PSI else f"{psi:.3f}",
             *(escape(percent(share)) for share in shares),
         )
@@ -146,21 +149,18 @@ def _drift(drift: pd.DataFrame | None, words: Names) -> str:
     return note + html_table(header, rows, len(drift) - len(rows), "feature")
 
 
-def _constraints(fitted: Fitted, words: Names) -> str:
-    lines = []
-    for feature, direction in enumerate(
-        fitted.directions if isinstance(fitted, FittedFromTrees) else ()
-    ):
+def _constraints(fitted: Fitted) -> str:
+    names, lines = fitted.names, []
+    subject = "mean" if fitted.schema.regression else "rate of"
+    for feature, direction in enumerate(fitted.directions):
         if direction:
-            never = "falls" if (direction > 0) == (fitted.positive != 0) else "rises"
-            subject = "mean" if fitted.schema.regression else "rate of"
-            lines.append(
-                f"As {words.name(feature)} rises, the {subject} "
-                f"{words.outcome_name()} never {never}."
-            )
+            # A direction is that of the last class, so the first one moves the other way.
+            rises = direction < 0 if fitted.positive == 0 else direction > 0
+            never = "falls" if rises else "rises"
+            name = names.of_feature(feature)
+            lines.append(f"As {name} rises, the {subject} {names.of_rate} never {never}.")
     for feature, column in enumerate(fitted.schema.features):
         if column.ordered:
-            lines.append(
-                f"{words.name(feature)} is ordered: {' < '.join(map(plain, column.categories))}."
-            )
+            order = " < ".join(map(plain, column.categories))
+            lines.append(f"{names.of_feature(feature)} is ordered: {order}.")
     return "".join(f"<p>{escape(line)}</p>" for line in lines or ["None."])

@@ -6,6 +6,7 @@ import pandas as pd
 from .._algorithm.jit import Array
 from .._algorithm.tree import MEAN
 from .._model.fitted_leaves import FittedLeaves
+from .._model.sums import whole_if_possible
 from .tables import rule_table
 
 _Z = 1.959964  # A 95% interval.
@@ -15,15 +16,18 @@ def segment_table(fitted: FittedLeaves, sums: Array, brief: bool = False) -> pd.
     """`sums` are by node. A test that some rows cannot pass is a segment too."""
     node_ids = np.union1d(fitted.leaf_ids, np.flatnonzero(sums.any(axis=1)))
     with np.errstate(invalid="ignore", divide="ignore"):
-        figures = (_means if fitted.schema.regression else _rates)(fitted, sums, node_ids)
+        if fitted.schema.regression:
+            figures = _means(fitted, sums, node_ids)
+        else:
+            figures = _rates(fitted, sums, node_ids)
     conditions = rule_table(fitted, node_ids, brief)["conditions"]
     conditions[~np.isin(node_ids, fitted.leaf_ids)] += ", and then a value with no branch"
     rows = figures.pop("rows")
-    whole = rows.astype(np.int64) if (rows == np.rint(rows)).all() else rows
+
     columns = {
         "id": node_ids,
         "conditions": conditions.to_numpy(),
-        "rows": whole,
+        "rows": whole_if_possible(rows),
         "share": rows / rows.sum(),
     }
     table = pd.DataFrame(columns | figures).sort_values(

@@ -1,60 +1,79 @@
 """C4.5's indented layout."""
 
-from .._model.fitted_leaves import FittedLeaves
+import numpy as np
+
 from .._model.fitted_rules import FittedRules
 from .._model.fitted_tree import FittedTree
-from .outline import outline
-from .words import DEFAULT_RULE, Words, counted
+from .._model.outline import outline
+from .._model.wording import DEFAULT_RULE
+from .words import choice_texts, columns_in_words, counted, node_text, outcome_text
+
+TOP_SPLITS = 7  # So many tests or rules stand for a model in a retraining report.
 
 
-def size_in_words(fitted: FittedLeaves) -> str:
-    if isinstance(fitted, FittedTree):
-        nodes = fitted.tree.nodes
-        parts = [
-            f"depth {nodes['depth'].max()}",
-            counted(len(nodes), "node"),
-            counted(fitted.leaf_count, "leaf", "leaves"),
-        ]
-    else:
-        parts = [counted(len(fitted.labels) - 1, "rule")]
-    if not fitted.schema.regression:
-        parts.append(counted(len(fitted.schema.classes), "class", "classes"))
-    return ", ".join([*parts, counted(len(fitted.schema.features), "feature")])
+def tree_size(fitted: FittedTree) -> str:
+    parts = [
+        f"depth {fitted.branches.depths.max()}",
+        counted(len(fitted.tree.nodes), "node"),
+        counted(fitted.leaf_count, "leaf", "leaves"),
+        columns_in_words(fitted.schema),
+    ]
+    return ", ".join(parts)
 
 
-def to_text(fitted: FittedLeaves, max_depth: int | None, scores: bool = False) -> str:
-    if isinstance(fitted, FittedRules):
-        return "\n".join(_rule_lines(fitted, max_depth))
-    assert isinstance(fitted, FittedTree)
-    words, lines = Words(fitted), []
-    for line in outline(fitted, max_depth):
-        parts = (
-            ["|   " * (line.depth - 1) + words.condition(line.condition) + ":"]
-            if line.condition
-            else []
-        )
+def tree_text(fitted: FittedTree, max_depth: int | None, scores: bool) -> str:
+    wording, lines = fitted.wording, []
+    for line in outline(fitted.branches, max_depth):
+        parts = []
+        if line.condition:
+            indent = "|   " * (line.depth - 1)
+            parts.append(f"{indent}{wording.condition(line.condition)}:")
         if not line.opened:
-            parts.append(words.outcome(line.node))
+            parts.append(node_text(fitted, line.node))
         if line.hidden:
             parts.append(f"[{counted(line.hidden, 'more node')}]")
         if scores and line.opened:
-            parts.append(f"[{'; '.join(words.scores(line.node))}]")
-        lines += [" ".join(parts)] * bool(parts)
+            parts.append(f"[{'; '.join(choice_texts(fitted, line.node))}]")
+        if parts:
+            lines.append(" ".join(parts))
     return "\n".join(lines)
+
+
+def top_tests(fitted: FittedTree) -> list[str]:
+    """The first tests, level by level."""
+    branches, wording, texts = fitted.branches, fitted.wording.brief(), []
+    for index in np.flatnonzero(branches.features >= 0)[:TOP_SPLITS]:
+        *above, own = branches.path_to(branches.children(index)[0])
+        has_branch_for_each = own.codes is not None and not fitted.tree.nodes["grouped"][index]
+        test = (
+            fitted.names.of_feature(own.feature) if has_branch_for_each else wording.condition(own)
+        )
+        texts.append(f"{test}, where {wording.all_of(above)}" if above else test)
+    return texts
+
+
+def rules_size(fitted: FittedRules) -> str:
+    return f"{counted(fitted.default_rule, 'rule')}, {columns_in_words(fitted.schema)}"
 
 
 def rules_shown(fitted: FittedRules, limit: int | None) -> range:
     """A depth limit keeps that many rules, which are tried one after the other."""
-    return range(len(fitted.labels) - 1)[:limit]
+    return range(fitted.default_rule)[:limit]
 
 
-def _rule_lines(fitted: FittedRules, limit: int | None) -> list[str]:
-    words, lines, default = Words(fitted), [], len(fitted.labels) - 1
-    shown = rules_shown(fitted, limit)
+def rules_text(fitted: FittedRules, limit: int | None) -> str:
+    wording, default, shown = fitted.wording, fitted.default_rule, rules_shown(fitted, limit)
+    lines = []
     for rule in shown:
         lines.append(f"Rule {rule}:")
-        lines += [f"    {words.condition(condition)}" for condition in fitted.conditions(rule)]
-        lines.append(f"    -> {words.outcome(rule)}")
+        lines += [f"    {wording.condition(condition)}" for condition in fitted.conditions(rule)]
+        lines.append(f"    -> {outcome_text(fitted, rule)}")
     if len(shown) < default:
         lines.append(f"[{counted(default - len(shown), 'more rule')}]")
-    return [*lines, f"Default class ({DEFAULT_RULE}): {words.outcome(default)}"]
+    lines.append(f"Default class ({DEFAULT_RULE}): {outcome_text(fitted, default)}")
+    return "\n".join(lines)
+
+
+def top_rules(fitted: FittedRules) -> list[str]:
+    first = fitted.conditions_of(rules_shown(fitted, TOP_SPLITS))
+    return list(map(fitted.wording.brief().all_of, first))

@@ -25,7 +25,7 @@ def grown_and_counted(seed, pruning, regression=False):
     )
     learner = local.learner_for(rows, categories, pruning, **options)
     tree = learner.fit_locally(rows)
-    sums = held_out.new_sums(tree, regression)
+    sums = held_out.new_node_sums(tree, regression)
     held_out.add_rows(tree, held, regression, sums)
     held_out.record_errors(tree, sums, regression)
     return learner, tree, held

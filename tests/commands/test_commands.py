@@ -9,6 +9,7 @@ from support.credit import loans
 from support.tables import mixed
 
 from c45spark import load
+from c45spark._commands.arguments import parse
 from c45spark._storage.prediction_tables import PredictionTable
 
 ROOT = Path(__file__).parents[2]
@@ -43,9 +44,15 @@ def test_train_reports_on_a_share_and_over_folds(run, tmp_path):
     assert 0.5 < report["crossValidation"]["accuracy"] < 0.9
 
 
+def test_the_label_param_is_a_flag_and_a_key_like_any_other(tmp_path):
+    (tmp_path / "c.toml").write_text('label_col = "x"')
+    for words in (["--label-col", "x"], ["--config", str(tmp_path / "c.toml")]):
+        assert parse(["rank", *words])[1]["label"] == "x"
+
+
 def test_flags_win_over_the_config_file(run, tmp_path):
     (tmp_path / "c.toml").write_text(
-        'algorithm = "cart-regression"\nlabel = "x"\nmaxDepth = 5\n'
+        'algorithm = "cart-regression"\nlabel = "x"\nmax_depth = 5\n'
         "[params]\nmin_instances_per_node = 9\n"
     )
     run(
@@ -130,6 +137,8 @@ def test_export_and_rank(run, model, tmp_path):
         ("train --input @rows.csv --format parquet --model @new", "Cannot read"),
         ("train --input @rows.parquet --model @new --label lable", "Did you mean 'label'?"),
         ("train --input @rows.parquet --model @new --where nope>1", "--where"),
+        ("train --config @camel.toml", "unknown key maxDepth. Did you mean max_depth?"),
+        ("show --model @saved --max-depth 2", "Did you mean --depth?"),
         ("train --config @typo.toml", "unknown key max_dept. Did you mean max_depth?"),
         (
             "predict --model @saved --input @rows.csv --output @ --overwrite",
@@ -141,6 +150,7 @@ def test_export_and_rank(run, model, tmp_path):
 )
 def test_a_wrong_call_gets_one_line_and_status_2(run, engine, tmp_path, line, message):
     (tmp_path / "typo.toml").write_text("max_dept = 3")
+    (tmp_path / "camel.toml").write_text("maxDepth = 3")
     result = run(line, status=2)
     assert message in result.err
     assert (result.out, len(result.err.splitlines())) == ("", 1)
@@ -282,7 +292,7 @@ def test_train_chooses_from_a_grid(run, tmp_path):
     line = (
         "train --input @rows.parquet --model @new --folds 2 --metric auc --test-fraction 0.2 --json"
     )
-    report = json.loads(run(line, "--grid", '{"max_leaves": [1, 9]}').out)
+    report = json.loads(run(line, "--grid", '{"maxLeaves": [1, 9]}').out)
     assert report["tuning"]["bestParams"] == {"maxLeaves": 9}
     assert report["tuning"]["results"][0] == {"maxLeaves": 1, "mean": 0.5, "std": 0, "leaves": 1}
     assert report["test"]["rows"] + load(tmp_path / "new").nodes().weight[0] == 400

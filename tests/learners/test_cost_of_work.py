@@ -2,6 +2,7 @@
 
 import threading
 import tracemalloc
+from contextlib import ExitStack
 
 import numpy as np
 import pandas as pd
@@ -9,8 +10,8 @@ import pytest
 from support import local
 
 from c45spark import C45ForestClassifier, CompactTreeClassifier, load
-from c45spark._backends.choosing import backend_for
-from c45spark._model import fitted_tree
+from c45spark._backends.local import LocalPartitions
+from c45spark._model import branches
 from c45spark._training import forest
 
 
@@ -46,9 +47,9 @@ def test_a_forest_of_many_classes_keeps_only_the_counts_above_0(monkeypatch, tmp
 
 
 def test_paths_take_one_step_for_each_node(monkeypatch):
-    merged, merge = [], fitted_tree.merge_conditions
+    merged, merge = [], branches.merge_conditions
     monkeypatch.setattr(
-        fitted_tree, "merge_conditions", lambda some: merged.append(len(some)) or merge(some)
+        branches, "merge_conditions", lambda some: merged.append(len(some)) or merge(some)
     )
     model = local.chain_model(300).setPathCol("why")
     assert model.transform(pd.DataFrame({"f0": np.arange(301.0)})).why.nunique() == 301
@@ -66,7 +67,7 @@ def test_an_interrupt_does_not_wait_for_a_running_task():
         has_ended.set()
         return []
 
-    with pytest.raises(KeyboardInterrupt), backend_for(pd.DataFrame()) as backend:
-        list(backend.collect([interrupted, slow]))
+    with pytest.raises(KeyboardInterrupt):
+        list(LocalPartitions(ExitStack(), [interrupted, slow]).collect())
     assert not has_ended.is_set()
     is_released.set()

@@ -17,8 +17,8 @@ from c45spark import (
 )
 from c45spark._backends.interface import Message
 from c45spark._backends.spark import messages
-from c45spark._training.dataset import Checked
-from c45spark._training.training_set import TrainingSet
+from c45spark._training import fitting
+from c45spark._training.checksums import ChecksummedBlocks
 
 
 @pytest.mark.parametrize(
@@ -33,7 +33,7 @@ from c45spark._training.training_set import TrainingSet
 )
 def test_every_pass_notices_other_rows(learner, monkeypatch):
     """The passes are found by watching them read, and not by the checks that they make."""
-    start, changed, passes = Checked.__init__, [None], []
+    start, changed, passes = ChecksummedBlocks.__init__, [None], []
 
     def reading(blocks, incoming):
         start(blocks, incoming)
@@ -41,7 +41,7 @@ def test_every_pass_notices_other_rows(learner, monkeypatch):
         if len(passes) == changed[0]:
             blocks.checksum = blocks.checksum._replace(rows=1)
 
-    monkeypatch.setattr(Checked, "__init__", reading)
+    monkeypatch.setattr(ChecksummedBlocks, "__init__", reading)
     learner = learner.copy().setParams(maxDepth=3, numPartitions=1)
     learner.fit(mixed())
     assert passes
@@ -99,15 +99,15 @@ def test_a_forest_weighs_its_out_of_bag_error():
 
 def test_folds_pruning_and_a_test_share_draw_independently(monkeypatch, run, tmp_path):
     """With one seed for two of them, a fold would take all that pruning holds out."""
-    shares, sizes, count = [], [], TrainingSet._count_drawn_rows
+    shares, sizes, prepare = [], [], fitting.prepare
 
-    def note(training, classes):
-        weights = count(training, classes)
+    def note(*arguments):
+        training = prepare(*arguments)
         sizes.append(training.rows + training.held_out_rows)
         shares.append(training.held_out_rows / sizes[-1])
-        return weights
+        return training
 
-    monkeypatch.setattr(TrainingSet, "_count_drawn_rows", note)
+    monkeypatch.setattr(fitting, "prepare", note)
     rows = mixed(2000)
     learner = C45Classifier(pruning="reduced_error", validationFraction=0.2, maxDepth=1)
     tune(learner, rows, {"smoothing": [0]}, folds=4)

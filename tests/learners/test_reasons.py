@@ -12,7 +12,6 @@ from support.tables import mixed
 from c45spark import C45Classifier, CARTClassifier, CARTRegressor, CompactTreeClassifier
 from c45spark._algorithm.tree import UNKNOWN, branch_of, children
 from c45spark._data.arrow_table import ArrowTable
-from c45spark._ml.local_outputs import encoded_parts
 
 
 def expected_value(model, row, present, index=0):
@@ -49,7 +48,7 @@ def expected_value(model, row, present, index=0):
 def test_contributions_are_shapley_values(learner):
     model = learner.fit(mixed(200).drop(columns="weight"))
     rows = mixed(20, 5, 0.15).assign(colour=["grey", "new", None, "red"] * 5)
-    found, [values] = model.contributions(rows), encoded_parts(ArrowTable(rows), model._fitted)
+    found, [values] = model.contributions(rows), model._scorer.blocks(ArrowTable(rows))
     classes = [
         model.classes.index(model.getPositiveClass() or label) for label in model.predict(rows)
     ]

@@ -103,7 +103,7 @@ def test_identical_rows_get_the_same_distinct_keys_in_any_order(seed, partitions
     def keys(rows, count):
         with Dataset(rows, numPartitions=count) as dataset:
             data = dataset._data
-            blocks = data.backend.collect(data.blocks)
+            blocks = data.blocks.collect()
             return sorted(key for _, block in blocks for key in data.row_keys.of(block))
 
     rows = mixed(300, seed)[["size", "colour", "label"]]

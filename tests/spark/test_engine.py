@@ -3,6 +3,7 @@ import logging
 import os
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import numpy as np
 import pandas as pd
@@ -25,7 +26,8 @@ from c45spark import (
     tune,
 )
 from c45spark._backends.interface import Message
-from c45spark._backends.spark.backend import SparkBackend, Stage
+from c45spark._backends.spark.cluster import Cluster
+from c45spark._backends.spark.stages import Stage
 
 LEARNERS = [
     C45Classifier(weightCol="weight", minFragment=0.25),
@@ -137,7 +139,7 @@ def test_rows_are_shuffled_once_and_the_input_keeps_its_tasks(spark, tmp_path, h
 
 
 def test_one_huge_partition_is_split_by_its_rows(spark, monkeypatch):
-    monkeypatch.setattr("c45spark._training.dataset._TASK_ROWS", 1000)
+    monkeypatch.setattr("c45spark._training.encoded_table._TASK_ROWS", 1000)
     rows = spark.range(0, 6000, 1, 1).selectExpr("id as x", "id > 99 as label")
     for partitions, expected in ((None, 6), (3, 3)):
         stages = stages_of(spark, lambda count=partitions: rankFeatures(rows, numPartitions=count))
@@ -176,18 +178,24 @@ def test_results_of_many_tasks_are_merged_on_executors(spark):
         assert os.getpid() != driver
         return one + other
 
-    counts = Stage(rows, lambda batches: [Message(0, sum(map(len, batches)))], 6)
-    assert SparkBackend(rows).reduce(counts, merge, 6 << 20) == 1000
+    counts = Stage(
+        Cluster(spark, ExitStack(), None),
+        rows,
+        lambda batches: [Message(0, sum(map(len, batches)))],
+        6,
+    )
+    assert counts.reduce(merge, 6 << 20) == 1000
 
 
 def test_each_key_gets_its_own_partition(spark):
     rows = spark.range(1, numPartitions=1)
-    backend = SparkBackend(rows)
-    shuffled = backend.shuffle(Stage(rows, lambda _: [Message(key, 0) for key in range(5)]), 5)
-    placed = shuffled.then(
+    keyed = Stage(
+        Cluster(spark, ExitStack(), None), rows, lambda _: [Message(key, 0) for key in range(5)]
+    )
+    placed = keyed.shuffle(5).map(
         lambda messages: [Message(key, TaskContext.get().partitionId()) for key, _ in messages]
     )
-    assert sorted(backend.collect(placed)) == [(key, key) for key in range(5)]
+    assert sorted(placed.collect()) == [(key, key) for key in range(5)]
 
 
 def test_a_private_scratch_folder_stands_in_for_the_cache(table, fitted, tmp_path):

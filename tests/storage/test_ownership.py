@@ -11,7 +11,8 @@ import pytest
 from support import local
 
 from c45spark import InputError, load
-from c45spark._ml.persistence import restore, save
+from c45spark._ml.loading import load_from
+from c45spark._ml.persistence import save
 from c45spark._storage.local_files import LocalFiles
 from c45spark._storage.store import Store
 
@@ -134,7 +135,7 @@ def test_a_reader_and_two_writers_all_succeed_and_leave_one_generation(models, t
     path = str(tmp_path)
     save(models[0], LocalFiles(), path, False)
     jobs = [lambda files, model=model: save(model, files, path, True) for model in models[1:3]]
-    errors = Turns(random.Random(seed), 0).run([*jobs, lambda files: restore(files, path)])
+    errors = Turns(random.Random(seed), 0).run([*jobs, lambda files: load_from(files, path)])
     assert errors == [None] * 3
     assert len(list(tmp_path.glob("*/*"))) == 2
 

@@ -42,7 +42,7 @@ def quantile_edges(values: Array, counts: Array, max_bins: int, leeway: float = 
 
     def quantiles(shift: float) -> Array:
         ends = (np.arange(1, max_bins) + shift) * reached[-1] / max_bins
-        return np.searchsorted(reached, ends * (1 - 1e-12))
+        return np.asarray(np.searchsorted(reached, ends * (1 - 1e-12)))
 
     low, own, high = quantiles(-leeway), quantiles(0), quantiles(leeway)
     beyond = np.append(values, math.nextafter(values[-1], math.inf))

@@ -70,7 +70,8 @@ def _to_keys(numbers: Array, bits: Array, row_bits: int, keys: Array) -> int:
         word = (bits[row] & _MAGNITUDE ^ sign) - sign  # Negative numbers now sort too.
         keys[np.uint64(known)] = keys[np.uint64(unknown)] = word & ~row_bits | row
         is_known = numbers[row] == numbers[row]
-        known, unknown = known + is_known, unknown - (not is_known)
+        known += 1 if is_known else 0
+        unknown -= 0 if is_known else 1
     return known
 
 

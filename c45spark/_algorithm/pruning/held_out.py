@@ -9,7 +9,7 @@ from ..tree import MEAN, Tree, children
 _WEIGHT, _SUM, _SQUARES = range(3)  # regression sums, of the target minus the node's mean
 
 
-def new_sums(tree: Tree, regression: bool) -> Array:
+def new_node_sums(tree: Tree, regression: bool) -> Array:
     return np.zeros((len(tree.nodes), 3 if regression else tree.stats.shape[1]))
 
 

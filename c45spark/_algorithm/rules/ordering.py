@@ -28,7 +28,7 @@ def order_rules(
     while waiting:
         label = min(waiting, key=false_positives)
         covered[waiting.pop(label)] = True
-        order += sorted(np.flatnonzero(labels == label).tolist(), key=rates.__getitem__)
+        order += sorted(np.flatnonzero(labels == label).tolist(), key=lambda rule: rates[rule])
     overall = np.bincount(targets, rows.weights)
     uncovered = np.bincount(targets, np.where(covered, 0, rows.weights))
     default = int(np.lexsort((-overall, -uncovered))[0])

@@ -16,7 +16,7 @@ _STARTS = 11
 _THEORY_WEIGHT = 0.5
 
 
-class _Search(NamedTuple):
+class _Subsets(NamedTuple):
     bits: Array  # of each rule
     rule_starts: Array  # where each rule's rows begin in `rule_rows`
     rule_rows: Array
@@ -69,7 +69,7 @@ def _entropy(amounts: Array) -> float:
     return float(-shares @ np.log2(shares))
 
 
-def _new_search(bits: Array, matches: list[Array], positive: Array, weights: Array) -> _Search:
+def _new_search(bits: Array, matches: list[Array], positive: Array, weights: Array) -> _Subsets:
     sizes, rule_rows = list(map(len, matches)), np.concatenate(matches)
     sides = positive.astype(np.int64)
     rules = np.repeat(np.arange(len(bits), dtype=np.int32), sizes)
@@ -77,7 +77,7 @@ def _new_search(bits: Array, matches: list[Array], positive: Array, weights: Arr
     effects = np.zeros((len(bits), 2))
     for rule, matched in enumerate(matches):
         effects[rule] = np.bincount(sides[matched], weights[matched], 2)
-    return _Search(
+    return _Subsets(
         bits=bits,
         rule_starts=np.cumsum([0, *sizes]),
         rule_rows=rule_rows,
@@ -94,7 +94,7 @@ def _new_search(bits: Array, matches: list[Array], positive: Array, weights: Arr
 
 
 @kernel
-def _climb_from(starts: Array, climb: bool, search: _Search, costs: Array) -> None:
+def _climb_from(starts: Array, climb: bool, search: _Subsets, costs: Array) -> None:
     """Replace each start by the best subset that single changes lead to."""
     for attempt in range(len(starts)):
         for rule in range(len(search.bits)):
@@ -109,7 +109,7 @@ def _climb_from(starts: Array, climb: bool, search: _Search, costs: Array) -> No
 
 
 @helper
-def _toggle(rule: int, search: _Search) -> None:
+def _toggle(rule: int, search: _Subsets) -> None:
     adding = not search.chosen[rule]
     search.chosen[rule] = adding
     for position in range(search.rule_starts[rule], search.rule_starts[rule + 1]):
@@ -129,7 +129,7 @@ def _toggle(rule: int, search: _Search) -> None:
 
 
 @helper
-def _best_change(search: _Search) -> tuple[int, float]:
+def _best_change(search: _Subsets) -> tuple[int, float]:
     """The rule whose addition or removal saves most, or -1, and the cost as things stand."""
     count, theory = 0, 0.0
     for rule in range(len(search.bits)):
@@ -142,7 +142,8 @@ def _best_change(search: _Search) -> tuple[int, float]:
     best, best_cost = -1, cost
     for rule in range(len(search.bits)):
         sign = -1 if search.chosen[rule] else 1
-        changed = theory + sign * (search.bits[rule] - np.log2(count + (sign > 0)))
+        larger_count = count if search.chosen[rule] else count + 1
+        changed = theory + sign * (search.bits[rule] - np.log2(larger_count))
         wrong = search.covered[0] + sign * search.effects[rule, 0]
         right = search.covered[1] + sign * search.effects[rule, 1]
         new_cost = _THEORY_WEIGHT * changed + _exception_bits(wrong, right, search.totals)
@@ -160,14 +161,7 @@ def _exception_bits(false_positives: float, true_positives: float, totals: Array
     else:
         expected_positives, expected_negatives = false_positives, half
     bits = _error_bits(covered, false_positives, expected_positives)
-    return (
-        bits
-        + _error_bits(uncovered, false_negatives, expected_negatives)
-        + _error_bits(uncovered, false_negatives, false_negatives)
-    )
-    return _error_bits(covered, false_positives, false_positives) + _error_bits(
-        uncovered, false_negatives, half
-    )
+    return bits + _error_bits(uncovered, false_negatives, expected_negatives)
 
 
 @helper

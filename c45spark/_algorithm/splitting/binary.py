@@ -116,7 +116,8 @@ def _sort_by_key(groups: Array) -> None:
 def _put_lighter_first(groups: Array, known: float) -> float:
     low = 0.0
     for index in range(len(groups)):
-        low += groups[index].weight * (1 - groups[index].branch)
+        if groups[index].branch == 0:
+            low += groups[index].weight
     if 2 * low > known or (2 * low == known and groups[0].branch == 1):
         for index in range(len(groups)):
             groups[index].branch = 1 - groups[index].branch

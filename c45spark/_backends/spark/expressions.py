@@ -20,7 +20,7 @@ from ..._model.schema import (
 TEMPORARY = "__c45spark_"  # the start of every helper column's name
 
 
-class Source:
+class Expressions:
     """A table, with the helper columns that its expressions need."""
 
     def __init__(self, table: DataFrame) -> None:

@@ -17,20 +17,24 @@ from pyspark import TaskContext
 from ..._algorithm.jit import Array
 from ..._data.blocks import changed_input
 from ..._errors import InputError
-from ..interface import Message
+from ..interface import Content, Message
 
 SCHEMA = "key int, message_id long, part int, parts int, data binary"
 WHOLE_SCHEMA = "key int, message_id long, data array<binary>"  # A row for each message.
 ROW_BYTES = 1024
 FAILURE = -1  # The key of a message that holds an InputError.
 _ROWS_PER_BATCH = 1024
+_IDS_PER_PARTITION = 2**32
 _LEAST_SPARSE_CELLS, _MOST_SPARSE_SHARE = 1 << 20, 0.1
 
 
-def send(messages: Callable[[], Iterable[Message]], whole: bool) -> Iterator[pa.RecordBatch]:
+def send(
+    messages: Callable[[], Iterable[Message[Content]]], whole: bool
+) -> Iterator[pa.RecordBatch]:
     """Bad input travels as a message, so that it ends in one error and not in task retries."""
-    context, as_rows = TaskContext.get(), _as_one_row if whole else _as_rows
-    message_id = (context.partitionId() if context else 0) << 32
+    context = TaskContext.get()
+    as_rows = _as_one_row if whole else _as_rows
+    message_id = context.partitionId() * _IDS_PER_PARTITION if context else 0
     try:
         for key, content in messages():
             message_id += 1
@@ -39,7 +43,7 @@ def send(messages: Callable[[], Iterable[Message]], whole: bool) -> Iterator[pa.
         yield from as_rows(FAILURE, message_id + 1, _cut(error))
 
 
-def receive(batches: Iterable[pa.RecordBatch]) -> Iterator[Message]:
+def receive(batches: Iterable[pa.RecordBatch]) -> Iterator[Message[Any]]:
     """Put messages together again, in whatever order their rows come."""
     pending: dict[int, list[tuple[int, int, memoryview]]] = {}
     for batch in filter(len, batches):
@@ -59,7 +63,7 @@ def receive(batches: Iterable[pa.RecordBatch]) -> Iterator[Message]:
 
 
 class _Pickler(pickle.Pickler):
-    def reducer_override(self, value: Any) -> Any:
+    def reducer_override(self, value: object) -> Any:
         """A block of sparse vectors is nearly all zeros, which need not travel."""
         if type(value) is np.ndarray and value.dtype == float and value.size >= _LEAST_SPARSE_CELLS:
             probe = value.flat[:: value.size // 1021]
@@ -75,7 +79,7 @@ def _dense(shape: tuple[int, ...], filled: Array, values: Array) -> Array:
     return array
 
 
-def _cut(content: Any) -> pa.Array:
+def _cut(content: object) -> pa.Array:
     """The pickled content, in pieces of ROW_BYTES."""
     stream = io.BytesIO()
     _Pickler(stream, protocol=5).dump(content)
@@ -111,7 +115,7 @@ def _as_one_row(key: int, message_id: int, pieces: pa.Array) -> Iterator[pa.Reco
     yield pa.record_batch(columns, ["key", "message_id", "data"])
 
 
-def _open(key: int, runs: list[memoryview]) -> Message:
+def _open(key: int, runs: list[memoryview]) -> Message[Any]:
     content = pickle.loads(runs[0] if len(runs) == 1 else b"".join(runs))
     if key == FAILURE:
         raise content

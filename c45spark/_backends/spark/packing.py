@@ -15,24 +15,24 @@ from ..._algorithm.jit import Array
 from ..._data.blocks import Cells, Layout, Texts
 from ..._data.columns import other_size
 from ..._model.schema import Schema
-from .expressions import Source
+from .expressions import Expressions
 
 _TRANSPOSED_AT_ONCE = 1024  # So many rows stay in the processor's cache.
 
 
-def pack(source: Source, layout: Layout) -> dict[str, str]:
+def pack(expressions: Expressions, layout: Layout) -> dict[str, str]:
     """The expression of each packed column."""
     packed = {}
     for name, columns in (("numbers", layout.numeric), ("texts", layout.categorical)):
         plain = [column for column in columns if column.slot is None]
-        if values := [source.value(column, layout.schema.time_zone) for column in plain]:
+        if values := [expressions.value(column, layout.schema.time_zone) for column in plain]:
             packed[name] = f"array({', '.join(values)})"
     if layout.schema.vector:
-        packed["vector"] = source.vector(layout.schema.vector)
+        packed["vector"] = expressions.vector(layout.schema.vector)
     if layout.weight:
-        packed["weight"] = f"cast({source.name(layout.weight)} as double)"
+        packed["weight"] = f"cast({expressions.name(layout.weight)} as double)"
     if layout.indicator:
-        packed["held_out"] = f"coalesce({source.name(layout.indicator)}, false)"
+        packed["held_out"] = f"coalesce({expressions.name(layout.indicator)}, false)"
     return packed or {"nothing": "0"}
 
 
@@ -99,9 +99,8 @@ def _slots(vectors: pa.StructArray, wanted: list[int], schema: Schema) -> Array:
     kinds, sizes, indexes, values = vectors.flatten()
     known, dense = np.asarray(kinds.is_valid()), np.asarray(kinds.fill_null(0)) == 1
     lengths = np.asarray(pc.list_value_length(values).fill_null(0))
-    if (np.where(dense, lengths, np.asarray(sizes.fill_null(0))) != schema.vector_size)[
-        known
-    ].any():
+    found_sizes = np.where(dense, lengths, np.asarray(sizes.fill_null(0)))
+    if (found_sizes[known] != schema.vector_size).any():
         raise other_size(schema)
     rows = np.repeat(np.arange(len(vectors)), lengths)
     slots = np.arange(len(rows)) - np.repeat(np.cumsum(lengths) - lengths, lengths)

@@ -1,6 +1,6 @@
-"""Running a function of a model's encoded values over a table's rows."""
+"""Running a function of some cells over a table's rows, for one more column."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, cast
 
 import pandas as pd
@@ -10,13 +10,10 @@ from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.functions import pandas_udf
 
-from ..._algorithm.jit import Array
-from ..._data.encoding import ScoringEncoder
-from .expressions import Source
+from ..._data.blocks import Cells, Layout
+from .expressions import Expressions
 from .packing import pack, unpack
 from .shipping import shipped
-
-Outputs = Callable[[Array], dict[str, pa.Array]]
 
 _PACKED_TYPES = {
     "numbers": pa.list_(pa.float64()),
@@ -34,24 +31,26 @@ _PACKED_TYPES = {
 
 
 def score_column(
-    source: Source, encoder: ScoringEncoder, outputs: Outputs, fields: dict[str, str]
+    expressions: Expressions,
+    layout: Layout,
+    compute: Callable[[Cells], Mapping[str, pa.Array]],
+    fields: Mapping[str, str],
 ) -> SparkColumn:
-    """A struct of the `fields` that `outputs` computes. Only tested features leave the JVM."""
-    packed = pack(source, encoder.layout)
+    """A struct of the `fields` that `compute` gives. Only the layout's columns leave the JVM."""
+    packed = pack(expressions, layout)
     names = list(packed)
 
     def score(*columns: pa.Array) -> pa.StructArray:
-        computed = outputs(encoder.values(unpack(pa.table(list(columns), names), encoder.layout)))
+        computed = compute(unpack(pa.table(list(columns), names), layout))
         return pa.StructArray.from_arrays([computed[name] for name in fields], list(fields))
 
     struct = ", ".join(f"{name} {kind}" for name, kind in fields.items())
     types = [_PACKED_TYPES[name] for name in names]
-    return _vectorised(score, types, struct, source.table.sparkSession)(
-        *map(F.expr, packed.values())
-    )
+    function = _vectorised(score, types, struct, expressions.table.sparkSession)
+    return function(*map(F.expr, packed.values()))
 
 
-def _from_pandas(cells: Any, kind: pa.DataType) -> pa.Array:
+def _from_pandas(cells: "pd.Series[Any] | pd.DataFrame", kind: pa.DataType) -> pa.Array:
     if isinstance(cells, pd.Series):
         return pa.array(cells, kind, from_pandas=True)
     parts = [_from_pandas(cells[field.name], field.type) for field in kind]
@@ -61,13 +60,12 @@ def _from_pandas(cells: Any, kind: pa.DataType) -> pa.Array:
 def _vectorised(
     score: Callable[..., pa.StructArray], types: list[pa.DataType], struct: str, spark: SparkSession
 ) -> Callable[..., SparkColumn]:
-    def through_pandas(*columns: Any) -> Any:
-        return pa.RecordBatch.from_struct_array(
-            score(*map(_from_pandas, columns, types))
-        ).to_pandas()
+    def through_pandas(*columns: "pd.Series[Any] | pd.DataFrame") -> pd.DataFrame:
+        scored = score(*map(_from_pandas, columns, types))
+        return pd.DataFrame(pa.RecordBatch.from_struct_array(scored).to_pandas())
 
     # Spark tells the kind of a function by its annotations. Before 4.1 it has none for Arrow.
-    decorator: Any
+    decorator: Any  # Neither one's stubs allow a function whose annotations are set here.
     if hasattr(F, "arrow_udf"):
         function, decorator = shipped(score, spark), F.arrow_udf
         function.__annotations__ = {"arguments": pa.Array, "return": pa.Array}

@@ -3,7 +3,7 @@
 import pickle
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import TypeVar, cast
 
 from pyspark import cloudpickle
 from pyspark.sql import SparkSession
@@ -11,6 +11,7 @@ from pyspark.sql import SparkSession
 from ..._errors import InputError
 from ..._session import require_arrow, require_one_message
 
+Function = TypeVar("Function", bound=Callable[..., object])
 _ADVICE = (
     "The executors' Python lacks the package {!r}. Install it there, or ship a packed "
     "environment with --archives and point PYSPARK_PYTHON at it. c45spark itself can also "
@@ -18,14 +19,14 @@ _ADVICE = (
 )
 
 
-def shipped(function: Callable[..., Any], spark: SparkSession) -> Callable[..., Any]:
+def shipped(function: Function, spark: SparkSession) -> Function:
     """The function, in a wrapper that unpickles without c45spark and says what is missing."""
     payload, advice = cloudpickle.dumps(function), _ADVICE
     require_arrow(spark)
     require_one_message(spark, len(payload))
-    unpickled: list[Callable[..., Any]] = []
+    unpickled: list[Function] = []
 
-    def call(*arguments: Any) -> Any:
+    def call(*arguments: object) -> object:
         if not unpickled:
             try:
                 unpickled.append(pickle.loads(payload))
@@ -33,7 +34,7 @@ def shipped(function: Callable[..., Any], spark: SparkSession) -> Callable[..., 
                 raise ModuleNotFoundError(advice.format(str(error.name).split(".")[0])) from None
         return unpickled[0](*arguments)
 
-    return call
+    return cast(Function, call)
 
 
 def missing_package(error: Exception) -> InputError | None:

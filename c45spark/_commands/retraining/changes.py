@@ -2,57 +2,28 @@
 
 from typing import Any
 
-from ..._model.fitted import Fitted
-from ..._model.fitted_leaves import FittedLeaves
-from ..._model.fitted_tree import FittedTree
+from ..._ml.model import FittedModel
 from ..._model.schema import value_text
-from ..._views.words import Names, Words, plain
+from ..._model.wording import plain
 
-_TOP_TESTS = 7
 _MOST_CATEGORIES = 20
 _LEAST_SHIFT = 0.01
 
 
-def top_splits(fitted: Fitted) -> list[str]:
-    """The first tests of a tree, level by level, or the first rules.
-
-    An ensemble has no top, so its most important features stand in.
-    """
-    if not isinstance(fitted, FittedLeaves):
-        features = (-fitted.importances).argsort(kind="stable")[:_TOP_TESTS]
-        return [Names(fitted).name(each) for each in features if fitted.importances[each]]
-    words = Words(fitted, brief=True)
-    if not isinstance(fitted, FittedTree):
-        return [
-            words.all_of(rule) for rule in fitted.conditions_of(fitted.leaf_ids[:-1][:_TOP_TESTS])
-        ]
-    nodes, splits = fitted.tree.nodes, []
-    for index in (nodes["feature"] >= 0).nonzero()[0][:_TOP_TESTS]:
-        *above, own = fitted.path_to(nodes["first_child"][index])
-        test = (
-            words.condition(own)
-            if own.codes is None or nodes["grouped"][index]
-            else words.name(own.feature)
-        )
-        splits.append(f"{test}, where {words.all_of(above)}" if above else test)
-    return splits
-
-
-def changes(current: Fitted, candidate: Fitted) -> dict[str, Any]:
-    before, after = (
-        {column.name: column for column in fitted.without_rare_values().schema.features}
-        for fitted in (current, candidate)
-    )
+def changes(current: FittedModel, candidate: FittedModel) -> dict[str, Any]:
+    old_schema, new_schema = current._fitted.shown_schema, candidate._fitted.shown_schema
+    before = {column.name: column for column in old_schema.features}
+    after = {column.name: column for column in new_schema.features}
     both = [(before[name], column) for name, column in after.items() if name in before]
     new_values = {
         new.name: sorted(
             set(map(value_text, new.categories + new.pooled))
             - set(map(value_text, old.categories + old.pooled))
         )
-        for old, new in [*both, (current.schema.label, candidate.schema.label)]
+        for old, new in [*both, (old_schema.label, new_schema.label)]
     }
     return {
-        "topSplits": {"current": top_splits(current), "candidate": top_splits(candidate)},
+        "topSplits": {"current": current._top_splits(), "candidate": candidate._top_splits()},
         "columnsAdded": [name for name in after if name not in before],
         "columnsLost": [name for name in before if name not in after],
         "kindsChanged": {
@@ -77,7 +48,8 @@ def changes(current: Fitted, candidate: Fitted) -> dict[str, Any]:
 def change_lines(found: dict[str, Any]) -> list[str]:
     def listed(values: list[str]) -> str:
         more = len(values) - _MOST_CATEGORIES
-        return ", ".join(map(plain, values[:_MOST_CATEGORIES])) + f" and {more:,} more" * (more > 0)
+        text = ", ".join(map(plain, values[:_MOST_CATEGORIES]))
+        return f"{text} and {more:,} more" if more > 0 else text
 
     splits = found["topSplits"]
     lines = ["Top splits are the same."]

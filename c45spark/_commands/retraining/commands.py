@@ -6,19 +6,21 @@ from ..._storage.store import PROMOTED, REJECTED, Entry, Store
 from ..job import Job
 from ..models import new_estimator
 from ..printing import as_table, print_json
+from .candidate import CandidateModel, Report
 from .changes import change_lines
 from .gates import Gates
-from .trial import Report, Trial
 
 
 def retrain(job: Job) -> None:
     options, estimator = job.options, new_estimator(job.options)
-    gates = Gates(options.get("gates", {}), regression=not estimator.hasParam("probabilityCol"))
+    gates = Gates(options.get("gates", {}), regression=estimator._is_regression)
     store, run_id = _open_store(job), options["run_id"]
     history = store.history()
     entry, repeated = history.run(run_id), history.run(run_id) is not None
     if entry is None:
-        entry = _decide(store, run_id, Trial(job, estimator, gates, store, history.current))
+        entry = _decide(
+            store, run_id, CandidateModel(job, estimator, gates, store, history.current)
+        )
     store.discard_attempts(run_id, entry["version"])
     report = store.read_report(entry["version"]) | {
         "current": store.history().current,
@@ -46,19 +48,19 @@ def _open_store(job: Job) -> Store:
     return store
 
 
-def _decide(store: Store, run_id: str, trial: Trial) -> Entry:
+def _decide(store: Store, run_id: str, candidate: CandidateModel) -> Entry:
     """Record a decision against the version that is current at that very moment."""
     while True:
         history = store.history()
         if decided := history.run(run_id):
             return decided
         version = store.new_version(run_id)
-        report = {"runId": run_id, "version": version} | trial.report(history.current)
+        report = {"runId": run_id, "version": version} | candidate.report(history.current)
         action = PROMOTED if report["promoted"] else REJECTED
         current = version if report["promoted"] else history.current
         try:
-            if trial.model:
-                save(trial.model, store.files, store.model_path(version), overwrite=False)
+            if candidate.model:
+                save(candidate.model, store.files, store.model_path(version), overwrite=False)
             store.write_report(version, report)
         except OSError:
             if not store.history().run(run_id):  # else a twin of this run cleared the folder

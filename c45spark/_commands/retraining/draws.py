@@ -12,7 +12,7 @@ import pyarrow as pa
 from xxhash import xxh64_intdigest as _hash
 
 from ..._algorithm.jit import Array
-from ..._backends.spark.expressions import Source
+from ..._backends.spark.expressions import Expressions
 from ..._data.arrow_table import ArrowTable
 from ..._data.blocks import Layout
 from ..._model.schema import EXACT_DOUBLES, Column, Schema, is_whole_type
@@ -21,14 +21,14 @@ _SEED, _SPARKS_SEED, _RANGE = 4508, 42, 1 << 30
 _MISSING = "NaN"
 
 
-def spark_draw(source: Source, columns: list[Column], scheme: int) -> str:
+def spark_draw(expressions: Expressions, columns: list[Column], scheme: int) -> str:
     texts = []
     for column in columns:
-        value = source.value(column)
+        value = expressions.value(column)
         if scheme > 1 and not column.is_categorical:
             value = _portable_text(value)
-        if scheme > 2 and is_whole_type(source.type_of(column.name)):
-            whole = source.name(column.name)
+        if scheme > 2 and is_whole_type(expressions.type_of(column.name)):
+            whole = expressions.name(column.name)
             is_exact = f"{whole} between {-EXACT_DOUBLES} and {EXACT_DOUBLES}"
             value = f"if({is_exact}, {value}, cast({whole} as string))"
         texts.append(f"coalesce(cast({value} as string), '{_MISSING}')")
@@ -82,4 +82,6 @@ def _number_text(number: float, scheme: int) -> str:
     if number == 0 or 1e-3 <= abs(number) < 1e7 or math.isinf(number):
         return repr(number).replace("inf", "Infinity")
     digits, _, exponent = f"{Decimal(repr(number)).normalize():E}".partition("E")
-    return f"{digits}{'.0' * ('.' not in digits)}E{int(exponent)}"
+    if "." not in digits:
+        digits += ".0"
+    return f"{digits}E{int(exponent)}"

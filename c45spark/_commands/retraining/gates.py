@@ -3,9 +3,8 @@
 import math
 from typing import Any
 
-from ..._errors import InputError
-from ..._ml.settings import snake
-from ..arguments import suggestion
+from ..._errors import InputError, suggestion
+from ..._ml.checked_params import snake
 
 # Each metric's name in a gate, its name in a summary, and whether more is better.
 _CLASSIFICATION = {
@@ -32,21 +31,15 @@ Figures = dict[str, Any]
 class Gates:
     def __init__(self, given: dict[str, str], regression: bool) -> None:
         self._metrics = _REGRESSION if regression else _CLASSIFICATION
-        known = [
-            *_OF_THE_RUN,
-            *(
-                gate
-                for name, (_, rises) in self._metrics.items()
-                for gate in _gate_names(name, rises)
-            ),
-        ]
+        known = list(_OF_THE_RUN)
+        for name, (_, rises) in self._metrics.items():
+            known += _gate_names(name, rises)
         self.limits: dict[str, float] = {}
-        for spelled, text in given.items():
-            gate = snake(spelled)
+        for gate, text in given.items():
             if gate not in known:
                 task = "regression" if regression else "classification"
                 raise InputError(
-                    f"{spelled} is not a gate for {task}.{suggestion(gate, known)} "
+                    f"{gate} is not a gate for {task}.{suggestion(snake(gate), known)} "
                     f"The gates are {', '.join(known)}."
                 )
             self.limits[gate] = _limit(gate, text)
@@ -65,11 +58,10 @@ class Gates:
             if candidate:
                 measured[bound] = name, candidate[name]
             if candidate and current and current[name] is not None:
-                worse = (
-                    None
-                    if candidate[name] is None
-                    else (current[name] - candidate[name]) * (1 if rises else -1)
-                )
+                worse = None
+                if candidate[name] is not None:
+                    drop = current[name] - candidate[name]
+                    worse = drop if rises else -drop
                 measured[change] = f"the {change.rpartition('_')[2]} in {name}", worse
         verdicts = (
             _failure(gate, limit, *measured[gate])
@@ -80,11 +72,9 @@ class Gates:
 
 
 def _gate_names(metric: str, rises: bool) -> tuple[str, str]:
-    return (
-        (f"min_{metric}", f"max_{metric}_drop")
-        if rises
-        else (f"max_{metric}", f"max_{metric}_increase")
-    )
+    if rises:
+        return f"min_{metric}", f"max_{metric}_drop"
+    return f"max_{metric}", f"max_{metric}_increase"
 
 
 def _limit(gate: str, text: str) -> float:

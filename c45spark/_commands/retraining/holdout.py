@@ -3,7 +3,8 @@
 from typing import Any, NamedTuple
 
 from ..._backends.choosing import fields_of, is_spark
-from ..._backends.spark.expressions import Source
+from ..._backends.spark.expressions import Expressions
+from ..._data.columns import AnyTable
 from ..._errors import InputError
 from ..._model.schema import Column
 from ..options import Options
@@ -19,13 +20,13 @@ class Holdout(NamedTuple):
     keyed: bool
     scheme: int = 1  # Release 0.1.0 recorded none.
 
-    def can_split(self, table: Any) -> bool:
+    def can_split(self, table: AnyTable) -> bool:
         fields = fields_of(table)
         return all(
             name in fields and fields.find(name, "The hold-out").kind for name in self.columns
         )
 
-    def rows(self, table: Any, held_out: bool) -> Any:
+    def rows(self, table: AnyTable, held_out: bool) -> AnyTable:
         fields = (fields_of(table).find(name, "--holdout-key") for name in self.columns)
         # Numbers are read as doubles, so that one hashes the same when its column's type widens.
         columns = [Column(field.name, field.kind or "", "") for field in fields]
@@ -33,13 +34,13 @@ class Holdout(NamedTuple):
             return table.filter(
                 (local_draws(table, columns, self.scheme) < self.fraction) == held_out
             )
-        source = Source(table)
-        draw = spark_draw(source, columns, self.scheme)
+        expressions = Expressions(table)
+        draw = spark_draw(expressions, columns, self.scheme)
         chosen = f"{draw} {'<' if held_out else '>='} {self.fraction!r}D"
-        return source.table.where(chosen).drop(*source.helpers)
+        return expressions.table.where(chosen).drop(*expressions.helpers)
 
 
-def choose_holdout(table: Any, options: Options, earlier: Holdout | None) -> Holdout:
+def choose_holdout(table: AnyTable, options: Options, earlier: Holdout | None) -> Holdout:
     """Without a key, a new column must not move the rows that the current version held out."""
     fraction, fields = options.get("holdout_fraction", _FRACTION), fields_of(table)
     if "holdout_key" in options:

@@ -2,7 +2,7 @@
 
 from datetime import tzinfo
 from functools import reduce
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,10 +11,24 @@ from ..._data.arrow_table import ArrowTable
 from ..._errors import InputError
 from .. import forms
 
+if TYPE_CHECKING:
+    from sqlglot import exp
+
+_Values: TypeAlias = pa.Scalar | pa.ChunkedArray
 _FUNCTIONS = {
-    **{"and": "and_kleene", "or": "or_kleene", "not": "invert", "neg": "negate"},
-    **{"eq": "equal", "neq": "not_equal", "gt": "greater", "gte": "greater_equal"},
-    **{"lt": "less", "lte": "less_equal", "add": "add", "sub": "subtract", "mul": "multiply"},
+    "and": "and_kleene",
+    "or": "or_kleene",
+    "not": "invert",
+    "neg": "negate",
+    "eq": "equal",
+    "neq": "not_equal",
+    "gt": "greater",
+    "gte": "greater_equal",
+    "lt": "less",
+    "lte": "less_equal",
+    "add": "add",
+    "sub": "subtract",
+    "mul": "multiply",
 }
 _COMPARISONS = ("equal", "not_equal", "greater", "greater_equal", "less", "less_equal")
 
@@ -23,7 +37,7 @@ def rows_where(table: pa.Table, condition: str, zone: tzinfo) -> pa.Table:
     import sqlglot
 
     try:
-        chosen = _Evaluator(table, zone).value(sqlglot.parse_one(condition, "spark"))
+        chosen = _Interpreter(table, zone).value(sqlglot.parse_one(condition, "spark"))
         return table.filter(
             pa.repeat(chosen, len(table)) if isinstance(chosen, pa.Scalar) else chosen
         )
@@ -32,11 +46,11 @@ def rows_where(table: pa.Table, condition: str, zone: tzinfo) -> pa.Table:
         raise InputError(f"--where is not a valid condition: {cause}") from None
 
 
-class _Evaluator:
+class _Interpreter:
     def __init__(self, table: pa.Table, zone: tzinfo) -> None:
         self._table, self._zone = table, zone
 
-    def value(self, node: Any) -> Any:
+    def value(self, node: Any) -> _Values:
         value, kind = self.value, node.key
         if kind in _FUNCTIONS:
             return self._call(_FUNCTIONS[kind], *map(value, node.iter_expressions()))
@@ -70,7 +84,7 @@ class _Evaluator:
             "AND, OR, NOT, IN, BETWEEN and IS NULL. Use --engine spark for the rest."
         )
 
-    def _call(self, function: str, *values: Any) -> Any:
+    def _call(self, function: str, *values: _Values) -> _Values:
         """As in Spark, a quoted value takes the type of what it is compared with."""
         types = [each.type for each in values if not _is_quoted(each)]
         typed = [
@@ -93,9 +107,9 @@ class _Evaluator:
         return forms.YEAR_FIRST.convert(texts, wanted, self._zone)[0]
 
 
-def _is_time_literal(cast: Any) -> bool:
+def _is_time_literal(cast: "exp.Cast") -> bool:
     return bool(cast.this.is_string and cast.to.sql().startswith(("DATE", "TIMESTAMP")))
 
 
-def _is_quoted(value: Any) -> bool:
+def _is_quoted(value: _Values) -> bool:
     return isinstance(value, pa.StringScalar)

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from ..._backends.interface import Backend, Partitions
+from ..._backends.interface import Content, Partitions
+from ..._data.columns import AnyTable
 from ..._errors import InputError
 from ..faults import BadLine
 
@@ -17,11 +18,10 @@ BLANKS = " \t\r\ufeff"  # Readers trim these, so a line is looked for without th
 
 
 class Batches(NamedTuple):
-    """Partitions of messages, each of which holds some rows."""
+    """Partitions of messages, each of which holds some rows, and the engine that read them."""
 
     engine: "Engine"
-    backend: Backend
-    partitions: Partitions
+    partitions: Partitions[pa.RecordBatch]
 
 
 class Source(NamedTuple):
@@ -79,23 +79,23 @@ class Engine(ABC):
         """Columns of text that the driver has read."""
 
     @abstractmethod
-    def keep(self, backend: Backend, partitions: Partitions) -> Partitions:
-        """As `Backend.keep`, where the platform allows."""
+    def keep(self, partitions: Partitions[Content]) -> Partitions[Content]:
+        """As `Partitions.keep`, where the platform allows."""
 
     @abstractmethod
-    def table(self, backend: Backend, partitions: Partitions, schema: pa.Schema) -> Any:
+    def table(self, partitions: Partitions[list[pa.Array]], schema: pa.Schema) -> AnyTable:
         """The engine's own kind of table, from messages that hold lists of columns."""
 
     @abstractmethod
-    def columnar(self, kind: str, source: Source) -> Any:
+    def columnar(self, kind: str, source: Source) -> AnyTable:
         """Parquet or ORC, with the columns of all its files and folders."""
 
     @abstractmethod
-    def other(self, kind: str, path: str | None, options: Mapping[str, Any]) -> Any:
+    def other(self, kind: str, path: str | None, options: Mapping[str, Any]) -> AnyTable:
         """Any other source of Spark's."""
 
     @abstractmethod
-    def where(self, table: Any, condition: str) -> Any:
+    def where(self, table: AnyTable, condition: str) -> AnyTable:
         """The rows that meet a condition in Spark's SQL."""
 
 

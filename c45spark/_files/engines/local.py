@@ -7,8 +7,9 @@ import os
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack
 from datetime import tzinfo
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import accumulate, islice, repeat
 from pathlib import Path
 from typing import Any, NoReturn, TextIO
@@ -17,9 +18,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from ..._backends.interface import Backend, Message, Partitions
-from ..._backends.local import LocalBackend
-from ..._data.arrow_table import ArrowTable
+from ..._backends.interface import Content, Message, Partitions
+from ..._backends.local import read_once
 from ..._errors import InputError
 from ..._model.times import zone_named
 from ..._storage.local_files import local_path
@@ -99,7 +99,10 @@ class LocalEngine(Engine):
     def json(self, source: Source, is_one_array: bool) -> tuple[Batches, pa.Schema]:
         def texts(file: str) -> Iterator[str]:
             with _opened(file, source) as stream:
-                yield from [stream.read()] if is_one_array else filter(str.strip, stream)
+                if is_one_array:
+                    yield stream.read()
+                else:
+                    yield from filter(str.strip, stream)
 
         rows, counts = JsonRows(), []
         for file in source.files:
@@ -112,15 +115,12 @@ class LocalEngine(Engine):
     def of_batch(self, batch: pa.RecordBatch) -> Batches:
         return self._batches([batch])
 
-    def keep(self, backend: Backend, partitions: Partitions) -> Partitions:
-        return backend.keep(partitions)
+    def keep(self, partitions: Partitions[Content]) -> Partitions[Content]:
+        return partitions.keep()
 
-    def table(self, backend: Backend, partitions: Partitions, schema: pa.Schema) -> pa.Table:
-        with backend:
-            parts = [
-                pa.record_batch(columns, schema=schema)
-                for _, columns in backend.collect(partitions)
-            ]
+    def table(self, partitions: Partitions[list[pa.Array]], schema: pa.Schema) -> pa.Table:
+        with partitions.resources:
+            parts = [pa.record_batch(columns, schema=schema) for _, columns in partitions.collect()]
         pa.default_memory_pool().release_unused()
         return pa.Table.from_batches(parts, schema)
 
@@ -134,12 +134,8 @@ class LocalEngine(Engine):
         return rows_where(table, condition, self.zone)
 
     def _batches(self, batches: Iterable[pa.RecordBatch]) -> Batches:
-        def drain(queue: deque[pa.RecordBatch]) -> Iterator[Message]:
-            while queue:  # A task frees its batch when it is done with it.
-                yield Message(0, queue.pop())
-
-        partitions = [partial(drain, deque([batch])) for batch in batches if len(batch)]
-        return Batches(self, LocalBackend(ArrowTable(pa.table({}))), partitions)
+        queues = [deque([Message(0, batch)]) for batch in batches if len(batch)]
+        return Batches(self, read_once(ExitStack(), queues))
 
 
 def _with_file(batch: pa.RecordBatch, file: str, source: Source) -> pa.RecordBatch:
@@ -157,9 +153,10 @@ def _without_braces(pattern: str) -> list[str]:
 
 def _visible_files(path: Path, is_named: bool = False) -> Iterator[Path]:
     if is_named or "=" in path.name or not path.name.startswith((".", "_")):
-        for child in path.iterdir() if path.is_dir() else ():
-            yield from _visible_files(child)
-        if path.is_file():
+        if path.is_dir():
+            for child in path.iterdir():
+                yield from _visible_files(child)
+        elif path.is_file():
             yield path
 
 
@@ -177,7 +174,7 @@ def _read_csv(
         return _read_spaced_csv(file, source, delimiter, width)
     names, ragged = [f"c{index}" for index in range(width)], list[str]()
 
-    def set_aside(row: Any) -> str:
+    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
         if len(ragged) < _MOST_RAGGED and row.text.strip(f' \t"{delimiter}'):
             ragged.append(row.text)
         return "skip"

@@ -19,7 +19,7 @@ def read_columnar(kind: str, source: Source, zone: tzinfo) -> pa.Table:
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"Cannot read {source.path}: {str(error).splitlines()[0]}") from None
     # As in Spark, the folders' columns come after those of all files.
-    return table.select(sorted(table.column_names, key=source.folders.names.__contains__))
+    return table.select(sorted(table.column_names, key=lambda name: name in source.folders.names))
 
 
 def _read(kind: str, file: str, zone: tzinfo) -> pa.Table:

@@ -45,7 +45,7 @@ class _JsonColumn:
     """The rows that have one key, and their values."""
 
     def __init__(self) -> None:
-        self.rows, self.values = array("q"), list[Any]()
+        self.rows, self.values = array("q"), list[object]()
 
     def filled(self, count: int) -> pa.Array:
         """With a null for each other row."""

@@ -16,11 +16,11 @@ from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 from pyspark.sql.types import StructType
 
-from ..._backends.interface import Backend, Message
-from ..._backends.spark import messages
-from ..._backends.spark.backend import SparkBackend, Stage
+from ..._backends.interface import Content, Message, Partitions
+from ..._backends.spark.cluster import Cluster
 from ..._backends.spark.expressions import quote
 from ..._backends.spark.shipping import shipped
+from ..._backends.spark.stages import Stage
 from ..._errors import InputError, one_line
 from ..._model.times import zone_named
 from ..._session import setting, time_zone
@@ -41,8 +41,12 @@ _BATCH_CELLS = 2_000_000
 _CHARSETS = "spark.sql.legacy.javaCharsets"  # Without it, Spark 4 refuses GBK.
 _ODD_QUOTES = """(octet_length(value) - octet_length(replace(value, '"', ''))) % 2 = 1"""
 _CSV: dict[str, Any] = {
-    **{"header": False, "inferSchema": False, "columnPruning": False, "mode": "PERMISSIVE"},
-    **{"ignoreLeadingWhiteSpace": True, "ignoreTrailingWhiteSpace": True},
+    "header": False,
+    "inferSchema": False,
+    "columnPruning": False,
+    "mode": "PERMISSIVE",
+    "ignoreLeadingWhiteSpace": True,
+    "ignoreTrailingWhiteSpace": True,
     "columnNameOfCorruptRecord": RAGGED,
 }
 # Of Spark's readers, only that of CSV decodes. These make it give whole lines.
@@ -162,14 +166,15 @@ class SparkEngine(Engine):
         rows = list(zip(*(column.to_pylist() for column in batch.columns), strict=True))
         return self._batches(self._spark.createDataFrame(rows, from_arrow_schema(batch.schema)))
 
-    def keep(self, backend: Backend, partitions: Stage) -> Any:
+    def keep(self, partitions: Partitions[Content]) -> Partitions[Content]:
         try:
-            return backend.keep(partitions)
+            return partitions.keep()
         except InputError:  # Where Spark refuses to cache, the files are parsed again.
             return partitions
 
-    def table(self, backend: Backend, partitions: Stage, schema: pa.Schema) -> DataFrame:
-        task = partitions.task or messages.receive
+    def table(self, partitions: Partitions[list[pa.Array]], schema: pa.Schema) -> DataFrame:
+        assert isinstance(partitions, Stage)
+        task = partitions.task
         by_position = pa.schema(field.with_name(f"c{index}") for index, field in enumerate(schema))
 
         def to_rows(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
@@ -245,8 +250,8 @@ class SparkEngine(Engine):
         return reader
 
     def _batches(self, frame: DataFrame) -> Batches:
-        backend = self._resources.enter_context(SparkBackend(frame, self._scratch))
-        return Batches(self, backend, Stage(frame, _in_large_batches))
+        cluster = Cluster(self._spark, self._resources, self._scratch)
+        return Batches(self, Stage(cluster, frame, _in_large_batches))
 
 
 def _with_file(frame: DataFrame, source: Source) -> DataFrame:
@@ -256,11 +261,11 @@ def _with_file(frame: DataFrame, source: Source) -> DataFrame:
     return frame.withColumn(FILE, F.url_decode(escaped))
 
 
-def _in_large_batches(batches: Iterable[pa.RecordBatch]) -> Iterator[Message]:
+def _in_large_batches(batches: Iterable[pa.RecordBatch]) -> Iterator[Message[pa.RecordBatch]]:
     """Each batch costs some calls for each column, and Spark's have only 10,000 rows."""
     waiting: list[pa.RecordBatch] = []
 
-    def joined() -> Iterator[Message]:
+    def joined() -> Iterator[Message[pa.RecordBatch]]:
         table = pa.Table.from_batches(waiting).combine_chunks()
         waiting.clear()
         return (Message(0, batch) for batch in table.to_batches())
@@ -269,7 +274,8 @@ def _in_large_batches(batches: Iterable[pa.RecordBatch]) -> Iterator[Message]:
         waiting.append(batch)
         if sum(map(len, waiting)) * max(batch.num_columns, 32) >= _BATCH_CELLS:
             yield from joined()
-    yield from joined() if waiting else ()
+    if waiting:
+        yield from joined()
 
 
 def _is_wide_encoding(source: Source) -> bool:

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from ..._errors import InputError
 from ..._model import schema
-from ..cells import Cells, Notes, check_decoded, check_names, from_rows, lines_of
+from ..cells import FileCells, Notes, check_decoded, check_names, from_rows, lines_of
 from ..engines.interface import Engine, Source
 from ..faults import bad_line, ragged
 from ..options import ReadOptions
@@ -24,9 +24,27 @@ _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 _HEAD_LINES = (1000, 1_000_000)
 # Java's letters of a date format, and strptime's.
 _DATE_FIELDS = {
-    **{"yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m", "dd": "%d"},
-    **{"d": "%d", "HH": "%H", "H": "%H", "hh": "%I", "h": "%I", "mm": "%M", "m": "%M", "ss": "%S"},
-    **{"s": "%S", "SSS": "%f", "a": "%p", "EEE": "%a", "EEEE": "%A", "DDD": "%j"},
+    "yyyy": "%Y",
+    "yy": "%y",
+    "MMMM": "%B",
+    "MMM": "%b",
+    "MM": "%m",
+    "M": "%m",
+    "dd": "%d",
+    "d": "%d",
+    "HH": "%H",
+    "H": "%H",
+    "hh": "%I",
+    "h": "%I",
+    "mm": "%M",
+    "m": "%M",
+    "ss": "%S",
+    "s": "%S",
+    "SSS": "%f",
+    "a": "%p",
+    "EEE": "%a",
+    "EEEE": "%A",
+    "DDD": "%j",
     **dict.fromkeys(("Z", "X", "XX", "XXX"), "%z"),
 }
 
@@ -38,7 +56,7 @@ class _Attribute(NamedTuple):
     date_format: str = ""  # For strptime. Empty for ISO.
 
 
-def read_arff(engine: Engine, source: Source, options: ReadOptions) -> Cells:
+def read_arff(engine: Engine, source: Source, options: ReadOptions) -> FileCells:
     headers = {_header(engine, source._replace(files=[file])) for file in source.files}
     declared = {_attributes(header, source.path) for header in headers}
     attributes = declared.pop()
@@ -46,8 +64,10 @@ def read_arff(engine: Engine, source: Source, options: ReadOptions) -> Cells:
         raise InputError(
             f"{source.path} has no @attribute lines, or its files declare different ones."
         )
-    rows = _Rows(source.path, attributes, frozenset(line for each in headers for line in each))
-    return Cells(
+    rows = _ArffParser(
+        source.path, attributes, frozenset(line for each in headers for line in each)
+    )
+    return FileCells(
         path=source.path,
         batches=engine.lines(source),
         names=check_names([*(each.name for each in attributes), WEIGHT], source.path),
@@ -107,7 +127,7 @@ def _for_strptime(layout: str, path: str) -> str:
 
 
 @dataclass(frozen=True)
-class _Rows:
+class _ArffParser:
     path: str
     attributes: tuple[_Attribute, ...]
     header: frozenset[str]
@@ -129,7 +149,9 @@ class _Rows:
         else:
             tokens = _tokens(line)
             if tokens[-3:-2] == ["{"] and tokens[-1] == "}" and len(tokens) > 3:
-                weight, tokens = tokens[-2], tokens[: -3 - (tokens[-4] == ",")]
+                weight, tokens = tokens[-2], tokens[:-3]
+                if tokens[-1] == ",":
+                    tokens.pop()
             if tokens[0] == "{":
                 return [*self._sparse(tokens, line), weight]
             cells = _cells(tokens, "")
@@ -163,11 +185,13 @@ class _Rows:
         )
 
     def _checked(self, attribute: _Attribute, column: pa.DictionaryArray) -> pa.DictionaryArray:
-        texts = column.dictionary.to_pylist() if attribute.date_format or attribute.values else []
-        for text in sorted(set(texts) - {None, *attribute.values}) if attribute.values else ():
+        if not (attribute.date_format or attribute.values):
+            return column
+        texts = column.dictionary.to_pylist()
+        if attribute.values and (undeclared := set(texts) - {None, *attribute.values}):
             raise InputError(
-                f"{self.path} has {text!r} in {attribute.name!r}, which its @attribute line does "
-                "not declare. Fix the value, or declare it."
+                f"{self.path} has {min(undeclared)!r} in {attribute.name!r}, which its "
+                "@attribute line does not declare. Fix the value, or declare it."
             )
         if not attribute.date_format:
             return column
@@ -195,7 +219,8 @@ def _cells(tokens: list[str], only: str) -> list[str | None]:
     for token in tokens:
         if token == "," or (groups[-1] and not only):
             groups.append([])
-        groups[-1] += [token] * (token != ",")
+        if token != ",":
+            groups[-1].append(token)
     return [_value(group[0]) if len(group) == 1 else " ".join(group) for group in groups]
 
 

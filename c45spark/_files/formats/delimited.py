@@ -3,7 +3,7 @@
 from collections import Counter
 
 from ..._errors import InputError
-from ..cells import Cells, check_decoded
+from ..cells import FileCells, check_decoded
 from ..engines.interface import Engine, Source
 from ..faults import empty
 from ..options import ReadOptions
@@ -14,14 +14,14 @@ _DELIMITERS = "\t;|,"  # Of equals the first wins, because a comma may be a deci
 _HEAD_LINES = 200
 
 
-def read_delimited(engine: Engine, source: Source, options: ReadOptions) -> Cells:
+def read_delimited(engine: Engine, source: Source, options: ReadOptions) -> FileCells:
     head = check_decoded(engine.head(source, _HEAD_LINES), source.path)
     delimiter = _checked(options.given.delimiter) or _likeliest(head, options)
     rows = split_rows(head, delimiter)
     if not rows:
         raise empty(source.path)
     is_cut = head.count("\n") >= _HEAD_LINES and len(rows) > 2  # Its last row may be partial.
-    header = find_header(rows[: len(rows) - is_cut], options, source.path)
+    header = find_header(rows[:-1] if is_cut else rows, options, source.path)
     batches = engine.delimited(source, delimiter, len(header.names))
     return table_cells(source.path, batches, header, delimiter, len(source.files), options)
 
@@ -36,7 +36,7 @@ def _checked(given: str | None) -> str | None:
 def _likeliest(head: str, options: ReadOptions) -> str:
     marks = (_checked(options.remembered.delimiter) or "") + _DELIMITERS
     evenness = {mark: _evenness(split_rows(head, mark)) for mark in marks}
-    best = max(marks, key=evenness.__getitem__)
+    best = max(marks, key=lambda mark: evenness[mark])
     whole = split_rows(head, best)
     if evenness[best] or not whole or whole[0][0] in wanted_names(options):
         return best

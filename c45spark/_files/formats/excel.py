@@ -4,13 +4,13 @@ import io
 import re
 import shlex
 from datetime import date, time
-from typing import Any
+from typing import TYPE_CHECKING
 from zipfile import BadZipFile
 
 import pyarrow as pa
 
 from ..._errors import InputError
-from ..cells import PADDING, Cells
+from ..cells import PADDING, FileCells
 from ..engines.interface import Engine, Source
 from ..faults import empty
 from ..options import ReadOptions
@@ -18,10 +18,13 @@ from .header import Row, find_header, wanted_in_lower_case
 from .rows import table_cells
 from .sheet_xml import prepared
 
+if TYPE_CHECKING:
+    from python_calamine import CalamineWorkbook
+
 _HEAD_ROWS = 200
 
 
-def read_excel(engine: Engine, source: Source, options: ReadOptions) -> Cells:
+def read_excel(engine: Engine, source: Source, options: ReadOptions) -> FileCells:
     if len(source.files) > 1:
         raise InputError(f"{source.path} holds {len(source.files)} workbooks. Name one of them.")
     rows = _chosen_rows(engine.content(source.files[0]), source.path, options)
@@ -56,7 +59,7 @@ def _chosen_rows(content: bytes, path: str, options: ReadOptions) -> list[Row]:
 
 
 def _refuse_if_elsewhere(
-    book: Any, tried: str, names: list[str], path: str, options: ReadOptions
+    book: "CalamineWorkbook", tried: str, names: list[str], path: str, options: ReadOptions
 ) -> None:
     for name in names:
         if name != tried and _has_wanted_header(_rows(book, name), options):
@@ -76,7 +79,7 @@ def _has_wanted_header(rows: list[Row], options: ReadOptions) -> bool:
     return bool(found & wanted_in_lower_case(options))
 
 
-def _rows(book: Any, name: str) -> list[Row]:
+def _rows(book: "CalamineWorkbook", name: str) -> list[Row]:
     """Those that are not blank. Each row of a merged range gets its value."""
     sheet = book.get_sheet_by_name(name)
     rows = [list(map(_text, row)) for row in sheet.to_python()]
@@ -88,7 +91,7 @@ def _rows(book: Any, name: str) -> list[Row]:
     return list(filter(any, rows))
 
 
-def _text(cell: Any) -> str:
+def _text(cell: object) -> str:
     if isinstance(cell, float):
         # A fourth decimal shows that the point does not part thousands.
         text = repr(cell).removesuffix(".0")

@@ -5,14 +5,14 @@ import json
 import pyarrow as pa
 
 from ..._model.schema import TEXT
-from ..cells import Cells, Notes, as_texts, check_decoded
+from ..cells import FileCells, Notes, as_texts, check_decoded
 from ..engines.interface import Engine, Source
 from ..options import ReadOptions
 
 _HEAD_LINES = 20
 
 
-def read_json(engine: Engine, source: Source, options: ReadOptions) -> Cells:
+def read_json(engine: Engine, source: Source, options: ReadOptions) -> FileCells:
     path = source.path
     head = check_decoded(engine.head(source, _HEAD_LINES), path)
     batches, schema = engine.json(source, _is_array_over_lines(head))
@@ -34,7 +34,7 @@ def read_json(engine: Engine, source: Source, options: ReadOptions) -> Cells:
             ]
         ]
 
-    return Cells(
+    return FileCells(
         path=path,
         batches=batches,
         names=schema.names,

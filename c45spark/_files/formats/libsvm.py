@@ -7,9 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from ..._algorithm.jit import Array
-from ..._backends.interface import Message
 from ..._errors import InputError
-from ..cells import Cells, Notes, from_rows, lines_of
+from ..cells import FileCells, Notes, from_rows, lines_of
 from ..engines.interface import Engine, Source
 from ..faults import bad_line, empty
 from ..options import ReadOptions
@@ -20,23 +19,16 @@ _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _ROW = re.compile(rf"{_NUMBER}(?:\s+\d{{1,15}}:{_NUMBER})*+")
 
 
-def read_libsvm(engine: Engine, source: Source, options: ReadOptions) -> Cells:
+def read_libsvm(engine: Engine, source: Source, options: ReadOptions) -> FileCells:
     """An index that a row lacks is 0, so a file to score need not have all of the model's."""
     batches, path = engine.lines(source), source.path
-    backend = batches.backend
-    batches = batches._replace(partitions=engine.keep(backend, batches.partitions))
+    batches = batches._replace(partitions=engine.keep(batches.partitions))
 
-    def find_range(messages: Iterator[Message]) -> Iterator[Message]:
-        for _, batch in messages:
-            indexes = _pairs(_rows(batch, path))[1]
-            yield Message(
-                0,
-                {int(indexes.min(initial=1)), int(indexes.max(initial=0))}
-                if len(indexes)
-                else set(),
-            )
+    def index_range(batch: pa.RecordBatch) -> set[int]:
+        indexes = _pairs(_rows(batch, path))[1]
+        return {int(indexes.min(initial=1)), int(indexes.max())} if len(indexes) else set()
 
-    ends = backend.reduce(backend.map(batches.partitions, find_range), set.union) or set()
+    ends = batches.partitions.map_contents(index_range).reduce(set.union) or set()
     ends |= {int(each.name[1:]) for each in options.known or () if re.fullmatch(r"f\d+", each.name)}
     if not ends:
         raise empty(path)
@@ -57,7 +49,7 @@ def read_libsvm(engine: Engine, source: Source, options: ReadOptions) -> Cells:
 
     names = [f"f{index}" for index in range(first, last + 1)]
     label = options.label or "label"
-    return Cells(
+    return FileCells(
         path=path,
         batches=batches,
         names=[label, *names],

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from ..._errors import InputError
 from ..._model import schema
-from ..cells import Cells, Notes, check_decoded, check_names, from_rows, lines_of
+from ..cells import FileCells, Notes, check_decoded, check_names, from_rows, lines_of
 from ..engines.interface import Engine, Source
 from ..faults import HeaderIsData, WrongEncoding, ragged
 from ..options import ReadOptions
@@ -39,7 +39,7 @@ def paths_read_with(path: str) -> list[str]:
     return [_ENDING.sub(ending, path) for ending in (".names", ".data")]
 
 
-def read_c45(engine: Engine, source: Source, options: ReadOptions) -> Cells:
+def read_c45(engine: Engine, source: Source, options: ReadOptions) -> FileCells:
     """In C4.5's files the class comes last in each row, and is named by --label or else `class`."""
     stem = _ENDING.sub("", source.path)
     try:
@@ -59,11 +59,11 @@ def read_c45(engine: Engine, source: Source, options: ReadOptions) -> Cells:
         or not (name in excluded or kind in ("ignore", "label"))
     ]
     times = [name for name in kept if declared[name] == "time"]
-    return Cells(
+    return FileCells(
         path=source.path,
         batches=engine.lines(source),
         names=kept,
-        parse=_Rows(source.path, names, kept, times).parse,
+        parse=_DataParser(source.path, names, kept, times).parse,
         kinds={name: _KINDS.get(declared[name], schema.TEXT) for name in kept},
         orders={
             name: _cells(declared[name].removeprefix(_ORDERED))
@@ -80,7 +80,7 @@ class _Undeclared(Exception):
     """The .names file is absent, or is prose, as many of the UCI repository's are."""
 
 
-def _read_undeclared(engine: Engine, source: Source, options: ReadOptions, names: str) -> Cells:
+def _read_undeclared(engine: Engine, source: Source, options: ReadOptions, names: str) -> FileCells:
     try:
         return read_delimited(engine, source, options)
     except HeaderIsData:
@@ -121,14 +121,14 @@ def _declarations(
     excluded, included = (
         declared.pop(f"attributes {word}", None) for word in ("excluded", "included")
     )
-    for name in set(_cells(f"{excluded or ''},{included or ''}")) - {"", *declared}:
-        raise InputError(f"{path} includes or excludes {name!r}, which it does not declare.")
+    if absent := set(_cells(f"{excluded or ''},{included or ''}")) - {"", *declared}:
+        raise InputError(f"{path} includes or excludes {min(absent)!r}, which it does not declare.")
     others = declared.keys() - _cells(included) if included else set()
     return _ESCAPED.sub(r"\1", entries[0]), declared, {*_cells(excluded or ""), *others}
 
 
 @dataclass(frozen=True)
-class _Rows:
+class _DataParser:
     path: str
     names: list[str]
     kept: list[str]

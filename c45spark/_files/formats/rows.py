@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from ..._algorithm.jit import Array
 from ..._errors import InputError, warn
-from ..cells import NO_TEXT, PADDING, Cells, Notes, as_texts, by_row, check_decoded
+from ..cells import NO_TEXT, PADDING, FileCells, Notes, as_texts, by_row, check_decoded
 from ..engines.interface import FILE, RAGGED, Batches
 from ..faults import as_flag, bad_line, line_with, ragged
 from ..options import ReadOptions
@@ -31,7 +31,7 @@ _HEADERS, _SKIPPED, _TOTALS, _NOTES = "headers", "skipped", "totals", "notes"
 
 def table_cells(
     path: str, batches: Batches, header: Header, delimiter: str, files: int, options: ReadOptions
-) -> Cells:
+) -> FileCells:
     first, known = header.names[0], options.column(header.names[0])
     is_value = known and any(re.match(_TOTAL, str(value)) for value in known.categories)
     finds_totals = not (is_value or first in options.listed("text_cols"))
@@ -41,8 +41,8 @@ def table_cells(
         *(index for index, name in enumerate(header.names) if name.lower() in wanted),
     }
     skipped = tuple(options.listed("skip_starting"))
-    rows = _Rows(path, header, delimiter, skipped, finds_totals, files, note_columns)
-    return Cells(
+    rows = _TableParser(path, header, delimiter, skipped, finds_totals, files, note_columns)
+    return FileCells(
         path=path,
         batches=batches,
         names=header.names,
@@ -64,7 +64,7 @@ def split_rows(text: str, delimiter: str) -> list[Row]:
 
 
 @dataclass(frozen=True)
-class _Rows:
+class _TableParser:
     path: str
     header: Header
     delimiter: str
@@ -171,8 +171,10 @@ def _lone_notes(columns: list[pa.DictionaryArray]) -> dict[int, list[str]]:
         filled += by_row(column, column.dictionary.is_valid())
         if filled.min(initial=2) > 1:
             return {}
+    if not (filled == 1).any():
+        return {}
     found = {}
-    for index, column in enumerate(columns if (filled == 1).any() else ()):
+    for index, column in enumerate(columns):
         is_note = by_row(column, pc.match_substring_regex(column.dictionary, _NOTE))
         if is_note.any() and (filled[is_note] == 1).all():
             found[index] = column.filter(is_note)[: _MOST_NOTES + 1].to_pylist()
@@ -196,7 +198,9 @@ def _escaped(text: str) -> str:
 
 def _equal(columns: list[pa.DictionaryArray], row: Row, among: Array) -> Array:
     """Which rows have those cells, and nothing after them."""
-    found = among & (not any(row[len(columns) :]))
+    if any(row[len(columns) :]):
+        return np.zeros_like(among)
+    found = among.copy()
     for column, cell in zip(columns, [*row, *[""] * len(columns)], strict=False):
         if not found.any():
             break

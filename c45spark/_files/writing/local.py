@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator
 from datetime import date, datetime
 from decimal import Decimal
 from itertools import chain
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -47,21 +46,22 @@ def write_part(parts: Iterator[pa.Table], kind: str, guard: bool, folder: str) -
 
 
 def _rows(
-    parts: Iterator[pa.Table], cells: Callable[[pa.Array], list[Any]]
-) -> Iterator[tuple[Any, ...]]:
+    parts: Iterator[pa.Table], cells: Callable[[pa.Array], list[object]]
+) -> Iterator[tuple[object, ...]]:
     for part in parts:
         for batch in part.to_batches(max(1, _BATCH_CELLS // part.num_columns)):
             yield from zip(*map(cells, batch.columns), strict=True)
 
 
-def _values(column: pa.Array) -> list[Any]:
+def _values(column: pa.Array) -> list[object]:
     if column.type == pa.float32():  # Its own shortest digits, and not those of a double.
         column = column.cast(pa.string()).cast(pa.float64())
-    values: list[Any] = column.to_pylist()
-    return [pairs and dict(pairs) for pairs in values] if pa.types.is_map(column.type) else values
+    if pa.types.is_map(column.type):
+        return [None if pairs is None else dict(pairs) for pairs in column.to_pylist()]
+    return list(column.to_pylist())
 
 
-def _csv_cells(column: pa.Array, guard: bool) -> list[Any]:
+def _csv_cells(column: pa.Array, guard: bool) -> list[object]:
     kind = column.type
     if pa.types.is_floating(kind) or pa.types.is_integer(kind):
         return _values(column)
@@ -73,14 +73,14 @@ def _csv_cells(column: pa.Array, guard: bool) -> list[Any]:
     return list(pa.array(texts, pa.string()).take(encoded.indices).to_pylist())
 
 
-def _json(value: Any) -> str:
-    def plain(other: Any) -> Any:
+def _json(value: object) -> str:
+    def plain(other: object) -> float | str:
         return float(other) if isinstance(other, Decimal) else _text(other)
 
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=plain)
 
 
-def _text(value: Any) -> str:
+def _text(value: object) -> str:
     if isinstance(value, datetime):
         return value.isoformat(timespec="microseconds").replace("+00:00", "Z")
     if isinstance(value, bytes):

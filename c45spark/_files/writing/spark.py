@@ -23,7 +23,7 @@ _TIMES = {
 }
 
 
-class Output(NamedTuple):
+class WritableRows(NamedTuple):
     """Rows, and how one of Spark's sources is to write them."""
 
     rows: DataFrame
@@ -34,15 +34,15 @@ class Output(NamedTuple):
         self.rows.write.format(self.source).options(**self.options).mode("append").save(folder)
 
 
-def as_output(table: DataFrame, kind: str, guard: bool) -> Output:
+def as_output(table: DataFrame, kind: str, guard: bool) -> WritableRows:
     """With `guard`, no cell of a CSV file is a formula."""
     if kind not in DELIMITERS:
-        return Output(table, kind, _TIMES if kind == "json" else {})
+        return WritableRows(table, kind, _TIMES if kind == "json" else {})
     cells = (
         _cell(field, guard).alias(as_text_cell(field.name) if guard else field.name)
         for field in table.schema
     )
-    return Output(table.select(*cells), "csv", _CSV | _TIMES | {"sep": DELIMITERS[kind]})
+    return WritableRows(table.select(*cells), "csv", _CSV | _TIMES | {"sep": DELIMITERS[kind]})
 
 
 def _cell(field: T.StructField, guard: bool) -> Column:

@@ -33,7 +33,7 @@ def to_figure(picture: Picture) -> "Figure":
         middle = (x + end_x) / 2
         curve = Path(
             [(x, y), (middle, y), (middle, end_y), (end_x, end_y)],
-            [Path.MOVETO, *[Path.CURVE4] * 3],
+            [Path.MOVETO, Path.CURVE4, Path.CURVE4, Path.CURVE4],
         )
         axes.add_patch(
             PathPatch(curve, fill=False, color=colour, linewidth=thickness, capstyle="butt")
@@ -45,7 +45,8 @@ def to_figure(picture: Picture) -> "Figure":
                 (x, y), width, height, style, facecolor=fill, edgecolor=outline, linewidth=0.6
             )
         )
-    fonts = ["DejaVu Sans", *filter(set(get_font_names()).__contains__, _FALLBACK_FONTS)]
+    installed = set(get_font_names())
+    fonts = ["DejaVu Sans", *(font for font in _FALLBACK_FONTS if font in installed)]
     for x, y, text, size, colour, bold in picture.texts:
         axes.text(
             x,

@@ -4,11 +4,10 @@ Each subtree has a band of the page to itself, and a node's box lies to the left
 below it. So nothing overlaps, however long the names are.
 """
 
-from ..._model.fitted_leaves import FittedLeaves
 from ..palette import is_dark, scale_colour
 from ..words import percent
-from .content import Content, Item
-from .shapes import INK, PAPER, QUIET, Box, Branch, Picture, Text, text_width, wrapped
+from .content import Item, PictureContent
+from .shapes import INK, PAPER, QUIET, Box, Link, Picture, Text, text_width, wrapped
 
 _MARGIN, _GAP_X, _GAP_Y, _PADDING = 18.0, 26.0, 5.0, 5.0
 _SIZE, _SMALL, _LINE = 10.0, 8.5, 13.0
@@ -18,10 +17,8 @@ _LEAST_WIDTH, _SCALE_WIDTH, _SCALE_STEPS = 460.0, 150.0, 30
 _BRANCH, _OUTLINE, _BOX = "#b9c0c9", "#9aa3ae", "#f7f8fa"
 
 
-def lay_out(
-    fitted: FittedLeaves, max_depth: int | None, scores: bool = False, title: str | None = None
-) -> Picture:
-    content, picture = Content(fitted, max_depth, scores), Picture()
+def lay_out(content: PictureContent, title: str | None = None) -> Picture:
+    picture = Picture()
     leaves: list[tuple[Item, float, float]] = []
     top = _MARGIN + 2 * _LINE  # The heading is placed once the width is known.
     _set_bands(content.root)
@@ -37,9 +34,8 @@ def lay_out(
 
 
 def _lines_of(item: Item) -> list[tuple[str, float, str]]:
-    parts = [(text, _SIZE, INK) for text in item.conditions] + [
-        (text, _SMALL, QUIET) for text in item.notes
-    ]
+    parts = [(text, _SIZE, INK) for text in item.conditions]
+    parts += [(text, _SMALL, QUIET) for text in item.notes]
     return [
         (line, size, colour)
         for text, size, colour in parts
@@ -74,7 +70,7 @@ def _place(
     for child, middle in zip(item.children, middles, strict=True):
         room = _THICKEST * item.share * child.share / (shares or 1)  # Branches leave side by side.
         picture.branches.append(
-            Branch(
+            Link(
                 x + width, start + room / 2, x + width + _GAP_X, middle, _thickness(child), _BRANCH
             )
         )
@@ -82,11 +78,16 @@ def _place(
     picture.boxes.append(Box(x, y - height / 2, width, height, _BOX, _OUTLINE))
     for number, (line, size, colour) in enumerate(lines):
         picture.texts.append(
-            Text(x + _PADDING, y + (number - (len(lines) - 1) / 2) * _LINE, line, size, colour)
+            Text(x + _PADDING, _line_middle(y, number, len(lines)), line, size, colour)
         )
     if not item.children:
         leaves.append((item, x + width, y))
     return y
+
+
+def _line_middle(y: float, number: int, count: int) -> float:
+    """Of one of several lines that are centred on `y`."""
+    return y + (number - (count - 1) / 2) * _LINE
 
 
 def _thickness(item: Item) -> float:
@@ -106,33 +107,26 @@ def _add_leaves(picture: Picture, leaves: list[tuple[Item, float, float]]) -> No
     for (item, start, y), share in zip(leaves, shares, strict=True):
         lines, ink = _outcome_lines(item), PAPER if is_dark(item.fill) else INK
         height = len(lines) * _LINE + 2 * _PADDING
-        picture.branches.append(Branch(start, y, x, y, _thickness(item), _BRANCH))
+        picture.branches.append(Link(start, y, x, y, _thickness(item), _BRANCH))
         picture.boxes.append(Box(x, y - height / 2, width, height, item.fill, _OUTLINE))
         for number, line in enumerate(lines):
-            picture.texts.append(
-                Text(
-                    x + _PADDING,
-                    y + (number - (len(lines) - 1) / 2) * _LINE,
-                    line,
-                    _SIZE,
-                    ink,
-                    True,
-                )
-            )
+            line_y = _line_middle(y, number, len(lines))
+            picture.texts.append(Text(x + _PADDING, line_y, line, _SIZE, ink, bold=True))
         picture.texts.append(Text(x + width + _PADDING, y, share, _SMALL + 0.5, QUIET))
     picture.width = (
         x + width + _PADDING + max(text_width(share, _SMALL + 0.5) for share in shares) + _MARGIN
     )
 
 
-def _add_legend(picture: Picture, content: Content, y: float) -> float:
+def _add_legend(picture: Picture, content: PictureContent, y: float) -> float:
     """Returns its bottom."""
     x, room = _MARGIN, picture.width - 2 * _MARGIN
     if content.by_class:
         for name, fill in content.classes:
             [name] = wrapped(name, _SMALL, _MOST_TEXT_WIDTH, 1)
             width = _LINE + text_width(name, _SMALL) + 2 * _PADDING
-            x, y = (_MARGIN, y + _LINE) if x + width > _MARGIN + room else (x, y)
+            if x + width > _MARGIN + room:
+                x, y = _MARGIN, y + _LINE
             picture.boxes.append(Box(x, y - 4.5, 9, 9, fill, radius=1))
             picture.texts.append(Text(x + _LINE, y, name, _SMALL, QUIET))
             x += width
@@ -141,16 +135,8 @@ def _add_legend(picture: Picture, content: Content, y: float) -> float:
         picture.texts.append(Text(x, y, low, _SMALL, QUIET))
         x, step = x + text_width(low, _SMALL) + _PADDING, _SCALE_WIDTH / _SCALE_STEPS
         for number in range(_SCALE_STEPS):
-            picture.boxes.append(
-                Box(
-                    x + number * step,
-                    y - 4.5,
-                    step + 0.5,
-                    9,
-                    scale_colour(number / (_SCALE_STEPS - 1)),
-                    radius=0,
-                )
-            )
+            fill = scale_colour(number / (_SCALE_STEPS - 1))
+            picture.boxes.append(Box(x + number * step, y - 4.5, step + 0.5, 9, fill, radius=0))
         picture.texts.append(Text(x + _SCALE_WIDTH + _PADDING, y, high, _SMALL, QUIET))
     for line in wrapped(content.remark, _SMALL, room, _MOST_LINES):
         y += _LINE + 1

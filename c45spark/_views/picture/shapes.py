@@ -26,7 +26,7 @@ class Box(NamedTuple):
     radius: float = 4.0
 
 
-class Branch(NamedTuple):
+class Link(NamedTuple):
     """An S-shaped curve that leaves and arrives level."""
 
     x: float
@@ -41,7 +41,7 @@ class Branch(NamedTuple):
 class Picture:
     width: float = 0.0
     height: float = 0.0
-    branches: list[Branch] = field(default_factory=list)
+    branches: list[Link] = field(default_factory=list)
     boxes: list[Box] = field(default_factory=list)
     texts: list[Text] = field(default_factory=list)
 

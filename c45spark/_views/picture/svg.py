@@ -22,7 +22,7 @@ def to_svg(picture: Picture) -> str:
             f'rx="{radius:g}" fill="{fill}" stroke="{outline}" stroke-width="0.6"/>'
         )
     for x, y, text, size, colour, bold in picture.texts:
-        weight = ' font-weight="bold"' * bold
+        weight = ' font-weight="bold"' if bold else ""
         parts.append(
             f'<text x="{x:.1f}" y="{y + 0.35 * size:.1f}" font-size="{size:g}" fill="{colour}"'
             f"{weight}>{escape(text)}</text>"

@@ -1,0 +1,99 @@
+"""How a fit reads the blocks: which rows count, and with what targets and weights."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._algorithm.boosting import Trial
+from .._algorithm.growing.histograms import BinnedRows
+from .._algorithm.jit import Array
+from .._algorithm.routing import NO_KEYS, Rows
+from .._model.schema import Column
+from .blocks import BinnedBlock, Block, changed_input
+from .encoding import Encoder
+from .row_keys import RowKeys
+from .row_splits import ALL_ROWS, RowSet
+
+
+@dataclass(frozen=True)
+class RowReader:
+    encoder: Encoder
+    label: Column
+    row_set: RowSet = ALL_ROWS
+    keys: RowKeys | None = None  # From which bags and fragments are drawn, if the fit has any.
+    class_factors: Array | None = None
+    weight_scale: float = 1.0
+    weight_step: float = 0.0
+    trials: tuple[Trial, ...] = ()  # Of boosting. Their trees read bins if the fit does.
+
+    def block(self, block: Block) -> Block:
+        """The rows that count, not yet encoded."""
+        chosen = self.row_set.chosen(block)
+        return block if chosen is None else block.take(chosen)
+
+    def rows(self, block: Block) -> Rows:
+        return self.rows_and_misses(block)[0]
+
+    def rows_and_misses(self, block: Block) -> tuple[Rows, Array | None]:
+        """Also which of the rows the newest trial got wrong, if there is one."""
+        chosen = self.row_set.chosen(block)
+        rows = self.encode(block if chosen is None else block.take(chosen))
+        misses = (trial.misses(rows.values, rows.targets) for trial in self.trials)
+        weights, newest = self._boosted(rows.weights, misses)
+        return rows._replace(weights=weights, keys=self._keys(block, chosen)), newest
+
+    def binned_rows(self, block: BinnedBlock) -> BinnedRows:
+        return self.binned_rows_and_misses(block)[0]
+
+    def binned_rows_and_misses(self, block: BinnedBlock) -> tuple[BinnedRows, Array | None]:
+        """As `rows_and_misses`. The block holds each trial's misses."""
+        targets, weights = self.labels(block.labels)
+        misses = (np.unpackbits(bits, count=len(weights)).view(bool) for bits in block.misses)
+        weights, newest = self._boosted(weights, misses)
+        rows, chosen = BinnedRows(block.cells, targets, weights), self.row_set.chosen(block.labels)
+        if chosen is not None:
+            rows = rows.take(chosen)
+            newest = None if newest is None else newest[chosen]
+        return rows._replace(keys=self._keys(block.labels, chosen)), newest
+
+    def with_misses(self, block: BinnedBlock) -> BinnedBlock:
+        """The block, with the misses of those trials that it has not been through."""
+        targets, new_trials = self.labels(block.labels)[0], self.trials[len(block.misses) :]
+        misses = [np.packbits(trial.misses(block.cells, targets)) for trial in new_trials]
+        return block._replace(misses=(*block.misses, *misses))
+
+    def encode(self, block: Block) -> Rows:
+        """All of the block's rows."""
+        return Rows(self.encoder.values(block), *self.labels(block))
+
+    def labels(self, block: Block) -> tuple[Array, Array]:
+        """The targets and the weights of all of the block's rows."""
+        weights = block.weights * self.weight_scale
+        if self.label.is_categorical:
+            targets = block.texts[-1].encode(self.label)
+            if not (targets >= 0).all():
+                raise changed_input()
+            if self.class_factors is not None:
+                weights *= self.class_factors[targets.astype(np.intp)]
+        else:
+            targets = block.numbers[-1].copy()
+        return targets, self._on_grid(weights)
+
+    def _keys(self, block: Block, chosen: Array | None) -> Array:
+        if self.keys is None:
+            return NO_KEYS
+        keys = self.keys.of(block)
+        return keys if chosen is None else keys[chosen]
+
+    def _boosted(self, weights: Array, misses: Iterable[Array]) -> tuple[Array, Array | None]:
+        """The weights after all trials, and the misses of the last."""
+        if not self.trials:
+            return weights, None
+        for trial, missed in zip(self.trials, misses, strict=True):
+            weights = trial.reweighted(weights, missed)
+        return self._on_grid(weights), missed
+
+    def _on_grid(self, weights: Array) -> Array:
+        step = self.weight_step
+        return np.asarray(np.maximum(np.rint(weights / step), 1) * step) if step else weights

@@ -1,0 +1,102 @@
+"""A tree's estimate as an expression that mentions each node once.
+
+A node's value is the sum of its children's, each times 1, 0, or its share if the tested
+value is unknown. A branch that the row does not take is not evaluated.
+"""
+
+import math
+from collections import defaultdict
+
+import numpy as np
+
+from ..._algorithm.jit import Array
+from ..._model.branches import Branch, Branches
+from ..._model.conditions import Condition
+from ..._model.schema import Schema
+from .dialects import Dialect
+from .features import condition_sql
+
+_NESTED_LEVELS = 12  # deeper trees are cut into pieces, because parsers recurse
+
+
+class TreeSql:
+    def __init__(self, schema: Schema, branches: Branches, dialect: Dialect) -> None:
+        self._schema, self._branches, self._dialect = schema, branches, dialect
+        self._piece_above = self._cut_into_pieces()
+
+    def estimate(self, values: Array) -> str:
+        """`values` are each node's probability of one class, or its mean."""
+        if self._branches.is_leaf(0):
+            return self._dialect.number(values[0])
+        terms: dict[int, list[str]] = defaultdict(list)
+        for index in self._on_the_way_to(np.flatnonzero(values)):
+            branch = self._branches.into(index)
+            if self._branches.is_leaf(index):
+                terms[branch.parent].append(self._leaf(branch, values[index]))
+            elif below := self._total(index, terms.pop(index, []), values[index]):
+                above = self._piece_above.get(index, branch.parent)
+                terms[above].append(self._reached(above, index, below))
+        return self._total(0, terms[0], values[0]) or self._dialect.number(0)
+
+    def _on_the_way_to(self, nodes: Array) -> list[int]:
+        """The nodes and all above them but the root, the last first."""
+        found = {0}
+        for index in nodes.tolist():
+            while index not in found:
+                found.add(index)
+                index = int(self._branches.parents[index])
+        return sorted(found - {0}, reverse=True)
+
+    def _total(self, index: int, terms: list[str], value: float) -> str:
+        column = self._schema.features[self._branches.features[index]]
+        if value and (stranded := self._branches.stranded(index, column.code_count)):
+            terms.append(
+                f"CASE WHEN {self._sql(stranded)} THEN {self._dialect.number(value)} ELSE 0 END"
+            )
+        return joined(terms, " + ")
+
+    def _leaf(self, branch: Branch, value: float) -> str:
+        condition, number = branch.condition, self._dialect.number
+        unknown = f"WHEN f{condition.feature} IS NULL THEN {number(value * branch.share)}"
+        return f"CASE WHEN {self._sql(condition)} THEN {number(value)} {unknown} ELSE 0 END"
+
+    def _reached(self, above: int, index: int, value: str) -> str:
+        """The value, times the part of a row at `above` that gets down to the node."""
+        misses, shares = [], []
+        while index != above:
+            branch = self._branches.into(index)
+            condition, share = branch.condition, self._dialect.number(branch.share)
+            misses.append(f"WHEN NOT {self._sql(condition)} THEN 0")
+            shares.append(f"CASE WHEN f{condition.feature} IS NULL THEN {share} ELSE 1 END")
+            index = branch.parent
+        return f"{joined(shares, ' * ')} * CASE {' '.join(misses)} ELSE {value} END"
+
+    def _cut_into_pieces(self) -> dict[int, int]:
+        """Hang each tall subtree, every so many levels, straight from the root of its piece."""
+        depths, parents = self._branches.depths.tolist(), self._branches.parents.tolist()
+        step = max(_NESTED_LEVELS, math.isqrt(depths[-1]))
+        heights = [0] * len(depths)
+        for index in range(len(depths) - 1, 0, -1):
+            heights[parents[index]] = max(heights[parents[index]], heights[index] + 1)
+        piece_above = {}
+        for index in range(1, len(depths)):
+            if depths[index] % step == 0 and heights[index] >= step:
+                above = index
+                for _ in range(step):
+                    above = parents[above]
+                piece_above[index] = above
+        return piece_above
+
+    def _sql(self, condition: Condition) -> str:
+        return condition_sql(self._schema, condition, self._dialect)
+
+
+def joined(terms: list[str], operator: str) -> str:
+    """Grouped by eights, so that a long list does not become a deep expression.
+
+    COALESCE stands in for brackets, on which Spark's parser looks ahead to the closing one.
+    """
+    while len(terms) > 8:
+        groups = (terms[first : first + 8] for first in range(0, len(terms), 8))
+        terms = [f"COALESCE({operator.join(group)})" for group in groups]
+    return operator.join(terms)

@@ -1,0 +1,158 @@
+"""Params that check their values and carry their defaults."""
+
+import difflib
+import inspect
+import re
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+from pyspark.ml.param import Param, Params
+from pyspark.ml.param.shared import HasWeightCol
+
+from .._errors import InputError, masked
+from .checks import Check
+
+_PARAM_MAPS = ("_paramMap", "_defaultParamMap")
+
+
+class CheckedParam(Param[Any]):
+    """A default of None means that the param is off, or chosen by the fit."""
+
+    def __init__(self, default: object, check: Check, doc: str) -> None:
+        super().__init__(Params._dummy(), "", doc, self._convert)
+        self.default, self.check = default, check
+
+    def _convert(self, value: object) -> object:
+        if value is None and self.default is None:
+            return None
+        try:
+            return self.check.convert(value)
+        except (TypeError, ValueError):
+            raise InputError(f"{self.name} must be {self.check.expected}, not {value!r}.") from None
+
+
+ParamGroup = dict[str, CheckedParam]
+
+
+def param_group(**params: CheckedParam) -> ParamGroup:
+    for name, param in params.items():
+        param.name = name
+    return params
+
+
+class HasParams(HasWeightCol):  # OneVsRest passes weights only to such a class.
+    """Gives each declared param a keyword in the constructor, a getter and a setter."""
+
+    _declared: ClassVar[ParamGroup] = {}
+    _own_defaults: ClassVar[dict[str, object]] = {}
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        for param in vars(cls).get("_declared", {}).values():
+            setattr(cls, param.name, param)
+            _add_accessors(cls, param)
+        keywords = [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default)
+            for name, default in cls._defaults().items()
+        ]
+        cls.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
+
+    def __init__(self, **params: Any) -> None:
+        super().__init__()
+        self._setDefault(**self._defaults())
+        self.setParams(**params)
+
+    def setParams(self, **params: Any) -> Self:
+        """Set params by keyword. None restores a default."""
+        known = self._declared
+        for name, value in params.items():
+            if name not in known:
+                nearest = difflib.get_close_matches(name, known, 1)
+                hint = f"Did you mean {nearest[0]}?" if nearest else "explainParams() lists them."
+                raise InputError(f"{type(self).__name__} has no param {name}. {hint}")
+            if value is None:
+                self.clear(self.getParam(name))
+            else:
+                self._set(**{name: value})
+        return self
+
+    def set(self, param: Param[Any], value: Any) -> None:
+        """Set one param."""
+        self._shouldOwn(param)
+        self._set(**{param.name: value})
+
+    def copy(self, extra: Mapping[Param[Any], Any] | None = None) -> Self:
+        """A copy with the same uid. Of `extra`, only this object's own params apply."""
+        if not isinstance(extra, Mapping | None):
+            raise TypeError(f"Expected a dict of params, not {type(extra).__name__}.")
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        twin._paramMap, twin._defaultParamMap = dict(self._paramMap), dict(self._defaultParamMap)
+        for param, value in (extra or {}).items():
+            if not isinstance(param, Param):
+                raise TypeError(f"Expected a Param as a key, not {param!r}.")
+            if param.parent == self.uid and self.hasParam(param.name):
+                twin.set(param, value)
+        return twin
+
+    def explainParam(self, param: str | Param[Any]) -> str:
+        """A param's meaning, its default and its value. Credentials are masked."""
+        return masked(super().explainParam(param))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A Param holds functions, which cannot be pickled, so its name stands in for it."""
+        state = {name: value for name, value in vars(self).items() if not isinstance(value, Param)}
+        for name in _PARAM_MAPS:
+            state[name] = {param.name: value for param, value in state[name].items()}
+        scratch = state["_paramMap"].get("scratchDir")
+        if scratch and masked(scratch) != scratch:  # A pickle must hold no credentials.
+            del state["_paramMap"]["scratchDir"]
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._copy_params()
+        for name in _PARAM_MAPS:
+            setattr(self, name, {self.getParam(key): value for key, value in state[name].items()})
+
+    @property
+    def params(self) -> list[Param[Any]]:
+        """All params, by name."""
+        return [getattr(self, name) for name in sorted(self._declared)]
+
+    @classmethod
+    def _defaults(cls) -> dict[str, object]:
+        declared = {name: cls._declared[name].default for name in sorted(cls._declared)}
+        return declared | cls._own_defaults
+
+    @property
+    def _is_regression(self) -> bool:
+        return "probabilityCol" not in self._declared
+
+    def _values(self) -> dict[str, Any]:
+        return {name: self._value(name) for name in sorted(self._declared)}
+
+    def _value(self, name: str) -> Any:
+        return self.getOrDefault(name)
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
+
+
+def _add_accessors(owner: type, param: CheckedParam) -> None:
+    def getter(self: HasParams) -> object:
+        return self._value(param.name)
+
+    def setter(self: HasParams, value: object) -> HasParams:
+        return self.setParams(**{param.name: value})
+
+    for verb, function in (("get", getter), ("set", setter)):
+        function.__name__ = verb + param.name[0].upper() + param.name[1:]
+        function.__doc__ = f"{verb.title()} {param.name}: {param.doc}"
+        setattr(owner, function.__name__, function)
+
+
+def snake(name: str) -> str:
+    """A param's name as a config key, or as a keyword for scikit-learn."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()

@@ -1,0 +1,94 @@
+"""What every estimator does: from a table and params to models."""
+
+from abc import abstractmethod
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from threading import Lock
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+from pyspark.ml import Estimator
+from pyspark.ml.param import Param
+
+from .._data.columns import AnyTable
+from .._data.row_splits import RowSet
+from .._model.fitted import Fitted
+from .._training.config import FitConfig
+from .._training.encoded_table import EncodedTable
+from .._training.fitting import fit_all
+from .._training.progress import Progress
+from .configs import data_config
+from .dataset import for_table, opened
+from .model import FittedModel
+from .persistence import Persistent
+
+Model = TypeVar("Model", bound=FittedModel)
+
+
+class C45Estimator(Estimator[Model], Persistent):
+    """Fits a Spark, pandas, PyArrow or Polars table, or a Dataset."""
+
+    _model_class: type[Model]
+
+    if TYPE_CHECKING:
+
+        def fit(self, dataset: AnyTable, params: Any = None) -> Any: ...
+
+    def fitMultiple(
+        self, dataset: AnyTable, paramMaps: Sequence[Mapping[Param[Any], Any]]
+    ) -> Iterator[tuple[int, Model]]:
+        """A model for each param map, from one read. Trees that differ in pruning grow once."""
+        estimators, lock = [self.copy(params) for params in paramMaps], Lock()
+        models = _fit_each(estimators, dataset)
+
+        class Shared(Iterator[tuple[int, Model]]):  # Tuners take the models on several threads.
+            def __next__(self) -> tuple[int, Model]:
+                with lock:
+                    return next(models)
+
+        return Shared()
+
+    def _fit(self, dataset: AnyTable) -> Model:
+        [(_, model)] = _fit_each([self], dataset)
+        return model
+
+    def _prepared(self, table: AnyTable) -> Self:
+        """A copy, with the params that the table or other params imply."""
+        return for_table(self.copy(), table)
+
+    @abstractmethod
+    def _config(self) -> FitConfig: ...
+
+    def _fit_on(self, table: EncodedTable, progress: Progress, row_set: RowSet) -> Model:
+        [fitted] = fit_all(table, [self._config()], progress, row_set)
+        return self._as_model(fitted)
+
+    def _as_model(self, fitted: Fitted) -> Model:
+        model = self._model_class()
+        model._resetUid(self.uid)  # As in MLlib, the estimator's params then name the model's too.
+        self._copyValues(model)
+        model._become(fitted.without_rare_values())
+        return model
+
+
+def by_read(estimators: Sequence[C45Estimator[Any]]) -> list[list[int]]:
+    """The estimators' indexes, in groups that read the table alike."""
+    reads = list(map(data_config, estimators))
+    groups = defaultdict(list)
+    for index, read in enumerate(reads):
+        groups[reads.index(read)].append(index)
+    return list(groups.values())
+
+
+def _fit_each(
+    estimators: Sequence[C45Estimator[Model]], table: AnyTable
+) -> Iterator[tuple[int, Model]]:
+    estimators = [estimator._prepared(table) for estimator in estimators]
+    for group in by_read(estimators):
+        configs = [estimators[index]._config() for index in group]
+        with opened(table, estimators[group[0]], configs[0].growth.regression) as (
+            encoded,
+            progress,
+        ):
+            fitted = fit_all(encoded, configs, progress)
+        for index, own in zip(group, fitted, strict=True):
+            yield index, estimators[index]._as_model(own)

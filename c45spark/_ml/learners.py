@@ -1,0 +1,193 @@
+"""The learners. They differ in their defaults, and share one engine."""
+
+from abc import abstractmethod
+from dataclasses import replace
+from typing import Any, ClassVar, Self
+
+from .._algorithm.settings import Settings
+from .._data.columns import AnyTable
+from .._training.config import FitConfig, GrowthConfig, Kind
+from .configs import imply_monotone_needs, tree_config, unpruned_config
+from .ensemble_model import EnsembleModel, refuse_leaf_output
+from .estimator import C45Estimator, Model
+from .params import (
+    BOOSTING_PARAMS,
+    CLASSIFICATION_TREE_PARAMS,
+    FOREST_PARAMS,
+    REGRESSION_TREE_PARAMS,
+    RULE_PARAMS,
+)
+from .rule_model import RuleSetModel
+from .tree_models import TreeClassificationModel, TreeRegressionModel
+
+_CART = Settings(threshold_cost=False, scale_min_cases=False, cuts_must_gain=False)
+_CART_DEFAULTS: dict[str, object] = {
+    "categoricalSplit": "binary",
+    "thresholdStyle": "midpoint",
+    "minInstancesPerNode": 1,
+    "pruning": "none",
+}
+
+
+class _TreeLearner(C45Estimator[Model]):
+    _family: ClassVar[Settings] = Settings()
+
+    def _prepared(self, table: AnyTable) -> Self:
+        learner = super()._prepared(table)
+        imply_monotone_needs(learner)
+        return learner
+
+    def _config(self) -> FitConfig:
+        return tree_config(self, self._family)
+
+
+class _TreeClassifier(_TreeLearner[TreeClassificationModel]):
+    _declared = CLASSIFICATION_TREE_PARAMS
+    _model_class = TreeClassificationModel
+
+
+class C45Classifier(_TreeClassifier):
+    """Quinlan's C4.5 Release 8, from raw columns with missing values.
+
+    >>> model = C45Classifier(labelCol="play").fit(table)  # doctest: +SKIP
+
+    `explainParams()` lists the params.
+    """
+
+
+class ID3Classifier(_TreeClassifier):
+    """ID3: plain gain, a branch for each category, and no pruning."""
+
+    _family = Settings(threshold_cost=False, scale_min_cases=False)
+    _own_defaults: ClassVar[dict[str, object]] = {
+        "criterion": "gain",
+        "minInstancesPerNode": 1,
+        "pruning": "none",
+        "collapse": False,
+    }
+
+
+class CARTClassifier(_TreeClassifier):
+    """CART: Gini and two branches to a test. Its defaults grow the tree that scikit-learn's do."""
+
+    _family = _CART
+    _own_defaults: ClassVar[dict[str, object]] = _CART_DEFAULTS | {
+        "criterion": "gini",
+        "collapse": False,
+    }
+
+
+class CompactTreeClassifier(_TreeClassifier):
+    """A small tree that ranks rows well, and can be shown and defended.
+
+    It grows best first to `maxLeaves`, with two-way tests at round thresholds. Every row
+    reaches one leaf, and no leaf claims certainty.
+    """
+
+    _family = Settings(scale_min_cases=False)
+    _own_defaults: ClassVar[dict[str, object]] = {
+        "growth": "best_first",
+        "maxLeaves": 20,
+        "criterion": "gain",
+        "categoricalSplit": "binary",
+        "missing": "learned",
+        "thresholdStyle": "round",
+        "categoryCost": 1.0,
+        "shrinkage": 10.0,
+        "minInstancesPerNode": 5,
+        "pruning": "none",
+        "collapse": False,
+    }
+
+
+class _EnsembleLearner(_TreeLearner[EnsembleModel]):
+    _model_class = EnsembleModel
+
+    def _config(self) -> FitConfig:
+        for name in ("leafCol", "pathCol"):
+            refuse_leaf_output(name, self._value(name))
+        config = super()._config()
+        return replace(config, growth=self._for_many_trees(config.growth))
+
+    @abstractmethod
+    def _for_many_trees(self, growth: GrowthConfig) -> GrowthConfig:
+        """One tree's config, with what the ensemble's own params add."""
+
+
+class BoostedC45Classifier(_EnsembleLearner):
+    """Pruned C4.5 trees, each of which weighs most the rows that the earlier ones got wrong.
+
+    With validationIndicatorCol or validationFraction, it keeps the best number of trials.
+    """
+
+    _declared = BOOSTING_PARAMS
+
+    _own_defaults: ClassVar[dict[str, object]] = {
+        "trials": 10,
+        "learningRate": 0.5,
+        "minWeightFractionPerNode": 1 / 2000,
+    }
+
+    def _for_many_trees(self, growth: GrowthConfig) -> GrowthConfig:
+        if self.isSet("validationFraction"):
+            growth = replace(growth, validation_fraction=self._value("validationFraction"))
+        trials, rate = self._value("trials"), self._value("learningRate")
+        return replace(growth, kind=Kind.BOOSTED, tree_count=trials, learning_rate=rate)
+
+
+class C45ForestClassifier(_EnsembleLearner):
+    """Unpruned trees, each on its own draw of the rows, and of the features at each node."""
+
+    _declared = FOREST_PARAMS
+
+    _family = _CART
+    _own_defaults: ClassVar[dict[str, object]] = _CART_DEFAULTS | {
+        "numTrees": 20,
+        "featureSubsetStrategy": "auto",
+        "criterion": "gain",
+        "collapse": False,
+        "missing": "learned",
+        "categoryCost": 1.0,
+        "minWeightFractionPerNode": 1 / 20_000,
+    }
+
+    def _for_many_trees(self, growth: GrowthConfig) -> GrowthConfig:
+        trees, subset = self._value("numTrees"), self._value("featureSubsetStrategy")
+        if subset == "auto":
+            subset = "sqrt" if trees > 1 else "all"
+        return replace(growth, kind=Kind.FOREST, tree_count=trees, feature_subset=subset)
+
+
+class CARTRegressor(_TreeLearner[TreeRegressionModel]):
+    """CART with squared error, for a numeric label."""
+
+    _declared = REGRESSION_TREE_PARAMS
+
+    _family = _CART
+    _own_defaults: ClassVar[dict[str, object]] = _CART_DEFAULTS
+    _model_class = TreeRegressionModel
+
+
+class C45RuleClassifier(C45Estimator[RuleSetModel]):
+    """C4.5's simplified, ordered rules, made from a sample and counted on the whole table."""
+
+    _declared = RULE_PARAMS
+    _model_class = RuleSetModel
+
+    def _config(self) -> FitConfig:
+        config = unpruned_config(self, Settings())
+        growth = replace(config.growth, kind=Kind.RULES)
+        return replace(config, growth=growth, sample_rows=self._value("sampleRows"))
+
+
+# By the names that the commands take.
+ALGORITHMS: dict[str, type[C45Estimator[Any]]] = {
+    "c45": C45Classifier,
+    "compact": CompactTreeClassifier,
+    "id3": ID3Classifier,
+    "cart": CARTClassifier,
+    "cart-regression": CARTRegressor,
+    "rules": C45RuleClassifier,
+    "boosted": BoostedC45Classifier,
+    "forest": C45ForestClassifier,
+}

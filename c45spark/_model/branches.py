@@ -1,0 +1,154 @@
+"""A tree's branches, each with the condition that a row must meet to take it."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from .._algorithm.assembly import parents
+from .._algorithm.jit import Array
+from .._algorithm.splitting.thresholds import shown_threshold
+from .._algorithm.tree import UNKNOWN, UNLISTED, Tree, routes_of
+from .conditions import Condition, branch_conditions, merge_conditions
+
+
+class Branch(NamedTuple):
+    parent: int
+    child: int
+    condition: Condition
+    share: float  # The part that it gets of a row that is shared.
+
+
+class ChosenTest(NamedTuple):
+    """A node's test, and why it was chosen."""
+
+    feature: int
+    gain: float
+    split_info: float
+    runner_up: int | None
+    runner_up_ratio: float
+
+
+class Branches:
+    """Of a compact tree. A node's branches are worked out when they are first asked for."""
+
+    def __init__(self, tree: Tree) -> None:
+        self.tree = tree
+        self.features: Array = tree.nodes["feature"]  # Negative at a leaf.
+        self.depths: Array = tree.nodes["depth"]
+        self._into: dict[int, Branch] = {}
+
+    @cached_property
+    def parents(self) -> Array:
+        return parents(self.tree)
+
+    @cached_property
+    def shares_rows(self) -> bool:
+        """Whether a row with a missing value may reach several leaves."""
+        return bool(((self.features >= 0) & (self.tree.nodes["missing"] == UNKNOWN)).any())
+
+    def is_leaf(self, node_id: int) -> bool:
+        return bool(self.features[node_id] < 0)
+
+    def test_at(self, node_id: int) -> ChosenTest:
+        node = self.tree.nodes[node_id]
+        return ChosenTest(
+            feature=int(node["feature"]),
+            gain=node["gain"],
+            split_info=node["split_info"],
+            runner_up=int(node["runner_up"]) if node["runner_up"] >= 0 else None,
+            runner_up_ratio=node["runner_up_ratio"],
+        )
+
+    def children(self, node_id: int) -> range:
+        node = self.tree.nodes[node_id]
+        return range(node["first_child"], node["first_child"] + node["child_count"])
+
+    def out_of(self, test: int) -> list[Branch]:
+        conditions, shares = branch_conditions(self.tree, test), self.tree.nodes["share"]
+        return [
+            Branch(test, child, condition, float(shares[child]))
+            for child, condition in zip(self.children(test), conditions, strict=True)
+        ]
+
+    def into(self, node_id: int) -> Branch:
+        if node_id not in self._into:
+            for branch in self.out_of(int(self.parents[node_id])):
+                self._into[branch.child] = branch
+        return self._into[node_id]
+
+    def otherwise(self, test: int) -> int:
+        """Where no row is shared, the child for a row that meets no other child's condition."""
+        node = self.tree.nodes[test]
+        branch = node["rest"] if node["route_count"] else node["missing"]
+        return int(node["first_child"] + branch)
+
+    def stranded(self, test: int, code_count: int) -> Condition | None:
+        """The known categories that no branch takes. A row with one of them ends at the test."""
+        node = self.tree.nodes[test]
+        if node["rest"] != UNLISTED or not 0 < node["route_count"] < code_count:
+            return None
+        listed = frozenset(routes_of(self.tree, test)["category"].tolist())
+        return Condition(int(node["feature"]), codes=listed, negated=True)
+
+    def leaves_below(self, node_id: int) -> list[int]:
+        below, waiting = [], deque([node_id])
+        while waiting:
+            below.append(waiting.popleft())
+            waiting += self.children(below[-1])
+        return list(filter(self.is_leaf, below))
+
+    def path_to(self, node_id: int) -> list[Condition]:
+        """The condition of each branch from the root to the node."""
+        path = []
+        while node_id > 0:
+            branch = self.into(node_id)
+            path.append(branch.condition)
+            node_id = branch.parent
+        return path[::-1]
+
+    def conditions_of(self, node_ids: Iterable[int]) -> Iterator[list[Condition]]:
+        """What a row must meet to get to each node, merged by feature."""
+        return map(self.conditions_from(0), node_ids)
+
+    def condition_on(self, feature: int, node_id: int) -> Condition | None:
+        """What the whole path to the node demands of one feature."""
+        [merged] = self.conditions_of([node_id])
+        return next((each for each in merged if each.feature == feature), None)
+
+    def conditions_from(self, top: int) -> Callable[[int], list[Condition]]:
+        """A function for the merged conditions on the way from `top` to a node below it.
+
+        It remembers each node's, from which those of its children follow in one step.
+        """
+        merged: dict[int, list[Condition]] = {top: []}
+
+        def conditions(node_id: int) -> list[Condition]:
+            waiting, index = [], int(node_id)
+            while index not in merged:
+                waiting.append(self.into(index))
+                index = waiting[-1].parent
+            for branch in reversed(waiting):
+                merged[branch.child] = merge_conditions([*merged[branch.parent], branch.condition])
+            return merged[node_id]
+
+        return conditions
+
+    def short_threshold(self, feature: int, threshold: float) -> float:
+        """The threshold with fewer digits, if it then still divides the training rows alike."""
+        return shown_threshold(threshold, *self._neighbours[feature, threshold])
+
+    @cached_property
+    def _neighbours(self) -> dict[tuple[int, float], tuple[float, float]]:
+        """For each feature and threshold, the nearest training values at any node that has it."""
+        found: dict[tuple[int, float], tuple[float, float]] = {}
+        tests = self.tree.nodes[self.features >= 0][["feature", "threshold", "below", "above"]]
+        for feature, threshold, below, above in tests.tolist():
+            low, high = found.get((feature, threshold), (below, above))
+            found[feature, threshold] = (
+                float(np.maximum(low, below)),
+                float(np.minimum(high, above)),
+            )
+        return found

@@ -1,0 +1,71 @@
+"""All that decides a model's answer. Exports, paths and reasons read only this.
+
+A row is scored in four steps:
+
+1. Each of the `inputs` is read as its column in the `schema` says.
+2. The first rule that the row meets gives its estimates. In a tree, the row follows the branches
+   whose conditions it meets, and gets the estimates of the node where it ends. A row that is
+   shared gets the sum over the branches, each times its share.
+3. An ensemble adds up its trees' estimates, each times its share of the votes, and then applies
+   its `calibration`. The estimates of a single tree or a rule set are calibrated already.
+4. The `decision` turns probabilities into a class.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from .._algorithm.jit import Array
+from .branches import Branches
+from .calibration import Calibration
+from .conditions import Condition
+from .decision import Decision
+from .outcomes import Outcomes
+from .schema import Schema
+from .wording import Wording
+
+
+class DescribedTree(NamedTuple):
+    branches: Branches
+    outcomes: Outcomes
+    wording: Wording
+
+
+class DescribedRules(NamedTuple):
+    conditions: list[
+        list[Condition]
+    ]  # Of each rule in order. The last has none: it is the default.
+    outcomes: Outcomes
+    wording: Wording
+
+
+class Votes(NamedTuple):
+    """How an ensemble joins its trees."""
+
+    weights: Array
+    shares: Array  # The weights, scaled to add up to 1.
+    calibration: Calibration | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Description:
+    """It has either `rules`, or one tree, or trees and their `votes`."""
+
+    schema: Schema  # Without the rare values of columns that are not tested.
+    inputs: list[int]  # The features that are tested.
+    decision: Decision
+    leaf_count: int
+    rules: DescribedRules | None = None
+    votes: Votes | None = None
+    describe_trees: Callable[[], list[DescribedTree]] = list
+
+    @cached_property
+    def trees(self) -> list[DescribedTree]:
+        """They are described only now, so that an export can refuse a large model at once."""
+        return self.describe_trees()
+
+    @property
+    def outcomes(self) -> list[Outcomes]:
+        """Of the rules, or of each tree."""
+        return [self.rules.outcomes] if self.rules else [tree.outcomes for tree in self.trees]

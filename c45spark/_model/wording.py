@@ -1,0 +1,141 @@
+"""Names, values and conditions in words."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import cached_property
+
+from .branches import Branches
+from .conditions import Condition
+from .drift import Distribution
+from .schema import DURATION, NUMBER, Column, Schema, Value, value_text
+
+ALWAYS, DEFAULT_RULE = "always", "otherwise"  # For a tree's only leaf, and for the last rule.
+_UNKNOWN = "is unknown"
+_MOST_VALUES_IN_BRIEF = 6
+
+
+def plain(value: Value) -> str:
+    """The value, in quotes if it could be misread on a line of text."""
+    text = value_text(value)
+    clear = text and text == text.strip() and text.isprintable() and not {",", "{", "}"} & set(text)
+    return text if clear else json.dumps(text, ensure_ascii=False)
+
+
+@dataclass(frozen=True)
+class Names:
+    """What a model's columns are called where people read them."""
+
+    schema: Schema
+    display_names: Mapping[str, str]
+    positive: int | None
+
+    def of_feature(self, feature: int) -> str:
+        return self.of_column(self.schema.features[feature].name)
+
+    def of_column(self, name: str) -> str:
+        shown = self.display_names.get(name)
+        return shown if shown and shown.isprintable() else plain(shown or name)
+
+    @property
+    def of_label(self) -> str:
+        return self.of_column(self.schema.label.name)
+
+    @property
+    def of_rate(self) -> str:
+        """What the rates are of."""
+        if self.positive is None:
+            return self.of_label
+        return f"{self.of_label} = {plain(self.schema.class_name(self.positive))}"
+
+
+@dataclass(frozen=True)
+class Wording:
+    """Conditions in words. A tree's `branches` let its thresholds be shortened."""
+
+    names: Names
+    profile: list[Distribution] | None
+    branches: Branches | None = None
+    is_brief: bool = False  # Long sets of values are cut short.
+
+    def brief(self) -> "Wording":
+        return replace(self, is_brief=True)
+
+    def all_of(self, conditions: Iterable[Condition]) -> str:
+        return " and ".join(map(self.condition, conditions))
+
+    def condition(self, condition: Condition) -> str:
+        if condition not in self._texts:
+            text = f"{self.names.of_feature(condition.feature)} {self._on_values(condition)}"
+            if condition.above is not None and condition.up_to is not None:
+                text = f"{self._threshold(condition.feature, condition.above)} < {text}"
+            if self._adds_unknown(condition):
+                text = f"({text} or unknown)"
+            self._texts[condition] = text
+        return self._texts[condition]
+
+    def demand(self, condition: Condition) -> str:
+        """The part that follows the feature's name."""
+        text = self._on_values(condition)
+        return f"{text} or unknown" if self._adds_unknown(condition) else text
+
+    @cached_property
+    def _texts(self) -> dict[Condition, str]:
+        return {}
+
+    def _adds_unknown(self, condition: Condition) -> bool:
+        """A column with no gap in training sends gaps with the most rows, which goes unsaid."""
+        has_gaps = self.names.schema.features[condition.feature].missing_rate > 0
+        return bool(condition.missing) and has_gaps and self._on_values(condition) != _UNKNOWN
+
+    def _on_values(self, condition: Condition) -> str:
+        if condition.takes_no_value:
+            return _UNKNOWN
+        if condition.takes_every_value:
+            return "is known"
+        if condition.up_to is not None:
+            return f"<= {self._threshold(condition.feature, condition.up_to)}"
+        if condition.above is not None:
+            return f"> {self._threshold(condition.feature, condition.above)}"
+        return self._on_categories(condition)
+
+    def _on_categories(self, condition: Condition) -> str:
+        column = self.names.schema.features[condition.feature]
+        codes, negated = sorted(condition.codes or ()), condition.negated
+        if negated and (column.ordered or 2 * len(codes) >= column.code_count):
+            codes, negated = condition.allowed(column.code_count), False
+        if len(codes) in (0, column.code_count):
+            return "is known" if negated or codes else _UNKNOWN
+        is_range = len(codes) > 1 and len(codes) == codes[-1] - codes[0] + 1
+        if column.ordered and is_range:
+            return _range(column, codes[0], codes[-1])
+        if self.is_brief and len(codes) > _MOST_VALUES_IN_BRIEF and self.profile:
+            counts = self.profile[condition.feature].counts
+            codes.sort(key=lambda code: -counts[code])  # The heaviest are the ones shown.
+        values = [plain(value) for value in column.values_of(codes)]
+        if len(values) == 1:
+            return f"{'!=' if negated else '='} {values[0]}"
+        if self.is_brief and len(values) > _MOST_VALUES_IN_BRIEF:
+            shown = _MOST_VALUES_IN_BRIEF - 1
+            values = [*values[:shown], f"and {len(values) - shown:,} more"]
+        return f"{'not in' if negated else 'in'} {{{', '.join(values)}}}"
+
+    def _threshold(self, feature: int, threshold: float) -> str:
+        schema = self.names.schema
+        column = schema.features[feature]
+        if column.kind == NUMBER and self.branches:
+            threshold = self.branches.short_threshold(feature, threshold)
+        if column.type == DURATION:
+            return f"{value_text(threshold)} s"
+        value = schema.decode(feature, threshold)
+        return str(value) if isinstance(value, date) else value_text(value)
+
+
+def _range(column: Column, first: int, last: int) -> str:
+    low, high = plain(column.categories[first]), plain(column.categories[last])
+    if first == 0:
+        return f"<= {high}"
+    if last == column.code_count - 1:
+        return f">= {low}"
+    return f"from {low} to {high}"

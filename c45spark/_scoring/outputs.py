@@ -1,0 +1,264 @@
+"""The columns that scoring adds to a table: their names, their order, and what each holds.
+
+The scorer computes a few scores for each row. A column's content says how to make it from them,
+which Arrow and Spark each do in their own terms.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from enum import StrEnum, auto
+from typing import Any, ClassVar, NamedTuple
+
+from .._data.columns import Fields
+from .._errors import InputError
+from .._model.fitted import Fitted
+from .._model.schema import CODE, Column, Schema, probability_names, value_text
+from .matching import check_kind
+from .note import NOTE, ScoringNote
+
+OUTPUT_PARAMS = (
+    "predictionCol",
+    "predictedLabelCol",
+    "probabilityCol",
+    "rawPredictionCol",
+    "labelIndexCol",
+    "leafCol",
+    "pathCol",
+    "reasonsCol",
+    "contributionsCol",
+)
+_PREDICTIONS = ("predictionCol", "predictedLabelCol")
+_EXPLANATIONS = ("leafCol", "pathCol", "reasonsCol", "contributionsCol")
+
+
+class Score(StrEnum):
+    MEAN = auto()
+    CHOICE = auto()  # The index of the class.
+    PROBABILITIES = auto()
+    NODE_ID = auto()
+    PATH = auto()
+    REASONS = auto()
+    CONTRIBUTIONS = auto()
+
+
+SCORE_TYPES = {
+    Score.MEAN: "double",
+    Score.CHOICE: "int",
+    Score.PROBABILITIES: "array<double>",
+    Score.NODE_ID: "int",
+    Score.PATH: "string",
+    Score.REASONS: "array<string>",
+    Score.CONTRIBUTIONS: "array<double>",
+}
+
+
+@dataclass(frozen=True)
+class AsScored:
+    score: Score
+
+
+@dataclass(frozen=True)
+class ChosenClass:
+    """The class itself, in the label's type."""
+
+    label: Column
+    score: ClassVar[Score] = Score.CHOICE
+
+
+@dataclass(frozen=True)
+class OneProbability:
+    index: int
+    score: ClassVar[Score] = Score.PROBABILITIES
+
+
+@dataclass(frozen=True)
+class ProbabilityVector:
+    has_extra_zero: bool = False
+    score: ClassVar[Score] = Score.PROBABILITIES
+
+
+@dataclass(frozen=True)
+class ContributionMap:
+    keys: list[str]
+    score: ClassVar[Score] = Score.CONTRIBUTIONS
+
+
+@dataclass(frozen=True)
+class ActualClass:
+    """The table's own label: a number is itself, and any other class is its index.
+
+    An unseen label has the index after all classes.
+    """
+
+    label: Column
+    score: ClassVar[None] = None
+
+
+ColumnContent = (
+    AsScored | ChosenClass | OneProbability | ProbabilityVector | ContributionMap | ActualClass
+)
+
+
+@dataclass(frozen=True)
+class OutputColumn:
+    name: str
+    content: ColumnContent
+    as_double: bool = False
+    metadata: dict[str, object] = field(default_factory=dict)
+
+
+class Style(NamedTuple):
+    """Which outputs one kind of table has."""
+
+    params: tuple[str, ...]  # In the order of their columns.
+    has_vectors: bool = False  # Otherwise each class has a column of its own.
+    fixed_names: Mapping[str, str] = {}  # By param, the names that a user cannot set.
+
+
+SPARK_STYLE = Style(
+    (*_PREDICTIONS, "probabilityCol", "rawPredictionCol", *_EXPLANATIONS, "labelIndexCol"),
+    has_vectors=True,
+)
+PANDAS_STYLE = Style((*_PREDICTIONS, "probabilityCol", "labelIndexCol", *_EXPLANATIONS))
+FILE_STYLE = Style(
+    (*_PREDICTIONS, *_EXPLANATIONS, "probabilityCol"), fixed_names={"probabilityCol": "probability"}
+)
+
+
+class Wanted(NamedTuple):
+    """What a model's params ask of scoring."""
+
+    names: Mapping[str, str]  # By param. An output that is turned off has an empty name.
+    label_name: str
+    most_reasons: int
+
+    @staticmethod
+    def of(params: Mapping[str, Any]) -> "Wanted":
+        names = {param: params[param] for param in OUTPUT_PARAMS if param in params}
+        return Wanted(names, params["labelCol"], params.get("numReasons", 0))
+
+
+def output_columns(
+    fitted: Fitted, wanted: Wanted, style: Style, fields: Fields
+) -> list[OutputColumn]:
+    """Refuses a name that the table, or another output, already has."""
+    label = replace(fitted.schema.label, name=wanted.label_name)
+    names = _names(wanted, style, has_label=label.name in fields)
+    if "labelIndexCol" in names:
+        check_kind(fields.find(label.name, "labelCol"), label)
+    columns, taken = [], set(map(fields.name_key, fields.names))
+    for param, name in names.items():
+        for column in _columns_of(param, name, label, fitted, style):
+            if fields.name_key(column.name) in taken:
+                raise _name_is_taken(column.name, param, style)
+            taken.add(fields.name_key(column.name))
+            if param == "predictionCol":
+                column.metadata[NOTE] = _note(fitted, label, names).to_text()
+            columns.append(column)
+    return columns
+
+
+def scores_for(columns: list[OutputColumn]) -> list[Score]:
+    """Those that the columns are made from, each once."""
+    needed = {column.content.score for column in columns}
+    return [score for score in Score if score in needed]
+
+
+def contribution_names(schema: Schema) -> list[str]:
+    names = [column.name for column in schema.features]
+    if "baseline" in names:
+        raise InputError(
+            "Contributions add a column 'baseline', which is a feature's name. Rename it."
+        )
+    return [*names, "baseline"]
+
+
+def _names(wanted: Wanted, style: Style, has_label: bool) -> dict[str, str]:
+    """By param, the names of the outputs that are turned on."""
+    names = {}
+    for param in style.params:
+        if param in wanted.names and (has_label or param != "labelIndexCol"):
+            names[param] = style.fixed_names.get(param, wanted.names[param])
+    return {param: name for param, name in names.items() if name}
+
+
+def _columns_of(
+    param: str, name: str, label: Column, fitted: Fitted, style: Style
+) -> list[OutputColumn]:
+    if param == "probabilityCol" and not style.has_vectors:
+        each_class = probability_names(label.categories, prefix=name)
+        return [OutputColumn(own, OneProbability(index)) for index, own in enumerate(each_class)]
+    match param:
+        case "predictionCol":
+            column = _prediction(name, label)
+        case "predictedLabelCol":
+            column = OutputColumn(name, ChosenClass(label))
+        case "probabilityCol":
+            column = _vector(name, label, has_extra_zero=False)
+        case "rawPredictionCol":
+            column = _vector(name, label, _misleads_binary_evaluator(label))
+        case "labelIndexCol":
+            column = OutputColumn(name, ActualClass(label), _is_coded_as_double(label))
+        case "leafCol":
+            column = OutputColumn(name, AsScored(Score.NODE_ID))
+        case "pathCol":
+            column = OutputColumn(name, AsScored(Score.PATH))
+        case "reasonsCol":
+            column = OutputColumn(name, AsScored(Score.REASONS))
+        case "contributionsCol":
+            column = OutputColumn(name, ContributionMap(contribution_names(fitted.schema)))
+    return [column]
+
+
+def _prediction(name: str, label: Column) -> OutputColumn:
+    """It is coded as `ActualClass` is. MLlib's IndexToString goes by the metadata."""
+    if not label.is_categorical:
+        return OutputColumn(name, AsScored(Score.MEAN))
+    content = ChosenClass(label) if label.kind == CODE else AsScored(Score.CHOICE)
+    column = OutputColumn(name, content, _is_coded_as_double(label))
+    class_names = label.class_names if label.kind == CODE else map(value_text, label.categories)
+    if listed := list(class_names):
+        column.metadata["ml_attr"] = {"type": "nominal", "vals": listed}
+    return column
+
+
+def _is_coded_as_double(label: Column) -> bool:
+    """MLlib's evaluators need that, but a double cannot hold every whole number."""
+    return label.kind != CODE or label.fits_doubles
+
+
+def _vector(name: str, label: Column, has_extra_zero: bool) -> OutputColumn:
+    size = len(label.categories) + (1 if has_extra_zero else 0)
+    return OutputColumn(
+        name, ProbabilityVector(has_extra_zero), metadata={"ml_attr": {"num_attrs": size}}
+    )
+
+
+def _misleads_binary_evaluator(label: Column) -> bool:
+    """It takes every label above 0.5 for the second class. It refuses a vector of three."""
+    if label.kind != CODE or len(label.categories) != 2:
+        return False
+    first, second = map(float, label.categories)
+    return not first <= 0.5 < second
+
+
+def _note(fitted: Fitted, label: Column, names: dict[str, str]) -> ScoringNote:
+    return ScoringNote(
+        label=label,
+        actual=names.get("labelIndexCol", "") if label.is_categorical else label.name,
+        prediction=names["predictionCol"],
+        probability=names.get("probabilityCol", ""),
+        positive=fitted.positive,
+        keeps_near_misses=fitted.keeps_near_misses,
+    )
+
+
+def _name_is_taken(name: str, param: str, style: Style) -> InputError:
+    if param in style.fixed_names:
+        return InputError(
+            f"The output column {name!r} already exists in the input. Drop or rename it."
+        )
+    return InputError(
+        f"The output column {name!r} already exists. Drop it, or set {param} to "
+        "another name, or to '' to turn it off."
+    )

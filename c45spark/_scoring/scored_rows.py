@@ -1,0 +1,97 @@
+"""The output of `transform`, as rows to measure. Its scores stand in for the model."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from .._algorithm.jit import Array
+from .._algorithm.routing import Rows
+from .._backends.interface import Backend, Merge, Result
+from .._data.arrow_table import ArrowTable
+from .._data.blocks import Cells, Layout, row_weights
+from .._data.columns import Fields
+from .._data.encoding import Encoder
+from .._errors import InputError
+from .._model.schema import CODE, NUMBER, TEXT, Column, Schema, probability_names
+from .._model.scores import ScoredGroups
+from .._model.sums import LabelledBlock, Sums
+from .._model.unseen import refuse_near_misses
+from .encoding import with_labels
+from .measuring import LabelledRows, measure_one
+from .note import NOTE, ScoringNote
+
+
+def notes_of(fields: Fields) -> dict[str, str]:
+    """What `transform` noted on each prediction column."""
+    if isinstance(fields, ArrowTable):
+        noted = fields.frame.attrs.get(NOTE, {})
+        return {name: text for name, text in noted.items() if name in fields}
+    return {each.name: each.metadata[NOTE] for each in fields.all if NOTE in each.metadata}
+
+
+def measure_scored(backend: Backend, note: ScoringNote, weight: str | None) -> Sums:
+    return measure_one(_ScoredRows(backend, note, weight), _RecordedScores(note.positive))
+
+
+class _RecordedScores(NamedTuple):
+    positive: int | None
+
+    def score_groups(self, values: Array) -> Iterator[ScoredGroups]:
+        """The values are each class's probabilities, if there are classes, and the predictions."""
+        rows, probabilities, predictions = np.arange(values.shape[1]), values[:-1], values[-1]
+        if len(probabilities):
+            yield ScoredGroups(rows, rows, probabilities.T, predictions.astype(np.intp))
+        else:
+            yield ScoredGroups(rows, rows, predictions[:, None], np.zeros_like(rows))
+
+
+class _ScoredRows(LabelledRows):
+    def __init__(self, backend: Backend, note: ScoringNote, weight: str | None) -> None:
+        if weight:
+            backend.fields.require(weight, "weightCol", (NUMBER,))
+        self.label, self._backend = note.label, backend
+        self._layout = _layout(backend.fields, note, weight)
+
+    def sum(
+        self, count: Callable[[Iterator[LabelledBlock]], Result], merge: Merge[Result]
+    ) -> Result | None:
+        layout, label = self._layout, self.label
+        encoder = Encoder(layout.schema.features, layout.indexes)
+
+        def encode(cells: Cells) -> LabelledBlock:
+            if layout.has_label:
+                texts = cells.texts[-1].dictionary
+                refuse_near_misses(label, texts, label.encode(texts))
+            values, weights = encoder.values(cells), row_weights(cells, layout).astype(float)
+            return with_labels(Rows(values[:-1], values[-1], weights))
+
+        return self._backend.sum(layout, lambda parts: count(map(encode, parts)), merge)
+
+
+def _layout(fields: Fields, note: ScoringNote, weight: str | None) -> Layout:
+    """The probabilities, and then the predicted and the actual value."""
+    label, names = note.label, [note.prediction, note.actual]
+    has_vector = bool(label.categories) and not isinstance(fields, ArrowTable)
+    each_class = probability_names(label.categories, prefix=note.probability)
+    needed = [*names, note.probability] if has_vector else [*names, *each_class]
+    if not all(name in fields for name in needed):
+        raise InputError(
+            "Evaluator needs the label and the probabilities. Give transform a table that "
+            f"has {label.name!r}, and keep the columns that it adds."
+        )
+    columns = [
+        Column(name, NUMBER, "double", slot=slot if has_vector else None)
+        for slot, name in enumerate(each_class)
+    ]
+    if label.is_categorical:  # `transform` gives a numeric class as itself, any other as its index.
+        coded = label.categories if label.kind == CODE else tuple(range(len(each_class)))
+        columns += [Column(name, CODE, label.type, coded) for name in names]
+    else:
+        columns += [Column(name, NUMBER, "double") for name in names]
+    schema = Schema(tuple(columns), label)
+    if has_vector:
+        schema = replace(schema, vector=note.probability, vector_size=len(each_class))
+    checks_spelling = label.kind == TEXT and label.name in fields and not note.keeps_near_misses
+    return Layout(schema, checks_spelling, weight)

@@ -1,0 +1,102 @@
+"""The one scorer: it encodes a table's rows, and scores them in blocks of bounded size."""
+
+from collections.abc import Iterator
+from functools import cache, cached_property
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from .._algorithm.contributions import Explanation
+from .._algorithm.jit import Array
+from .._algorithm.routing import run_length
+from .._data.arrow_table import ArrowTable
+from .._data.blocks import Layout
+from .._data.columns import Fields
+from .._model.fitted import Fitted
+from .encoding import ScoringEncoder
+from .outputs import OutputColumn, Score, Style, Wanted, contribution_names, output_columns
+from .paths import Paths, paths_for
+from .reasons import Reasons
+
+
+class Scorer:
+    def __init__(self, fitted: Fitted, wanted: Wanted) -> None:
+        self.fitted, self._wanted = fitted, wanted
+
+    def columns(self, fields: Fields, style: Style) -> list[OutputColumn]:
+        """What scoring adds to a table with those fields."""
+        return output_columns(self.fitted, self._wanted, style, fields)
+
+    def encoder(self, fields: Fields) -> ScoringEncoder:
+        """It reads the tested features of a table with those fields."""
+        return ScoringEncoder(fields, self.fitted, self.fitted.used_features)
+
+    def blocks(self, table: ArrowTable) -> Iterator[Array]:
+        """The (features, rows) values of one block after another. There is at least one."""
+        encoder, schema = self.encoder(table), self.fitted.schema
+        unseen = encoder.new_unseen()
+        size = min(Layout(schema).block_rows, run_length(len(schema.classes)))
+        for start in range(0, max(len(table), 1), size):
+            yield encoder.values(table.cells(encoder.layout, start, start + size), unseen)
+        unseen.warn()
+
+    def scores(self, values: Array, needed: list[Score]) -> dict[str, pa.Array]:
+        """Those scores of one block, in the types of `SCORE_TYPES`."""
+        estimates, node_ids = self.fitted.score(values)
+        explanation = cache(lambda: self._explain(values, estimates))
+        makers = {
+            Score.MEAN: lambda: pa.array(estimates[:, 0]),
+            Score.CHOICE: lambda: pa.array(self.fitted.decision.choose(estimates), pa.int32()),
+            Score.PROBABILITIES: lambda: _lists(estimates),
+            Score.NODE_ID: lambda: pa.array(node_ids, pa.int32()),
+            Score.PATH: lambda: self._paths.of_rows(values, node_ids),
+            Score.REASONS: lambda: self._reasons.of_rows(values, explanation()),
+            Score.CONTRIBUTIONS: lambda: _lists(self._contributions(explanation())),
+        }
+        return {score: makers[score]() for score in needed}
+
+    def estimates(self, table: ArrowTable) -> Array:
+        """The (rows, classes) probabilities, or the (rows, 1) means."""
+        return np.concatenate(
+            [self.fitted.score(values).estimates for values in self.blocks(table)]
+        )
+
+    def classes(self, table: ArrowTable) -> Array:
+        """Each row's class, in the label's type."""
+        fitted = self.fitted
+        choices = [
+            fitted.decision.choose(fitted.score(values).estimates) for values in self.blocks(table)
+        ]
+        return fitted.schema.class_values(np.concatenate(choices))
+
+    def contributions(self, table: ArrowTable) -> pd.DataFrame:
+        names, parts = contribution_names(self.fitted.schema), []
+        for values in self.blocks(table):
+            parts.append(
+                self._contributions(self._explain(values, self.fitted.score(values).estimates))
+            )
+        return pd.DataFrame(np.concatenate(parts), table.frame.index, names)
+
+    def _explain(self, values: Array, estimates: Array) -> Explanation:
+        return self.fitted.explain(values, self.fitted.shown_columns(estimates).astype(np.int64))
+
+    def _contributions(self, found: Explanation) -> Array:
+        """A column for each of `contribution_names`."""
+        matrix = np.zeros((len(found.baselines), len(self.fitted.schema.features) + 1))
+        matrix[:, self.fitted.used_features] = found.contributions
+        matrix[:, -1] = found.baselines
+        return matrix
+
+    @cached_property
+    def _paths(self) -> Paths:
+        return paths_for(self.fitted.describe())
+
+    @cached_property
+    def _reasons(self) -> Reasons:
+        return Reasons(self.fitted.describe(), self._wanted.most_reasons)
+
+
+def _lists(matrix: Array) -> pa.Array:
+    offsets = np.arange(0, matrix.size + 1, matrix.shape[1], dtype=np.int32)
+    return pa.ListArray.from_arrays(offsets, matrix.ravel())

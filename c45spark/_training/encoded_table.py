@@ -1,0 +1,284 @@
+"""A table that is read, profiled, encoded and binned once, for any number of fits."""
+
+import math
+import operator
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from .._algorithm.growing.bins import Bins
+from .._algorithm.learner import describe_features
+from .._algorithm.routing import Rows
+from .._algorithm.settings import Settings
+from .._backends.interface import Backend, Content, Merge, Message, Partitions, Result, contents_of
+from .._data.blocks import (
+    HELD_OUT,
+    TRAINING,
+    BinnedBlock,
+    Block,
+    Cells,
+    Checksum,
+    Layout,
+    changed_input,
+)
+from .._data.columns import choose_columns
+from .._data.completing import complete_features, distributions
+from .._data.identifiers import looks_like_id
+from .._data.profile import Limits, Profile
+from .._data.row_keys import CONTENT_KEYS, Counts, RowKeys, count_copies
+from .._data.row_reader import RowReader
+from .._data.row_splits import RowSet
+from .._errors import InputError, warn
+from .._model.drift import Distribution
+from .._model.schema import NUMBER, Column
+from .checksums import AnyBlock, ChecksummedBlocks
+from .config import DataConfig
+from .progress import Progress
+
+_PROFILE, _SIZE = HELD_OUT + 1, HELD_OUT + 2  # The keys of the scan's other messages.
+_TASK_ROWS, _TASK_CELLS = 250_000, 25_000_000
+_HUGE_PARTITION = 4  # In tasks' worth of rows. Below it, moving the rows costs more than it saves.
+
+
+class EncodedTable:
+    """`regression` is None if fits of both tasks may follow."""
+
+    def __init__(
+        self, backend: Backend, config: DataConfig, regression: bool | None, progress: Progress
+    ) -> None:
+        self.backend, self.config, columns = backend, config, config.columns
+        schema = choose_columns(backend.fields, columns, bool(regression))
+        progress.report("reading the table")
+        self.layout = Layout(schema, True, columns.weight, columns.indicator)
+        limits = Limits(config.max_bins, config.max_categories, regression is False)
+        scanned = self._scan(limits).keep()
+        sizes: list[int] = list(contents_of(scanned.select(_SIZE).collect()))
+        if not sizes:
+            raise self._empty()
+        profiles: Partitions[Profile] = scanned.select(_PROFILE).coalesce(
+            math.ceil(len(sizes) / 16)
+        )
+        self.profile = profiles.merge_in_one_task(Profile.merge).map_contents(Profile.finish).only()
+        self.rows: int = self.profile.checksums[TRAINING].rows
+        self.held_out_rows: int = self.profile.checksums[HELD_OUT].rows
+        self._check_rows()
+        are_named = bool(columns.vector) or columns.features is not None
+        self.encoder = complete_features(
+            self.layout, self.profile, config.min_category_weight, are_named, config.keeps_ids
+        )
+        self.blocks = self._in_tasks(scanned.select(TRAINING), sizes)
+        self._binned: dict[bool, Partitions[BinnedBlock]] = {}
+        self._marked: Partitions[Block] = scanned.select(HELD_OUT)
+
+    @property
+    def task_rows(self) -> int:
+        """How many rows a task can take without strain."""
+        return min(_TASK_ROWS, _TASK_CELLS // len(self.encoder.features))
+
+    def bins(self, is_round: bool) -> Bins:
+        """With `is_round`, the bins end at round numbers."""
+        edges, exact = [], []
+        for column, index in zip(self.encoder.features, self.encoder.indexes, strict=True):
+            edges.append(
+                np.empty(0) if column.is_categorical else self.profile.edges[is_round][index]
+            )
+            exact.append(column.is_categorical or self.profile.distinct[index] is not None)
+        categories = [column.code_count for column in self.encoder.features]
+        return Bins(describe_features(categories, self.rows, Settings()), edges, np.array(exact))
+
+    def binned(self, is_round: bool) -> Partitions[BinnedBlock]:
+        """They take about a quarter of the blocks' room."""
+        if is_round not in self._binned:
+            encoder, bins, layout = self.encoder, self.bins(is_round), self.layout
+
+            def to_bins(block: Block) -> BinnedBlock:
+                return BinnedBlock(bins.encode(encoder.values(block)), block.labels_only(layout))
+
+            self._binned[is_round] = self.blocks.map_contents(to_bins).keep()
+        return self._binned[is_round]
+
+    @cached_property
+    def distributions(self) -> list[Distribution]:
+        return distributions(self.encoder, self.profile)
+
+    @cached_property
+    def row_keys(self) -> RowKeys:
+        candidates = self.profile.repeated
+        if not len(candidates):
+            return CONTENT_KEYS
+
+        def count(blocks: Iterator[Block]) -> Counts:
+            counts: Counts = {}
+            for block in blocks:
+                counts |= count_copies(block, candidates)
+            return counts
+
+        block_count = 1 + self.rows // self.layout.block_rows
+        most_bytes = 16.0 * min(self.rows, len(candidates) * block_count)
+        counts = self.sum(self.blocks, count, operator.or_, most_bytes)
+        return RowKeys.from_counts(candidates, counts, self.rows)
+
+    def reader(self, label: Column, row_set: RowSet) -> RowReader:
+        """It gives those rows with the table's own weights."""
+        if row_set.draws:
+            row_set = replace(row_set, keys=self.row_keys)
+        return RowReader(self.encoder, label, row_set)
+
+    def sum_rows(
+        self,
+        reader: RowReader,
+        count: Callable[[Iterator[Rows]], Result],
+        merge: Merge[Result],
+        size: float,
+    ) -> Result:
+        """As `sum`, over the encoded rows that the reader gives."""
+        part = reader.row_set.part
+        blocks = self._marked if part == HELD_OUT else self.blocks
+        return self.sum(blocks, lambda some: count(map(reader.rows, some)), merge, size, part)
+
+    def sum(
+        self,
+        blocks: Partitions[AnyBlock],
+        count: Callable[[Iterator[AnyBlock]], Result],
+        merge: Merge[Result],
+        size: float,
+        part: int = TRAINING,
+    ) -> Result:
+        """Merge each task's count of its blocks. A count takes about `size` bytes."""
+
+        def task(
+            messages: Iterator[Message[AnyBlock]],
+        ) -> Iterator[Message[tuple[Checksum, Result]]]:
+            own = ChecksummedBlocks(messages)
+            result = count(own)
+            if own.checksum.rows:
+                yield Message(0, (own.checksum, result))
+
+        def merge_pairs(
+            one: tuple[Checksum, Result], other: tuple[Checksum, Result]
+        ) -> tuple[Checksum, Result]:
+            return one[0].plus(other[0]), merge(one[1], other[1])
+
+        counted = blocks.map(task).reduce(merge_pairs, size)
+        if counted is None:
+            raise changed_input()
+        checksum, result = counted
+        self.check(checksum, part)
+        return result
+
+    def shuffle_and_apply(
+        self,
+        blocks: Partitions[AnyBlock],
+        count: int,
+        partition: Callable[[Iterator[AnyBlock]], Iterator[tuple[int, Content]]],
+        apply: Callable[[int, list[Content]], Result],
+        most_bytes: float,
+    ) -> dict[int, Result]:
+        """The result of `apply(task, parts)` for each of `count` tasks, which start in order.
+
+        `partition` turns blocks into pairs of a task and a part for it.
+        """
+
+        def send_out(
+            messages: Iterator[Message[AnyBlock]],
+        ) -> Iterator[Message[Content | Checksum]]:
+            own = ChecksummedBlocks(messages)
+            for task, part in partition(own):
+                yield Message(task, part)
+            yield Message(0, own.checksum)
+
+        def take_in(
+            messages: Iterator[Message[Content | Checksum]],
+        ) -> Iterator[Message[Result | Checksum]]:
+            parts = defaultdict(list)
+            for task, content in messages:
+                if isinstance(content, Checksum):
+                    yield Message(task, content)
+                else:
+                    parts[task].append(content)
+            for task in sorted(parts):
+                yield Message(task, apply(task, parts.pop(task)))
+
+        checksum, results = Checksum(), {}
+        for task, content in blocks.map(send_out).shuffle(count).map(take_in).collect(most_bytes):
+            if isinstance(content, Checksum):
+                checksum = checksum.plus(content)
+            else:
+                results[task] = content
+        self.check(checksum)
+        return results
+
+    def check(self, checksum: Checksum, part: int = TRAINING) -> None:
+        """A lost block is made again from the input, which need not be repeatable."""
+        if checksum != self.profile.checksums[part]:
+            raise changed_input()
+
+    def looks_like_id(self, feature: int) -> bool:
+        column, index = self.encoder.features[feature], self.encoder.indexes[feature]
+        return looks_like_id(column, index, self.profile)
+
+    @property
+    def declares_classes(self) -> bool:
+        """Whether categoricalCols names the label, or its table marks its numbers as codes."""
+        fields, columns = self.backend.fields, self.config.columns
+        label = fields.find(columns.label, "labelCol")
+        is_listed = fields.name_key(label.name) in map(fields.name_key, columns.categorical)
+        return is_listed or (label.is_categorical and label.kind == NUMBER)
+
+    def _scan(self, limits: Limits) -> Partitions[Block | Profile | int]:
+        layout = self.layout
+
+        def scan(
+            partition: int, parts: Iterator[Cells]
+        ) -> Iterator[Message[Block | Profile | int]]:
+            profile, number = Profile(layout, limits), -1
+            for number, cells in enumerate(parts):
+                for part, block in profile.add(cells, layout):
+                    block.id = partition, number
+                    yield Message(part, block)
+            if number >= 0:
+                yield Message(_PROFILE, profile)
+                yield Message(_SIZE, profile.checksums[TRAINING].rows)
+
+        return self.backend.read(layout, scan, self.config.partitions)
+
+    def _in_tasks(self, blocks: Partitions[Block], sizes: list[int]) -> Partitions[Block]:
+        """Size the tasks by their rows. The cores of the moment only set the least number."""
+        backend, asked = self.backend, self.config.partitions
+        wanted = asked or max(math.ceil(self.rows / self.task_rows), backend.slots)
+        if asked:
+            must_split = asked > len(sizes)
+        else:
+            leaves_cores_idle = 2 * len(sizes) <= backend.slots
+            must_split = max(sizes) > self.task_rows * (1 if leaves_cores_idle else _HUGE_PARTITION)
+        if must_split:
+            return blocks.spread(wanted).keep()
+        return blocks.coalesce(wanted)
+
+    def _check_rows(self) -> None:
+        profile, columns = self.profile, self.config.columns
+        if self.rows == 0:
+            if self.held_out_rows:
+                raise all_held_out()
+            if profile.weightless:
+                raise InputError(f"Every weight in {columns.weight!r} is 0. Give some rows weight.")
+            raise InputError(
+                f"The label {columns.label!r} is missing in every row. Check labelCol."
+            )
+        if profile.unlabelled:
+            warn(f"Skipped {profile.unlabelled:,} rows with no label in {columns.label!r}.")
+
+    def _empty(self) -> InputError:
+        return InputError(
+            "The table is empty: there are no rows from which to learn "
+            f"{self.config.columns.label!r}. Check the input and its filters."
+        )
+
+
+def all_held_out() -> InputError:
+    return InputError(
+        "Every row is held out. Check validationIndicatorCol, validationFraction and the folds."
+    )

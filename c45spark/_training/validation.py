@@ -1,0 +1,52 @@
+"""Measuring models on the rows of an encoded table that they were not fitted on."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from .._algorithm.routing import Rows
+from .._backends.interface import Merge, Result
+from .._data.row_splits import RowSet
+from .._errors import without_warnings
+from .._model.schema import Column
+from .._model.sums import LabelledBlock, Sums
+from .._scoring.measuring import LabelledRows, measure
+from .config import FitConfig
+from .encoded_table import EncodedTable
+from .fitting import fit_all
+from .progress import Progress
+
+
+class HeldOutRows(LabelledRows):
+    """They have the table's own weights, without those of the classes."""
+
+    def __init__(self, table: EncodedTable, label: Column, row_set: RowSet) -> None:
+        self.label, self._table, self._reader = label, table, table.reader(label, row_set)
+
+    def sum(
+        self, count: Callable[[Iterator[LabelledBlock]], Result], merge: Merge[Result]
+    ) -> Result:
+        def count_rows(parts: Iterator[Rows]) -> Result:
+            return count(LabelledBlock(rows) for rows in parts)
+
+        return self._table.sum_rows(self._reader, count_rows, merge, 0)
+
+
+class FoldResult(NamedTuple):
+    leaf_count: int
+    sums: Sums
+
+
+def cross_validate(
+    table: EncodedTable, configs: list[FitConfig], folds: int, progress: Progress, row_set: RowSet
+) -> Iterator[list[FoldResult]]:
+    """For each fold that has rows, the result of each config."""
+    for number, split in enumerate(row_set.folds(configs[0].growth.seed, folds), 1):
+        progress.prefix = f"fold {number} of {folds}: "
+        with without_warnings():  # The last fit warns.
+            models = fit_all(table, configs, progress, split.training)
+        sums = measure(HeldOutRows(table, models[0].schema.label, split.held_out), models)
+        if sums[0].rows:
+            yield [
+                FoldResult(model.leaf_count, own) for model, own in zip(models, sums, strict=True)
+            ]
+    progress.prefix = ""

@@ -1,0 +1,3 @@
+"""The release, which saved models and `--version` name."""
+
+__version__ = "0.2.0"
