@@ -25,7 +25,7 @@ def error_and_size(name):
         count_covered(rules, train, covered)
         totals = np.bincount(train.targets.astype(int), minlength=len(data.classes)).astype(float)
         fitted = FittedRules(schema=None, rules=rules, covered=covered, totals=totals)
-        wrong += (fitted.decide(fitted.score(test.values).estimates) != test.targets).sum()
+        wrong += (fitted.decision.choose(fitted.score(test.values).estimates) != test.targets).sum()
         sizes.append(len(rules.labels) - 1)
     return 100 * wrong / len(data.folds), np.mean(sizes)
 
