@@ -29,7 +29,15 @@ _BENCHMARKS = {
         *(speed.forest, speed.boosting, comparison.ensembles, files.csv_local, files.csv_spark),
         *(shapes.skewed, shapes.grouping),
         *(comparison.compare, comparison.chart),
-        *(costs.gaps, costs.many_values, costs.memory, costs.start, costs.tuning, costs.width),
+        *(
+            costs.gaps,
+            costs.many_values,
+            costs.memory,
+            costs.start,
+            costs.tuning,
+            costs.folds,
+            costs.width,
+        ),
     )
 }
 

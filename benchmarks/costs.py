@@ -13,7 +13,7 @@ from pyspark.ml.linalg import SparseVector
 from pyspark.ml.tuning import CrossValidator, ParamGridBuilder
 from pyspark.sql import DataFrame
 
-from c45spark import C45Classifier, CARTClassifier, Evaluator, tune
+from c45spark import C45Classifier, CARTClassifier, CompactTreeClassifier, Evaluator, tune
 
 from . import real_tables
 from .bench import Bench, say, say_ratio
@@ -108,6 +108,25 @@ def tuning(bench: Bench) -> None:
     fits = bench.in_turns(dict(contenders), warm_up=False)
     for name in list(fits)[1:]:
         say_ratio(fits, "tune", name)
+
+
+def folds(bench: Bench) -> None:
+    """`tune` on flights on Spark, with folds by plane and in time, beside random folds."""
+    rows = real_tables.flights()[0].reset_index(names="order")
+    table = bench.as_parquet("flights in order", rows)
+    learner = CompactTreeClassifier(excludeCols=["tailnum", "order"])
+    learners = {
+        "random": learner,
+        "groupCol": learner.copy().setGroupCol("tailnum"),
+        "timeCol": learner.copy().setTimeCol("order"),
+    }
+    searches = {
+        name: partial(tune, each, table, {"maxLeaves": [10, 20, 40]})
+        for name, each in learners.items()
+    }
+    fits = bench.in_turns(dict(searches))
+    for name in list(fits)[1:]:
+        say_ratio(fits, name, "random")
 
 
 def width(bench: Bench) -> None:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
         CARTClassifier,
         CARTRegressor,
         CompactTreeClassifier,
+        CompactTreeRegressor,
         ID3Classifier,
     )
     from ._ml.loading import load
@@ -39,6 +40,7 @@ _HOMES = {
         "CARTClassifier",
         "CARTRegressor",
         "CompactTreeClassifier",
+        "CompactTreeRegressor",
         "ID3Classifier",
     ),
     "_ml.evaluator": ("Evaluator",),
@@ -59,6 +61,7 @@ __all__ = [
     "CARTRegressor",
     "ClassificationSummary",
     "CompactTreeClassifier",
+    "CompactTreeRegressor",
     "Dataset",
     "EnsembleModel",
     "Evaluator",

@@ -34,6 +34,7 @@ __all__ = [
     "CARTClassifier",
     "CARTRegressor",
     "CompactTreeClassifier",
+    "CompactTreeRegressor",
     "ID3Classifier",
 ]
 
@@ -197,6 +198,9 @@ class CARTRegressor(_Regressor, learner=learners.CARTRegressor): ...
 
 
 class CompactTreeClassifier(_Classifier, learner=learners.CompactTreeClassifier): ...
+
+
+class CompactTreeRegressor(_Regressor, learner=learners.CompactTreeRegressor): ...
 
 
 class BoostedC45Classifier(_Classifier, learner=learners.BoostedC45Classifier): ...

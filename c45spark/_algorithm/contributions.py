@@ -18,13 +18,8 @@ from .jit import Array, inlined, kernel
 from .tree import UNKNOWN, UNLISTED, Tree, branch_of, children
 
 # Of the edge into a node. `earlier` is the nearest edge above that tests the same feature, or
-# the root. `by_weight` and `by_row` are z and o so far, and `reach` the part of the row here.
-_EDGE = np.dtype(
-    [("earlier", "i8"), ("by_weight", "f8"), ("by_row", "f8"), ("reach", "f8"), ("branch", "i8")]
-)
-
-
-WITNESS = np.dtype([("tree", "i4"), ("node", "i4")])
+# the root. `by_weight` and `by_row` are z and o so far.
+_EDGE = np.dtype([("earlier", "i8"), ("by_weight", "f8"), ("by_row", "f8"), ("branch", "i8")])
 
 
 class _Work(NamedTuple):
@@ -34,20 +29,15 @@ class _Work(NamedTuple):
     inverses: Array  # (nodes, points): 1 / (z + t·(o − z)).
     products: Array  # (nodes, points)
     sums: Array  # (nodes, points): value times product, over the leaves below.
-    merits: Array  # (features): how well each feature's witness explains it.
 
 
 class Explanation(NamedTuple):
-    """A witness is a node whose condition on the feature the row meets, or else the root."""
-
     baselines: Array  # (rows)
     contributions: Array  # (rows, tested features)
-    witnesses: Array  # (rows, tested features) of WITNESS
 
 
 def new_explanation(baselines: Array, tested: int) -> Explanation:
-    shape = len(baselines), tested
-    return Explanation(baselines, np.zeros(shape), np.zeros(shape, WITNESS))
+    return Explanation(baselines, np.zeros((len(baselines), tested)))
 
 
 class Explainer:
@@ -77,7 +67,6 @@ class Explainer:
             inverses=np.ones(shape),
             products=np.ones(shape),
             sums=np.ones(shape),
-            merits=np.empty(self._width),
         )
         _explain(self._tree, values, self._estimates, columns, self._indexes, work, found)
         return found
@@ -85,7 +74,7 @@ class Explainer:
 
 @kernel
 def _link_edges(nodes: Array, above: Array, edges: Array, shares: Array) -> None:
-    edges[0].by_weight = edges[0].by_row = edges[0].reach = 1.0
+    edges[0].by_weight = edges[0].by_row = 1.0
     for child in range(1, len(nodes)):
         earlier = above[child]
         while earlier and nodes[above[earlier]].feature != nodes[above[child]].feature:
@@ -106,8 +95,6 @@ def _explain(
     found: Explanation,
 ) -> None:
     for row in range(len(columns)):
-        for index in range(len(work.merits)):
-            work.merits[index] = -np.inf
         for index in range(len(tree.nodes)):
             node = tree.nodes[index]
             if node.feature >= 0:
@@ -120,9 +107,9 @@ def _explain(
                     value * work.products[index, point] if feature < 0 else 0.0
                 )
             if feature >= 0:
-                own = indexes[feature]
-                found.contributions[row, own] += _sum_up(tree.nodes, index, value, work)
-                _note_witness(tree.nodes, index, own, work, found.witnesses[row])
+                found.contributions[row, indexes[feature]] += _sum_up(
+                    tree.nodes, index, value, work
+                )
 
 
 @inlined
@@ -135,7 +122,7 @@ def _multiply_down(nodes: Array, index: int, work: _Work) -> None:
         else:
             passes = 1.0 if child == nodes[index].first_child + branch else 0.0
         edge.by_row = work.edges[edge.earlier].by_row * passes
-        edge.reach = work.edges[index].reach * passes
+
         for point in range(len(work.points)):
             factor = edge.by_weight + work.points[point] * (edge.by_row - edge.by_weight)
             work.inverses[child, point] = 1 / factor
@@ -172,14 +159,3 @@ def _sum_up(nodes: Array, index: int, value: float, work: _Work) -> float:
             * work.inverses[before, point]
         )
     return total
-
-
-@inlined
-def _note_witness(nodes: Array, index: int, own: int, work: _Work, witnesses: Array) -> None:
-    """Prefer the deepest test that most of the row reaches, and otherwise the heaviest."""
-    if work.edges[index].branch >= 0:
-        child = nodes[index].first_child + work.edges[index].branch
-        edge = work.edges[child]
-        merit = edge.reach if edge.reach else nodes[index].weight / nodes[0].weight - 2
-        if edge.by_row and merit > work.merits[own]:
-            work.merits[own], witnesses[own].node = merit, child

@@ -9,8 +9,9 @@ from .growing import observed
 from .growing.exact import grow_exactly
 from .jit import Array
 from .pruning import bottom_up, complexity
+from .pruning.costs import NO_COSTS, regrets
 from .pruning.estimates import confidence_at
-from .pruning.raising import prune_with_raising
+from .pruning.raising import Judge, prune_with_raising
 from .routing import Rows
 from .settings import FEATURE, SQUARED_ERROR, SUBSET, Settings
 from .tree import Tree, new_tree, roots_of, with_room
@@ -27,6 +28,11 @@ class Pruning:
     leaf_penalty: float = 0.5
     alpha: float | None = None
     max_leaves: int | None = None
+    costs: tuple[tuple[float, ...], ...] | None = None  # (actual, predicted)
+
+    @property
+    def regrets(self) -> Array:
+        return NO_COSTS if self.costs is None else regrets(np.array(self.costs))
 
     @property
     def chooses_alpha(self) -> bool:
@@ -41,7 +47,7 @@ class Pruning:
         """The part that comes before `cut_to_size`. Prunings that agree in it share that work."""
         if self.method in ("pessimistic", "pep"):
             return replace(self, alpha=None, max_leaves=None)
-        return Pruning("none", self.collapse)
+        return Pruning("none", self.collapse, costs=self.costs)
 
 
 def describe_features(categories: list[int], rows: int, settings: Settings) -> Array:
@@ -72,13 +78,11 @@ class Learner:
         """
         forest, roots, pruning = with_room(grown, 0), len(sizes), self.pruning
         if pruning.collapse:
-            bottom_up.collapse(forest, np.zeros(forest.used[0], bool))
+            bottom_up.collapse(forest, np.zeros(forest.used[0], bool), pruning.regrets)
         unpruned_roots = forest.working[:roots].copy()
         if pruning.method == "pessimistic" and pruning.raising:
-            confidence = confidence_at(pruning.confidence_factor)
-            forest = prune_with_raising(
-                forest, rows, sizes, self.features, confidence, self.settings
-            )
+            judge = Judge(pruning.regrets, confidence_at(pruning.confidence_factor))
+            forest = prune_with_raising(forest, rows, sizes, self.features, judge, self.settings)
         else:
             self._prune_by_counts(forest)
         return compact(forest, roots)._replace(working=unpruned_roots)
@@ -90,7 +94,7 @@ class Learner:
             is_finished = np.arange(tree.used[0]) >= top.used[0]
             for positions, _ in forests:
                 is_finished[positions] = True
-            bottom_up.collapse(tree, is_finished)
+            bottom_up.collapse(tree, is_finished, self.pruning.regrets)
         self._prune_by_counts(tree)
         return compact(tree, len(roots_of(top)))
 
@@ -140,7 +144,9 @@ class Learner:
         return tree, path.as_table()
 
     def _prune_by_counts(self, tree: Tree) -> None:
-        if self.pruning.method == "pessimistic":
-            bottom_up.prune_pessimistically(tree, confidence_at(self.pruning.confidence_factor))
-        elif self.pruning.method == "pep":
-            bottom_up.prune_by_standard_error(tree, float(self.pruning.leaf_penalty))
+        pruning = self.pruning
+        if pruning.method == "pessimistic":
+            confidence = confidence_at(pruning.confidence_factor)
+            bottom_up.prune_pessimistically(tree, pruning.regrets, confidence)
+        elif pruning.method == "pep":
+            bottom_up.prune_by_standard_error(tree, pruning.regrets, float(pruning.leaf_penalty))

@@ -92,6 +92,11 @@ _PREDICT_PARAMS = (
     "thresholds",
     "handle_invalid",
 )
+_WEIGHT = {
+    "weight_col": Option(
+        STRING, "the column of row weights; the model's own by default, '' for none"
+    )
+}
 _INVALID = {"handle_invalid": PARAMS["handle_invalid"]}
 _RANK_PARAMS = {key: option for key, option in _params(GainRatioSelector).items() if key in PARAMS}
 
@@ -102,7 +107,7 @@ _TRAIN = {
         Check("a JSON object of lists", dict, dict),
         'params to choose by cross-validation, as {"maxLeaves": [10, 20]}',
     ),
-    "metric": Option(one_of(*METRICS), "what --grid chooses by; accuracy or rmse by default"),
+    "metric": Option(one_of(*METRICS), "what --grid chooses by; by default accuracy, cost or rmse"),
 }
 _PREDICT = {
     "output_table": Option(STRING, "a catalog table, in place of --output"),
@@ -151,7 +156,7 @@ COMMANDS = {
     ),
     "evaluate": Command(
         "measure a model on a labelled table",
-        _MODEL | _INPUT | _LABEL | _INVALID | _JSON | _SPARK,
+        _MODEL | _INPUT | _LABEL | _WEIGHT | _INVALID | _JSON | _SPARK,
         ("model",),
     ),
     "show": Command(
@@ -166,7 +171,7 @@ COMMANDS = {
     ),
     "report": Command(
         "write one page on a model and a labelled table",
-        _MODEL | _INPUT | _LABEL | _INVALID | _OUTPUT | _OVERWRITE | _SPARK,
+        _MODEL | _INPUT | _LABEL | _WEIGHT | _INVALID | _OUTPUT | _OVERWRITE | _SPARK,
         ("model", "output"),
     ),
     "rank": Command(

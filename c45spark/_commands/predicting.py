@@ -36,7 +36,7 @@ def predict(job: Job) -> None:
 
 def evaluate(job: Job) -> None:
     model = open_model(job)
-    summary = model.evaluate(read_labelled(job, model))
+    summary = model.evaluate(read_labelled(job, model), job.options.get("weight_col"))
     if job.options.get("json"):
         print_json(summary.toDict())
     else:

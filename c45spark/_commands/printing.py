@@ -22,9 +22,11 @@ def summary_text(summary: Summary) -> str:
     figures = {
         name: value
         for name, value in summary.toDict().items()
-        if not isinstance(value, list | dict)
+        if not isinstance(value, list | dict) and name != "weightCol"
     }
     parts = [as_table([list(figures.values())], list(figures))]
+    if summary.weightCol:
+        parts.append(f"The figures are weighted by {plain(summary.weightCol)}.")
     if isinstance(summary, ClassificationSummary):
         per_class = summary.perClass.rename(index=plain)
         matrix = summary.confusionMatrix.rename(index=plain, columns=plain)

@@ -8,9 +8,10 @@ from .._files.sources import read_file, refuse_text_flags
 from .._files.typed import Input
 from .._ml.dataset import ParamsOwner
 from .._ml.model import FittedModel
-from .._model.schema import TIMESTAMP
+from .._model.schema import NUMBER, TIMESTAMP, Column
 from .engines import SHARED_READER_OPTIONS
 from .job import Job
+from .messages import redact
 from .options import Options
 from .table_formats import checked_format
 
@@ -65,9 +66,19 @@ def with_declarations(estimator: ParamsOwner, data: Input) -> ParamsOwner:
     return estimator
 
 
-def remember_reading(model: FittedModel, data: Input) -> None:
-    if data.conventions:
-        model._fitted = replace(model._fitted, reading=vars(data.conventions))
+def remember_reading(model: FittedModel, data: Input, options: Options) -> None:
+    fitted = model._fitted
+    model._fitted = replace(
+        fitted,
+        reading=vars(data.conventions) if data.conventions else None,
+        origin=fitted.origin._replace(source=source_of(options)),
+    )
+
+
+def source_of(options: Options) -> str:
+    """What a report calls the input. A condition may hold private values, so it is not quoted."""
+    source = redact(options.get("input") or options.get("table") or "", options)
+    return f"a part of {source}" if source and "where" in options else source
 
 
 def _read_options(options: Options, model: FittedModel | None, with_label: bool) -> ReadOptions:
@@ -100,6 +111,9 @@ def _read_options(options: Options, model: FittedModel | None, with_label: bool)
         reader.setdefault("numFeatures", fitted.schema.vector_size)
     has_times = any(column.kind == TIMESTAMP for column in fitted.schema.features)
     known = (*fitted.schema.features, model._label) if with_label else fitted.schema.features
+    weight = options.get("weight_col", model.getWeightCol())
+    if weight and with_label and weight.lower() not in (column.name.lower() for column in known):
+        known = (*known, Column(weight, NUMBER, "double"))
     return replace(
         how,
         label=model._label.name,

@@ -17,7 +17,6 @@ from .._ml.persistence import save
 from .._ml.selector import GainRatioSelector, rankFeatures
 from .._ml.tuning import Search, TuningResult
 from .._model.metrics import Summary
-from .._model.schema import Schema
 from .._model.wording import plain
 from .._scoring.measuring import measure_one
 from .._storage.saved import check_target
@@ -49,15 +48,16 @@ def train(job: Job) -> None:
     _search(estimator, options)  # A wrong grid is refused before the input is read.
     data = read_input(job)
     model, summaries, tuned = _fit(with_declarations(estimator, data), data.table, options)
-    remember_reading(model, data)
+    remember_reading(model, data, options)
     save(model, job.files(path), path, overwrite)
-    columns = describe_columns(data, model._fitted.schema)
+    columns = describe_columns(data, model)
     if options.get("json"):
         figures = {name: summary.toDict() for name, summary in summaries.items()}
         if tuned:
             results = json.loads(tuned.results.to_json(orient="records", double_precision=15))
             figures["tuning"] = {
                 "metric": tuned.metric,
+                "weightCol": tuned.weightCol,
                 "bestParams": tuned.bestParams,
                 "results": results,
             }
@@ -66,7 +66,8 @@ def train(job: Job) -> None:
     print(columns_text(columns), repr(model), _top_of(model), sep="\n\n")
     if tuned:
         table = as_table(tuned.results.itertuples(index=False), list(tuned.results.columns))
-        print(f"\nChose {json.dumps(tuned.bestParams)} by {tuned.metric}:\n\n{table}")
+        weighted = f", weighted by {plain(tuned.weightCol)}" if tuned.weightCol else ""
+        print(f"\nChose {json.dumps(tuned.bestParams)} by {tuned.metric}{weighted}:\n\n{table}")
     titles = {
         "test": "On the held-out rows",
         "crossValidation": f"Over {options.get('folds')} folds",
@@ -99,10 +100,16 @@ def rank(job: Job) -> None:
     print(as_table(rows, [*ranking.columns[:-1], "note"]))
 
 
-def describe_columns(data: Input, schema: Schema) -> list[dict[str, Any]]:
+def describe_columns(data: Input, model: FittedModel) -> list[dict[str, Any]]:
     """How each column was read, and what the model made of it."""
+    schema = model._fitted.schema
     features = {column.name: column for column in schema.features}
     columns, others = [], {data.weight: "weights", data.row_names: "row names"}
+    others |= {
+        model.getWeightCol(): "weights",
+        model.getGroupCol(): "groups",
+        model.getTimeCol(): "times",
+    }
     others |= {name: f"left out: {reason}" for name, reason in schema.left_out.items()}
     for name, _, kind, *_ in fields_of(data.table).all:
         column = schema.label if name == schema.label.name else features.get(name)

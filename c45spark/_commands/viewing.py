@@ -11,6 +11,7 @@ from .messages import redact
 from .models import open_model
 from .options import Options
 from .predicting import read_labelled
+from .reading import source_of
 from .writing import checked_export_files
 
 
@@ -45,7 +46,10 @@ def export(job: Job) -> None:
 
 def report(job: Job) -> None:
     files, model, path = checked_export_files(job), open_model(job), job.options["output"]
-    files.replace(path, model.report(read_labelled(job, model)).encode())
+    page = model._report(
+        read_labelled(job, model), job.options.get("weight_col"), source_of(job.options)
+    )
+    files.replace(path, page.encode())
     print(f"Wrote the report to {redact(path, job.options)}")
 
 

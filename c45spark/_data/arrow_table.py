@@ -106,11 +106,16 @@ class ArrowTable(Fields):
         numbers[np.isnan(numbers)] = np.nan  # Rows are hashed by their bits, and NaNs differ.
         layout.read_as_decimals(numbers)
         weight = Column(layout.weight or "", NUMBER, "double")
+        split: Texts | Array | None = None
+        if layout.split:
+            by = layout.split.column
+            split = texts(by) if by.is_categorical else _numbers(cut(by.name), by, schema)
         return Cells(
             numbers,
             list(map(texts, layout.categorical)),
             _numbers(cut(weight.name), weight, schema) if layout.weight else None,
             np.asarray(cut(layout.indicator).fill_null(False)) if layout.indicator else None,
+            split,
         )
 
     def _column(self, name: str) -> ColumnCells:

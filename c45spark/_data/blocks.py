@@ -11,13 +11,29 @@ import pandas as pd
 import pyarrow as pa
 
 from .._algorithm.jit import Array
+from .._algorithm.routing import take_rows
 from .._algorithm.single_precision import as_decimals
 from .._errors import InputError
 from .._model.schema import CODE, NUMBER, Column, Schema
 
 TRAINING, HELD_OUT = range(2)  # The parts of a table, as validationIndicatorCol marks them.
 _BLOCK_CELLS, _LEAST_BLOCK_ROWS = 2_000_000, 256
+_LATEST = np.finfo(float).max  # An infinite time would lie outside every range.
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
+
+
+_NO_SPLIT_KEYS = np.empty(0)
+
+
+class SplitColumn(NamedTuple):
+    """The column of groups or of times, by which rows are held out."""
+
+    column: Column
+    is_time: bool
+
+    @property
+    def param(self) -> str:
+        return "timeCol" if self.is_time else "groupCol"
 
 
 @dataclass(frozen=True)
@@ -32,6 +48,7 @@ class Layout:
     has_label: bool = True
     weight: str | None = None
     indicator: str | None = None
+    split: SplitColumn | None = None
 
     @cached_property
     def numeric(self) -> tuple[Column, ...]:
@@ -110,6 +127,7 @@ class Cells(NamedTuple):
     texts: list[Texts]
     weights: Array | None = None
     held_out: Array | None = None
+    split: Texts | Array | None = None  # As `texts` or `numbers` would hold that column.
 
 
 @dataclass
@@ -118,6 +136,7 @@ class Block:
     texts: list[Texts]
     weights: Array
     hashes: Array  # Of each row's content. They stand in for a row order, which Spark lacks.
+    split_keys: Array  # Each row's time, or a hash of its group. Empty if the layout has neither.
     id: tuple[int, int] = (0, 0)  # The partition that read it, and its number there.
 
     @staticmethod
@@ -127,12 +146,14 @@ class Block:
             Texts(codes.astype(np.min_scalar_type(-1 - len(dictionary))), dictionary)
             for codes, dictionary in cells.texts
         ]
-        return Block(cells.numbers, texts, weights, _hashes(cells, weights, layout))
+        hashes = _hashes(cells, weights, layout)
+        return Block(cells.numbers, texts, weights, hashes, _split_keys(cells, hashes, layout))
 
     def take(self, chosen: Array) -> "Block":
         texts = [each._replace(codes=each.codes[chosen]) for each in self.texts]
         numbers = self.numbers.take(chosen, axis=1)
-        return Block(numbers, texts, self.weights[chosen], self.hashes[chosen], self.id)
+        split_keys = take_rows(self.split_keys, chosen)
+        return Block(numbers, texts, self.weights[chosen], self.hashes[chosen], split_keys, self.id)
 
     def labels_only(self, layout: Layout) -> "Block":
         numbers = self.numbers[-1:] if layout.has_numeric_label else self.numbers[:0]
@@ -157,7 +178,8 @@ class Checksum(NamedTuple):
 
     @staticmethod
     def of(block: Block) -> "Checksum":
-        return Checksum(len(block.hashes), int(block.hashes.sum()))
+        hashes = int(block.hashes.sum()) + int(block.split_keys.view(np.uint64).sum())
+        return Checksum(len(block.hashes), hashes % 2**64)
 
 
 def changed_input() -> InputError:
@@ -184,6 +206,26 @@ def has_label(cells: Cells | Block, layout: Layout) -> Array:
     return np.asarray(
         cells.texts[-1].codes >= 0 if layout.has_classes else ~np.isnan(cells.numbers[-1])
     )
+
+
+def as_exact_doubles(words: Array) -> Array:
+    """The top 53 bits of some hashes, which a double can hold."""
+    return (words // np.uint64(2**11)).astype(float)
+
+
+def _split_keys(cells: Cells, hashes: Array, layout: Layout) -> Array:
+    """A row with no group is a group by itself, and one with no time has NaN."""
+    if layout.split is None or cells.split is None:
+        return _NO_SPLIT_KEYS
+    if isinstance(cells.split, Texts):
+        codes, dictionary = cells.split
+        words = pd.util.hash_array(dictionary.to_numpy(zero_copy_only=False), categorize=False)
+        groups, is_missing = np.append(words, np.uint64(0))[codes], codes < 0
+    elif layout.split.is_time:
+        return np.where(np.isnan(cells.split), np.nan, cells.split.clip(-_LATEST, _LATEST))
+    else:
+        groups, is_missing = pd.util.hash_array(cells.split + 0.0), np.isnan(cells.split)
+    return as_exact_doubles(np.where(is_missing, hashes, groups))
 
 
 def _hashes(cells: Cells, weights: Array, layout: Layout) -> Array:

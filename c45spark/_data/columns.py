@@ -20,8 +20,10 @@ from .._model.schema import (
     Column,
     Schema,
     Value,
+    is_whole_type,
     value_text,
 )
+from .blocks import SplitColumn
 
 # A user's table. It is known by its methods, so that no library of tables has to be imported.
 AnyTable = Any
@@ -45,6 +47,8 @@ class ColumnSpec:
     weight: str | None = None
     indicator: str | None = None
     ordered: Mapping[str, Sequence[Value]] | None = None
+    group: str | None = None
+    time: str | None = None
 
 
 class Field(NamedTuple):
@@ -125,6 +129,10 @@ def choose_columns(fields: Fields, spec: ColumnSpec, regression: bool) -> Schema
     if spec.indicator:
         param = "validationIndicatorCol"
         taken[fields.require(spec.indicator, param, (BOOLEAN,)).name] = param
+    if split := split_column(fields, spec):
+        if split.column.name == label.name:
+            raise InputError(f"{split.param} names the label {label.name!r}. Name another column.")
+        taken[split.column.name] = split.param
     if spec.vector:
         vector = fields.find(spec.vector, "featuresCol")
         slots = vector_slots(vector, _vector_size(fields, vector, len(spec.excluded)))
@@ -141,6 +149,22 @@ def choose_columns(fields: Fields, spec: ColumnSpec, regression: bool) -> Schema
         )
     _check_width(len(schema.features))
     return replace(schema, features=_with_orders(schema.features, fields, spec))
+
+
+def split_column(fields: Fields, spec: ColumnSpec) -> SplitColumn | None:
+    if spec.group and spec.time:
+        raise InputError(
+            "groupCol and timeCol cannot both decide which rows are held out, since a group may "
+            "have early rows and late ones. Set one, and name the other column in excludeCols."
+        )
+    if spec.time:
+        field = fields.require(spec.time, "timeCol", (DATE, TIMESTAMP, LOCAL_TIMESTAMP, NUMBER))
+        return SplitColumn(_column(field, False), is_time=True)
+    if spec.group:
+        field = fields.require(spec.group, "groupCol", _FEATURE_KINDS)
+        # Whole numbers are read as text, since a double cannot tell long IDs apart.
+        return SplitColumn(_column(field, is_whole_type(field.type)), is_time=False)
+    return None
 
 
 def feature_index(features: Sequence[Column], fields: Fields, name: str, param: str) -> int:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from .._algorithm.growing.bins import quantile_edges
 from .._algorithm.jit import Array
@@ -19,6 +20,7 @@ from .sample import Sample
 from .weights import WeightRange
 
 MAX_CLASSES = 1000
+_HEAVY_MARGIN = 0.1  # Of the way to the next value: how far below a heavy one its bin begins.
 _ROUND_LEEWAY = 0.5  # Of a bin: how far its end may move to a round number.
 _SAMPLE_ROWS, _SAMPLE_CELLS, _SAMPLED_PER_BIN = 32_768, 4_000_000, 16
 
@@ -52,6 +54,7 @@ class Profile:
         # The rows of each category, if they differ from its weight.
         self.category_rows = [Counter[str]() for _ in range(categorical)]
         self._is_weighted = bool(layout.weight)
+        self.split_sample, self.rows_without_time = Sample.empty(1, _SAMPLE_ROWS), 0
         self.edges: dict[bool, list[Array]] = {False: [], True: []}  # By whether they are round.
         self.deciles: list[Distribution] = []
         self.repeated_shares: list[float] = []  # Of each number's rows, whose value another has.
@@ -82,6 +85,8 @@ class Profile:
         self.lowest = np.fmin(self.lowest, other.lowest)
         self.highest = np.fmax(self.highest, other.highest)
         self.sample = self.sample.merge(other.sample)
+        self.split_sample = self.split_sample.merge(other.split_sample)
+        self.rows_without_time += other.rows_without_time
         for index, values in enumerate(other.distinct):
             self._add_distinct(index, values)
         for index, weights in enumerate(other.categories):
@@ -92,7 +97,7 @@ class Profile:
         return self
 
     def finish(self) -> "Profile":
-        """Turn the sample into bins, so that none of its rows reach the driver."""
+        """Turn the sample into bins, so that no row's features reach the driver."""
         for index, (column, distinct) in enumerate(
             zip(self.sample.values, self.distinct, strict=True)
         ):
@@ -129,6 +134,8 @@ class Profile:
             return
         self.common_rows = self.common_rows.with_rows(block.hashes)
         self.weights.add(block.weights)
+        if len(block.split_keys):
+            self._add_split_keys(block)
         missing = np.vstack([np.isnan(block.numbers), *(texts.codes < 0 for texts in block.texts)])
         self.missing += [*map(np.count_nonzero, missing)]
         self.lowest = np.fmin(self.lowest, np.fmin.reduce(block.numbers, axis=1))
@@ -150,6 +157,13 @@ class Profile:
         self.gaps.add(
             block, missing, has_classes, self._has_number and not self.limits.needs_classes
         )
+
+    def _add_split_keys(self, block: Block) -> None:
+        keys = block.split_keys
+        self.rows_without_time += int(np.isnan(keys).sum())
+        hashes = pd.util.hash_array(block.hashes ^ keys.view(np.uint64))
+        wanted = self.split_sample.wanted(hashes)
+        self.split_sample = self.split_sample.with_rows(hashes[wanted], keys[None, wanted])
 
     def _add_category_rows(self, index: int, rows: Mapping[str, float]) -> None:
         if self.categories[index] is None:
@@ -196,10 +210,18 @@ def _weights_by_category(texts: Texts, row_weights: Array) -> dict[str, float]:
 
 
 def _deciles(values: Array, counts: Array, lowest: float, highest: float) -> Distribution:
-    """Two more bins, which training leaves empty, catch what falls outside its range."""
+    """Two more bins, which training leaves empty, catch what falls outside its range.
+
+    A value that fills a decile by itself, such as a cap, gets a bin of its own.
+    """
     inner = values
     if len(values) > 10:
         inner = values[np.searchsorted(np.cumsum(counts), np.arange(1, 10) * counts.sum() / 10)]
-    edges = np.unique(rounded_edges(np.unique([lowest, *inner, highest])))
+    is_heavy = counts[1:] >= counts.sum() / 10
+    heavy, below = values[1:][is_heavy], values[:-1][is_heavy]
+    with np.errstate(invalid="ignore", over="ignore"):
+        just_below = heavy - _HEAVY_MARGIN * (heavy - below)
+    just_below = np.where(np.isfinite(just_below), just_below, below)
+    edges = np.unique(rounded_edges(np.unique([lowest, *inner, *just_below, *heavy, highest])))
     sums = np.bincount(np.searchsorted(edges, values), counts, len(edges) + 1)
     return Distribution(edges.tolist(), sums.astype(int).tolist(), is_rounded=True)

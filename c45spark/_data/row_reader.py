@@ -13,14 +13,14 @@ from .._model.schema import Column
 from .blocks import BinnedBlock, Block, changed_input
 from .encoding import Encoder
 from .row_keys import RowKeys
-from .row_splits import ALL_ROWS, RowSet
+from .row_splits import RowFilter
 
 
 @dataclass(frozen=True)
 class RowReader:
     encoder: Encoder
     label: Column
-    row_set: RowSet = ALL_ROWS
+    row_filter: RowFilter
     keys: RowKeys | None = None  # From which bags and fragments are drawn, if the fit has any.
     class_factors: Array | None = None
     weight_scale: float = 1.0
@@ -29,7 +29,7 @@ class RowReader:
 
     def block(self, block: Block) -> Block:
         """The rows that count, not yet encoded."""
-        chosen = self.row_set.chosen(block)
+        chosen = self.row_filter.chosen(block)
         return block if chosen is None else block.take(chosen)
 
     def rows(self, block: Block) -> Rows:
@@ -37,7 +37,7 @@ class RowReader:
 
     def rows_and_misses(self, block: Block) -> tuple[Rows, Array | None]:
         """Also which of the rows the newest trial got wrong, if there is one."""
-        chosen = self.row_set.chosen(block)
+        chosen = self.row_filter.chosen(block)
         rows = self.encode(block if chosen is None else block.take(chosen))
         misses = (trial.misses(rows.values, rows.targets) for trial in self.trials)
         weights, newest = self._boosted(rows.weights, misses)
@@ -51,7 +51,10 @@ class RowReader:
         targets, weights = self.labels(block.labels)
         misses = (np.unpackbits(bits, count=len(weights)).view(bool) for bits in block.misses)
         weights, newest = self._boosted(weights, misses)
-        rows, chosen = BinnedRows(block.cells, targets, weights), self.row_set.chosen(block.labels)
+        rows, chosen = (
+            BinnedRows(block.cells, targets, weights),
+            self.row_filter.chosen(block.labels),
+        )
         if chosen is not None:
             rows = rows.take(chosen)
             newest = None if newest is None else newest[chosen]

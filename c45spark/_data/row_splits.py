@@ -1,18 +1,22 @@
 """How a table's rows are split into those that are trained on and those that are held out.
 
 Every hold-out and fold is drawn here. Retraining has a hash of its own, which stores depend on.
+
+Each row has a position, and a draw holds out a range of positions. The position is a random
+number from the row's content or from its group, or else it is the row's time.
 """
 
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from .._algorithm.jit import Array
-from .blocks import HELD_OUT, TRAINING, Block
-from .row_keys import CONTENT_KEYS, RowKeys, seeded
+from .._errors import InputError
+from .blocks import HELD_OUT, TRAINING, Block, SplitColumn, as_exact_doubles
+from .row_keys import RowKeys, seeded
+from .sample import Sample
 
 
 class Purpose(IntEnum):
@@ -24,46 +28,37 @@ class Purpose(IntEnum):
 
 
 class Draw(NamedTuple):
-    """Each row draws a number in [0, 1). These are the rows inside a range, or those outside."""
+    """A share of the rows to hold out, for a table that is not yet known."""
 
     seed: int
     purpose: Purpose
-    start: float
-    end: float
-    inside: bool = True
-
-    def chooses(self, keys: Array) -> Array:
-        words = seeded(keys, self.seed ^ self.purpose)
-        numbers = (words >> np.uint64(11)) / 2**53  # A double holds the top 53 bits.
-        is_inside = (numbers >= self.start) & (numbers < self.end)
-        return np.asarray(is_inside if self.inside else ~is_inside)
+    at_random: tuple[float, float]  # The range of shares, in a random order of the rows.
+    in_time: tuple[float, float]  # The same, in their order in time.
+    is_held_out: bool = True  # Otherwise it stands for the rows to train on.
 
 
 @dataclass(frozen=True)
 class RowSet:
-    """The rows of one part of a table that all the draws choose."""
+    """The rows of one part of a table that all the draws choose, each among those before it."""
 
     part: int = TRAINING
     draws: tuple[Draw, ...] = ()
-    keys: RowKeys = CONTENT_KEYS  # Rows that share a key fall on the same side of every draw.
 
     def hold_out(self, purpose: Purpose, seed: int, share: float) -> "RowSplit":
-        return self._split(Draw(seed, purpose, 0, share))
+        return self._split(Draw(seed, purpose, at_random=(0, share), in_time=(1 - share, 1)))
 
     def folds(self, seed: int, count: int) -> list["RowSplit"]:
-        ends = [number / count for number in range(count + 1)]
-        return [self._split(Draw(seed, Purpose.FOLDS, start, end)) for start, end in pairwise(ends)]
-
-    def chosen(self, block: Block) -> Array | None:
-        """The indexes of the block's rows that are in the set, or None if all are."""
-        if not self.draws:
-            return None
-        keys = self.keys.of(block)
-        return np.flatnonzero(np.all([draw.chooses(keys) for draw in self.draws], axis=0))
+        """In time there is one more period than folds, since the first can only be trained on."""
+        splits = []
+        for number in range(count):
+            at_random = number / count, (number + 1) / count
+            in_time = (number + 1) / (count + 1), (number + 2) / (count + 1)
+            splits.append(self._split(Draw(seed, Purpose.FOLDS, at_random, in_time)))
+        return splits
 
     def _split(self, draw: Draw) -> "RowSplit":
         return RowSplit(
-            training=replace(self, draws=(*self.draws, draw._replace(inside=False))),
+            training=replace(self, draws=(*self.draws, draw._replace(is_held_out=False))),
             held_out=replace(self, draws=(*self.draws, draw)),
         )
 
@@ -75,3 +70,80 @@ class RowSplit(NamedTuple):
 
 ALL_ROWS = RowSet()  # But for the marked ones.
 MARKED_ROWS = RowSet(HELD_OUT)  # Those that validationIndicatorCol marks.
+
+
+class _Range(NamedTuple):
+    """A draw, as positions in one table."""
+
+    draw: Draw
+    start: float
+    end: float
+    by_time: bool = False
+
+    def positions(self, keys: Array) -> Array:
+        if self.by_time:
+            return keys
+        words = seeded(keys.astype(np.uint64), self.draw.seed ^ self.draw.purpose)
+        return np.asarray(as_exact_doubles(words) / 2**53)
+
+    def chooses(self, keys: Array) -> Array:
+        positions = self.positions(keys)
+        is_inside = (positions >= self.start) & (positions < self.end)
+        if self.draw.is_held_out:
+            return np.asarray(is_inside)
+        return np.asarray(positions < self.start if self.by_time else ~is_inside)
+
+
+@dataclass(frozen=True)
+class RowFilter:
+    """Finds the rows of a set in one table's blocks."""
+
+    part: int = TRAINING
+    ranges: tuple[_Range, ...] = ()
+    content_keys: RowKeys | None = None  # Without them, the blocks' own split keys count.
+
+    @property
+    def is_empty(self) -> bool:
+        """A fold is empty if there are too few groups or times to give it one."""
+        return any(each.draw.is_held_out and each.start == each.end for each in self.ranges)
+
+    def chosen(self, block: Block) -> Array | None:
+        """The indexes of the block's rows that are in the set, or None if all are."""
+        if not self.ranges:
+            return None
+        keys = self.content_keys.of(block) if self.content_keys else block.split_keys
+        return np.flatnonzero(np.all([each.chooses(keys) for each in self.ranges], axis=0))
+
+
+def by_content(row_set: RowSet, keys: RowKeys) -> RowFilter:
+    ranges = tuple(_Range(draw, *draw.at_random) for draw in row_set.draws)
+    return RowFilter(row_set.part, ranges, keys)
+
+
+def by_column(row_set: RowSet, column: SplitColumn, sample: Sample) -> RowFilter:
+    """The ranges follow the `sample` of split keys, so that few groups still divide evenly."""
+    [keys], rows, ranges = sample.values, sample.copies, []
+    for draw in row_set.draws:
+        whole = _Range(draw, -np.inf, np.inf, column.is_time)
+        positions, indexes = np.unique(whole.positions(keys), return_inverse=True)
+        if len(positions) < 2:
+            raise InputError(
+                f"{column.param} names {column.column.name!r}, which has too few different values "
+                "to hold some out. Name a finer column, or use fewer folds."
+            )
+        shares = draw.in_time if column.is_time else draw.at_random
+        start, end = (
+            _position_at(share, positions, np.bincount(indexes, rows)) for share in shares
+        )
+        ranges.append(whole._replace(start=start, end=end))
+        kept = ranges[-1].chooses(keys)
+        keys, rows = keys[kept], rows[kept]
+    return RowFilter(row_set.part, tuple(ranges))
+
+
+def _position_at(share: float, positions: Array, rows: Array) -> float:
+    """The position below which that share of the rows lies, with some rows on either side."""
+    if share in (0, 1):
+        return np.inf if share else -np.inf
+    shares_below = np.cumsum(rows)[:-1] / rows.sum()
+    return float(positions[1:][np.abs(shares_below - share).argmin()])

@@ -53,7 +53,7 @@ class WeightRange:
             )
 
 
-def scale_for(total: float, rows: int) -> float:
+def scale_for(total: float, rows: float) -> float:
     """What brings a mean weight below 1 up to 1. Stopping and pruning take weights for rows."""
     if total >= rows * (1 - _ROUNDING):
         return 1.0

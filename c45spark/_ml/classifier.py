@@ -1,6 +1,8 @@
 """What every fitted model of classes can do."""
 
 from abc import abstractmethod
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Self
 
@@ -10,7 +12,7 @@ from .._algorithm.jit import Array
 from .._data.columns import AnyTable
 from .._errors import InputError, warn
 from .._model.calibration import Calibration
-from .._model.classes import cost_table
+from .._model.classes import class_factors, cost_table
 from .._model.metrics import ClassificationSummary
 from .._model.schema import Value
 from .._scoring.measuring import LabelledRows
@@ -38,7 +40,10 @@ class FittedClassifier(FittedModel):
         return np.ascontiguousarray(self._scorer.estimates(in_memory(rows)))
 
     def evaluate(self, dataset: AnyTable, weightCol: str | None = None) -> ClassificationSummary:
-        """Accuracy, the confusion matrix, log loss, AUC, reliability and figures for each class."""
+        """Accuracy, the confusion matrix, log loss, AUC, reliability and figures for each class.
+
+        Unset, `weightCol` is the model's own, if the table has it. "" leaves the rows unweighted.
+        """
         summary = self._summary(dataset, weightCol)
         assert isinstance(summary, ClassificationSummary)
         return summary
@@ -46,9 +51,11 @@ class FittedClassifier(FittedModel):
     def calibrate(self, dataset: AnyTable, weightCol: str | None = None) -> Self:
         """A copy whose probabilities match the rates in a table that it was not trained on."""
         model = self.copy()
-        model._fitted = replace(self._fitted, calibration=None)
+        model._fitted = self._fitted.calibrated(None)
         with model._rows(dataset, weightCol) as rows:
-            model._fitted = replace(model._fitted, calibration=model._calibration(rows))
+            fitted = model._fitted.calibrated(model._calibration(rows))
+        origin = fitted.origin._replace(calibration_weight=rows.weight_name)
+        model._fitted = replace(fitted, origin=origin)
         return model
 
     @abstractmethod
@@ -63,6 +70,21 @@ class FittedClassifier(FittedModel):
             self._record_applied("smoothing", fitted.smoothing)
         if not self._states_costs(costs):
             self._record_applied("costMatrix", costs)
+        if "classFactors" not in saved.metadata["model"] and self._value("classWeights"):
+            self._restore_class_factors()
+
+    def _restore_class_factors(self) -> None:
+        """Earlier releases did not save them. Only listed ones can be found again."""
+        fitted, listed = self._fitted, self._value("classWeights")
+        if isinstance(listed, Mapping):
+            with suppress(InputError):
+                factors = class_factors(listed, fitted.schema.label, fitted.class_totals)
+                self._fitted = replace(fitted, class_factors=factors)
+                return
+        warn(
+            "An earlier release saved the model with its class weights in its counts, so its "
+            "training rates and shares include them. Train it again to see those of the rows."
+        )
 
     def _states_costs(self, costs: list[list[float]] | None) -> bool:
         try:

@@ -31,6 +31,8 @@ def data_config(params: HasParams) -> DataConfig:
         weight=value("weightCol"),
         indicator=optional("validationIndicatorCol"),
         ordered=optional("orderedCols"),
+        group=value("groupCol"),
+        time=value("timeCol"),
     )
     return DataConfig(
         columns=columns,

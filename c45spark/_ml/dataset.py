@@ -25,9 +25,9 @@ class Dataset:
     """A table that is read and encoded once, for any number of fits.
 
     It takes the params that say which columns are what: labelCol, featureCols, excludeCols,
-    categoricalCols, featuresCol, weightCol, validationIndicatorCol, orderedCols,
-    maxCategories, minCategoryWeight, maxBins, scratchDir and numPartitions. Use it in a `with`
-    block, or call `close`, to free what it keeps.
+    categoricalCols, featuresCol, weightCol, groupCol, timeCol, validationIndicatorCol,
+    orderedCols, maxCategories, minCategoryWeight, maxBins, scratchDir and numPartitions. Use it
+    in a `with` block, or call `close`, to free what it keeps.
     """
 
     def __init__(self, table: AnyTable, **params: Any) -> None:

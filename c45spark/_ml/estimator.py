@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from threading import Lock
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -19,7 +20,7 @@ from .._training.progress import Progress
 from .configs import data_config
 from .dataset import for_table, opened
 from .model import FittedModel
-from .persistence import Persistent
+from .persistence import Persistent, public_name
 
 Model = TypeVar("Model", bound=FittedModel)
 
@@ -66,7 +67,8 @@ class C45Estimator(Estimator[Model], Persistent):
         model = self._model_class()
         model._resetUid(self.uid)  # As in MLlib, the estimator's params then name the model's too.
         self._copyValues(model)
-        model._become(fitted.without_rare_values())
+        origin = fitted.origin._replace(learner=public_name(type(self)))
+        model._become(replace(fitted.without_rare_values(), origin=origin))
         return model
 
 

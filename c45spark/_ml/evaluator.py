@@ -27,7 +27,9 @@ class Evaluator(evaluation.Evaluator, Persistent):
         predictionCol=CheckedParam(
             None, STRING, "which prediction, if several models scored the table"
         ),
-        weightCol=CheckedParam(None, STRING, "the column of row weights"),
+        weightCol=CheckedParam(
+            None, STRING, "the column of row weights; unset is the model's own, and '' none"
+        ),
     )
 
     def isLargerBetter(self) -> bool:

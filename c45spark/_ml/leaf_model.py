@@ -10,11 +10,11 @@ from .._model.fitted_leaves import FittedLeaves
 from .._scoring.by_node import count_by_node
 from .._scoring.measuring import LabelledRows
 from .._views import html, tables
-from .._views.picture.content import PictureContent
+from .._views.picture.content import PictureContent, PictureOptions
 from .._views.picture.figure import to_figure
 from .._views.picture.layout import lay_out
 from .._views.picture.svg import to_svg
-from .._views.report import segments_html
+from .._views.report.segments import segments_html
 from .._views.segments import segment_table
 from .model import FittedModel, checked_depth
 
@@ -31,9 +31,14 @@ class LeafModel(FittedModel):
         return f"{self!r}\n{self.toText()}"
 
     def segments(self, dataset: AnyTable, weightCol: str | None = None) -> pd.DataFrame:
-        """How each leaf or rule does on a labelled table, the highest rate first."""
+        """How each leaf or rule does on a labelled table, in the model's own ranking.
+
+        Unset, `weightCol` is the model's own, if the table has it. `attrs` names the one used.
+        """
         with self._rows(dataset, weightCol) as rows:
-            return segment_table(self._fitted, count_by_node(rows, self._fitted))
+            segments = segment_table(self._fitted, count_by_node(rows, self._fitted))
+        segments.attrs["weightCol"] = rows.weight_name
+        return segments
 
     def rules(self) -> pd.DataFrame:
         """One row for each leaf or rule, indexed by the id that `leafCol` gives."""
@@ -48,16 +53,39 @@ class LeafModel(FittedModel):
         return self._dot(checked_depth(maxDepth), scores)
 
     def plot(
-        self, maxDepth: int | None = None, *, scores: bool = False, title: str | None = None
+        self,
+        maxDepth: int | None = None,
+        *,
+        scores: bool = False,
+        title: str | None = None,
+        counts: bool = False,
+        ids: bool = False,
     ) -> "Figure":
-        """The picture as a matplotlib figure, which `savefig` writes as PNG or PDF."""
-        return to_figure(lay_out(self._picture(checked_depth(maxDepth), scores), title))
+        """The picture as a matplotlib figure, which `savefig` writes as PNG or PDF.
+
+        `counts` shows rows in place of shares, and `ids` each node's id.
+        """
+        return to_figure(
+            lay_out(
+                self._picture(PictureOptions(checked_depth(maxDepth), scores, counts, ids)), title
+            )
+        )
 
     def toSVG(
-        self, maxDepth: int | None = None, *, scores: bool = False, title: str | None = None
+        self,
+        maxDepth: int | None = None,
+        *,
+        scores: bool = False,
+        title: str | None = None,
+        counts: bool = False,
+        ids: bool = False,
     ) -> str:
         """The same picture, with no need of matplotlib."""
-        return to_svg(lay_out(self._picture(checked_depth(maxDepth), scores), title))
+        return to_svg(
+            lay_out(
+                self._picture(PictureOptions(checked_depth(maxDepth), scores, counts, ids)), title
+            )
+        )
 
     def toHTML(self, maxDepth: int | None = None, *, scores: bool = False) -> str:
         """A self-contained page: the picture, a collapsible tree, importances and rules."""
@@ -67,14 +95,14 @@ class LeafModel(FittedModel):
     def _dot(self, max_depth: int | None, scores: bool) -> str: ...
 
     @abstractmethod
-    def _picture(self, max_depth: int | None, scores: bool) -> PictureContent: ...
+    def _picture(self, options: PictureOptions) -> PictureContent: ...
 
     @abstractmethod
     def _page(self, max_depth: int | None, scores: bool) -> str: ...
 
     def _overview_html(self) -> str:
-        return html.picture(self._picture(None, False))
+        return html.picture(self._picture(PictureOptions(ids=True)))
 
-    def _segments_html(self, rows: LabelledRows) -> str:
+    def _report_segments(self, rows: LabelledRows) -> tuple[pd.DataFrame, str]:
         segments = segment_table(self._fitted, count_by_node(rows, self._fitted), brief=True)
-        return segments_html(segments, self._fitted)
+        return segments, segments_html(segments, self._fitted)

@@ -29,6 +29,20 @@ _CART_DEFAULTS: dict[str, object] = {
 }
 
 
+_COMPACT = Settings(scale_min_cases=False)
+_COMPACT_DEFAULTS: dict[str, object] = {
+    "growth": "best_first",
+    "maxLeaves": 20,
+    "categoricalSplit": "binary",
+    "missing": "learned",
+    "thresholdStyle": "round",
+    "categoryCost": 1.0,
+    "shrinkage": 10.0,
+    "minInstancesPerNode": 5,
+    "pruning": "none",
+}
+
+
 class _TreeLearner(C45Estimator[Model]):
     _family: ClassVar[Settings] = Settings()
 
@@ -84,18 +98,9 @@ class CompactTreeClassifier(_TreeClassifier):
     reaches one leaf, and no leaf claims certainty.
     """
 
-    _family = Settings(scale_min_cases=False)
-    _own_defaults: ClassVar[dict[str, object]] = {
-        "growth": "best_first",
-        "maxLeaves": 20,
+    _family = _COMPACT
+    _own_defaults: ClassVar[dict[str, object]] = _COMPACT_DEFAULTS | {
         "criterion": "gain",
-        "categoricalSplit": "binary",
-        "missing": "learned",
-        "thresholdStyle": "round",
-        "categoryCost": 1.0,
-        "shrinkage": 10.0,
-        "minInstancesPerNode": 5,
-        "pruning": "none",
         "collapse": False,
     }
 
@@ -132,7 +137,10 @@ class BoostedC45Classifier(_EnsembleLearner):
         if self.isSet("validationFraction"):
             growth = replace(growth, validation_fraction=self._value("validationFraction"))
         trials, rate = self._value("trials"), self._value("learningRate")
-        return replace(growth, kind=Kind.BOOSTED, tree_count=trials, learning_rate=rate)
+        costs = self._value("costMatrix")
+        return replace(
+            growth, kind=Kind.BOOSTED, tree_count=trials, learning_rate=rate, boosted_costs=costs
+        )
 
 
 class C45ForestClassifier(_EnsembleLearner):
@@ -168,6 +176,18 @@ class CARTRegressor(_TreeLearner[TreeRegressionModel]):
     _model_class = TreeRegressionModel
 
 
+class CompactTreeRegressor(_TreeLearner[TreeRegressionModel]):
+    """A small tree for a numeric label, which can be shown and defended.
+
+    It grows as CompactTreeClassifier does, by squared error.
+    """
+
+    _declared = REGRESSION_TREE_PARAMS
+    _family = _COMPACT
+    _own_defaults: ClassVar[dict[str, object]] = _COMPACT_DEFAULTS
+    _model_class = TreeRegressionModel
+
+
 class C45RuleClassifier(C45Estimator[RuleSetModel]):
     """C4.5's simplified, ordered rules, made from a sample and counted on the whole table."""
 
@@ -184,6 +204,7 @@ class C45RuleClassifier(C45Estimator[RuleSetModel]):
 ALGORITHMS: dict[str, type[C45Estimator[Any]]] = {
     "c45": C45Classifier,
     "compact": CompactTreeClassifier,
+    "compact-regression": CompactTreeRegressor,
     "id3": ID3Classifier,
     "cart": CARTClassifier,
     "cart-regression": CARTRegressor,

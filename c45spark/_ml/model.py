@@ -1,5 +1,6 @@
 """What every fitted model can do."""
 
+import logging
 from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +13,7 @@ from pyspark.ml.linalg import DenseVector
 
 from .._backends.choosing import backend_for, is_spark
 from .._data.arrow_table import ArrowTable
-from .._data.columns import AnyTable
+from .._data.columns import AnyTable, ColumnSpec
 from .._errors import InputError, without_warnings
 from .._exports import json
 from .._model.classes import cost_table, positive_index, threshold_list
@@ -20,13 +21,15 @@ from .._model.fitted import Fitted
 from .._model.metrics import Summary
 from .._model.schema import Column
 from .._scoring.arrow_outputs import scored_frame
+from .._scoring.drift import measure_drift
+from .._scoring.encoding import weight_for
 from .._scoring.measuring import LabelledRows, measure_one
 from .._scoring.outputs import OUTPUT_PARAMS, SPARK_STYLE, Wanted
 from .._scoring.scorer import Scorer
-from .._scoring.table_rows import TableRows, measure_drift
+from .._scoring.table_rows import TableRows
 from .._storage.saved import Saved
 from .._storage.tables import from_saved, to_saved
-from .._views.report import to_report
+from .._views.report.page import Evidence, to_report
 from .checks import whole
 from .fitted_params import FittedParams
 from .spark_outputs import with_outputs
@@ -75,23 +78,19 @@ class FittedModel(Model, FittedParams):
 
     def drift(self, dataset: AnyTable) -> pd.DataFrame:
         """How far each feature of a table is from training, the worst first."""
+        own = self._values().get
+        columns = ColumnSpec(
+            self._label.name, weight=own("weightCol"), indicator=own("validationIndicatorCol")
+        )
         with backend_for(dataset) as backend:
-            return measure_drift(backend, self._fitted)
+            return measure_drift(backend, self._fitted, columns)
 
     def report(self, dataset: AnyTable, weightCol: str | None = None) -> str:
-        """One offline HTML page: the model, its params, and how it does on a labelled table."""
-        fitted = self._fitted
-        with self._rows(dataset, weightCol) as rows:
-            summary = measure_one(rows, fitted).summary()
-            with without_warnings():  # They were just given.
-                segments = self._segments_html(rows)
-        drift = self.drift(dataset) if fitted.profile else None
-        params = {
-            name: value
-            for name, value in self._values().items()
-            if value not in (None, [], "") and name not in (*OUTPUT_PARAMS, *_OF_THE_CLUSTER)
-        }
-        return to_report(fitted, summary, self._overview_html(), segments, drift, params)
+        """One offline HTML page: the model, its params, and how it does on a labelled table.
+
+        Unset, `weightCol` is the model's own, if the table has it. "" leaves the rows unweighted.
+        """
+        return self._report(dataset, weightCol, source="")
 
     def toJSON(self, maxDepth: int | None = None) -> str:
         """The model in the documented export format."""
@@ -128,15 +127,29 @@ class FittedModel(Model, FittedParams):
     def _overview_html(self) -> str:
         """What opens a report."""
 
-    def _segments_html(self, rows: LabelledRows) -> str | None:
-        """None for a model that has no segments."""
-        return None
+    def _report_segments(self, rows: LabelledRows) -> tuple[pd.DataFrame | None, str]:
+        """The segments, if the model has any, and their HTML."""
+        return None, ""
+
+    def _report(self, dataset: AnyTable, weight: str | None, source: str) -> str:
+        fitted = self._fitted
+        with self._rows(dataset, weight) as rows:
+            summary = measure_one(rows, fitted).summary()
+            with without_warnings():  # They were just given.
+                segments, segments_html = self._report_segments(rows)
+        drift = self.drift(dataset) if fitted.profile else None
+        params = {
+            name: value
+            for name, value in self._values().items()
+            if value not in (None, [], "") and name not in (*OUTPUT_PARAMS, *_OF_THE_CLUSTER)
+        }
+        evidence = Evidence(summary, segments, segments_html, drift, source)
+        return to_report(fitted, self._size_in_words(), self._overview_html(), evidence, params)
 
     @property
     def _scorer(self) -> Scorer:
-        params = {
-            name: self._value(name) for name in self._scoring_params if name in self._declared
-        }
+        names = (*self._scoring_params, "weightCol")
+        params = {name: self._value(name) for name in names if name in self._declared}
         return Scorer(self._fitted, Wanted.of(params))
 
     def _transform(self, dataset: AnyTable) -> AnyTable:
@@ -160,13 +173,14 @@ class FittedModel(Model, FittedParams):
                 "thresholds": threshold_list(given["thresholds"], label, given["costMatrix"]),
             }
         if name in ("smoothing", "shrinkage"):
-            if fitted.calibration:
+            if fitted.is_calibrated:
                 raise InputError(
                     f"A new {name} would undo the calibration. Set it before calibrate."
                 )
             return {name: value or 0.0}
         if name == "positiveClass" and not (self.hasParam("monotone") and self._value("monotone")):
-            return {"positive": positive_index(value, label, fitted.class_totals)}
+            positive = positive_index(value, label, fitted.observed(fitted.class_totals))
+            return {"positive": positive, "positive_is_named": value is not None}
         if name == "handleInvalid":
             return {"keeps_near_misses": value == "keep"}
         if name == "featuresCol" and value and fitted.schema.vector:
@@ -179,8 +193,13 @@ class FittedModel(Model, FittedParams):
 
     @contextmanager
     def _rows(self, dataset: AnyTable, weight: str | None) -> Iterator[LabelledRows]:
+        """`weight` is as the user gave it."""
         with backend_for(dataset) as backend:
-            yield TableRows(backend, self._fitted, self._label, weight)
+            weight = weight_for(backend.fields, weight, self._value("weightCol"))
+            rows = TableRows(backend, self._fitted, self._label, weight)
+            if weight:
+                logging.getLogger("c45spark").info("weighting the rows by %r", weight)
+            yield rows
 
     def _summary(self, dataset: AnyTable, weight: str | None) -> Summary:
         with self._rows(dataset, weight) as rows:
@@ -193,7 +212,7 @@ class FittedModel(Model, FittedParams):
         self._become(from_saved(saved))
 
     def _become(self, fitted: Fitted) -> None:
-        self._fitted = replace(fitted, keeps_near_misses=self._value("handleInvalid") == "keep")
+        self._fitted = fitted.with_params(self._values())
         self._is_fitted = True
 
 

@@ -30,6 +30,8 @@ _COLUMNS = param_group(
     excludeCols=CheckedParam([], NAMES, "columns that are not features"),
     categoricalCols=CheckedParam([], NAMES, "numeric columns that hold codes, or the label"),
     weightCol=CheckedParam(None, STRING, "the column of row weights"),
+    groupCol=CheckedParam(None, STRING, "rows that share its value are held out together"),
+    timeCol=CheckedParam(None, STRING, "a date, time or number: the latest rows are held out"),
     maxCategories=CheckedParam(10_000, whole(1, 1_000_000), "a column with more values is refused"),
     minCategoryWeight=CheckedParam(0.0, NOT_NEGATIVE, "rarer values are pooled into one"),
     maxBins=CheckedParam(255, whole(2), "the most bins of a continuous feature at large nodes"),
@@ -102,7 +104,7 @@ _CLASSES = param_group(
     smoothing=CheckedParam(0.0, NOT_NEGATIVE, "a pseudo-count for each class's probability"),
     classWeights=CheckedParam(None, CLASS_WEIGHTS, "'balanced', or a factor for each class's rows"),
     costMatrix=CheckedParam(
-        None, COSTS, "predict the class of least expected cost; [actual][predicted]"
+        None, COSTS, "prune by cost, and predict the cheapest class; [actual][predicted]"
     ),
     thresholds=CheckedParam(
         None, THRESHOLDS, "predict the class of greatest probability over threshold"
@@ -149,7 +151,7 @@ _TREE = param_group(
     ),
     shrinkage=CheckedParam(0.0, NOT_NEGATIVE, "the weight of its parent in a node's estimate"),
     reasonsCol=CheckedParam(
-        "", STRING, "output: the conditions that raise the row's prediction most"
+        "", STRING, "output: the conditions on the row's path that raise its estimate most"
     ),
     numReasons=CheckedParam(4, whole(1), "the most reasons of a row"),
     contributionsCol=CheckedParam("", STRING, "output: a map of each feature's Shapley value"),

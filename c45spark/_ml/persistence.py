@@ -65,7 +65,7 @@ def restore(kind: type[Restored], saved: Saved, path: str) -> Restored:
 def save(instance: Persistent, files: Files, path: str, overwrite: bool) -> None:
     saved = instance._state()
     saved.metadata |= {
-        "class": f"c45spark.{_public_name(type(instance))}",
+        "class": f"c45spark.{public_name(type(instance))}",
         "uid": instance.uid,
         "timestamp": round(time.time() * 1000),
         "sparkVersion": pyspark.__version__,
@@ -76,7 +76,7 @@ def save(instance: Persistent, files: Files, path: str, overwrite: bool) -> None
     write_saved(files, path, saved, overwrite)
 
 
-def _public_name(kind: type) -> str:
+def public_name(kind: type) -> str:
     """A user's subclass is saved as the class of c45spark that it extends."""
     return next(each.__name__ for each in kind.__mro__ if each.__module__.startswith("c45spark."))
 
@@ -106,7 +106,7 @@ class _Reader(MLReader[Restored]):
     def load(self, path: str) -> Restored:
         path = os.fspath(path)
         saved = read_saved(files_for_reading(path, self._sparkSession), path)
-        if saved.class_name != _public_name(self._kind):
+        if saved.class_name != public_name(self._kind):
             raise InputError(
                 f"{path} holds a {saved.class_name}, not a {self._kind.__name__}. "
                 "c45spark.load opens either."

@@ -6,7 +6,7 @@ from .._model.schema import Value
 from .._scoring.calibrating import calibration_by_leaves
 from .._scoring.measuring import LabelledRows
 from .._views import pages, text
-from .._views.picture.content import PictureContent, RulesContent
+from .._views.picture.content import PictureContent, PictureOptions, RulesContent
 from .classifier import FittedClassifier
 from .leaf_model import LeafModel
 from .params import RULE_PARAMS
@@ -45,8 +45,8 @@ class RuleSetModel(LeafModel, FittedClassifier):
 
         return dot.rules_dot(self._fitted, max_depth)
 
-    def _picture(self, max_depth: int | None, scores: bool) -> PictureContent:
-        return RulesContent(self._fitted, max_depth)
+    def _picture(self, options: PictureOptions) -> PictureContent:
+        return RulesContent(self._fitted, options)
 
     def _page(self, max_depth: int | None, scores: bool) -> str:
         return pages.rules_page(self._fitted, max_depth)

@@ -13,7 +13,7 @@ from .._model.metrics import RegressionSummary
 from .._scoring.calibrating import calibration_by_leaves
 from .._scoring.measuring import LabelledRows
 from .._views import pages, plot, tables, text
-from .._views.picture.content import PictureContent, TreeContent
+from .._views.picture.content import PictureContent, PictureOptions, TreeContent
 from .classifier import FittedClassifier
 from .leaf_model import LeafModel
 from .model import in_memory
@@ -80,8 +80,8 @@ class _TreeModel(LeafModel):
 
         return dot.tree_dot(self._fitted, max_depth, scores)
 
-    def _picture(self, max_depth: int | None, scores: bool) -> PictureContent:
-        return TreeContent(self._fitted, max_depth, scores)
+    def _picture(self, options: PictureOptions) -> PictureContent:
+        return TreeContent(self._fitted, options)
 
     def _page(self, max_depth: int | None, scores: bool) -> str:
         return pages.tree_page(self._fitted, max_depth, scores)

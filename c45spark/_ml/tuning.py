@@ -12,7 +12,9 @@ import pandas as pd
 from .._data.columns import AnyTable
 from .._data.row_splits import ALL_ROWS, RowSet
 from .._errors import InputError
+from .._model.classes import Costs, cost_table
 from .._model.metrics import METRICS, metric_of, require_metric
+from .._model.sums import ClassificationSums, Sums
 from .._training.encoded_table import EncodedTable
 from .._training.validation import FoldResult, cross_validate
 from .checks import whole
@@ -32,9 +34,11 @@ class TuningResult:
     results: pd.DataFrame
     bestParams: dict[str, Any]
     bestModel: FittedModel  # Fitted on all rows.
+    weightCol: str | None = None  # The column that weighted the held-out rows.
 
     def __repr__(self) -> str:
-        return f"Best {self.metric}: {self.bestParams}\n\n{self.results.to_string(index=False)}"
+        metric = f"{self.metric}, weighted by {self.weightCol}" if self.weightCol else self.metric
+        return f"Best {metric}: {self.bestParams}\n\n{self.results.to_string(index=False)}"
 
 
 def tune(
@@ -46,8 +50,9 @@ def tune(
 ) -> TuningResult:
     """Try each combination of the grid's values, and fit the best on all rows.
 
-    `grid` maps params to lists of values. `metric` is named as in the summaries, and is accuracy
-    or rmse by default. Of equally good combinations, the one with the fewest leaves wins.
+    `grid` maps params to lists of values. `metric` is named as in the summaries. By default it is
+    accuracy, or cost if there is a costMatrix, or rmse. Of equally good combinations, the one with
+    the fewest leaves wins.
     """
     return Search(estimator, grid, folds, metric).run(table)
 
@@ -63,10 +68,13 @@ class Search:
         except ValueError:
             raise InputError(f"folds must be a whole number from 2 to {MOST_FOLDS}.") from None
         self._regression = estimator._is_regression
-        self._metric = metric or ("rmse" if self._regression else "accuracy")
-        require_metric(self._metric, self._regression)
+
         self._combinations = _combinations(grid)
         self._estimators = [estimator.copy().setParams(**params) for params in self._combinations]
+        self._costs = _common_costs(estimator, self._estimators)
+        usual = "accuracy" if self._costs is None else "cost"
+        self._metric = metric or ("rmse" if self._regression else usual)
+        require_metric(self._metric, self._regression)
 
     def run(
         self,
@@ -88,13 +96,18 @@ class Search:
                     if inspect:
                         inspect(encoded, model)
         results = pd.DataFrame(self._combinations).join(pd.DataFrame.from_dict(rows, "index"))
-        return TuningResult(self._metric, results, self._combinations[best], model)
+        return TuningResult(
+            self._metric, results, self._combinations[best], model, model.getWeightCol() or None
+        )
+
+    def _figure(self, sums: Sums) -> float:
+        if isinstance(sums, ClassificationSums):
+            sums.costs = cost_table(self._costs, sums.label)
+        return metric_of(sums.summary(), self._metric)
 
     def _figures(self, folds: list[list[FoldResult]]) -> list[dict[str, float]]:
         """One row of the results for each config."""
-        values = np.array(
-            [[metric_of(each.sums.summary(), self._metric) for each in fold] for fold in folds]
-        )
+        values = np.array([[self._figure(each.sums) for each in fold] for fold in folds])
         leaves = np.array([[each.leaf_count for each in fold] for fold in folds])
         defined = values[~np.isnan(values).any(axis=1)]
         if not defined.size:
@@ -112,6 +125,12 @@ class Search:
             rows,
             key=lambda index: (sign * round(rows[index]["mean"], 12), rows[index]["leaves"], index),
         )
+
+
+def _common_costs(estimator: C45Estimator[Any], tried: list[C45Estimator[Any]]) -> Costs | None:
+    """All combinations must be judged by one matrix. If theirs differ, it is the estimator's."""
+    first, *others = (each._values().get("costMatrix") for each in tried)
+    return first if all(other == first for other in others) else estimator._value("costMatrix")
 
 
 def _combinations(grid: Grid) -> list[dict[str, Any]]:

@@ -31,7 +31,7 @@ class Calibration(NamedTuple):
         )
 
     @staticmethod
-    def fit_curves(curves: list[Curve]) -> "Calibration":
+    def fit_curves(curves: Iterable[Curve]) -> "Calibration":
         """For a model with no leaves, groups of rows with near probabilities stand in for them."""
         tables = (curve.reliability(_GROUPS) for curve in curves)
         # The two empty groups at the ends keep the order of rows beyond the outermost means.
@@ -42,6 +42,19 @@ class Calibration(NamedTuple):
                 np.append(table["rows"], [0, 0]),
             )
             for table in tables
+        )
+
+    @staticmethod
+    def without_class_factors(factors: Array) -> "Calibration":
+        """The map that divides each class's probability by its factor."""
+        if len(factors) > 2:  # `apply` scales the rates to add up to 1.
+            ends = np.array([0.0, 1.0])
+            return Calibration._of((ends, ends * factors.min() / factor) for factor in factors)
+        odds = np.exp(np.linspace(-8, 8, 65))  # The middle one is even, where the vote turns.
+        scores = np.concatenate([[0], odds / (1 + odds), [1]])
+        ratios = factors / factors[::-1]
+        return Calibration._of(
+            (scores, scores / (scores + (1 - scores) * ratio)) for ratio in ratios
         )
 
     @staticmethod
@@ -57,6 +70,8 @@ class Calibration(NamedTuple):
 
 
 def _fit_class(probabilities: Array, positives: Array, rows: Array) -> tuple[Array, Array]:
+    if not positives.any():  # Rows without a rare class tell nothing about it.
+        return np.array([0.0, 1.0]), np.array([_LEAST, 1 - _LEAST])
     scores, indexes = np.unique(probabilities.round(12), return_inverse=True)
     positives, rows = np.bincount(indexes, positives), np.bincount(indexes, rows)
     curve = _logistic_curve(scores, positives, rows)

@@ -5,12 +5,14 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from .._algorithm.jit import Array
+from .._algorithm.pruning.costs import regrets
 from .._errors import InputError, first_few
 from .schema import Column, Value, value_text
 
 ClassWeights = str | Mapping[Value, float]
 Costs = Sequence[Sequence[float]] | Mapping[Value, Mapping[Value, float]]
 
+_LEAST_FACTOR = 1e-6  # Of the greatest. A class whose mistakes are free must still weigh something.
 _FALSE_AND_TRUE = (("false", "true"), ("False", "True"), ("FALSE", "TRUE"), ("0", "1"), ("-1", "1"))
 
 
@@ -22,9 +24,7 @@ def class_factors(wanted: ClassWeights | None, label: Column, weights: Array) ->
             factors[class_index(name, label, "classWeights")] = factor
     elif wanted == "balanced":
         present = weights > 0
-        exact = weights.sum() / present.sum() / weights[present]
-        # Rounded, because the last bits of a sum depend on the order of the rows.
-        factors[present] = [float(f"{factor:.11g}") for factor in exact]
+        factors[present] = _rounded(weights.sum() / present.sum() / weights[present])
     return factors
 
 
@@ -46,6 +46,26 @@ def cost_table(costs: Costs | None, label: Column) -> Array | None:
             pair = (class_index(name, label, "costMatrix") for name in (actual, predicted))
             table[tuple(pair)] = cost
     return table
+
+
+def cost_factors(costs: Array | None, weights: Array) -> Array:
+    """A factor for each class, in proportion to what its mistakes cost.
+
+    With two classes, the heavier class under these factors is the one of least expected cost.
+    The total becomes Kish's effective number of rows, since a costly row is no more evidence.
+    """
+    if costs is None:
+        return np.ones(len(weights))
+    mistakes = regrets(costs).sum(axis=1)
+    if not mistakes @ weights:
+        return np.ones(len(weights))
+    mistakes = mistakes.clip(_LEAST_FACTOR * mistakes.max())
+    return _rounded(mistakes * (mistakes @ weights) / (mistakes**2 @ weights))
+
+
+def _rounded(factors: Array) -> Array:
+    """The last bits of a sum depend on the order of the rows."""
+    return np.array([float(f"{factor:.11g}") for factor in factors])
 
 
 def positive_index(name: Value | None, label: Column, weights: Array | None) -> int | None:

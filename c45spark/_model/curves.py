@@ -9,6 +9,7 @@ from .._algorithm.jit import Array
 
 _SCORE_STEPS = 1 << 20  # Probabilities closer than one step count as tied.
 _RELIABILITY_GROUPS, _MOST_ROC_POINTS = 10, 500
+GAIN_SHARES = np.arange(101) / 100
 
 
 class Curve(NamedTuple):
@@ -18,13 +19,26 @@ class Curve(NamedTuple):
 
     def with_weights(self, probabilities: Array, own: Array, others: Array) -> "Curve":
         steps = np.rint(probabilities * _SCORE_STEPS).astype(np.int64)
-        return self.merge(Curve(steps, own, others))
+        has_rows = own + others > 0
+        return self.merge(Curve(steps[has_rows], own[has_rows], others[has_rows]))
 
     def merge(self, other: "Curve") -> "Curve":
         steps, indexes = np.unique(np.append(self.steps, other.steps), return_inverse=True)
         own = np.bincount(indexes, np.append(self.own, other.own), len(steps))
         others = np.bincount(indexes, np.append(self.others, other.others), len(steps))
         return Curve(steps, own, others)
+
+    def scaled(self, factor: float) -> "Curve":
+        return Curve(self.steps, self.own * factor, self.others * factor)
+
+    def gains(self) -> Array:
+        """The share of the class that is found among each of GAIN_SHARES of the rows.
+
+        The likeliest rows come first.
+        """
+        own, rows = self.own[::-1], (self.own + self.others)[::-1]
+        shares, found = np.append(0, np.cumsum(rows)), np.append(0, np.cumsum(own))
+        return np.asarray(np.interp(GAIN_SHARES, shares / shares[-1], found / found[-1]))
 
     def figures(self) -> dict[str, float]:
         """AUC, average precision and Kolmogorov-Smirnov. They are NaN if a side has no rows."""
@@ -51,14 +65,18 @@ class Curve(NamedTuple):
         kept = np.unique(np.linspace(0, len(self.steps), _MOST_ROC_POINTS).round().astype(int))
         return pd.DataFrame(rates).iloc[kept].reset_index(drop=True)
 
-    def reliability(self, most: int = _RELIABILITY_GROUPS) -> pd.DataFrame:
-        """Groups of about equal weight, by rising probability."""
+    def reliability(self, most: int = _RELIABILITY_GROUPS, is_pooled: bool = False) -> pd.DataFrame:
+        """Groups of about equal weight, by rising probability.
+
+        Where classes are pooled, nearly all the weight lies at 0, so the groups are of equal width.
+        """
         rows, scores = self.own + self.others, self.steps / _SCORE_STEPS
         middles = (np.cumsum(rows) - rows / 2) / rows.sum()
+        places = scores if is_pooled else middles
         table = pd.DataFrame(
             {"score": scores, "rows": rows, "predicted": rows * scores, "observed": self.own}
         )
-        groups = table[rows > 0].groupby((middles[rows > 0] * most).astype(int))
+        groups = table[rows > 0].groupby((places[rows > 0] * most).astype(int).clip(max=most - 1))
         sums = groups.sum()
         columns = {
             "low": groups["score"].min(),

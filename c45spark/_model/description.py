@@ -56,6 +56,7 @@ class Description:
     inputs: list[int]  # The features that are tested.
     decision: Decision
     leaf_count: int
+    directions: tuple[int, ...]  # 1 or -1 where the last estimate must rise or fall with a feature.
     rules: DescribedRules | None = None
     votes: Votes | None = None
     describe_trees: Callable[[], list[DescribedTree]] = list

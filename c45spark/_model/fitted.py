@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, Self, TypedDict
 
@@ -15,6 +15,7 @@ from .calibration import Calibration
 from .decision import Decision
 from .description import Description
 from .drift import Distribution
+from .origin import Origin
 from .rare_values import profile_without_rare_values, schema_without_rare_values
 from .schema import Schema
 from .scores import ScoredGroups, Scores
@@ -31,6 +32,8 @@ class ModelFields(TypedDict):
     positive: int | None
     profile: list[Distribution] | None
     display_names: Mapping[str, str] | None
+    class_factors: Array | None
+    origin: Origin
 
 
 class TreeFields(ModelFields):
@@ -51,6 +54,9 @@ class Fitted(ABC):
     costs: Array | None = None  # (actual, predicted)
     thresholds: Array | None = None
     positive: int | None = None  # The class whose rate views show.
+    positive_is_named: bool = False  # The user chose that class.
+    class_factors: Array | None = None  # What the counts of each class were multiplied by.
+    origin: Origin = field(default_factory=Origin)
     directions: tuple[int, ...] = ()  # How the last estimate must move with each feature.
     calibration: Calibration | None = None
     keeps_near_misses: bool = False  # They count as unseen, and are not refused.
@@ -97,6 +103,37 @@ class Fitted(ABC):
         return Decision(self.costs, self.thresholds)
 
     @property
+    def is_calibrated(self) -> bool:
+        """Whether its probabilities were matched to rows that it did not train on."""
+        return self.calibration is not None
+
+    def calibrated(self, calibration: Calibration | None) -> Self:
+        return replace(self, calibration=calibration)
+
+    def with_params(self, params: Mapping[str, object]) -> Self:
+        """With what it takes from the params of scoring, which are saved apart from it."""
+        return replace(
+            self,
+            keeps_near_misses=params.get("handleInvalid") == "keep",
+            positive_is_named=params.get("positiveClass") is not None,
+        )
+
+    def observed(self, counts: Array) -> Array:
+        """Training weights by class, without the class weights."""
+        return counts if self.class_factors is None else counts / self.class_factors
+
+    @property
+    def observed_total(self) -> float:
+        """The weight of all training rows, without the class weights."""
+        return float(self.observed(self.class_totals).sum())
+
+    def reason_columns(self, estimates: Array) -> Array:
+        """For each row, the column that reasons explain: the named or the predicted class."""
+        if self.positive_is_named or self.schema.regression:
+            return self.shown_columns(estimates)
+        return self.decision.choose(estimates)
+
+    @property
     def names(self) -> Names:
         return Names(self.schema, self.display_names or {}, self.positive)
 
@@ -104,7 +141,7 @@ class Fitted(ABC):
         """For each row, the column that views show: the positive or the predicted class."""
         if self.positive is None and not self.schema.regression:
             return self.decision.choose(estimates)
-        return np.full(len(estimates), self.positive or 0)
+        return np.full(len(estimates), self.positive or 0, np.int64)
 
     def without_rare_values(self) -> Self:
         """The model as it may be saved or shown. It scores as before."""
@@ -128,6 +165,7 @@ class Fitted(ABC):
             inputs=self.used_features,
             decision=self.decision,
             leaf_count=self.leaf_count,
+            directions=self.directions or (0,) * len(self.schema.features),
         )
 
     def _score_singly(self, values: Array, rows: Array) -> Iterator[ScoredGroups]:

@@ -11,6 +11,7 @@ from .._algorithm.contributions import Explanation, new_explanation
 from .._algorithm.jit import Array
 from .._algorithm.packed import PackedTree, tested_features
 from .._algorithm.routing import blend
+from .calibration import Calibration
 from .description import Description, Votes
 from .fitted import FittedFromTrees
 from .fitted_tree import FittedTree
@@ -30,6 +31,14 @@ class FittedEnsemble(FittedFromTrees):
     totals: Array  # The weight of each class.
     out_of_bag_error: float | None = None
     held_out_errors: Sequence[float] = ()  # After each trial, also those that were not kept.
+    undoes_cost_weights: bool = False  # That is all that its calibration does.
+
+    @property
+    def is_calibrated(self) -> bool:
+        return super().is_calibrated and not self.undoes_cost_weights
+
+    def calibrated(self, calibration: Calibration | None) -> Self:
+        return replace(super().calibrated(calibration), undoes_cost_weights=False)
 
     @cached_property
     def members(self) -> list[FittedTree]:
@@ -95,21 +104,12 @@ class FittedEnsemble(FittedFromTrees):
             self.trees[number].add_votes(values, weights, votes)
 
     def explain(self, values: Array, columns: Array) -> Explanation:
-        """A feature's witness is that of the tree in which it contributes most."""
         total = new_explanation(np.zeros(len(columns)), len(self.used_features))
-        greatest = np.full(total.contributions.shape, -np.inf)
-        for number, (share, tree) in enumerate(zip(self.shares, self.members, strict=True)):
+        for share, tree in zip(self.shares, self.members, strict=True):
             found = tree.explain(values, columns)
-            found.witnesses["tree"] = number
             own = np.searchsorted(self.used_features, tree.used_features)
-            contributions = share * found.contributions
             total.baselines[:] += share * found.baselines
-            total.contributions[:, own] += contributions
-            is_greatest = contributions > greatest[:, own]
-            greatest[:, own] = np.maximum(greatest[:, own], contributions)
-            total.witnesses[:, own] = np.where(
-                is_greatest, found.witnesses, total.witnesses[:, own]
-            )
+            total.contributions[:, own] += share * found.contributions
         return self._calibrated(total, values, columns)
 
     def _calibrated(self, found: Explanation, values: Array, columns: Array) -> Explanation:
@@ -123,4 +123,4 @@ class FittedEnsemble(FittedFromTrees):
         scales = np.divide(
             wanted, change, out=np.ones(len(change)), where=abs(change) > _LEAST_CHANGE
         )
-        return Explanation(baselines, found.contributions * scales[:, None], found.witnesses)
+        return Explanation(baselines, found.contributions * scales[:, None])

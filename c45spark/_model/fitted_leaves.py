@@ -8,6 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from .._algorithm.jit import Array
+from .._algorithm.tree import MEAN
 from .conditions import Condition
 from .fitted import Fitted
 from .outcomes import Outcomes
@@ -35,8 +36,8 @@ class FittedLeaves(Fitted):
 
     @property
     @abstractmethod
-    def class_weights(self) -> Array:
-        """The (nodes, classes) training weights."""
+    def stats(self) -> Array:
+        """The (nodes, classes) training weights, or as a regression tree has them."""
 
     @cached_property
     @abstractmethod
@@ -94,6 +95,33 @@ class FittedLeaves(Fitted):
         """Each node's probability of its shown class, or its mean."""
         columns = self.shown_columns(self.estimates)
         return np.asarray(self.estimates[np.arange(len(columns)), columns])
+
+    @cached_property
+    def observed_rows(self) -> Array:
+        """Each node's training weight, without the class weights."""
+        if self.class_factors is None:
+            return self.weights
+        return np.asarray(self.observed(self.stats).sum(axis=1))
+
+    @cached_property
+    def observed_errors(self) -> Array:
+        if self.class_factors is None:
+            return self.errors
+        return misclassified(self.observed(self.stats), self.labels)
+
+    @cached_property
+    def observed_rates(self) -> Array:
+        """Each node's share of its shown class among its training rows, or their mean."""
+        if self.schema.regression:
+            return self.stats[:, MEAN]
+        columns = self.shown_columns(self.estimates)
+        counts = self.observed(self.stats)[np.arange(len(columns)), columns]
+        return np.asarray(counts / np.where(self.observed_rows > 0, self.observed_rows, np.nan))
+
+    @property
+    def is_estimated(self) -> bool:
+        """Whether a node's estimates may differ from the rates of its training rows."""
+        return bool(self.smoothing or self.calibration) or self.class_factors is not None
 
     def _probabilities(self, counts: Array) -> Array:
         smoothed = counts + self.smoothing

@@ -25,7 +25,7 @@ class FittedRules(FittedLeaves):
     """Rules in the order in which they are tried. The last one is the default."""
 
     rules: Rules
-    covered: Array  # (rules, classes): the rows that match; for the default, that match no other
+    covered: Array  # (rules, classes): the rows that each decides. Up to format 2, that it matches.
     totals: Array  # the weight of each class
     unconditional: ClassVar[str] = DEFAULT_RULE
 
@@ -80,7 +80,7 @@ class FittedRules(FittedLeaves):
         return totals / (totals.sum() or 1)
 
     @property
-    def class_weights(self) -> Array:
+    def stats(self) -> Array:
         return self.covered
 
     @property

@@ -62,6 +62,10 @@ class FittedTree(FittedLeaves, FittedFromTrees):
         return own
 
     @property
+    def is_estimated(self) -> bool:
+        return super().is_estimated or bool(self.shrinkage or any(self.directions))
+
+    @property
     def is_adjusted(self) -> bool:
         """Whether a leaf's counts may not tell its probabilities, or its class."""
         return (
@@ -75,7 +79,7 @@ class FittedTree(FittedLeaves, FittedFromTrees):
         return self.tree.nodes["label"] if by_counts else self.decision.choose(self.estimates)
 
     @property
-    def class_weights(self) -> Array:
+    def stats(self) -> Array:
         return self.tree.stats
 
     @property
@@ -104,6 +108,10 @@ class FittedTree(FittedLeaves, FittedFromTrees):
     @property
     def class_totals(self) -> Array:
         return np.asarray(self.tree.stats[0])
+
+    @property
+    def observed_total(self) -> float:
+        return float(self.observed_rows[0])
 
     @property
     def leaf_ids(self) -> Array:

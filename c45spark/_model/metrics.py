@@ -1,13 +1,15 @@
 """The figures that say how a model did."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from .._algorithm.jit import Array
 from .._errors import InputError
-from .schema import value_text
+from .schema import Value, value_text
 
 # The metrics of each task, as the summaries name them, and whether more is better.
 CLASS_METRICS = {
@@ -17,6 +19,8 @@ CLASS_METRICS = {
     "ks": True,
     "macroF1": True,
     "recall": True,
+    "precision": True,
+    "cost": False,
     "logLoss": False,
     "brier": False,
 }
@@ -28,8 +32,9 @@ METRICS = CLASS_METRICS | REGRESSION_METRICS
 class ClassificationSummary:
     """How a classifier did. The matrix has actual classes as rows, and predicted as columns.
 
-    From `brier` on, figures are of the positive class. Without one, `brier` is summed over the
-    classes, the two tables pool them, and the other figures are their means.
+    `brier`, `prAuc`, `ks`, `recall` and `precision` are of `positiveClass`. Without one, `brier` is
+    summed over the table's classes, the other figures are their means, and `reliability` and `roc`
+    pool them. A class that the model never saw is one of them.
     """
 
     rows: int
@@ -44,6 +49,12 @@ class ClassificationSummary:
     recall: float = np.nan
     reliability: pd.DataFrame = field(default_factory=pd.DataFrame)
     roc: pd.DataFrame = field(default_factory=pd.DataFrame)
+    precision: float = np.nan
+    cost: float = np.nan  # The mean cost of a row. Without a costMatrix, a mistake costs 1.
+    gains: pd.DataFrame = field(default_factory=pd.DataFrame)
+    positiveClass: Value | None = None
+    weightCol: str | None = None  # The column that weighted the rows.
+    _by_actual: pd.DataFrame = field(default_factory=pd.DataFrame)  # Each unseen class has a row.
 
     def toDict(self) -> dict[str, Any]:
         """The figures as plain values for JSON."""
@@ -51,20 +62,25 @@ class ClassificationSummary:
         per_class = self.perClass.set_axis(names).map(_plain).astype(object)
         return {
             "rows": self.rows,
+            "weightCol": self.weightCol,
             "accuracy": self.accuracy,
             "logLoss": self.logLoss,
             "auc": _plain(self.auc),
             "macroF1": float(self.perClass["f1"][self.perClass["support"] > 0].mean()),
-            **{name: _plain(getattr(self, name)) for name in ("brier", "prAuc", "ks", "recall")},
+            **{
+                name: _plain(getattr(self, name))
+                for name in ("brier", "prAuc", "ks", "recall", "precision", "cost")
+            },
             "reliability": self.reliability.to_dict("records"),
-            "classes": names,
+            "classes": names[: self.confusionMatrix.shape[1]],
             "confusionMatrix": self.confusionMatrix.to_numpy().tolist(),
             "perClass": per_class.where(per_class.notna(), None).to_dict("index"),
         }
 
     def __repr__(self) -> str:
         figures = f"rows={self.rows}, accuracy={self.accuracy:.4f}, auc={self.auc:.4f}"
-        return f"ClassificationSummary({figures})"
+        weighted = f", weightCol={self.weightCol!r}" if self.weightCol else ""
+        return f"ClassificationSummary({figures}{weighted})"
 
 
 @dataclass(frozen=True)
@@ -75,13 +91,37 @@ class RegressionSummary:
     rmse: float
     mae: float
     r2: float
+    weightCol: str | None = None  # The column that weighted the rows.
+    # Each residual, the label less the prediction, to within 0.4%, and its share of the rows.
+    residuals: pd.DataFrame = field(default_factory=pd.DataFrame, repr=False, compare=False)
 
     def toDict(self) -> dict[str, Any]:
         """The figures as plain values for JSON."""
-        return {"rows": self.rows, "rmse": self.rmse, "mae": self.mae, "r2": _plain(self.r2)}
+        return {
+            "rows": self.rows,
+            "weightCol": self.weightCol,
+            "rmse": self.rmse,
+            "mae": self.mae,
+            "r2": _plain(self.r2),
+        }
 
 
 Summary = ClassificationSummary | RegressionSummary
+
+
+def mean_cost(by_actual: pd.DataFrame, classes: Sequence[Value], costs: Array | None) -> float:
+    """`costs` are among `classes`. Any other mistake costs 1."""
+    actual, predicted = by_actual.index.tolist(), by_actual.columns.tolist()
+    table = np.not_equal.outer(np.array(actual, object), np.array(predicted, object)).astype(float)
+    if costs is not None:
+        places = {value: place for place, value in enumerate(classes)}
+        rows = np.array([places.get(value, -1) for value in actual])
+        columns = np.array([places.get(value, -1) for value in predicted])
+        table = np.where(
+            np.logical_and.outer(rows >= 0, columns >= 0), costs[np.ix_(rows, columns)], table
+        )
+    weights = by_actual.to_numpy()
+    return float((table * weights).sum() / weights.sum())
 
 
 def require_metric(name: str, regression: bool) -> None:

@@ -1,7 +1,9 @@
 """Sums over scored rows, which merge across tasks."""
 
+import operator
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from functools import reduce
 from typing import NamedTuple, Self
 
@@ -11,181 +13,271 @@ import pandas as pd
 from .._algorithm.jit import Array
 from .._algorithm.routing import Rows
 from .._errors import InputError, warn
-from .curves import Curve
-from .metrics import ClassificationSummary, RegressionSummary, Summary
-from .schema import Column
+from .curves import GAIN_SHARES, Curve
+from .metrics import ClassificationSummary, RegressionSummary, Summary, mean_cost
+from .schema import Column, Value, value_text
 from .scores import ScoredGroups
 from .unseen import UnseenValues
 
-UNSEEN_LABEL = "(unseen)"  # stands for every label that the model was not trained on
+UNSEEN_LABEL = "(unseen)"  # In the confusion matrix, for all labels that the model never saw.
 _LEAST_PROBABILITY = 1e-15
+_MOST_UNSEEN_CLASSES = 10_000
+_RESIDUAL_STEPS = 256  # A residual's mantissa is rounded to so many, which bounds their number.
 
 
 class LabelledBlock(NamedTuple):
-    rows: Rows  # Those that have a label. An unseen one has a negative target.
+    rows: Rows  # Those that have a label.
     unlabelled: int = 0  # How many others there were.
-    unseen_labels: UnseenValues | None = None
+    unseen_classes: Sequence[Value] = ()  # Their targets follow those of the model's classes.
+
+
+class NodeSums(NamedTuple):
+    """Of the rows that end at each node.
+
+    `sums` are (nodes, classes + 1) weights, the last of unseen labels. For regression they are
+    (nodes, 3): the weighted sums of the powers 0, 1 and 2 of the label less the node's mean.
+    """
+
+    sums: Array
+    squared_weights: Array
+    negative_labels: int
+
+    def merge(self, other: "NodeSums") -> "NodeSums":
+        return NodeSums(*map(operator.add, self, other))
 
 
 class Sums(ABC):
-    def __init__(self, label: Column) -> None:
-        self.label, self.unseen = label, UnseenValues()
+    def __init__(self, label: Column, weight_name: str | None) -> None:
+        self.label, self.weight_name = label, weight_name
         self.rows = self.unlabelled = 0
-
-    @property
-    @abstractmethod
-    def weight(self) -> float: ...
+        self.weight = self.squared_weights = 0.0
 
     def add(self, block: LabelledBlock, scored: Iterable[ScoredGroups]) -> None:
         """`scored` has each of the block's rows once."""
         self.rows += len(block.rows.weights)
         self.unlabelled += block.unlabelled
-        if block.unseen_labels:
-            self.unseen.merge(block.unseen_labels)
         for part in scored:
-            self._add(block.rows.targets[part.rows], block.rows.weights[part.rows], part)
+            weights = block.rows.weights[part.rows]
+            self._add(block.rows.targets[part.rows], weights, part, block.unseen_classes)
+            self.weight += weights.sum()
+            self.squared_weights += weights @ weights
 
     def merge(self, other: Self) -> Self:
         self.rows += other.rows
         self.unlabelled += other.unlabelled
-        self.unseen.merge(other.unseen)
+        self.weight += other.weight
+        self.squared_weights += other.squared_weights
         return self
 
     @abstractmethod
     def summary(self) -> Summary: ...
 
     @abstractmethod
-    def _add(self, actual: Array, weights: Array, scored: ScoredGroups) -> None: ...
+    def _add(
+        self, actual: Array, weights: Array, scored: ScoredGroups, unseen: Sequence[Value]
+    ) -> None: ...
 
 
 class ClassificationSums(Sums):
-    def __init__(self, label: Column, positive: int | None) -> None:
-        super().__init__(label)
-        self.positive, self.classes = positive, label.categories
-        self.squared_errors = np.zeros(len(self.classes))
-        self.loss = 0.0
-        self.confusion = np.zeros((len(self.classes) + 1, len(self.classes)))
-        self.curves = [Curve()] * len(self.classes)
-
-    @property
-    def weight(self) -> float:
-        return float(self.confusion.sum())
-
-    def _add(self, actual: Array, weights: Array, scored: ScoredGroups) -> None:
-        groups, probabilities = scored.groups, scored.estimates
-        seen, count = actual >= 0, len(self.classes)
-        labels = np.where(seen, actual, count).astype(np.intp)
-        np.add.at(self.confusion, (labels, scored.choices[groups]), weights)
-        given = np.where(seen, probabilities[groups, labels % count], 0)
-        self.loss -= weights @ np.log(given.clip(_LEAST_PROBABILITY))
-        size = len(probabilities)
-        by_label = np.bincount(labels * size + groups, weights, (count + 1) * size)
-        by_label = by_label.reshape(count + 1, size)
-        totals = by_label.sum(axis=0)
-        for label, column in enumerate(probabilities.T):
-            own, others = by_label[label], totals - by_label[label]
-            self.squared_errors[label] += own @ (1 - column) ** 2 + others @ column**2
-            self.curves[label] = self.curves[label].with_weights(column, own, others)
+    def __init__(
+        self,
+        label: Column,
+        weight_name: str | None,
+        positive: int | None,
+        positive_is_named: bool,
+        costs: Array | None,
+    ) -> None:
+        super().__init__(label, weight_name)
+        self._positive, self._positive_is_named, self.costs = positive, positive_is_named, costs
+        count = len(label.categories)
+        self.confusion = np.zeros((count, count))
+        self.curves = [Curve()] * count
+        self._unseen: dict[Value, Array] = {}  # Each unseen class's row of the confusion matrix.
+        self._squared_errors, self._loss = np.zeros(count), 0.0
 
     def merge(self, other: Self) -> Self:
-        super().merge(other)
-        self.loss += other.loss
         self.confusion += other.confusion
-        self.squared_errors += other.squared_errors
         self.curves = list(map(Curve.merge, self.curves, other.curves))
-        return self
+        for name, predicted in other._unseen.items():
+            self._add_unseen(name, predicted)
+        self._squared_errors += other._squared_errors
+        self._loss += other._loss
+        return super().merge(other)
 
     def summary(self) -> ClassificationSummary:
         self.check_labels()
-        right = np.diag(self.confusion)
-        support, predicted = self.confusion[:-1].sum(axis=1), self.confusion.sum(axis=0)
-        figures = pd.DataFrame([curve.figures() for curve in self.curves])
-        figures["recall"] = right / np.where(support > 0, support, np.nan)
-        shown = list(range(len(self.classes))) if self.positive is None else [self.positive]
+        classes, unseen = self.label.categories, sorted(self._unseen)
+        matrix = np.vstack([self.confusion, *(self._unseen[name] for name in unseen)])
+        by_actual = _labelled_matrix(matrix, [*classes, *unseen], classes)
+        figures = self._figures_by_class(matrix).set_axis(by_actual.index.rename("class"))
+        # The rarer of two classes is no positive one in a table that has more.
+        positive = self._positive if self._positive_is_named or not unseen else None
+        shown = list(range(len(classes))) if positive is None else [positive]
+        counted = figures if positive is None else figures.iloc[shown]
+        means = counted[counted["support"] > 0].mean()
         curve = reduce(Curve.merge, (self.curves[label] for label in shown))
-        per_class = {
-            "precision": right / np.where(predicted > 0, predicted, 1),
-            "recall": right / np.where(support > 0, support, 1),
-            "f1": 2 * right / np.where(right > 0, support + predicted, 1),
-            "auc": figures["auc"].to_numpy(),
-            "support": whole_if_possible(support),
+        gains = {
+            classes[label]: self.curves[label].gains() for label in shown if matrix[label].any()
         }
-        names = [*self.classes, UNSEEN_LABEL] if self.confusion[-1].any() else list(self.classes)
-        matrix = whole_if_possible(self.confusion[: len(names)])
         return ClassificationSummary(
             rows=self.rows,
-            accuracy=float(right.sum() / self.weight),
-            logLoss=float(self.loss / self.weight),
+            accuracy=float(np.trace(self.confusion) / self.weight),
+            logLoss=float(self._loss / self.weight),
             auc=float(figures["auc"].mean()),
-            confusionMatrix=pd.DataFrame(
-                matrix, pd.Index(names, name="actual"), pd.Index(self.classes, name="predicted")
-            ),
-            perClass=pd.DataFrame(per_class, pd.Index(self.classes, name="class")),
-            brier=float(self.squared_errors[shown].sum() / self.weight),
-            prAuc=float(figures["prAuc"].iloc[shown].mean()),
-            ks=float(figures["ks"].iloc[shown].mean()),
-            recall=float(figures["recall"].iloc[shown].mean()),
-            reliability=curve.reliability(),
+            confusionMatrix=self._shown_matrix(),
+            perClass=figures[["precision", "recall", "f1", "auc", "support"]],
+            brier=float(counted["squares"].sum() / self.weight),
+            prAuc=float(means["prAuc"]),
+            ks=float(means["ks"]),
+            recall=float(means["recall"]),
+            precision=float(means["precision"]),
+            cost=mean_cost(by_actual, classes, self.costs),
+            reliability=curve.reliability(is_pooled=positive is None),
             roc=curve.roc(),
+            gains=pd.DataFrame(gains, pd.Index(GAIN_SHARES, name="share")),
+            positiveClass=None if positive is None else classes[positive],
+            weightCol=self.weight_name,
+            _by_actual=by_actual,
         )
 
     def check_labels(self) -> None:
-        if not self.confusion[-1].any():
+        if not self._unseen:
             return
-        examples = self.unseen.describe(self.label)
-        found = f": training had none like {examples}" if examples else ""
-        if not self.confusion[:-1].any():
+        ranks = sorted(self._unseen, key=lambda name: (self._unseen[name].sum(), str(name)))
+        examples = UnseenValues(
+            examples=Counter({value_text(name): rank for rank, name in enumerate(ranks)})
+        )
+        found = f"training had none like {examples.describe(self.label)}"
+        if not self.confusion.any():
             raise InputError(
-                f"Every label in {self.label.name!r} is unseen{found}. "
+                f"Every label in {self.label.name!r} is unseen: {found}. "
                 "Spell the labels as in training."
             )
-        share = self.confusion[-1].sum() / self.weight
-        warn(f"{share:.1%} of the labels in {self.label.name!r} are unseen and count wrong{found}.")
+        share = 1 - self.confusion.sum() / self.weight
+        warn(
+            f"{share:.1%} of the labels in {self.label.name!r} are unseen and count wrong: {found}."
+        )
+
+    def _add(
+        self, actual: Array, weights: Array, scored: ScoredGroups, unseen: Sequence[Value]
+    ) -> None:
+        groups, probabilities, count = scored.groups, scored.estimates, len(self.curves)
+        labels, predicted = actual.astype(np.intp), scored.choices[groups]
+        is_seen = labels < count
+        np.add.at(self.confusion, (labels[is_seen], predicted[is_seen]), weights[is_seen])
+        if unseen:
+            self._check_unseen_count(len(unseen))
+            others = np.zeros((len(unseen), count))
+            np.add.at(others, (labels[~is_seen] - count, predicted[~is_seen]), weights[~is_seen])
+            for index in np.flatnonzero(others.any(axis=1)).tolist():
+                self._add_unseen(unseen[index], others[index])
+        given = np.where(is_seen, probabilities[groups, labels % count], 0)
+        self._loss -= weights @ np.log(given.clip(_LEAST_PROBABILITY))
+        size = len(probabilities)
+        cells = labels.clip(max=count) * size + groups
+        by_label = np.bincount(cells, weights, (count + 1) * size).reshape(count + 1, size)
+        totals = by_label.sum(axis=0)
+        for label, column in enumerate(probabilities.T):
+            own, rest = by_label[label], totals - by_label[label]
+            self._squared_errors[label] += own @ (1 - column) ** 2 + rest @ column**2
+            self.curves[label] = self.curves[label].with_weights(column, own, rest)
+
+    def _add_unseen(self, name: Value, predicted: Array) -> None:
+        self._unseen[name] = self._unseen.get(name, 0) + predicted
+        self._check_unseen_count(len(self._unseen))
+
+    def _check_unseen_count(self, count: int) -> None:
+        if count > _MOST_UNSEEN_CLASSES:
+            raise InputError(
+                f"{self.label.name!r} has more than {_MOST_UNSEEN_CLASSES:,} labels that are "
+                "unseen. Check labelCol."
+            )
+
+    def _figures_by_class(self, matrix: Array) -> pd.DataFrame:
+        """`matrix` has a row for each unseen class too. The model gives those no probability."""
+        support, known = matrix.sum(axis=1), len(self.curves)
+        right, predicted = np.zeros(len(matrix)), np.zeros(len(matrix))
+        right[:known], predicted[:known] = np.diag(self.confusion), matrix.sum(axis=0)
+        unseen = [
+            Curve(np.zeros(1, np.int64), np.array([own]), np.array([self.weight - own]))
+            for own in support[known:]
+        ]
+        return pd.DataFrame([curve.figures() for curve in [*self.curves, *unseen]]).assign(
+            precision=right / np.where(predicted > 0, predicted, 1),
+            recall=right / np.where(support > 0, support, 1),
+            f1=2 * right / np.where(right > 0, support + predicted, 1),
+            support=whole_if_possible(support),
+            squares=np.append(self._squared_errors, support[known:]),
+        )
+
+    def _shown_matrix(self) -> pd.DataFrame:
+        classes = self.label.categories
+        if not self._unseen:
+            return _labelled_matrix(self.confusion, classes, classes)
+        matrix = np.vstack([self.confusion, sum(self._unseen.values())])
+        return _labelled_matrix(matrix, [*classes, UNSEEN_LABEL], classes)
 
 
 class RegressionSums(Sums):
-    def __init__(self, label: Column) -> None:
-        super().__init__(label)
-        self._weight = self._mean = 0.0
+    def __init__(self, label: Column, weight_name: str | None) -> None:
+        super().__init__(label, weight_name)
+        self._mean = 0.0
         self._spread = 0.0  # Around the mean, so that large labels lose no digits.
         self._squared_error = self._absolute_error = 0.0
-
-    @property
-    def weight(self) -> float:
-        return self._weight
+        self._residuals: Array = np.empty(0)
+        self._residual_weights: Array = np.empty(0)
 
     def merge(self, other: Self) -> Self:
-        super().merge(other)
-        self._add_labels(other._weight, other._mean, other._spread)
+        self._add_labels(other.weight, other._mean, other._spread)
         self._squared_error += other._squared_error
         self._absolute_error += other._absolute_error
-        return self
+        self._add_residuals(other._residuals, other._residual_weights)
+        return super().merge(other)
 
     def summary(self) -> RegressionSummary:
+        shares = self._residual_weights / self.weight
         return RegressionSummary(
             rows=self.rows,
-            rmse=float(np.sqrt(self._squared_error / self._weight)),
-            mae=float(self._absolute_error / self._weight),
+            rmse=float(np.sqrt(self._squared_error / self.weight)),
+            mae=float(self._absolute_error / self.weight),
             r2=float(1 - self._squared_error / self._spread) if self._spread else np.nan,
+            weightCol=self.weight_name,
+            residuals=pd.DataFrame({"residual": self._residuals, "share": shares}),
         )
 
-    def _add(self, actual: Array, weights: Array, scored: ScoredGroups) -> None:
+    def _add(
+        self, actual: Array, weights: Array, scored: ScoredGroups, unseen: Sequence[Value]
+    ) -> None:
         mean = weights @ actual / (weights.sum() or 1)
         self._add_labels(weights.sum(), mean, weights @ (actual - mean) ** 2)
-        misses = np.abs(actual - scored.estimates[scored.groups, 0])
-        self._squared_error += weights @ misses**2
-        self._absolute_error += weights @ misses
+        residuals = actual - scored.estimates[scored.groups, 0]
+        self._squared_error += weights @ residuals**2
+        self._absolute_error += weights @ np.abs(residuals)
+        mantissas, exponents = np.frexp(residuals)
+        rounded = np.ldexp(np.rint(mantissas * _RESIDUAL_STEPS) / _RESIDUAL_STEPS, exponents)
+        self._add_residuals(rounded[weights > 0], weights[weights > 0])
 
     def _add_labels(self, weight: float, mean: float, spread: float) -> None:
-        shift, share = mean - self._mean, weight / (self._weight + weight or 1)
-        self._spread += spread + shift**2 * self._weight * share
+        """It comes before `self.weight` takes in that weight."""
+        shift, share = mean - self._mean, weight / (self.weight + weight or 1)
+        self._spread += spread + shift**2 * self.weight * share
         self._mean += shift * share
-        self._weight += weight
 
-
-def new_sums(label: Column, positive: int | None) -> Sums:
-    return ClassificationSums(label, positive) if label.is_categorical else RegressionSums(label)
+    def _add_residuals(self, residuals: Array, weights: Array) -> None:
+        indexes, self._residuals = pd.factorize(np.append(self._residuals, residuals), sort=True)
+        self._residual_weights = np.bincount(indexes, np.append(self._residual_weights, weights))
 
 
 def whole_if_possible(counts: Array) -> Array:
-    return counts.astype(np.int64) if (counts == np.rint(counts)).all() else counts
+    is_whole = (counts == np.rint(counts)).all() and counts.max(initial=0) < 2**63
+    return counts.astype(np.int64) if is_whole else counts
+
+
+def _labelled_matrix(
+    matrix: Array, actual: Sequence[Value], predicted: Sequence[Value]
+) -> pd.DataFrame:
+    return pd.DataFrame(
+        whole_if_possible(matrix),
+        pd.Index(list(actual), name="actual"),
+        pd.Index(list(predicted), name="predicted"),
+    )

@@ -6,10 +6,11 @@ import numpy as np
 
 from .._algorithm.jit import Array
 from .._algorithm.routing import Rows
+from .._algorithm.tree import UNSEEN
 from .._data.blocks import Cells, Layout, Texts, row_weights
 from .._data.columns import Fields
 from .._model.fitted import Fitted
-from .._model.schema import Column
+from .._model.schema import NUMBER, Column
 from .._model.sums import LabelledBlock
 from .._model.unseen import Unseen, UnseenValues, refuse_near_misses
 from .matching import matched
@@ -50,14 +51,9 @@ class ScoringEncoder:
         return values
 
     def labelled(self, cells: Cells, unseen: Unseen) -> LabelledBlock:
-        values, label = self.values(cells, unseen), self.layout.schema.label
-        unseen_labels = UnseenValues()
-        if label.is_categorical:
-            targets = self._codes(label, cells.texts[-1], unseen_labels)
-        else:
-            targets = cells.numbers[-1]
-        weights = row_weights(cells, self.layout).astype(float)
-        return with_labels(Rows(values, targets, weights))._replace(unseen_labels=unseen_labels)
+        return labelled_block(
+            self.values(cells, unseen), cells, self.layout, self._keeps_near_misses
+        )
 
     def _codes(self, column: Column, texts: Texts, unseen: UnseenValues | None) -> Array:
         codes = column.encode(texts.dictionary)
@@ -68,8 +64,29 @@ class ScoringEncoder:
         return texts.by_row(codes)
 
 
-def with_labels(rows: Rows) -> LabelledBlock:
-    """Leave out the rows whose target is NaN."""
-    labelled = np.flatnonzero(~np.isnan(rows.targets))
-    unlabelled = len(rows.targets) - len(labelled)
-    return LabelledBlock(rows.take(labelled) if unlabelled else rows, unlabelled)
+def labelled_block(
+    values: Array, cells: Cells, layout: Layout, keeps_near_misses: bool
+) -> LabelledBlock:
+    """The rows that have a label, with their weights."""
+    label, unseen_classes = layout.schema.label, []
+    targets = cells.numbers[-1] if layout.has_numeric_label else np.empty(0)
+    if label.is_categorical:
+        texts = cells.texts[-1]
+        codes = label.encode(texts.dictionary)
+        if not keeps_near_misses:
+            refuse_near_misses(label, texts.dictionary, codes)
+        unseen = np.flatnonzero(codes == UNSEEN)
+        unseen_classes = list(map(label.parse, texts.dictionary.take(unseen).to_pylist()))
+        codes[unseen] = len(label.categories) + np.arange(len(unseen))
+        targets = texts.by_row(codes)
+    rows = Rows(values, targets, row_weights(cells, layout).astype(float))
+    labelled = np.flatnonzero(~np.isnan(targets))
+    unlabelled = len(targets) - len(labelled)
+    return LabelledBlock(rows.take(labelled) if unlabelled else rows, unlabelled, unseen_classes)
+
+
+def weight_for(fields: Fields, asked: str | None, own: str | None) -> str | None:
+    """The weight column that was asked for, or none for "". Unasked, it is the model's own."""
+    if asked is None:
+        asked = own if own and own in fields else None
+    return fields.require(asked, "weightCol", (NUMBER,)).name if asked else None

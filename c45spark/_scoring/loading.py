@@ -1,7 +1,5 @@
 """A scorer straight from a saved model, with no pyspark."""
 
-from dataclasses import replace
-
 from .._errors import InputError
 from .._storage.saved import read_saved
 from .._storage.spark_files import files_at
@@ -18,7 +16,4 @@ def load_scorer(path: str) -> Scorer:
     if "schema" not in saved.metadata.get("model", {}):
         raise InputError(f"{path} holds a {saved.class_name}, which is not a fitted model.")
     params = saved.default_params | saved.params
-    keeps_near_misses = params.get("handleInvalid") == "keep"
-    return Scorer(
-        replace(from_saved(saved), keeps_near_misses=keeps_near_misses), Wanted.of(params)
-    )
+    return Scorer(from_saved(saved).with_params(params), Wanted.of(params))

@@ -9,7 +9,7 @@ from .._backends.interface import Merge, Result
 from .._errors import InputError, warn
 from .._model.schema import Column
 from .._model.scores import ScoredGroups
-from .._model.sums import LabelledBlock, Sums, new_sums
+from .._model.sums import ClassificationSums, LabelledBlock, RegressionSums, Sums
 
 
 class Measurable(Protocol):
@@ -18,6 +18,12 @@ class Measurable(Protocol):
     @property
     def positive(self) -> int | None: ...
 
+    @property
+    def positive_is_named(self) -> bool: ...
+
+    @property
+    def costs(self) -> Array | None: ...
+
     def score_groups(self, values: Array) -> Iterator[ScoredGroups]: ...
 
 
@@ -25,6 +31,7 @@ class LabelledRows(ABC):
     """Rows with their labels and weights, wherever they are."""
 
     label: Column
+    weight_name: str | None
 
     @abstractmethod
     def sum(
@@ -35,10 +42,17 @@ class LabelledRows(ABC):
 
 def measure(rows: LabelledRows, models: Sequence[Measurable]) -> list[Sums]:
     """The sums of each model. The rows must be encoded as all of the models read them."""
-    label = rows.label
+    label, weight_name = rows.label, rows.weight_name
+
+    def new_sums(model: Measurable) -> Sums:
+        if not label.is_categorical:
+            return RegressionSums(label, weight_name)
+        return ClassificationSums(
+            label, weight_name, model.positive, model.positive_is_named, model.costs
+        )
 
     def count(blocks: Iterator[LabelledBlock]) -> list[Sums]:
-        totals = [new_sums(label, model.positive) for model in models]
+        totals = list(map(new_sums, models))
         for block in blocks:
             for sums, model in zip(totals, models, strict=True):
                 sums.add(block, model.score_groups(block.rows.values))

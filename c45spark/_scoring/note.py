@@ -3,6 +3,9 @@
 import json
 from typing import NamedTuple
 
+import numpy as np
+
+from .._algorithm.jit import Array
 from .._model.schema import Column
 
 NOTE = "c45spark"  # The key of the note in a column's metadata.
@@ -17,6 +20,17 @@ class ScoringNote(NamedTuple):
     probability: str
     positive: int | None
     keeps_near_misses: bool = False
+    positive_is_named: bool = False
+    weight_name: str | None = None
+    costs: list[tuple[int, int, float]] | None = None  # Those that differ from the usual 0 and 1.
+
+    def cost_table(self) -> Array | None:
+        if self.costs is None:
+            return None
+        table = 1 - np.eye(len(self.label.categories))
+        for actual, predicted, cost in self.costs:
+            table[actual, predicted] = cost
+        return table
 
     def to_text(self) -> str:
         label = self.label

@@ -9,6 +9,9 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum, auto
 from typing import Any, ClassVar, NamedTuple
 
+import numpy as np
+
+from .._algorithm.jit import Array
 from .._data.columns import Fields
 from .._errors import InputError
 from .._model.fitted import Fitted
@@ -131,11 +134,14 @@ class Wanted(NamedTuple):
     names: Mapping[str, str]  # By param. An output that is turned off has an empty name.
     label_name: str
     most_reasons: int
+    weight_name: str | None  # The model's own weight column.
 
     @staticmethod
     def of(params: Mapping[str, Any]) -> "Wanted":
         names = {param: params[param] for param in OUTPUT_PARAMS if param in params}
-        return Wanted(names, params["labelCol"], params.get("numReasons", 0))
+        return Wanted(
+            names, params["labelCol"], params.get("numReasons", 0), params.get("weightCol")
+        )
 
 
 def output_columns(
@@ -153,7 +159,7 @@ def output_columns(
                 raise _name_is_taken(column.name, param, style)
             taken.add(fields.name_key(column.name))
             if param == "predictionCol":
-                column.metadata[NOTE] = _note(fitted, label, names).to_text()
+                column.metadata[NOTE] = _note(fitted, label, names, wanted.weight_name).to_text()
             columns.append(column)
     return columns
 
@@ -242,7 +248,9 @@ def _misleads_binary_evaluator(label: Column) -> bool:
     return not first <= 0.5 < second
 
 
-def _note(fitted: Fitted, label: Column, names: dict[str, str]) -> ScoringNote:
+def _note(
+    fitted: Fitted, label: Column, names: dict[str, str], weight_name: str | None
+) -> ScoringNote:
     return ScoringNote(
         label=label,
         actual=names.get("labelIndexCol", "") if label.is_categorical else label.name,
@@ -250,7 +258,16 @@ def _note(fitted: Fitted, label: Column, names: dict[str, str]) -> ScoringNote:
         probability=names.get("probabilityCol", ""),
         positive=fitted.positive,
         keeps_near_misses=fitted.keeps_near_misses,
+        positive_is_named=fitted.positive_is_named,
+        weight_name=weight_name,
+        costs=None if fitted.costs is None else _unusual_costs(fitted.costs),
     )
+
+
+def _unusual_costs(costs: Array) -> list[tuple[int, int, float]]:
+    """With many classes, the whole matrix would be too large for a column's metadata."""
+    pairs = np.argwhere(costs != 1 - np.eye(len(costs))).tolist()
+    return [(actual, predicted, float(costs[actual, predicted])) for actual, predicted in pairs]
 
 
 def _name_is_taken(name: str, param: str, style: Style) -> InputError:

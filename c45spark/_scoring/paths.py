@@ -12,7 +12,6 @@ from .._algorithm.jit import Array
 from .._algorithm.routing import first_forks, route
 from .._algorithm.tree import UNSEEN
 from .._model.description import DescribedRules, DescribedTree, Description
-from .._model.schema import Column
 from .._model.wording import ALWAYS, DEFAULT_RULE
 
 _MOST_PARTS = 8  # So many parts of a shared row are spelled out.
@@ -30,10 +29,10 @@ class Lack(IntEnum):
         return self.name.lower()
 
 
-def lacks_of(column: Column, values: Array) -> Array:
-    lacks = np.where(np.isnan(values), Lack.UNKNOWN, Lack.NONE).astype(np.int8)
-    if column.is_categorical:
-        lacks[values == UNSEEN] = Lack.UNSEEN
+def lacks_of(values: Array, is_categorical: Array | bool) -> Array:
+    lacks = np.zeros(len(values), np.int8)
+    lacks[np.isnan(values)] = Lack.UNKNOWN
+    lacks[is_categorical & (values == UNSEEN)] = Lack.UNSEEN
     return lacks
 
 
@@ -98,7 +97,7 @@ class _TreePaths(Paths):
         """Those of each input, as (inputs, rows)."""
         lacks = np.empty((len(self._inputs), values.shape[1]), np.int8)
         for own, feature in zip(lacks, self._inputs, strict=True):
-            own[:] = lacks_of(self._features[feature], values[feature])
+            own[:] = lacks_of(values[feature], self._features[feature].is_categorical)
         return lacks
 
     def _lacks_in_words(self, lacks: Array) -> dict[int, str]:

@@ -1,5 +1,6 @@
-"""The conditions that count most against a row."""
+"""The conditions on a row's own path that raised its estimate."""
 
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -7,13 +8,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from .._algorithm.contributions import Explanation
 from .._algorithm.jit import Array
-from .._model.conditions import Condition
+from .._algorithm.steps import Rises, add_rises, new_rises, rise_into, steps_of, strongest
+from .._model.conditions import Condition, merge_conditions
 from .._model.description import Description
 from .paths import Lack, lacks_of
 
-_ROUNDING = 1e-9  # As a share of the estimates' range, a smaller contribution is none.
 _MOST_VALUES = 5  # Of a larger set, a reason names only the row's own value.
 _REMEMBERED_REASONS = 2**17
 
@@ -21,9 +21,10 @@ _REMEMBERED_REASONS = 2**17
 class _Reason(NamedTuple):
     """All that the words of a reason depend on."""
 
-    feature: int
     tree: int
-    node: int  # The witness in that tree.
+    node: int  # The step into it raised the estimate.
+    column: int
+    is_merged: int  # 1 if the feature's earlier steps that raised it join in.
     lack: int
     code: int  # Of the row's category, or else 0.
 
@@ -31,47 +32,83 @@ class _Reason(NamedTuple):
 class Reasons:
     def __init__(self, description: Description, most: int) -> None:
         self._description, self._most = description, most
-        self._least = _ROUNDING * (np.ptp(description.trees[0].outcomes.estimates) or 1)
+        directions, features = np.array(description.directions), description.schema.features
+        self._steps = [
+            steps_of(tree.branches.tree, tree.outcomes.estimates, directions)
+            for tree in description.trees
+        ]
+        self._shares = description.votes.shares.tolist() if description.votes else [1.0]
+        self._inputs = np.array(description.inputs, np.intp)
+        self._is_categorical = np.array(
+            [features[each].is_categorical for each in description.inputs], bool
+        )
         self._remembered_words = lru_cache(_REMEMBERED_REASONS)(self._in_words)
 
-    def of_rows(self, values: Array, found: Explanation) -> pa.Array:
-        """For each row, a list of the conditions that raise its estimate, the strongest first."""
-        order = np.argsort(-found.contributions, axis=1, kind="stable")[:, : self._most]
-        counts_against = np.take_along_axis(found.contributions, order, axis=1) > self._least
-        rows, inputs = np.nonzero(counts_against)[0], order[counts_against]
-        texts, indexes = list[str](), np.empty(len(rows), np.int32)
-        for index, feature in enumerate(self._description.inputs):
-            own = np.flatnonzero(inputs == index)
-            witnesses = found.witnesses[:, index].take(rows[own])
-            reasons, numbers = self._distinct(feature, witnesses, values[feature].take(rows[own]))
-            indexes[own] = len(texts) + numbers
-            texts += map(self._remembered_words, reasons)
-        offsets = np.append(0, np.cumsum(counts_against.sum(axis=1))).astype(np.int32)
-        return pa.ListArray.from_arrays(offsets, pa.array(texts, pa.string()).take(indexes))
+    def of_rows(self, values: Array, columns: Array) -> pa.Array:
+        """For each row, a list of conditions, the strongest first.
 
-    def _distinct(
-        self, feature: int, witnesses: Array, values: Array
-    ) -> tuple[list[_Reason], Array]:
-        """The different reasons of some rows, and the number of each row's."""
-        column = self._description.schema.features[feature]
-        lacks = lacks_of(column, values)
-        codes = np.where(lacks, 0, values) if column.is_categorical else np.zeros(len(values))
-        parts = witnesses["tree"], witnesses["node"], lacks, codes.astype(np.int32)
-        shape = [int(part.max(initial=0)) + 1 for part in parts]
-        numbers, places = pd.factorize(np.ravel_multi_index(parts, shape))
-        distinct = np.column_stack(np.unravel_index(places, shape)).tolist()
-        return [_Reason(feature, *each) for each in distinct], numbers
+        `columns` names, for each row, the column of the estimates to explain.
+        """
+        rises = new_rises(len(columns), self._description.inputs, len(values))
+        for number, (tree, steps) in enumerate(
+            zip(self._description.trees, self._steps, strict=True)
+        ):
+            add_rises(
+                tree.branches.tree, steps, number, self._shares[number], values, columns, rises
+            )
+        chosen = strongest(rises, self._most)
+        rows, inputs = np.nonzero(chosen >= 0)[0], chosen[chosen >= 0]
+        reasons, numbers = _distinct(self._fields(rises, values, columns, rows, inputs))
+        texts = pa.array(list(map(self._remembered_words, reasons)), pa.string())
+        offsets = np.append(0, np.cumsum(np.bincount(rows, minlength=len(columns))))
+        return pa.ListArray.from_arrays(offsets.astype(np.int32), texts.take(numbers))
+
+    def _fields(
+        self, rises: Rises, values: Array, columns: Array, rows: Array, inputs: Array
+    ) -> list[Array]:
+        """Those of a `_Reason`, for each pair of a row and an input.
+
+        Only a row with one path has its steps merged. Any other gets the greatest.
+        """
+        found = rises.by_input.ravel().take(rows * len(self._inputs) + inputs)
+        is_merged = ~rises.is_shared[rows] & (len(self._steps) == 1)
+        nodes = np.where(is_merged, found["deepest"], found["node"])
+        cells, is_categorical = values[self._inputs[inputs], rows], self._is_categorical[inputs]
+        lacks = lacks_of(cells, is_categorical)
+        codes = np.where(is_categorical & (lacks == Lack.NONE), cells, 0).astype(np.int32)
+        return [found["tree"], nodes, columns[rows], is_merged.astype(np.int8), lacks, codes]
 
     def _in_words(self, reason: _Reason) -> str:
-        feature, tree = reason.feature, self._description.trees[reason.tree]
+        tree = self._description.trees[reason.tree]
+        condition = tree.branches.into(reason.node).condition
+        feature = condition.feature
         if reason.lack:
             return f"{tree.wording.names.of_feature(feature)} is {Lack(reason.lack)}"
+        if reason.is_merged:
+            [condition] = merge_conditions(self._raising_steps(reason, feature))
         column = self._description.schema.features[feature]
-        own_value = Condition(feature, codes=frozenset([reason.code]))
-        condition = tree.branches.condition_on(feature, reason.node) or own_value
         if condition.codes is not None and not column.ordered:
             allowed = frozenset(condition.allowed(column.code_count))
             if len(allowed) < column.code_count:
                 is_long = len(allowed) > _MOST_VALUES
-                condition = own_value if is_long else Condition(feature, codes=allowed)
+                condition = Condition(
+                    feature, codes=frozenset([reason.code]) if is_long else allowed
+                )
         return tree.wording.condition(condition._replace(missing=None))
+
+    def _raising_steps(self, reason: _Reason, feature: int) -> Iterator[Condition]:
+        branches, steps = self._description.trees[reason.tree].branches, self._steps[reason.tree]
+        node = reason.node
+        while node > 0:
+            parent, _, condition, _ = branches.into(node)
+            if condition.feature == feature and rise_into(steps, parent, node, reason.column, True):
+                yield condition
+            node = parent
+
+
+def _distinct(fields: list[Array]) -> tuple[list[_Reason], Array]:
+    """The different reasons among many, and the number of each one's."""
+    shape = [int(each.max(initial=0)) + 1 for each in fields]
+    numbers, places = pd.factorize(np.ravel_multi_index(fields, shape))
+    distinct = np.column_stack(np.unravel_index(places, shape)).tolist()
+    return [_Reason(*each) for each in distinct], numbers

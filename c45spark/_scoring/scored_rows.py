@@ -7,18 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from .._algorithm.jit import Array
-from .._algorithm.routing import Rows
 from .._backends.interface import Backend, Merge, Result
 from .._data.arrow_table import ArrowTable
-from .._data.blocks import Cells, Layout, row_weights
+from .._data.blocks import Cells, Layout
 from .._data.columns import Fields
 from .._data.encoding import Encoder
 from .._errors import InputError
-from .._model.schema import CODE, NUMBER, TEXT, Column, Schema, probability_names
+from .._model.schema import CODE, NUMBER, Column, Schema, probability_names
 from .._model.scores import ScoredGroups
 from .._model.sums import LabelledBlock, Sums
-from .._model.unseen import refuse_near_misses
-from .encoding import with_labels
+from .encoding import labelled_block, weight_for
 from .measuring import LabelledRows, measure_one
 from .note import NOTE, ScoringNote
 
@@ -32,11 +30,17 @@ def notes_of(fields: Fields) -> dict[str, str]:
 
 
 def measure_scored(backend: Backend, note: ScoringNote, weight: str | None) -> Sums:
-    return measure_one(_ScoredRows(backend, note, weight), _RecordedScores(note.positive))
+    """`weight` is the column that was asked for, if any."""
+    rows = _ScoredRows(backend, note, weight_for(backend.fields, weight, note.weight_name))
+    return measure_one(
+        rows, _RecordedScores(note.positive, note.positive_is_named, note.cost_table())
+    )
 
 
 class _RecordedScores(NamedTuple):
     positive: int | None
+    positive_is_named: bool
+    costs: Array | None
 
     def score_groups(self, values: Array) -> Iterator[ScoredGroups]:
         """The values are each class's probabilities, if there are classes, and the predictions."""
@@ -49,30 +53,26 @@ class _RecordedScores(NamedTuple):
 
 class _ScoredRows(LabelledRows):
     def __init__(self, backend: Backend, note: ScoringNote, weight: str | None) -> None:
-        if weight:
-            backend.fields.require(weight, "weightCol", (NUMBER,))
-        self.label, self._backend = note.label, backend
+        self.label, self.weight_name, self._backend = note.label, weight, backend
+        self._keeps_near_misses = note.keeps_near_misses
         self._layout = _layout(backend.fields, note, weight)
 
     def sum(
         self, count: Callable[[Iterator[LabelledBlock]], Result], merge: Merge[Result]
     ) -> Result | None:
-        layout, label = self._layout, self.label
+        layout, keeps_near_misses = self._layout, self._keeps_near_misses
         encoder = Encoder(layout.schema.features, layout.indexes)
 
         def encode(cells: Cells) -> LabelledBlock:
-            if layout.has_label:
-                texts = cells.texts[-1].dictionary
-                refuse_near_misses(label, texts, label.encode(texts))
-            values, weights = encoder.values(cells), row_weights(cells, layout).astype(float)
-            return with_labels(Rows(values[:-1], values[-1], weights))
+            return labelled_block(encoder.values(cells), cells, layout, keeps_near_misses)
 
         return self._backend.sum(layout, lambda parts: count(map(encode, parts)), merge)
 
 
 def _layout(fields: Fields, note: ScoringNote, weight: str | None) -> Layout:
-    """The probabilities, and then the predicted and the actual value."""
-    label, names = note.label, [note.prediction, note.actual]
+    """The features are the probabilities, and then the prediction."""
+    label = note.label
+    names = [note.prediction, label.name if label.name in fields else note.actual]
     has_vector = bool(label.categories) and not isinstance(fields, ArrowTable)
     each_class = probability_names(label.categories, prefix=note.probability)
     needed = [*names, note.probability] if has_vector else [*names, *each_class]
@@ -87,11 +87,12 @@ def _layout(fields: Fields, note: ScoringNote, weight: str | None) -> Layout:
     ]
     if label.is_categorical:  # `transform` gives a numeric class as itself, any other as its index.
         coded = label.categories if label.kind == CODE else tuple(range(len(each_class)))
-        columns += [Column(name, CODE, label.type, coded) for name in names]
+        prediction = Column(note.prediction, CODE, label.type, coded)
     else:
-        columns += [Column(name, NUMBER, "double") for name in names]
-    schema = Schema(tuple(columns), label)
+        prediction = Column(note.prediction, NUMBER, "double")
+    # Only the label itself tells unseen classes apart. Its index stands in where it is gone.
+    actual = label if label.name in fields else replace(prediction, name=note.actual)
+    schema = Schema((*columns, prediction), actual)
     if has_vector:
         schema = replace(schema, vector=note.probability, vector_size=len(each_class))
-    checks_spelling = label.kind == TEXT and label.name in fields and not note.keeps_near_misses
-    return Layout(schema, checks_spelling, weight)
+    return Layout(schema, True, weight)

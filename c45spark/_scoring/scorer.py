@@ -1,13 +1,12 @@
 """The one scorer: it encodes a table's rows, and scores them in blocks of bounded size."""
 
 from collections.abc import Iterator
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from .._algorithm.contributions import Explanation
 from .._algorithm.jit import Array
 from .._algorithm.routing import run_length
 from .._data.arrow_table import ArrowTable
@@ -44,15 +43,17 @@ class Scorer:
     def scores(self, values: Array, needed: list[Score]) -> dict[str, pa.Array]:
         """Those scores of one block, in the types of `SCORE_TYPES`."""
         estimates, node_ids = self.fitted.score(values)
-        explanation = cache(lambda: self._explain(values, estimates))
+
         makers = {
             Score.MEAN: lambda: pa.array(estimates[:, 0]),
             Score.CHOICE: lambda: pa.array(self.fitted.decision.choose(estimates), pa.int32()),
             Score.PROBABILITIES: lambda: _lists(estimates),
             Score.NODE_ID: lambda: pa.array(node_ids, pa.int32()),
             Score.PATH: lambda: self._paths.of_rows(values, node_ids),
-            Score.REASONS: lambda: self._reasons.of_rows(values, explanation()),
-            Score.CONTRIBUTIONS: lambda: _lists(self._contributions(explanation())),
+            Score.REASONS: lambda: self._reasons.of_rows(
+                values, self.fitted.reason_columns(estimates)
+            ),
+            Score.CONTRIBUTIONS: lambda: _lists(self._contributions(values, estimates)),
         }
         return {score: makers[score]() for score in needed}
 
@@ -73,16 +74,12 @@ class Scorer:
     def contributions(self, table: ArrowTable) -> pd.DataFrame:
         names, parts = contribution_names(self.fitted.schema), []
         for values in self.blocks(table):
-            parts.append(
-                self._contributions(self._explain(values, self.fitted.score(values).estimates))
-            )
+            parts.append(self._contributions(values, self.fitted.score(values).estimates))
         return pd.DataFrame(np.concatenate(parts), table.frame.index, names)
 
-    def _explain(self, values: Array, estimates: Array) -> Explanation:
-        return self.fitted.explain(values, self.fitted.shown_columns(estimates).astype(np.int64))
-
-    def _contributions(self, found: Explanation) -> Array:
+    def _contributions(self, values: Array, estimates: Array) -> Array:
         """A column for each of `contribution_names`."""
+        found = self.fitted.explain(values, self.fitted.shown_columns(estimates))
         matrix = np.zeros((len(found.baselines), len(self.fitted.schema.features) + 1))
         matrix[:, self.fitted.used_features] = found.contributions
         matrix[:, -1] = found.baselines

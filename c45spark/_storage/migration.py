@@ -4,8 +4,9 @@ import numpy as np
 
 from .._algorithm.single_precision import greatest_up_to
 from .._model.drift import Distribution
+from .._model.origin import Origin
 from .._model.schema import Schema
-from .saved import SavedTable
+from .saved import Saved, SavedTable
 
 
 def with_decimal_thresholds(tables: dict[str, SavedTable], schema: Schema) -> dict[str, SavedTable]:
@@ -28,3 +29,10 @@ def with_decimal_edges(profile: list[Distribution], schema: Schema) -> list[Dist
         else found
         for found, column in zip(profile, schema.features, strict=True)
     ]
+
+
+def origin_from_metadata(saved: Saved) -> Origin:
+    """A model of format 2 has the uid of its estimator, which starts with that one's name."""
+    name = str(saved.metadata.get("uid")).rpartition("_")[0]
+    learner = name if name.endswith(("Classifier", "Regressor")) else ""
+    return Origin(release=saved.metadata.get("c45sparkVersion", ""), learner=learner)

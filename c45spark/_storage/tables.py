@@ -18,8 +18,9 @@ from .._model.fitted import Fitted, FittedFromTrees, ModelFields, TreeFields
 from .._model.fitted_ensemble import FittedEnsemble
 from .._model.fitted_rules import FittedRules
 from .._model.fitted_tree import FittedTree
+from .._model.origin import Origin
 from .._model.schema import Schema
-from .migration import with_decimal_edges, with_decimal_thresholds
+from .migration import origin_from_metadata, with_decimal_edges, with_decimal_thresholds
 from .saved import Saved, SavedTable
 
 ModelHeader = dict[str, Any]
@@ -39,6 +40,8 @@ def to_saved(fitted: Fitted) -> Saved:
         "profile": fitted.profile,
         "displayNames": fitted.display_names,
         "reading": fitted.reading,
+        "classFactors": None if fitted.class_factors is None else fitted.class_factors.tolist(),
+        "origin": fitted.origin._asdict(),
     }
     own_header, tables = _own_parts(fitted)
     return Saved({"model": header | own_header}, tables)
@@ -61,6 +64,8 @@ def from_saved(saved: Saved) -> Fitted:
         positive=header.get("positive", positive_index(None, schema.label, totals)),
         profile=profile,
         display_names=header.get("displayNames"),
+        class_factors=_array_or_none(header.get("classFactors")),
+        origin=Origin(**header["origin"]) if "origin" in header else origin_from_metadata(saved),
     )
     fitted: Fitted
     if "rules" in tables:
@@ -126,6 +131,7 @@ def _ensemble_parts(fitted: FittedEnsemble) -> tuple[ModelHeader, dict[str, Save
         "weights": fitted.tree_weights.tolist(),
         "outOfBagError": fitted.out_of_bag_error,
         "heldOutErrors": fitted.held_out_errors,
+        "undoesCostWeights": fitted.undoes_cost_weights,
     }
     nodes, routes, _, classes, weights = map(np.concatenate, zip(*trees, strict=True))
     class_counts = np.concatenate([np.diff(tree.starts) for tree in trees])
@@ -146,6 +152,7 @@ def _read_ensemble(
         totals=totals,
         out_of_bag_error=header["outOfBagError"],
         held_out_errors=header["heldOutErrors"],
+        undoes_cost_weights=header.get("undoesCostWeights", False),
         **fields,
     )
 

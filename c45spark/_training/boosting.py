@@ -13,6 +13,8 @@ from .._algorithm.routing import Rows
 from .._backends.interface import add_arrays
 from .._data.blocks import BinnedBlock, Block
 from .._errors import warn
+from .._model.calibration import Calibration
+from .._model.classes import cost_factors, cost_table
 from .._model.fitted import TreeFields
 from .._model.fitted_ensemble import FittedEnsemble
 from .._model.fitted_tree import FittedTree
@@ -32,13 +34,29 @@ def fit_boosted(training: TrainingSet, config: FitConfig) -> FittedEnsemble:
     weights = np.array(votes if any(votes) else [1.0])
     errors = _held_out_errors(training, members, weights)
     kept = int(np.argmin(errors)) + 1 if errors else len(members)
+    calibration = _without_cost_weights(training, config)
     return FittedEnsemble(
         **fields,
         trees=[PackedTree.of(member.tree) for member in members[:kept]],
         tree_weights=weights[:kept],
         totals=training.class_totals,
         held_out_errors=errors,
+        calibration=calibration,
+        undoes_cost_weights=calibration is not None,
     )
+
+
+def _without_cost_weights(training: TrainingSet, config: FitConfig) -> Calibration | None:
+    """Votes are no probabilities, so costs cannot simply be applied to them.
+
+    The trees learn on rows that are weighted by the costs. This map takes those weights out of
+    the votes again, and with two classes the cheaper class is then the one that wins the vote.
+    """
+    label = training.schema.label
+    costs = cost_table(config.growth.boosted_costs, label)
+    if costs is None or len(label.categories) < 2:
+        return None
+    return Calibration.without_class_factors(cost_factors(costs, training.class_totals))
 
 
 def _run_trials(
@@ -51,8 +69,9 @@ def _run_trials(
     prefix = progress.prefix
     for number in range(1, growth.tree_count + 1):
         progress.prefix = f"{prefix}tree {number} of {growth.tree_count}: "
-        [tree] = grow(training, [shared_part(training, config.pruning)])
-        record_held_out_errors(training, [tree])
+        prunings = [shared_part(training, config)]
+        [tree] = grow(training, prunings)
+        record_held_out_errors(training, [tree], prunings)
         member = FittedTree(**fields, tree=cut_to_size(training, config.pruning, tree)[0])
         progress.report("weighing the rows")
         is_last = number == growth.tree_count

@@ -51,6 +51,7 @@ class GrowthConfig:
     first_tree: int = 0  # Its number in the forest, if that is grown in parts.
     feature_subset: str = "all"  # As MLlib's featureSubsetStrategy.
     learning_rate: float = 1.0
+    boosted_costs: Costs | None = None  # Boosting weighs each class by what its mistakes cost.
 
     @property
     def is_forest(self) -> bool:

@@ -4,7 +4,6 @@ import math
 import operator
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -24,13 +23,13 @@ from .._data.blocks import (
     Layout,
     changed_input,
 )
-from .._data.columns import choose_columns
+from .._data.columns import choose_columns, split_column
 from .._data.completing import complete_features, distributions
 from .._data.identifiers import looks_like_id
 from .._data.profile import Limits, Profile
 from .._data.row_keys import CONTENT_KEYS, Counts, RowKeys, count_copies
 from .._data.row_reader import RowReader
-from .._data.row_splits import RowSet
+from .._data.row_splits import RowFilter, RowSet, by_column, by_content
 from .._errors import InputError, warn
 from .._model.drift import Distribution
 from .._model.schema import NUMBER, Column
@@ -52,7 +51,8 @@ class EncodedTable:
         self.backend, self.config, columns = backend, config, config.columns
         schema = choose_columns(backend.fields, columns, bool(regression))
         progress.report("reading the table")
-        self.layout = Layout(schema, True, columns.weight, columns.indicator)
+        split = split_column(backend.fields, columns)
+        self.layout = Layout(schema, True, columns.weight, columns.indicator, split)
         limits = Limits(config.max_bins, config.max_categories, regression is False)
         scanned = self._scan(limits).keep()
         sizes: list[int] = list(contents_of(scanned.select(_SIZE).collect()))
@@ -121,11 +121,22 @@ class EncodedTable:
         counts = self.sum(self.blocks, count, operator.or_, most_bytes)
         return RowKeys.from_counts(candidates, counts, self.rows)
 
+    def filter_for(self, row_set: RowSet) -> RowFilter:
+        split, profile = self.layout.split, self.profile
+        if not row_set.draws:
+            return RowFilter(row_set.part)
+        if split is None:
+            return by_content(row_set, self.row_keys)
+        if profile.rows_without_time:
+            raise InputError(
+                f"{profile.rows_without_time:,} rows have no time in {split.column.name!r}, so "
+                "they are neither early nor late. Fill it in, or filter those rows out."
+            )
+        return by_column(row_set, split, profile.split_sample)
+
     def reader(self, label: Column, row_set: RowSet) -> RowReader:
         """It gives those rows with the table's own weights."""
-        if row_set.draws:
-            row_set = replace(row_set, keys=self.row_keys)
-        return RowReader(self.encoder, label, row_set)
+        return RowReader(self.encoder, label, self.filter_for(row_set))
 
     def sum_rows(
         self,
@@ -135,7 +146,7 @@ class EncodedTable:
         size: float,
     ) -> Result:
         """As `sum`, over the encoded rows that the reader gives."""
-        part = reader.row_set.part
+        part = reader.row_filter.part
         blocks = self._marked if part == HELD_OUT else self.blocks
         return self.sum(blocks, lambda some: count(map(reader.rows, some)), merge, size, part)
 

@@ -44,11 +44,12 @@ def _trees_at_once(training: TrainingSet) -> int:
 
 
 def _grow_trees(training: TrainingSet, config: FitConfig) -> list[PackedTree]:
-    [forest] = grow(training, [shared_part(training, config.pruning)])
+    pruning = shared_part(training, config)
+    [forest] = grow(training, [pruning])
     _fill_empty_bags(forest, training.class_totals)
     observe_thresholds(training, [forest])
     trees = [compact(forest, 1, root) for root in roots_of(forest)]
-    record_held_out_errors(training, trees)
+    record_held_out_errors(training, trees, [pruning] * len(trees))
     return [PackedTree.of(cut_to_size(training, config.pruning, tree)[0]) for tree in trees]
 
 

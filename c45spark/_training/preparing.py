@@ -14,10 +14,10 @@ from .._algorithm.settings import Settings, weight_step_for
 from .._data.blocks import Block
 from .._data.completing import complete_label
 from .._data.row_reader import RowReader
-from .._data.row_splits import ALL_ROWS, MARKED_ROWS, Purpose, RowSet, RowSplit
+from .._data.row_splits import ALL_ROWS, MARKED_ROWS, Purpose, RowFilter, RowSet, RowSplit
 from .._data.weights import WeightRange, scale_for
 from .._errors import InputError
-from .._model.classes import class_factors
+from .._model.classes import class_factors, cost_factors, cost_table
 from .._model.schema import Schema
 from .config import GrowthConfig
 from .encoded_table import EncodedTable, all_held_out
@@ -47,7 +47,7 @@ def prepare(
     )
     split = _validation_split(table, config, row_set)
     reader = table.reader(label, split.training)
-    held_out = table.reader(label, split.held_out).row_set
+    held_out = table.filter_for(split.held_out)
     counted = _Counted(table.rows, table.held_out_rows, table_totals)
     if split.training.draws:
         counted = _count_drawn_rows(table, reader, held_out, len(table_totals))
@@ -60,6 +60,10 @@ def prepare(
     table.profile.weights.check_size(_source_of_weights(table))
     factors = class_factors(config.class_weights, label, counted.weights)
     scale = scale_for(float(counted.weights @ factors), counted.rows)
+    if config.boosted_costs is not None:
+        costs = cost_table(config.boosted_costs, label)
+        factors = factors * cost_factors(costs, counted.weights * factors)
+    plain_scale = scale_for(float(counted.weights.sum()), counted.rows)
     settings = _weighed_settings(table, config, counted.weights, factors * scale)._replace(
         min_fragment=_min_fragment(schema, config, counted.rows),
         bagged=config.is_forest,
@@ -92,6 +96,7 @@ def prepare(
         held_out_rows=counted.held_out_rows,
         table_totals=table_totals,
         class_totals=counted.weights * factors * scale,
+        class_factors=None if (factors == 1).all() else factors * scale / plain_scale,
         learner=Learner(features, len(label.categories) or 2, settings),
         ranked=ranked,
     )
@@ -104,7 +109,7 @@ def _validation_split(table: EncodedTable, config: GrowthConfig, row_set: RowSet
 
 
 def _count_drawn_rows(
-    table: EncodedTable, reader: RowReader, held_out: RowSet, classes: int
+    table: EncodedTable, reader: RowReader, held_out: RowFilter, classes: int
 ) -> _Counted:
     layout = table.layout
 
@@ -126,7 +131,7 @@ def _count_drawn_rows(
     counted = table.sum(table.blocks, count, merge, 8 * classes)
     if counted.rows == 0:
         raise all_held_out()
-    return counted if held_out.draws else counted._replace(held_out_rows=table.held_out_rows)
+    return counted if held_out.ranges else counted._replace(held_out_rows=table.held_out_rows)
 
 
 def _source_of_weights(table: EncodedTable) -> str:

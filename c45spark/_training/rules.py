@@ -7,12 +7,13 @@ import numpy as np
 
 from .._algorithm.jit import Array
 from .._algorithm.routing import Rows
-from .._algorithm.rules.matching import Rules, count_covered
+from .._algorithm.rules.matching import Rules, count_decided
 from .._algorithm.rules.simplify import make_rules
 from .._backends.interface import Message, contents_of
 from .._data.blocks import Block
 from .._data.row_keys import seeded
 from .._data.sample import Sample
+from .._model.classes import cost_factors, cost_table
 from .._model.fitted_rules import FittedRules
 from .config import FitConfig
 from .training_set import TrainingSet
@@ -26,17 +27,17 @@ def fit_rules(training: TrainingSet, config: FitConfig) -> FittedRules:
     rules = _rules_from_sample(training, config)
     training.progress.report("counting each rule's rows", 1.0)
     counts = _count(training, rules)
+    # A rule that decides no training row is dropped. New rows may still need the default.
+    kept = np.append(np.flatnonzero(counts[:-1].any(axis=1)), len(counts) - 1)
     return FittedRules(
-        **fields,
-        rules=rules,
-        covered=counts[:-1],
-        totals=counts[-1],
+        **fields, rules=rules.take(kept), covered=counts[kept], totals=counts.sum(axis=0)
     )
 
 
 def _rules_from_sample(training: TrainingSet, config: FitConfig) -> Rules:
     reader, seed, total = training.reader, config.growth.seed, training.rows
     learner = replace(training.learner, pruning=config.pruning)
+    factors = cost_factors(cost_table(config.costs, training.schema.label), training.class_totals)
     limit = min(config.sample_rows, training.table.task_rows)
 
     def draw(messages: Iterator[Message[Block]]) -> Iterator[Message[Sample]]:
@@ -50,9 +51,10 @@ def _rules_from_sample(training: TrainingSet, config: FitConfig) -> Rules:
         yield Message(0, sample)
 
     def simplify(sample: Sample) -> Rules:
-        rows = Rows(
-            sample.values[:-2], sample.values[-2], sample.values[-1] * sample.copies, sample.hashes
-        )
+        values, targets, weights = sample.values[:-2], sample.values[-2], sample.values[-1]
+        # A row counts for as much as getting it wrong costs.
+        weights = weights * sample.copies * factors[targets.astype(np.intp)]
+        rows = Rows(values, targets, weights, sample.hashes)
         least = learner.settings.min_branch_weight * sample.copies.sum() / total
         # The work grows with leaves times rows, so a larger sample gets larger leaves.
         scale = len(rows.weights) / _ROWS_WITH_SMALLEST_LEAVES
@@ -67,14 +69,13 @@ def _rules_from_sample(training: TrainingSet, config: FitConfig) -> Rules:
 
 
 def _count(training: TrainingSet, rules: Rules) -> Array:
-    """The class weights of each rule's rows, and last of all rows."""
-    shape = len(rules.labels) + 1, training.learner.width
+    """The class weights of the rows that each rule decides."""
+    shape = len(rules.labels), training.learner.width
 
     def count(blocks: Iterator[Rows]) -> Array:
         counts = np.zeros(shape)
         for rows in blocks:
-            count_covered(rules, rows, counts[:-1])
-            counts[-1] += np.bincount(rows.targets.astype(np.int64), rows.weights, shape[1])
+            count_decided(rules, rows, counts)
         return counts
 
     return training.sum_rows(count, 8 * shape[0] * shape[1])

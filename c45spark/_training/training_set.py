@@ -11,15 +11,17 @@ from .._algorithm.boosting import Trial
 from .._algorithm.growing.bins import Bins
 from .._algorithm.growing.histograms import BinnedRows
 from .._algorithm.jit import Array
-from .._algorithm.learner import Learner
+from .._algorithm.learner import Learner, Pruning
 from .._algorithm.routing import Rows
 from .._backends.interface import Backend, Content, Merge, Partitions, Result, add_arrays
 from .._data.blocks import BinnedBlock, Block
 from .._data.row_reader import RowReader
-from .._data.row_splits import RowSet
+from .._data.row_splits import RowFilter
 from .._model.classes import cost_table, positive_index, threshold_list
 from .._model.fitted import ModelFields, TreeFields
+from .._model.origin import Origin
 from .._model.schema import Schema
+from .._version import __version__
 from .config import FitConfig, GrowthConfig
 from .encoded_table import EncodedTable
 from .progress import Progress
@@ -32,11 +34,12 @@ class TrainingSet:
     progress: Progress
     schema: Schema
     reader: RowReader
-    held_out: RowSet
+    held_out: RowFilter
     rows: int
     held_out_rows: int
     table_totals: Array  # Each class's weight in the whole table.
     class_totals: Array  # Each class's weight as the learner sees it.
+    class_factors: Array | None  # By how much that exceeds its own weight, if classes are weighted.
     learner: Learner
     ranked: dict[int, int]  # The categorical features that are cut by rank, and how many codes.
     blocks_with_misses: Partitions[BinnedBlock] | None = None  # Of the reader's trials.
@@ -121,7 +124,16 @@ class TrainingSet:
             positive=positive_index(config.positive_class, label, self.table_totals),
             profile=self.table.distributions,
             display_names=config.display_names,
+            class_factors=self.class_factors,
+            origin=Origin(release=__version__, rows=self.rows),
         )
+
+    def pruning(self, config: FitConfig) -> Pruning:
+        """The config's, with its costs. Boosting has them in the rows' weights already."""
+        costs = cost_table(config.costs, self.schema.label)
+        if costs is None or self.config.boosted_costs is not None:
+            return config.pruning
+        return replace(config.pruning, costs=tuple(map(tuple, costs.tolist())))
 
     def tree_fields(self, config: FitConfig) -> TreeFields:
         """What a tree and an ensemble take."""
@@ -154,7 +166,7 @@ class TrainingSet:
     def sum_held_out(
         self, count: Callable[[Iterator[Rows]], Result], merge: Merge[Result], size: float
     ) -> Result:
-        reader = replace(self.reader, row_set=self.held_out, keys=None, trials=())
+        reader = replace(self.reader, row_filter=self.held_out, keys=None, trials=())
         return self.table.sum_rows(reader, count, merge, size)
 
     def shuffle_for_finishing(

@@ -24,21 +24,22 @@ from .training_set import TrainingSet
 def fit_trees(training: TrainingSet, configs: list[FitConfig]) -> list[FittedTree]:
     """The configs must all have the training set's growth config."""
     fields = [training.tree_fields(config) for config in configs]  # This checks the params.
-    prunings = list(dict.fromkeys(shared_part(training, config.pruning) for config in configs))
+    prunings = list(dict.fromkeys(shared_part(training, config) for config in configs))
     trees = grow(training, prunings)
     if not training.is_exact:
         observe_thresholds(training, trees)
-    record_held_out_errors(training, trees)
+    record_held_out_errors(training, trees, prunings)
     fitted = []
     for config, own in zip(configs, fields, strict=True):
-        grown = trees[prunings.index(shared_part(training, config.pruning))]
+        grown = trees[prunings.index(shared_part(training, config))]
         tree, path = cut_to_size(training, config.pruning, grown)
         fitted.append(FittedTree(**own, tree=tree, grown_path=path))
     return fitted
 
 
-def shared_part(training: TrainingSet, pruning: Pruning) -> Pruning:
+def shared_part(training: TrainingSet, config: FitConfig) -> Pruning:
     """What `grow` does of the pruning."""
+    pruning = training.pruning(config)
     limit = pruning.max_leaves if training.config.best_first else None
     return replace(pruning.by_counts, max_leaves=limit)
 
@@ -95,7 +96,10 @@ def observe_thresholds(training: TrainingSet, trees: list[Tree]) -> None:
     observed.move_thresholds(trees, bounds, training.sum_blocks(note, merge, size))
 
 
-def record_held_out_errors(training: TrainingSet, trees: list[Tree]) -> None:
+def record_held_out_errors(
+    training: TrainingSet, trees: list[Tree], prunings: list[Pruning]
+) -> None:
+    """Each tree's errors count at the costs of its pruning."""
     if not training.held_out_rows:
         return
     training.progress.report("counting held-out rows")
@@ -110,5 +114,6 @@ def record_held_out_errors(training: TrainingSet, trees: list[Tree]) -> None:
 
     size = sum(2 * tree.stats.nbytes for tree in trees)
     totals = training.sum_held_out(count, add_each, size)
-    for tree, sums in zip(trees, totals, strict=True):
-        held_out.record_errors(tree, sums, regression)
+    for tree, sums, pruning in zip(trees, totals, prunings, strict=True):
+        costs = None if pruning.costs is None else np.array(pruning.costs)
+        held_out.record_errors(tree, sums, regression, costs)

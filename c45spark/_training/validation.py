@@ -20,7 +20,8 @@ class HeldOutRows(LabelledRows):
     """They have the table's own weights, without those of the classes."""
 
     def __init__(self, table: EncodedTable, label: Column, row_set: RowSet) -> None:
-        self.label, self._table, self._reader = label, table, table.reader(label, row_set)
+        self.label, self.weight_name = label, table.layout.weight
+        self._table, self._reader = table, table.reader(label, row_set)
 
     def sum(
         self, count: Callable[[Iterator[LabelledBlock]], Result], merge: Merge[Result]
@@ -41,6 +42,8 @@ def cross_validate(
 ) -> Iterator[list[FoldResult]]:
     """For each fold that has rows, the result of each config."""
     for number, split in enumerate(row_set.folds(configs[0].growth.seed, folds), 1):
+        if table.filter_for(split.held_out).is_empty:
+            continue
         progress.prefix = f"fold {number} of {folds}: "
         with without_warnings():  # The last fit warns.
             models = fit_all(table, configs, progress, split.training)

@@ -12,12 +12,15 @@ from .picture.svg import to_svg
 from .tables import by_importance
 from .words import counted
 
+# Only a whole page sets the paper: a notebook's cell must leave that to the notebook.
+_PAPER = "@page { margin: 14mm; } @page landscape { size: landscape; margin: 10mm; }"
+_WIDEST_UPRIGHT = 750  # In points. A wider picture would print too small to read.
 _META = '<meta charset="utf-8"><meta name="viewport" content="width=device-width">'
 _MOST_FEATURES = 30
 
 
 def page(title: str, parts: list[str]) -> str:
-    head = f"<head>{_META}<title>{escape(title)}</title></head>"
+    head = f"<head>{_META}<title>{escape(title)}</title><style>{_PAPER}</style></head>"
     body = styled([f"<h1>{escape(title)}</h1>", *parts])
     return f'<!DOCTYPE html>\n<html lang="en">{head}<body>{body}</body></html>\n'
 
@@ -28,7 +31,19 @@ def styled(parts: list[str]) -> str:
 
 
 def picture(content: PictureContent) -> str:
-    return f'<div class="picture">{to_svg(lay_out(content))}</div>'
+    laid_out = lay_out(content)
+    is_wide = laid_out.width > max(_WIDEST_UPRIGHT, laid_out.height)
+    kind = "picture landscape" if is_wide else "picture"
+    return f'<div class="{kind}">{to_svg(laid_out)}</div>'
+
+
+def class_key(number: int, name: str) -> str:
+    key = f'<i class="key" style="background:{colour(number)}"></i>'
+    return f'<span class="class">{key}{escape(name)}</span>'
+
+
+def note(text: str) -> str:
+    return f'<p class="quiet">{escape(text)}</p>'
 
 
 def bar(shares: Iterable[tuple[int, float]], kind: str = "bar") -> str:
@@ -51,7 +66,7 @@ def html_table(
 ) -> str:
     head = "".join(f"<th>{name}</th>" for name in header)
     body = "".join("<tr>" + "".join(f"<td>{cell}</td>" for cell in row) + "</tr>" for row in rows)
-    table = f"<table><tr>{head}</tr>{body}</table>"
+    table = f"<table><thead><tr>{head}</tr></thead>{body}</table>"
     if left_out:
-        table += f'<p class="quiet">{counted(left_out, f"more {noun}")} left out.</p>'
+        table += note(f"{counted(left_out, f'more {noun}')} left out.")
     return table

@@ -11,12 +11,11 @@ from .._model.fitted_rules import FittedRules
 from .._model.fitted_tree import FittedTree
 from .._model.outline import Line, outline
 from .._model.wording import plain
-from .html import bar, html_table, importances, page, picture, styled
-from .palette import colour
-from .picture.content import TreeContent
+from .html import bar, class_key, html_table, importances, note, page, picture, styled
+from .picture.content import PictureOptions, TreeContent
 from .tables import rule_table
 from .text import rules_shown, rules_size, tree_size
-from .words import amount, choice_texts, counted, node_text
+from .words import amount, choice_texts, counted, node_text, percent
 
 _PAGE_NODES, _CELL_NODES = 2000, 200
 _PAGE_RULES, _CELL_RULES = 200, 30
@@ -32,7 +31,7 @@ def tree_page(fitted: FittedTree, max_depth: int | None, scores: bool) -> str:
     parts = [
         _overview(fitted, tree_size(fitted)),
         "<h2>Tree</h2>",
-        picture(TreeContent(fitted, max_depth, scores)),
+        picture(TreeContent(fitted, PictureOptions(max_depth, scores))),
         _tree(fitted, min(deepest, _MOST_LEVELS), _PAGE_NODES, scores),
     ]
     return _page(fitted, parts, heaviest)
@@ -43,7 +42,7 @@ def tree_cell(fitted: FittedTree) -> str:
         fitted, _MOST_LEVELS, _CELL_NODES, False
     )
     details = f"<details><summary>As an outline</summary>{outlined}</details>"
-    return styled([picture(TreeContent(fitted, None, False)), details])
+    return styled([picture(TreeContent(fitted, PictureOptions())), details])
 
 
 def rules_page(fitted: FittedRules, limit: int | None) -> str:
@@ -75,8 +74,7 @@ def _page(fitted: FittedLeaves, opening: list[str], leaf_ids: Array) -> str:
 def _overview(fitted: FittedLeaves, size: str) -> str:
     schema = fitted.schema
     keys = [
-        f'<span class="class"><i class="key" style="background:{colour(label)}"></i>'
-        f"{escape(plain(schema.class_name(label)))}</span>"
+        class_key(label, plain(schema.class_name(label)))
         for label in range(min(len(schema.classes), _MOST_CLASSES))
     ]
     counts = "(rows)" if schema.regression else "(rows/errors)"
@@ -88,8 +86,10 @@ def _tree(fitted: FittedTree, levels: int, max_nodes: int, scores: bool) -> str:
     nested, hidden = "".join(_nested(fitted, lines, scores)), sum(line.hidden for line in lines)
     if not hidden:
         return nested
-    note = f"Showing the top {counted(len(lines), 'node')}; {hidden:,} more are left out."
-    return f'<p class="quiet">{note}</p>{nested}'
+    return (
+        note(f"Showing the top {counted(len(lines), 'node')}; {hidden:,} more are left out.")
+        + nested
+    )
 
 
 def _nested(fitted: FittedTree, lines: list[Line], scores: bool) -> Iterator[str]:
@@ -119,7 +119,7 @@ def _class_bar(fitted: FittedTree, index: int) -> str:
     if fitted.schema.regression:
         low, high = fitted.mean_range
         return bar([(0, (fitted.estimates[index, 0] - low) / (high - low or 1))])
-    shares = fitted.tree.stats[index] / fitted.weights[index]
+    shares = fitted.observed(fitted.stats[index]) / fitted.observed_rows[index]
     return bar((label, shares[label]) for label in np.flatnonzero(shares >= 0.01).tolist())
 
 
@@ -135,7 +135,7 @@ def _rules(fitted: FittedLeaves, node_ids: Array) -> str:
             amount(errors),
         ]
         if not np.isnan(confidence):
-            row += [f"{confidence:.1%}", f"{lift:.2f}"]
+            row += [escape(percent(confidence)), f"{lift:.2f}"]
         rows.append(row)
     figures = ("squared error",) if fitted.schema.regression else ("errors", "confidence", "lift")
     header = ("id", "if", "then", "coverage", *figures)

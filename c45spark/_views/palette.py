@@ -5,8 +5,14 @@ from collections.abc import Iterable
 
 import numpy as np
 
-# Okabe and Ito's set, which people with colour blindness can tell apart.
-_FIRST = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442", "#999999")
+# Seven of Okabe and Ito's colours, which people with colour blindness can tell apart, and five
+# that differ from those in lightness as well as in hue.
+_FIRST = (
+    *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442"),
+    *("#332288", "#882255", "#b8f0c0", "#5c3a12", "#ffd3dc"),
+)
+DISTINCT_COLOURS = len(_FIRST)
+OTHER_CLASSES = "#d9d9d9"
 _SCALE = ("#fff8ec", "#fdd49e", "#fc8d59", "#d7301f", "#8c0d12")
 
 
@@ -21,11 +27,6 @@ def scale_colour(position: float) -> str:
     """From light to dark as the position goes from 0 to 1, so that it also reads in grey."""
     stops, channels = np.linspace(0, 1, len(_SCALE)), np.array(list(map(_channels, _SCALE))).T
     return _hex([np.interp(position, stops, channel) for channel in channels])
-
-
-def thinned(fill: str, strength: float) -> str:
-    """The colour, thinned with white."""
-    return _hex([255 + strength * (channel - 255) for channel in _channels(fill)])
 
 
 def is_dark(fill: str) -> bool:

@@ -4,64 +4,70 @@ import numpy as np
 import pandas as pd
 
 from .._algorithm.jit import Array
+from .._algorithm.settings import TIE
 from .._algorithm.tree import MEAN
 from .._model.fitted_leaves import FittedLeaves
-from .._model.sums import whole_if_possible
+from .._model.sums import NodeSums, whole_if_possible
 from .tables import rule_table
 
 _Z = 1.959964  # A 95% interval.
 
 
-def segment_table(fitted: FittedLeaves, sums: Array, brief: bool = False) -> pd.DataFrame:
-    """`sums` are by node. A test that some rows cannot pass is a segment too."""
-    node_ids = np.union1d(fitted.leaf_ids, np.flatnonzero(sums.any(axis=1)))
+def segment_table(fitted: FittedLeaves, found: NodeSums, brief: bool = False) -> pd.DataFrame:
+    """In the model's own ranking. A test that some rows cannot pass is a segment too."""
+    node_ids = np.union1d(fitted.leaf_ids, np.flatnonzero(found.sums.any(axis=1)))
+    classes = fitted.shown_columns(fitted.estimates[node_ids])
+    order = np.lexsort((node_ids, -fitted.rates[node_ids], classes))
+    node_ids, classes = node_ids[order], classes[order]
+    regression, sums = fitted.schema.regression, found.sums[node_ids]
+    rows = sums[:, 0] if regression else sums.sum(axis=1)
     with np.errstate(invalid="ignore", divide="ignore"):
-        if fitted.schema.regression:
-            figures = _means(fitted, sums, node_ids)
+        # Kish's number of rows: it does not depend on the unit of the weights.
+        effective_rows = rows**2 / found.squared_weights[node_ids]
+        if regression:
+            rates, low, high = _means(fitted.rates[node_ids], sums, effective_rows)
+            amounts = np.nan_to_num(rows * rates)
+            totals = np.full(len(rows), amounts.sum())
         else:
-            figures = _rates(fitted, sums, node_ids)
+            amounts, totals = sums[np.arange(len(sums)), classes], sums.sum(axis=0)[classes]
+            rates = amounts / rows
+            low, high = _wilson_interval(rates, effective_rows)
+        lift = rates / (totals / rows.sum())
+        capture = pd.Series(amounts).groupby(classes).cumsum() / totals
     conditions = rule_table(fitted, node_ids, brief)["conditions"]
     conditions[~np.isin(node_ids, fitted.leaf_ids)] += ", and then a value with no branch"
-    rows = figures.pop("rows")
-
-    columns = {
-        "id": node_ids,
-        "conditions": conditions.to_numpy(),
-        "rows": whole_if_possible(rows),
-        "share": rows / rows.sum(),
-    }
-    table = pd.DataFrame(columns | figures).sort_values(
-        "rate", ascending=False, kind="stable", ignore_index=True
+    table = pd.DataFrame(
+        {
+            "id": node_ids,
+            "conditions": conditions.to_numpy(),
+            "prediction": fitted.outcomes.predictions[node_ids],
+            "rows": whole_if_possible(rows),
+            "share": rows / rows.sum(),
+            "rate": rates,
+            "low": low,
+            "high": high,
+            "trainingRate": fitted.observed_rates[node_ids],
+            "lift": lift,
+            "capture": capture,
+        }
     )
-    found = (table["rows"] * table["rate"]).fillna(0)
-    return table.assign(capture=found.cumsum() / found.sum())
+    can_be_negative = regression and (found.negative_labels or fitted.stats[:, MEAN].min() < 0)
+    return table.drop(columns=["lift", "capture"]) if can_be_negative else table
 
 
-def _rates(fitted: FittedLeaves, sums: Array, node_ids: Array) -> dict[str, Array]:
-    """With Wilson's interval, which holds for few rows and for rates near 0 or 1."""
-    classes, rows = fitted.shown_columns(fitted.estimates[node_ids]), sums[node_ids].sum(axis=1)
-    rates, trained = sums[node_ids, classes] / rows, fitted.class_weights[node_ids]
+def _wilson_interval(rates: Array, rows: Array) -> tuple[Array, Array]:
+    """It holds for few rows, and for rates near 0 or 1."""
     centre = (rates * rows + _Z**2 / 2) / (rows + _Z**2)
     margin = _Z * np.sqrt(rates * (1 - rates) * rows + _Z**2 / 4) / (rows + _Z**2)
-    return {
-        "rows": rows,
-        "rate": rates,
-        "low": np.minimum(centre - margin, rates).clip(0),
-        "high": np.maximum(centre + margin, rates).clip(max=1),
-        "trainingRate": trained[np.arange(len(trained)), classes] / trained.sum(axis=1),
-        "lift": rates / (sums.sum(axis=0)[classes] / sums.sum()),
-    }
+    return np.minimum(centre - margin, rates).clip(0), np.maximum(centre + margin, rates).clip(
+        max=1
+    )
 
 
-def _means(fitted: FittedLeaves, sums: Array, node_ids: Array) -> dict[str, Array]:
-    rows, misses, squares = sums[node_ids].T
-    means = fitted.estimates[node_ids, 0] + misses / rows
-    margin = _Z * np.sqrt((squares - misses**2 / rows).clip(0) / (rows - 1) / rows)
-    return {
-        "rows": rows,
-        "rate": means,
-        "low": means - margin,
-        "high": means + margin,
-        "trainingRate": fitted.class_weights[node_ids, MEAN],
-        "lift": means / (np.nansum(rows * means) / rows.sum()),
-    }
+def _means(estimates: Array, sums: Array, rows: Array) -> tuple[Array, Array, Array]:
+    """With the ends of their intervals. One row gives none."""
+    weights, misses, squares = sums.T
+    variances = (squares / weights - (misses / weights) ** 2).clip(0)
+    margins = _Z * np.sqrt(variances / np.where(rows > 1 + TIE, rows - 1, np.nan))
+    means = estimates + misses / weights
+    return means, means - margins, means + margins

@@ -50,11 +50,12 @@ def rule_table(
     wording = fitted.wording.brief() if brief else fitted.wording
     node_ids = fitted.leaf_ids if node_ids is None else node_ids
 
-    weights, errors = fitted.weights[node_ids], fitted.errors[node_ids]
+    weights, errors = fitted.observed_rows[node_ids], fitted.observed_errors[node_ids]
     confidence = lift = np.full(len(node_ids), np.nan)
     if not fitted.schema.regression:
         confidence = 1 - errors / np.where(weights > 0, weights, np.nan)
-        shares = fitted.class_totals[fitted.labels[node_ids]] / fitted.class_totals.sum()
+        totals = fitted.observed(fitted.class_totals)
+        shares = totals[fitted.labels[node_ids]] / totals.sum()
         lift = confidence / np.where(shares > 0, shares, np.nan)
     columns = {
         "conditions": [

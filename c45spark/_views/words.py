@@ -1,5 +1,7 @@
 """Figures and predictions in words."""
 
+import math
+
 from .._model.fitted_leaves import FittedLeaves
 from .._model.fitted_tree import FittedTree
 from .._model.schema import Schema
@@ -11,10 +13,14 @@ def amount(weight: float) -> str:
 
 
 def percent(share: float) -> str:
-    """It says 0% or 100% only where that is exact."""
-    if 0 < min(share, 1 - share) < 0.0005:
-        return "<0.1%" if share < 0.5 else ">99.9%"
-    return f"{share:.1%}"
+    """It says 0% or 100% only where that is exact. Near them, it shows two digits of the gap."""
+    gap = min(share, 1 - share)
+    if not 0 < gap < 0.001:
+        return f"{share:.1%}"
+    if gap < 1e-8:
+        return "<0.000001%" if share < 0.5 else ">99.999999%"
+    decimals = 1 - math.floor(math.log10(100 * gap))
+    return f"{100 * share:.{decimals}f}".rstrip("0") + "%"
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
@@ -34,7 +40,7 @@ def rate_text(fitted: FittedLeaves, value: float) -> str:
 
 def outcome_text(fitted: FittedLeaves, node_id: int) -> str:
     """The prediction with its (rows/errors)."""
-    weight, errors = fitted.weights[node_id], fitted.errors[node_id]
+    weight, errors = fitted.observed_rows[node_id], fitted.observed_errors[node_id]
     wrong = "" if fitted.schema.regression or errors < 1e-6 else f"/{amount(errors)}"
     return f"{fitted.outcomes.in_words(node_id)} ({amount(weight)}{wrong})"
 
@@ -42,9 +48,9 @@ def outcome_text(fitted: FittedLeaves, node_id: int) -> str:
 def node_text(fitted: FittedTree, node_id: int) -> str:
     """As `outcome_text`, with the rate where the counts do not tell it."""
     text = outcome_text(fitted, node_id)
-    if fitted.is_adjusted and fitted.positive is not None:
+    if (fitted.is_adjusted or fitted.class_factors is not None) and fitted.positive is not None:
         positive = plain(fitted.schema.class_name(fitted.positive))
-        text += f" [{percent(fitted.rates[node_id])} {positive}]"
+        text += f" [estimated {percent(fitted.rates[node_id])} {positive}]"
     return text
 
 

@@ -67,6 +67,7 @@ def test_flags_win_over_the_config_file(run, tmp_path):
     )
     assert set(json.loads(run("evaluate --model @new --input @rows.csv --json").out)) == {
         "rows",
+        "weightCol",
         "rmse",
         "mae",
         "r2",

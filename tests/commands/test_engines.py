@@ -121,7 +121,7 @@ def test_the_case_of_a_header_does_not_matter(engine, run, tmp_path):
     run("train --input @rows.csv --model @lower --exclude-cols note --weight-col weight")
     run("train --input @upper.csv --model @upper --exclude-cols note --weight-col weight")
     scores = {
-        run(f"evaluate --input @{table}.csv --model @{model} --json").out
+        run(f"evaluate --input @{table}.csv --model @{model} --json").out.lower()
         for table in ("rows", "upper")
         for model in ("lower", "upper")
     }

@@ -5,7 +5,7 @@ from support import local
 from support.conformance import NAMES, data_set, needs_sets
 
 from c45spark._algorithm.learner import Pruning
-from c45spark._algorithm.rules.matching import count_covered
+from c45spark._algorithm.rules.matching import count_decided
 from c45spark._algorithm.rules.simplify import make_rules
 from c45spark._model.fitted_rules import FittedRules
 
@@ -22,7 +22,7 @@ def error_and_size(name):
         learner = local.learner_for(train, data.categories, Pruning("none"), len(data.classes))
         rules = make_rules(learner, train, 45)
         covered = np.zeros((len(rules.labels), len(data.classes)))
-        count_covered(rules, train, covered)
+        count_decided(rules, train, covered)
         totals = np.bincount(train.targets.astype(int), minlength=len(data.classes)).astype(float)
         fitted = FittedRules(schema=None, rules=rules, covered=covered, totals=totals)
         wrong += (fitted.decision.choose(fitted.score(test.values).estimates) != test.targets).sum()

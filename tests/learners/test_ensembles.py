@@ -6,7 +6,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from support.credit import CONSTRAINED, loans
+from support.credit import CONSTRAINED, holds, loans
 from support.tables import mixed, shape_of
 
 from c45spark import (
@@ -187,12 +187,9 @@ def test_probabilities_and_contributions_are_means_over_the_trees(ensemble):
 
 def test_a_reason_is_a_condition_that_the_row_meets(ensemble):
     scored = ensemble.copy().setReasonsCol("why").transform(loans(200, 1))
-    raising = (ensemble.contributions(scored).drop(columns="baseline") > 1e-6).sum(axis=1)
-    assert (scored.why.map(len) >= raising).all()
-    reasons = scored.explode("why").dropna(subset="why")
-    bounds = reasons.why.str.extract(r"^income <= ([\d.]+)$")[0].astype(float)
-    assert bounds.notna().sum() > 10
-    assert (reasons.income <= bounds)[bounds.notna()].all()
+    assert scored.why[scored.predictedLabel == "yes"].map(len).min() > 0
+    for row in scored.to_dict("records"):
+        assert all(holds(reason, row) for reason in row["why"]), row
 
 
 def test_calibration_reaches_scores_contributions_and_saves(learner, tmp_path):

@@ -11,7 +11,14 @@ from sklearn import metrics
 from support.credit import CONSTRAINED, loans
 from support.tables import mixed
 
-from c45spark import C45RuleClassifier, CARTClassifier, CompactTreeClassifier, InputError, load
+from c45spark import (
+    C45RuleClassifier,
+    CARTClassifier,
+    CompactTreeClassifier,
+    CompactTreeRegressor,
+    InputError,
+    load,
+)
 
 
 @pytest.fixture(scope="module")
@@ -25,6 +32,7 @@ def test_segments_count_the_new_rows_of_each_leaf(compact):
     assert list(segments) == [
         "id",
         "conditions",
+        "prediction",
         "rows",
         "share",
         "rate",
@@ -34,7 +42,8 @@ def test_segments_count_the_new_rows_of_each_leaf(compact):
         "lift",
         "capture",
     ]
-    assert segments.rate.is_monotonic_decreasing
+    assert scored.groupby("leaf").probability_yes.first()[segments.id].is_monotonic_decreasing
+    assert not segments.rate.is_monotonic_decreasing
     assert (segments.rows.sum(), segments.capture.iloc[-1]) == (2000, pytest.approx(1))
     for segment in segments.itertuples():
         own = scored.bad[scored.leaf == segment.id] == "yes"
@@ -158,3 +167,45 @@ def test_a_model_of_format_1_says_that_it_has_no_profile():
     with pytest.raises(InputError, match="format 1, and has no profile"):
         model.drift(mixed())
     assert "has no profile" in model.report(mixed())
+
+
+def test_drift_finds_a_column_that_came_to_be_capped_or_left_its_cap():
+    random = np.random.default_rng(0)
+    limits = random.uniform(0, 100, 3000)
+    rows = pd.DataFrame({"limit": limits.clip(max=5), "label": random.integers(0, 2, 3000)})
+    model = CompactTreeClassifier().fit(rows)
+    assert model.drift(rows).psi[0] == pytest.approx(0, abs=1e-9)
+    assert model.drift(rows.assign(limit=limits.clip(max=8))).psi[0] > 3
+
+
+def test_a_table_with_unlabelled_rows_has_not_drifted_from_itself():
+    rows = loans()
+    rows["bad"] = rows.bad.where(rows.grade > "B")
+    model = CompactTreeClassifier(labelCol="bad").fit(rows)
+    assert model.drift(rows).psi.max() == pytest.approx(0, abs=1e-9)
+    assert model.drift(rows.assign(bad=None)).psi.max() > 0.25
+
+
+def test_capture_follows_the_models_ranking():
+    rows = pd.DataFrame({"x": [0] * 100 + [1] * 100, "label": [0] * 120 + [1] * 80})
+    reversed_rows = rows.assign(x=1 - rows.x)
+    assert CompactTreeClassifier().fit(rows).segments(reversed_rows).capture.tolist() == [0, 1]
+
+
+def test_a_label_that_can_be_negative_has_no_lift_or_capture():
+    rows = pd.DataFrame({"x": np.arange(200), "label": np.arange(200.0)})
+    model = CompactTreeRegressor(maxLeaves=4).fit(rows)
+    assert {"lift", "capture"} <= set(model.segments(rows))
+    assert not {"lift", "capture"} & set(model.segments(rows.assign(label=rows.label - 1)))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_every_rule_fires_and_has_the_rate_of_the_rows_it_decides(seed):
+    rows = mixed(600, seed).drop(columns="weight")
+    model = C45RuleClassifier(leafCol="rule").fit(rows)
+    scored, rules = model.transform(rows), model.rules()
+    decided = scored.assign(right=scored.label == scored.predictedLabel).groupby("rule").right
+    assert set(rules.index[:-1]) <= set(scored.rule)
+    assert rules.coverage[decided.size().index].tolist() == decided.size().tolist()
+    claimed = pd.Series(model.predictProba(rows).max(axis=1)).groupby(scored.rule).mean()
+    assert (np.abs(claimed - decided.mean()) <= 2 / decided.size()).all()

@@ -123,8 +123,10 @@ def test_rules_come_from_a_repeatable_sample_and_are_counted_on_all_rows():
     model = learner.fit(rows)
     assert model.toText() == learner.fit(rows[::-1]).toText()
     rules = model.rules()
+    undecided = rows.assign(number=range(len(rows)))
     for rule in rules[:-1].itertuples():
-        labels = duckdb.sql(f"select label from rows where {rule.conditions}").df().label
+        decided = duckdb.sql(f"select * from undecided where {rule.conditions}").df()
+        undecided, labels = undecided[~undecided.number.isin(decided.number)], decided.label
         assert (rule.coverage, rule.errors) == (len(labels), (labels != rule.prediction).sum())
     for fired in model.transform(rows).drop_duplicates("rule").itertuples():
         assert fired.predictedLabel == rules.prediction[fired.rule]

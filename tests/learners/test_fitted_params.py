@@ -14,7 +14,7 @@ ALWAYS_TOP = {"top": {"low": 1e6, "mid": 1e6}}
 
 
 def test_params_of_scoring_take_effect_and_are_saved(fitted, tmp_path):
-    params = {"costMatrix": ALWAYS_TOP, "smoothing": 2}
+    params = {"thresholds": [1, 1, 1e-6], "smoothing": 2}
     expected = C45Classifier(weightCol="weight", **params).fit(mixed())
     model = fitted.copy().setParams(**params)
     model.save(tmp_path / "model")
@@ -22,6 +22,8 @@ def test_params_of_scoring_take_effect_and_are_saved(fitted, tmp_path):
     for each in (model, through_copy, load(tmp_path / "model")):
         assert each.toJSON() == expected.toJSON() != fitted.toJSON()
     assert set(model.transform(mixed()).predictedLabel) == {"top"}
+    model.setThresholds(None).setCostMatrix(ALWAYS_TOP)
+    assert set(model.predict(mixed())) == {"top"}
     assert model.setParams(costMatrix=None, smoothing=None).toJSON() == fitted.toJSON()
     with pytest.raises(InputError, match="costMatrix names the class 'nope'"):
         model.setCostMatrix({"nope": {"low": 1}})

@@ -1,111 +1,115 @@
-import itertools
-import math
-import re
+"""Reasons, against a plain reading of the tree's table of nodes."""
 
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.tree import DecisionTreeRegressor
-from support.credit import CONSTRAINED, loans
-from support.tables import mixed
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support.credit import CONSTRAINED, GRADES, feature_of, holds, loans
 
-from c45spark import C45Classifier, CARTClassifier, CARTRegressor, CompactTreeClassifier
-from c45spark._algorithm.tree import UNKNOWN, branch_of, children
-from c45spark._data.arrow_table import ArrowTable
+from c45spark import (
+    C45Classifier,
+    C45ForestClassifier,
+    CARTClassifier,
+    CARTRegressor,
+    CompactTreeClassifier,
+)
 
 
-def expected_value(model, row, present, index=0):
-    """The estimates at a node, where a feature that is not present follows every branch."""
-    fitted = model._fitted
-    node = fitted.tree.nodes.view(np.recarray)[index]
-    if node.feature < 0:
-        return fitted.estimates[index]
-    branch = (
-        branch_of(node, fitted.tree.routes.view(np.recarray), row[node.feature])
-        if node.feature in present
-        else UNKNOWN
-    )
-    if branch == UNKNOWN:
-        return sum(
-            fitted.tree.nodes["share"][child] * expected_value(model, row, present, child)
-            for child in children(node)
-        )
-    return (
-        fitted.estimates[index]
-        if branch < 0
-        else expected_value(model, row, present, node.first_child + branch)
-    )
+def rises_by_feature(nodes, leaf, estimates):
+    """The sum of each feature's raising steps on the way to the leaf. `estimates` are by leaf."""
+    sums, weights = np.zeros(len(nodes)), np.zeros(len(nodes))
+    for node, estimate in estimates.items():
+        weight = nodes.weight[node]
+        while node >= 0:
+            sums[node] += weight * estimate
+            weights[node] += weight
+            node = nodes.parent[node]
+    rises, means = {}, sums / weights
+    while leaf > 0:
+        parent = nodes.parent[leaf]
+        if means[leaf] > means[parent] + 1e-9:
+            name = nodes.feature[parent]
+            rises[name] = rises.get(name, 0) + means[leaf] - means[parent]
+        leaf = parent
+    return sorted(rises, key=rises.get, reverse=True)
+
+
+def is_against_a_constraint(reason, row):
+    """Only a worse grade or a lower income raises the risk, so both must meet the reason too."""
+    name = feature_of(reason)
+    if name not in ("grade", "income") or reason.endswith("known"):
+        return False
+    return not holds(reason, row | {"grade": GRADES[-1], "income": 0})
+
+
+@pytest.mark.parametrize("leaves", [20, 60, 200])
+@settings(max_examples=3)
+@given(st.integers(0, 1000))
+def test_a_declined_row_has_reasons_from_its_path_and_within_the_constraints(leaves, seed):
+    model = CARTClassifier(maxLeaves=leaves, shrinkage=10, **CONSTRAINED).fit(loans(10_000, seed))
+    assert model.numLeaves >= 0.8 * leaves
+    model.setParams(reasonsCol="why", pathCol="path", thresholds=[0.7, 0.3])
+    scored = model.transform(loans(1500, seed + 1))
+    declined = scored[scored.predictedLabel == "yes"].to_dict("records")
+    assert len(declined) > 100
+    for row in declined:
+        assert len(row["why"]), row
+        for reason in row["why"]:
+            assert feature_of(reason) in row["path"], (reason, row)
+            assert holds(reason, row), (reason, row)
+            assert not is_against_a_constraint(reason, row), (reason, row)
+
+
+@pytest.mark.parametrize(
+    ("learner", "estimate"),
+    [
+        (CompactTreeClassifier(labelCol="bad", positiveClass="yes"), "probability_yes"),
+        (CARTRegressor(labelCol="income", maxLeaves=30), "prediction"),
+    ],
+)
+def test_reasons_are_in_the_order_of_their_raising_steps(learner, estimate):
+    rows = loans().dropna()
+    model = learner.fit(rows).setParams(reasonsCol="why", numReasons=3, leafCol="leaf")
+    scored = model.transform(rows).drop_duplicates("leaf")
+    estimates = scored.set_index("leaf")[estimate]
+    for row in scored.to_dict("records"):
+        expected = rises_by_feature(model.nodes(), row["leaf"], estimates)[:3]
+        assert list(map(feature_of, row["why"])) == expected
+
+
+def test_a_step_that_lowers_the_estimate_is_no_end_of_a_range():
+    x = np.arange(300.0)
+    rows = pd.DataFrame({"x": x, "label": np.select([x < 100, x < 200], [0.0, 9.0], 10.0)})
+    model = CARTRegressor(reasonsCol="why", pathCol="path").fit(rows)
+    low, middle = model.transform(rows.iloc[[0, 150]]).to_dict("records")
+    assert (list(low["why"]), list(middle["why"])) == ([], ["x > 99.5"])
+    assert middle["path"] == "99.5 < x <= 199.5"
+
+
+def test_without_a_named_class_reasons_explain_the_predicted_one():
+    rows = pd.DataFrame({"debt": np.arange(200.0), "label": [1] * 150 + [0] * 50})
+    model = CompactTreeClassifier(reasonsCol="why").fit(rows)
+    ends = rows.iloc[[0, -1]]
+    assert model.transform(ends).why.map(list).tolist() == [["debt <= 149"], ["debt > 149"]]
+    named = model.setPositiveClass(1).transform(ends)
+    assert named.why.map(list).tolist() == [["debt <= 149"], []]
 
 
 @pytest.mark.parametrize(
     "learner",
     [
-        C45Classifier(pruning="none", maxDepth=5, positiveClass="top"),
-        C45Classifier(missing="learned", maxDepth=4),
-        CARTClassifier(maxDepth=4, positiveClass="mid", shrinkage=5),
+        C45Classifier(labelCol="bad", pruning="none", maxDepth=4),
+        C45ForestClassifier(numTrees=5, **CONSTRAINED),
     ],
 )
-def test_contributions_are_shapley_values(learner):
-    model = learner.fit(mixed(200).drop(columns="weight"))
-    rows = mixed(20, 5, 0.15).assign(colour=["grey", "new", None, "red"] * 5)
-    found, [values] = model.contributions(rows), model._scorer.blocks(ArrowTable(rows))
-    classes = [
-        model.classes.index(model.getPositiveClass() or label) for label in model.predict(rows)
-    ]
-    for number, (row, label) in enumerate(zip(values.T, classes, strict=True)):
-        subsets = (
-            frozenset(some) for size in range(5) for some in itertools.combinations(range(4), size)
-        )
-        worth = {some: expected_value(model, row, some)[label] for some in subsets}
-        shapley = [
-            sum(
-                (worth[some | {feature}] - worth[some]) / 4 / math.comb(3, len(some))
-                for some in worth
-                if feature not in some
-            )
-            for feature in range(4)
-        ]
-        np.testing.assert_allclose(found.iloc[number], [*shapley, worth[frozenset()]], atol=1e-12)
-    np.testing.assert_allclose(found.sum(axis=1), model.predictProba(rows)[np.arange(20), classes])
-
-
-@pytest.mark.integration
-def test_contributions_are_those_of_the_shap_package():
-    import shap
-
-    random = np.random.default_rng(0)
-    rows = pd.DataFrame(random.normal(size=(500, 5)).astype(np.float32), columns=list("abcde"))
-    targets = rows.a * rows.b + rows.c + random.normal(size=500)
-    peer = DecisionTreeRegressor(max_depth=6, min_samples_leaf=10).fit(rows, targets)
-    model = CARTRegressor(maxDepth=6, minInstancesPerNode=10).fit(rows.assign(label=targets))
-    np.testing.assert_allclose(model.predict(rows), peer.predict(rows))
-    expected = shap.TreeExplainer(peer).shap_values(rows)
-    np.testing.assert_allclose(
-        model.contributions(rows).drop(columns="baseline"), expected, atol=1e-9
-    )
-
-
-@pytest.mark.parametrize(
-    "learner", [CompactTreeClassifier(), C45Classifier(pruning="none", maxDepth=4)]
-)
-def test_reasons_are_true_of_the_row_and_raise_its_risk_in_order(learner):
-    model = (
-        learner.setLabelCol("bad")
-        .fit(loans())
-        .setParams(reasonsCol="reasons", numReasons=3, contributionsCol="parts")
-    )
-    for row in model.transform(loans(300, 1)).to_dict("records"):
-        parts = pd.Series(row["parts"]).drop("baseline").sort_values(ascending=False, kind="stable")
-        for reason, name in zip(row["reasons"], parts.index[parts > 1e-9][:3], strict=True):
-            assert holds(reason, name, row[name]), (reason, row)
-
-
-def holds(reason, name, value):
-    if reason in (f"{name} is unknown", f"{name} is known"):
-        return pd.isna(value) == reason.endswith("unknown")
-    if isinstance(value, str):
-        return (value in re.findall(r"\w+", reason)[1:]) != ("!=" in reason or " not in " in reason)
-    return eval(reason, {name: value})
+def test_a_row_on_several_paths_meets_its_reasons(learner):
+    scored = learner.fit(loans()).setReasonsCol("why").transform(loans(300, 1))
+    assert scored.why[scored.years.isna()].map(len).max() > 0
+    for row in scored.to_dict("records"):
+        for reason in row["why"]:
+            assert holds(reason, row), (reason, row)
+            assert not (learner.getMonotone() and is_against_a_constraint(reason, row))
 
 
 def test_reasons_and_paths_use_display_names_and_merge_their_conditions():

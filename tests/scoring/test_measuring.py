@@ -55,7 +55,7 @@ def test_a_table_its_encoded_rows_and_its_scores_measure_alike(kind, label, metr
             getattr(model.evaluate(rows, "weight"), metric),
             Evaluator(metricName=metric, weightCol="weight").evaluate(model.transform(rows)),
         ]
-        assert figures == pytest.approx([getattr(model.evaluate(repeated), metric)] * 3)
+        assert figures == pytest.approx([getattr(model.evaluate(repeated, ""), metric)] * 3)
 
 
 def one_good_loan_in_ten():

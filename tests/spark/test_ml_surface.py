@@ -59,7 +59,7 @@ def test_a_numeric_label_is_predicted_as_itself(spark):
 
 
 def test_evaluate_agrees_with_scikit_learn(table, model, regression_model):
-    data, summary = mixed(), model.evaluate(table)
+    data, summary = mixed(), model.evaluate(table, weightCol="")
     predicted, scores = model.predict(data), model.predictProba(data)
     assert summary.rows == 400
     assert summary.accuracy == pytest.approx(metrics.accuracy_score(data.label, predicted))
@@ -74,7 +74,7 @@ def test_evaluate_agrees_with_scikit_learn(table, model, regression_model):
         summary.perClass[["precision", "recall", "f1", "support"]].T,
         metrics.precision_recall_fscore_support(data.label, predicted),
     )
-    unseen = model.evaluate(table.replace("top", "new"))
+    unseen = model.evaluate(table.replace("top", "new"), weightCol="")
     assert unseen.confusionMatrix.loc["(unseen)"].sum() == (data.label == "top").sum()
     fit, means = regression_model.evaluate(table), regression_model.predict(data)
     expected = [

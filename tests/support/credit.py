@@ -1,5 +1,7 @@
 """A made-up table of loans, in which a worse grade and a lower income raise the risk."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -28,3 +30,20 @@ def loans(rows=3000, seed=0):
             "bad": np.where(random.random(rows) < 1 / (1 + np.exp(-risk)), "yes", "no"),
         }
     )
+
+
+def feature_of(reason):
+    return re.search("grade|income|purpose|years|bad", reason)[0]
+
+
+def holds(reason, row):
+    """Whether the row meets a reason, as it is worded."""
+    name = feature_of(reason)
+    value = row[name]
+    if reason.endswith("known"):
+        return pd.isna(value) == reason.endswith("unknown")
+    if name == "grade" and re.search("[<>]", reason):
+        return eval(reason, {name: value} | {grade: grade for grade in GRADES})
+    if isinstance(value, str):
+        return (value in re.findall(r"\w+", reason)[1:]) != ("!=" in reason or " not in " in reason)
+    return eval(reason, {name: value})

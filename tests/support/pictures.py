@@ -18,7 +18,7 @@ LEARNERS = {
 }
 
 
-def long_named_model(kind):
+def long_named_rows():
     random = np.random.default_rng(0)
     first, second, codes = (
         random.normal(size=8000),
@@ -31,8 +31,8 @@ def long_named_model(kind):
         random.random((8000, 3)) < 0.02
     )
     classes = [f"等级 class number {int(3 * value)}" for value in score]
-    return (
-        LEARNERS[kind]
-        .setFeatureCols(NAMES)
-        .fit(rows.assign(label=score > 0.5, score=1e5 * score, **{"class": classes}))
-    )
+    return rows.assign(label=score > 0.5, score=1e5 * score, **{"class": classes})
+
+
+def long_named_model(kind):
+    return LEARNERS[kind].setFeatureCols(NAMES).fit(long_named_rows())

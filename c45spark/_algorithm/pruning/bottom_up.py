@@ -4,8 +4,9 @@ import numpy as np
 
 from ..jit import Array, Record, helper, kernel
 from ..settings import EPSILON, TIE
-from ..tree import Tree, children, leaf_error, make_leaf
-from .estimates import Confidence, estimated_errors, prefers
+from ..tree import Tree, children, make_leaf
+from .costs import estimated_cost, leaf_cost
+from .estimates import Confidence, prefers
 
 
 @helper
@@ -24,33 +25,35 @@ def _settle(node: Record, working: Record, as_leaf: float, below: float, cut: bo
 
 
 @kernel
-def collapse(tree: Tree, counted: Array) -> None:
-    """Undo tests that save no training errors. Subtrees marked `counted` are done."""
+def collapse(tree: Tree, counted: Array, costs: Array) -> None:
+    """Undo tests that save no training errors, or no costs. Subtrees marked `counted` are done."""
     for index in range(tree.used[0] - 1, -1, -1):
         if not counted[index]:
             node = tree.nodes[index]
-            as_leaf, below = leaf_error(node, tree.stats[index]), _errors_below(tree.working, node)
+            as_leaf = leaf_cost(tree.stats[index], node.weight, node.label, costs)[0]
+            below = _errors_below(tree.working, node)
             _settle(node, tree.working[index], as_leaf, below, below >= as_leaf - EPSILON)
 
 
 @kernel
-def prune_pessimistically(tree: Tree, confidence: Confidence) -> None:
+def prune_pessimistically(tree: Tree, costs: Array, confidence: Confidence) -> None:
     """C4.5's pruning without raising. It leaves alone what was pruned with raising."""
     for index in range(tree.used[0] - 1, -1, -1):
         node = tree.nodes[index]
-        as_leaf = estimated_errors(node.weight, leaf_error(node, tree.stats[index]), confidence)
+        as_leaf = estimated_cost(tree.stats[index], node.weight, node.label, costs, confidence)
         below = _errors_below(tree.working, node)
         _settle(node, tree.working[index], as_leaf, below, prefers(as_leaf, below))
 
 
 @kernel
-def prune_by_standard_error(tree: Tree, penalty: float) -> None:
+def prune_by_standard_error(tree: Tree, costs: Array, penalty: float) -> None:
     """Quinlan's 1987 rule: a subtree must beat its leaf by one standard error."""
     for index in range(tree.used[0] - 1, -1, -1):
         node = tree.nodes[index]
-        as_leaf = leaf_error(node, tree.stats[index]) + penalty
+        cost, _, cost_of_one = leaf_cost(tree.stats[index], node.weight, node.label, costs)
+        as_leaf = cost + penalty * cost_of_one
         below = _errors_below(tree.working, node)
-        deviation = np.sqrt(max(below * (node.weight - below) / node.weight, 0.0))
+        deviation = np.sqrt(max(below * (cost_of_one * node.weight - below) / node.weight, 0.0))
         _settle(node, tree.working[index], as_leaf, below, as_leaf <= below + deviation + TIE)
 
 

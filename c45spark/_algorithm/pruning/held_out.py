@@ -25,12 +25,15 @@ def add_rows(tree: Tree, rows: Rows, regression: bool, sums: Array) -> None:
             np.add.at(sums, (nodes, targets.astype(np.int64)), weights)
 
 
-def record_errors(tree: Tree, sums: Array, regression: bool) -> None:
-    """Store each node's errors, as a share of the held-out weight."""
+def record_errors(tree: Tree, sums: Array, regression: bool, costs: Array | None = None) -> None:
+    """Store each node's errors, or its costs, as a share of the held-out weight."""
 
     def errors() -> Array:
         if regression:
             return sums[:, _SQUARES].copy()
+        if costs is not None:
+            cheapest = (tree.stats @ costs).argmin(axis=1)
+            return np.asarray((sums * costs.T[cheapest]).sum(axis=1))
         return np.asarray(sums.sum(axis=1) - sums[np.arange(len(sums)), tree.nodes["label"]])
 
     total = sums[:, _WEIGHT].sum() if regression else sums.sum()

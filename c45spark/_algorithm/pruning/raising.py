@@ -1,5 +1,7 @@
 """C4.5's pessimistic pruning with subtree raising, which needs the rows."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ..jit import Array, Record, as_bool, as_int, helper, kernel
@@ -10,14 +12,21 @@ from ..tree import (
     Tree,
     children,
     heaviest_class,
-    leaf_error,
     make_leaf,
     move_node,
     until_it_fits,
     with_room,
 )
-from .estimates import Confidence, estimated_errors, prefers
+from .costs import estimated_cost
+from .estimates import Confidence, prefers
 from .walk import FRESH, VISIT, Walk, add_counts, begin, group_rows, new_walk, next_child
+
+
+class Judge(NamedTuple):
+    """What a leaf's estimate depends on, besides its rows."""
+
+    costs: Array
+    confidence: Confidence
 
 
 def prune_with_raising(
@@ -25,7 +34,7 @@ def prune_with_raising(
     rows: Rows,
     sizes: Array,
     features: Array,
-    confidence: Confidence,
+    judge: Judge,
     settings: Settings,
 ) -> Tree:
     """Prune each root's tree with its run of `sizes` rows."""
@@ -36,7 +45,7 @@ def prune_with_raising(
         spare_room = 32 * count * (room // first_room) if settings.min_fragment else 0
         walk = new_walk(rows, spare_room, features["categories"].max() + 4, settings)
         visits = np.zeros(forest.nodes["depth"].max() + 2, VISIT)
-        _prune(tree, sizes, walk, visits, np.zeros(tree.stats.shape[1]), confidence)
+        _prune(tree, sizes, walk, visits, np.zeros(tree.stats.shape[1]), judge)
         return tree
 
     return until_it_fits(attempt, first_room)
@@ -44,47 +53,45 @@ def prune_with_raising(
 
 @kernel
 def _prune(
-    tree: Tree, sizes: Array, walk: Walk, visits: Array, counts: Array, confidence: Confidence
+    tree: Tree, sizes: Array, walk: Walk, visits: Array, counts: Array, judge: Judge
 ) -> None:
     end = 0
     for root in range(len(sizes)):
         end += sizes[root]
         begin(visits[0], root, end - sizes[root], end, len(walk.spare), len(walk.spare))
-        _prune_root(tree, walk, visits, counts, confidence)
+        _prune_root(tree, walk, visits, counts, judge)
 
 
 @helper
-def _prune_root(
-    tree: Tree, walk: Walk, visits: Array, counts: Array, confidence: Confidence
-) -> None:
+def _prune_root(tree: Tree, walk: Walk, visits: Array, counts: Array, judge: Judge) -> None:
     depth = 0
     while depth >= 0:
         visit = visits[depth]
         node = tree.nodes[visit.node]
         if visit.branch == FRESH:
-            _recount(tree, visit, walk, confidence)
+            _recount(tree, visit, walk, judge)
             if node.feature < 0:
                 depth -= 1
                 continue
             group_rows(tree, visit, walk, as_bool(False))
         if next_child(tree, visit, visits[depth + 1], walk):
             depth += 1
-        elif _decide(tree, visits[depth:], walk, counts, confidence):
+        elif _decide(tree, visits[depth:], walk, counts, judge):
             depth -= 1
 
 
 @helper
-def _recount(tree: Tree, visit: Record, walk: Walk, confidence: Confidence) -> None:
+def _recount(tree: Tree, visit: Record, walk: Walk, judge: Judge) -> None:
     node, counts, working = tree.nodes[visit.node], tree.stats[visit.node], tree.working[visit.node]
     clear(counts)
     node.weight = add_counts(visit, walk, counts)
     node.label = heaviest_class(counts, node.weight, as_int(node.label))
-    working.errors = estimated_errors(node.weight, leaf_error(node, counts), confidence)
+    working.errors = _estimate(counts, node.weight, as_int(node.label), judge)
     working.shares_rows = False
 
 
 @helper
-def _decide(tree: Tree, visits: Array, walk: Walk, counts: Array, confidence: Confidence) -> bool:
+def _decide(tree: Tree, visits: Array, walk: Walk, counts: Array, judge: Judge) -> bool:
     """Keep, cut or raise, once the children are pruned. False if it must be pruned afresh."""
     visit = visits[0]
     node, working = tree.nodes[visit.node], tree.working[visit.node]
@@ -97,7 +104,7 @@ def _decide(tree: Tree, visits: Array, walk: Walk, counts: Array, confidence: Co
             largest = index
     raised = as_leaf
     if tree.nodes[largest].feature >= 0:
-        raised = _errors_if_raised(tree, largest, visits, walk, counts, confidence)
+        raised = _errors_if_raised(tree, largest, visits, walk, counts, judge)
     if prefers(as_leaf, raised) and prefers(as_leaf, as_is):
         make_leaf(node)
     elif prefers(raised, as_is):
@@ -112,7 +119,7 @@ def _decide(tree: Tree, visits: Array, walk: Walk, counts: Array, confidence: Co
 
 @helper
 def _errors_if_raised(
-    tree: Tree, child: int, visits: Array, walk: Walk, counts: Array, confidence: Confidence
+    tree: Tree, child: int, visits: Array, walk: Walk, counts: Array, judge: Judge
 ) -> float:
     """The estimated errors of a child's subtree, given all of its parent's rows.
 
@@ -131,15 +138,20 @@ def _errors_if_raised(
             for label in range(len(counts)):
                 counts[label] = tree.stats[visit.node, label] if on_top else 0.0
             weight = add_counts(visit, walk, counts)
-            errors = weight - counts[heaviest_class(counts, weight, as_int(node.label))]
+            label = heaviest_class(counts, weight, as_int(node.label))
             counted = tree.working[visit.node].errors if on_top else 0.0
-            total += estimated_errors(weight, errors, confidence) - counted
+            total += _estimate(counts, weight, label, judge) - counted
             depth -= 1
             continue
         if visit.branch == FRESH:
             group_rows(tree, visit, walk, on_top)
         depth += 1 if next_child(tree, visit, visits[depth + 1], walk) else -1
     return total
+
+
+@helper
+def _estimate(counts: Array, weight: float, label: int, judge: Judge) -> float:
+    return estimated_cost(counts, weight, label, judge.costs, judge.confidence)
 
 
 @helper

@@ -38,14 +38,9 @@ def first_match(rules: Rules, values: Array) -> Array:
     return fired
 
 
-def count_covered(rules: Rules, rows: Rows, counts: Array) -> None:
-    """Add the rows to the class counts of each rule that they match, or else to the default."""
-    targets, uncovered = rows.targets.astype(np.int64), np.ones(len(rows.weights), bool)
-    for rule in range(len(counts) - 1):
-        matched = matching_rows(rules, rule, rows.values)
-        counts[rule] += np.bincount(targets[matched], rows.weights[matched], counts.shape[1])
-        uncovered[matched] = False
-    counts[-1] += np.bincount(targets[uncovered], rows.weights[uncovered], counts.shape[1])
+def count_decided(rules: Rules, rows: Rows, counts: Array) -> None:
+    """Add each row to the (rules, classes) counts of the first rule that it matches."""
+    np.add.at(counts, (first_match(rules, rows.values), rows.targets.astype(np.intp)), rows.weights)
 
 
 def matching_rows(rules: Rules, rule: int, values: Array) -> Array:

@@ -33,6 +33,8 @@ def pack(expressions: Expressions, layout: Layout) -> dict[str, str]:
         packed["weight"] = f"cast({expressions.name(layout.weight)} as double)"
     if layout.indicator:
         packed["held_out"] = f"coalesce({expressions.name(layout.indicator)}, false)"
+    if layout.split:
+        packed["split"] = expressions.value(layout.split.column, layout.schema.time_zone)
     return packed or {"nothing": "0"}
 
 
@@ -68,7 +70,11 @@ def unpack(table: pa.Table, layout: Layout) -> Cells:
         table[name].to_numpy() if name in table.column_names else None
         for name in ("weight", "held_out")
     )
-    return Cells(numbers, texts, weights, held_out)
+    split: Texts | Array | None = None
+    if layout.split:
+        cells = table["split"].combine_chunks()
+        split = Texts.of(cells) if layout.split.column.is_categorical else np.asarray(cells)
+    return Cells(numbers, texts, weights, held_out, split)
 
 
 def _transpose(lists: pa.ChunkedArray, numbers: Array) -> None:

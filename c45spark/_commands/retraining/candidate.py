@@ -11,6 +11,8 @@ from ..._ml.estimator import C45Estimator
 from ..._ml.loading import load_model
 from ..._ml.model import FittedModel
 from ..._model.drift import STRONG_PSI
+from ..._model.metrics import ClassificationSummary, mean_cost
+from ..._scoring.encoding import weight_for
 from ..._scoring.matching import check_kind
 from ..._storage.store import Store
 from ..job import Job
@@ -49,7 +51,7 @@ class CandidateModel:
         if not too_few:
             estimator = with_declarations(_without_key(estimator, self._holdout), self._data)
             self.model = estimator.fit(training)
-            remember_reading(self.model, self._data)
+            remember_reading(self.model, self._data, job.options)
 
     def report(self, current: str | None) -> Report:
         report: Report = {
@@ -69,17 +71,20 @@ class CandidateModel:
                 for param, value in self.model.extractParamMap().items()
                 if param.name != "scratchDir"
             }
-            report["schema"] = describe_columns(self._data, fitted.schema)
+            report["schema"] = describe_columns(self._data, self.model)
             report["holdout"] = self._holdout and self._holdout._asdict()
             if report["heldOutRows"]:
-                metrics["candidate"] = _metrics(self.model, held_out)
+                metrics["candidate"] = _metrics(self.model, self.model, held_out)
             if current:
                 rival = load_model(self._store.files, self._store.model_path(current))
                 _check_same_task(rival, self.model)
+                rival.setLabelCol(self._data.label)
                 report |= _drift(rival, _adapted(self._data.table, rival, []), report["notes"])
             if current and report["heldOutRows"]:
-                _judge_alike(rival.setLabelCol(self._data.label), self.model)
-                metrics["current"] = _metrics(rival, _adapted(held_out, rival, report["notes"]))
+                _judge_alike(rival, self.model)
+                metrics["current"] = _metrics(
+                    rival, self.model, _adapted(held_out, rival, report["notes"])
+                )
                 report["changes"] = changes(rival, self.model)
         reasons = self._gates.failures(report, metrics["candidate"], metrics["current"])
         if not reasons and not metrics["candidate"]:
@@ -127,9 +132,19 @@ def _older_scheme(scheme: int) -> str:
     )
 
 
-def _metrics(model: FittedModel, table: AnyTable) -> Report:
-    """A new spelling counts as unseen here: it is a reason to retrain, and not to stop."""
-    return dict(model.copy().setHandleInvalid("keep").evaluate(table).toDict())
+def _metrics(model: FittedModel, candidate: FittedModel, table: AnyTable) -> Report:
+    """Every model is judged with the candidate's weights and costs.
+
+    A new spelling counts as unseen here: it is a reason to retrain, and not to stop.
+    """
+    weight = weight_for(fields_of(table), None, candidate.getWeightCol())
+    summary = model.copy().setHandleInvalid("keep")._summary(table, weight or "")
+    if isinstance(summary, ClassificationSummary):
+        judge = candidate._fitted
+        summary = replace(
+            summary, cost=mean_cost(summary._by_actual, judge.schema.classes, judge.costs)
+        )
+    return dict(summary.toDict())
 
 
 def _without_key(estimator: ParamsOwner, holdout: Holdout | None) -> ParamsOwner:
@@ -165,10 +180,12 @@ def _drift(current: FittedModel, table: AnyTable, notes: list[str]) -> Report:
 def _judge_alike(current: FittedModel, candidate: FittedModel) -> None:
     """Recall must be of one class in both, though another may have become the rarer."""
     positive, classes = candidate._fitted.positive, current._fitted.schema.classes
-    if positive is not None and candidate.classes[positive] in classes:
-        current._fitted = replace(
-            current._fitted, positive=classes.index(candidate.classes[positive])
-        )
+    name = None if positive is None else candidate.classes[positive]
+    current._fitted = replace(
+        current._fitted,
+        positive=classes.index(name) if name in classes else None,
+        positive_is_named=candidate._fitted.positive_is_named,
+    )
 
 
 def _check_same_task(current: FittedModel, candidate: FittedModel) -> None:

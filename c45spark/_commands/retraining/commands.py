@@ -2,6 +2,7 @@
 
 from ..._errors import InputError
 from ..._ml.persistence import save
+from ..._model.wording import plain
 from ..._storage.store import PROMOTED, REJECTED, Entry, Store
 from ..job import Job
 from ..models import new_estimator
@@ -81,9 +82,11 @@ def _report_text(report: Report, gates: Gates) -> str:
         lines.insert(0, f"The run {report['runId']} was decided before. Nothing has changed.")
     sides = {side: figures for side, figures in report["metrics"].items() if figures}
     if sides:
+        weight = report["metrics"]["candidate"].get("weightCol")  # Older reports name none.
+        weighted = f" and weighted by {plain(weight)}" if weight else ""
         lines.append(
             f"{report['model']}; {report['rows']:,} rows trained on, "
-            f"{report['heldOutRows']:,} held out.\n"
+            f"{report['heldOutRows']:,} held out{weighted}.\n"
         )
         rows = (
             [name, *(figures.get(name) for figures in sides.values())]

@@ -12,6 +12,8 @@ _CLASSIFICATION = {
     "auc": ("auc", True),
     "f1": ("macroF1", True),
     "recall": ("recall", True),
+    "precision": ("precision", True),
+    "cost": ("cost", False),
     "log_loss": ("logLoss", False),
     "brier": ("brier", False),
 }

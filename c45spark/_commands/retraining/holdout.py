@@ -43,13 +43,16 @@ class Holdout(NamedTuple):
 def choose_holdout(table: AnyTable, options: Options, earlier: Holdout | None) -> Holdout:
     """Without a key, a new column must not move the rows that the current version held out."""
     fraction, fields = options.get("holdout_fraction", _FRACTION), fields_of(table)
-    if "holdout_key" in options:
-        for name in options["holdout_key"]:
+    key = options.get("holdout_key")
+    if not key and "group_col" in options:
+        key = [fields.find(options["group_col"], "--group-col").name]
+    if key:
+        for name in key:
             if not fields.find(name, "--holdout-key").kind:
                 raise InputError(
                     f"--holdout-key names {name!r}, which is not a plain column. Name another."
                 )
-        return Holdout(sorted(options["holdout_key"]), fraction, True, SCHEME)
+        return Holdout(sorted(key), fraction, True, SCHEME)
     if earlier and not earlier.keyed and earlier.can_split(table):
         return earlier._replace(fraction=fraction, scheme=SCHEME)
     return Holdout(

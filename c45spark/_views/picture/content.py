@@ -1,6 +1,8 @@
 """What a picture says about each node, and in its heading and legend."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,13 +12,20 @@ from ..._model.fitted_rules import FittedRules
 from ..._model.fitted_tree import FittedTree
 from ..._model.outline import Line, outline
 from ..._model.wording import plain
-from ..palette import colour, scale_colour, thinned
+from ..palette import DISTINCT_COLOURS, OTHER_CLASSES, colour, scale_colour
 from ..text import rules_shown
-from ..words import choice_texts, counted, percent, rate_text
+from ..words import amount, choice_texts, counted, percent, rate_text
 
 MOST_LEAVES = 64  # A larger tree shows its heaviest tests.
-_MOST_CLASSES = 12
+
 _SIGNS = {"<=": "≤", ">=": "≥", "!=": "≠"}
+
+
+class PictureOptions(NamedTuple):
+    max_depth: int | None = None
+    scores: bool = False
+    counts: bool = False  # Rows are counted, in place of their shares.
+    ids: bool = False
 
 
 @dataclass
@@ -27,22 +36,26 @@ class Item:
     share: float
     fill: str
     outcome: str
+    size: str  # Its rows, in words.
     notes: list[str] = field(default_factory=list)
     children: list["Item"] = field(default_factory=list)
     band: float = 0.0  # The height that the layout gives it and its children.
 
 
 class PictureContent:
-    """`ends` are the nodes or rules whose outcomes are drawn. `total` is all rows' weight."""
+    """`ends` are the nodes or rules whose outcomes are drawn."""
 
     root: Item
 
     def __init__(
-        self, fitted: FittedLeaves, ends: list[int], total: float, size: str, gaps: str
+        self, fitted: FittedLeaves, options: PictureOptions, ends: list[int], size: str, gaps: str
     ) -> None:
-        self._fitted, self._wording = fitted, fitted.wording.brief()
-        self._ends, self._total, self._size = ends, total, size
-        self._low, self._high = fitted.rates[ends].min(), fitted.rates[ends].max()
+        self._fitted, self._wording, self._options = fitted, fitted.wording.brief(), options
+        self._ends, self._size, self._total = ends, size, fitted.observed_total
+        # Class weights skew the estimates, which would then be taken for rates.
+        self._shows_observed = fitted.class_factors is not None and not fitted.calibration
+        self._rates = np.nan_to_num(fitted.observed_rates) if self._shows_observed else fitted.rates
+        self._low, self._high = self._rates[ends].min(), self._rates[ends].max()
         self.by_class = fitted.positive is None and not fitted.schema.regression
         self.remark = f"A branch is as thick as its share of the rows. {gaps}"
 
@@ -58,6 +71,11 @@ class PictureContent:
         sentences = [f"{self._size}, from {counted(round(self._total), 'training row')}."]
         if self._fitted.calibration:
             sentences.append("Rates are calibrated on other rows.")
+        elif self._shows_observed:
+            sentences.append("Rates are those of the training rows, without the class weights.")
+        elif self._fitted.is_estimated:
+            figures = "Means" if self._fitted.schema.regression else "Rates"
+            sentences.append(f"{figures} are the model's estimates.")
         if len(self._ends) < self._fitted.leaf_count:
             sentences.append("Only the top is shown.")
         return " ".join(sentences)
@@ -68,24 +86,39 @@ class PictureContent:
 
     @property
     def classes(self) -> list[tuple[str, str]]:
-        """The name and colour of the classes that most rows are given."""
+        """The legend: the name and colour of each class that has one."""
+        class_name = self._fitted.schema.class_name
+        legend = [(plain(class_name(label)), fill) for label, fill in sorted(self._colours.items())]
+        if len(np.unique(self._fitted.labels[self._ends])) > len(legend):
+            legend.append(("other classes", OTHER_CLASSES))
+        return legend
+
+    @cached_property
+    def _colours(self) -> dict[int, str]:
+        """With more classes than colours, those that most rows are given get the colours."""
         fitted = self._fitted
-        weights = np.bincount(fitted.labels[self._ends], fitted.weights[self._ends])
-        shown = np.argsort(-weights, kind="stable")[: min(np.count_nonzero(weights), _MOST_CLASSES)]
-        return [
-            (plain(fitted.schema.class_name(label)), thinned(colour(label), 0.6))
-            for label in sorted(shown)
-        ]
+        labels = fitted.labels[self._ends]
+        if len(fitted.schema.classes) <= DISTINCT_COLOURS:
+            return {label: colour(label) for label in set(labels.tolist())}
+        rows = np.bincount(labels, fitted.observed_rows[self._ends])
+        heaviest = sorted(set(labels.tolist()), key=lambda label: (-rows[label], label))
+        return {label: colour(rank) for rank, label in enumerate(heaviest[:DISTINCT_COLOURS])}
 
     def _item(self, node_id: int, conditions: list[str]) -> Item:
-        fitted, rate = self._fitted, self._fitted.rates[node_id]
+        fitted, rate, rows = self._fitted, self._rates[node_id], self._fitted.observed_rows[node_id]
         if self.by_class:
-            fill = thinned(colour(fitted.labels[node_id]), 0.1 + 0.5 * rate)
+            fill = self._colours.get(fitted.labels[node_id], OTHER_CLASSES)
             outcome = f"{fitted.outcomes.in_words(node_id)}: {percent(rate)}"
         else:
             fill = scale_colour((rate - self._low) / (self._high - self._low or 1))
             outcome = rate_text(fitted, rate)
-        return Item(conditions, fitted.weights[node_id] / self._total, fill, outcome)
+        if not self._options.counts:
+            size = f"{percent(rows / self._total)} of rows"
+        else:
+            size = counted(round(rows), "row") if rows >= 1 else f"{amount(rows)} rows"
+        if self._options.ids:
+            size = f"#{node_id}, {size}"
+        return Item(conditions, rows / self._total, fill, outcome, size)
 
     def _text(self, condition: Condition) -> str:
         if condition.above is not None and condition.up_to is not None:
@@ -97,33 +130,33 @@ class PictureContent:
 
 
 class TreeContent(PictureContent):
-    def __init__(self, fitted: FittedTree, max_depth: int | None, scores: bool) -> None:
-        lines = list(outline(fitted.branches, max_depth, 2 * MOST_LEAVES - 1))
+    def __init__(self, fitted: FittedTree, options: PictureOptions) -> None:
+        lines = list(outline(fitted.branches, options.max_depth, 2 * MOST_LEAVES - 1))
         if fitted.branches.shares_rows:
             gaps = "A row with an unknown value is shared among the branches."
         else:
             gaps = "Unknown values take the branch that says so, or else the thickest."
         ends = [line.node for line in lines if not line.opened]
-        super().__init__(
-            fitted, ends, fitted.weights[0], counted(fitted.leaf_count, "leaf", "leaves"), gaps
-        )
+        super().__init__(fitted, options, ends, counted(fitted.leaf_count, "leaf", "leaves"), gaps)
         path: list[Item] = []
         for line in lines:
-            item = self._line_item(fitted, line, scores)
+            item = self._line_item(fitted, line)
             del path[line.depth :]
             if path:
                 path[-1].children.append(item)
             path.append(item)
         self.root = path[0]
 
-    def _line_item(self, fitted: FittedTree, line: Line, scores: bool) -> Item:
+    def _line_item(self, fitted: FittedTree, line: Line) -> Item:
         condition = line.condition
         if condition and condition.codes is not None:  # Without values that went elsewhere.
             condition = fitted.branches.condition_on(condition.feature, line.node)
         item = self._item(line.node, [self._text(condition) if condition else "All rows"])
         if line.opened and line.depth == 0:
             item.notes.append(item.outcome)
-        if line.opened and scores:
+        if line.opened and (self._options.ids or self._options.counts):
+            item.notes.append(item.size)
+        if line.opened and self._options.scores:
             item.notes += choice_texts(fitted, line.node)
         if line.hidden:
             item.notes.append(counted(line.hidden, "more node"))
@@ -131,13 +164,11 @@ class TreeContent(PictureContent):
 
 
 class RulesContent(PictureContent):
-    def __init__(self, fitted: FittedRules, limit: int | None) -> None:
-        ends = [*rules_shown(fitted, limit)[:MOST_LEAVES], fitted.default_rule]
+    def __init__(self, fitted: FittedRules, options: PictureOptions) -> None:
+        ends = [*rules_shown(fitted, options.max_depth)[:MOST_LEAVES], fitted.default_rule]
         gaps = "The first rule that matches decides. An unknown value meets no condition."
-        super().__init__(
-            fitted, ends, fitted.class_totals.sum(), counted(fitted.default_rule, "rule"), gaps
-        )
-        self.root = Item(["All rows"], 1.0, "", "")
+        super().__init__(fitted, options, ends, counted(fitted.default_rule, "rule"), gaps)
+        self.root = Item(["All rows"], 1.0, "", "", "")
         for rule in ends:
             texts = list(map(self._text, fitted.conditions(rule)))
             lead = f"Rule {rule}" if texts else "Otherwise"

@@ -5,7 +5,6 @@ below it. So nothing overlaps, however long the names are.
 """
 
 from ..palette import is_dark, scale_colour
-from ..words import percent
 from .content import Item, PictureContent
 from .shapes import INK, PAPER, QUIET, Box, Link, Picture, Text, text_width, wrapped
 
@@ -100,7 +99,7 @@ def _outcome_lines(item: Item) -> list[str]:
 
 def _add_leaves(picture: Picture, leaves: list[tuple[Item, float, float]]) -> None:
     x = max(end for _, end, _ in leaves) + _GAP_X / 2
-    shares = [f"{percent(item.share)} of rows" for item, _, _ in leaves]
+    shares = [item.size for item, _, _ in leaves]
     width = 2 * _PADDING + max(
         text_width(line, _SIZE, True) for item, _, _ in leaves for line in _outcome_lines(item)
     )

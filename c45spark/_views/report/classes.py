@@ -1,0 +1,169 @@
+"""What a report says about a classifier's predictions."""
+
+from collections.abc import Callable
+from html import escape
+
+import numpy as np
+
+from ..._model.fitted import Fitted
+from ..._model.metrics import ClassificationSummary
+from ..._model.schema import Value
+from ..._model.sums import UNSEEN_LABEL
+from ..._model.wording import plain
+from ..charts import Axis, Chart
+from ..html import html_table, note
+from ..words import percent
+from .figures import CHANCE, figure_table, figure_text, rows_text
+
+_MOST_LINES = 7
+_MOST_IN_MATRIX, _MOST_CLASSES = 12, 100
+
+
+def class_sections(fitted: Fitted, summary: ClassificationSummary) -> dict[str, str]:
+    def name(value: Value) -> str:
+        return plain(fitted.schema.label.shown(value))
+
+    positive = None
+    if summary.positiveClass is not None:
+        positive = f"{fitted.names.of_label} = {name(summary.positiveClass)}"
+    figures = figure_table(_figures(summary, positive, fitted.costs is not None))
+    charts = _roc(summary, positive) + _reliability(summary) + _gains(summary, name, positive)
+    return {
+        f"On {summary.rows:,} rows": f'{figures}<div class="charts">{charts}</div>',
+        "Confusion matrix": _confusion_matrix(summary, name),
+        "By class": _by_class(summary, name),
+    }
+
+
+def _figures(
+    summary: ClassificationSummary, positive: str | None, has_costs: bool
+) -> list[tuple[str, float | None, str]]:
+    subject = positive or "a class"
+    mean = " It is the mean over the table's classes."
+    if_many = "" if positive else mean
+    commonest = summary.perClass["support"].max() / summary.perClass["support"].sum()
+    meanings = {
+        "accuracy": (
+            "accuracy",
+            "The share of rows whose class was predicted. Always naming the commonest class "
+            f"would give {figure_text(commonest)}.",
+        ),
+        "auc": (
+            "AUC",
+            f"How often a row of {subject} gets a higher probability of it than another row "
+            f"does. 0.5 is chance, and 1 is perfect.{if_many}",
+        ),
+        "recall": ("recall", f"Of the rows of {subject}, the share that was found.{if_many}"),
+        "precision": (
+            "precision",
+            f"Of the rows predicted as {subject}, the share that was right.{if_many}",
+        ),
+        "macroF1": ("macro F1", f"A blend of a class's precision and recall, from 0 to 1.{mean}"),
+        "prAuc": (
+            "PR-AUC",
+            f"The mean precision for {subject} over all thresholds. Chance gives its share of "
+            f"the rows.{if_many}",
+        ),
+        "ks": (
+            "KS",
+            f"The widest gap between the shares of {subject} and of the other rows that one "
+            f"threshold finds. 0 is chance.{if_many}",
+        ),
+        "logLoss": (
+            "log loss",
+            "How surprising the true classes were to the model. Lower is better, and 0 is perfect.",
+        ),
+        "brier": (
+            "Brier score",
+            "The mean squared error of the probabilities. Lower is better, and 0 is perfect.",
+        ),
+    }
+    if has_costs:
+        meanings["cost"] = "cost", "The mean cost of a row under the cost matrix. Lower is better."
+    values = summary.toDict()
+    return [(title, values[key], meaning) for key, (title, meaning) in meanings.items()]
+
+
+def _roc(summary: ClassificationSummary, positive: str | None) -> str:
+    chart = Chart("ROC curve", Axis("false positive rate"), Axis("true positive rate"))
+    subject = f"rows of {positive}" if positive else "true classes"
+    meaning = f"The {subject} found, against the false alarms, as the threshold falls."
+    return chart.guide((0, 0), (1, 1)).line(summary.roc.to_numpy()).figure(f"{meaning} {CHANCE}")
+
+
+def _reliability(summary: ClassificationSummary) -> str:
+    points = summary.reliability[["predicted", "observed"]].to_numpy()
+    end = min(1.0, float(f"{1.06 * points.max():.2g}") or 1.0)
+    chart = Chart("Reliability", Axis("predicted", high=end), Axis("observed", high=end))
+    meaning = "Groups of rows by their probability. On the dashed line, it is their true rate."
+    return chart.guide((0, 0), (end, end)).line(points).dots(points).figure(meaning)
+
+
+def _gains(
+    summary: ClassificationSummary, name: Callable[[Value], str], positive: str | None
+) -> str:
+    gains = summary.gains
+    if gains.empty:
+        return ""
+    chart = Chart(
+        "Gains", Axis("share of rows, the likeliest first"), Axis("share of the class found")
+    )
+    chart.guide((0, 0), (1, 1))
+    support = summary.perClass["support"].to_dict()
+    classes = gains.columns.tolist()
+    for place in sorted(range(len(classes)), key=lambda place: -support[classes[place]])[
+        :_MOST_LINES
+    ]:
+        points = np.column_stack([gains.index, gains.iloc[:, place]])
+        chart.line(points, None if positive else name(classes[place]))
+    if positive is None:
+        return chart.figure("How much of each of the largest classes its likeliest rows hold.")
+    tenth = percent(gains.iloc[:, 0].loc[0.1])
+    return chart.figure(
+        f"The likeliest tenth of the rows holds {tenth} of those of {positive}. {CHANCE}"
+    )
+
+
+def _confusion_matrix(summary: ClassificationSummary, name: Callable[[Value], str]) -> str:
+    """With many classes, the smaller ones are joined."""
+    matrix = summary.confusionMatrix
+    counts, known = matrix.to_numpy(), matrix.shape[1]
+    sizes = counts[:known].sum(axis=1) + counts.sum(axis=0)
+    shown = np.sort(np.argsort(-sizes, kind="stable")[:_MOST_IN_MATRIX])
+    groups = {
+        name(value): [place]
+        for value, place in zip(matrix.columns[shown].tolist(), shown, strict=True)
+    }
+    if others := sorted(set(range(known)) - set(shown)):
+        groups[f"({len(others):,} others)"] = others
+    actual_groups = groups | {UNSEEN_LABEL: [known]} if len(counts) > known else groups
+    rows = []
+    for actual, own in actual_groups.items():
+        cells = [escape(actual)]
+        for predicted, places in groups.items():
+            text = rows_text(counts[np.ix_(own, places)].sum())
+            cells.append(f"<b>{text}</b>" if actual == predicted and len(own) == 1 else text)
+        rows.append(cells)
+    table = html_table(("actual \\ predicted", *map(escape, groups)), rows)
+    meaning = (
+        "The rows of each actual class, by the class that was predicted. Those in bold are right."
+    )
+    return f'{note(meaning)}<div class="matrix">{table}</div>'
+
+
+def _by_class(summary: ClassificationSummary, name: Callable[[Value], str]) -> str:
+    table = summary.perClass.assign(
+        is_unseen=np.arange(len(summary.perClass)) >= summary.confusionMatrix.shape[1]
+    )
+    table = table[table["support"] > 0].sort_values("support", ascending=False, kind="stable")
+    rows = []
+    for value, precision, recall, f1, auc, support, is_unseen in table.head(
+        _MOST_CLASSES
+    ).itertuples():
+        title = f"{name(value)} (unseen in training)" if is_unseen else name(value)
+        rows.append(
+            (escape(title), rows_text(support), *map(figure_text, (precision, recall, f1, auc)))
+        )
+    meaning = "The figures above for each class of the table, taken against all the others."
+    header = ("class", "rows", "precision", "recall", "F1", "AUC")
+    return note(meaning) + html_table(header, rows, len(table) - len(rows), "class name")

@@ -1,0 +1,128 @@
+"""The report's sections, in order, and those that do not depend on the task."""
+
+from collections.abc import Mapping
+from html import escape
+from typing import NamedTuple
+
+import pandas as pd
+
+from ..._model.drift import STRONG_PSI, no_profile
+from ..._model.fitted import Fitted
+from ..._model.metrics import ClassificationSummary, Summary
+from ..._model.wording import Names, plain
+from ..._version import __version__
+from ..html import html_table, importances, note, page
+from ..words import counted, percent
+from .classes import class_sections
+from .numbers import number_sections
+
+_MOST_FEATURES = 50
+
+
+class Evidence(NamedTuple):
+    """What one table showed."""
+
+    summary: Summary
+    segments: pd.DataFrame | None  # An ensemble has none.
+    segments_html: str
+    drift: pd.DataFrame | None  # A model of format 1 has none.
+    source: str  # The file or table that a command read.
+
+
+def to_report(
+    fitted: Fitted, size: str, overview: str, evidence: Evidence, params: Mapping[str, object]
+) -> str:
+    """`size` is the model's in words, and `overview` shows it in HTML."""
+    summary = evidence.summary
+    sections = {"About": _about(fitted, size, evidence, params)}
+    if isinstance(summary, ClassificationSummary):
+        sections |= class_sections(fitted, summary)
+    else:
+        sections |= number_sections(summary, evidence.segments)
+    sections["The model"] = overview
+    if evidence.segments_html:
+        sections["Segments"] = evidence.segments_html
+    meaning = "Each feature's share of the model's work in training. It is no measure of a cause."
+    listed = [(name, escape(repr(value))) for name, value in params.items()]
+    sections |= {
+        "Feature importances": note(meaning) + importances(fitted),
+        "Drift": _drift(evidence.drift, fitted.names),
+        "Constraints": _constraints(fitted),
+        "Params": html_table(("param", "value"), listed),
+    }
+    parts = [f"<h2>{title}</h2>{body}" for title, body in sections.items()]
+    return page(f"Model report: {fitted.names.of_rate}", parts)
+
+
+def _about(fitted: Fitted, size: str, evidence: Evidence, params: Mapping[str, object]) -> str:
+    origin, summary = fitted.origin, evidence.summary
+    task = (
+        "a number"
+        if fitted.schema.regression
+        else counted(len(fitted.schema.classes), "class", "classes")
+    )
+    trained = (
+        f"rows that weigh {fitted.observed_total:,.0f}"
+        if origin.rows is None
+        else counted(origin.rows, "row")
+    )
+    facts = {
+        "Model": f"{origin.learner}: {size}" if origin.learner else size,
+        "Predicts": f"{fitted.names.of_label}: {task}",
+        "Trained on": _rows_in_words(trained, origin.source, params.get("weightCol")),
+        "Judged on": _rows_in_words(
+            counted(summary.rows, "row"), evidence.source, summary.weightCol
+        ),
+    }
+    if origin.source and origin.source == evidence.source:
+        facts["Judged on"] += ". The model was trained on that input, which flatters it."
+    if fitted.is_calibrated:
+        facts["Calibrated on"] = _rows_in_words("other rows", "", origin.calibration_weight)
+    if left_out := fitted.schema.left_out:
+        facts["Left out"] = "; ".join(f"{name}, since {why}" for name, why in left_out.items())
+    facts["Model made by"] = f"c45spark {origin.release}".strip()
+    facts["Report made by"] = f"c45spark {__version__}"
+    rows = (f"<tr><th>{name}</th><td>{escape(text)}</td></tr>" for name, text in facts.items())
+    return f"<table>{''.join(rows)}</table>"
+
+
+def _rows_in_words(rows: str, source: str, weight: object) -> str:
+    place = f" of {source}" if source else ""
+    return f"{rows}{place}, weighted by {weight}" if weight else f"{rows}{place}, unweighted"
+
+
+def _drift(drift: pd.DataFrame | None, names: Names) -> str:
+    if drift is None:
+        return f"<p>{no_profile()}</p>"
+    rows = [
+        (
+            escape(names.of_column(name)),
+            f"<b>{psi:.3f}, strong</b>" if psi >= STRONG_PSI else f"{psi:.3f}",
+            *(escape(percent(share)) for share in shares),
+        )
+        for name, psi, *shares in drift.head(_MOST_FEATURES).itertuples(index=False)
+    ]
+    meaning = (
+        "The population stability index (PSI) says how far a feature's values are from those in "
+        f"training, by counts of rows: 0 is the same, and {STRONG_PSI} is strong drift. Unseen "
+        "values are categories that training did not have."
+    )
+    header = ("feature", "PSI", "missing", "missing in training", "unseen")
+    return note(meaning) + html_table(header, rows, len(drift) - len(rows), "feature")
+
+
+def _constraints(fitted: Fitted) -> str:
+    names, lines = fitted.names, []
+    subject = "mean" if fitted.schema.regression else "rate of"
+    for feature, direction in enumerate(fitted.directions):
+        if direction:
+            # A direction is that of the last class, so the first one moves the other way.
+            rises = direction < 0 if fitted.positive == 0 else direction > 0
+            never = "falls" if rises else "rises"
+            name = names.of_feature(feature)
+            lines.append(f"As {name} rises, the {subject} {names.of_rate} never {never}.")
+    for feature, column in enumerate(fitted.schema.features):
+        if column.ordered:
+            order = " < ".join(map(plain, column.categories))
+            lines.append(f"{names.of_feature(feature)} is ordered: {order}.")
+    return "".join(f"<p>{escape(line)}</p>" for line in lines or ["None."])

@@ -1,0 +1,70 @@
+"""A report's table of segments."""
+
+from html import escape
+
+import numpy as np
+import pandas as pd
+
+from ..._model.fitted_leaves import FittedLeaves
+from ..html import html_table, note
+from ..words import percent, rate_text
+from .figures import rows_text
+
+MOST_SEGMENTS = 200
+
+
+def segments_html(segments: pd.DataFrame, fitted: FittedLeaves) -> str:
+    def rate(value: float) -> str:
+        return "-" if np.isnan(value) else escape(rate_text(fitted, value))
+
+    shown, rows = segments.loc[segments["rows"].nlargest(MOST_SEGMENTS).index.sort_values()], []
+    for segment in shown.to_dict("records"):
+        node_id, interval = segment["id"], f"{rate(segment['low'])} to {rate(segment['high'])}"
+        is_mean = fitted.schema.regression
+        row = [
+            f"#{node_id}",
+            escape(segment["conditions"]),
+            rate(segment["prediction"]) if is_mean else escape(fitted.outcomes.in_words(node_id)),
+            rows_text(segment["rows"]),
+            escape(percent(segment["share"])),
+            rate(segment["rate"]),
+            "-" if np.isnan(segment["low"]) else interval,
+            rate(segment["trainingRate"]),
+        ]
+        if "lift" in segment:
+            row.append("-" if np.isnan(segment["lift"]) else f"{segment['lift']:,.2f}")
+            row.append("-" if np.isnan(segment["capture"]) else f"{segment['capture']:.0%}")
+        rows.append(row)
+    figure = "mean" if fitted.schema.regression else "rate"
+    header = (
+        "id",
+        "conditions",
+        "predicts",
+        "rows",
+        "share",
+        figure,
+        "95% interval",
+        "in training",
+    )
+    ratios = ("lift", "capture") if "lift" in segments else ()
+    table = html_table((*header, *ratios), rows, len(segments) - len(rows), "segment")
+    return f'{note(_meaning(fitted, bool(ratios)))}<div class="segments">{table}</div>'
+
+
+def _meaning(fitted: FittedLeaves, has_ratios: bool) -> str:
+    if fitted.schema.regression:
+        figure, subject = "mean", fitted.names.of_label
+    elif fitted.positive is None:
+        figure, subject = "rate", "the class that the segment predicts"
+    else:
+        figure, subject = "rate", fitted.names.of_rate
+    text = (
+        "Each leaf or rule on the judged rows, in the order of the model's own ranking, with its "
+        f"id in the picture. The {figure} is that of {subject}."
+    )
+    if has_ratios:
+        text += (
+            f" Lift is that {figure} over the table's. Capture is the share of its total in this "
+            "segment and those above."
+        )
+    return text
