@@ -65,11 +65,8 @@ class LeafModel(FittedModel):
 
         `counts` shows rows in place of shares, and `ids` each node's id.
         """
-        return to_figure(
-            lay_out(
-                self._picture(PictureOptions(checked_depth(maxDepth), scores, counts, ids)), title
-            )
-        )
+        options = PictureOptions(checked_depth(maxDepth), scores, counts, ids)
+        return to_figure(lay_out(self._picture(options), title))
 
     def toSVG(
         self,
@@ -81,11 +78,8 @@ class LeafModel(FittedModel):
         ids: bool = False,
     ) -> str:
         """The same picture, with no need of matplotlib."""
-        return to_svg(
-            lay_out(
-                self._picture(PictureOptions(checked_depth(maxDepth), scores, counts, ids)), title
-            )
-        )
+        options = PictureOptions(checked_depth(maxDepth), scores, counts, ids)
+        return to_svg(lay_out(self._picture(options), title))
 
     def toHTML(self, maxDepth: int | None = None, *, scores: bool = False) -> str:
         """A self-contained page: the picture, a collapsible tree, importances and rules."""

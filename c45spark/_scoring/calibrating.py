@@ -12,9 +12,8 @@ from .._model.sums import ClassificationSums
 from .by_node import count_by_node
 from .measuring import LabelledRows, measure_one
 
-_MOST_MISSED_BY_CHANCE = (
-    7  # Where so many rows of a class are expected, one table in 1,000 has none.
-)
+# Where so many rows of a class are expected, one table in 1,000 has none.
+_MOST_MISSED_BY_CHANCE = 7
 
 
 def calibration_by_leaves(rows: LabelledRows, fitted: FittedLeaves) -> Calibration:

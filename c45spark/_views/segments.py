@@ -59,9 +59,7 @@ def _wilson_interval(rates: Array, rows: Array) -> tuple[Array, Array]:
     """It holds for few rows, and for rates near 0 or 1."""
     centre = (rates * rows + _Z**2 / 2) / (rows + _Z**2)
     margin = _Z * np.sqrt(rates * (1 - rates) * rows + _Z**2 / 4) / (rows + _Z**2)
-    return np.minimum(centre - margin, rates).clip(0), np.maximum(centre + margin, rates).clip(
-        max=1
-    )
+    return (centre - margin).clip(0, rates), (centre + margin).clip(rates, 1)
 
 
 def _means(estimates: Array, sums: Array, rows: Array) -> tuple[Array, Array, Array]:
