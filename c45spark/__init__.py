@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from ._ml.loading import load
     from ._ml.rule_model import RuleSetModel
     from ._ml.selector import GainRatioSelector, GainRatioSelectorModel, rankFeatures
+    from ._ml.store import Store
     from ._ml.tree_models import TreeClassificationModel, TreeRegressionModel
     from ._ml.tuning import TuningResult, tune
     from ._model.metrics import ClassificationSummary, RegressionSummary
@@ -47,6 +48,7 @@ _HOMES = {
     "_ml.loading": ("load",),
     "_ml.rule_model": ("RuleSetModel",),
     "_ml.selector": ("GainRatioSelector", "GainRatioSelectorModel", "rankFeatures"),
+    "_ml.store": ("Store",),
     "_ml.tree_models": ("TreeClassificationModel", "TreeRegressionModel"),
     "_ml.tuning": ("TuningResult", "tune"),
     "_model.metrics": ("ClassificationSummary", "RegressionSummary"),
@@ -71,6 +73,7 @@ __all__ = [
     "InputError",
     "RegressionSummary",
     "RuleSetModel",
+    "Store",
     "TreeClassificationModel",
     "TreeRegressionModel",
     "TuningResult",

@@ -26,6 +26,11 @@ def active_session() -> "SparkSession | None":
     return None if is_stopped else spark
 
 
+def quote(name: str) -> str:
+    """A column's name, as Spark's SQL takes it literally."""
+    return "`" + name.replace("`", "``") + "`"
+
+
 def is_connect(spark: "SparkSession") -> bool:
     return ".connect." in type(spark).__module__
 

@@ -70,6 +70,10 @@ def window(run: Any, extra_days: int = 0) -> str:
     return f"`{column}` >= {first} and `{column}` < {beyond}"
 
 
+def as_of(run: Any) -> str:
+    return interval(run)[1].isoformat()
+
+
 def in_cluster_mode() -> bool:
     """Asked when a task runs, because the Airflow connection may hold the answer."""
     options = SETTINGS["submit"]
@@ -123,7 +127,7 @@ def decide(run_id: str) -> str:
     )
     for path in sorted(ledger.glob("[0-9]*.json"), key=str, reverse=True):
         entry = json.loads(path.read_bytes())
-        if entry.get("runId") == run_id:
+        if entry.get("runId") == run_id and entry.get("command", "retrain") == "retrain":
             return str(entry["action"]) if entry["current"] else "no_model"
     raise LookupError(f"The store has no decision for {run_id}. Check store_url in {CONFIG}.")
 
@@ -137,7 +141,7 @@ with DAG(
     default_args={"retries": SETTINGS["retries"]},
     user_defined_macros={
         macro.__name__: macro
-        for macro in (window, interval, job_config, shipped_files, predictions)
+        for macro in (window, interval, as_of, job_config, shipped_files, predictions)
     },
     doc_md=__doc__,
 ) as dag:
@@ -145,7 +149,10 @@ with DAG(
     retrain = submit(
         "retrain",
         "retrain",
-        ["--store", SETTINGS["store"], "--run-id={{ run_id }}", "--where", training_window],
+        [
+            *("--store", SETTINGS["store"], "--run-id={{ run_id }}"),
+            *("--as-of", "{{ as_of(dag_run) }}", "--where", training_window),
+        ],
     )
     branch = BranchPythonOperator(task_id="decide", python_callable=decide)
     promoted, rejected, no_model = (

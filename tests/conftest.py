@@ -1,3 +1,4 @@
+import json
 import os
 import sys
 from typing import NamedTuple
@@ -110,3 +111,15 @@ def run(request, capsys, tmp_path):
         return result
 
     return run_command
+
+
+@pytest.fixture
+def retrain(run, tmp_path):
+    """Retrain the store in the test's folder on some rows. It gives the report."""
+
+    def retrain_on(rows, run_id, flags=""):
+        rows.to_parquet(tmp_path / "rows.parquet")
+        line = f"retrain --input @rows.parquet --store @store --json --run-id {run_id} {flags}"
+        return json.loads(run(line).out)
+
+    return retrain_on

@@ -16,7 +16,7 @@ from typing import TextIO, cast
 from pyspark.errors import AnalysisException, IllegalArgumentException
 
 from .._errors import C45Warning, InputError, one_line
-from . import predicting, training, viewing
+from . import predicting, training, versions, viewing
 from .arguments import parse
 from .job import Job
 from .messages import redact
@@ -29,11 +29,14 @@ _HANDLERS: dict[str, Callable[[Job], None]] = {
     "rank": training.rank,
     "predict": predicting.predict,
     "evaluate": predicting.evaluate,
+    "drift": predicting.drift,
     "show": viewing.show,
     "export": viewing.export,
     "report": viewing.report,
     "retrain": retraining.retrain,
-    "rollback": retraining.rollback,
+    "history": versions.history,
+    "promote": versions.promote,
+    "rollback": versions.rollback,
 }
 INTERRUPTED = 130  # The status of a program that Ctrl-C has ended.
 _UNREADABLE_INPUT = re.compile(

@@ -33,8 +33,8 @@ def new_estimator(options: Options) -> C45Estimator[FittedModel]:
     return kind(**params_for(kind, options))
 
 
-def open_model(job: Job) -> FittedModel:
-    path = job.options["model"]
+def open_model(job: Job, path: str | None = None) -> FittedModel:
+    path = path or job.options["model"]
     model = load_model(job.files(path), path)
     if "tree" not in job.options:
         return model

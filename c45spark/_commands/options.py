@@ -1,5 +1,6 @@
 """Every option of the commands. Each is both a flag and a config key."""
 
+from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from .._ml.checked_params import HasParams, ParamGroup, snake
@@ -12,6 +13,15 @@ EXPORTS = ("text", "dot", "svg", "png", "pdf", "html", "json", "sql", "rules")
 
 # KEY=VALUE flags that may be repeated, and tables in a config file.
 PAIRS = Check("KEY=VALUE pairs", dict, tuple)
+
+
+def _in_utc(value: object) -> datetime:
+    """A config file may hold a date or a time as such. One that names no zone is in UTC."""
+    time = datetime.fromisoformat(str(value))
+    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+_TIME = Check("a date or a time, such as 2026-01-31 or 2026-01-31T06:00:00+01:00", _in_utc, str)
 
 
 class Option(NamedTuple):
@@ -67,7 +77,7 @@ _INPUT = {
     "skip_starting": Option(NAMES, "skip the rows that start with these texts, such as Total"),
     "sheet": Option(STRING, "a workbook's sheet; the first visible one by default"),
 }
-_MODEL = {"model": Option(STRING, "a model's folder, or a store")}
+_MODEL = {"model": Option(STRING, "a model's folder, a store, or one of its versions")}
 _LABEL = {"label": Option(STRING, "the column to predict", ("--label", "--label-col"))}
 _JSON = {"json": Option(SWITCH, "print JSON")}
 _OVERWRITE = {"overwrite": Option(SWITCH, "replace what is there")}
@@ -115,6 +125,11 @@ _PREDICT = {
         one_of("parquet", "csv", "tsv", "orc", "json"), "by default from the name, else parquet"
     ),
     "raw_csv": Option(SWITCH, "leave text that a spreadsheet would take for a formula as it is"),
+    "keep_cols": Option(NAMES, "the input's columns to keep; all by default"),
+    "partition_by": Option(NAMES, "columns that name folders; only those written are replaced"),
+    "predict_gates": Option(
+        PAIRS, "a condition on the input: min_rows, max_missing, max_unseen or max_psi", ("--gate",)
+    ),
 }
 _EXPORT = {
     "to": Option(one_of(*EXPORTS), "the format"),
@@ -125,10 +140,18 @@ _RETRAIN = {
     "run_id": Option(STRING, "names this run; the same one again only repeats its decision"),
     "gates": Option(PAIRS, "a condition for promotion, such as min_accuracy=0.8", ("--gate",)),
     "holdout_fraction": Option(FRACTION, "the share of rows held out; 0.2 by default"),
-    "holdout_key": Option(NAMES, "columns whose hash decides it; by default the whole row"),
+    "holdout_key": Option(NAMES, "columns whose hash decides it; by default the features"),
     "validation_input": Option(STRING, "separate rows to compare the models on"),
     "validation_table": Option(STRING, "the same, as a catalog table"),
+    "as_of": Option(_TIME, "up to when the data goes; older data than the current model's loses"),
+    "dry_run": Option(SWITCH, "report the decision, and store nothing"),
 }
+_BY_HAND = {
+    "run_id": Option(STRING, "names this run; the same one again does nothing more"),
+    "reason": Option(STRING, "why, for the history"),
+}
+_VERSION = {"version": Option(STRING, "a version's name, as history lists it")}
+_TO_VERSION = {"to_version": Option(STRING, "the version to return to", ("--to",))}
 
 
 class Command(NamedTuple):
@@ -159,6 +182,11 @@ COMMANDS = {
         _MODEL | _INPUT | _LABEL | _WEIGHT | _INVALID | _JSON | _SPARK,
         ("model",),
     ),
+    "drift": Command(
+        "measure how far a table's features are from a model's training rows",
+        _MODEL | _INPUT | _JSON | _SPARK,
+        ("model",),
+    ),
     "show": Command(
         "print a model",
         _MODEL | _TREE | _DEPTH | _SCORES | _SPARK,
@@ -180,10 +208,18 @@ COMMANDS = {
     "retrain": Command(
         "train a candidate, and promote it if it passes the gates",
         _INPUT | _LEARNER | _STORE | _RETRAIN | _JSON | _SPARK | PARAMS,
-        ("store", "run_id"),
+        ("store",),
+    ),
+    "history": Command("list a store's decisions", _STORE | _JSON | _SPARK, ("store",)),
+    "promote": Command(
+        "make any stored version current",
+        _STORE | _VERSION | _BY_HAND | _JSON | _SPARK,
+        ("store", "version"),
     ),
     "rollback": Command(
-        "return to the version promoted before", _STORE | _JSON | _SPARK, ("store",)
+        "return to the version promoted before",
+        _STORE | _TO_VERSION | _BY_HAND | _JSON | _SPARK,
+        ("store",),
     ),
 }
 

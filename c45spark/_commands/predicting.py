@@ -1,4 +1,4 @@
-"""The predict and evaluate commands."""
+"""The predict, evaluate and drift commands."""
 
 from collections.abc import Iterator
 
@@ -6,32 +6,54 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from .._backends.choosing import backend_for, is_spark
+from .._backends.choosing import backend_for, fields_of, is_spark
 from .._data.arrow_table import ArrowTable
 from .._data.columns import AnyTable
+from .._errors import InputError, without_warnings
+from .._files.typed import Input
 from .._ml.model import FittedModel
 from .._ml.spark_outputs import with_outputs
+from .._model.wording import plain
 from .._scoring.arrow_outputs import output_blocks
-from .._scoring.outputs import FILE_STYLE
+from .._scoring.outputs import FILE_STYLE, OutputColumn
 from .._scoring.scorer import Scorer
-from .._scoring.table_rows import warn_of_unseen
+from .._scoring.tested_columns import check_tested_columns
+from .._session import quote
+from .._storage.store import locate_model
 from .job import Job
 from .messages import redact
 from .models import open_model, params_for
-from .printing import print_json, summary_text
+from .predict_gates import PredictGates
+from .printing import as_table, print_json, summary_text
 from .reading import read_input
 from .writing import check_predictions_output, write_predictions
 
+_VERSION = "modelVersion"
+
 
 def predict(job: Job) -> None:
-    model = open_model(job)
-    model.setParams(**params_for(type(model), job.options))
+    options = job.options
+    # The store is asked once, so that a promotion in between cannot mislabel the rows.
+    path, version = locate_model(job.files(options["model"]), options["model"])
+    model = open_model(job, path)
+    model.setParams(**params_for(type(model), options))
+    gates = PredictGates(options.get("predict_gates", {}), model._fitted)
     check_predictions_output(job)
     data = read_input(job, model, with_label=False)
+    scorer, kept = model._scorer, _kept_columns(data, job)
+    added = _added_columns(scorer, data.table, kept, version)
+    with backend_for(data.table) as backend:
+        check = check_tested_columns(backend, scorer.fitted)
+    gates.require(check)
+    if not check.rows and options.get("partition_by"):
+        print("The input is empty, so there is no partition to write.")
+        return
     score = _scored_on_spark if is_spark(data.table) else _scored_locally
-    scored = score(model._scorer, data.table, data.originals)
-    target = write_predictions(job, scored)
-    print(f"Wrote predictions to {redact(target, job.options)}")
+    names = [*kept, *(column.name for column in added), *([_VERSION] if version else [])]
+    write_predictions(job, score(scorer, data, kept, added, version), names)
+    target = options.get("output") or options["output_table"]
+    by_version = f" from version {version}" if version else ""
+    print(f"Wrote predictions{by_version} to {redact(target, options)}")
 
 
 def evaluate(job: Job) -> None:
@@ -43,6 +65,16 @@ def evaluate(job: Job) -> None:
         print(summary_text(summary))
 
 
+def drift(job: Job) -> None:
+    model = open_model(job)
+    table = model.drift(read_input(job, model, with_label=False).table)
+    if job.options.get("json"):
+        print_json(table.to_dict("records"))
+    else:
+        rows = table.assign(feature=table["feature"].map(plain)).itertuples(index=False)
+        print(as_table(rows, list(table.columns)))
+
+
 def read_labelled(job: Job, model: FittedModel) -> AnyTable:
     """The input, in the types of the model's features and label."""
     model.setLabelCol(job.options.get("label", model.getLabelCol()))
@@ -50,21 +82,52 @@ def read_labelled(job: Job, model: FittedModel) -> AnyTable:
     return read_input(job, model).table
 
 
-def _scored_on_spark(scorer: Scorer, table: DataFrame, originals: dict[str, str]) -> DataFrame:
-    scored = with_outputs(scorer, table, FILE_STYLE)
-    with backend_for(table) as backend:
-        warn_of_unseen(backend, scorer.fitted)
-    as_it_came = {name: F.col(original) for name, original in originals.items()}
-    return scored.withColumns(as_it_came).drop(*originals.values())
+def _kept_columns(data: Input, job: Job) -> list[str]:
+    """Those of the input that the output has. The columns that name its folders are among them."""
+    fields = fields_of(data.table)
+    if "keep_cols" not in job.options:
+        return [name for name in fields.names if name not in data.originals.values()]
+    named = [fields.find(name, "--keep-cols").name for name in job.options["keep_cols"]]
+    folders = [name for name in job.options.get("partition_by", []) if name in fields]
+    return list(
+        dict.fromkeys([*named, *(fields.find(name, "--partition-by").name for name in folders)])
+    )
+
+
+def _added_columns(
+    scorer: Scorer, table: AnyTable, kept: list[str], version: str | None
+) -> list[OutputColumn]:
+    """Only a kept column can be in the way of an output."""
+    kept_alone = (
+        table.select(*(F.col(quote(name)) for name in kept))
+        if is_spark(table)
+        else table.select(kept)
+    )
+    fields = fields_of(kept_alone)
+    if version and _VERSION in fields:
+        raise InputError(
+            f"The output column {_VERSION!r} already exists in the input. Rename it, or leave it "
+            "out with --keep-cols."
+        )
+    return scorer.columns(fields, FILE_STYLE)
+
+
+def _scored_on_spark(
+    scorer: Scorer, data: Input, kept: list[str], added: list[OutputColumn], version: str | None
+) -> DataFrame:
+    as_it_came = [F.col(quote(data.originals.get(name, name))).alias(name) for name in kept]
+    scored = with_outputs(scorer, data.table, added, as_it_came)
+    return scored.withColumn(_VERSION, F.lit(version)) if version else scored
 
 
 def _scored_locally(
-    scorer: Scorer, table: pa.Table, originals: dict[str, str]
+    scorer: Scorer, data: Input, kept: list[str], added: list[OutputColumn], version: str | None
 ) -> Iterator[pa.Table]:
     """One block of rows after another."""
-    kept = [name for name in table.column_names if name not in originals.values()]
-    as_it_came = table.select([originals.get(name, name) for name in kept])
-    fields = ArrowTable(table)
-    for rows, added in output_blocks(scorer, fields, scorer.columns(fields, FILE_STYLE)):
-        inputs = as_it_came.slice(rows.start, len(rows)).columns
-        yield pa.table([*inputs, *added.values()], [*kept, *added])
+    as_it_came = data.table.select([data.originals.get(name, name) for name in kept])
+    with without_warnings():  # The gates have named the unseen values.
+        for rows, outputs in output_blocks(scorer, ArrowTable(data.table), added):
+            if version:
+                outputs[_VERSION] = pa.repeat(version, len(rows))
+            inputs = as_it_came.slice(rows.start, len(rows)).columns
+            yield pa.table([*inputs, *outputs.values()], [*kept, *outputs])

@@ -9,16 +9,23 @@ from urllib.parse import unquote
 import pyarrow as pa
 from pyspark.sql import DataFrame
 
+from .._backends.choosing import fields_of
+from .._data.arrow_table import ArrowTable
+from .._data.columns import FEATURE_KINDS, Fields
 from .._errors import InputError
 from .._files.formats.names import paths_read_with
-from .._files.writing.local import write_part
+from .._files.writing.local import write_part, write_partitions
+from .._files.writing.partitions import MOST_PARTITIONS, by_partition, too_many_partitions
 from .._files.writing.spark import as_output
+from .._session import quote
 from .._storage.exports import check_export, is_part_of_model
 from .._storage.files import Files, is_local
 from .._storage.local_files import LocalFiles, local_path
+from .._storage.partitioned_predictions import PartitionedFolder
 from .._storage.prediction_tables import PredictionTable
 from .._storage.predictions import PredictionFolder
 from .job import Job
+from .options import Options
 
 
 def check_predictions_output(job: Job) -> None:
@@ -32,31 +39,64 @@ def check_predictions_output(job: Job) -> None:
         _check_outside_models(job, files, target)
         if files.names(target) and _overlaps_input(job, files.uri(target)):
             raise InputError(f"--output {target} would replace the input. Name another folder.")
-        exists = PredictionFolder(files, target).exists()
+        exists = _folder(job, options.get("partition_by", [])).exists()
     else:
-        exists = PredictionTable(job.spark, target).exists()
+        exists = PredictionTable(job.spark, target, options.get("partition_by", [])).exists()
         if exists and any(_overlaps_input(job, file) for file in _files_of(job, target)):
             raise InputError(f"--output-table {target} is the input. Name another table.")
     if exists and not options.get("overwrite"):
         raise InputError(f"{target} already exists. Add --overwrite to replace it.")
 
 
-def write_predictions(job: Job, scored: DataFrame | Iterator[pa.Table]) -> str:
-    """`scored` is a Spark table, or the parts of a local one. Returns where it went."""
-    options = job.options
-    target: str = options.get("output") or options["output_table"]
-    ending = re.search(r"\.(csv|tsv|orc|json)l?/*$", options.get("output", "").lower())
-    kind: str = options.get("output_format") or (ending[1] if ending else "parquet")
-    guard = not options.get("raw_csv")
+def write_predictions(job: Job, scored: DataFrame | Iterator[pa.Table], columns: list[str]) -> None:
+    """`scored` is a Spark table with those columns, or the parts of a local one."""
+    options, partitions = job.options, _partition_columns(job.options, columns)
+    kind, guard = _file_format(options), not options.get("raw_csv")
     if isinstance(scored, Iterator):
-        PredictionFolder(job.files(target), target).replace(
-            partial(write_part, scored, kind, guard)
-        )
-    elif "output_table" in options:
-        PredictionTable(job.spark, target).replace(*as_output(scored, kind, guard))
+        write = partial(write_part, scored, kind, guard)
+        if partitions:
+            table = pa.concat_tables(scored)
+            _check_partition_types(ArrowTable(table), partitions)
+            by_folder = by_partition(table, partitions, job.engine.zone)
+            write = partial(write_partitions, by_folder, kind, guard)
+        _folder(job, partitions).replace(write)
+        return
+    if partitions:
+        _check_partition_types(fields_of(scored), partitions)
+        values = scored.select(*map(quote, partitions)).distinct()
+        if values.limit(MOST_PARTITIONS + 1).count() > MOST_PARTITIONS:
+            raise too_many_partitions()
+    rows = as_output(scored, kind, guard, partitions)
+    if "output_table" in options:
+        PredictionTable(job.spark, options["output_table"], partitions).replace(*rows)
     else:
-        PredictionFolder(job.files(target), target).replace(as_output(scored, kind, guard).save)
-    return target
+        _folder(job, partitions).replace(partial(rows.save, partitions))
+
+
+def _folder(job: Job, partitions: list[str]) -> PredictionFolder | PartitionedFolder:
+    path = job.options["output"]
+    if partitions:
+        return PartitionedFolder(job.files(path), path, partitions, _file_format(job.options))
+    return PredictionFolder(job.files(path), path)
+
+
+def _file_format(options: Options) -> str:
+    ending = re.search(r"\.(csv|tsv|orc|json)l?/*$", options.get("output", "").lower())
+    return str(options.get("output_format") or (ending[1] if ending else "parquet"))
+
+
+def _partition_columns(options: Options, columns: list[str]) -> list[str]:
+    """Spelled as in the output."""
+    output = ArrowTable(pa.table([pa.nulls(0)] * len(columns), columns))
+    names = [output.find(name, "--partition-by").name for name in options.get("partition_by", [])]
+    if len(set(names)) < len(names):
+        raise InputError("--partition-by names a column twice. Remove one.")
+    return names
+
+
+def _check_partition_types(fields: Fields, partitions: list[str]) -> None:
+    for name in partitions:
+        fields.require(name, "--partition-by", FEATURE_KINDS)
 
 
 def checked_export_files(job: Job) -> Files:

@@ -31,7 +31,7 @@ MAX_FEATURES = 50_000
 VECTOR, UNTYPED = "vector", "void"  # The types of an MLlib vector, and of nothing but nulls.
 MIXED = "a mix of types"
 
-_FEATURE_KINDS = (NUMBER, TEXT, BOOLEAN, DATE, TIMESTAMP, LOCAL_TIMESTAMP)
+FEATURE_KINDS = (NUMBER, TEXT, BOOLEAN, DATE, TIMESTAMP, LOCAL_TIMESTAMP)
 _TUNING_COLUMN = re.compile(r"(CrossValidator|TrainValidationSplit)_[0-9a-f]{12}_rand")
 
 
@@ -161,7 +161,7 @@ def split_column(fields: Fields, spec: ColumnSpec) -> SplitColumn | None:
         field = fields.require(spec.time, "timeCol", (DATE, TIMESTAMP, LOCAL_TIMESTAMP, NUMBER))
         return SplitColumn(_column(field, False), is_time=True)
     if spec.group:
-        field = fields.require(spec.group, "groupCol", _FEATURE_KINDS)
+        field = fields.require(spec.group, "groupCol", FEATURE_KINDS)
         # Whole numbers are read as text, since a double cannot tell long IDs apart.
         return SplitColumn(_column(field, is_whole_type(field.type)), is_time=False)
     return None
@@ -242,7 +242,7 @@ def _choose_features(
         left_out = {field.name: f"its type is {field.type}" for field in found if not field.kind}
     else:
         names = [name for name in spec.features if fields.name_key(name) not in excluded]
-        chosen = [fields.require(name, "featureCols", _FEATURE_KINDS) for name in names]
+        chosen = [fields.require(name, "featureCols", FEATURE_KINDS) for name in names]
     seen: dict[str, str] = dict(taken)
     for field in chosen:
         if field.name in seen:

@@ -12,7 +12,7 @@ from .._model import schema
 from . import forms
 from .forms import Form
 
-_NULL = "__HIVE_DEFAULT_PARTITION__"
+NULL_FOLDER = "__HIVE_DEFAULT_PARTITION__"
 _NUMBER = Form("number", r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?")
 _DATE = Form("date", r"\d{4}-\d\d-\d\d")
 _TIMESTAMP = Form("timestamp", r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(?:\.\d+)?")
@@ -23,7 +23,7 @@ def split_folders(file: str) -> tuple[str, dict[str, str | None]]:
     folders, pairs = file.split("/")[:-1], list[tuple[str, str | None]]()
     while folders and "=" in folders[-1]:
         name, _, value = map(unquote, folders.pop().partition("="))
-        pairs.append((name, None if value in ("", _NULL) else value))
+        pairs.append((name, None if value in ("", NULL_FOLDER) else value))
     return "/".join(folders), dict(reversed(pairs))
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from .._errors import InputError
 from .._storage.files import Files
 from .._storage.saved import damaged, read_saved
-from .._storage.store import model_path_at
+from .._storage.store import locate_model
 from .ensemble_model import EnsembleModel
 from .evaluator import Evaluator
 from .learners import ALGORITHMS
@@ -29,12 +29,15 @@ _SAVED_CLASSES: list[type[Persistent]] = [
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Open a saved model or estimator, or a store's current model. A local path needs no JVM."""
+    """Open a saved model or estimator, a store's current model, or a version's folder.
+
+    A local path needs no JVM.
+    """
     return load_from(files_for_reading(os.fspath(path)), os.fspath(path))
 
 
 def load_from(files: Files, path: str) -> Persistent:
-    path = model_path_at(files, path)
+    path = locate_model(files, path).path
     saved = read_saved(files, path)
     for kind in _SAVED_CLASSES:
         if kind.__name__ == saved.class_name:

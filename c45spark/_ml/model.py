@@ -11,7 +11,7 @@ import pandas as pd
 from pyspark.ml import Model
 from pyspark.ml.linalg import DenseVector
 
-from .._backends.choosing import backend_for, is_spark
+from .._backends.choosing import backend_for, fields_of, is_spark
 from .._data.arrow_table import ArrowTable
 from .._data.columns import AnyTable, ColumnSpec
 from .._errors import InputError, without_warnings
@@ -154,7 +154,8 @@ class FittedModel(Model, FittedParams):
 
     def _transform(self, dataset: AnyTable) -> AnyTable:
         if is_spark(dataset):
-            return with_outputs(self._scorer, dataset, SPARK_STYLE)
+            scorer = self._scorer
+            return with_outputs(scorer, dataset, scorer.columns(fields_of(dataset), SPARK_STYLE))
         return scored_frame(self._scorer, ArrowTable(dataset))
 
     def _apply(self, name: str, value: Any) -> bool:

@@ -16,6 +16,7 @@ from .._storage.local_files import LocalFiles
 from .._storage.params import encoded_params
 from .._storage.saved import Saved, damaged, read_saved, write_saved
 from .._storage.spark_files import ConnectFiles, files_at
+from .._storage.store import locate_model
 from .._version import __version__
 from .checked_params import HasParams
 
@@ -104,8 +105,9 @@ class _Reader(MLReader[Restored]):
         self._kind = kind
 
     def load(self, path: str) -> Restored:
-        path = os.fspath(path)
-        saved = read_saved(files_for_reading(path, self._sparkSession), path)
+        files = files_for_reading(os.fspath(path), self._sparkSession)
+        path = locate_model(files, os.fspath(path)).path
+        saved = read_saved(files, path)
         if saved.class_name != public_name(self._kind):
             raise InputError(
                 f"{path} holds a {saved.class_name}, not a {self._kind.__name__}. "

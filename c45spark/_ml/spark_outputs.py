@@ -6,7 +6,7 @@ from pyspark.sql import Column as SparkColumn
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from .._backends.spark.expressions import TEMPORARY, Expressions, quote
+from .._backends.spark.expressions import TEMPORARY, Expressions
 from .._backends.spark.fields import SparkFields
 from .._backends.spark.scoring import score_column
 from .._data.blocks import Cells
@@ -20,17 +20,23 @@ from .._scoring.outputs import (
     OneProbability,
     OutputColumn,
     ProbabilityVector,
-    Style,
     scores_for,
 )
 from .._scoring.scorer import Scorer
+from .._session import quote
 
 _SCORES = f"{TEMPORARY}scores"
 
 
-def with_outputs(scorer: Scorer, table: DataFrame, style: Style) -> DataFrame:
-    fields, expressions = SparkFields(table), Expressions(table)
-    encoder, columns = scorer.encoder(fields), scorer.columns(fields, style)
+def with_outputs(
+    scorer: Scorer,
+    table: DataFrame,
+    columns: list[OutputColumn],
+    kept: list[SparkColumn] | None = None,
+) -> DataFrame:
+    """The table, or only the `kept` of it, and then the `columns` that scoring adds."""
+    encoder, expressions = scorer.encoder(SparkFields(table)), Expressions(table)
+    inputs = [F.col("*")] if kept is None else kept
     needed = scores_for(columns)
 
     def compute(cells: Cells) -> dict[str, pa.Array]:
@@ -38,10 +44,10 @@ def with_outputs(scorer: Scorer, table: DataFrame, style: Style) -> DataFrame:
 
     added = [_cells(column).alias(column.name, metadata=column.metadata) for column in columns]
     if not needed:
-        return table.select("*", *added)
+        return table.select(*inputs, *added)
     types = {str(score): SCORE_TYPES[score] for score in needed}
     scores = score_column(expressions, encoder.layout, compute, types)
-    scored = expressions.table.withColumn(_SCORES, scores).select("*", *added)
+    scored = expressions.table.withColumn(_SCORES, scores).select(*inputs, *added)
     return scored.drop(_SCORES, *expressions.helpers)
 
 

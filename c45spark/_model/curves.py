@@ -18,8 +18,7 @@ class Curve(NamedTuple):
     others: Array = np.empty(0)
 
     def with_weights(self, probabilities: Array, own: Array, others: Array) -> "Curve":
-        steps = np.rint(probabilities * _SCORE_STEPS).astype(np.int64)
-        has_rows = own + others > 0
+        steps, has_rows = _steps_of(probabilities), own + others > 0
         return self.merge(Curve(steps[has_rows], own[has_rows], others[has_rows]))
 
     def merge(self, other: "Curve") -> "Curve":
@@ -54,6 +53,22 @@ class Curve(NamedTuple):
             "ks": float(np.abs(hits / hits[-1] - alarms / alarms[-1]).max()),
         }
 
+    def auc_terms(self, probabilities: Array) -> tuple[Array, Array]:
+        """What a row with each probability adds to AUC beyond chance: in the class, and not.
+
+        That goes by the share of the other side's rows that it is ranked rightly against.
+        """
+        steps = _steps_of(probabilities)
+        lower, higher = (np.searchsorted(self.steps, steps, side) for side in ("left", "right"))
+
+        def share_below(weights: Array) -> Array:
+            """Ties count half."""
+            sums = np.append(0, np.cumsum(weights))
+            return np.asarray((sums[lower] + sums[higher]) / 2 / sums[-1])
+
+        as_own = (share_below(self.others) - 0.5) / self.own.sum()
+        return as_own, (0.5 - share_below(self.own)) / self.others.sum()
+
     def roc(self) -> pd.DataFrame:
         rates = {
             name: np.append(0, np.cumsum(weights[::-1])) / (weights.sum() or 1)
@@ -85,3 +100,7 @@ class Curve(NamedTuple):
         }
         columns |= {name: sums[name] / sums["rows"] for name in ("predicted", "observed")}
         return pd.DataFrame(columns).reset_index(drop=True)
+
+
+def _steps_of(probabilities: Array) -> Array:
+    return np.asarray(np.rint(probabilities * _SCORE_STEPS).astype(np.int64))

@@ -14,6 +14,8 @@ STRONG_PSI = 0.25  # The usual mark in credit scoring.
 _MOST_GROUPS = 10  # Rarer categories are compared as one group.
 _LEAST_SHARE = 1e-4
 _LEEWAY = 0.05  # Of the way to the next value: how far an edge may lie from its own.
+_LEAST_UNIT_FACTOR = 5  # Seasons and prices move values by less.
+_MOST_CHANGE_OF_SHAPE = 0.25
 _LARGEST = 1e300  # JSON has no infinity, and the gaps must be finite too.
 
 
@@ -66,10 +68,10 @@ def drift_table(
     rows = [
         (
             column.name,
-            _stability_index(column, training, found),
+            stability_index(column, training, found),
             found[-1] / found.sum(),
             column.missing_rate,
-            _unseen_share(column, training, found),
+            unseen_share(column, training, found),
         )
         for column, training, found in zip(features, profile, counts, strict=True)
     ]
@@ -77,9 +79,24 @@ def drift_table(
     return table.sort_values("psi", ascending=False, kind="stable", ignore_index=True)
 
 
-def _unseen_share(column: Column, training: Distribution, found: Array) -> float:
+def unseen_share(column: Column, training: Distribution, found: Array) -> float:
     """A rare value that the model does not keep looks unseen, so only the excess counts."""
     return float(max(found[-2] / found.sum() - _training_shares(column, training)[-1], 0))
+
+
+def unit_factor(training: Distribution, values: Array, counts: Array) -> float | None:
+    """The factor, if a column's rising values are spread as training's were but for a large one."""
+    shares = np.cumsum(training.counts)[:-1] / max(sum(training.counts), 1)
+    is_inner = (shares > 0) & (shares < 1)
+    if not (is_inner.any() and len(values)):
+        return None
+    before = np.array(training.edges)[is_inner]
+    now = values[np.searchsorted(np.cumsum(counts), shares[is_inner] * counts.sum())]
+    with np.errstate(all="ignore"):  # Infinite values give NaN, which fails both tests below.
+        factor = float(now @ before / (before @ before))
+        change_of_shape = np.linalg.norm(now - factor * before) / np.linalg.norm(now)
+    is_large = factor >= _LEAST_UNIT_FACTOR or 0 < factor <= 1 / _LEAST_UNIT_FACTOR
+    return factor if is_large and change_of_shape <= _MOST_CHANGE_OF_SHAPE else None
 
 
 def _training_shares(column: Column, training: Distribution) -> Array:
@@ -88,7 +105,7 @@ def _training_shares(column: Column, training: Distribution) -> Array:
     return np.asarray(counts / max(counts.sum(), 1) * (1 - column.missing_rate))
 
 
-def _stability_index(column: Column, training: Distribution, found: Array) -> float:
+def stability_index(column: Column, training: Distribution, found: Array) -> float:
     """Missing values are one more group. Unseen ones join the rare categories."""
     known = _training_shares(column, training)
     trained_rows = sum(training.counts) + training.rare_rows

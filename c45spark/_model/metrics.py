@@ -110,18 +110,26 @@ Summary = ClassificationSummary | RegressionSummary
 
 
 def mean_cost(by_actual: pd.DataFrame, classes: Sequence[Value], costs: Array | None) -> float:
-    """`costs` are among `classes`. Any other mistake costs 1."""
-    actual, predicted = by_actual.index.tolist(), by_actual.columns.tolist()
-    table = np.not_equal.outer(np.array(actual, object), np.array(predicted, object)).astype(float)
-    if costs is not None:
-        places = {value: place for place, value in enumerate(classes)}
-        rows = np.array([places.get(value, -1) for value in actual])
-        columns = np.array([places.get(value, -1) for value in predicted])
-        table = np.where(
-            np.logical_and.outer(rows >= 0, columns >= 0), costs[np.ix_(rows, columns)], table
-        )
+    table = cost_of_pairs(by_actual.index.tolist(), by_actual.columns.tolist(), classes, costs)
     weights = by_actual.to_numpy()
     return float((table * weights).sum() / weights.sum())
+
+
+def cost_of_pairs(
+    actual: Sequence[Value],
+    predicted: Sequence[Value],
+    classes: Sequence[Value],
+    costs: Array | None,
+) -> Array:
+    """As (actual, predicted). `costs` are among `classes`, and any other mistake costs 1."""
+    table = np.not_equal.outer(np.array(actual, object), np.array(predicted, object)).astype(float)
+    if costs is None:
+        return np.asarray(table)
+    places = {value: place for place, value in enumerate(classes)}
+    rows = np.array([places.get(value, -1) for value in actual])
+    columns = np.array([places.get(value, -1) for value in predicted])
+    are_known = np.logical_and.outer(rows >= 0, columns >= 0)
+    return np.asarray(np.where(are_known, costs[np.ix_(rows, columns)], table))
 
 
 def require_metric(name: str, regression: bool) -> None:

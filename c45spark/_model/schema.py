@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 from datetime import date, tzinfo
+from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
@@ -191,6 +192,16 @@ def value_text(value: Value) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     return repr(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
+def java_text(number: float) -> str:
+    """A double as Spark casts it to text."""
+    if number == 0 or 1e-3 <= abs(number) < 1e7 or not math.isfinite(number):
+        return repr(number).replace("inf", "Infinity").replace("nan", "NaN")
+    digits, _, exponent = f"{Decimal(repr(number)).normalize():E}".partition("E")
+    if "." not in digits:
+        digits += ".0"
+    return f"{digits}E{int(exponent)}"
 
 
 def probability_names(

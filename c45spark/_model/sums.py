@@ -22,7 +22,7 @@ from .unseen import UnseenValues
 UNSEEN_LABEL = "(unseen)"  # In the confusion matrix, for all labels that the model never saw.
 _LEAST_PROBABILITY = 1e-15
 _MOST_UNSEEN_CLASSES = 10_000
-_RESIDUAL_STEPS = 256  # A residual's mantissa is rounded to so many, which bounds their number.
+_MANTISSA_STEPS = 256
 
 
 class LabelledBlock(NamedTuple):
@@ -140,6 +140,11 @@ class ClassificationSums(Sums):
             _by_actual=by_actual,
         )
 
+    def support(self) -> dict[Value, float]:
+        """The weight of each class, seen or not."""
+        seen = dict(zip(self.label.categories, self.confusion.sum(axis=1).tolist(), strict=True))
+        return seen | {name: float(self._unseen[name].sum()) for name in sorted(self._unseen)}
+
     def check_labels(self) -> None:
         if not self._unseen:
             return
@@ -221,14 +226,14 @@ class ClassificationSums(Sums):
 class RegressionSums(Sums):
     def __init__(self, label: Column, weight_name: str | None) -> None:
         super().__init__(label, weight_name)
-        self._mean = 0.0
-        self._spread = 0.0  # Around the mean, so that large labels lose no digits.
+        self.mean = 0.0
+        self.spread = 0.0  # Around the mean, so that large labels lose no digits.
         self._squared_error = self._absolute_error = 0.0
         self._residuals: Array = np.empty(0)
         self._residual_weights: Array = np.empty(0)
 
     def merge(self, other: Self) -> Self:
-        self._add_labels(other.weight, other._mean, other._spread)
+        self._add_labels(other.weight, other.mean, other.spread)
         self._squared_error += other._squared_error
         self._absolute_error += other._absolute_error
         self._add_residuals(other._residuals, other._residual_weights)
@@ -240,7 +245,7 @@ class RegressionSums(Sums):
             rows=self.rows,
             rmse=float(np.sqrt(self._squared_error / self.weight)),
             mae=float(self._absolute_error / self.weight),
-            r2=float(1 - self._squared_error / self._spread) if self._spread else np.nan,
+            r2=float(1 - self._squared_error / self.spread) if self.spread else np.nan,
             weightCol=self.weight_name,
             residuals=pd.DataFrame({"residual": self._residuals, "share": shares}),
         )
@@ -253,19 +258,23 @@ class RegressionSums(Sums):
         residuals = actual - scored.estimates[scored.groups, 0]
         self._squared_error += weights @ residuals**2
         self._absolute_error += weights @ np.abs(residuals)
-        mantissas, exponents = np.frexp(residuals)
-        rounded = np.ldexp(np.rint(mantissas * _RESIDUAL_STEPS) / _RESIDUAL_STEPS, exponents)
-        self._add_residuals(rounded[weights > 0], weights[weights > 0])
+        self._add_residuals(rounded_coarsely(residuals[weights > 0]), weights[weights > 0])
 
     def _add_labels(self, weight: float, mean: float, spread: float) -> None:
         """It comes before `self.weight` takes in that weight."""
-        shift, share = mean - self._mean, weight / (self.weight + weight or 1)
-        self._spread += spread + shift**2 * self.weight * share
-        self._mean += shift * share
+        shift, share = mean - self.mean, weight / (self.weight + weight or 1)
+        self.spread += spread + shift**2 * self.weight * share
+        self.mean += shift * share
 
     def _add_residuals(self, residuals: Array, weights: Array) -> None:
         indexes, self._residuals = pd.factorize(np.append(self._residuals, residuals), sort=True)
         self._residual_weights = np.bincount(indexes, np.append(self._residual_weights, weights))
+
+
+def rounded_coarsely(numbers: Array) -> Array:
+    """To within 0.4%, which bounds how many different ones there are."""
+    mantissas, exponents = np.frexp(numbers)
+    return np.asarray(np.ldexp(np.rint(mantissas * _MANTISSA_STEPS) / _MANTISSA_STEPS, exponents))
 
 
 def whole_if_possible(counts: Array) -> Array:

@@ -69,6 +69,10 @@ def measure_one(rows: LabelledRows, model: Measurable) -> Sums:
     [sums], name = measure(rows, [model]), rows.label.name
     if sums.weight == 0:
         raise InputError(f"The table is empty, or has no label in {name!r}. Check the input.")
-    if sums.unlabelled:
-        warn(f"Skipped {sums.unlabelled:,} rows with no label in {name!r}.")
+    warn_of_unlabelled(sums)
     return sums
+
+
+def warn_of_unlabelled(sums: Sums) -> None:
+    if sums.unlabelled:
+        warn(f"Skipped {sums.unlabelled:,} rows with no label in {sums.label.name!r}.")

@@ -41,21 +41,3 @@ class TableRows(LabelledRows):
         total, unseen = counted
         unseen.warn()
         return total
-
-
-def warn_of_unseen(backend: Backend, fitted: Fitted) -> None:
-    """A pass over the tested categorical columns alone."""
-    features = fitted.schema.features
-    tested = [feature for feature in fitted.used_features if features[feature].is_categorical]
-    if not tested:
-        return
-    encoder = ScoringEncoder(backend.fields, fitted, tested)
-
-    def count(parts: Iterator[Cells]) -> Unseen:
-        unseen = encoder.new_unseen()
-        for cells in parts:
-            encoder.values(cells, unseen)
-        return unseen
-
-    if unseen := backend.sum(encoder.layout, count, Unseen.merge):
-        unseen.warn()

@@ -56,6 +56,11 @@ def delete_one(files: Files, folder: str, name: str) -> None:
     delete_ours(files, folder, lambda path: path == name)
 
 
+def delete_file(files: Files, path: str) -> None:
+    """As `delete_one`, in a folder that may hold too much to list."""
+    files.remove(path)
+
+
 def delete_draft(files: Files, folder: str) -> None:
     """Delete a folder that this process has made under a random name, with all that it holds."""
     delete_ours(files, folder, lambda _: True)

@@ -16,14 +16,15 @@ import re
 import uuid
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
 from .._errors import InputError
 from .files import DRAFT, Files
 from .ownership import delete_draft, delete_one, delete_ours, require_only_ours, without_checksum
 from .spark_files import ConnectFiles
 
-_LIST = "_c45spark"  # Readers of tables skip a name that starts with an underscore.
-_SUCCESS = "_SUCCESS"  # Readers take it for the sign of a whole table.
+LIST = "_c45spark"  # Readers of tables skip a name that starts with an underscore.
+SUCCESS = "_SUCCESS"  # Readers take it for the sign of a whole table.
 _WORK = "_c45spark-[0-9a-f]{8}-[0-9a-f]{32}"
 
 
@@ -46,6 +47,11 @@ class PredictionFolder:
         for work in self._work_folders():
             self._finish_if_begun(work)
         listed = self._listed(self._path)
+        if "partitionBy" in read_list(files, self._path):
+            raise InputError(
+                f"{self._shown} holds predictions in partitions, which this run would replace all "
+                "at once. Add their --partition-by, or name another folder."
+            )
 
         def is_ours(name: str) -> bool:
             return _is_among(name.partition("/")[0], listed)
@@ -96,14 +102,11 @@ class PredictionFolder:
     def _seal(self, work: str) -> None:
         """List what was written, and mark it as whole."""
         files, new = self._files, f"{work}/new"
-        delete_one(files, new, _SUCCESS)
+        delete_one(files, new, SUCCESS)
         if not files.visible_names(new):
-            raise OSError(
-                f"The executors' files did not reach {self._shown}. Name a folder on a file "
-                "system that all machines share."
-            )
+            raise files_did_not_arrive(self._shown)
         content = json.dumps({"c45spark": files.names(new)}).encode()
-        files.add(f"{new}/{_LIST}", content)
+        files.add(f"{new}/{LIST}", content)
         if "writing" not in files.names(work):
             raise OSError(f"A later run has written {self._shown}, and has cleared this one away.")
         delete_one(files, work, "writing")
@@ -114,12 +117,12 @@ class PredictionFolder:
         is_beside = not work.startswith(f"{self._path}/")
         if is_beside:
             files.make_folder(self._path)
-            files.add(f"{new}/{_SUCCESS}", b"")
+            files.add(f"{new}/{SUCCESS}", b"")
             if files.exchange(new, self._path):
                 return
-            delete_one(files, new, _SUCCESS)
+            delete_one(files, new, SUCCESS)
         files.make_folder(f"{work}/earlier")
-        delete_ours(files, self._path, _SUCCESS.__eq__)
+        delete_ours(files, self._path, SUCCESS.__eq__)
         if is_beside:
             with suppress(OSError):  # The files then move one by one.
                 files.move(self._path, f"{work}/earlier/rows")
@@ -131,9 +134,9 @@ class PredictionFolder:
         files, earlier = self._files, f"{work}/earlier/rows"
         if not {"files", "earlier"} <= set(files.names(work)):
             return
-        if _SUCCESS in files.names(self._path):
+        if SUCCESS in files.names(self._path):
             return
-        wanted = {_LIST, *json.loads(files.read(f"{work}/files"))["c45spark"]}
+        wanted = {LIST, *json.loads(files.read(f"{work}/files"))["c45spark"]}
         waiting = files.names(f"{work}/new")
         files.make_folder(self._path, like=f"{work}/new")
         for name in files.names(self._path):
@@ -142,7 +145,7 @@ class PredictionFolder:
                 self._move_over(f"{self._path}/{name}", earlier, name)
         for name in waiting:
             files.move(f"{work}/new/{name}", f"{self._path}/{name}")
-        files.add(f"{self._path}/{_SUCCESS}", b"")
+        files.add(f"{self._path}/{SUCCESS}", b"")
 
     def _move_over(self, source: str, folder: str, name: str) -> None:
         # An object store renames by copying, so a killed run may have left a copy.
@@ -166,11 +169,23 @@ class PredictionFolder:
 
     def _listed(self, folder: str) -> set[str]:
         """Nothing, if the folder has no list."""
-        if _LIST in self._files.names(folder):
-            with suppress(KeyError, TypeError, ValueError):
-                names = json.loads(self._files.read(f"{folder}/{_LIST}"))["c45spark"]
-                return {_LIST, _SUCCESS, *names}
-        return set()
+        names = read_list(self._files, folder).get("c45spark")
+        return {LIST, SUCCESS, *names} if isinstance(names, list) else set()
+
+
+def read_list(files: Files, folder: str) -> dict[str, Any]:
+    """Empty if the folder has none, or one that c45spark did not write."""
+    if LIST in files.names(folder):
+        with suppress(TypeError, ValueError):
+            return dict(json.loads(files.read(f"{folder}/{LIST}")))
+    return {}
+
+
+def files_did_not_arrive(folder: str) -> OSError:
+    return OSError(
+        f"The executors' files did not reach {folder}. Name a folder on a file system that all "
+        "machines share."
+    )
 
 
 def _is_among(name: str, listed: set[str]) -> bool:

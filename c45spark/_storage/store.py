@@ -2,7 +2,7 @@
 
     versions/NAME/model        a saved model
     versions/NAME/report.json  its params, schema, metrics and changes
-    ledger/00000001.json       one entry for each decision or rollback
+    ledger/00000001.json       one entry for each decision
 
 A version counts only once the ledger names it. Entries appear whole and never change, and
 of two writers only one can take the next number. So a run may die or race at any point.
@@ -15,48 +15,16 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from .._errors import InputError
+from .ballots import create_once
 from .files import DRAFT, Files
+from .ledger import Entry, History
 from .ownership import delete_ours
-from .saved import is_model_file
+from .saved import holds_model, is_model_file
 
-STORE_VERSION = 1
-PROMOTED, REJECTED, ROLLED_BACK = "promoted", "rejected", "rolled back"
-
-Entry = dict[str, Any]
+STORE_VERSION = 2
 
 
-class History(NamedTuple):
-    entries: list[Entry]
-
-    @property
-    def promoted(self) -> list[str]:
-        """The versions that were promoted and not rolled back. The last is current."""
-        versions: list[str] = []
-        for entry in self.entries:
-            if entry["action"] == PROMOTED:
-                versions.append(entry["version"])
-            elif entry["action"] == ROLLED_BACK:
-                versions.pop()
-        return versions
-
-    @property
-    def current(self) -> str | None:
-        return next(reversed(self.promoted), None)
-
-    def can_take(self, entry: Entry) -> bool:
-        """Whether the entry is whole, and can follow those so far."""
-        action, version = entry.get("action"), entry.get("version")
-        if not (isinstance(version, str) and isinstance(entry.get("storeVersion"), int)):
-            return False
-        if action == ROLLED_BACK:
-            return len(self.promoted) > 1 and self.current == version
-        return action in (PROMOTED, REJECTED) and "runId" in entry
-
-    def run(self, run_id: str) -> Entry | None:
-        return next((entry for entry in self.entries if entry.get("runId") == run_id), None)
-
-
-class Store:
+class StoreFolder:
     def __init__(self, files: Files, path: str) -> None:
         self.files, self.path = files, path.rstrip("/")
 
@@ -66,7 +34,7 @@ class Store:
     def history(self) -> History:
         names = self.files.names(f"{self.path}/ledger")
         numbers = [int(name[:8]) for name in names if re.fullmatch(r"[0-9]{8}\.json", name)]
-        history = History([])
+        history = History()
         for number in range(1, max(numbers, default=0) + 1):
             name = _entry_name(number)
             entry = self._read_json(name)
@@ -76,7 +44,7 @@ class Store:
                 )
             if not history.can_take(entry):
                 raise self._damaged(f"{name} is not a valid entry")
-            history.entries.append(entry)
+            history.add(entry)
         return history
 
     def append(self, history: History, entry: Entry) -> bool:
@@ -85,16 +53,16 @@ class Store:
             "storeVersion": STORE_VERSION,
             "time": datetime.now(UTC).isoformat(timespec="seconds"),
         }
-        path = f"{self.path}/{_entry_name(len(history.entries) + 1)}"
-        return self.files.create(path, _as_json(entry | stamp))
+        folder, _, name = f"{self.path}/{_entry_name(len(history.entries) + 1)}".rpartition("/")
+        return create_once(self.files, folder, name, _as_json(entry | stamp))
 
-    def current_model_path(self) -> str:
+    def current_version(self) -> str:
         current = self.history().current
         if current is None:
             raise InputError(
                 f"The store at {self.path} has no promoted model yet. Run retrain first."
             )
-        return self.model_path(current)
+        return current
 
     def model_path(self, version: str) -> str:
         return f"{self.path}/versions/{version}/model"
@@ -125,20 +93,6 @@ class Store:
             if name != decided:
                 self.discard(name)
 
-    def roll_back(self) -> tuple[str, str]:
-        """Returns the version that was current, and the one that is now."""
-        while True:
-            history = self.history()
-            if len(history.promoted) < 2:
-                raise InputError(
-                    f"The store at {self.path} has no earlier promoted version to return to."
-                )
-            restored, withdrawn = history.promoted[-2:]
-            if self.append(
-                history, {"action": ROLLED_BACK, "version": withdrawn, "current": restored}
-            ):
-                return withdrawn, restored
-
     def _read_json(self, name: str) -> dict[str, Any]:
         try:
             return dict(json.loads(self.files.read(f"{self.path}/{name}")))
@@ -151,10 +105,24 @@ class Store:
         return InputError(f"The store at {self.path} is damaged: {reason}. Restore it from a copy.")
 
 
-def model_path_at(files: Files, path: str) -> str:
-    """A store stands for its current model."""
-    store = Store(files, path)
-    return store.current_model_path() if store.exists() else path
+class ModelLocation(NamedTuple):
+    path: str
+    version: str | None = None  # Its name, if a store keeps it.
+
+
+def locate_model(files: Files, path: str) -> ModelLocation:
+    """A store stands for its current model, and a version's folder for its own."""
+    store = StoreFolder(files, path)
+    if store.exists():
+        version = store.current_version()
+        return ModelLocation(store.model_path(version), version)
+    is_version = "report.json" in files.names(path) and not holds_model(files, path)
+    model_path = f"{store.path}/model" if is_version else path
+    if is_version and not files.names(model_path):
+        raise InputError(f"The version at {path} has no model: its run had too few rows to train.")
+    place = re.fullmatch("(.+)/versions/([^/]+)/model/?", files.uri(model_path))
+    is_stored = place and holds_store(files, place[1])
+    return ModelLocation(model_path, place[2] if place and is_stored else None)
 
 
 def holds_store(files: Files, path: str) -> bool:

@@ -8,8 +8,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from support.feeds import held_out_by
 from support.processes import ROOT
-from support.tables import ODD_VALUES, mixed
+from support.tables import ODD_VALUES, mixed, to_spark
 
 from c45spark import load
 from c45spark._commands.engines import needs_spark, prefers_spark
@@ -64,7 +65,7 @@ def test_both_engines_write_the_same_predictions(spark, run, tmp_path, kind):
 
 def test_keys_beyond_doubles_are_drawn_apart():
     table = pa.table({"key": range(2**60, 2**60 + 100)})
-    assert 10 < len(Holdout(["key"], 0.3, True, SCHEME).rows(table, True)) < 50
+    assert 10 < len(held_out_by(Holdout(["key"], 0.3, True, SCHEME), table, "key")) < 50
 
 
 @pytest.mark.parametrize("scheme", [2, SCHEME])
@@ -83,8 +84,19 @@ def test_both_engines_hold_out_the_same_rows(spark, tmp_path, scheme):
     )
     pq.write_table(table, tmp_path / "keys.parquet")
     holdout = Holdout(table.column_names, 0.3, True, scheme)
-    on_spark = holdout.rows(spark.read.parquet(str(tmp_path / "keys.parquet")), True).select("id")
-    assert holdout.rows(table, True)["id"].to_pylist() == [row.id for row in on_spark.collect()]
+    on_spark = held_out_by(holdout, spark.read.parquet(str(tmp_path / "keys.parquet")), "id")
+    locally = held_out_by(holdout, table, "id")
+    assert locally["id"].to_pylist() == [row.id for row in on_spark.select("id").collect()]
+
+
+def test_both_engines_hold_out_the_same_copies_of_common_rows(spark):
+    rows = mixed(900, missing=0)[["colour", "size", "weight", "label"]]
+    holdout = Holdout(["colour", "size"], 0.3, False, SCHEME, parts_copies=True)
+    locally = held_out_by(holdout, pa.table(rows), "label", weight="weight").to_pandas()
+    on_spark = held_out_by(holdout, to_spark(spark, rows), "label", weight="weight").collect()
+    assert sorted(map(tuple, on_spark)) == sorted(locally.itertuples(index=False, name=None))
+    assert 220 < len(locally) < 320
+    assert len(locally.groupby(["colour", "size"])) == 8
 
 
 @pytest.mark.integration

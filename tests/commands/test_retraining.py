@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pytest
+from support.feeds import held_out_by
 from support.processes import ROOT
 from support.tables import mixed
 
@@ -13,21 +14,8 @@ from c45spark import InputError, load
 from c45spark._commands.retraining.gates import Gates
 from c45spark._commands.retraining.holdout import Holdout
 from c45spark._storage.local_files import LocalFiles
-from c45spark._storage.store import Store
+from c45spark._storage.store import StoreFolder
 from c45spark.cli import main
-
-
-@pytest.fixture
-def retrain(run, tmp_path):
-    def retrain_on(rows, run_id, flags=""):
-        rows.to_parquet(tmp_path / "rows.parquet")
-        return json.loads(
-            run(
-                f"retrain --input @rows.parquet --store @store --json --run-id {run_id} {flags}"
-            ).out
-        )
-
-    return retrain_on
 
 
 def test_promote_reject_repeat_and_roll_back(run, engine, retrain, tmp_path):
@@ -69,7 +57,7 @@ def test_the_report_says_what_changed(run, engine, retrain, tmp_path):
     mixed(seed=1).to_csv(tmp_path / "check.csv", index=False)
     retrain(mixed(), "a", "--validation-input @check.csv")
     later = mixed(missing=0.3).drop(columns="size").assign(fresh=1.0).replace("grey", "mauve")
-    later.to_csv(tmp_path / "check.csv", index=False)
+    mixed(seed=1).assign(fresh=1.0).to_csv(tmp_path / "check.csv", index=False)
     changes = retrain(later, "b", "--validation-input @check.csv")["changes"]
     assert (changes["columnsAdded"], changes["columnsLost"], changes["newCategories"]) == (
         ["fresh"],
@@ -102,7 +90,7 @@ def test_runs_at_once_each_get_one_decision(tmp_path):
 
     with ThreadPoolExecutor(3) as pool:
         assert list(pool.map(retrain_as, "aab")) == [0, 0, 0]
-    store = Store(LocalFiles(), str(tmp_path / "store"))
+    store = StoreFolder(LocalFiles(), str(tmp_path / "store"))
     first, second = store.history().entries
     assert {first["runId"], second["runId"]} == {"a", "b"}
     assert store.read_report(second["version"])["comparedWith"] == first["version"]
@@ -140,7 +128,7 @@ def test_held_out_keys_are_the_same_on_every_java(spark):
     keys = spark.range(3000).selectExpr("id * 3074457345618259 as long", "id as short")
 
     def held_out(name, scheme):
-        rows = Holdout([name], 0.2, True, scheme).rows(keys, held_out=True)
+        rows = held_out_by(Holdout([name], 0.2, True, scheme), keys, "short")
         return sum(row.short for row in rows.collect())
 
     assert held_out("long", 2) == 870_756  # Measured on Java 17 and on Java 21.
@@ -162,7 +150,7 @@ def test_a_store_of_the_first_scheme_is_comparable_or_says_why_not(
 
 def test_drift_is_named_whether_gated_or_not(retrain):
     retrain(mixed(), "a", "--max-depth 1")
-    scaled = mixed().eval("x = x * 100")
+    scaled = mixed().eval("x = x * 3")
     gated = retrain(
         scaled,
         "b",

@@ -98,7 +98,10 @@ def test_the_commands_measure_with_the_models_weights(run, engine, tmp_path):
     printed = run("evaluate --input @rows.parquet --model @model").out
     assert "weighted by w" in printed.lower()
     assert f"{10_000 / 10_700:.4f}" in printed
-    retrain = f"retrain {flags} --store @store --run-id a --validation-input @rows.parquet --json"
+    pd.concat([pd.read_parquet(tmp_path / "rows.parquet")] * 2).to_parquet(
+        tmp_path / "twice.parquet"
+    )
+    retrain = f"retrain {flags} --store @store --run-id a --validation-input @twice.parquet --json"
     result = json.loads(run(f"{retrain} --gate min_accuracy=0.9").out)
     assert result["promoted"]
     assert result["metrics"]["candidate"]["accuracy"] == pytest.approx(10_000 / 10_700)

@@ -14,7 +14,7 @@ from c45spark import InputError, load
 from c45spark._ml.loading import load_from
 from c45spark._ml.persistence import save
 from c45spark._storage.local_files import LocalFiles
-from c45spark._storage.store import Store
+from c45spark._storage.store import StoreFolder
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "format-1"
 PART = "part-00000-0a1b2c3d-0000-4000-8000-0123456789ab-c000.csv"
@@ -168,7 +168,10 @@ def test_a_model_of_format_1_is_replaced_even_if_damaged(models, tmp_path):
 
 
 def test_a_store_discards_only_its_own_attempts(models, tmp_path):
-    store, notes = Store(LocalFiles(), str(tmp_path)), ["a-backup/report.json", "a-00000001/notes"]
+    store, notes = (
+        StoreFolder(LocalFiles(), str(tmp_path)),
+        ["a-backup/report.json", "a-00000001/notes"],
+    )
     for version in ("a-00000000", "a-00000001", "a-00000002"):
         save(models[0], store.files, store.model_path(version), False)
         store.write_report(version, {})

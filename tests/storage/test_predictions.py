@@ -7,6 +7,7 @@ import pytest
 
 from c45spark import InputError
 from c45spark._storage.local_files import LocalFiles
+from c45spark._storage.partitioned_predictions import PartitionedFolder
 from c45spark._storage.predictions import PredictionFolder
 
 
@@ -82,3 +83,40 @@ def test_the_folder_keeps_its_permissions_and_may_be_the_current_one(tmp_path, m
     predict(LocalFiles(), ".", "next")
     assert (rows(path), path.stat().st_mode & 0o777) == (["next"] * 2, 0o750)
     assert len(list(path.iterdir())) == 4
+
+
+def predict_months(files, path, text, months, meanwhile=lambda: None):
+    def write(draft):
+        for month, number in itertools.product(months, range(2)):
+            files.add(f"{draft}/month={month}/part-{number}-{text}.csv", text.encode())
+        meanwhile()
+
+    folder = PartitionedFolder(files, str(path), ["month"], "csv")
+    folder.exists()
+    folder.replace(write)
+
+
+def test_a_partitioned_run_killed_at_each_step_leaves_each_partition_whole(tmp_path):
+    for step in itertools.count(1):
+        path, files = tmp_path / str(step), Stopping(step, is_kill=True, can_exchange=True)
+        predict_months(LocalFiles(), path, "old", [1, 2, 3])
+        with suppress(KeyboardInterrupt):
+            predict_months(files, path, "new", [2, 3])
+        found = [rows(path / f"month={month}") for month in (1, 2, 3)]
+        assert found[0] == ["old"] * 2
+        assert all(each in (["old"] * 2, ["new"] * 2) for each in found)
+        assert found[1] == found[2] or not (path / "_SUCCESS").exists()
+        predict_months(LocalFiles(), path, "next", [2, 3])
+        assert (
+            sorted(part.read_text() for part in path.rglob("part-*")) == ["next"] * 4 + ["old"] * 2
+        )
+        if files.steps_left > 0:
+            break
+    assert step > 30
+
+
+def test_runs_on_other_partitions_leave_each_other_alone(tmp_path):
+    predict_months(
+        LocalFiles(), tmp_path, "a", [1], lambda: predict_months(LocalFiles(), tmp_path, "b", [2])
+    )
+    assert (rows(tmp_path / "month=1"), rows(tmp_path / "month=2")) == (["a"] * 2, ["b"] * 2)

@@ -10,7 +10,7 @@ import pytest
 from c45spark import C45Classifier, InputError, RuleSetModel, load
 from c45spark._ml.persistence import save
 from c45spark._storage.spark_files import HadoopFiles, files_at
-from c45spark._storage.store import Store
+from c45spark._storage.store import StoreFolder
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "format-1"
 
@@ -167,7 +167,7 @@ class FalseRename:
 def test_after_a_false_rename_the_target_decides(spark, saved, model, folder, takes_effect):
     system = spark._jvm.org.apache.hadoop.fs.FileSystem.getLocal(spark._jsc.hadoopConfiguration())
     files = HadoopFiles(FalseRename(system.getRaw(), folder, takes_effect), spark._jvm)
-    store = Store(files, str(saved.parent / "store"))
+    store = StoreFolder(files, str(saved.parent / "store"))
     with nullcontext() if takes_effect else pytest.raises(OSError, match="refused the rename"):
         save(model.prune(maxLeaves=1), files, str(saved), True)
         assert store.append(store.history(), {"action": "promoted", "version": "a", "runId": "a"})

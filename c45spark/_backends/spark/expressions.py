@@ -16,6 +16,7 @@ from ..._model.schema import (
     Column,
     is_whole_type,
 )
+from ..._session import quote
 
 TEMPORARY = "__c45spark_"  # the start of every helper column's name
 
@@ -60,10 +61,6 @@ class Expressions:
         self.helpers.append(f"{TEMPORARY}{len(self.helpers)}")
         self.table = self.table.withColumn(self.helpers[-1], column)
         return self.helpers[-1]
-
-
-def quote(name: str) -> str:
-    return "`" + name.replace("`", "``") + "`"
 
 
 def _as_number(source: str, kind: str) -> str:

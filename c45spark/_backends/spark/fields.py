@@ -17,8 +17,7 @@ from ..._model.schema import (
     TIMESTAMP,
     Column,
 )
-from ..._session import is_case_sensitive, time_zone
-from .expressions import quote
+from ..._session import is_case_sensitive, quote, time_zone
 
 _KINDS = (
     (T.NumericType | T.NullType | T.DayTimeIntervalType, NUMBER),

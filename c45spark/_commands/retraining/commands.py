@@ -1,99 +1,85 @@
-"""The retrain and rollback commands."""
+"""The retrain command."""
 
-from ..._errors import InputError
+import shlex
+
+from ..._errors import InputError, warn
 from ..._ml.persistence import save
-from ..._model.wording import plain
-from ..._storage.store import PROMOTED, REJECTED, Entry, Store
+from ..._storage.ledger import PROMOTED, REJECTED, RETRAIN, Entry
+from ..._storage.store import StoreFolder
 from ..job import Job
+from ..messages import redact
 from ..models import new_estimator
-from ..printing import as_table, print_json
-from .candidate import CandidateModel, Report
-from .changes import change_lines
+from ..options import Options
+from ..printing import print_json
+from ..versions import open_store
+from .candidate import CandidateModel
 from .gates import Gates
+from .holdout import holdout_of
+from .report import Report, judge, report_text
 
 
 def retrain(job: Job) -> None:
     options, estimator = job.options, new_estimator(job.options)
     gates = Gates(options.get("gates", {}), regression=estimator._is_regression)
-    store, run_id = _open_store(job), options["run_id"]
+    run_id, is_dry = options.get("run_id", ""), options.get("dry_run", False)
+    if not (run_id or is_dry):
+        raise InputError("retrain needs --run-id, so that a retry cannot decide twice.")
+    store = open_store(job)
     history = store.history()
-    entry, repeated = history.run(run_id), history.run(run_id) is not None
-    if entry is None:
-        entry = _decide(
-            store, run_id, CandidateModel(job, estimator, gates, store, history.current)
-        )
-    store.discard_attempts(run_id, entry["version"])
-    report = store.read_report(entry["version"]) | {
-        "current": store.history().current,
-        "repeated": repeated,
-    }
+    if decided := history.run(RETRAIN, run_id):
+        report = store.read_report(decided["version"])
+    else:
+        earlier = holdout_of(store.read_report(history.current)) if history.current else None
+        candidate = CandidateModel(job, estimator, gates, earlier)
+        if is_dry:
+            report = {"runId": run_id or None, "version": None}
+            report |= judge(candidate, gates, store, history, options)
+        else:
+            report = store.read_report(_decide(store, candidate, gates, options)["version"])
+        for note in report["notes"]:
+            warn(note)
+    if not is_dry:
+        store.discard_attempts(run_id, report["version"])
+    report |= {"current": store.history().current, "repeated": decided is not None}
     if options.get("json"):
         print_json(report)
     else:
-        print(_report_text(report, gates))
+        print(report_text(report, gates) + _how_to_overrule(report, options))
 
 
-def rollback(job: Job) -> None:
-    withdrawn, restored = _open_store(job).roll_back()
-    if job.options.get("json"):
-        print_json({"withdrawn": withdrawn, "current": restored})
-    else:
-        print(f"Rolled back from {withdrawn} to {restored}.")
-
-
-def _open_store(job: Job) -> Store:
-    path = job.options["store"]
-    store = Store(job.files(path), path)
-    if "metadata" in store.files.names(path):
-        raise InputError(f"{path} holds a model, not a store. Name another folder with --store.")
-    return store
-
-
-def _decide(store: Store, run_id: str, candidate: CandidateModel) -> Entry:
+def _decide(store: StoreFolder, candidate: CandidateModel, gates: Gates, options: Options) -> Entry:
     """Record a decision against the version that is current at that very moment."""
+    run_id = options["run_id"]
     while True:
         history = store.history()
-        if decided := history.run(run_id):
+        if decided := history.run(RETRAIN, run_id):
             return decided
         version = store.new_version(run_id)
-        report = {"runId": run_id, "version": version} | candidate.report(history.current)
-        action = PROMOTED if report["promoted"] else REJECTED
-        current = version if report["promoted"] else history.current
+        report = {"runId": run_id, "version": version}
+        report |= judge(candidate, gates, store, history, options)
         try:
             if candidate.model:
                 save(candidate.model, store.files, store.model_path(version), overwrite=False)
             store.write_report(version, report)
         except OSError:
-            if not store.history().run(run_id):  # else a twin of this run cleared the folder
+            # A twin of this run may have decided, and then it has cleared the folder.
+            if not store.history().run(RETRAIN, run_id):
                 raise
-        if not store.append(
-            history, {"action": action, "runId": run_id, "version": version, "current": current}
-        ):
+        entry = {
+            "command": RETRAIN,
+            "action": PROMOTED if report["promoted"] else REJECTED,
+            "runId": run_id,
+            "version": version,
+            "current": version if report["promoted"] else history.current,
+            "asOf": report["asOf"],
+        }
+        if not store.append(history, entry):
             store.discard(version)
 
 
-def _report_text(report: Report, gates: Gates) -> str:
-    verdict = "Promoted" if report["promoted"] else "Rejected"
-    lines = [
-        f"{verdict} {report['version']}: {report['reason']}.",
-        f"The current version is {report['current'] or 'none'}.",
-    ]
-    if report["repeated"]:
-        lines.insert(0, f"The run {report['runId']} was decided before. Nothing has changed.")
-    sides = {side: figures for side, figures in report["metrics"].items() if figures}
-    if sides:
-        weight = report["metrics"]["candidate"].get("weightCol")  # Older reports name none.
-        weighted = f" and weighted by {plain(weight)}" if weight else ""
-        lines.append(
-            f"{report['model']}; {report['rows']:,} rows trained on, "
-            f"{report['heldOutRows']:,} held out{weighted}.\n"
-        )
-        rows = (
-            [name, *(figures.get(name) for figures in sides.values())]
-            for name in gates.metric_names
-        )
-        lines.append(as_table(rows, ["metric", *sides]))
-    lines += [f"Note: {note}" for note in report["notes"]]
-    if "changes" in report:
-        lines += ["", *change_lines(report["changes"])]
-    return "\n".join(lines)
+def _how_to_overrule(report: Report, options: Options) -> str:
+    is_stored = report["version"] and "model" in report
+    if report["promoted"] or not is_stored or report["version"] == report["current"]:
+        return ""
+    store = shlex.quote(redact(options["store"], options))
+    return f"\n\nTo overrule: c45spark promote --store {store} --version {report['version']}"

@@ -5,7 +5,6 @@ Stores depend on the seed, and on the hashed text, staying the same.
 
 import math
 import struct
-from decimal import Decimal
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +14,8 @@ from ..._algorithm.jit import Array
 from ..._backends.spark.expressions import Expressions
 from ..._data.arrow_table import ArrowTable
 from ..._data.blocks import Layout
-from ..._model.schema import EXACT_DOUBLES, Column, Schema, is_whole_type
+from ..._data.columns import VECTOR
+from ..._model.schema import EXACT_DOUBLES, Column, Schema, is_whole_type, java_text
 
 _SEED, _SPARKS_SEED, _RANGE = 4508, 42, 1 << 30
 _MISSING = "NaN"
@@ -24,6 +24,9 @@ _MISSING = "NaN"
 def spark_draw(expressions: Expressions, columns: list[Column], scheme: int) -> str:
     texts = []
     for column in columns:
+        if column.type == VECTOR:
+            texts.append(expressions.vector(column.name))
+            continue
         value = expressions.value(column)
         if scheme > 1 and not column.is_categorical:
             value = _portable_text(value)
@@ -32,7 +35,16 @@ def spark_draw(expressions: Expressions, columns: list[Column], scheme: int) -> 
             is_exact = f"{whole} between {-EXACT_DOUBLES} and {EXACT_DOUBLES}"
             value = f"if({is_exact}, {value}, cast({whole} as string))"
         texts.append(f"coalesce(cast({value} as string), '{_MISSING}')")
-    return f"(pmod(xxhash64({_SEED}L, xxhash64({', '.join(texts)})), {_RANGE}) / {_RANGE})"
+    return _spark_draw_of(texts)
+
+
+def spark_copy_draw(draw: str, label_draw: str, number: str) -> str:
+    """A draw of its own for one of several rows that are the same."""
+    return _spark_draw_of([draw, label_draw, f"cast({number} as double)"])
+
+
+def _spark_draw_of(parts: list[str]) -> str:
+    return f"(pmod(xxhash64({_SEED}L, xxhash64({', '.join(parts)})), {_RANGE}) / {_RANGE})"
 
 
 def _portable_text(number: str) -> str:
@@ -45,6 +57,18 @@ def local_draws(table: pa.Table, columns: list[Column], scheme: int) -> Array:
     hashes = [_SPARKS_SEED] * len(table)
     for column in columns:
         hashes = list(map(_hash, _texts(table, column, scheme), hashes))
+    return _local_draws_of(hashes)
+
+
+def local_copy_draws(draws: Array, label_draws: Array, numbers: Array) -> Array:
+    """As `spark_copy_draw`."""
+    hashes = [_SPARKS_SEED] * len(draws)
+    for part in (draws, label_draws, numbers):
+        hashes = list(map(_hash, map(struct.Struct("<d").pack, part.tolist()), hashes))
+    return _local_draws_of(hashes)
+
+
+def _local_draws_of(hashes: list[int]) -> Array:
     start = _hash(struct.pack("<q", _SEED), _SPARKS_SEED)
     return np.array([_hash(struct.pack("<Q", each), start) % _RANGE / _RANGE for each in hashes])
 
@@ -79,9 +103,4 @@ def _number_text(number: float, scheme: int) -> str:
         return _MISSING
     if scheme > 1 and not (abs(number) < 2**53 and number.is_integer()):
         return f"{_hash(struct.pack('<d', number), _SPARKS_SEED):X}"
-    if number == 0 or 1e-3 <= abs(number) < 1e7 or math.isinf(number):
-        return repr(number).replace("inf", "Infinity")
-    digits, _, exponent = f"{Decimal(repr(number)).normalize():E}".partition("E")
-    if "." not in digits:
-        digits += ".0"
-    return f"{digits}E{int(exponent)}"
+    return java_text(number)

@@ -1,10 +1,8 @@
-"""The conditions for promotion."""
+"""The conditions for promotion that a user sets."""
 
-import math
 from typing import Any
 
-from ..._errors import InputError, suggestion
-from ..._ml.checked_params import snake
+from ..limits import checked_limits, failure_of
 
 # Each metric's name in a gate, its name in a summary, and whether more is better.
 _CLASSIFICATION = {
@@ -24,8 +22,8 @@ _OF_THE_RUN = {
     "max_leaves": "leaves",
     "max_psi": "worstPsi",
     "max_unseen": "worstUnseen",
+    "max_missing": "worstMissing",
 }
-_SLACK = 1e-12
 
 Figures = dict[str, Any]
 
@@ -36,19 +34,17 @@ class Gates:
         known = list(_OF_THE_RUN)
         for name, (_, rises) in self._metrics.items():
             known += _gate_names(name, rises)
-        self.limits: dict[str, float] = {}
-        for gate, text in given.items():
-            if gate not in known:
-                task = "regression" if regression else "classification"
-                raise InputError(
-                    f"{gate} is not a gate for {task}.{suggestion(snake(gate), known)} "
-                    f"The gates are {', '.join(known)}."
-                )
-            self.limits[gate] = _limit(gate, text)
+        self.limits = checked_limits(given, known, "regression" if regression else "classification")
 
     @property
     def metric_names(self) -> list[str]:
         return [name for name, _ in self._metrics.values()]
+
+    def has_gate_on(self, metric: str) -> bool:
+        """RMSE and R² count as one metric, since each follows from the other."""
+        stems = ("r2", "rmse") if metric == "r2" else (metric,)
+        gates = (gate for stem in stems for gate in _gate_names(stem, self._metrics[stem][1]))
+        return any(gate in self.limits for gate in gates)
 
     def failures(
         self, run: Figures, candidate: Figures | None, current: Figures | None
@@ -66,7 +62,7 @@ class Gates:
                     worse = drop if rises else -drop
                 measured[change] = f"the {change.rpartition('_')[2]} in {name}", worse
         verdicts = (
-            _failure(gate, limit, *measured[gate])
+            failure_of(gate, limit, *measured[gate])
             for gate, limit in self.limits.items()
             if gate in measured
         )
@@ -77,21 +73,3 @@ def _gate_names(metric: str, rises: bool) -> tuple[str, str]:
     if rises:
         return f"min_{metric}", f"max_{metric}_drop"
     return f"max_{metric}", f"max_{metric}_increase"
-
-
-def _limit(gate: str, text: str) -> float:
-    try:
-        if math.isfinite(float(text)):
-            return float(text)
-    except ValueError:
-        pass
-    raise InputError(f"The gate {gate} must be a number, not {text!r}.")
-
-
-def _failure(gate: str, limit: float, name: str, value: float | None) -> str | None:
-    if value is None:
-        return f"{name} is undefined on the held-out rows, so {gate} is not met"
-    is_floor = gate.startswith("min_")
-    if (limit - value if is_floor else value - limit) > _SLACK:
-        return f"{name} is {value:.6g}, {'below' if is_floor else 'above'} {gate} = {limit:g}"
-    return None

@@ -1,13 +1,20 @@
 """Which rows no version trains on. A row keeps its side from run to run."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
 from ..._backends.choosing import fields_of, is_spark
 from ..._backends.spark.expressions import Expressions
-from ..._data.columns import AnyTable
+from ..._data.columns import VECTOR, AnyTable, ColumnSpec, choose_columns
 from ..._errors import InputError
 from ..._model.schema import Column
 from ..options import Options
+from .copies import local_copies_apart, spark_copies_apart
 from .draws import local_draws, spark_draw
 
 _FRACTION = 0.2
@@ -15,50 +22,110 @@ SCHEME = 3
 
 
 class Holdout(NamedTuple):
+    """A report records it, so the defaults are what earlier releases did."""
+
     columns: list[str]
     fraction: float
     keyed: bool
-    scheme: int = 1  # Release 0.1.0 recorded none.
+    scheme: int = 1
+    kinds: Mapping[str, str] = {}  # Of the columns. Another kind gives another hash.
+    parts_copies: bool = False  # Whether the copies of a common row have draws of their own.
 
-    def can_split(self, table: AnyTable) -> bool:
+    def why_not_found(self, table: AnyTable) -> str | None:
+        """What keeps the table's rows from getting the sides that they had."""
         fields = fields_of(table)
-        return all(
-            name in fields and fields.find(name, "The hold-out").kind for name in self.columns
-        )
+        for name in self.columns:
+            if name not in fields:
+                return f"{name!r} is gone"
+            kind = _kind_of(table, name)
+            if not kind or kind != self.kinds.get(name, kind):
+                return f"{name!r} has another type"
+        return None
 
-    def rows(self, table: AnyTable, held_out: bool) -> AnyTable:
-        fields = (fields_of(table).find(name, "--holdout-key") for name in self.columns)
-        # Numbers are read as doubles, so that one hashes the same when its column's type widens.
-        columns = [Column(field.name, field.kind or "", "") for field in fields]
-        if not is_spark(table):
-            return table.filter(
-                (local_draws(table, columns, self.scheme) < self.fraction) == held_out
+    def with_draws(self, table: AnyTable, name: str, spec: ColumnSpec) -> AnyTable:
+        """The table with a column of that name, which is below `fraction` in a held-out row."""
+        if is_spark(table):
+            return self._with_spark_draws(table, name, spec)
+        draws = local_draws(table, hashed_columns(table, self.columns), self.scheme)
+        if self.parts_copies:
+            label, order = (
+                local_draws(table, columns, self.scheme) for columns in _of_copies(table, spec)
             )
+            draws = local_copies_apart(draws, label, order)
+        return table.append_column(name, pa.array(draws, pa.float64()))
+
+    def side(self, table: AnyTable, draw: str, held_out: bool) -> AnyTable:
+        """The rows on one side, by their column of draws."""
+        if is_spark(table):
+            return table.where((F.col(draw) < self.fraction) == held_out)
+        return table.filter(pc.equal(pc.less(table[draw], self.fraction), held_out))
+
+    def _with_spark_draws(self, table: DataFrame, name: str, spec: ColumnSpec) -> DataFrame:
         expressions = Expressions(table)
-        draw = spark_draw(expressions, columns, self.scheme)
-        chosen = f"{draw} {'<' if held_out else '>='} {self.fraction!r}D"
-        return expressions.table.where(chosen).drop(*expressions.helpers)
+        draw = spark_draw(expressions, hashed_columns(table, self.columns), self.scheme)
+        label, order = (
+            spark_draw(expressions, columns, self.scheme) for columns in _of_copies(table, spec)
+        )
+        drawn = expressions.table.withColumn(name, F.expr(draw))
+        if self.parts_copies:
+            drawn = spark_copies_apart(drawn, name, label, order)
+        return drawn.drop(*expressions.helpers)
 
 
-def choose_holdout(table: AnyTable, options: Options, earlier: Holdout | None) -> Holdout:
-    """Without a key, a new column must not move the rows that the current version held out."""
+def key_of(table: AnyTable, options: Options) -> list[str]:
+    """The columns that the user named to decide a row's side, if any."""
+    fields = fields_of(table)
+    if not options.get("holdout_key") and "group_col" in options:
+        return [fields.find(options["group_col"], "--group-col").name]
+    for name in options.get("holdout_key", []):
+        if not fields.find(name, "--holdout-key").kind:
+            raise InputError(
+                f"--holdout-key names {name!r}, which is not a plain column. Name another."
+            )
+    return sorted(options.get("holdout_key", []))
+
+
+def choose_holdout(
+    table: AnyTable, options: Options, spec: ColumnSpec, regression: bool, earlier: Holdout | None
+) -> Holdout:
+    """Without a key the features decide, and a new one must not move the earlier hold-out."""
     fraction, fields = options.get("holdout_fraction", _FRACTION), fields_of(table)
-    key = options.get("holdout_key")
-    if not key and "group_col" in options:
-        key = [fields.find(options["group_col"], "--group-col").name]
-    if key:
-        for name in key:
-            if not fields.find(name, "--holdout-key").kind:
-                raise InputError(
-                    f"--holdout-key names {name!r}, which is not a plain column. Name another."
-                )
-        return Holdout(sorted(key), fraction, True, SCHEME)
-    if earlier and not earlier.keyed and earlier.can_split(table):
-        return earlier._replace(fraction=fraction, scheme=SCHEME)
-    return Holdout(
-        sorted(field.name for field in fields.all if field.kind), fraction, False, SCHEME
-    )
+    if key := key_of(table, options):
+        return _holdout_by(table, key, fraction, keyed=True)
+    schema = choose_columns(fields, spec, regression)
+    features = [schema.vector] if schema.vector else [column.name for column in schema.features]
+    if earlier and not earlier.keyed and not earlier.why_not_found(table):
+        hashed, label = set(map(fields.name_key, earlier.columns)), fields.name_key(spec.label)
+        if hashed - {label} and hashed - {label} <= set(map(fields.name_key, features)):
+            return _holdout_by(table, earlier.columns, fraction, keyed=False)
+    return _holdout_by(table, sorted(features), fraction, keyed=False)
 
 
 def holdout_of(report: dict[str, Any]) -> Holdout | None:
     return Holdout(**report["holdout"]) if report["holdout"] else None
+
+
+def hashed_columns(table: AnyTable, names: list[str]) -> list[Column]:
+    """Numbers are read as doubles, so that one hashes the same when its column's type widens."""
+    fields = (fields_of(table).find(name, "The hold-out") for name in names)
+    return [
+        Column(field.name, field.kind or "", VECTOR if field.type == VECTOR else "")
+        for field in fields
+    ]
+
+
+def _holdout_by(table: AnyTable, columns: list[str], fraction: float, keyed: bool) -> Holdout:
+    kinds = {name: _kind_of(table, name) for name in columns}
+    return Holdout(columns, fraction, keyed, SCHEME, kinds, parts_copies=not keyed)
+
+
+def _kind_of(table: AnyTable, name: str) -> str:
+    """Empty if the column cannot be hashed."""
+    field = fields_of(table).find(name, "The hold-out")
+    return VECTOR if field.type == VECTOR else field.kind or ""
+
+
+def _of_copies(table: AnyTable, spec: ColumnSpec) -> tuple[list[Column], list[Column]]:
+    """The columns that tell copies apart, and those that put them in order."""
+    others = [name for name in (spec.weight, spec.time, spec.indicator) if name]
+    return hashed_columns(table, [spec.label]), hashed_columns(table, others or [spec.label])

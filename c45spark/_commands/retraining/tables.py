@@ -5,8 +5,8 @@ import pyarrow.compute as pc
 from pyspark.sql import functions as F
 
 from ..._backends.choosing import fields_of, is_spark
-from ..._backends.spark.expressions import quote
 from ..._data.columns import AnyTable
+from ..._session import quote
 
 
 def count_labelled(table: AnyTable, label: str) -> int:
@@ -20,9 +20,13 @@ def is_empty(table: AnyTable) -> bool:
     return bool(table.isEmpty()) if is_spark(table) else len(table) == 0
 
 
+def without(table: AnyTable, name: str) -> AnyTable:
+    return table.drop(name) if is_spark(table) else table.drop_columns(name)
+
+
 def with_nulls(table: AnyTable, name: str) -> AnyTable:
     if is_spark(table):
         return table.withColumn(name, F.lit(None))
     fields = fields_of(table)
-    kept = table.drop_columns(fields.find(name, "The model").name) if name in fields else table
+    kept = without(table, fields.find(name, "The model").name) if name in fields else table
     return kept.append_column(name, pa.nulls(len(table)))

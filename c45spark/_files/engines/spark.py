@@ -18,12 +18,11 @@ from pyspark.sql.types import StructType
 
 from ..._backends.interface import Content, Message, Partitions
 from ..._backends.spark.cluster import Cluster
-from ..._backends.spark.expressions import quote
 from ..._backends.spark.shipping import shipped
 from ..._backends.spark.stages import Stage
 from ..._errors import InputError, one_line
 from ..._model.times import zone_named
-from ..._session import setting, time_zone
+from ..._session import quote, setting, time_zone
 from ..faults import BadLine, check_density, could_be_too_sparse, no_such_path, not_json_lines
 from ..folders import split_folders
 from .interface import (

@@ -18,6 +18,15 @@ from . import DELIMITERS, as_text_cell
 _BATCH_CELLS = 500_000
 
 
+def write_partitions(
+    partitions: Iterator[tuple[str, pa.Table]], kind: str, guard: bool, folder: str
+) -> None:
+    """`partitions` are the names of folders, each with its rows."""
+    for name, rows in partitions:
+        local_path(f"{folder}/{name}").mkdir(parents=True)
+        write_part(iter([rows]), kind, guard, f"{folder}/{name}")
+
+
 def write_part(parts: Iterator[pa.Table], kind: str, guard: bool, folder: str) -> None:
     """Write one file from at least one part. With `guard`, no cell of a CSV file is a formula."""
     ending = {"tsv": "csv", "parquet": "snappy.parquet"}.get(kind, kind)

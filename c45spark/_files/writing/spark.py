@@ -6,8 +6,8 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from ..._backends.spark.expressions import quote
 from ..._backends.spark.fields import kind_of
+from ..._session import quote
 from . import DELIMITERS, FORMULA, as_text_cell
 
 _CSV = {
@@ -30,16 +30,19 @@ class WritableRows(NamedTuple):
     source: str
     options: dict[str, str]
 
-    def save(self, folder: str) -> None:
-        self.rows.write.format(self.source).options(**self.options).mode("append").save(folder)
+    def save(self, partitions: list[str], folder: str) -> None:
+        writer = self.rows.write.format(self.source).options(**self.options)
+        writer.partitionBy(*partitions).mode("append").save(folder)
 
 
-def as_output(table: DataFrame, kind: str, guard: bool) -> WritableRows:
-    """With `guard`, no cell of a CSV file is a formula."""
+def as_output(table: DataFrame, kind: str, guard: bool, partitions: list[str]) -> WritableRows:
+    """With `guard`, no cell of a CSV file is a formula. The `partitions` are in no file."""
     if kind not in DELIMITERS:
         return WritableRows(table, kind, _TIMES if kind == "json" else {})
     cells = (
-        _cell(field, guard).alias(as_text_cell(field.name) if guard else field.name)
+        F.col(quote(field.name))
+        if field.name in partitions
+        else _cell(field, guard).alias(as_text_cell(field.name) if guard else field.name)
         for field in table.schema
     )
     return WritableRows(table.select(*cells), "csv", _CSV | _TIMES | {"sep": DELIMITERS[kind]})

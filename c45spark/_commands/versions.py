@@ -1,0 +1,81 @@
+"""The history, promote and rollback commands."""
+
+from .._errors import InputError
+from .._ml.store import Store
+from .._model.wording import plain
+from .._storage.ledger import PROMOTE, ROLLBACK, ROLLED_BACK, Entry
+from .._storage.store import StoreFolder
+from .job import Job
+from .messages import redact
+from .printing import as_table, print_json
+
+
+def history(job: Job) -> None:
+    store = _existing_store(job)
+    decisions = store._decisions()
+    if job.options.get("json"):
+        print_json(decisions)
+        return
+    rows = [
+        (
+            each["time"].removesuffix("+00:00").replace("T", " "),
+            each["runId"] and plain(each["runId"]),
+            each["version"],
+            each["action"],
+            each["metric"] and f"{each['metric']} {each['value']:.4f}",
+            _reason_line(each),
+        )
+        for each in decisions
+    ]
+    print(as_table(rows, ["time (UTC)", "run id", "version", "action", "metric", "reason"]))
+    job.notices.append(f"the current version is {store.current or 'none'}")
+
+
+def promote(job: Job) -> None:
+    entry = _record(job, PROMOTE, job.options["version"])
+    _print_result(job, entry, {"version": entry["version"]}, f"Promoted {entry['version']}.")
+
+
+def rollback(job: Job) -> None:
+    entry = _record(job, ROLLBACK, job.options.get("to_version"))
+    said = f"Rolled back from {entry['version']} to {entry['current']}."
+    _print_result(job, entry, {"withdrawn": entry["version"]}, said)
+
+
+def open_store(job: Job) -> StoreFolder:
+    path = job.options["store"]
+    store = StoreFolder(job.files(path), path)
+    if "metadata" in store.files.names(path):
+        raise InputError(f"{path} holds a model, not a store. Name another folder with --store.")
+    return store
+
+
+def _existing_store(job: Job) -> Store:
+    folder = open_store(job)
+    if not folder.exists():
+        raise InputError(
+            f"There is no store at {folder.path}. Check --store, or run retrain first."
+        )
+    return Store._of(folder)
+
+
+def _record(job: Job, command: str, version: str | None) -> Entry:
+    reason = redact(job.options.get("reason", ""), job.options)
+    return _existing_store(job)._record(command, version, reason, job.options.get("run_id"))
+
+
+def _print_result(job: Job, entry: Entry, result: dict[str, str], said: str) -> None:
+    current = open_store(job).current_version()
+    if job.options.get("json"):
+        print_json(result | {"current": current, "repeated": entry["repeated"]})
+    elif entry["repeated"]:
+        print(f"The run {entry['runId']} was done before. The current version is still {current}.")
+    else:
+        print(said)
+
+
+def _reason_line(decision: Entry) -> str:
+    reason = " ".join((decision["reason"] or "").split())
+    if decision["action"] != ROLLED_BACK:
+        return reason
+    return f"to {decision['current']}: {reason}".removesuffix(": ")

@@ -1,0 +1,157 @@
+"""The public Store: what a person does with the versions that retraining keeps."""
+
+import os
+from typing import Any, Self
+
+import pandas as pd
+
+from .._errors import InputError, masked, suggestion
+from .._storage.ledger import (
+    PROMOTE,
+    PROMOTED,
+    RETRAIN,
+    ROLLBACK,
+    ROLLED_BACK,
+    Entry,
+    History,
+    command_of,
+)
+from .._storage.store import StoreFolder
+from .loading import load_model
+from .persistence import files_for_reading
+
+_HISTORY_COLUMNS = [
+    "time",
+    "runId",
+    "version",
+    "action",
+    "reason",
+    "metric",
+    "value",
+    "asOf",
+    "current",
+]
+
+
+class Store:
+    """The folder of versions that `c45spark retrain` writes. A local path needs no JVM."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self._folder = StoreFolder(files_for_reading(os.fspath(path)), os.fspath(path))
+
+    @classmethod
+    def _of(cls, folder: StoreFolder) -> Self:
+        store = cls.__new__(cls)
+        store._folder = folder
+        return store
+
+    @property
+    def current(self) -> str | None:
+        """The name of the version that scores, or None if none was promoted."""
+        return self._folder.history().current
+
+    def history(self) -> pd.DataFrame:
+        """A row for each decision, the oldest first.
+
+        `value` is the version's `metric` on the rows that were held out from it, and `current` is
+        the version that was current afterwards.
+        """
+        table = pd.DataFrame(self._decisions(), columns=_HISTORY_COLUMNS)
+        times = {
+            name: pd.to_datetime(table[name], utc=True, format="ISO8601")
+            for name in ("time", "asOf")
+        }
+        return table.assign(**times).astype({"value": float})
+
+    def load(self, version: str | None = None) -> Any:
+        """Open a version's model, by default the current one's."""
+        folder = self._folder
+        if version is None:
+            return load_model(folder.files, folder.model_path(folder.current_version()))
+        known = folder.history().versions
+        if version not in known:
+            raise InputError(
+                f"The store at {folder.path} has no version {version}.{suggestion(version, known)} "
+                "Its history lists them all."
+            )
+        return load_model(folder.files, f"{folder.path}/versions/{version}")
+
+    def promote(self, version: str, reason: str | None = None, runId: str | None = None) -> str:
+        """Make any stored version current, also a rejected one. Returns the current version.
+
+        A `runId` that was used before does nothing more.
+        """
+        self._record(PROMOTE, str(version), reason, runId)
+        return self._folder.current_version()
+
+    def rollback(
+        self, to: str | None = None, reason: str | None = None, runId: str | None = None
+    ) -> str:
+        """Return to the version `to`, or to the one promoted before. Returns the current version.
+
+        A `runId` that was used before does nothing more.
+        """
+        self._record(ROLLBACK, to, reason, runId)
+        return self._folder.current_version()
+
+    def __repr__(self) -> str:
+        return f"Store({masked(self._folder.path)!r})"
+
+    def _record(
+        self, command: str, named: str | None, reason: str | None, run_id: str | None
+    ) -> Entry:
+        """The entry of a promotion or rollback. `repeated` says whether it was there before."""
+        while True:
+            history = self._folder.history()
+            if earlier := run_id and history.run(command, run_id):
+                return earlier | {"repeated": True}
+            if command == ROLLBACK:
+                # It is named from now on, so that a run which comes in between cannot change it.
+                named = self._rollback_target(history, named)
+            self.load(named)  # A version that cannot score must not become current.
+            entry = {
+                "command": command,
+                "action": ROLLED_BACK if command == ROLLBACK else PROMOTED,
+                "runId": run_id,
+                "version": history.current if command == ROLLBACK else named,
+                "current": named,
+                "reason": masked(reason or f"{command} was run with no reason"),
+            }
+            if self._folder.append(history, entry):
+                return entry | {"repeated": False}
+
+    def _rollback_target(self, history: History, named: str | None) -> str:
+        if named is None:
+            if len(history.promoted) < 2:
+                raise InputError(
+                    f"The store at {self._folder.path} has no earlier promoted version to "
+                    "return to."
+                )
+            return history.promoted[-2]
+        if named in history.versions and not history.was_promoted(named):
+            raise InputError(f"{named} was never current. To make it so, use promote.")
+        return named
+
+    def _decisions(self) -> list[dict[str, Any]]:
+        history = self._folder.history()
+        reports = {version: self._folder.read_report(version) for version in history.versions}
+        decisions = []
+        for entry in history.entries:
+            report = reports[entry["version"]]
+            metric, value = _main_metric(report)
+            reason = report["reason"] if command_of(entry) == RETRAIN else entry.get("reason")
+            added = {"reason": reason, "metric": metric, "value": value, "asOf": report.get("asOf")}
+            decisions.append({name: (entry | added).get(name) for name in _HISTORY_COLUMNS})
+        return decisions
+
+
+def _main_metric(report: dict[str, Any]) -> tuple[str | None, float | None]:
+    """The one by which `tune` would choose."""
+    figures = report["metrics"]["candidate"]
+    if not figures:
+        return None, None
+    if "rmse" in figures:
+        return "rmse", figures["rmse"]
+    has_costs = report["params"].get("costMatrix") and "cost" in figures
+    name = "cost" if has_costs else "accuracy"
+    return name, figures[name]
