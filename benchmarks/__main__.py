@@ -27,7 +27,7 @@ _BENCHMARKS = {
         *(speed.fit, speed.depth10, speed.transform, speed.rules),
         *(speed.page, speed.small, speed.cold, speed.phases, speed.compact),
         *(speed.forest, speed.boosting, comparison.ensembles, files.csv_local, files.csv_spark),
-        *(shapes.skewed, shapes.grouping),
+        *(files.gates, shapes.skewed, shapes.grouping),
         *(comparison.compare, comparison.chart),
         *(
             costs.gaps,

@@ -1,4 +1,4 @@
-"""Whole commands on CSV files, each in a process of its own."""
+"""Whole commands on files, each in a process of its own."""
 
 import gzip
 import os
@@ -6,6 +6,8 @@ import subprocess
 import sys
 from functools import partial
 from pathlib import Path
+
+from c45spark import C45Classifier
 
 from .bench import Bench, say, say_ratio
 
@@ -16,6 +18,13 @@ labels = rows.pop(41)
 for name in rows.select_dtypes(exclude="number"):
     rows[name] = pandas.factorize(rows[name])[0]
 sklearn.tree.DecisionTreeClassifier(criterion="entropy").fit(rows, labels)
+"""
+_TRANSFORM_SCRIPT = """
+import sys, c45spark, pyspark.sql
+model, rows, output = sys.argv[1:]
+spark = pyspark.sql.SparkSession.builder.getOrCreate()
+scored = c45spark.load(model).transform(spark.read.parquet(rows)).drop("rawPrediction")
+scored.write.parquet(output, "overwrite")
 """
 _GIGABYTE_ROWS = 2_400_000
 
@@ -50,6 +59,18 @@ def csv_spark(bench: Bench) -> None:
         say_ratio(runs, "one file", other)
     [file] = paths["one file"].glob("*.csv")
     _say_memory("local", _train(bench, file, "local"), file)
+
+
+def gates(bench: Bench) -> None:
+    """predict with its gates, beside a script that loads, transforms and writes without any."""
+    table, model = bench.tables()[0], bench.folder / "gates-model"
+    C45Classifier().fit(table).write().overwrite().save(str(model))
+    rows = str(Path(table.inputFiles()[0].removeprefix("file:")).parent)
+    predict = ["-m", "c45spark", "predict", "--engine", "spark", "--overwrite", "--input", rows]
+    predict += ["--model", str(model), "--output", str(bench.folder / "predicted")]
+    script = ["-c", _TRANSFORM_SCRIPT, str(model), rows, str(bench.folder / "transformed")]
+    runs = {"predict": partial(_python, *predict), "script": partial(_python, *script)}
+    say_ratio(bench.in_turns(dict(runs)), *runs)
 
 
 def _train(bench: Bench, path: Path, engine: str, *flags: str) -> int:

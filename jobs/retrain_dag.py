@@ -90,7 +90,7 @@ def job_config() -> str:
 
 
 def shipped_files() -> str:
-    files = [SETTINGS["submit"].get("files"), str(JOB_CONFIG) * in_cluster_mode()]
+    files = [SETTINGS["submit"].get("files"), str(JOB_CONFIG) if in_cluster_mode() else None]
     return ",".join(filter(None, files))
 
 
@@ -137,7 +137,7 @@ with DAG(
     schedule=TIMETABLE,
     start_date=datetime.fromisoformat(str(SETTINGS["start_date"])).replace(tzinfo=UTC),
     catchup=False,
-    max_active_runs=1,
+    max_active_runs=1,  # A backfill ignores it. The store is safe with runs at once.
     default_args={"retries": SETTINGS["retries"]},
     user_defined_macros={
         macro.__name__: macro

@@ -21,15 +21,16 @@ class PredictGates:
 
     def require(self, check: ColumnCheck) -> None:
         if "min_rows" not in self._limits and not check.rows:
-            raise _refusal(["it is empty"], "min_rows=0")
+            raise _refusal("it is empty", "min_rows=0")
         if few := failure_of("min_rows", self._limits.get("min_rows", 0), "rows", check.rows):
-            raise _refusal([few], None)
+            raise _refusal(few, None)
         failures = [failure for state in check.states for failure in self._failures(state)]
+        causes = _listed([text for text, _ in failures])
         if failures and check.rows >= _LEAST_ROWS_FOR_SHARES:
-            raise _refusal([text for text, _ in failures], failures[0][1])
+            raise _refusal(causes, failures[0][1])
         check.unseen.warn()
         if failures:
-            warn(f"The input has too few rows for a gate on shares, but {failures[0][0]}.")
+            warn(f"The input has too few rows for a gate on shares, but {causes}.")
 
     def _failures(self, state: ColumnState) -> Iterator[tuple[str, str | None]]:
         """Each in words, and with the gate that would replace it if it is a default."""
@@ -49,15 +50,18 @@ class PredictGates:
             yield other_unit, "max_psi=100"
 
 
-def _refusal(failures: list[str], overruling_gate: str | None) -> InputError:
+def _listed(failures: list[str]) -> str:
     hidden = len(failures) - _MOST_NAMED
     more = f"; and {hidden:,} more" if hidden > 0 else ""
+    return "; ".join(failures[:_MOST_NAMED]) + more
+
+
+def _refusal(causes: str, overruling_gate: str | None) -> InputError:
     remedy = (
         f"to score it as it is, add --gate {overruling_gate}"
         if overruling_gate
         else "change the gate"
     )
     return InputError(
-        f"The input fails a gate, so nothing was written: {'; '.join(failures[:_MOST_NAMED])}"
-        f"{more}. Fix the input, or {remedy}."
+        f"The input fails a gate, so nothing was written: {causes}. Fix the input, or {remedy}."
     )

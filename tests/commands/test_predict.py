@@ -26,7 +26,7 @@ def saved(tmp_path_factory):
 def predict(run, saved, tmp_path):
     def predict_on(rows, flags="", status=0):
         rows.to_parquet(tmp_path / "new.parquet", coerce_timestamps="us")
-        target = "" if "--output" in flags else "--output @out"
+        target = "" if "--output-table" in flags or "--output " in flags else "--output @out"
         line = f"predict --model {saved} --input @new.parquet {target} --overwrite {flags}"
         return run(line, status=status).err
 

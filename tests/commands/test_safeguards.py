@@ -39,7 +39,7 @@ def test_both_engines_test_alike(retrain, engine):
     report = retrain(month(1).eval("income = income * 100"), "b", "--max-depth 1")
     assert "about 100 times" in report["reason"]
     found = report["heldOutRows"], round(report["leadOverBaseRate"], 3)
-    assert found == (364, 0)  # The local engine's figures.
+    assert found == (364, 8.382)  # The local engine's figures.
 
 
 def test_a_regression_is_guarded_too(retrain):

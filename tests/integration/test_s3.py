@@ -3,20 +3,11 @@ import os
 import socket
 import subprocess
 import time
-from contextlib import ExitStack
 
 import pytest
-from support.processes import run_program
+from support.processes import free_ports, run_program
 
 WEED, PYTHON = (os.environ.get(f"C45SPARK_{name}") for name in ("WEED", "LOWEST_PYTHON"))
-
-
-def free_ports(count):
-    with ExitStack() as stack:
-        servers = [
-            stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)
-        ]
-        return [server.getsockname()[1] for server in servers]
 
 
 @pytest.fixture

@@ -1,8 +1,10 @@
 """Running programs as users do."""
 
 import os
+import socket
 import subprocess
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
@@ -40,3 +42,11 @@ def run_program(name, folder, *arguments, **options):
         python, PROGRAMS / name, *arguments, cwd=folder, PYTHONPATH=str(ROOT / "tests"), **options
     )
     return result.stdout.splitlines()[-1]
+
+
+def free_ports(count):
+    with ExitStack() as stack:
+        servers = [
+            stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)
+        ]
+        return [server.getsockname()[1] for server in servers]

@@ -2,14 +2,17 @@
 
 import os
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from pyspark.sql import SparkSession
 from support.processes import LOANS
 from support.tables import mixed
 
-from c45spark import C45Classifier, InputError, load
+from c45spark import C45Classifier, InputError, Store, load
 from c45spark._storage.spark_files import files_at
+from c45spark._storage.store import StoreFolder
 from c45spark.cli import main
 
 S3 = {"endpoint": sys.argv[1], "path.style.access": "true", "access.key": "k", "secret.key": "s"}
@@ -40,4 +43,30 @@ assert main(["evaluate", "--input", "s3a://models/out", "--model", store]) == 0
 # Only files count, since SeaweedFS can go on listing an empty folder of Spark's writer.
 left = [file for file in files_at(path).walk("s3a://models") if not file.endswith("/")]
 assert {file.partition("/")[0] for file in left} == {"out", "store", "tree", "tree.json"}
+
+by_label = ["predict", *rows, "--model", store, "--output", "s3a://models/by-label"]
+by_label += ["--partition-by", "repaid", "--keep-cols", "loan_id", "--overwrite"]
+assert [main(by_label), main([*by_label, "--where", "repaid = 'no'"])] == [0, 0]
+assert spark.read.parquet("s3a://models/by-label").count() == 1000
+
+# Two runs reach the ledger's same entry at the same moment.
+race, both_are_ready, append = "s3a://models/race", threading.Barrier(2), StoreFolder.append
+
+
+def append_together(folder, history, entry):
+    if not history.entries:
+        both_are_ready.wait(timeout=300)
+    return append(folder, history, entry)
+
+
+def retrain_in_race(run_id):
+    return main(["retrain", *rows, "--label", "repaid", "--store", race, "--run-id", run_id])
+
+
+StoreFolder.append = append_together
+with ThreadPoolExecutor(4) as pool:
+    assert list(pool.map(retrain_in_race, "ab")) == [0, 0]
+    version = Store(race).current
+    list(pool.map(lambda run_id: Store(race).promote(version, runId=run_id), "cdef"))
+assert sorted(Store(race).history().runId) == list("abcdef")
 print(f"depth {load(store).depth}, {spark.read.parquet('s3a://models/out').count()} predictions")
