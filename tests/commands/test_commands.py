@@ -104,7 +104,7 @@ def test_catalog_tables_in_and_out(run, spark, table, model):
     assert "nowhere" in run("train --table nowhere --model @new", status=2).err
     run("predict --model @saved --table inputs --output-table outputs --path-col why --overwrite")
     right = spark.table("outputs").where("label = predictedLabel and why is not null").count()
-    report = json.loads(run("evaluate --model @saved --table inputs --json").out)
+    report = json.loads(run("evaluate --model @saved --table inputs --json --weight-col=").out)
     assert (report["rows"], report["accuracy"]) == (400, right / 400)
     assert "actual \\ predicted" in run("evaluate --model @saved --table inputs").out
 
