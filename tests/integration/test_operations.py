@@ -16,8 +16,8 @@ def test_a_retrain_killed_at_each_stage_leaves_the_current_model_whole(tmp_path)
     assert all(line.startswith("c45spark: ") for line in first.stderr.splitlines())
     # Both engines write a local store with the same code, and this one starts sooner.
     second = [*retrain, "--engine", "local", "--run-id", "b", "--max-depth", "2", "--json"]
-    # Before the nodes, the routes, the metadata, the report and the ledger entry; and after it.
-    for step, depth in enumerate([1, 1, 1, 1, 1, 2], 1):
+    # Before the nodes, routes, metadata, report, ballot, vote and ledger entry; and after it.
+    for step, depth in {1: 1, 2: 1, 3: 1, 4: 1, 5: 1, 7: 1, 9: 1, 10: 2}.items():
         call(
             sys.executable,
             PROGRAMS / "killed_retrain.py",
