@@ -10,4 +10,5 @@ install() {
     [ -x .venv/bin/pip ] || python3 -m venv .venv
     .venv/bin/pip install --quiet --disable-pip-version-check --editable "$1"
     PATH="$PWD/.venv/bin:$PATH"
+    c45spark compile >/dev/null  # In case .venv has an older Numba than the build had.
 }

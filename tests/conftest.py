@@ -7,6 +7,10 @@ import pytest
 from hypothesis import settings
 from support.tables import mixed, to_spark
 
+from c45spark._machine_code import library
+from c45spark._machine_code.files import PARTS
+from c45spark._machine_code.kernels import KERNELS
+
 os.environ["PYSPARK_PYTHON"] = sys.executable
 os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
 # The tests' tables are too small to repay the JVM's optimising compiler.
@@ -28,6 +32,22 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "spark" in item.fixturenames:
             item.add_marker(pytest.mark.xdist_group("spark"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def machine_code():
+    """After a change to a kernel, no test's output has the message about compiling."""
+    library.prepare(PARTS)
+
+
+@pytest.fixture(autouse=True)
+def only_listed_signatures():
+    """Every test fails if it makes a kernel compile for types that its annotations lack."""
+    yield
+    compiled = [kernel for kernel in KERNELS if kernel.was_compiled_here]
+    for kernel in compiled:
+        kernel.was_compiled_here = False
+    assert [kernel.name for kernel in compiled] == []
 
 
 @pytest.fixture(scope="session")

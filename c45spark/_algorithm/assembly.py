@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .fragments import set_shares
-from .jit import Array, Record, helper, kernel
+from .jit import Array, Int64s, Record, helper, kernel
 from .tree import (
     MAX_NODES,
     UNKNOWN,
@@ -93,7 +93,7 @@ def parents(tree: Tree) -> Array:
 
 
 @kernel
-def _compact(tree: Tree, tidy: Tree, new_branch: Array) -> None:
+def _compact(tree: Tree, tidy: Tree, new_branch: Int64s) -> None:
     index = 0
     while index < tidy.used[0]:
         node = tidy.nodes[index]

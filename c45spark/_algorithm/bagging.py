@@ -1,10 +1,11 @@
 """A forest's draws. Each is a hash of a node's path, so it is the same in every pass and task."""
 
 import math
+from typing import Annotated
 
 import numpy as np
 
-from .jit import Array, helper, kernel
+from .jit import Array, ArrayOf, UInt64s, helper, kernel
 from .settings import Settings
 from .tree import hashed
 
@@ -35,7 +36,9 @@ def bag_copies(keys: Array, path: int) -> Array:
 
 
 @kernel
-def _draw_copies(keys: Array, path: np.uint64, copies: Array) -> None:
+def _draw_copies(
+    keys: UInt64s, path: np.uint64, copies: Annotated[Array, ArrayOf(np.uint8)]
+) -> None:
     salt = hashed(~path)  # Fragments are drawn with the path itself.
     for row in range(len(keys)):
         draw, count = hashed(keys[row] ^ salt) >> np.uint64(11), 0

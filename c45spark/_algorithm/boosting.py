@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .jit import Array, kernel
+from .jit import Array, FloatTable, Int64s, kernel
 from .routing import NO_PARTS, blend, row_runs
 from .settings import TIE
 from .tree import Tree
@@ -38,7 +38,7 @@ def likeliest(probabilities: Array) -> Array:
 
 
 @kernel
-def _find_likeliest(probabilities: Array, classes: Array) -> None:
+def _find_likeliest(probabilities: FloatTable, classes: Int64s) -> None:
     for row in range(len(classes)):
         own, greatest, best = probabilities[row], -np.inf, 0
         for label in range(len(own)):

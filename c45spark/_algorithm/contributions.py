@@ -9,13 +9,13 @@ The product is a polynomial, so a few Gauss-Legendre points give the integral ex
 go down the tree and sums come up, so a row costs nodes × points.
 """
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from .assembly import parents
-from .jit import Array, inlined, kernel
-from .tree import UNKNOWN, UNLISTED, Tree, branch_of, children
+from .jit import Array, ArrayOf, Floats, FloatTable, Int64s, inlined, kernel
+from .tree import UNKNOWN, UNLISTED, Nodes, Tree, branch_of, children
 
 # Of the edge into a node. `earlier` is the nearest edge above that tests the same feature, or
 # the root. `by_weight` and `by_row` are z and o so far.
@@ -23,17 +23,17 @@ _EDGE = np.dtype([("earlier", "i8"), ("by_weight", "f8"), ("by_row", "f8"), ("br
 
 
 class _Work(NamedTuple):
-    edges: Array
-    points: Array
-    point_weights: Array
-    inverses: Array  # (nodes, points): 1 / (z + t·(o − z)).
-    products: Array  # (nodes, points)
-    sums: Array  # (nodes, points): value times product, over the leaves below.
+    edges: Annotated[Array, ArrayOf(_EDGE)]
+    points: Floats
+    point_weights: Floats
+    inverses: FloatTable  # (nodes, points): 1 / (z + t·(o − z)).
+    products: FloatTable  # (nodes, points)
+    sums: FloatTable  # (nodes, points): value times product, over the leaves below.
 
 
 class Explanation(NamedTuple):
-    baselines: Array  # (rows)
-    contributions: Array  # (rows, tested features)
+    baselines: Floats  # (rows)
+    contributions: FloatTable  # (rows, tested features)
 
 
 def new_explanation(baselines: Array, tested: int) -> Explanation:
@@ -73,7 +73,9 @@ class Explainer:
 
 
 @kernel
-def _link_edges(nodes: Array, above: Array, edges: Array, shares: Array) -> None:
+def _link_edges(
+    nodes: Nodes, above: Int64s, edges: Annotated[Array, ArrayOf(_EDGE)], shares: Floats
+) -> None:
     edges[0].by_weight = edges[0].by_row = 1.0
     for child in range(1, len(nodes)):
         earlier = above[child]
@@ -87,10 +89,10 @@ def _link_edges(nodes: Array, above: Array, edges: Array, shares: Array) -> None
 @kernel
 def _explain(
     tree: Tree,
-    values: Array,
-    estimates: Array,
-    columns: Array,
-    indexes: Array,
+    values: FloatTable,
+    estimates: FloatTable,
+    columns: Int64s,
+    indexes: Int64s,
     work: _Work,
     found: Explanation,
 ) -> None:

@@ -5,13 +5,16 @@ fragment f, a branch that is due less than f of the row gets f or nothing, by sy
 sampling. Every expected weight stays the same, and a row is in about 1/f nodes of a level.
 """
 
+from typing import Annotated
+
 import numpy as np
 
-from .jit import Array, Record, helper, inlined
+from .jit import Array, ArrayOf, Record, helper, inlined
 from .tree import children, hashed
 
 # A fragment's node, its part of the whole row, and its part of the fragment that it came from.
 FRAGMENT = np.dtype([("node", "i8"), ("part", "f8"), ("factor", "f8")])
+Fragments = Annotated[Array, ArrayOf(FRAGMENT)]
 
 
 @helper

@@ -120,10 +120,6 @@ class Learner:
         grown = grow_exactly(rows, sizes, roots, self.features, self.width, self.settings)
         return [replace(self, pruning=each).prune(grown, rows, sizes) for each in prunings]
 
-    def compile(self) -> None:
-        """Compile the kernels of growing and pruning, or load them."""
-        self.fit_locally(Rows(np.zeros((len(self.features), 2)), np.zeros(2), np.ones(2)))
-
     def cut_to_size(self, tree: Tree) -> tuple[Tree, Array | None]:
         """The prunings that weigh the whole tree, or its held-out errors.
 

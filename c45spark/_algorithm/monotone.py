@@ -10,7 +10,7 @@ import numpy as np
 
 from .assembly import parents
 from .estimates import levels_below_root
-from .jit import Array, kernel
+from .jit import Array, Floats, Int64Table, kernel
 from .tree import UNSEEN, Tree, routes_of
 
 MOST_LEAVES_PAIRED = 256
@@ -95,7 +95,7 @@ def _isotonic(values: Array, weights: Array, pairs: Array) -> Array:
 
 @kernel
 def _push_apart(
-    fitted: Array, masses: Array, pairs: Array, pushes: Array, before: Array, enough: float
+    fitted: Floats, masses: Floats, pairs: Int64Table, pushes: Floats, before: Floats, enough: float
 ) -> None:
     """Sweep over the pairs until no value moves by more than `enough`."""
     for _ in range(_MOST_SWEEPS):

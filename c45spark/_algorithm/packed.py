@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .jit import Array, kernel
-from .routing import route
+from .jit import Array, Floats, FloatTable, Int32s, Int64s, kernel
+from .routing import Arrivals, route
 from .tree import Tree
 
 
@@ -54,7 +54,7 @@ def tested_features(trees: Iterable[Tree | PackedTree]) -> list[int]:
 
 @kernel
 def _add_votes(
-    arrivals: Array, starts: Array, classes: Array, weights: Array, votes: Array
+    arrivals: Arrivals, starts: Int64s, classes: Int32s, weights: Floats, votes: FloatTable
 ) -> None:
     for index in range(len(arrivals)):
         arrival, total = arrivals[index], 0.0

@@ -1,17 +1,31 @@
 """Sending rows down a tree. A row whose value is unknown takes every branch, in part."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from .bagging import bag_copies
-from .fragments import FRAGMENT, share_row
-from .jit import Array, Record, as_int, helper, kernel
+from .fragments import FRAGMENT, Fragments, share_row
+from .jit import (
+    Array,
+    ArrayOf,
+    BinOrFloatTable,
+    Floats,
+    FloatTable,
+    Int32s,
+    Record,
+    UInt32s,
+    UInt64s,
+    as_int,
+    helper,
+    kernel,
+)
 from .settings import Settings, on_grid
 from .tree import UNKNOWN, UNLISTED, Tree, branch_of, children
 
 ARRIVAL = np.dtype([("row", "i4"), ("node", "i4"), ("weight", "f8"), ("part", "f8")])
+Arrivals = Annotated[Array, ArrayOf(ARRIVAL)]
 NO_KEYS, NO_PARTS = np.empty(0, np.uint64), np.empty(0)
 _LEAST_BATCH, _RUN = 1 << 17, 512
 _RUN_CELLS = 4_000_000
@@ -20,11 +34,11 @@ _RUN_CELLS = 4_000_000
 class Rows(NamedTuple):
     """Encoded training rows. Only a least fragment needs the last two, which may be empty."""
 
-    values: Array  # (features, rows): numbers and category codes or bins, NaN where missing.
-    targets: Array  # Class indexes, or the numbers that a regression predicts.
-    weights: Array
-    keys: Array = NO_KEYS  # Random words, from which the rows' fragments are drawn.
-    parts: Array = NO_PARTS  # Each row's part of a whole one. Empty if all are whole.
+    values: FloatTable  # (features, rows): numbers and category codes or bins, NaN where missing.
+    targets: Floats  # Class indexes, or the numbers that a regression predicts.
+    weights: Floats
+    keys: UInt64s = NO_KEYS  # Random words, from which the rows' fragments are drawn.
+    parts: Floats = NO_PARTS  # Each row's part of a whole one. Empty if all are whole.
 
     def in_runs(self, width: int) -> Iterator["Rows"]:
         """As `row_runs` divides them."""
@@ -37,6 +51,15 @@ class Rows(NamedTuple):
 
     def take(self, chosen: Array) -> "Rows":
         return Rows(*(take_rows(array, chosen) for array in self))
+
+
+class _Routed(NamedTuple):
+    """What routing reads of the rows. `route` explains each."""
+
+    values: BinOrFloatTable
+    weights: Floats
+    keys: UInt64s = NO_KEYS
+    missing: Floats = NO_PARTS
 
 
 def take_rows(array: Array, chosen: Array) -> Array:
@@ -81,14 +104,12 @@ def route(
     size = int(tree.used[0])
     step, least = (training.weight_step, training.min_fragment) if training else (0.0, 0.0)
     pending, fragments = np.empty(size, ARRIVAL), np.empty(size, FRAGMENT)
-    rows = Rows(values, weights, weights, keys)
-    starts = _while_whole(tree, rows, missing, root)
+    rows = _Routed(values, weights, keys, missing)
+    starts = _while_whole(tree, rows, root)
     row = 0
     while row < len(weights):
         arrivals = np.empty(max(_LEAST_BATCH, len(weights)) + size, ARRIVAL)
-        row, count = _route(
-            tree, starts, rows, missing, step, least, row, pending, fragments, arrivals
-        )
+        row, count = _route(tree, starts, rows, step, least, row, pending, fragments, arrivals)
         yield arrivals[:count]
 
 
@@ -101,19 +122,18 @@ def gather_values(column: Array, rows: Array, values: Array) -> None:
 
 def first_forks(tree: Tree, values: Array) -> Array:
     """For each row, the first test that shares it, or else the node at which it ends."""
-    weights = np.ones(values.shape[1])
-    return _while_whole(tree, Rows(values, weights, weights), NO_PARTS, 0)
+    return _while_whole(tree, _Routed(values, np.ones(values.shape[1])), 0)
 
 
-def _while_whole(tree: Tree, rows: Rows, missing: Array, root: int) -> Array:
+def _while_whole(tree: Tree, rows: _Routed, root: int) -> Array:
     reached = np.full(len(rows.weights), root, np.int32)
     if tree.nodes["feature"][root] >= 0:
-        _descend(tree, rows, missing, reached, np.empty(_RUN, np.uint32))
+        _descend(tree, rows, reached, np.empty(_RUN, np.uint32))
     return reached
 
 
 @kernel
-def _descend(tree: Tree, rows: Rows, missing: Array, reached: Array, moving: Array) -> None:
+def _descend(tree: Tree, rows: _Routed, reached: Int32s, moving: UInt32s) -> None:
     """Move each row down from the test that it has reached, for as long as it stays whole.
 
     A run of rows takes each step together, so that the processor can overlap their lookups.
@@ -129,7 +149,7 @@ def _descend(tree: Tree, rows: Rows, missing: Array, reached: Array, moving: Arr
                 own = moving[position]
                 index = np.uint32(reached[own])
                 node = tree.nodes[index]
-                branch = _branch(node, tree.routes, rows.values, own, missing)
+                branch = _branch(node, tree.routes, rows.values, own, rows.missing)
                 index = np.uint32(node.first_child + branch) if branch >= 0 else index
                 reached[own], moving[np.uint32(still)] = index, own
                 still += (branch >= 0) & (tree.nodes[index].feature >= 0)
@@ -148,15 +168,14 @@ def _branch(
 @kernel
 def _route(
     tree: Tree,
-    starts: Array,
-    rows: Rows,
-    missing: Array,
+    starts: Int32s,
+    rows: _Routed,
     step: float,
     least: float,
     row: int,
-    pending: Array,
-    fragments: Array,
-    arrivals: Array,
+    pending: Arrivals,
+    fragments: Fragments,
+    arrivals: Arrivals,
 ) -> tuple[int, int]:
     """Route rows from `row` on while there is room. Returns the next row, and the arrivals."""
     count, values, weights, keys = 0, rows.values, rows.weights, rows.keys
@@ -166,7 +185,7 @@ def _route(
             node = tree.nodes[index]
             branch = UNLISTED
             if node.feature >= 0:
-                branch = _branch(node, tree.routes, values, np.uint32(row), missing)
+                branch = _branch(node, tree.routes, values, np.uint32(row), rows.missing)
             if branch >= 0:
                 index = node.first_child + branch
                 continue
@@ -230,7 +249,7 @@ def blend(
 
 
 @kernel
-def _blend(arrivals: Array, outputs: Array, blended: Array, main: Array) -> None:
+def _blend(arrivals: Arrivals, outputs: FloatTable, blended: FloatTable, main: Arrivals) -> None:
     for index in range(len(arrivals)):
         arrival = arrivals[index]
         for column in range(outputs.shape[1]):

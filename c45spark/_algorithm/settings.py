@@ -1,11 +1,11 @@
 """What steers growth, in the form that kernels read, and the tolerances of the arithmetic."""
 
 import math
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from .jit import helper
+from .jit import Array, ArrayOf, helper
 
 GAIN_RATIO, GAIN, GINI, SQUARED_ERROR = range(4)
 MULTIWAY, SUBSET, BINARY = range(3)
@@ -26,10 +26,11 @@ FEATURE = np.dtype(
     ],
     align=True,
 )
+Features = Annotated[Array, ArrayOf(FEATURE)]
 
 
 class Settings(NamedTuple):
-    """Defaults are C4.5's. Field types must stay as annotated, or kernels compile again."""
+    """Defaults are C4.5's."""
 
     criterion: int = GAIN_RATIO
     categorical_split: int = MULTIWAY

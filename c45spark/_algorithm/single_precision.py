@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .jit import Array, helper, kernel
+from .jit import Array, Floats, helper, kernel
 
 _POWERS = np.array([float(10**exponent) for exponent in range(60)])
 
@@ -35,7 +35,7 @@ def last_double_up_to(threshold: float) -> float:
 
 
 @kernel
-def _shorten(numbers: Array, powers: Array) -> None:
+def _shorten(numbers: Floats, powers: Floats) -> None:
     for index in range(len(numbers)):
         if 0 < abs(numbers[index]) < np.inf:
             numbers[index] = _shortest(numbers[index], powers)

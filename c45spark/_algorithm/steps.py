@@ -4,13 +4,13 @@ A test's estimate is the mean of its leaves', by training weight. So the steps o
 to the leaf's estimate less the root's.
 """
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from .assembly import parents
 from .estimates import levels_below_root
-from .jit import Array, Record, helper, kernel
+from .jit import Array, ArrayOf, Flags, FloatTable, Int32Table, Int64s, Record, helper, kernel
 from .tree import UNKNOWN, UNSEEN, Tree, branch_of, children
 
 _ROUNDING = 1e-9  # As a share of the estimates' range, a smaller step is none.
@@ -25,15 +25,17 @@ _PENDING = np.dtype([("node", "i8"), ("part", "f8")])
 class Steps(NamedTuple):
     """Of one tree."""
 
-    means: Array  # (nodes, columns)
-    sides: Array  # 1 or -1 where a constraint lets the step into a node move only that way.
+    means: FloatTable  # (nodes, columns)
+    sides: Annotated[
+        Array, ArrayOf(np.int8)
+    ]  # 1 or -1 where a constraint lets the step into a node move only that way.
     least: float
 
 
 class Rises(NamedTuple):
-    by_input: Array  # (rows, inputs) of RISE
-    is_shared: Array  # Of each row: whether some tree sent it down several branches.
-    inputs: Array  # Of each feature: its index among the inputs.
+    by_input: Annotated[Array, ArrayOf(RISE, 2)]  # (rows, inputs) of RISE
+    is_shared: Flags  # Of each row: whether some tree sent it down several branches.
+    inputs: Int64s  # Of each feature: its index among the inputs.
 
 
 def steps_of(tree: Tree, estimates: Array, directions: Array) -> Steps:
@@ -91,10 +93,10 @@ def _add_rises(
     steps: Steps,
     number: int,
     share: float,
-    values: Array,
-    columns: Array,
+    values: FloatTable,
+    columns: Int64s,
     rises: Rises,
-    pending: Array,
+    pending: Annotated[Array, ArrayOf(_PENDING)],
 ) -> None:
     for row in range(len(columns)):
         pending[0].node, pending[0].part, waiting = 0, share, 1
@@ -135,7 +137,7 @@ def _note(found: Record, rise: float, number: int, node: int) -> None:
 
 
 @kernel
-def _strongest(totals: Array, chosen: Array) -> None:
+def _strongest(totals: FloatTable, chosen: Int32Table) -> None:
     for row in range(len(totals)):
         for place in range(chosen.shape[1]):
             best = 0

@@ -1,12 +1,12 @@
 """A tree as flat arrays. A node's children are adjacent, and come after it."""
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import Annotated, NamedTuple, TypeVar
 
 import numpy as np
 
 from .._errors import InputError
-from .jit import Array, Record, as_int, helper
+from .jit import Array, ArrayOf, FloatTable, Int64s, Record, as_int, helper
 from .settings import SQUARED_ERROR, TIE, Settings, least_branch_weight, reaches
 
 LEAF, OPEN = -1, -2  # in place of a feature: an open node still waits for its test
@@ -56,6 +56,7 @@ WORKING = np.dtype(
     ],
     align=True,
 )
+Nodes = Annotated[Array, ArrayOf(NODE)]
 NO_WORKING = np.empty(0, WORKING)
 ROUTE = np.dtype([("category", "i4"), ("branch", "i4")])  # each node's are sorted by category
 
@@ -65,11 +66,13 @@ Result = TypeVar("Result")
 class Tree(NamedTuple):
     """One tree, or several whose roots come first. The arrays may have room to spare."""
 
-    nodes: Array
-    stats: Array  # (nodes, classes) weights, or (nodes, 2) for regression
-    routes: Array
-    used: Array  # How many nodes, and how many routes.
-    working: Array = NO_WORKING  # A record for each node, but only while the tree is trained.
+    nodes: Nodes
+    stats: FloatTable  # (nodes, classes) weights, or (nodes, 2) for regression
+    routes: Annotated[Array, ArrayOf(ROUTE)]
+    used: Int64s  # How many nodes, and how many routes.
+    working: Annotated[Array, ArrayOf(WORKING)] = (
+        NO_WORKING  # A record for each node, but only while the tree is trained.
+    )
 
 
 class OutOfRoom(Exception):

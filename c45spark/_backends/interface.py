@@ -82,7 +82,6 @@ class Backend(ExitStack, ABC):
     """Work on one table. Leaving the `with` block frees all that was kept."""
 
     fields: Fields
-    on_one_machine = True
 
     @property
     @abstractmethod

@@ -16,7 +16,7 @@ from typing import TextIO, cast
 from pyspark.errors import AnalysisException, IllegalArgumentException
 
 from .._errors import C45Warning, InputError, one_line
-from . import predicting, training, versions, viewing
+from . import compiling, predicting, training, versions, viewing
 from .arguments import parse
 from .job import Job
 from .messages import redact
@@ -37,6 +37,7 @@ _HANDLERS: dict[str, Callable[[Job], None]] = {
     "history": versions.history,
     "promote": versions.promote,
     "rollback": versions.rollback,
+    "compile": compiling.compile_kernels,
 }
 INTERRUPTED = 130  # The status of a program that Ctrl-C has ended.
 _UNREADABLE_INPUT = re.compile(

@@ -151,6 +151,7 @@ _BY_HAND = {
     "reason": Option(STRING, "why, for the history"),
 }
 _VERSION = {"version": Option(STRING, "a version's name, as history lists it")}
+_ZIP = {"zip": Option(STRING, "write the package with its machine code here, for --py-files")}
 _TO_VERSION = {"to_version": Option(STRING, "the version to return to", ("--to",))}
 
 
@@ -220,6 +221,9 @@ COMMANDS = {
         "return to the version promoted before",
         _STORE | _TO_VERSION | _BY_HAND | _JSON | _SPARK,
         ("store",),
+    ),
+    "compile": Command(
+        "add machine code for this Python and Numba to the installed package", _ZIP | _OVERWRITE, ()
     ),
 }
 

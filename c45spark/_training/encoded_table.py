@@ -31,6 +31,8 @@ from .._data.row_keys import CONTENT_KEYS, Counts, RowKeys, count_copies
 from .._data.row_reader import RowReader
 from .._data.row_splits import RowFilter, RowSet, by_column, by_content
 from .._errors import InputError, warn
+from .._machine_code import library
+from .._machine_code.files import PARTS
 from .._model.drift import Distribution
 from .._model.schema import NUMBER, Column
 from .checksums import AnyBlock, ChecksummedBlocks
@@ -50,6 +52,7 @@ class EncodedTable:
     ) -> None:
         self.backend, self.config, columns = backend, config, config.columns
         schema = choose_columns(backend.fields, columns, bool(regression))
+        library.prepare(PARTS)
         progress.report("reading the table")
         split = split_column(backend.fields, columns)
         self.layout = Layout(schema, True, columns.weight, columns.indicator, split)

@@ -57,8 +57,6 @@ def grow(training: TrainingSet, prunings: list[Pruning]) -> list[Tree]:
     top = grow_top(training)
     top = training.bins.on_bins(top) if training.finishes_on_bins else top
     progress.report("finishing small nodes")
-    if training.backend.on_one_machine:
-        learners[0].compile()  # Tasks share the driver's cache, and would each compile.
     forests = finish_small_nodes(training, top, prunings)
     progress.report("pruning", 1.0)
     trees = [

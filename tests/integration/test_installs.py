@@ -1,5 +1,7 @@
 import os
 import sys
+import zipfile
+from importlib.metadata import version
 
 import pandas as pd
 import pytest
@@ -9,6 +11,7 @@ from support.processes import LOANS, ROOT, call, run_program
 from c45spark import load
 
 CLUSTER = ["--master", "local-cluster[1,1,1024]"]
+CONNECT_NEEDS = ["grpcio", "grpcio-status", "googleapis-common-protos", "zstandard"]
 TRAIN = [ROOT / "jobs" / "train.py", "--input", LOANS, "--label", "repaid", "--model", "model"]
 
 
@@ -19,9 +22,44 @@ def new_environment(folder, *packages, base=sys.executable):
     return python
 
 
+@pytest.fixture
+def empty_home(tmp_path):
+    """Variables under which nothing may compile: not in another process, nor in one's own."""
+    home = tmp_path / "home"
+    home.mkdir()
+    yield {"HOME": str(home), "NUMBA_CACHE_DIR": str(home), "NUMBA_DISABLE_JIT": "1"}
+    assert [*home.rglob("*.lock"), *home.rglob("*.bin")] == []
+
+
+def executor_settings(variables):
+    return [f"spark.executorEnv.{name}={value}" for name, value in variables.items()]
+
+
+def cluster_with(variables):
+    return [*CLUSTER, *(f"--conf={each}" for each in executor_settings(variables))]
+
+
+def test_a_wheel_has_machine_code_and_names_its_python_and_platform(wheel):
+    assert sum(name.endswith(".bin") for name in zipfile.ZipFile(wheel).namelist()) == 4
+    python = f"cp3{sys.version_info.minor}"
+    assert wheel.name.endswith(f"-{python}-{python}-linux_{os.uname().machine}.whl")
+
+
+@pytest.fixture(scope="module")
+def source_zip(tmp_path_factory):
+    """The wheel of a build that has no Numba."""
+    folder = tmp_path_factory.mktemp("no-numba")
+    python = new_environment(folder / "env", "hatchling")
+    build = ["build", "--wheel", "--no-build-isolation", "--python", python, "-o", folder, ROOT]
+    call(sys.executable, "-m", "uv", *build)
+    [wheel] = folder.glob("*-py3-none-any.whl")
+    assert not any(name.endswith(".bin") for name in zipfile.ZipFile(wheel).namelist())
+    return wheel.rename(folder / "c45spark.zip")
+
+
 @needs_sets
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_the_jobs_run_from_an_install_outside_the_checkout(tmp_path, wheel, source):
+def test_the_jobs_run_from_an_install_outside_the_checkout(tmp_path, wheel, empty_home, source):
     python = new_environment(
         tmp_path / "env", wheel if source == "wheel" else f"git+{ROOT.as_uri()}"
     )
@@ -34,6 +72,7 @@ def test_the_jobs_run_from_an_install_outside_the_checkout(tmp_path, wheel, sour
         "class",
         python=python,
         cwd=tmp_path,
+        **empty_home,
     )
     assert "Saved to model" in trained.stdout
     assert "c45spark: reading the table" in trained.stderr
@@ -42,12 +81,14 @@ def test_the_jobs_run_from_an_install_outside_the_checkout(tmp_path, wheel, sour
         "spark-submit",
         "--properties-file",
         ROOT / "conf" / "spark-defaults.conf",
+        *("--conf=spark.executor.cores=1", "--conf=spark.executor.memory=1g", *CLUSTER),
         ROOT / "jobs" / "predict.py",
         *common,
         "--output",
         "scored",
         python=python,
         cwd=tmp_path,
+        **empty_home,
     )
     scored = pd.read_parquet(tmp_path / "scored")
     assert (scored["class"] == scored.predictedLabel).mean() > 0.85
@@ -61,10 +102,10 @@ def test_the_jobs_run_from_an_install_outside_the_checkout(tmp_path, wheel, sour
         ("C45SPARK_NEWEST_PYTHON", "pyspark"),
     ],
 )
-def test_what_the_bounds_allow_starts(tmp_path, wheel, variable, spark_wanted):
+def test_what_the_bounds_allow_starts(tmp_path, variable, spark_wanted):
     if variable not in os.environ:
         pytest.skip(f"{variable} names no Python")
-    python = new_environment(tmp_path / "env", wheel, spark_wanted, base=os.environ[variable])
+    python = new_environment(tmp_path / "env", ROOT, spark_wanted, base=os.environ[variable])
     trained = call("spark-submit", *TRAIN, "--max-depth", 1, python=python, cwd=tmp_path)
     assert "Saved to model" in trained.stdout
 
@@ -77,19 +118,22 @@ def test_a_local_command_avoids_loopback_tcp_whatever_the_temporary_folder(tmp_p
 
 @pytest.fixture(scope="module")
 def without_c45spark(tmp_path_factory):
-    return new_environment(tmp_path_factory.mktemp("bare") / "env", "numba", "pandas", "pyarrow")
+    as_the_driver = (f"{name}=={version(name)}" for name in ("numba", "llvmlite", "numpy"))
+    folder = tmp_path_factory.mktemp("bare") / "env"
+    return new_environment(folder, *as_the_driver, "pandas", "pyarrow", *CONNECT_NEEDS)
 
 
 def on_executors(python):
     return {"PYSPARK_PYTHON": str(python), "PYSPARK_DRIVER_PYTHON": sys.executable}
 
 
-def test_py_files_ships_the_code_and_the_error_says_so(tmp_path, wheel, without_c45spark):
+def test_py_files_ships_the_code_and_the_error_says_so(tmp_path, empty_home, without_c45spark):
     settings = on_executors(without_c45spark)
     refused = call("spark-submit", *CLUSTER, *TRAIN, cwd=tmp_path, status=2, **settings)
     assert "lacks the package 'c45spark'" in refused.stderr
     assert "--py-files" in refused.stderr
-    (tmp_path / "c45spark.zip").write_bytes(wheel.read_bytes())
+    call("c45spark", "compile", "--zip", "c45spark.zip", cwd=tmp_path)
+    settings |= empty_home
     call("spark-submit", *CLUSTER, "--py-files", "c45spark.zip", *TRAIN, cwd=tmp_path, **settings)
     predict = [
         ROOT / "jobs" / "predict.py",
@@ -107,7 +151,21 @@ def test_py_files_ships_the_code_and_the_error_says_so(tmp_path, wheel, without_
     assert (scored.repaid == scored.predictedLabel).mean() > 0.8
 
 
-def test_archives_ships_a_packed_environment(tmp_path, wheel):
+def test_the_driver_hands_its_code_to_executors(tmp_path, source_zip, empty_home, without_c45spark):
+    submit = ["spark-submit", *cluster_with(empty_home), "--py-files", source_zip]
+    call(*submit, *TRAIN, "--local-rows", 600, cwd=tmp_path, **on_executors(without_c45spark))
+    assert load(tmp_path / "model").numLeaves > 3
+
+
+def test_it_does_so_through_spark_connect(tmp_path, source_zip, empty_home, without_c45spark):
+    arguments = [source_zip, *executor_settings(empty_home)]
+    said = run_program(
+        "connect_py_files.py", tmp_path, *arguments, **on_executors(without_c45spark)
+    )
+    assert said == "400 predictions"
+
+
+def test_archives_ships_a_packed_environment(tmp_path, wheel, empty_home):
     python = new_environment(tmp_path / "env", "numba", "pandas", "pyarrow")
     call(sys.executable, "-m", "uv", "pip", "install", "--python", python, "--no-deps", wheel)
     call(
@@ -122,7 +180,7 @@ def test_archives_ships_a_packed_environment(tmp_path, wheel):
     (tmp_path / "env").rename(tmp_path / "gone")
     call(
         "spark-submit",
-        *CLUSTER,
+        *cluster_with(empty_home),
         "--archives",
         "env.tar.gz#packed",
         *TRAIN,

@@ -149,7 +149,7 @@ def test_progress_moves_while_small_nodes_are_finished(caplog, monkeypatch):
     def one_after_another(*arguments):
         """Each task waits until the progress of the one before has been shown."""
         turn, deadline = next(turns), time.monotonic() + 20
-        while turn > 1 and caplog.text.count("finishing") < 2 and time.monotonic() < deadline:
+        while turn > 0 and caplog.text.count("finishing") < 2 and time.monotonic() < deadline:
             time.sleep(0.05)
         return finish(*arguments)
 

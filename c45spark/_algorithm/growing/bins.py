@@ -3,14 +3,14 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from ..jit import Array, kernel
+from ..jit import Array, ArrayOf, Floats, FloatTable, Int32Table, Int64s, kernel
 from ..settings import Settings
 from ..splitting.thresholds import roundest, set_threshold
-from ..tree import Tree, continuous_tests, with_room
+from ..tree import Nodes, Tree, continuous_tests, with_room
 
 _BUCKETS_PER_BIN, _MOST_BUCKETS = 16, 1 << 22
 
@@ -18,11 +18,11 @@ _BUCKETS_PER_BIN, _MOST_BUCKETS = 16, 1 << 22
 class _Finder(NamedTuple):
     """Each feature's range in equal buckets, to shorten the search for a value's bin."""
 
-    offsets: Array  # (features + 1): where each feature's cells begin.
-    edges: Array  # (cells): the greatest value of each cell of a continuous feature.
-    firsts: Array  # (features, buckets + 2): how many edges lie in earlier buckets.
-    lows: Array  # (features): where the first bucket begins. NaN for a categorical feature.
-    scales: Array  # (features): buckets to a unit.
+    offsets: Int64s  # (features + 1): where each feature's cells begin.
+    edges: Floats  # (cells): the greatest value of each cell of a continuous feature.
+    firsts: Int32Table  # (features, buckets + 2): how many edges lie in earlier buckets.
+    lows: Floats  # (features): where the first bucket begins. NaN for a categorical feature.
+    scales: Floats  # (features): buckets to a unit.
 
 
 def quantile_edges(values: Array, counts: Array, max_bins: int, leeway: float = 0.0) -> Array:
@@ -132,7 +132,9 @@ class Bins:
 
 
 @kernel
-def _find_cells(values: Array, finder: _Finder, cells: Array) -> None:
+def _find_cells(
+    values: FloatTable, finder: _Finder, cells: Annotated[Array, ArrayOf(np.uint32, 2)]
+) -> None:
     """Fill the (features, rows) cells by a binary search among the few edges in a bucket."""
     for feature in range(len(values)):
         edges = finder.edges[finder.offsets[feature] : finder.offsets[feature + 1]]
@@ -157,13 +159,13 @@ def _find_cells(values: Array, finder: _Finder, cells: Array) -> None:
 
 @kernel
 def _set_thresholds(
-    nodes: Array, tests: Array, low: Array, high: Array, settings: Settings
+    nodes: Nodes, tests: Int64s, low: Floats, high: Floats, settings: Settings
 ) -> None:
     for index in range(len(tests)):
         set_threshold(nodes[tests[index]], low[index], high[index], settings)
 
 
 @kernel
-def _round_each(low: Array, high: Array, edges: Array) -> None:
+def _round_each(low: Floats, high: Floats, edges: Floats) -> None:
     for index in range(len(edges)):
         edges[index] = roundest(low[index], high[index], edges[index])

@@ -6,7 +6,7 @@ entries number its cases from 0. Of a constant column, only the first and last e
 
 import numpy as np
 
-from ..jit import Array, helper, kernel
+from ..jit import Array, Floats, Int64s, UInt32s, helper, kernel
 from ..splitting.entries import RANK_SHIFT, UNKNOWN_RANK, case_of
 
 # A case's copy in a child: the child's number within a batch, and the copy's number there.
@@ -38,7 +38,7 @@ def sort_columns(values: Array, sizes: Array, codes: Array, room: int) -> Array:
 
 
 @kernel
-def _sort_by_counting(numbers: Array, sizes: Array, positions: Array, column: Array) -> None:
+def _sort_by_counting(numbers: Floats, sizes: Int64s, positions: Int64s, column: Int64s) -> None:
     """`positions` has room for each code, and last for unknown."""
     start, unknown = 0, len(positions) - 1
     for size in sizes:
@@ -57,7 +57,7 @@ def _sort_by_counting(numbers: Array, sizes: Array, positions: Array, column: Ar
 
 
 @kernel
-def _to_keys(numbers: Array, bits: Array, row_bits: int, keys: Array) -> int:
+def _to_keys(numbers: Floats, bits: Int64s, row_bits: int, keys: Int64s) -> int:
     """Fill in integers that sort nearly as the known numbers do, and then the unknown rows.
 
     Sorting integers is three times as fast as an argsort. So each row takes the place of its
@@ -77,14 +77,14 @@ def _to_keys(numbers: Array, bits: Array, row_bits: int, keys: Array) -> int:
 
 @kernel
 def _to_entries(
-    keys: Array,
+    keys: Int64s,
     known: int,
-    numbers: Array,
+    numbers: Floats,
     row_bits: int,
-    roots: Array,
-    starts: Array,
-    positions: Array,
-    column: Array,
+    roots: UInt32s,
+    starts: Int64s,
+    positions: Int64s,
+    column: Int64s,
 ) -> bool:
     """Write each row's entry in its root's range. False if the keys were out of order."""
     rank, in_order = 0, True

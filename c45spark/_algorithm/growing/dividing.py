@@ -8,17 +8,28 @@ Shared rows can make the children far larger than their parent. They then come i
 the parent waits on the stack until the last.
 """
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from ..fragments import share_row
-from ..jit import Array, Record, as_int, helper
+from ..fragments import Fragments, share_row
+from ..jit import (
+    Array,
+    ArrayOf,
+    Floats,
+    Int32Table,
+    Int64s,
+    Int64Table,
+    Record,
+    UInt32s,
+    as_int,
+    helper,
+)
 from ..routing import gather_values
 from ..settings import Settings, on_grid
-from ..splitting.entries import is_constant
+from ..splitting.entries import Cases, is_constant
 from ..tree import UNKNOWN, OutOfRoom, Tree, branch_of, children
-from .columns import divide, divide_in_two
+from .columns import COPY, divide, divide_in_two
 
 # The row that a case is part of, with its key, and the branch that it takes at the node's test.
 ORIGIN = np.dtype([("row", "u4"), ("branch", "i4"), ("part", "f8"), ("key", "u8")])
@@ -28,17 +39,17 @@ BATCH_SIZE = 3  # The children of a batch have at most this many times their par
 
 
 class Stack(NamedTuple):
-    columns: Array  # (features, room)
-    cases: Array  # (room)
-    origins: Array  # (room)
-    tasks: Array
-    tested: Array  # (cases of a node): their values of the feature that it tests.
-    firsts: Array  # (cases of a node + 1): where each case's copies begin.
-    copies: Array
-    moves: Array  # (cases of a node, 2): the copies of a two-way test, by case.
-    fragments: Array
-    starts: Array  # (branches): where the range of each child of a batch begins.
-    positions: Array  # (branches)
+    columns: Int64Table  # (features, room)
+    cases: Cases  # (room)
+    origins: Annotated[Array, ArrayOf(ORIGIN)]  # (room)
+    tasks: Annotated[Array, ArrayOf(TASK)]
+    tested: Floats  # (cases of a node): their values of the feature that it tests.
+    firsts: UInt32s  # (cases of a node + 1): where each case's copies begin.
+    copies: Annotated[Array, ArrayOf(COPY)]
+    moves: Int32Table  # (cases of a node, 2): the copies of a two-way test, by case.
+    fragments: Fragments
+    starts: Int64s  # (branches): where the range of each child of a batch begins.
+    positions: Int64s  # (branches)
 
 
 @helper

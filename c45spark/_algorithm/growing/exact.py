@@ -6,7 +6,7 @@ from ..bagging import begin_features, next_feature
 from ..fragments import FRAGMENT
 from ..jit import Array, Record, helper, kernel
 from ..routing import Rows
-from ..settings import SQUARED_ERROR, Settings
+from ..settings import SQUARED_ERROR, Features, Settings
 from ..splitting.entries import (
     CASE,
     NODE_SUMS,
@@ -83,7 +83,7 @@ def _new_stack(rows: Rows, sizes: Array, codes: Array, room: int, branches: int)
 
 @kernel
 def _grow(
-    tree: Tree, rows: Rows, features: Array, stack: Stack, work: Workspace, settings: Settings
+    tree: Tree, rows: Rows, features: Features, stack: Stack, work: Workspace, settings: Settings
 ) -> None:
     waiting = tree.used[0]
     while waiting:

@@ -6,12 +6,12 @@ node's centre.
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from ..jit import Array, kernel
-from ..routing import NO_KEYS, Rows, route, take_rows
+from ..jit import Array, ArrayOf, BinTable, Floats, Int64s, kernel
+from ..routing import NO_KEYS, Arrivals, Rows, route, take_rows
 from ..settings import SQUARED_ERROR, Settings
 from ..tree import MEAN, Tree
 from .bins import Bins
@@ -81,11 +81,11 @@ class HistogramCounter:
 
 @kernel
 def _add(
-    histograms: Array,
-    offsets: Array,
-    cells: Array,
-    arrivals: Array,
-    targets: Array,
+    histograms: Annotated[Array, ArrayOf(np.float64, 3)],
+    offsets: Int64s,
+    cells: BinTable,
+    arrivals: Arrivals,
+    targets: Floats,
     regression: bool,
 ) -> None:
     """Rows go in runs, whose arrivals stay in the processor's cache from feature to feature."""

@@ -1,18 +1,19 @@
 """Splitting open nodes by their histograms."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from ..bagging import begin_features, next_feature
-from ..jit import Array, Record, helper, kernel
-from ..settings import SQUARED_ERROR, Settings
+from ..jit import Array, ArrayOf, Floats, Int64s, Int64Table, Record, helper, kernel
+from ..settings import SQUARED_ERROR, Features, Settings
 from ..splitting.entries import (
     CANDIDATE,
     CASE,
     NODE_SUMS,
     RANK_SHIFT,
     UNKNOWN_RANK,
+    Cases,
     Workspace,
     clear,
     new_workspace,
@@ -39,14 +40,14 @@ _ROUNDING = 1e-12  # squared error below this share of the raw squares is noise
 
 
 class _Level(NamedTuple):
-    nodes: Array
-    centres: Array
-    histograms: Array
-    offsets: Array
-    candidates: Array  # (nodes, features)
-    cuts: Array  # (nodes, 2): the bins on either side of the threshold
-    entries: Array
-    cases: Array
+    nodes: Int64s
+    centres: Floats
+    histograms: Annotated[Array, ArrayOf(np.float64, 3)]
+    offsets: Int64s
+    candidates: Annotated[Array, ArrayOf(CANDIDATE, 2)]  # (nodes, features)
+    cuts: Int64Table  # (nodes, 2): the bins on either side of the threshold
+    entries: Int64s
+    cases: Cases
 
 
 def split_nodes(
@@ -87,7 +88,7 @@ def split_nodes(
 
 @kernel
 def _split_nodes(
-    tree: Tree, level: _Level, features: Array, work: Workspace, settings: Settings
+    tree: Tree, level: _Level, features: Features, work: Workspace, settings: Settings
 ) -> None:
     offsets, cases = level.offsets, level.cases
     for slot in range(len(level.nodes)):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..jit import Array, Record, helper, kernel
+from ..jit import Array, Flags, FloatTable, Record, helper, kernel
 from ..settings import EPSILON, TIE
 from ..tree import Tree, children, make_leaf
 from .costs import estimated_cost, leaf_cost
@@ -25,7 +25,7 @@ def _settle(node: Record, working: Record, as_leaf: float, below: float, cut: bo
 
 
 @kernel
-def collapse(tree: Tree, counted: Array, costs: Array) -> None:
+def collapse(tree: Tree, counted: Flags, costs: FloatTable) -> None:
     """Undo tests that save no training errors, or no costs. Subtrees marked `counted` are done."""
     for index in range(tree.used[0] - 1, -1, -1):
         if not counted[index]:
@@ -36,7 +36,7 @@ def collapse(tree: Tree, counted: Array, costs: Array) -> None:
 
 
 @kernel
-def prune_pessimistically(tree: Tree, costs: Array, confidence: Confidence) -> None:
+def prune_pessimistically(tree: Tree, costs: FloatTable, confidence: Confidence) -> None:
     """C4.5's pruning without raising. It leaves alone what was pruned with raising."""
     for index in range(tree.used[0] - 1, -1, -1):
         node = tree.nodes[index]
@@ -46,7 +46,7 @@ def prune_pessimistically(tree: Tree, costs: Array, confidence: Confidence) -> N
 
 
 @kernel
-def prune_by_standard_error(tree: Tree, costs: Array, penalty: float) -> None:
+def prune_by_standard_error(tree: Tree, costs: FloatTable, penalty: float) -> None:
     """Quinlan's 1987 rule: a subtree must beat its leaf by one standard error."""
     for index in range(tree.used[0] - 1, -1, -1):
         node = tree.nodes[index]

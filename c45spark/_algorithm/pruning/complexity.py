@@ -1,13 +1,13 @@
 """Cost-complexity pruning: the nested trees that minimise impurity + alpha * leaves."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from ..assembly import compact
-from ..jit import Array, as_int, helper, kernel
+from ..jit import Array, ArrayOf, Floats, as_int, helper, kernel
 from ..settings import GINI, SQUARED_ERROR, TIE
-from ..tree import SQUARES, Tree, children, with_leaves
+from ..tree import SQUARES, Nodes, Tree, children, with_leaves
 
 # What cutting a test changes, once the tests below it with a lower alpha are gone.
 # `left` and `right` link the steps into heaps, with the highest alpha on top.
@@ -89,7 +89,7 @@ def tree_at(tree: Tree, path: PruningPath, row: int) -> Tree:
 
 
 @kernel
-def _find_steps(nodes: Array, impurities: Array, steps: Array) -> None:
+def _find_steps(nodes: Nodes, impurities: Floats, steps: Annotated[Array, ArrayOf(_STEP)]) -> None:
     """A test takes with it every step below that would come later; those get no leaves."""
     for index in range(len(nodes) - 1, -1, -1):
         node, step = nodes[index], steps[index]

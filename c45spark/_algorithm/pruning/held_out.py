@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..jit import Array, kernel
+from ..jit import Array, FloatTable, kernel
 from ..routing import Rows, route
 from ..tree import MEAN, Tree, children
 
@@ -43,7 +43,7 @@ def record_errors(tree: Tree, sums: Array, regression: bool, costs: Array | None
 
 
 @kernel
-def _sum_upwards(tree: Tree, sums: Array, regression: bool) -> None:
+def _sum_upwards(tree: Tree, sums: FloatTable, regression: bool) -> None:
     for index in range(len(tree.nodes) - 1, -1, -1):
         for child in children(tree.nodes[index]):
             for column in range(sums.shape[1]):

@@ -1,10 +1,21 @@
 """C4.5's pessimistic pruning with subtree raising, which needs the rows."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from ..jit import Array, Record, as_bool, as_int, helper, kernel
+from ..jit import (
+    Array,
+    ArrayOf,
+    Floats,
+    FloatTable,
+    Int64s,
+    Record,
+    as_bool,
+    as_int,
+    helper,
+    kernel,
+)
 from ..routing import Rows
 from ..settings import TIE, Settings
 from ..splitting.entries import clear
@@ -25,7 +36,7 @@ from .walk import FRESH, VISIT, Walk, add_counts, begin, group_rows, new_walk, n
 class Judge(NamedTuple):
     """What a leaf's estimate depends on, besides its rows."""
 
-    costs: Array
+    costs: FloatTable
     confidence: Confidence
 
 
@@ -53,7 +64,12 @@ def prune_with_raising(
 
 @kernel
 def _prune(
-    tree: Tree, sizes: Array, walk: Walk, visits: Array, counts: Array, judge: Judge
+    tree: Tree,
+    sizes: Int64s,
+    walk: Walk,
+    visits: Annotated[Array, ArrayOf(VISIT)],
+    counts: Floats,
+    judge: Judge,
 ) -> None:
     end = 0
     for root in range(len(sizes)):

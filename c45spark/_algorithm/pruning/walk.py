@@ -6,12 +6,12 @@ back on the way out, so memory does not grow with the parts that they are split 
 With a least fragment they are few, and the branches get new ranges above the visit's instead.
 """
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from ..fragments import FRAGMENT, set_shares, share_row
-from ..jit import Array, Record, as_int, helper
+from ..fragments import FRAGMENT, Fragments, set_shares, share_row
+from ..jit import Array, ArrayOf, Floats, FloatTable, Int64s, Record, UInt32s, as_int, helper
 from ..routing import Rows, gather_values
 from ..settings import Settings, on_grid
 from ..tree import (
@@ -47,13 +47,13 @@ FRESH = -2  # A visit's branch before its rows are grouped.
 
 
 class Walk(NamedTuple):
-    values: Array  # (features, rows)
-    cases: Array
-    order: Array
-    spare: Array
-    tested: Array  # The values that a test reads, of a visit's rows.
-    positions: Array  # One for each category, and three more.
-    fragments: Array
+    values: FloatTable  # (features, rows)
+    cases: Annotated[Array, ArrayOf(WALK_CASE)]
+    order: UInt32s
+    spare: UInt32s
+    tested: Floats  # The values that a test reads, of a visit's rows.
+    positions: Int64s  # One for each category, and three more.
+    fragments: Fragments
     weight_step: float
     min_fragment: float
 

@@ -1,12 +1,12 @@
 """From each leaf to a rule with as few conditions as its errors allow."""
 
 import math
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from ..assembly import parents
-from ..jit import Array, helper, kernel
+from ..jit import Array, ArrayOf, Flags, Floats, FloatTable, Int64s, UInt64s, helper, kernel
 from ..pruning.estimates import Confidence, estimated_errors
 from ..routing import Rows
 from ..settings import TIE, WEIGHT_SLACK
@@ -22,10 +22,12 @@ _BIT_OF = np.argsort([(_DE_BRUIJN << bit) % 2**64 >> 58 for bit in range(64)])
 class _Failures(NamedTuple):
     """Sets of rows, with a bit for each row."""
 
-    by_node: Array  # (nodes, words): the rows that fail the test that leads to the node.
-    one: Array  # (words): those that fail a condition of the rule at hand.
-    two: Array  # (words): those that fail two or more.
-    near: Array  # (conditions + 1, 2): the weight and errors that only this one keeps out.
+    by_node: Annotated[
+        Array, ArrayOf(np.uint64, 2)
+    ]  # (nodes, words): the rows that fail the test that leads to the node.
+    one: UInt64s  # (words): those that fail a condition of the rule at hand.
+    two: UInt64s  # (words): those that fail two or more.
+    near: FloatTable  # (conditions + 1, 2): the weight and errors that only this one keeps out.
 
 
 def generalised_rules(tree: Tree, rows: Rows, confidence: Confidence) -> tuple[Rules, Array]:
@@ -110,12 +112,12 @@ def _failing_rows(each_test: Rules, wanted: Array, rows: Rows) -> Array:
 @kernel
 def _generalise(
     rules: Rules,
-    paths: Array,
+    paths: Int64s,
     rows: Rows,
     confidence: Confidence,
     failures: _Failures,
-    kept: Array,
-    rates: Array,
+    kept: Flags,
+    rates: Floats,
 ) -> None:
     """`paths` holds the node of each of the rules' tests."""
     for rule in range(len(rates)):

@@ -1,10 +1,10 @@
 """Rules as flat arrays, and which rows they match. An unknown value fails any test."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from ..jit import Array, Record, helper, kernel
+from ..jit import Array, ArrayOf, FloatTable, Int32s, Int64s, Record, helper, kernel
 from ..routing import Rows
 
 AT_MOST, ABOVE, AMONG, NOT_AMONG = range(4)
@@ -17,10 +17,10 @@ TEST = np.dtype(
 
 
 class Rules(NamedTuple):
-    tests: Array
-    starts: Array  # where each rule's tests begin, and where the last one's end
-    labels: Array
-    codes: Array
+    tests: Annotated[Array, ArrayOf(TEST)]
+    starts: Int64s  # where each rule's tests begin, and where the last one's end
+    labels: Int32s
+    codes: Int64s
 
     def take(self, chosen: Array) -> "Rules":
         sizes = np.diff(self.starts)[chosen]
@@ -65,7 +65,7 @@ def passes(test: Record, codes: Array, value: float) -> bool:
 
 
 @kernel
-def _matching_rows(rules: Rules, rule: int, values: Array, rows: Array) -> int:
+def _matching_rows(rules: Rules, rule: int, values: FloatTable, rows: Int32s) -> int:
     """Narrow the rows down test by test, which needs no branch for each row."""
     count = len(rows)
     for row in range(count):

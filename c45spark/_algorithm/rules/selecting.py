@@ -2,11 +2,11 @@
 
 import itertools
 import math
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from ..jit import Array, helper, kernel
+from ..jit import Array, ArrayOf, Flags, Floats, FloatTable, Int32s, Int64s, helper, kernel
 from ..routing import Rows
 from ..settings import TIE
 from .matching import Rules
@@ -17,18 +17,18 @@ _THEORY_WEIGHT = 0.5
 
 
 class _Subsets(NamedTuple):
-    bits: Array  # of each rule
-    rule_starts: Array  # where each rule's rows begin in `rule_rows`
-    rule_rows: Array
-    row_starts: Array  # and the other way round
-    row_rules: Array
-    row_weights: Array
-    row_sides: Array  # 1 for a row of the class
-    totals: Array  # the weight of the other rows, and of the class
-    chosen: Array
-    cover_counts: Array  # how many chosen rules match each row
-    covered: Array  # as `totals`, of the rows that some chosen rule matches
-    effects: Array  # (rules, 2): the weight that adding a rule covers, or removing it uncovers
+    bits: Floats  # of each rule
+    rule_starts: Int64s  # where each rule's rows begin in `rule_rows`
+    rule_rows: Int32s
+    row_starts: Int64s  # and the other way round
+    row_rules: Int32s
+    row_weights: Floats
+    row_sides: Int64s  # 1 for a row of the class
+    totals: Floats  # the weight of the other rows, and of the class
+    chosen: Flags
+    cover_counts: Int64s  # how many chosen rules match each row
+    covered: Floats  # as `totals`, of the rows that some chosen rule matches
+    effects: FloatTable  # (rules, 2): the weight that adding a rule covers, or removing it uncovers
 
 
 def rule_bits(rules: Rules, rows: Rows, features: Array) -> Array:
@@ -94,7 +94,9 @@ def _new_search(bits: Array, matches: list[Array], positive: Array, weights: Arr
 
 
 @kernel
-def _climb_from(starts: Array, climb: bool, search: _Subsets, costs: Array) -> None:
+def _climb_from(
+    starts: Annotated[Array, ArrayOf(bool, 2)], climb: bool, search: _Subsets, costs: Floats
+) -> None:
     """Replace each start by the best subset that single changes lead to."""
     for attempt in range(len(starts)):
         for rule in range(len(search.bits)):

@@ -5,12 +5,12 @@ index of a *case*, which is a row or one class of a histogram cell. In a histogr
 category's rank is its code. Unknown values come last.
 """
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from ..jit import Array, helper, inlined
-from ..settings import BINARY, SUBSET, Settings
+from ..jit import Array, ArrayOf, Floats, FloatTable, Int64s, helper, inlined
+from ..settings import Settings
 
 RANK_SHIFT = 32
 UNKNOWN_RANK = 2**31 - 1
@@ -18,6 +18,7 @@ UNKNOWN_RANK = 2**31 - 1
 # A case adds its amount to the sum of its label. For classes the amount is the weight.
 # Regression has one label, and the amount is the weight times the standardised target.
 CASE = np.dtype([("weight", "f8"), ("amount", "f8"), ("label", "i4")], align=True)
+Cases = Annotated[Array, ArrayOf(CASE)]
 
 # A feature's best test. `cut` is the last known entry on the low side of a threshold, and
 # `unknown_low` says that learned missing values go to that side.
@@ -51,17 +52,14 @@ _LOG_TABLE_SIZE = 1 << 20
 class Workspace(NamedTuple):
     """The arrays in which the split rule works."""
 
-    totals: Array
-    sums: Array  # (4, labels)
-    candidates: Array
-    order: Array  # In which a node tries the features.
-    groups: Array
-    group_sums: Array  # (categories, labels)
-    logs: Array  # x·lg x of whole numbers
-    rotated: Array  # Room for a feature's entries with the unknown ones first.
-    # True or None. Numba does not compile a branch that an argument of None rules out.
-    subset: bool | None
-    binary: bool | None
+    totals: Annotated[Array, ArrayOf(TOTALS)]
+    sums: FloatTable  # (4, labels)
+    candidates: Annotated[Array, ArrayOf(CANDIDATE)]
+    order: Int64s  # In which a node tries the features.
+    groups: Annotated[Array, ArrayOf(GROUP)]
+    group_sums: FloatTable  # (categories, labels)
+    logs: Floats  # x·lg x of whole numbers
+    rotated: Int64s  # Room for a feature's entries with the unknown ones first.
 
 
 def new_workspace(
@@ -78,8 +76,6 @@ def new_workspace(
         np.zeros((categories, labels)),
         whole * np.log2(np.maximum(whole, 1)),
         np.empty(most_entries if settings.learned_missing else 0, np.int64),
-        settings.categorical_split == SUBSET or None,
-        settings.categorical_split == BINARY or None,
     )
 
 

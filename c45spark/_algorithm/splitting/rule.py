@@ -51,31 +51,18 @@ def score_feature(
             score_unknown_low(scored, known, cases, feature.direction, work, settings, candidate)
         return 0
     count = tabulate(scored, cases, work.groups, work.group_sums)
-    is_multiway = _style(feature.categories, settings) == MULTIWAY
-    if is_multiway:
+    style = _style(feature.categories, settings)
+    if style == MULTIWAY:
         score_groups(count, work, settings, candidate)
+    elif style == BINARY:
+        score_two_sets(count, work, settings, candidate)
     else:
-        _score_sets(count, work, settings, candidate, work.subset, work.binary)
+        score_grouping(count, work, settings, candidate)
     if settings.category_cost:
         charge_categories(count, work, settings, candidate)
     if known < len(scored) and count > 2:
         score_known_against_unknown(entries[known:], cases, count, work, settings, candidate)
     return count
-
-
-@helper
-def _score_sets(
-    count: int,
-    work: Workspace,
-    settings: Settings,
-    candidate: Record,
-    subset: bool | None,
-    binary: bool | None,
-) -> None:
-    if subset is not None:
-        score_grouping(count, work, settings, candidate)
-    if binary is not None:
-        score_two_sets(count, work, settings, candidate)
 
 
 @helper

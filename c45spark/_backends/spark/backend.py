@@ -32,7 +32,6 @@ class SparkBackend(Backend):
         self.fields = SparkFields(table)
         self._cluster = Cluster(self._spark, self, scratch)
         self._context = None if is_connect(self._spark) else self._spark.sparkContext
-        self.on_one_machine = bool(self._context and str(self._context.master).startswith("local"))
         self._earlier_description: str | None = None
         self._has_named_phase = False
 

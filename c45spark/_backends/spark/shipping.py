@@ -10,6 +10,7 @@ from pyspark.sql import SparkSession
 
 from ..._errors import InputError
 from ..._session import require_arrow, require_one_message
+from .machine_code import receive_code, send_code
 
 Function = TypeVar("Function", bound=Callable[..., object])
 _ADVICE = (
@@ -21,17 +22,20 @@ _ADVICE = (
 
 def shipped(function: Function, spark: SparkSession) -> Function:
     """The function, in a wrapper that unpickles without c45spark and says what is missing."""
-    payload, advice = cloudpickle.dumps(function), _ADVICE
+    payload, advice = cloudpickle.dumps((receive_code, function)), _ADVICE
     require_arrow(spark)
     require_one_message(spark, len(payload))
+    broadcasts = send_code(spark)
     unpickled: list[Function] = []
 
     def call(*arguments: object) -> object:
         if not unpickled:
             try:
-                unpickled.append(pickle.loads(payload))
+                receive, own = pickle.loads(payload)
             except ModuleNotFoundError as error:
                 raise ModuleNotFoundError(advice.format(str(error.name).split(".")[0])) from None
+            receive(broadcasts)
+            unpickled.append(own)
         return unpickled[0](*arguments)
 
     return cast(Function, call)

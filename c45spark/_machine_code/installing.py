@@ -1,0 +1,49 @@
+"""Putting the machine code where a package carries it."""
+
+import io
+import marshal
+import zipfile
+from collections.abc import Iterator
+from importlib import resources
+from importlib.resources.abc import Traversable
+from importlib.util import MAGIC_NUMBER
+from pathlib import Path
+
+from . import files
+from .library import found_or_compiled
+
+# Of a .pyc file that Python uses without a look at its source (PEP 552).
+_UNCHECKED_HEADER = MAGIC_NUMBER + (1).to_bytes(4, "little") + bytes(8)
+
+
+def write_absent(folder: Path) -> bool:
+    """Write the parts that the folder lacks. Returns False if it has them all."""
+    absent = [part for part in files.PARTS if not files.read(folder, part)]
+    if absent:
+        folder.mkdir(exist_ok=True)
+    for part, file in found_or_compiled(absent).items():
+        (folder / files.file_name(part)).write_bytes(file)
+    return bool(absent)
+
+
+def package_as_zip() -> bytes:
+    """With its machine code, and with bytecode, which Python cannot cache for a zip."""
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, file in _own_files(resources.files("c45spark"), "c45spark"):
+            archive.writestr(name, file)
+            if name.endswith(".py"):
+                bytecode = marshal.dumps(compile(file, name, "exec", dont_inherit=True))
+                archive.writestr(f"{name}c", _UNCHECKED_HEADER + bytecode)
+        for part, file in found_or_compiled(files.PARTS).items():
+            archive.writestr(f"c45spark/{files.IN_PACKAGE}/{files.file_name(part)}", file)
+    return content.getvalue()
+
+
+def _own_files(folder: Traversable, path: str) -> Iterator[tuple[str, bytes]]:
+    for entry in folder.iterdir():
+        name = f"{path}/{entry.name}"
+        if entry.is_dir() and name != f"c45spark/{files.IN_PACKAGE}":
+            yield from _own_files(entry, name)
+        elif entry.is_file() and not name.endswith(".pyc"):
+            yield name, entry.read_bytes()
