@@ -10,7 +10,7 @@ from typing import Any
 
 from pyspark.sql import SparkSession
 
-from . import comparison, costs, files, shapes, speed
+from . import cold, comparison, costs, files, shapes, speed
 from .bench import Bench
 
 _SETTINGS: dict[str, Any] = {
@@ -25,7 +25,7 @@ _BENCHMARKS = {
     function.__name__: function
     for function in (
         *(speed.fit, speed.depth10, speed.transform, speed.rules),
-        *(speed.page, speed.small, speed.cold, speed.phases, speed.compact),
+        *(speed.page, speed.small, cold.cold, cold.first_fits, speed.phases, speed.compact),
         *(speed.forest, speed.boosting, comparison.ensembles, files.csv_local, files.csv_spark),
         *(files.gates, shapes.skewed, shapes.grouping),
         *(comparison.compare, comparison.chart),

@@ -62,6 +62,10 @@ class Bench:
         return {name: Timed(medians[name], results[name]) for name in contenders}
 
 
+def folder_of(table: DataFrame) -> Path:
+    return Path(table.inputFiles()[0].removeprefix("file:")).parent
+
+
 def say(line: str) -> None:
     print(f"  {line}", flush=True)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from c45spark import C45Classifier
 
-from .bench import Bench, say, say_ratio
+from .bench import Bench, folder_of, say, say_ratio
 
 _SCRIPT = """
 import sys, pandas, sklearn.tree
@@ -48,7 +48,7 @@ def csv_local(bench: Bench) -> None:
 def csv_spark(bench: Bench) -> None:
     """train --engine spark on one 1 GB CSV file, on 8 files and on Parquet; then local's memory."""
     table = bench.tables(_GIGABYTE_ROWS / bench.rows)[0]
-    paths = {"Parquet": Path(table.inputFiles()[0].removeprefix("file:")).parent}
+    paths = {"Parquet": folder_of(table)}
     for name, files in (("one file", 1), ("8 files", 8)):
         paths[name] = bench.folder / f"csv-{files}"
         if not (paths[name] / "_SUCCESS").exists():
@@ -65,7 +65,7 @@ def gates(bench: Bench) -> None:
     """predict with its gates, beside a script that loads, transforms and writes without any."""
     table, model = bench.tables()[0], bench.folder / "gates-model"
     C45Classifier().fit(table).write().overwrite().save(str(model))
-    rows = str(Path(table.inputFiles()[0].removeprefix("file:")).parent)
+    rows = str(folder_of(table))
     predict = ["-m", "c45spark", "predict", "--engine", "spark", "--overwrite", "--input", rows]
     predict += ["--model", str(model), "--output", str(bench.folder / "predicted")]
     script = ["-c", _TRANSFORM_SCRIPT, str(model), rows, str(bench.folder / "transformed")]

@@ -1,11 +1,7 @@
 """Fit and transform times on the benchmark table."""
 
 import logging
-import os
 import shutil
-import subprocess
-import sys
-import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -30,17 +26,6 @@ from c45spark import (
 from .bench import Bench, say, say_quality, say_ratio
 from .peers import fit_mllib, fit_mllib_forest, fit_xgboost
 from .real_tables import flights
-
-_FIRST_FITS = """
-import sys, time
-from pyspark.sql import SparkSession
-from c45spark import C45Classifier
-table = SparkSession.builder.master("local[2]").getOrCreate().read.parquet(sys.argv[1])
-for _ in range(2):
-    started = time.perf_counter()
-    C45Classifier(localRows=int(sys.argv[2])).fit(table)
-    print(time.perf_counter() - started)
-"""
 
 
 def fit(bench: Bench) -> None:
@@ -185,28 +170,6 @@ def small(bench: Bench) -> None:
     """A fit of 1,000 rows in a running session."""
     train, _ = bench.tables(1000 / bench.rows)
     bench.in_turns({"1,000 rows": lambda: C45Classifier().fit(train)})
-
-
-def cold(bench: Bench) -> None:
-    """The first fit of a new process: after an install, and later."""
-    path = bench.tables(1000 / bench.rows)[0].inputFiles()[0]
-    for name, local_rows in (("in one task", 1000), ("through every pass", 500)):
-        with tempfile.TemporaryDirectory() as cache:
-            command = [sys.executable, "-c", _FIRST_FITS, path, str(local_rows)]
-            settings = os.environ | {"NUMBA_CACHE_DIR": cache}
-            (new, _), (later, warm) = (
-                map(
-                    float,
-                    subprocess.run(
-                        command, env=settings, capture_output=True, check=True
-                    ).stdout.split(),
-                )
-                for _ in range(2)
-            )
-        say(
-            f"{name}: {new:.1f} s after install, {later:.1f} s in a later process, "
-            f"{warm:.1f} s warm; compiling {new - later:.1f} s"
-        )
 
 
 def phases(bench: Bench) -> None:

@@ -50,9 +50,12 @@ def is_case_sensitive(spark: "SparkSession") -> bool:
 
 
 def time_zone(spark: "SparkSession") -> str:
-    return setting(spark, "spark.sql.session.timeZone") or str(
-        spark.sql("select current_timezone()").collect()[0][0]
-    )
+    from pyspark.errors import PySparkException
+
+    try:
+        return str(spark.conf.get("spark.sql.session.timeZone"))
+    except PySparkException:  # A serverless platform hides it, and then it costs a job.
+        return str(spark.sql("select current_timezone()").collect()[0][0])
 
 
 def require_arrow(spark: "SparkSession") -> None:

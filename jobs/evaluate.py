@@ -5,4 +5,5 @@ import sys
 from c45spark.cli import main
 
 if __name__ == "__main__":
-    sys.exit(main(["evaluate", *sys.argv[1:], "--engine", "spark"]))
+    sys.argv[1:] = ["evaluate", *sys.argv[1:], "--engine", "spark"]
+    sys.exit(main())

@@ -57,6 +57,8 @@ def spark(tmp_path_factory):
     options = {
         "spark.driver.memory": "2g",
         "spark.driver.maxResultSize": "8m",
+        # A kernel that a task would have to compile then runs as Python, which fails on records.
+        "spark.executorEnv.NUMBA_DISABLE_JIT": "1",
         "spark.log.level": "OFF",
         "spark.sql.session.timeZone": ZONE,
         "spark.sql.shuffle.partitions": 2,

@@ -32,11 +32,12 @@ def read_only(model):
 
 def use(model, rows):
     model.evaluate(rows), model.report(rows), model.drift(rows), model.toJSON(), model.toSQL("t")
-    model.copy().setReasonsCol("why").transform(rows)
-    for view in ("toText", "toSVG", "toHTML", "rules", "pruningPath"):
-        getattr(model, view, str)()
-    for view in ("contributions", "segments"):
-        getattr(model, view, len)(rows)
+    model.transform(rows, {model.reasonsCol: "why"} if model.hasParam("reasonsCol") else {})
+    model.toHTML()
+    if not isinstance(model, c45spark.RuleSetModel):
+        model.contributions(rows)
+    if not isinstance(model, c45spark.EnsembleModel):
+        model.segments(rows), model.toText(), model.toSVG(), model.rules()
 
 
 def test_every_learner_and_view_runs_on_the_listed_signatures(monkeypatch):

@@ -82,12 +82,11 @@ class SparkEngine(Engine):
         if path not in self._listed:
             reader = self._spark.read.format("binaryFile").option("recursiveFileLookup", True)
             try:
-                listed = reader.load(self._uri(path)).where("length > 0").select("path").collect()
+                self._listed[path] = sorted(_paths_with_content(reader.load(self._uri(path))))
             except AnalysisException as error:
                 if "PATH_NOT_FOUND" in str(error):
                     raise no_such_path(path) from None
                 raise
-            self._listed[path] = sorted(row[0] for row in listed)
         return self._listed[path]
 
     def content(self, file: str) -> bytes:
@@ -251,6 +250,14 @@ class SparkEngine(Engine):
     def _batches(self, frame: DataFrame) -> Batches:
         cluster = Cluster(self._spark, self._resources, self._scratch)
         return Batches(self, Stage(cluster, frame, _in_large_batches))
+
+
+def _paths_with_content(files: DataFrame) -> list[str]:
+    """Lengths cost a job with a task for each large file, and Spark skips a table's empty parts."""
+    paths = list(map(unquote, files.inputFiles()))
+    if len(paths) > 1 and all(path.endswith((".parquet", ".orc")) for path in paths):
+        return paths
+    return [row[0] for row in files.where("length > 0").select("path").collect()]
 
 
 def _with_file(frame: DataFrame, source: Source) -> DataFrame:
