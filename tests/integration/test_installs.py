@@ -11,7 +11,6 @@ from support.processes import LOANS, ROOT, call, run_program
 from c45spark import load
 
 CLUSTER = ["--master", "local-cluster[1,1,1024]"]
-CONNECT_NEEDS = ["grpcio", "grpcio-status", "googleapis-common-protos", "zstandard"]
 TRAIN = [ROOT / "jobs" / "train.py", "--input", LOANS, "--label", "repaid", "--model", "model"]
 
 
@@ -120,7 +119,7 @@ def test_a_local_command_avoids_loopback_tcp_whatever_the_temporary_folder(tmp_p
 def without_c45spark(tmp_path_factory):
     as_the_driver = (f"{name}=={version(name)}" for name in ("numba", "llvmlite", "numpy"))
     folder = tmp_path_factory.mktemp("bare") / "env"
-    return new_environment(folder, *as_the_driver, "pandas", "pyarrow", *CONNECT_NEEDS)
+    return new_environment(folder, *as_the_driver, "pandas", "pyarrow")
 
 
 def on_executors(python):

@@ -18,7 +18,7 @@ PARAMS = [
     {"localRows": 50, "categoricalSplit": "subset", "pruning": "pep"},
     {"localRows": 50, "categoricalSplit": "binary", "missing": "learned"},
     {"pruning": "reduced_error", "minInstancesPerNode": 3},
-    {"maxLeaves": 9, "monotoneConstraints": {"x": 1}},
+    {"maxLeaves": 9, "monotone": {"x": 1}, "positiveClass": True},
 ]
 
 
@@ -43,7 +43,7 @@ def use(model, rows):
 def test_every_learner_and_view_runs_on_the_listed_signatures(monkeypatch):
     for kernel in KERNELS:
         monkeypatch.setattr(kernel, "_loaded", {})
-    rows = mixed().astype({"weight": np.float32}).assign(label=lambda own: own.label == "a")
+    rows = mixed().astype({"weight": np.float32}).assign(label=lambda own: own.label == "top")
     with event.install_recorder("numba:compile") as compiles:
         for name, kind in ALGORITHMS.items():
             for params in PARAMS:
@@ -52,7 +52,8 @@ def test_every_learner_and_view_runs_on_the_listed_signatures(monkeypatch):
                 if all(map(learner.hasParam, params)) and not counts_errors:
                     use(read_only(learner.setParams(**params).fit(rows)), rows)
         for bins in (300, 66_000):
-            many = pd.DataFrame({"x": np.arange(bins) / 2, "label": np.arange(bins) % 7 < 3})
+            numbers = np.arange(bins + 1)
+            many = pd.DataFrame({"x": numbers / 2, "label": numbers % 7 < 3})
             c45spark.CARTClassifier(maxBins=bins, localRows=0, maxDepth=2).fit(many)
     assert compiles.buffer == []
     unused = [each.name for each in KERNELS if len(each._loaded) < len(each.signatures)]
