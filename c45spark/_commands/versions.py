@@ -18,7 +18,8 @@ def history(job: Job) -> None:
         return
     rows = [
         (
-            each["time"].removesuffix("+00:00").replace("T", " "),
+            _short_time(each["time"]),
+            each["asOf"] and _short_time(each["asOf"]).removesuffix(" 00:00:00"),
             each["runId"] and plain(each["runId"]),
             each["version"],
             each["action"],
@@ -27,7 +28,8 @@ def history(job: Job) -> None:
         )
         for each in decisions
     ]
-    print(as_table(rows, ["time (UTC)", "run id", "version", "action", "metric", "reason"]))
+    header = ["time (UTC)", "data as of", "run id", "version", "action", "metric", "reason"]
+    print(as_table(rows, header))
     job.notices.append(f"the current version is {store.current or 'none'}")
 
 
@@ -72,6 +74,10 @@ def _print_result(job: Job, entry: Entry, result: dict[str, str], said: str) -> 
         print(f"The run {entry['runId']} was done before. The current version is still {current}.")
     else:
         print(said)
+
+
+def _short_time(in_utc: str) -> str:
+    return in_utc.removesuffix("+00:00").replace("T", " ")
 
 
 def _reason_line(decision: Entry) -> str:

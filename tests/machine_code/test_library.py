@@ -93,16 +93,17 @@ def test_the_drivers_code_is_used_only_if_it_fits(whole, compiled, monkeypatch):
         assert compiled == expected
 
 
-def test_changed_source_is_compiled_once_and_then_loaded(tmp_path):
-    source = (
-        shutil.copytree(ROOT / "c45spark", tmp_path / "c45spark") / "_algorithm/rules/matching.py"
-    )
+def test_changed_source_in_a_zip_is_compiled_once_and_then_loaded(tmp_path):
+    package = shutil.copytree(ROOT / "c45spark", tmp_path / "changed" / "c45spark")
+    source = package / "_algorithm" / "rules" / "matching.py"
     source.write_text(source.read_text().replace("value > test", "value <= test"))
+    archive = shutil.make_archive(tmp_path / "changed", "zip", package.parent)
+    settings = {"PYTHONPATH": archive, "NUMBA_CACHE_DIR": str(tmp_path)}
     first, second = (
-        call(sys.executable, "-c", MATCH_RULES, cwd=tmp_path, NUMBA_CACHE_DIR=str(tmp_path))
-        for _ in range(2)
+        call(sys.executable, "-c", MATCH_RULES, cwd=tmp_path, **settings) for _ in range(2)
     )
-    assert first.stdout == second.stdout == f"[0] {source}\n"
+    assert first.stdout == second.stdout
+    assert first.stdout.startswith(f"[0] {archive}")
     assert (first.stderr.count("compiling"), second.stderr) == (1, "")
 
 
