@@ -12,7 +12,6 @@ import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
 from importlib.machinery import EXTENSION_SUFFIXES
 from importlib.resources import files
 from importlib.resources.abc import Traversable
@@ -32,7 +31,7 @@ _CHECKSUM_BYTES = 32
 
 
 def file_name(part: str) -> str:
-    return f"{part}-{_key()}.bin"
+    return f"{part}-{_KEY}.bin"
 
 
 def packed(part: str, code: Code) -> bytes:
@@ -88,7 +87,6 @@ def _cache_homes() -> Iterator[str]:
         yield tempfile.gettempdir()
 
 
-@cache
 def _key() -> str:
     """A hash of all that the code depends on."""
     python = EXTENSION_SUFFIXES[0]  # It names Python's version and the operating system.
@@ -109,3 +107,7 @@ def _sources(folder: Traversable) -> Iterator[bytes]:
 
 def _checksum(part: str, content: bytes) -> bytes:
     return hashlib.sha256(file_name(part).encode() + content).digest()
+
+
+# Taken on import, since an upgrade may later change the files under a running process.
+_KEY = _key()

@@ -8,7 +8,7 @@ import pickle
 from collections.abc import Callable
 from typing import Any, cast
 
-import llvmlite
+import llvmlite.binding
 import numba
 from numba.core import serialize
 from numba.core.compiler import CompileResult
@@ -19,7 +19,7 @@ from numba.extending import register_jitable
 from .signatures import ArgumentType, ArrayOf, Signature, TupleOf
 
 Function = Callable[..., Any]
-VERSIONS = f"numba{numba.__version__}-llvmlite{llvmlite.__version__}"
+VERSIONS = f"{numba.__version__} {llvmlite.__version__} {llvmlite.binding.llvm_version_info}"
 # With these variables, the code runs on any processor of the platform and needs no other library.
 PORTABLE = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "", "NUMBA_DISABLE_INTEL_SVML": "1"}
 

@@ -80,9 +80,9 @@ def test_nothing_is_loaded_from_a_folder_that_is_not_private(whole, compiled, tm
     ],
 )
 def test_code_for_another_environment_does_not_fit(whole, monkeypatch, owner, name, value):
-    monkeypatch.setattr(files, "_key", files._key.__wrapped__)
     assert files.is_whole(RULES, whole)
     monkeypatch.setattr(owner, name, value)
+    monkeypatch.setattr(files, "_KEY", files._key())
     assert not files.is_whole(RULES, whole)
 
 
