@@ -242,7 +242,7 @@ def test_overwrite_never_replaces_a_users_table(run, spark):
 
 @pytest.mark.integration
 def test_a_failed_write_leaves_a_catalog_table_whole(spark):
-    table = PredictionTable(spark, "kept")
+    table = PredictionTable(spark, "kept", [])
     table.replace(spark.range(3), "parquet", {})
     with pytest.raises(Exception, match="halfway"):
         table.replace(spark.range(5).where("assert_true(id < 4, 'halfway') is null"), "parquet", {})
