@@ -26,6 +26,9 @@ PORTABLE = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "", "NUMBA_DISABL
 # Kernels never allocate, so Numba can drop reference counting, which makes small calls cheap.
 _OPTIONS = {"_nrt": False, "no_cfunc_wrapper": True, "error_model": "numpy"}
 
+# The code holds bare addresses of objects that only its result keeps alive.
+_loaded: list[Any] = []
+
 # Earlier ones ignore the first fields of a long tuple when they pick the code for a call, and so
 # may read an array as another type. An executor's own Numba escapes pip's check.
 if numba.version_info.short < (0, 61):
@@ -55,6 +58,7 @@ def load_from_bytes(code: bytes) -> Function:
     """The result trusts its caller to pass arguments that fit its signature."""
     with global_compiler_lock:
         result = CompileResult._rebuild(cpu_target.target_context, *pickle.loads(code))
+    _loaded.append(result)
     return cast(Function, result.entry_point)
 
 
