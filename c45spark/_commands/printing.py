@@ -2,11 +2,17 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 
 from tabulate import tabulate
 
 from .._model.metrics import ClassificationSummary, Summary
 from .._model.wording import plain
+
+
+def as_of_text(time: datetime) -> str:
+    """Midnight shows as its date."""
+    return f"{time:%Y-%m-%d %H:%M:%S}".removesuffix(" 00:00:00")
 
 
 def print_json(content: object) -> None:

@@ -1,5 +1,7 @@
 """The history, promote and rollback commands."""
 
+from datetime import datetime
+
 from .._errors import InputError
 from .._ml.store import Store
 from .._model.wording import plain
@@ -7,7 +9,7 @@ from .._storage.ledger import PROMOTE, ROLLBACK, ROLLED_BACK, Entry
 from .._storage.store import StoreFolder
 from .job import Job
 from .messages import redact
-from .printing import as_table, print_json
+from .printing import as_of_text, as_table, print_json
 
 
 def history(job: Job) -> None:
@@ -18,8 +20,8 @@ def history(job: Job) -> None:
         return
     rows = [
         (
-            _short_time(each["time"]),
-            each["asOf"] and _short_time(each["asOf"]).removesuffix(" 00:00:00"),
+            f"{datetime.fromisoformat(each['time']):%Y-%m-%d %H:%M:%S}",
+            each["asOf"] and as_of_text(datetime.fromisoformat(each["asOf"])),
             each["runId"] and plain(each["runId"]),
             each["version"],
             each["action"],
@@ -74,10 +76,6 @@ def _print_result(job: Job, entry: Entry, result: dict[str, str], said: str) -> 
         print(f"The run {entry['runId']} was done before. The current version is still {current}.")
     else:
         print(said)
-
-
-def _short_time(in_utc: str) -> str:
-    return in_utc.removesuffix("+00:00").replace("T", " ")
 
 
 def _reason_line(decision: Entry) -> str:

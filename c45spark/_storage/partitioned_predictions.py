@@ -16,7 +16,14 @@ from functools import partial
 from .._errors import InputError
 from .files import DRAFT, Files
 from .ownership import delete_draft, delete_file, delete_one, in_the_way, without_checksum
-from .predictions import LIST, SUCCESS, PredictionFolder, files_did_not_arrive, read_list
+from .predictions import (
+    LIST,
+    SUCCESS,
+    PredictionFolder,
+    files_did_not_arrive,
+    read_list,
+    require_still_writing,
+)
 from .spark_files import ConnectFiles
 
 _WORK = "_c45spark-[0-9a-f]{32}"
@@ -99,7 +106,6 @@ class PartitionedFolder:
         files.create(f"{self._path}/{SUCCESS}", b"")
 
     def _move(self, work: str, paths: list[str], folder: str) -> None:
-        if "writing" not in self._files.names(work):
-            raise OSError(f"A later run has written {self._shown}, and has cleared this one away.")
+        require_still_writing(self._files, work, self._shown)
         for path in paths:
             self._files.move(f"{work}/new/{path}", f"{folder}/{posixpath.basename(path)}")

@@ -107,8 +107,7 @@ class PredictionFolder:
             raise files_did_not_arrive(self._shown)
         content = json.dumps({"c45spark": files.names(new)}).encode()
         files.add(f"{new}/{LIST}", content)
-        if "writing" not in files.names(work):
-            raise OSError(f"A later run has written {self._shown}, and has cleared this one away.")
+        require_still_writing(files, work, self._shown)
         delete_one(files, work, "writing")
         files.add(f"{work}/files", content)
 
@@ -179,6 +178,11 @@ def read_list(files: Files, folder: str) -> dict[str, Any]:
         with suppress(TypeError, ValueError):
             return dict(json.loads(files.read(f"{folder}/{LIST}")))
     return {}
+
+
+def require_still_writing(files: Files, work: str, folder: str) -> None:
+    if "writing" not in files.names(work):
+        raise OSError(f"A later run has written {folder}, and has cleared this one away.")
 
 
 def files_did_not_arrive(folder: str) -> OSError:

@@ -10,7 +10,7 @@ from ..._storage.ledger import History
 from ..._storage.store import StoreFolder
 from ..messages import redact
 from ..options import Options
-from ..printing import as_table
+from ..printing import as_of_text, as_table
 from ..training import describe_columns
 from .candidate import CandidateModel
 from .changes import change_lines, changes
@@ -122,9 +122,7 @@ def _verdict_lines(report: Report) -> list[str]:
 def _older_data(as_of: datetime | None, current: datetime | None) -> list[str]:
     if as_of is None or current is None or as_of >= current:
         return []
-    own, other = (
-        f"{time:%Y-%m-%d %H:%M:%S}".removesuffix(" 00:00:00") for time in (as_of, current)
-    )
+    own, other = as_of_text(as_of), as_of_text(current)
     return [f"its data is older than the current model's: as of {own}, against {other}"]
 
 
