@@ -216,9 +216,13 @@ def _parsed(content: bytes) -> Metadata:
 
 def _read_table(files: Files, folder: str) -> SavedTable:
     contents = (files.read(f"{folder}/{name}") for name in _part_names(files, folder))
-    parts = [pq.read_table(pa.BufferReader(content)) for content in contents]
-    table = pa.concat_tables(parts).sort_by("id")
+    table = pa.concat_tables(map(_parsed_table, contents)).sort_by("id")
     return {name: table[name].to_numpy() for name in table.column_names if name != "id"}
+
+
+def _parsed_table(content: bytes) -> pa.Table:
+    """Arrow's threads may let go of Python's bytes while Python exits, and that aborts it."""
+    return pq.ParquetFile(pa.BufferReader(content), pre_buffer=False).read(use_threads=False)
 
 
 def _checksum(saved: Saved) -> str:

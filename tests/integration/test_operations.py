@@ -1,11 +1,15 @@
 import json
+import os
 import signal
 import sys
 
+import pytest
 from support.processes import PROGRAMS, ROOT, call, run_program
 from support.tables import mixed
 
-from c45spark import load
+from c45spark import C45Classifier, load
+
+LOWEST = os.environ.get("C45SPARK_LOWEST_PYTHON")
 
 
 def test_a_retrain_killed_at_each_stage_leaves_the_current_model_whole(tmp_path):
@@ -41,3 +45,17 @@ def test_the_notebook_runs_and_draws_the_tree(tmp_path):
     outputs = json.dumps([cell.get("outputs") for cell in cells])
     for shown in ("<svg", "<details", "trainingRate", "late payments >", "EnsembleModel"):
         assert shown in outputs
+
+
+@pytest.mark.skipif(not LOWEST, reason="No Python with the lowest versions")
+def test_a_process_ends_cleanly_right_after_it_reads_a_model(tmp_path):
+    C45Classifier().fit(mixed()).save(tmp_path / "model")
+    program = (
+        "import os, threading; from c45spark._storage import saved, spark_files; "
+        "saved.read_saved(spark_files.files_at('model'), 'model'); "
+        "print([each for each in os.listdir('/proc/self/task') "
+        "if int(each) != threading.get_native_id()])"
+    )
+    quiet = {"OPENBLAS_NUM_THREADS": "1", "JE_ARROW_MALLOC_CONF": "background_thread:false"}
+    # With no thread left, none can touch Python's objects while it exits.
+    assert call(LOWEST, "-c", program, cwd=tmp_path, **quiet).stdout == "[]\n"
