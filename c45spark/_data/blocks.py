@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from .._algorithm.jit import Array
-from .._algorithm.routing import take_rows
+from .._algorithm.routing import NO_KEYS, take_rows
 from .._algorithm.single_precision import as_decimals
 from .._errors import InputError
 from .._model.schema import CODE, NUMBER, Column, Schema
@@ -138,6 +138,7 @@ class Block:
     hashes: Array  # Of each row's content. They stand in for a row order, which Spark lacks.
     split_keys: Array  # Each row's time, or a hash of its group. Empty if the layout has neither.
     id: tuple[int, int] = (0, 0)  # The partition that read it, and its number there.
+    keys: Array = field(default_factory=NO_KEYS.copy)  # For draws. A pass fills them in.
 
     @staticmethod
     def of(cells: Cells, layout: Layout) -> "Block":
@@ -151,9 +152,15 @@ class Block:
 
     def take(self, chosen: Array) -> "Block":
         texts = [each._replace(codes=each.codes[chosen]) for each in self.texts]
-        numbers = self.numbers.take(chosen, axis=1)
-        split_keys = take_rows(self.split_keys, chosen)
-        return Block(numbers, texts, self.weights[chosen], self.hashes[chosen], split_keys, self.id)
+        return replace(
+            self,
+            numbers=self.numbers.take(chosen, axis=1),
+            texts=texts,
+            weights=self.weights[chosen],
+            hashes=self.hashes[chosen],
+            split_keys=take_rows(self.split_keys, chosen),
+            keys=take_rows(self.keys, chosen),
+        )
 
     def labels_only(self, layout: Layout) -> "Block":
         numbers = self.numbers[-1:] if layout.has_numeric_label else self.numbers[:0]

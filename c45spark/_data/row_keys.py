@@ -1,10 +1,13 @@
 """A random key for each row that depends on neither row order nor partitioning.
 
 A key is a hash of the row's content. Identical rows would then draw alike, so the copies of a
-common row are numbered first. The numbers come from counts in each block, and need no shuffle.
-Copies of a rare row share their key, and stay together.
+common row are numbered first. The numbers come from counts in each *portion*, which is a set of
+rows that one task reads whole, and need no shuffle. Copies of a rare row share their key.
 """
 
+from collections.abc import Iterable
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +19,8 @@ from .blocks import Block, changed_input
 _COUNTERS = 1 << 16
 _STRIDE = np.uint64(0x9E3779B97F4A7C15)
 
-Counts = dict[tuple[int, int], tuple[Array, Array]]  # By block: indexes of hashes, and numbers.
+Portion = tuple[int, ...]
+Counts = dict[Portion, tuple[Array, Array]]  # Indexes of hashes, and how many copies of each.
 
 
 class CommonRows(NamedTuple):
@@ -46,44 +50,79 @@ def least_copies(rows: int) -> int:
     return max(2, 2 * rows // _COUNTERS + 1, rows * rows // 2**38)
 
 
-def count_copies(block: Block, candidates: Array) -> Counts:
-    return {block.id: np.unique(_find(block.hashes, candidates)[1], return_counts=True)}
+class Copies(NamedTuple):
+    """One portion's copies of some common rows."""
+
+    indexes: Array  # Of their hashes, in rising order.
+    counts: Array
+    firsts: Array  # The number of each row's first copy here.
 
 
 class RowKeys(NamedTuple):
     hashes: Array  # Of the common rows, sorted.
-    firsts: Counts  # The number of each block's first copy of each common row.
+    copies: dict[Portion, Copies]
 
     @staticmethod
     def from_counts(candidates: Array, counts: Counts, rows: int) -> "RowKeys":
-        totals, firsts = np.zeros(len(candidates), np.int64), {}
-        for block_id, (indexes, copies) in sorted(counts.items()):
-            firsts[block_id] = indexes, totals[indexes]
-            totals[indexes] += copies
-        common = totals >= least_copies(rows)
-        renumbered = np.cumsum(common) - 1
-        for block_id, (indexes, first) in firsts.items():
-            kept = common[indexes]
-            firsts[block_id] = renumbered[indexes[kept]], first[kept]
-        return RowKeys(candidates[common], firsts)
+        totals = np.zeros(len(candidates), np.int64)
+        for indexes, own in counts.values():
+            totals[indexes] += own
+        is_common = totals >= least_copies(rows)
+        renumbered = np.cumsum(is_common) - 1
+        so_far, copies = np.zeros(len(candidates), np.int64), {}
+        for portion, (indexes, own) in sorted(counts.items()):
+            kept = is_common[indexes]
+            copies[portion] = Copies(renumbered[indexes[kept]], own[kept], so_far[indexes[kept]])
+            so_far[indexes] += own
+        return RowKeys(candidates[is_common], copies)
 
-    def of(self, block: Block) -> Array:
-        if not len(self.hashes):
+
+CONTENT_KEYS = RowKeys(np.empty(0, np.uint64), {})  # Identical rows all share a key.
+
+
+def count_copies(blocks: Iterable[tuple[Portion, Block]], candidates: Array) -> Counts:
+    """A portion's blocks follow one another."""
+    counts: Counts = {}
+    for portion, own in groupby(blocks, itemgetter(0)):
+        totals = np.zeros(len(candidates), np.int64)
+        for _, block in own:
+            totals += np.bincount(_find(block.hashes, candidates)[1], minlength=len(candidates))
+        counts[portion] = np.flatnonzero(totals), totals[totals > 0]
+    return counts
+
+
+class CopyNumbering:
+    """Gives keys to one task's rows, in whatever order each portion's rows come."""
+
+    def __init__(self, row_keys: RowKeys) -> None:
+        self._row_keys = row_keys
+        self._numbered: dict[Portion, Array] = {}  # How many of its copies have gone by.
+
+    def keys(self, portion: Portion, block: Block) -> Array:
+        if not len(self._row_keys.hashes):
             return block.hashes
-        rows, indexes = _find(block.hashes, self.hashes)
+        rows, indexes = _find(block.hashes, self._row_keys.hashes)
         order = np.argsort(indexes, kind="stable")
         rows, indexes = rows[order], indexes[order]
-        present, starts, copies = np.unique(indexes, return_index=True, return_counts=True)
-        counted, firsts = self.firsts.get(block.id, (np.array([-1]), starts))
-        if not np.array_equal(present, counted):
-            raise changed_input()
-        numbers = np.arange(len(rows)) + np.repeat(firsts - starts, copies)
+        present, starts, counts = np.unique(indexes, return_index=True, return_counts=True)
+        firsts = self._take_numbers(portion, present, counts)
+        numbers = np.arange(len(rows)) + np.repeat(firsts - starts, counts)
         keys = block.hashes.copy()
         keys[rows] = pd.util.hash_array(keys[rows] + numbers.astype(np.uint64) * _STRIDE)
         return keys
 
-
-CONTENT_KEYS = RowKeys(np.empty(0, np.uint64), {})  # Identical rows all share a key.
+    def _take_numbers(self, portion: Portion, indexes: Array, counts: Array) -> Array:
+        """The first free number of each row. A copy that was not counted here has none."""
+        copies = self._row_keys.copies.get(portion)
+        if copies is None or not np.isin(indexes, copies.indexes).all():
+            raise changed_input()
+        numbered = self._numbered.setdefault(portion, np.zeros_like(copies.counts))
+        places = np.searchsorted(copies.indexes, indexes)
+        firsts = copies.firsts[places] + numbered[places]
+        numbered[places] += counts
+        if (numbered > copies.counts).any():
+            raise changed_input()
+        return np.asarray(firsts)
 
 
 def seeded(keys: Array, seed: int) -> Array:

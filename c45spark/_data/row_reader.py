@@ -12,7 +12,6 @@ from .._algorithm.routing import NO_KEYS, Rows
 from .._model.schema import Column
 from .blocks import BinnedBlock, Block, changed_input
 from .encoding import Encoder
-from .row_keys import RowKeys
 from .row_splits import RowFilter
 
 
@@ -21,7 +20,7 @@ class RowReader:
     encoder: Encoder
     label: Column
     row_filter: RowFilter
-    keys: RowKeys | None = None  # From which bags and fragments are drawn, if the fit has any.
+    gives_keys: bool = False  # Bags and fragments are drawn from them.
     class_factors: Array | None = None
     weight_scale: float = 1.0
     weight_step: float = 0.0
@@ -84,10 +83,9 @@ class RowReader:
         return targets, self._on_grid(weights)
 
     def _keys(self, block: Block, chosen: Array | None) -> Array:
-        if self.keys is None:
+        if not self.gives_keys:
             return NO_KEYS
-        keys = self.keys.of(block)
-        return keys if chosen is None else keys[chosen]
+        return block.keys if chosen is None else block.keys[chosen]
 
     def _boosted(self, weights: Array, misses: Iterable[Array]) -> tuple[Array, Array | None]:
         """The weights after all trials, and the misses of the last."""

@@ -15,7 +15,7 @@ import numpy as np
 from .._algorithm.jit import Array
 from .._errors import InputError
 from .blocks import HELD_OUT, TRAINING, Block, SplitColumn, as_exact_doubles
-from .row_keys import RowKeys, seeded
+from .row_keys import seeded
 from .sample import Sample
 
 
@@ -100,7 +100,7 @@ class RowFilter:
 
     part: int = TRAINING
     ranges: tuple[_Range, ...] = ()
-    content_keys: RowKeys | None = None  # Without them, the blocks' own split keys count.
+    is_by_content: bool = False  # Otherwise the blocks' split keys count.
 
     @property
     def is_empty(self) -> bool:
@@ -111,13 +111,13 @@ class RowFilter:
         """The indexes of the block's rows that are in the set, or None if all are."""
         if not self.ranges:
             return None
-        keys = self.content_keys.of(block) if self.content_keys else block.split_keys
+        keys = block.keys if self.is_by_content else block.split_keys
         return np.flatnonzero(np.all([each.chooses(keys) for each in self.ranges], axis=0))
 
 
-def by_content(row_set: RowSet, keys: RowKeys) -> RowFilter:
+def by_content(row_set: RowSet) -> RowFilter:
     ranges = tuple(_Range(draw, *draw.at_random) for draw in row_set.draws)
-    return RowFilter(row_set.part, ranges, keys)
+    return RowFilter(row_set.part, ranges, is_by_content=True)
 
 
 def by_column(row_set: RowSet, column: SplitColumn, sample: Sample) -> RowFilter:

@@ -35,9 +35,9 @@ from .._machine_code import library
 from .._machine_code.files import PARTS
 from .._model.drift import Distribution
 from .._model.schema import NUMBER, Column
-from .checksums import AnyBlock, ChecksummedBlocks
 from .config import DataConfig
 from .progress import Progress
+from .task_blocks import AnyBlock, Keying, TaskBlocks
 
 _PROFILE, _SIZE = HELD_OUT + 1, HELD_OUT + 2  # The keys of the scan's other messages.
 _TASK_ROWS, _TASK_CELLS = 250_000, 25_000_000
@@ -72,7 +72,10 @@ class EncodedTable:
         self.encoder = complete_features(
             self.layout, self.profile, config.min_category_weight, are_named, config.keeps_ids
         )
-        self.blocks = self._in_tasks(scanned.select(TRAINING), sizes)
+        tasks, must_spread = self._tasks(sizes)
+        blocks: Partitions[Block] = scanned.select(TRAINING)
+        self.blocks = blocks.spread(tasks).keep() if must_spread else blocks.coalesce(tasks)
+        self.keying = Keying(has_whole_partitions=not (must_spread or config.scratch))
         self._binned: dict[bool, Partitions[BinnedBlock]] = {}
         self._marked: Partitions[Block] = scanned.select(HELD_OUT)
 
@@ -107,29 +110,27 @@ class EncodedTable:
     def distributions(self) -> list[Distribution]:
         return distributions(self.encoder, self.profile)
 
-    @cached_property
-    def row_keys(self) -> RowKeys:
-        candidates = self.profile.repeated
-        if not len(candidates):
-            return CONTENT_KEYS
+    def number_copies(self) -> None:
+        """From now on, the copies of a common row have keys of their own."""
+        candidates, keying = self.profile.repeated, self.keying
+        if keying.row_keys is not CONTENT_KEYS or not len(candidates):
+            return
 
         def count(blocks: Iterator[Block]) -> Counts:
-            counts: Counts = {}
-            for block in blocks:
-                counts |= count_copies(block, candidates)
-            return counts
+            return count_copies(((keying.portion(block), block) for block in blocks), candidates)
 
         block_count = 1 + self.rows // self.layout.block_rows
         most_bytes = 16.0 * min(self.rows, len(candidates) * block_count)
         counts = self.sum(self.blocks, count, operator.or_, most_bytes)
-        return RowKeys.from_counts(candidates, counts, self.rows)
+        self.keying = keying._replace(row_keys=RowKeys.from_counts(candidates, counts, self.rows))
 
     def filter_for(self, row_set: RowSet) -> RowFilter:
         split, profile = self.layout.split, self.profile
         if not row_set.draws:
             return RowFilter(row_set.part)
         if split is None:
-            return by_content(row_set, self.row_keys)
+            self.number_copies()
+            return by_content(row_set)
         if profile.rows_without_time:
             raise InputError(
                 f"{profile.rows_without_time:,} rows have no time in {split.column.name!r}, so "
@@ -162,11 +163,12 @@ class EncodedTable:
         part: int = TRAINING,
     ) -> Result:
         """Merge each task's count of its blocks. A count takes about `size` bytes."""
+        keying = self.keying if part == TRAINING else Keying()
 
         def task(
             messages: Iterator[Message[AnyBlock]],
         ) -> Iterator[Message[tuple[Checksum, Result]]]:
-            own = ChecksummedBlocks(messages)
+            own = TaskBlocks(messages, keying)
             result = count(own)
             if own.checksum.rows:
                 yield Message(0, (own.checksum, result))
@@ -195,11 +197,12 @@ class EncodedTable:
 
         `partition` turns blocks into pairs of a task and a part for it.
         """
+        keying = self.keying
 
         def send_out(
             messages: Iterator[Message[AnyBlock]],
         ) -> Iterator[Message[Content | Checksum]]:
-            own = ChecksummedBlocks(messages)
+            own = TaskBlocks(messages, keying)
             for task, part in partition(own):
                 yield Message(task, part)
             yield Message(0, own.checksum)
@@ -259,18 +262,17 @@ class EncodedTable:
 
         return self.backend.read(layout, scan, self.config.partitions)
 
-    def _in_tasks(self, blocks: Partitions[Block], sizes: list[int]) -> Partitions[Block]:
-        """Size the tasks by their rows. The cores of the moment only set the least number."""
+    def _tasks(self, sizes: list[int]) -> tuple[int, bool]:
+        """How many tasks a pass has, and whether rows must move for that.
+
+        Tasks are sized by their rows. The cores of the moment only set the least number.
+        """
         backend, asked = self.backend, self.config.partitions
         wanted = asked or max(math.ceil(self.rows / self.task_rows), backend.slots)
         if asked:
-            must_split = asked > len(sizes)
-        else:
-            leaves_cores_idle = 2 * len(sizes) <= backend.slots
-            must_split = max(sizes) > self.task_rows * (1 if leaves_cores_idle else _HUGE_PARTITION)
-        if must_split:
-            return blocks.spread(wanted).keep()
-        return blocks.coalesce(wanted)
+            return wanted, asked > len(sizes)
+        leaves_cores_idle = 2 * len(sizes) <= backend.slots
+        return wanted, max(sizes) > self.task_rows * (1 if leaves_cores_idle else _HUGE_PARTITION)
 
     def _check_rows(self) -> None:
         profile, columns = self.profile, self.config.columns

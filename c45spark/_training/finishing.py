@@ -14,8 +14,8 @@ from .._algorithm.routing import Rows
 from .._algorithm.tree import NODE, OPEN, Tree, as_roots, roots_of
 from .._backends.interface import Message
 from .._data.blocks import TRAINING, Block, changed_input
-from .checksums import ChecksummedBlocks
 from .routed_rows import Partitioner, RoutedRows, in_batches, joined_and_freed, unpacked
+from .task_blocks import TaskBlocks
 from .training_set import TrainingSet
 
 _LEAST_TASK = 1 / 8  # A share of task_rows. Smaller tasks would cost more than they save.
@@ -27,10 +27,10 @@ _MOST_WAVES = 5  # Spark reports a task's trees when it ends, so a small table g
 def fit_in_one_task(training: TrainingSet, prunings: list[Pruning]) -> list[Tree]:
     """The whole tree of a small table, pruned in each way."""
     reader, learner = training.reader, training.learner
-    expected = training.table.profile.checksums[TRAINING]
+    expected, keying = training.table.profile.checksums[TRAINING], training.table.keying
 
     def fit(messages: Iterator[Message[Block]]) -> Iterator[Message[list[Tree]]]:
-        blocks = ChecksummedBlocks(messages)
+        blocks = TaskBlocks(messages, keying)
         parts = list(map(reader.rows, blocks))
         if blocks.checksum != expected:
             raise changed_input()

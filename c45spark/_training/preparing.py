@@ -69,9 +69,12 @@ def prepare(
         bagged=config.is_forest,
         features_per_node=features_per_node(config.feature_subset, len(schema.features)),
     )
+    needs_keys = settings.bagged or settings.min_fragment > 0
+    if needs_keys:
+        table.number_copies()
     reader = replace(
         reader,
-        keys=table.row_keys if settings.min_fragment or settings.bagged else None,
+        gives_keys=needs_keys,
         class_factors=factors,
         weight_scale=scale,
         weight_step=settings.weight_step,

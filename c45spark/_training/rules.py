@@ -9,13 +9,14 @@ from .._algorithm.jit import Array
 from .._algorithm.routing import Rows
 from .._algorithm.rules.matching import Rules, count_decided
 from .._algorithm.rules.simplify import make_rules
-from .._backends.interface import Message, contents_of
+from .._backends.interface import Message
 from .._data.blocks import Block
 from .._data.row_keys import seeded
 from .._data.sample import Sample
 from .._model.classes import cost_factors, cost_table
 from .._model.fitted_rules import FittedRules
 from .config import FitConfig
+from .task_blocks import TaskBlocks
 from .training_set import TrainingSet
 
 _ROWS_WITH_SMALLEST_LEAVES = 20_000
@@ -39,10 +40,11 @@ def _rules_from_sample(training: TrainingSet, config: FitConfig) -> Rules:
     learner = replace(training.learner, pruning=config.pruning)
     factors = cost_factors(cost_table(config.costs, training.schema.label), training.class_totals)
     limit = min(config.sample_rows, training.table.task_rows)
+    keying = training.table.keying
 
     def draw(messages: Iterator[Message[Block]]) -> Iterator[Message[Sample]]:
         sample = Sample.empty(len(learner.features) + 2, limit)
-        for block in map(reader.block, contents_of(messages)):
+        for block in map(reader.block, TaskBlocks(messages, keying)):
             hashes = seeded(block.hashes, seed)
             wanted = sample.wanted(hashes)
             rows = reader.encode(block.take(wanted))

@@ -166,7 +166,7 @@ class TrainingSet:
     def sum_held_out(
         self, count: Callable[[Iterator[Rows]], Result], merge: Merge[Result], size: float
     ) -> Result:
-        reader = replace(self.reader, row_filter=self.held_out, keys=None, trials=())
+        reader = replace(self.reader, row_filter=self.held_out, gives_keys=False, trials=())
         return self.table.sum_rows(reader, count, merge, size)
 
     def shuffle_for_finishing(

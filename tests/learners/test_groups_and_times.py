@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from support.tables import shape_of, to_spark
+from support.tables import blocks_of, shape_of, to_spark
 
 from c45spark import (
     BoostedC45Classifier,
@@ -40,7 +40,7 @@ def learner_by(param, kind=CARTClassifier, **params):
 
 def xs_of(table, row_set):
     reader = table.reader(table.layout.schema.label, row_set)
-    blocks = [reader.block(block) for _, block in table.blocks.collect()]
+    blocks = [reader.block(block) for block in blocks_of(table)]
     return np.concatenate([reader.encoder.values(block)[0] for block in blocks])
 
 

@@ -18,7 +18,7 @@ from c45spark import (
 from c45spark._backends.interface import Message
 from c45spark._backends.spark import messages
 from c45spark._training import fitting
-from c45spark._training.checksums import ChecksummedBlocks
+from c45spark._training.task_blocks import TaskBlocks
 
 
 @pytest.mark.parametrize(
@@ -33,15 +33,15 @@ from c45spark._training.checksums import ChecksummedBlocks
 )
 def test_every_pass_notices_other_rows(learner, monkeypatch):
     """The passes are found by watching them read, and not by the checks that they make."""
-    start, changed, passes = ChecksummedBlocks.__init__, [None], []
+    start, changed, passes = TaskBlocks.__init__, [None], []
 
-    def reading(blocks, incoming):
-        start(blocks, incoming)
+    def reading(blocks, *arguments):
+        start(blocks, *arguments)
         passes.append(None)
         if len(passes) == changed[0]:
             blocks.checksum = blocks.checksum._replace(rows=1)
 
-    monkeypatch.setattr(ChecksummedBlocks, "__init__", reading)
+    monkeypatch.setattr(TaskBlocks, "__init__", reading)
     learner = learner.copy().setParams(maxDepth=3, numPartitions=1)
     learner.fit(mixed())
     assert passes

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.tables import mixed
+from support.tables import blocks_of, mixed
 
 from c45spark import (
     C45Classifier,
@@ -103,8 +103,8 @@ def test_identical_rows_get_the_same_distinct_keys_in_any_order(seed, partitions
     def keys(rows, count):
         with Dataset(rows, numPartitions=count) as dataset:
             data = dataset._data
-            blocks = data.blocks.collect()
-            return sorted(key for _, block in blocks for key in data.row_keys.of(block))
+            data.number_copies()
+            return sorted(key for block in blocks_of(data) for key in block.keys)
 
     rows = mixed(300, seed)[["size", "colour", "label"]]
     assert keys(rows.sample(frac=1, random_state=seed), partitions) == keys(rows, 1)

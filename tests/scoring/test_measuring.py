@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.tables import mixed
+from support.tables import blocks_of, mixed
 
 from c45spark import BoostedC45Classifier, C45Classifier, CARTRegressor, Dataset, Evaluator, tune
 from c45spark._algorithm.boosting import Trial
@@ -19,7 +19,7 @@ from c45spark._training.validation import HeldOutRows
 def rows_of(table, row_set):
     """The hashes of the rows in the set."""
     reader = table.reader(table.layout.schema.label, row_set)
-    return [key for _, block in table.blocks.collect() for key in reader.block(block).hashes]
+    return [key for block in blocks_of(table) for key in reader.block(block).hashes]
 
 
 @settings(max_examples=10)

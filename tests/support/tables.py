@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from c45spark._algorithm.routing import Rows
+from c45spark._training.task_blocks import TaskBlocks
 
 ODD_VALUES = [
     "it's",
@@ -67,6 +68,11 @@ def shape_of(model):
         rounded["prediction"] = nodes.prediction.round(9) + 0.0
     tests = nodes[["parent", "feature", "threshold", "values"]]
     return tests.join(rounded).map(str).to_numpy().tolist()
+
+
+def blocks_of(table):
+    """An encoded table's blocks, as a pass reads them."""
+    return list(TaskBlocks(table.blocks.collect(), table.keying))
 
 
 def probabilities(scored):
