@@ -48,12 +48,6 @@ def _draw_copies(
 
 
 @helper
-def begin_features(candidates: Array, order: Array) -> None:
-    for feature in range(len(candidates)):
-        candidates[feature].valid, order[feature] = False, feature
-
-
-@helper
 def next_feature(path: np.uint64, tried: int, order: Array, settings: Settings) -> int:
     """A forest's node tries them in its own random order, until enough have offered a test."""
     if settings.features_per_node:

@@ -42,8 +42,8 @@ class Partitions(ABC, Generic[Content]):
         """The same partitions, computed only once, and freed with `until` or the resources."""
 
     @abstractmethod
-    def select(self, key: int) -> "Partitions[Any]":
-        """The messages with that key. Only the caller knows the type that goes with a key."""
+    def select(self, *keys: int) -> "Partitions[Any]":
+        """The messages with those keys. Only the caller knows the type that goes with a key."""
 
     @abstractmethod
     def coalesce(self, count: int) -> "Partitions[Content]":
@@ -56,6 +56,14 @@ class Partitions(ABC, Generic[Content]):
     @abstractmethod
     def shuffle(self, count: int) -> "Partitions[Content]":
         """Move each message to the partition that its key numbers."""
+
+    @abstractmethod
+    def group_by_key(self, count: int) -> "Partitions[Content]":
+        """Move the messages to `count` partitions, so that those with one key meet."""
+
+    @abstractmethod
+    def union(self, other: "Partitions[Any]") -> "Partitions[Content]":
+        """These partitions, and then the other's. Both must be on the driver, or neither."""
 
     @abstractmethod
     def merge_in_one_task(self, merge: Merge[Content]) -> "Partitions[Content]":

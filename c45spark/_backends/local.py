@@ -71,8 +71,9 @@ class LocalPartitions(Partitions[Content]):
             (until or self.resources).callback(messages.clear)
         return self._holding(kept)
 
-    def select(self, key: int) -> Partitions[Any]:
-        return self.map(lambda messages: (each for each in messages if each.key == key))
+    def select(self, *keys: int) -> Partitions[Any]:
+        wanted = set(keys)
+        return self.map(lambda messages: (each for each in messages if each.key in wanted))
 
     def coalesce(self, count: int) -> Partitions[Content]:
         def join(first: int) -> Iterable[Message[Content]]:
@@ -86,10 +87,17 @@ class LocalPartitions(Partitions[Content]):
         return self._holding([messages[first::count] for first in range(count)])
 
     def shuffle(self, count: int) -> Partitions[Content]:
+        return self.group_by_key(count)
+
+    def group_by_key(self, count: int) -> Partitions[Content]:
         queues = [deque[Message[Content]]() for _ in range(count)]
         for message in self.collect():
-            queues[message.key].append(message)
+            queues[message.key % count].append(message)
         return read_once(self.resources, queues)
+
+    def union(self, other: Partitions[Any]) -> Partitions[Content]:
+        assert isinstance(other, LocalPartitions)
+        return LocalPartitions(self.resources, [*self._parts, *other._parts])
 
     def merge_in_one_task(self, merge: Merge[Content]) -> Partitions[Content]:
         total = self.reduce(merge)
@@ -119,6 +127,11 @@ class LocalPartitions(Partitions[Content]):
                 yield results.popleft().result()
         finally:
             stopped.set()
+
+
+def on_driver(partitions: Partitions[Content]) -> Partitions[Content]:
+    """Fetch the messages, so that the tasks that follow run in this process."""
+    return read_once(partitions.resources, [deque(partitions.collect())])
 
 
 def read_once(resources: ExitStack, queues: list[deque[Message[Content]]]) -> Partitions[Content]:

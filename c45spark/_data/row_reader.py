@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._algorithm.boosting import Trial
-from .._algorithm.growing.histograms import BinnedRows
+from .._algorithm.growing.counting import BinnedRows
 from .._algorithm.jit import Array
 from .._algorithm.routing import NO_KEYS, Rows
 from .._model.schema import Column

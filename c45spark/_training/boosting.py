@@ -6,7 +6,7 @@ from contextlib import ExitStack
 import numpy as np
 
 from .._algorithm.boosting import Trial, likeliest, reweighting, vote_weight
-from .._algorithm.growing.histograms import BinnedRows
+from .._algorithm.growing.counting import BinnedRows
 from .._algorithm.jit import Array
 from .._algorithm.packed import PackedTree
 from .._algorithm.routing import Rows

@@ -37,7 +37,7 @@ from .._model.drift import Distribution
 from .._model.schema import NUMBER, Column
 from .config import DataConfig
 from .progress import Progress
-from .task_blocks import AnyBlock, Keying, TaskBlocks
+from .task_blocks import AnyBlock, Checked, Keying, TaskBlocks, with_checksums
 
 _PROFILE, _SIZE = HELD_OUT + 1, HELD_OUT + 2  # The keys of the scan's other messages.
 _TASK_ROWS, _TASK_CELLS = 250_000, 25_000_000
@@ -165,20 +165,13 @@ class EncodedTable:
         """Merge each task's count of its blocks. A count takes about `size` bytes."""
         keying = self.keying if part == TRAINING else Keying()
 
-        def task(
-            messages: Iterator[Message[AnyBlock]],
-        ) -> Iterator[Message[tuple[Checksum, Result]]]:
+        def task(messages: Iterator[Message[AnyBlock]]) -> Iterator[Message[Checked[Result]]]:
             own = TaskBlocks(messages, keying)
             result = count(own)
             if own.checksum.rows:
                 yield Message(0, (own.checksum, result))
 
-        def merge_pairs(
-            one: tuple[Checksum, Result], other: tuple[Checksum, Result]
-        ) -> tuple[Checksum, Result]:
-            return one[0].plus(other[0]), merge(one[1], other[1])
-
-        counted = blocks.map(task).reduce(merge_pairs, size)
+        counted = blocks.map(task).reduce(with_checksums(merge), size)
         if counted is None:
             raise changed_input()
         checksum, result = counted

@@ -7,7 +7,8 @@ import numpy as np
 from .._algorithm.assembly import graft
 from .._algorithm.growing import skewed
 from .._algorithm.growing.best_first import plan_splits, planned_tree
-from .._algorithm.growing.histograms import FIRST_SUM, BinnedRows, HistogramCounter
+from .._algorithm.growing.counting import BinnedRows
+from .._algorithm.growing.histograms import Shape, sum_of
 from .._algorithm.growing.levels import split_nodes
 from .._algorithm.jit import Array
 from .._algorithm.tree import (
@@ -24,10 +25,9 @@ from .._algorithm.tree import (
 )
 from .._data.blocks import BinnedBlock
 from .._data.row_keys import seeded
-from .._errors import InputError
+from .level_passes import Level, LevelPasses
 from .training_set import TrainingSet
 
-_MAX_HISTOGRAM_BYTES = 1 << 30
 _SKEWED_BEFORE_SHORTCUT = 2
 
 
@@ -48,76 +48,56 @@ def open_root(training: TrainingSet) -> Tree:
 def grow_top(training: TrainingSet) -> Tree:
     """Split nodes until those left open are small enough for one task."""
     tree = open_root(training)
-    while True:
-        nodes, rows = tree.nodes[: tree.used[0]], tree.working["rows"][: tree.used[0]]
-        large = np.flatnonzero((nodes["feature"] == OPEN) & (rows > training.local_rows))
-        if len(large) == 0:
-            return with_room(tree, 0)
-        if len(nodes) > MAX_NODES:
-            raise too_many_nodes(MAX_NODES, "tree")
-        level = nodes["depth"][large].min()
-        in_leaves = nodes["weight"][nodes["feature"] == LEAF].sum()
-        settled = in_leaves / nodes["weight"][roots_of(tree)].sum() if level else 0.0
-        training.progress.report(f"growing level {level}", settled)
-        per_pass = max(1, training.config.histogram_bytes // histogram_bytes(training))
-        for first in range(0, len(large), per_pass):
-            tree = _split(training, tree, large[first : first + per_pass])
+    with LevelPasses(training) as passes:
+        while True:
+            nodes, rows = tree.nodes[: tree.used[0]], tree.working["rows"][: tree.used[0]]
+            large = np.flatnonzero((nodes["feature"] == OPEN) & (rows > training.local_rows))
+            if len(large) == 0:
+                return with_room(tree, 0)
+            if len(nodes) > MAX_NODES:
+                raise too_many_nodes(MAX_NODES, "tree")
+            depth = nodes["depth"][large].min()
+            in_leaves = nodes["weight"][nodes["feature"] == LEAF].sum()
+            settled = in_leaves / nodes["weight"][roots_of(tree)].sum() if depth else 0.0
+            training.progress.report(f"growing level {depth}", settled)
+            tree = _split(training, passes, tree, large)
 
 
 def grow_best_first(training: TrainingSet, sizes: list[int]) -> list[Tree]:
     """A tree of at most each number of leaves. A pass scores all leaves that may be split."""
     tree, bins, settings = open_root(training), training.bins, training.learner.settings
-    per_pass = max(1, training.config.histogram_bytes // histogram_bytes(training))
-    while True:
-        plans = [[plan_splits(tree, size, root) for root in roots_of(tree)] for size in sizes]
-        waiting = np.unique([node for own in plans for plan in own for node in plan.waiting])
-        if not len(waiting):
-            return [planned_tree(tree, own) for own in plans]
-        training.progress.report(f"growing level {tree.nodes['depth'][waiting].max()}", 0.0)
-        for first in range(0, len(waiting), per_pass):
-            nodes = waiting[first : first + per_pass]
-            histograms = count_histograms(training, tree, nodes)
-            tree, _ = split_nodes(tree, nodes, histograms, bins, settings)
+    with LevelPasses(training) as passes:
+        while True:
+            plans = [[plan_splits(tree, size, root) for root in roots_of(tree)] for size in sizes]
+            waiting = np.unique([node for own in plans for plan in own for node in plan.waiting])
+            if not len(waiting):
+                return [planned_tree(tree, own) for own in plans]
+            training.progress.report(f"growing level {tree.nodes['depth'][waiting].max()}", 0.0)
+            tree = split_nodes(tree, passes.score(tree, waiting).scores, bins, settings)
 
 
-def histogram_bytes(training: TrainingSet) -> int:
-    size = 8 * int(training.bins.offsets[-1]) * (FIRST_SUM + training.learner.width)
-    if size > _MAX_HISTOGRAM_BYTES:
-        raise InputError(
-            f"One node's histogram would take {size // 2**20:,} MB, and the limit is 1,024. Lower "
-            "maxBins or maxCategories, set minCategoryWeight, or use fewer features or classes."
-        )
-    return size
-
-
-def count_histograms(training: TrainingSet, tree: Tree, nodes: Array) -> Array:
-    top, bins, settings = with_room(tree, 0), training.bins, training.learner.settings
-
-    def count(blocks: Iterator[BinnedRows]) -> Array:
-        counter = HistogramCounter(top, nodes, bins, settings)
-        for rows in blocks:
-            counter.add(rows)
-        return counter.histograms
-
-    return training.sum_binned(count, len(nodes) * histogram_bytes(training))
-
-
-def _split(training: TrainingSet, tree: Tree, nodes: Array) -> Tree:
-    histograms = count_histograms(training, tree, nodes)
+def _split(training: TrainingSet, passes: LevelPasses, tree: Tree, nodes: Array) -> Tree:
+    bins, settings = training.bins, training.learner.settings
     is_skewed = tree.working["skewed_splits"][nodes] >= _SKEWED_BEFORE_SHORTCUT
-    if is_skewed.any() and not training.learner.settings.bagged:
-        tree = _split_skewed(training, with_room(tree, 0), nodes[is_skewed], histograms[is_skewed])
-        nodes, histograms = nodes[~is_skewed], histograms[~is_skewed]
-    return split_nodes(tree, nodes, histograms, training.bins, training.learner.settings)[0]
+    # The shortcut takes a pass of its own, which pays only if no other node needs the next one.
+    if settings.bagged or not is_skewed.all():
+        return split_nodes(tree, passes.score(tree, nodes).scores, bins, settings)
+    level = passes.score(tree, nodes, to_fetch=nodes)
+    return _split_skewed(training, with_room(tree, 0), nodes, level, passes.shape)
 
 
-def _split_skewed(training: TrainingSet, tree: Tree, nodes: Array, histograms: Array) -> Tree:
+def _split_skewed(
+    training: TrainingSet, tree: Tree, nodes: Array, level: Level, shape: Shape
+) -> Tree:
     """Send each node's candidate rows to a task, which grows as many levels as that allows."""
     bins, settings, small = training.bins, training.learner.settings, training.local_rows
     roots = [as_roots(tree, np.array([node])) for node in nodes]
+    histograms = [level.histograms[node] for node in nodes]
     candidates = [
-        skewed.choose_candidates(root, histogram, bins, settings, training.table.task_rows)
-        for root, histogram in zip(roots, histograms, strict=True)
+        skewed.choose_candidates(
+            level.scores[node], sum_of([histogram], shape), bins, training.table.task_rows
+        )
+        for node, histogram in zip(nodes, histograms, strict=True)
     ]
 
     reader = training.reader
@@ -127,9 +107,8 @@ def _split_skewed(training: TrainingSet, tree: Tree, nodes: Array, histograms: A
             yield from skewed.candidate_rows(tree, nodes, candidates, rows, bins, settings)
 
     def split(task: int, parts: list[BinnedRows]) -> Tree:
-        return skewed.split_repeatedly(
-            roots[task], histograms[task], BinnedRows.join(parts), bins, settings, small
-        )
+        histogram, rows = sum_of([histograms[task]], shape), BinnedRows.join(parts)
+        return skewed.split_repeatedly(roots[task], histogram, rows, bins, settings, small)
 
     subtrees = training.table.shuffle_and_apply(training.binned, len(nodes), partition, split, 0)
     return graft(tree, [(nodes[task : task + 1], subtrees[task]) for task in range(len(nodes))])

@@ -16,7 +16,7 @@ from .._data.sample import Sample
 from .._model.classes import cost_factors, cost_table
 from .._model.fitted_rules import FittedRules
 from .config import FitConfig
-from .task_blocks import TaskBlocks
+from .task_blocks import Checked, TaskBlocks, with_checksums
 from .training_set import TrainingSet
 
 _ROWS_WITH_SMALLEST_LEAVES = 20_000
@@ -42,17 +42,19 @@ def _rules_from_sample(training: TrainingSet, config: FitConfig) -> Rules:
     limit = min(config.sample_rows, training.table.task_rows)
     keying = training.table.keying
 
-    def draw(messages: Iterator[Message[Block]]) -> Iterator[Message[Sample]]:
+    def draw(messages: Iterator[Message[Block]]) -> Iterator[Message[Checked[Sample]]]:
+        blocks = TaskBlocks(messages, keying)
         sample = Sample.empty(len(learner.features) + 2, limit)
-        for block in map(reader.block, TaskBlocks(messages, keying)):
+        for block in map(reader.block, blocks):
             hashes = seeded(block.hashes, seed)
             wanted = sample.wanted(hashes)
             rows = reader.encode(block.take(wanted))
             columns = np.vstack([rows.values, rows.targets, rows.weights])
             sample = sample.with_rows(hashes[wanted], columns)
-        yield Message(0, sample)
+        yield Message(0, (blocks.checksum, sample))
 
-    def simplify(sample: Sample) -> Rules:
+    def simplify(drawn: Checked[Sample]) -> Checked[Rules]:
+        checksum, sample = drawn
         values, targets, weights = sample.values[:-2], sample.values[-2], sample.values[-1]
         # A row counts for as much as getting it wrong costs.
         weights = weights * sample.copies * factors[targets.astype(np.intp)]
@@ -64,10 +66,12 @@ def _rules_from_sample(training: TrainingSet, config: FitConfig) -> Rules:
         if scale > 1:
             min_cases = max(min_cases, 2 * scale)
         settings = learner.settings._replace(min_branch_weight=float(least), min_cases=min_cases)
-        return make_rules(replace(learner, settings=settings), rows, seed)
+        return checksum, make_rules(replace(learner, settings=settings), rows, seed)
 
-    samples = training.table.blocks.map(draw)
-    return samples.merge_in_one_task(Sample.merge).map_contents(simplify).only()
+    sample = training.table.blocks.map(draw).merge_in_one_task(with_checksums(Sample.merge))
+    checksum, rules = sample.map_contents(simplify).only()
+    training.table.check(checksum)
+    return rules
 
 
 def _count(training: TrainingSet, rules: Rules) -> Array:

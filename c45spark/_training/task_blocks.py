@@ -4,11 +4,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
-from .._backends.interface import Message
+from .._backends.interface import Merge, Message, Result
 from .._data.blocks import BinnedBlock, Block, Checksum
 from .._data.row_keys import CONTENT_KEYS, CopyNumbering, Portion, RowKeys
 
 AnyBlock = TypeVar("AnyBlock", Block, BinnedBlock)
+Checked = tuple[Checksum, Result]  # With the checksum of the rows that it came from.
+
+
+def with_checksums(merge: Merge[Result]) -> Merge[Checked[Result]]:
+    return lambda one, other: (one[0].plus(other[0]), merge(one[1], other[1]))
 
 
 class Keying(NamedTuple):

@@ -9,7 +9,6 @@ import numpy as np
 
 from .._algorithm.boosting import Trial
 from .._algorithm.growing.bins import Bins
-from .._algorithm.growing.histograms import BinnedRows
 from .._algorithm.jit import Array
 from .._algorithm.learner import Learner, Pruning
 from .._algorithm.routing import Rows
@@ -156,12 +155,6 @@ class TrainingSet:
 
     def sum_rows(self, count: Callable[[Iterator[Rows]], Array], size: float) -> Array:
         return self.table.sum_rows(self.reader, count, add_arrays, size)
-
-    def sum_binned(self, count: Callable[[Iterator[BinnedRows]], Array], size: float) -> Array:
-        reader = self.reader
-        return self.table.sum(
-            self.binned, lambda blocks: count(map(reader.binned_rows, blocks)), add_arrays, size
-        )
 
     def sum_held_out(
         self, count: Callable[[Iterator[Rows]], Result], merge: Merge[Result], size: float

@@ -6,7 +6,9 @@ from c45spark import TreeClassificationModel
 from c45spark._algorithm.assembly import graft
 from c45spark._algorithm.growing import skewed
 from c45spark._algorithm.growing.bins import Bins
-from c45spark._algorithm.growing.histograms import BinnedRows, HistogramCounter
+from c45spark._algorithm.growing.candidates import NodeScorer
+from c45spark._algorithm.growing.counting import BinnedRows, HistogramCounter
+from c45spark._algorithm.growing.histograms import shape_for, sum_of
 from c45spark._algorithm.growing.levels import split_nodes
 from c45spark._algorithm.learner import Learner, Pruning, describe_features
 from c45spark._algorithm.routing import Rows, blend
@@ -72,32 +74,23 @@ def fit_by_histograms(rows, categories, pruning=UNPRUNED, peel=False, **options)
     ]
     bins, settings = Bins(learner.features, edges, np.ones(len(edges), bool)), learner.settings
     binned, tree, passes = BinnedRows.of(rows, bins), new_tree(1, learner.width), 0
+    scorer = NodeScorer(bins, learner.width, settings)
+    shape = shape_for(bins, learner.width, settings)
     while len(nodes := np.flatnonzero(tree.nodes["feature"] == OPEN)):
         nodes, passes = nodes[: 1 if peel else None], passes + 1
-        counter = HistogramCounter(tree, nodes, bins, settings)
-        counter.add(binned)
+        counted = HistogramCounter(tree, nodes, nodes, bins, settings).count([binned], 2**30)
+        histograms = {node: sum_of([packed], shape) for node, packed in counted}
+        scores = {node: scorer.score(tree, node, own) for node, own in histograms.items()}
         if peel:
-            root = as_roots(tree, nodes)
-            fringe = skewed.choose_candidates(
-                root, counter.histograms[0], bins, settings, len(rows.weights) // 2
-            )
-            pieces = [
-                piece
-                for _, piece in skewed.candidate_rows(tree, nodes, [fringe], binned, bins, settings)
-            ]
-            tree = graft(
-                tree,
-                [
-                    (
-                        nodes,
-                        skewed.split_repeatedly(
-                            root, counter.histograms[0], BinnedRows.join(pieces), bins, settings, 0
-                        ),
-                    )
-                ],
-            )
+            [node], root = nodes, as_roots(tree, nodes)
+            limit = len(rows.weights) // 2
+            cells = skewed.choose_candidates(scores[node], histograms[node], bins, limit)
+            parts = skewed.candidate_rows(tree, nodes, [cells], binned, bins, settings)
+            candidates = BinnedRows.join([part for _, part in parts])
+            subtree = skewed.split_repeatedly(root, histograms[node], candidates, bins, settings, 0)
+            tree = graft(tree, [(nodes, subtree)])
         else:
-            tree = split_nodes(tree, nodes, counter.histograms, bins, settings)[0]
+            tree = split_nodes(tree, scores, bins, settings)
     return learner.assemble(tree, []), passes
 
 

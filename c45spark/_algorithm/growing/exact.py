@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from ..bagging import begin_features, next_feature
 from ..fragments import FRAGMENT
-from ..jit import Array, Record, helper, kernel
+from ..jit import Array, Record, helper, inlined, kernel
 from ..routing import Rows
 from ..settings import SQUARED_ERROR, Features, Settings
 from ..splitting.entries import (
@@ -17,7 +16,14 @@ from ..splitting.entries import (
     new_workspace,
     rank_of,
 )
-from ..splitting.rule import add_branches, add_threshold, choose_feature, finish_test, score_feature
+from ..splitting.rule import (
+    add_branches,
+    add_threshold,
+    choose_feature,
+    finish_test,
+    score_feature,
+    score_features,
+)
 from ..splitting.thresholds import set_threshold
 from ..tree import LEAF, MEAN, OPEN, SQUARES, Tree, new_tree, open_if_splittable, until_it_fits
 from .columns import COPY, sort_columns
@@ -110,15 +116,8 @@ def _split(
     open_if_splittable(node, stats, settings)
     if node.feature != OPEN:
         return False
-    begin_features(work.candidates, work.order)
-    offered = 0
-    for tried in range(len(features)):
-        drawn = next_feature(tree.working[task.node].path, tried, work.order, settings)
-        entries = stack.columns[drawn][task.start : task.end]
-        score_feature(entries, cases, features[drawn], work, settings, work.candidates[drawn])
-        offered += work.candidates[drawn].valid
-        if 0 < settings.features_per_node <= offered:
-            break
+    columns = (stack.columns, task.start, task.end, cases)
+    score_features(_score_column, columns, tree.working[task.node].path, features, work, settings)
     feature = choose_feature(node, work.candidates, features, gain_unit, settings)
     if feature == LEAF:
         return False
@@ -136,6 +135,18 @@ def _split(
     finish_test(tree.nodes, tree.working, node, settings)
     count_fragments(tree, task.node, origins, stack.fragments, settings.min_fragment)
     return True
+
+
+@inlined
+def _score_column(
+    node: tuple[Array, int, int, Array],
+    index: int,
+    feature: Record,
+    work: Workspace,
+    settings: Settings,
+) -> None:
+    columns, start, end, cases = node
+    score_feature(columns[index][start:end], cases, feature, work, settings, work.candidates[index])
 
 
 @helper

@@ -14,21 +14,21 @@ from ..routing import route
 from ..settings import Settings
 from ..tree import MEAN, OPEN, Tree, children, new_tree, with_room
 from .bins import Bins
-from .histograms import ROWS, BinnedRows, HistogramCounter
+from .candidates import NodeScorer, NodeScores
+from .counting import BinnedRows, HistogramCounter
+from .histograms import Histogram
 from .levels import SKEWED_SHARE, split_nodes
 
 
-def choose_candidates(
-    root: Tree, histogram: Array, bins: Bins, settings: Settings, rows: int
-) -> Array:
+def choose_candidates(scores: NodeScores, histogram: Histogram, bins: Bins, rows: int) -> Array:
     """Mark the histogram cells whose rows are the candidates, at most `rows` in all."""
-    _, scores = split_nodes(with_room(root, 0), np.array([0]), histogram[None], bins, settings)
-    valid = np.flatnonzero(scores[0]["valid"])
-    ratios = scores[0]["gain"][valid] / scores[0]["split_info"][valid]
-    candidate = np.zeros(len(histogram), bool)
+    tests, row_counts = scores.candidates, histogram.row_counts
+    valid = np.flatnonzero(tests["valid"])
+    ratios = tests["gain"][valid] / tests["split_info"][valid]
+    candidate = np.zeros(len(row_counts), bool)
     for position, feature in enumerate(valid[np.argsort(-ratios, kind="stable")]):
         cells = slice(bins.offsets[feature], bins.offsets[feature + 1] - 1)
-        counts = histogram[cells, ROWS]
+        counts = row_counts[cells]
         chosen = np.arange(len(counts)) != counts.argmax()
         if counts[chosen].sum() > SKEWED_SHARE * counts.sum():
             # No single value dominates. Only the leading features are worth their ends.
@@ -68,13 +68,21 @@ def _is_candidate(cells: Array, rows: Array, candidate: Array, bins: Bins) -> Ar
 
 
 def split_repeatedly(
-    root: Tree, histogram: Array, candidate: BinnedRows, bins: Bins, settings: Settings, small: int
+    root: Tree,
+    histogram: Histogram,
+    candidate: BinnedRows,
+    bins: Bins,
+    settings: Settings,
+    small: int,
 ) -> Tree:
     """Split the root and then each largest child, while the candidates allow and it is large."""
-    tree, node, centre = with_room(root, 0), 0, root.stats[:1, MEAN].copy()
+    tree, node, centre = with_room(root, 0), 0, float(root.stats[0, MEAN])
+    scorer = NodeScorer(bins, root.stats.shape[1], settings)
+    counter = HistogramCounter(root, np.array([0]), np.array([0]), bins, settings)
     remaining = np.ones(len(candidate.weights), bool)
     while True:
-        tree, _ = split_nodes(tree, np.array([node]), histogram[None], bins, settings, centre)
+        scores = scorer.score(tree, node, histogram, centre)
+        tree = split_nodes(tree, {node: scores}, bins, settings)
         test = tree.nodes.view(np.recarray)[node]
         if test.feature < 0:
             break
@@ -82,15 +90,14 @@ def split_repeatedly(
         rows = tree.working["rows"]
         largest = below[rows[below].argmax()]
         kept = rows[largest]
-        has_unknowns = histogram[bins.offsets[test.feature + 1] - 1, ROWS] > 0
+        has_unknowns = histogram.row_counts[bins.offsets[test.feature + 1] - 1] > 0
         if has_unknowns or kept <= small or tree.nodes["feature"][largest] != OPEN:
             break
         removed = np.flatnonzero(remaining & ~_goes_to(tree, node, largest, candidate, bins))
         if len(removed) != rows[node] - kept:
             break
-        counter = HistogramCounter(root, np.array([0]), bins, settings)
-        counter.add(candidate.take(removed))
-        histogram = histogram - counter.histograms[0]
+        for _, counted in counter.histograms(candidate.take(removed)):
+            histogram = histogram.minus(counted)
         remaining[removed] = False
         node = largest
     return with_room(tree, 0)

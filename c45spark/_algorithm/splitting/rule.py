@@ -1,9 +1,13 @@
 """Score each feature, choose one, and write its test into the tree."""
 
+from collections.abc import Callable
+from typing import TypeVar
+
 import numpy as np
 
+from ..bagging import next_feature
 from ..fragments import set_shares
-from ..jit import Array, Record, as_int, helper
+from ..jit import Array, Record, as_int, helper, inlined
 from ..settings import BINARY, EPSILON, GAIN_RATIO, MULTIWAY, TIE, Settings
 from ..tree import LEAF, UNKNOWN, UNLISTED, Tree, add_children, children
 from .binary import score_two_sets
@@ -21,6 +25,29 @@ from .entries import (
 )
 from .grouping import SET_ASIDE, score_grouping
 from .impurity import merit
+
+Held = TypeVar("Held")  # A node's cases, in whatever form its grower holds them.
+
+
+@inlined
+def score_features(
+    score: Callable[[Held, int, Record, Workspace, Settings], None],
+    cases: Held,
+    path: np.uint64,
+    features: Array,
+    work: Workspace,
+    settings: Settings,
+) -> None:
+    """Fill in the workspace's candidates. `score` hands one feature's cases to `score_feature`."""
+    for index in range(len(features)):
+        work.candidates[index].valid, work.order[index] = False, index
+    offered = 0
+    for tried in range(len(features)):
+        drawn = next_feature(path, tried, work.order, settings)
+        score(cases, drawn, features[drawn], work, settings)
+        offered += work.candidates[drawn].valid
+        if 0 < settings.features_per_node <= offered:
+            break
 
 
 @helper
@@ -90,12 +117,18 @@ def _leave_out(unknown: Array, cases: Array, totals: Record, sums: Array) -> Non
 
 
 @helper
+def best_feature(candidates: Array, features: Array, settings: Settings) -> int:
+    """LEAF if no feature has a test."""
+    least_gain = _least_gain(candidates, features, settings)
+    return _best(candidates, least_gain, np.inf, as_int(LEAF), settings)
+
+
+@helper
 def choose_feature(
     node: Record, candidates: Array, features: Array, gain_unit: float, settings: Settings
 ) -> int:
     """Set the node's feature and scores, or make it a leaf. Returns the feature or LEAF."""
-    least_gain = _least_gain(candidates, features, settings)
-    best = _best(candidates, least_gain, np.inf, as_int(LEAF), settings)
+    best = best_feature(candidates, features, settings)
     node.feature = LEAF
     if best == LEAF:
         return LEAF
@@ -104,6 +137,7 @@ def choose_feature(
     if gain < settings.min_gain or gain / winner.split_info < settings.min_gain_ratio:
         return LEAF
     node.feature, node.gain, node.split_info = best, gain, winner.split_info
+    least_gain = _least_gain(candidates, features, settings)
     ceiling = merit(winner.gain, winner.split_info, settings) + TIE
     node.runner_up = _best(candidates, least_gain, ceiling, best, settings)
     if node.runner_up == LEAF:

@@ -31,16 +31,26 @@ _LEAST_SPARSE_CELLS, _MOST_SPARSE_SHARE = 1 << 20, 0.1
 def send(
     messages: Callable[[], Iterable[Message[Content]]], whole: bool
 ) -> Iterator[pa.RecordBatch]:
-    """Bad input travels as a message, so that it ends in one error and not in task retries."""
-    context = TaskContext.get()
-    as_rows = _as_one_row if whole else _as_rows
+    """Small messages share a batch, since each batch costs as much as some hundred rows."""
+    context, pickles = TaskContext.get(), _Pickles()
     message_id = context.partitionId() * _IDS_PER_PARTITION if context else 0
+    as_batches = _in_whole_rows if whole else _in_small_rows
+    for key, content in _with_failure(messages):
+        message_id += 1
+        pickles.add(key, message_id, content)
+        if pickles.ends[-1] >= _ROWS_PER_BATCH * ROW_BYTES:
+            yield from as_batches(pickles)
+            pickles = _Pickles()
+    if pickles.ends:
+        yield from as_batches(pickles)
+
+
+def _with_failure(messages: Callable[[], Iterable[Message[Content]]]) -> Iterator[Message[Any]]:
+    """Bad input travels as a message, so that it ends in one error and not in task retries."""
     try:
-        for key, content in messages():
-            message_id += 1
-            yield from as_rows(key, message_id, _cut(content))
+        yield from messages()
     except InputError as error:
-        yield from as_rows(FAILURE, message_id + 1, _cut(error))
+        yield Message(FAILURE, error)
 
 
 def receive(batches: Iterable[pa.RecordBatch]) -> Iterator[Message[Any]]:
@@ -79,39 +89,52 @@ def _dense(shape: tuple[int, ...], filled: Array, values: Array) -> Array:
     return array
 
 
-def _cut(content: object) -> pa.Array:
-    """The pickled content, in pieces of ROW_BYTES."""
-    stream = io.BytesIO()
-    _Pickler(stream, protocol=5).dump(content)
-    data = pa.py_buffer(stream.getbuffer())
-    offsets = np.append(np.arange(0, len(data), ROW_BYTES), len(data))
-    return pa.Array.from_buffers(
-        pa.large_binary(), len(offsets) - 1, [None, pa.py_buffer(offsets), data]
-    )
+class _Pickles:
+    """Some messages, pickled one after another."""
+
+    def __init__(self) -> None:
+        self.keys, self.ids, self.ends = list[int](), list[int](), list[int]()
+        self._stream = io.BytesIO()
+
+    def add(self, key: int, message_id: int, content: object) -> None:
+        _Pickler(self._stream, protocol=5).dump(content)
+        self.keys.append(key)
+        self.ids.append(message_id)
+        self.ends.append(self._stream.tell())
+
+    def cut(self) -> tuple[pa.Array, Array]:
+        """Pieces of at most ROW_BYTES, and how many of them each message has."""
+        starts = [0, *self.ends[:-1]]
+        cuts = [np.arange(*bounds, ROW_BYTES) for bounds in zip(starts, self.ends, strict=True)]
+        offsets = np.concatenate([*cuts, self.ends[-1:]])
+        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(self._stream.getbuffer())]
+        pieces = pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, buffers)
+        return pieces, np.array(list(map(len, cuts)), np.int32)
 
 
-def _as_rows(key: int, message_id: int, pieces: pa.Array) -> Iterator[pa.RecordBatch]:
-    data = pieces.buffers()[2]
+def _in_small_rows(pickles: _Pickles) -> Iterator[pa.RecordBatch]:
+    pieces, counts = pickles.cut()
+    firsts = np.cumsum(counts) - counts
+    columns = {
+        "key": np.repeat(np.array(pickles.keys, np.int32), counts),
+        "message_id": np.repeat(np.array(pickles.ids, np.int64), counts),
+        "part": (np.arange(len(pieces)) - np.repeat(firsts, counts)).astype(np.int32),
+        "parts": np.repeat(counts, counts),
+    }
+    _, offset_bytes, data = pieces.buffers()
     for first in range(0, len(pieces), _ROWS_PER_BATCH):
-        count = min(_ROWS_PER_BATCH, len(pieces) - first)
-        run = data[first * ROW_BYTES : (first + count) * ROW_BYTES]
-        offsets = np.minimum(np.arange(count + 1, dtype=np.int32) * ROW_BYTES, len(run))
-        yield pa.RecordBatch.from_pydict(
-            {
-                "key": np.full(count, key, np.int32),
-                "message_id": np.full(count, message_id, np.int64),
-                "part": np.arange(first, first + count, dtype=np.int32),
-                "parts": np.full(count, len(pieces), np.int32),
-                "data": pa.Array.from_buffers(
-                    pa.binary(), count, [None, pa.py_buffer(offsets), run]
-                ),
-            }
-        )
+        # A cast would fail on offsets past 2 GB, so each batch gets offsets of its own.
+        offsets = np.frombuffer(offset_bytes, np.int64)[first : first + _ROWS_PER_BATCH + 1]
+        own_offsets, count = (offsets - offsets[0]).astype(np.int32), len(offsets) - 1
+        buffers = [None, pa.py_buffer(own_offsets), data[offsets[0] : offsets[-1]]]
+        batch = {name: column[first : first + count] for name, column in columns.items()}
+        yield pa.record_batch(batch | {"data": pa.Array.from_buffers(pa.binary(), count, buffers)})
 
 
-def _as_one_row(key: int, message_id: int, pieces: pa.Array) -> Iterator[pa.RecordBatch]:
-    data = pa.ListArray.from_arrays([0, len(pieces)], pieces.cast(pa.binary()))
-    columns = [pa.array([key], pa.int32()), pa.array([message_id]), data]
+def _in_whole_rows(pickles: _Pickles) -> Iterator[pa.RecordBatch]:
+    pieces, counts = pickles.cut()
+    data = pa.ListArray.from_arrays([0, *np.cumsum(counts)], pieces.cast(pa.binary()))
+    columns = [pa.array(pickles.keys, pa.int32()), pa.array(pickles.ids), data]
     yield pa.record_batch(columns, ["key", "message_id", "data"])
 
 

@@ -56,8 +56,8 @@ class Stage(Partitions[Content]):
             return Stage(cluster, cluster.written(self._rows(whole=True), cluster.scratch, until))
         return Stage(cluster, cluster.cached(self._rows(), until), width=self._width)
 
-    def select(self, key: int) -> "Stage[Any]":
-        rows = self._rows().where(f"key in ({key}, {messages.FAILURE})")
+    def select(self, *keys: int) -> "Stage[Any]":
+        rows = self._rows().where(f"key in ({', '.join(map(str, [*keys, messages.FAILURE]))})")
         return Stage(self._cluster, rows, width=self._width)
 
     def coalesce(self, count: int) -> "Stage[Content]":
@@ -69,9 +69,17 @@ class Stage(Partitions[Content]):
 
     def shuffle(self, count: int) -> "Stage[Content]":
         keys = dict(enumerate(self._cluster.partition_keys(count)))
-        rows = self._with_keys(keys)._rows().repartition(count, "key")
-        shuffled = Stage[Content](self._cluster, rows, width=count)
+        shuffled = self._with_keys(keys).group_by_key(count)
         return shuffled._with_keys({key: partition for partition, key in keys.items()})
+
+    def group_by_key(self, count: int) -> "Stage[Content]":
+        return Stage(self._cluster, self._rows().repartition(count, "key"), width=count)
+
+    def union(self, other: Partitions[Any]) -> "Stage[Content]":
+        assert isinstance(other, Stage)
+        # Each side numbers its messages from 1.
+        renumbered = other._rows().selectExpr("key", "-message_id", "part", "parts", "data")
+        return Stage(self._cluster, self._rows().union(renumbered))
 
     def merge_in_one_task(self, merge: Merge[Content]) -> "Stage[Content]":
         return self._narrowed(merge, 1).map(_merging(merge))

@@ -1,0 +1,207 @@
+"""One pass over the rows for each level: tasks count histograms, and others merge and score them.
+
+A message's key is a node, or a parent whose children must meet for a subtraction. So the parts
+of a histogram meet in one task, and only its scores go on to the driver.
+"""
+
+import math
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from .._algorithm.growing.bins import Bins
+from .._algorithm.growing.candidates import NodeScorer, NodeScores
+from .._algorithm.growing.counting import HistogramCounter
+from .._algorithm.growing.histograms import (
+    Histogram,
+    HistogramSums,
+    PackedHistogram,
+    Shape,
+    shape_for,
+    sum_of,
+)
+from .._algorithm.growing.subtraction import Family, families_to_subtract, sources_and_targets
+from .._algorithm.jit import Array
+from .._algorithm.settings import Settings
+from .._algorithm.tree import LEAF, Tree, as_roots
+from .._backends.interface import Message, Partitions, contents_of
+from .._backends.local import on_driver
+from .._data.blocks import BinnedBlock, Checksum
+from .._errors import InputError
+from .task_blocks import TaskBlocks
+from .training_set import TrainingSet
+
+_TO_DRIVER = -2  # The key of checksums and of scores.
+_MAX_HISTOGRAM_BYTES = 1 << 30
+_MOST_MERGED_ON_DRIVER = 32 * 2**20  # Up to this, one more stage would take longer.
+_LONGEST_CHAIN = 4  # Of levels whose kept histograms come from those of the one before.
+_NO_NODES = np.empty(0, int)
+
+
+class _Part(NamedTuple):
+    node: int
+    histogram: PackedHistogram
+
+
+class Level(NamedTuple):
+    """What the driver learns of a level's nodes."""
+
+    scores: dict[int, NodeScores]
+    histograms: dict[int, PackedHistogram]  # Only those that it asked for.
+
+
+_Merged = _Part | Checksum | Level
+
+
+class _Parents(NamedTuple):
+    """The histograms of the last level, where they were merged."""
+
+    nodes: list[int]
+    merged: "Partitions[_Merged]"
+    are_on_driver: bool
+    chain: int
+
+
+class LevelPasses(ExitStack):
+    """Leaving the `with` block frees the histograms that are kept from level to level."""
+
+    def __init__(self, training: TrainingSet) -> None:
+        super().__init__()
+        self._training, self._kept = training, self.enter_context(ExitStack())
+        self._parents: _Parents | None = None
+        self.shape = shape_for(training.bins, training.learner.width, training.learner.settings)
+        self._dense_bytes = 8 * self.shape[0] * (self.shape[1] + 1)
+        if self._dense_bytes > _MAX_HISTOGRAM_BYTES:
+            raise InputError(
+                f"One node's histogram would take {self._dense_bytes // 2**20:,} MB, and the "
+                "limit is 1,024. Lower maxBins or maxCategories, set minCategoryWeight, or use "
+                "fewer features or classes."
+            )
+
+    def score(self, tree: Tree, nodes: Array, to_fetch: Array = _NO_NODES) -> Level:
+        """Score some open nodes. The histograms of those in `to_fetch` come back too."""
+        training, memory = self._training, self._training.config.histogram_bytes
+        slots = training.backend.slots
+        tasks = training.table.config.partitions or slots
+        is_small = tasks * len(nodes) * self._dense_bytes <= min(_MOST_MERGED_ON_DRIVER, memory)
+        parents = self._parents_within_reach(is_small)
+        families = families_to_subtract(tree, nodes, parents.nodes if parents else [])
+        parts = self._count(tree, nodes, families, tasks)
+        if parents and families:
+            if parents.are_on_driver:
+                parts = on_driver(parts)
+            parts = parts.union(parents.merged.select(*families))
+        if is_small:
+            parts = on_driver(parts)
+        else:
+            needed = math.ceil(len(nodes) * self._dense_bytes / memory)
+            parts = parts.group_by_key(min(max(slots, needed), len(nodes)))
+        # Only sums of weights are exact.
+        keeps = not training.learner.regression
+        merger = _Merger(
+            nodes=nodes,
+            roots=as_roots(tree, nodes),
+            families=families,
+            to_fetch=set(to_fetch.tolist()),
+            keeps=keeps,
+            bins=training.bins,
+            shape=self.shape,
+            settings=training.learner.settings,
+            memory=memory,
+        )
+        merged = parts.map(merger.merge)
+        with self._kept.pop_all():  # The parents are needed until this level is merged.
+            if keeps:
+                merged = merged.keep(self._kept)
+                chain = parents.chain + 1 if parents and families and not is_small else 0
+                self._parents = _Parents(nodes.tolist(), merged, is_small, chain)
+            return self._fetch(merged, tree, nodes)
+
+    def _parents_within_reach(self, is_small: bool) -> _Parents | None:
+        """A long chain would make Spark's plans, and the work after a lost executor, grow."""
+        parents = self._parents
+        if parents is None or parents.chain >= _LONGEST_CHAIN:
+            return None
+        return None if parents.are_on_driver and not is_small else parents
+
+    def _count(
+        self, tree: Tree, nodes: Array, families: dict[int, Family], tasks: int
+    ) -> Partitions[_Part | Checksum]:
+        training = self._training
+        reader, keying = training.reader, training.table.keying
+        settings, memory = training.learner.settings, training.config.histogram_bytes
+        sources, targets = sources_and_targets(nodes, families)
+        counter = HistogramCounter(tree, sources, targets, training.bins, settings)
+        parent_of = {
+            child: parent
+            for parent, family in families.items()
+            for child in (family.largest, *family.siblings)
+        }
+
+        def count(messages: Iterator[Message[BinnedBlock]]) -> Iterator[Message[_Part | Checksum]]:
+            blocks = TaskBlocks(messages, keying)
+            for node, histogram in counter.count(map(reader.binned_rows, blocks), memory):
+                yield Message(parent_of.get(node, node), _Part(node, histogram))
+            yield Message(_TO_DRIVER, blocks.checksum)
+
+        # Each task sends its own histograms, so there is only one for each core.
+        return training.binned.coalesce(tasks).map(count)
+
+    def _fetch(self, merged: Partitions[_Merged], tree: Tree, nodes: Array) -> Level:
+        training, level, checksum = self._training, Level({}, {}), Checksum()
+        for content in contents_of(merged.select(_TO_DRIVER).collect()):
+            if isinstance(content, Checksum):
+                checksum = checksum.plus(content)
+            else:
+                level.scores.update(content.scores)
+                level.histograms.update(content.histograms)
+        training.table.check(checksum)
+        # A node that expected only fragments may have drawn none.
+        scorer = NodeScorer(training.bins, training.learner.width, training.learner.settings)
+        for node in set(nodes.tolist()) - set(level.scores):
+            level.scores[node] = scorer.score(tree, node, sum_of([], self.shape))
+        return level
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Merger:
+    """What a task needs to merge and score the histograms of some of a level's nodes."""
+
+    nodes: Array  # In rising order.
+    roots: Tree  # A copy of each.
+    families: dict[int, Family]
+    to_fetch: set[int]
+    keeps: bool  # Whether the next level may subtract from these.
+    bins: Bins
+    shape: Shape
+    settings: Settings
+    memory: int
+
+    def merge(self, messages: Iterator[Message[_Part | Checksum]]) -> Iterator[Message[_Merged]]:
+        sums, keys = HistogramSums(self.shape, self.memory), set()
+        for key, content in messages:
+            if isinstance(content, Checksum):
+                yield Message(key, content)
+            else:
+                sums.add(*content)
+                keys.add(key)
+        level = Level({}, {})
+        scorer = NodeScorer(self.bins, self.roots.stats.shape[1], self.settings)
+        for node, histogram in self._histograms(keys, sums):
+            scores = scorer.score(self.roots, int(self.nodes.searchsorted(node)), histogram)
+            level.scores[node] = scores
+            if node in self.to_fetch:
+                level.histograms[node] = histogram.packed()
+            if self.keeps and scores.feature != LEAF:
+                yield Message(node, _Part(node, histogram.packed()))
+        yield Message(_TO_DRIVER, level)
+
+    def _histograms(self, keys: set[int], sums: HistogramSums) -> Iterator[tuple[int, Histogram]]:
+        for key in keys:
+            if key in self.families:
+                yield from self.families[key].histograms(key, sums)
+            else:
+                yield key, sums.take(key)
