@@ -35,6 +35,10 @@ class Pruning:
         return NO_COSTS if self.costs is None else regrets(np.array(self.costs))
 
     @property
+    def raises(self) -> bool:
+        return self.method == "pessimistic" and self.raising
+
+    @property
     def chooses_alpha(self) -> bool:
         return self.method == "cost_complexity" and self.alpha is None
 
@@ -80,7 +84,7 @@ class Learner:
         if pruning.collapse:
             bottom_up.collapse(forest, np.zeros(forest.used[0], bool), pruning.regrets)
         unpruned_roots = forest.working[:roots].copy()
-        if pruning.method == "pessimistic" and pruning.raising:
+        if pruning.raises:
             judge = Judge(pruning.regrets, confidence_at(pruning.confidence_factor))
             forest = prune_with_raising(forest, rows, sizes, self.features, judge, self.settings)
         else:

@@ -8,9 +8,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pyspark
 
+from .._backends.memory import free_bytes
 from .._errors import InputError
 from .._files.engines.local import LocalEngine
-from .._files.engines.memory import free_bytes, needed_bytes
+from .._files.engines.memory import needed_bytes
 from .._files.sources import COLUMNAR, READERS, format_of
 from .._session import active_session
 from .._storage.files import is_local

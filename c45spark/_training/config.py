@@ -42,7 +42,7 @@ class GrowthConfig:
     validation_fraction: float = 0.0  # The share of the rows that is drawn and held out.
     seed: int = 0
     local_rows: int | None = None
-    histogram_bytes: int = 0
+    histogram_bytes: int = 128 * 2**20  # The memory of a task that counts or merges histograms.
     best_first: bool = False
     uses_order: bool = False  # Ordered categories are cut by rank.
     monotone: Mapping[str, int] | None = None

@@ -8,7 +8,8 @@ from functools import cached_property
 
 import numpy as np
 
-from .._algorithm.growing.bins import Bins
+from .._algorithm.growing.bins import Bins, joint_extremes
+from .._algorithm.jit import Array
 from .._algorithm.learner import describe_features
 from .._algorithm.routing import Rows
 from .._algorithm.settings import Settings
@@ -39,7 +40,8 @@ from .config import DataConfig
 from .progress import Progress
 from .task_blocks import AnyBlock, Checked, Keying, TaskBlocks, with_checksums
 
-_PROFILE, _SIZE = HELD_OUT + 1, HELD_OUT + 2  # The keys of the scan's other messages.
+_PROFILE, _SIZE, _EXTREMES = range(HELD_OUT + 1, HELD_OUT + 4)  # Messages beside the blocks.
+_Binned = BinnedBlock | Checked[Array]
 _TASK_ROWS, _TASK_CELLS = 250_000, 25_000_000
 _HUGE_PARTITION = 4  # In tasks' worth of rows. Below it, moving the rows costs more than it saves.
 
@@ -76,7 +78,7 @@ class EncodedTable:
         blocks: Partitions[Block] = scanned.select(TRAINING)
         self.blocks = blocks.spread(tasks).keep() if must_spread else blocks.coalesce(tasks)
         self.keying = Keying(has_whole_partitions=not (must_spread or config.scratch))
-        self._binned: dict[bool, Partitions[BinnedBlock]] = {}
+        self._binned: dict[bool, Partitions[_Binned]] = {}
         self._marked: Partitions[Block] = scanned.select(HELD_OUT)
 
     @property
@@ -97,13 +99,28 @@ class EncodedTable:
 
     def binned(self, is_round: bool) -> Partitions[BinnedBlock]:
         """They take about a quarter of the blocks' room."""
+        return self._binning(is_round).select(TRAINING)
+
+    @cached_property
+    def extremes(self) -> Array:
+        """The least and the greatest value in each cell of the bins that are not round."""
+        of_tasks: Partitions[Checked[Array]] = self._binning(False).select(_EXTREMES)
+        size = 16 * self.bins(False).offsets[-1]
+        return self._checked(of_tasks.reduce(with_checksums(joint_extremes), size))
+
+    def _binning(self, is_round: bool) -> Partitions[_Binned]:
         if is_round not in self._binned:
             encoder, bins, layout = self.encoder, self.bins(is_round), self.layout
 
-            def to_bins(block: Block) -> BinnedBlock:
-                return BinnedBlock(bins.encode(encoder.values(block)), block.labels_only(layout))
+            def to_bins(messages: Iterator[Message[Block]]) -> Iterator[Message[_Binned]]:
+                checksum, extremes = Checksum(), bins.no_extremes()
+                for block in contents_of(messages):
+                    cells = bins.encode(encoder.values(block), extremes)
+                    checksum = checksum.plus(Checksum.of(block))
+                    yield Message(TRAINING, BinnedBlock(cells, block.labels_only(layout)))
+                yield Message(_EXTREMES, (checksum, extremes))
 
-            self._binned[is_round] = self.blocks.map_contents(to_bins).keep()
+            self._binned[is_round] = self.blocks.map(to_bins).keep()
         return self._binned[is_round]
 
     @cached_property
@@ -171,7 +188,9 @@ class EncodedTable:
             if own.checksum.rows:
                 yield Message(0, (own.checksum, result))
 
-        counted = blocks.map(task).reduce(with_checksums(merge), size)
+        return self._checked(blocks.map(task).reduce(with_checksums(merge), size), part)
+
+    def _checked(self, counted: Checked[Result] | None, part: int = TRAINING) -> Result:
         if counted is None:
             raise changed_input()
         checksum, result = counted

@@ -11,12 +11,13 @@ import numpy as np
 from .._algorithm.jit import Array
 from .._algorithm.learner import Learner, Pruning
 from .._algorithm.routing import Rows
-from .._algorithm.tree import NODE, OPEN, Tree, as_roots, roots_of
+from .._algorithm.tree import OPEN, Tree, as_roots, roots_of
 from .._backends.interface import Message
 from .._data.blocks import TRAINING, Block, changed_input
 from .routed_rows import Partitioner, RoutedRows, in_batches, joined_and_freed, unpacked
 from .task_blocks import TaskBlocks
 from .training_set import TrainingSet
+from .tree_size import check_size, fits_driver, most_nodes, node_bytes, sample_of
 
 _LEAST_TASK = 1 / 8  # A share of task_rows. Smaller tasks would cost more than they save.
 _LEAST_PART = 500  # With many tasks, blocks are joined so that each gets this many rows of one.
@@ -36,7 +37,8 @@ def fit_in_one_task(training: TrainingSet, prunings: list[Pruning]) -> list[Tree
             raise changed_input()
         yield Message(0, learner.fit_each(joined_and_freed(parts), prunings))
 
-    most_bytes = len(prunings) * _most_bytes(training, training.rows)
+    nodes = most_nodes(training, training.rows, training.class_totals.sum())
+    most_bytes = len(prunings) * nodes * node_bytes(training)
     return training.table.blocks.coalesce(1).map(fit).only(most_bytes)
 
 
@@ -75,6 +77,17 @@ class _Finisher(NamedTuple):
 def finish_small_nodes(training: TrainingSet, top: Tree, prunings: list[Pruning]) -> Finished:
     """If the training set finishes on bins, the top and the subtrees read bins."""
     nodes = np.flatnonzero(top.nodes["feature"] == OPEN)
+    if fits_driver(training, [_most_nodes(training, top, nodes)] * len(prunings)):
+        return _finish(training, top, nodes, prunings)
+    sample, rows = sample_of(top, nodes), top.working["rows"]
+    first = _finish(training, top, sample, prunings)
+    scale = rows[nodes].sum() / rows[sample].sum()
+    sizes = np.sum([[tree.used[0] for tree in trees] for _, trees in first], axis=0)
+    check_size(training, (scale * sizes).tolist())
+    return first + _finish(training, top, np.setdiff1d(nodes, sample), prunings)
+
+
+def _finish(training: TrainingSet, top: Tree, nodes: Array, prunings: list[Pruning]) -> Finished:
     if len(nodes) == 0:
         return []
     trees, table = len(roots_of(top)), training.table
@@ -107,7 +120,7 @@ def _from_routed_rows(
         add_finished(int(top.working["rows"][groups[group]].sum()))
         return forests
 
-    most_bytes = len(prunings) * _most_bytes(training, sizes.sum())
+    most_bytes = len(prunings) * _most_nodes(training, top, nodes) * node_bytes(training)
     forests = training.shuffle_for_finishing(len(groups), partition, finish, most_bytes)
     return [(groups[group], forests[group]) for group in range(len(groups))]
 
@@ -142,7 +155,7 @@ def _from_whole_tables(
             add_finished(1)
         return forests
 
-    most_bytes = _most_bytes(training, top.working["rows"][nodes].sum())
+    most_bytes = _most_nodes(training, top, nodes) * node_bytes(training)
     by_task = training.shuffle_for_finishing(tasks, partition, finish, most_bytes)
     forests = {group: own for found in by_task.values() for group, own in found.items()}
     return [(groups[group], forests[group]) for group in sorted(forests)]
@@ -165,6 +178,6 @@ def share_out(sizes: Array, capacity: int, slots: int) -> list[list[int]]:
     return [members for _, members in sorted(tasks, reverse=True) if members]
 
 
-def _most_bytes(training: TrainingSet, rows: int) -> float:
-    """A tree has at most two nodes for each row, and seldom one."""
-    return 2.0 * rows * (NODE.itemsize + 8 * training.learner.width + 8)
+def _most_nodes(training: TrainingSet, top: Tree, nodes: Array) -> float:
+    rows, weight = top.working["rows"][nodes].sum(), top.nodes["weight"][nodes].sum()
+    return most_nodes(training, rows, weight or np.inf)  # A root's weight is not known yet.

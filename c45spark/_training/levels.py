@@ -29,6 +29,7 @@ from .level_passes import Level, LevelPasses
 from .training_set import TrainingSet
 
 _SKEWED_BEFORE_SHORTCUT = 2
+_PASSES_WORTH_A_SHUFFLE, _ROWS_WORTH_A_HISTOGRAM = 8, 200
 
 
 def open_root(training: TrainingSet) -> Tree:
@@ -45,22 +46,45 @@ def open_root(training: TrainingSet) -> Tree:
     return tree
 
 
-def grow_top(training: TrainingSet) -> Tree:
-    """Split nodes until those left open are small enough for one task."""
+def grow_top(training: TrainingSet, raises: bool) -> Tree:
+    """Split nodes until those left open are small enough for one task.
+
+    `raises` says that a pruning will raise subtrees, which needs their rows.
+    """
     tree = open_root(training)
     with LevelPasses(training) as passes:
         while True:
-            nodes, rows = tree.nodes[: tree.used[0]], tree.working["rows"][: tree.used[0]]
-            large = np.flatnonzero((nodes["feature"] == OPEN) & (rows > training.local_rows))
-            if len(large) == 0:
+            nodes, level = tree.nodes[: tree.used[0]], _next_level(training, tree, raises)
+            if len(level) == 0:
                 return with_room(tree, 0)
             if len(nodes) > MAX_NODES:
                 raise too_many_nodes(MAX_NODES, "tree")
-            depth = nodes["depth"][large].min()
+            depth = nodes["depth"][level].min()
             in_leaves = nodes["weight"][nodes["feature"] == LEAF].sum()
             settled = in_leaves / nodes["weight"][roots_of(tree)].sum() if depth else 0.0
             training.progress.report(f"growing level {depth}", settled)
-            tree = _split(training, passes, tree, large)
+            tree = _split(training, passes, tree, level)
+
+
+def _next_level(training: TrainingSet, tree: Tree, raises: bool) -> Array:
+    """The large open nodes. The small ones too, if that spares the shuffle and changes nothing."""
+    waiting = np.flatnonzero(tree.nodes["feature"][: tree.used[0]] == OPEN)
+    is_large = tree.working["rows"][waiting] > training.local_rows
+    if is_large.all():
+        return waiting
+    small = waiting[~is_large]
+    levels_left = training.learner.settings.max_depth - tree.nodes["depth"][small].min()
+    are_few = tree.working["rows"][small].mean() >= _ROWS_WORTH_A_HISTOGRAM
+    if are_few and levels_left <= _levels_without_rows(training, raises):
+        return waiting
+    return waiting[is_large]
+
+
+def _levels_without_rows(training: TrainingSet, raises: bool) -> int:
+    """How many last levels of a small node come out the same from histograms, and sooner."""
+    if training.finishes_on_bins or not training.bins.exact.all():
+        return 0
+    return 1 if raises else _PASSES_WORTH_A_SHUFFLE  # A test over leaves has nothing to raise.
 
 
 def grow_best_first(training: TrainingSet, sizes: list[int]) -> list[Tree]:
@@ -78,12 +102,15 @@ def grow_best_first(training: TrainingSet, sizes: list[int]) -> list[Tree]:
 
 def _split(training: TrainingSet, passes: LevelPasses, tree: Tree, nodes: Array) -> Tree:
     bins, settings = training.bins, training.learner.settings
-    is_skewed = tree.working["skewed_splits"][nodes] >= _SKEWED_BEFORE_SHORTCUT
-    # The shortcut takes a pass of its own, which pays only if no other node needs the next one.
-    if settings.bagged or not is_skewed.all():
+    rows = tree.working["rows"]
+    chained = nodes[tree.working["skewed_splits"][nodes] >= _SKEWED_BEFORE_SHORTCUT]
+    # The shortcut takes a pass of its own, so it is only for nodes with most of the level's rows.
+    if settings.bagged or 2 * rows[chained].sum() <= rows[nodes].sum():
         return split_nodes(tree, passes.score(tree, nodes).scores, bins, settings)
-    level = passes.score(tree, nodes, to_fetch=nodes)
-    return _split_skewed(training, with_room(tree, 0), nodes, level, passes.shape)
+    level = passes.score(tree, nodes, to_fetch=chained)
+    tree = _split_skewed(training, with_room(tree, 0), chained, level, passes.shape)
+    others = {node: level.scores[node] for node in np.setdiff1d(nodes, chained).tolist()}
+    return split_nodes(tree, others, bins, settings)
 
 
 def _split_skewed(

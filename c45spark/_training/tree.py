@@ -54,7 +54,7 @@ def grow(training: TrainingSet, prunings: list[Pruning]) -> list[Tree]:
     if training.is_exact:
         progress.report("growing the tree in one task", 0.0)
         return fit_in_one_task(training, prunings)
-    top = grow_top(training)
+    top = grow_top(training, any(each.raises for each in prunings))
     top = training.bins.on_bins(top) if training.finishes_on_bins else top
     progress.report("finishing small nodes")
     forests = finish_small_nodes(training, top, prunings)
@@ -75,10 +75,21 @@ def cut_to_size(training: TrainingSet, pruning: Pruning, tree: Tree) -> tuple[Tr
 
 
 def observe_thresholds(training: TrainingSet, trees: list[Tree]) -> None:
-    bounds, encoder = observed.threshold_bounds(trees), training.table.encoder
+    bounds, bins = observed.threshold_bounds(trees), training.bins
     if not (bounds and training.learner.settings.observes_thresholds):
         return
+    # Binning noted the values at the ends of each bin, but of all the table's rows.
+    if bins.divide_at(bounds) and not training.reader.row_filter.ranges:
+        nearest = observed.nothing_seen(bounds)
+        observed.note_values(bounds, bins.by_feature(training.table.extremes), nearest)
+    else:
+        nearest = _nearest_values(training, bounds)
+    observed.move_thresholds(trees, bounds, nearest)
+
+
+def _nearest_values(training: TrainingSet, bounds: observed.Bounds) -> observed.Bounds:
     training.progress.report("moving thresholds to observed values")
+    encoder = training.table.encoder
 
     def note(blocks: Iterator[Block]) -> observed.Bounds:
         nearest = observed.nothing_seen(bounds)
@@ -91,7 +102,7 @@ def observe_thresholds(training: TrainingSet, trees: list[Tree]) -> None:
         return {feature: np.maximum(one[feature], other[feature]) for feature in one}
 
     size = sum(2 * limits.nbytes for limits in bounds.values())
-    observed.move_thresholds(trees, bounds, training.sum_blocks(note, merge, size))
+    return training.sum_blocks(note, merge, size)
 
 
 def record_held_out_errors(

@@ -7,7 +7,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from ..jit import Array, ArrayOf, Floats, FloatTable, Int32Table, Int64s, kernel
+from ..jit import Array, ArrayOf, Floats, FloatTable, Int32Table, Int64s, helper, kernel
 from ..settings import Settings
 from ..splitting.thresholds import roundest, set_threshold
 from ..tree import Nodes, Tree, continuous_tests, with_room
@@ -65,10 +65,15 @@ class Bins:
         sizes = self.features["categories"] + [len(edges) for edges in self.edges] + 1
         return np.concatenate([[0], np.cumsum(sizes)])
 
-    def encode(self, values: Array) -> Array:
-        """Each value's cell within its feature, in the smallest integer type."""
+    def encode(self, values: Array, extremes: Array | None = None) -> Array:
+        """Each value's cell within its feature, in the smallest integer type.
+
+        The values are also noted in the `extremes`.
+        """
         cells = np.empty(values.shape, np.uint32)
-        _find_cells(values, self._finder, cells)
+        _find_cells(
+            values, self._finder, cells, self.no_extremes() if extremes is None else extremes
+        )
         return cells.astype(np.min_scalar_type(np.diff(self.offsets).max() - 1))
 
     @cached_property
@@ -93,6 +98,22 @@ class Bins:
     def missing(self) -> Array:
         """Each feature's cell for a missing value, which is also its number of other cells."""
         return np.diff(self.offsets) - 1.0
+
+    def divide_at(self, thresholds: dict[int, Array]) -> bool:
+        """Whether no threshold, given by feature, divides the values of a bin."""
+        return all(
+            self.exact[feature] or np.isin(own, self.edges[feature]).all()
+            for feature, own in thresholds.items()
+        )
+
+    def no_extremes(self) -> Array:
+        """Room for the least and the greatest value of each cell."""
+        return np.full((self.offsets[-1], 2), [np.inf, -np.inf])
+
+    def by_feature(self, extremes: Array) -> dict[int, Array]:
+        """The values that some rows have, at the ends of each feature's bins."""
+        parts = np.split(extremes, self.offsets[1:-1])
+        return {feature: own[own[:, 0] <= own[:, 1]].ravel() for feature, own in enumerate(parts)}
 
     def on_bins(self, tree: Tree) -> Tree:
         """A copy that sends cells where the tree sends their values."""
@@ -133,7 +154,10 @@ class Bins:
 
 @kernel
 def _find_cells(
-    values: FloatTable, finder: _Finder, cells: Annotated[Array, ArrayOf(np.uint32, 2)]
+    values: FloatTable,
+    finder: _Finder,
+    cells: Annotated[Array, ArrayOf(np.uint32, 2)],
+    extremes: FloatTable,
 ) -> None:
     """Fill the (features, rows) cells by a binary search among the few edges in a bucket."""
     for feature in range(len(values)):
@@ -155,6 +179,21 @@ def _find_cells(
                     else:
                         high = middle
                 cells[feature, row] = low
+        _note_extremes(values[feature], cells[feature], extremes[finder.offsets[feature] :])
+
+
+@helper
+def _note_extremes(values: Array, cells: Array, extremes: Array) -> None:
+    for row in range(len(values)):
+        if values[row] < extremes[cells[row], 0]:
+            extremes[cells[row], 0] = values[row]
+        if values[row] > extremes[cells[row], 1]:
+            extremes[cells[row], 1] = values[row]
+
+
+def joint_extremes(one: Array, other: Array) -> Array:
+    least, greatest = np.minimum(one[:, 0], other[:, 0]), np.maximum(one[:, 1], other[:, 1])
+    return np.column_stack([least, greatest])
 
 
 @kernel

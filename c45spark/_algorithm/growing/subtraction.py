@@ -38,7 +38,8 @@ def families_to_subtract(tree: Tree, nodes: Array, parents: Iterable[int]) -> di
     for parent in parents:
         below = children(records[parent])
         own = [child for child in below if child in wanted]
-        if not own or tree.working["shares_rows"][parent]:
+        has_grandchildren = (records.feature[below.start : below.stop] >= 0).any()
+        if not own or has_grandchildren or tree.working["shares_rows"][parent]:
             continue
         largest = max(own, key=rows.__getitem__)
         others = [child for child in below if child not in wanted]

@@ -1,4 +1,4 @@
-"""Whether a file fits in this process."""
+"""How much memory a file takes in this process."""
 
 import os
 from pathlib import Path
@@ -9,7 +9,6 @@ import pyarrow.parquet as pq
 _TIMES_THE_TEXT, _BYTES_A_CELL = 5, 36
 _SAMPLE_BYTES = 8 << 20
 _PACKED_CELL_BYTES = 0.5  # What a cell of a workbook or of ORC may take on disk.
-_CGROUP = Path("/sys/fs/cgroup/memory.max")
 
 
 def needed_bytes(files: list[str], kind: str) -> float:
@@ -31,11 +30,3 @@ def needed_bytes(files: list[str], kind: str) -> float:
         size = scale * len(sample)
         cells = scale * (sample.count(b"\n") + max(sample.count(mark) for mark in b",;\t|"))
     return float(max(_TIMES_THE_TEXT * size, _BYTES_A_CELL * cells))
-
-
-def free_bytes() -> float:
-    """A container's limit counts too, which the machine's own figure ignores."""
-    import psutil
-
-    limit = _CGROUP.read_text().strip() if _CGROUP.exists() else ""
-    return float(min(psutil.virtual_memory().available, int(limit) if limit.isdigit() else 2**63))
