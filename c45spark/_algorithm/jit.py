@@ -27,8 +27,10 @@ Int64s = Annotated[Array, ArrayOf(np.int64)]
 Int64Table = Annotated[Array, ArrayOf(np.int64, 2)]
 UInt32s = Annotated[Array, ArrayOf(np.uint32)]
 UInt64s = Annotated[Array, ArrayOf(np.uint64)]
-# Bins have the smallest type that holds them.
-BinTable = Annotated[Array, ArrayOf(np.uint8, 2), ArrayOf(np.uint16, 2), ArrayOf(np.uint32, 2)]
+# Bins have the smallest type that holds them. A row's lie together, since passes pick rows.
+BinTable = Annotated[
+    Array, ArrayOf(np.uint8, 2, "F"), ArrayOf(np.uint16, 2, "F"), ArrayOf(np.uint32, 2, "F")
+]
 BinOrFloatTable = Annotated[BinTable, ArrayOf(np.float64, 2)]
 
 # Numba compiles a helper again for each literal, and each width of integer, that it is given.

@@ -111,10 +111,7 @@ class Learner:
         sizes, root = np.array([len(rows.weights)]), new_tree(1, self.width)
         trees = list(map(finished, self.finish_each(rows, sizes, root, prunings)))
         if self.settings.observes_thresholds:
-            bounds = observed.threshold_bounds(trees)
-            nearest = observed.nothing_seen(bounds)
-            observed.note_values(bounds, rows.values, nearest)
-            observed.move_thresholds(trees, bounds, nearest)
+            observed.move_thresholds(trees, rows.values)
         return trees
 
     def finish_each(

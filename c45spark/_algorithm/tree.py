@@ -129,6 +129,19 @@ def with_leaves(tree: Tree, chosen: Array) -> Tree:
     return tree
 
 
+def cut_to_reach(tree: Tree, nodes: Array) -> Tree:
+    """A copy whose only tests are those on the way to the nodes."""
+    records = tree.nodes[: tree.used[0]]
+    tests = np.flatnonzero(records["feature"] >= 0)
+    tests = tests[np.argsort(records["first_child"][tests])]
+    first_children, is_off_the_way = records["first_child"][tests], np.ones(len(records), bool)
+    while len(nodes):
+        parents = np.searchsorted(first_children, nodes, side="right") - 1
+        nodes = np.unique(tests[parents[parents >= 0]])  # Roots come before any first child.
+        is_off_the_way[nodes] = False
+    return with_leaves(tree, is_off_the_way)
+
+
 def routes_of(tree: Tree, index: int) -> Array:
     first, count = tree.nodes["first_route"][index], tree.nodes["route_count"][index]
     return tree.routes[first : first + count]

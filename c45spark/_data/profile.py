@@ -176,7 +176,10 @@ class Profile:
         if known is None or values is None:
             self.distinct[index] = None
             return
-        both = np.unique(np.concatenate([known, values]))
+        # The first values mostly show that there are too many, and spare a sort of the rest.
+        both = np.union1d(known, values[: 2 * self.limits.bins])
+        if len(both) <= self.limits.bins:
+            both = np.union1d(both, pd.unique(values))
         self.distinct[index] = both if len(both) <= self.limits.bins else None
 
     def _add_categories(self, index: int, weights: dict[str, float] | None) -> None:

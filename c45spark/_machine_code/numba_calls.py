@@ -64,7 +64,7 @@ def load_from_bytes(code: bytes) -> Function:
 
 def _numba_type(own: ArgumentType) -> Any:
     if isinstance(own, ArrayOf):
-        return numba.types.Array(numba.from_dtype(own.element), own.dimensions, "C")
+        return numba.types.Array(numba.from_dtype(own.element), own.dimensions, own.order)
     if isinstance(own, TupleOf):
         return numba.types.BaseTuple.from_types(list(map(_numba_type, own.fields)), own.kind)
     return numba.from_dtype(own.kind)

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import Annotated, Any, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -13,15 +13,17 @@ from numpy.typing import DTypeLike
 class ArrayOf:
     """A contiguous array. An annotation that lists several gives a signature for each."""
 
-    def __init__(self, element: DTypeLike, dimensions: int = 1) -> None:
-        self.element, self.dimensions = np.dtype(element), dimensions
+    def __init__(
+        self, element: DTypeLike, dimensions: int = 1, order: Literal["C", "F"] = "C"
+    ) -> None:
+        self.element, self.dimensions, self.order = np.dtype(element), dimensions, order
 
     def fits(self, value: object) -> bool:
         return (
             isinstance(value, np.ndarray)
             and value.dtype == self.element
             and value.ndim == self.dimensions
-            and value.flags.c_contiguous
+            and (value.flags.c_contiguous if self.order == "C" else value.flags.f_contiguous)
         )
 
 

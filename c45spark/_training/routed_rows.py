@@ -52,7 +52,7 @@ class Partitioner(NamedTuple):
                     routed = RoutedRows(
                         owners=owners,
                         numbers=numbers,
-                        codes=codes.take(chosen, axis=1),
+                        codes=codes[:, chosen],
                         targets=rows.targets[chosen],
                         weights=own["weight"].copy(),
                         keys=rows.keys[chosen[:drawing]],

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._algorithm.assembly import finished, with_ranks_as_routes
 from .._algorithm.growing import observed
+from .._algorithm.growing.bins import joint_extremes
 from .._algorithm.jit import Array
 from .._algorithm.learner import Pruning
 from .._algorithm.pruning import held_out
@@ -75,34 +76,31 @@ def cut_to_size(training: TrainingSet, pruning: Pruning, tree: Tree) -> tuple[Tr
 
 
 def observe_thresholds(training: TrainingSet, trees: list[Tree]) -> None:
-    bounds, bins = observed.threshold_bounds(trees), training.bins
-    if not (bounds and training.learner.settings.observes_thresholds):
+    thresholds = observed.thresholds_of(trees)
+    if not (thresholds and training.learner.settings.observes_thresholds):
         return
-    # Binning noted the values at the ends of each bin, but of all the table's rows.
-    if bins.divide_at(bounds) and not training.reader.row_filter.ranges:
-        nearest = observed.nothing_seen(bounds)
-        observed.note_values(bounds, bins.by_feature(training.table.extremes), nearest)
+    # Binning noted the extremes of each bin, though of all the table's rows.
+    if training.bins.divide_at(thresholds) and not training.reader.row_filter.ranges:
+        values = dict(enumerate(training.bins.by_feature(training.table.extremes)))
     else:
-        nearest = _nearest_values(training, bounds)
-    observed.move_thresholds(trees, bounds, nearest)
+        values = _neighbours(training, thresholds)
+    observed.move_thresholds(trees, values)
 
 
-def _nearest_values(training: TrainingSet, bounds: observed.Bounds) -> observed.Bounds:
+def _neighbours(training: TrainingSet, thresholds: observed.ByFeature) -> observed.ByFeature:
+    """The values on either side of each threshold, from a pass of their own."""
     training.progress.report("moving thresholds to observed values")
-    encoder = training.table.encoder
+    encoder, bins = training.table.encoder, observed.bins_ending_at(thresholds)
+    features = list(thresholds)
 
-    def note(blocks: Iterator[Block]) -> observed.Bounds:
-        nearest = observed.nothing_seen(bounds)
+    def note(blocks: Iterator[Block]) -> Array:
+        extremes = bins.no_extremes()
         for block in blocks:
-            values = {feature: encoder.column(block, feature) for feature in bounds}
-            observed.note_values(bounds, values, nearest)
-        return nearest
+            bins.encode(np.array([encoder.column(block, each) for each in features]), extremes)
+        return extremes
 
-    def merge(one: observed.Bounds, other: observed.Bounds) -> observed.Bounds:
-        return {feature: np.maximum(one[feature], other[feature]) for feature in one}
-
-    size = sum(2 * limits.nbytes for limits in bounds.values())
-    return training.sum_blocks(note, merge, size)
+    extremes = training.sum_blocks(note, joint_extremes, 16 * bins.offsets[-1])
+    return dict(zip(features, bins.by_feature(extremes), strict=True))
 
 
 def record_held_out_errors(

@@ -74,7 +74,7 @@ class Bins:
         _find_cells(
             values, self._finder, cells, self.no_extremes() if extremes is None else extremes
         )
-        return cells.astype(np.min_scalar_type(np.diff(self.offsets).max() - 1))
+        return cells.astype(np.min_scalar_type(np.diff(self.offsets).max() - 1), order="F")
 
     @cached_property
     def _finder(self) -> _Finder:
@@ -110,10 +110,10 @@ class Bins:
         """Room for the least and the greatest value of each cell."""
         return np.full((self.offsets[-1], 2), [np.inf, -np.inf])
 
-    def by_feature(self, extremes: Array) -> dict[int, Array]:
-        """The values that some rows have, at the ends of each feature's bins."""
+    def by_feature(self, extremes: Array) -> list[Array]:
+        """The values at the ends of each feature's bins, but for those of the empty bins."""
         parts = np.split(extremes, self.offsets[1:-1])
-        return {feature: own[own[:, 0] <= own[:, 1]].ravel() for feature, own in enumerate(parts)}
+        return [own[own[:, 0] <= own[:, 1]].ravel() for own in parts]
 
     def on_bins(self, tree: Tree) -> Tree:
         """A copy that sends cells where the tree sends their values."""

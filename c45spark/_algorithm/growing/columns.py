@@ -6,8 +6,9 @@ entries number its cases from 0. Of a constant column, only the first and last e
 
 import numpy as np
 
-from ..jit import Array, Floats, Int64s, UInt32s, helper, kernel
+from ..jit import Array, Floats, Int64s, UInt32s, as_int, helper, kernel
 from ..splitting.entries import RANK_SHIFT, UNKNOWN_RANK, case_of
+from .sorting import sort_keys
 
 # A case's copy in a child: the child's number within a batch, and the copy's number there.
 COPY = np.dtype([("child", "u4"), ("case", "u4")])
@@ -22,15 +23,14 @@ def sort_columns(values: Array, sizes: Array, codes: Array, room: int) -> Array:
     starts = np.cumsum(sizes) - sizes
     roots = np.repeat(np.arange(len(sizes), dtype=np.uint32), sizes)
     keys = np.empty(count, np.int64)
-    row_bits = (
-        2 ** count.bit_length() - 1
-    )  # The kernels keep a row's number in these bits of a key.
+    # The kernels keep a row's number in these bits of a key.
+    row_bits = 2 ** count.bit_length() - 1
     for column, numbers, limit in zip(columns, values, codes.tolist(), strict=True):
         if 0 < limit * len(sizes) <= count:
             _sort_by_counting(numbers, sizes, np.empty(limit + 1, np.int64), column)
             continue
         known = _to_keys(numbers, numbers.view(np.int64), row_bits, keys)
-        keys[:known].sort()
+        sort_keys(keys[:known], column)
         if not _to_entries(keys, known, numbers, row_bits, roots, starts, starts.copy(), column):
             keys[:known] = keys[np.argsort(numbers[keys[:known] & row_bits], kind="stable")]
             _to_entries(keys, known, numbers, row_bits, roots, starts, starts.copy(), column)
@@ -121,6 +121,21 @@ def divide_in_two(entries: Array, moves: Array, first: Array, second: Array) -> 
         first[np.uint64(one)], second[np.uint64(other)] = rank | in_first, rank | in_second
         one += in_first >= 0
         other += in_second >= 0
+
+
+@helper
+def divide_whole_in_two(entries: Array, moves: Array, first: Array, second: Array) -> None:
+    """As `divide_in_two`, where no case goes to both children. It reads half as much.
+
+    `moves` has each case's number in the first child, or the complement of that in the second.
+    """
+    one, other = 0, 0
+    for index in range(len(entries)):
+        entry = entries[index]
+        rank, move = entry & RANK_BITS, as_int(moves[case_of(entry)])
+        first[np.uint64(one)], second[np.uint64(other)] = rank | move, rank | ~move
+        one += move >= 0
+        other = index + 1 - one
 
 
 @helper

@@ -8,17 +8,18 @@ import numpy as np
 from ..jit import Array, BinTable, Floats, Int32s, Int64s, kernel
 from ..routing import ARRIVAL, NO_KEYS, Arrivals, Rows, route, take_rows
 from ..settings import SQUARED_ERROR, Settings
-from ..tree import MEAN, SQUARES, Tree
+from ..tree import MEAN, SQUARES, Tree, cut_to_reach
 from .bins import Bins
 from .histograms import NO_ROWS, WEIGHT, Histogram, HistogramSums, PackedHistogram, shape_for
 
-_RUN = 8192
+_RUN = 256
+_ROWS_A_NODE = 20_000  # With so many in a batch, counting outweighs the fixed work for a node.
 _BYTES_A_ROW = 80  # Besides its cells: its target, weight and key, and its arrival twice.
 _SHARE_FOR_SUMS = 0.25  # Of a task's memory. The rest is for a batch of rows.
 
 
 class BinnedRows(NamedTuple):
-    cells: Array  # (features, rows)
+    cells: BinTable  # (features, rows)
     targets: Array
     weights: Array
     keys: Array = NO_KEYS
@@ -29,10 +30,13 @@ class BinnedRows(NamedTuple):
 
     @staticmethod
     def join(parts: list["BinnedRows"]) -> "BinnedRows":
-        return BinnedRows(*(np.concatenate(arrays, axis=-1) for arrays in zip(*parts, strict=True)))
+        cells, *others = zip(*parts, strict=True)
+        by_row = np.concatenate([own.T for own in cells])
+        return BinnedRows(by_row.T, *map(np.concatenate, others))
 
     def take(self, chosen: Array) -> "BinnedRows":
-        return BinnedRows(*(take_rows(array, chosen) for array in self))
+        by_row = self.cells.T.take(chosen, axis=0)
+        return BinnedRows(by_row.T, *(take_rows(array, chosen) for array in self[1:]))
 
 
 class HistogramCounter:
@@ -41,7 +45,7 @@ class HistogramCounter:
     def __init__(
         self, tree: Tree, sources: Array, targets: Array, bins: Bins, settings: Settings
     ) -> None:
-        self._tree, self._settings = bins.on_bins(tree), settings
+        self._tree, self._settings = bins.on_bins(cut_to_reach(tree, sources)), settings
         self._offsets, self._missing = bins.offsets, bins.missing
         self._shape = shape_for(bins, tree.stats.shape[1], settings)
         self._nodes, places = np.unique(targets, return_inverse=True)
@@ -55,7 +59,7 @@ class HistogramCounter:
         """Each node's histogram, in several parts only if they do not all fit in `memory` bytes."""
         room = int(_SHARE_FOR_SUMS * memory)
         sums = HistogramSums(self._shape, room)
-        for rows in _in_batches(blocks, memory - room):
+        for rows in _in_batches(blocks, _ROWS_A_NODE * len(self._nodes), memory - room):
             for node, histogram in self.histograms(rows):
                 sums.add(node, histogram.packed())
                 if sums.size > room:
@@ -90,10 +94,11 @@ class HistogramCounter:
                 yield ordered[: bounds[-1]], bounds
 
 
-def _in_batches(blocks: Iterable[BinnedRows], memory: int) -> Iterator[BinnedRows]:
-    """The work for a node is mostly the same for few rows as for many, so batches are large."""
+def _in_batches(
+    blocks: Iterable[BinnedRows], enough_rows: int, memory: int
+) -> Iterator[BinnedRows]:
     waiting: list[BinnedRows] = []
-    size = 0
+    count = 0
 
     def joined() -> BinnedRows:
         rows = BinnedRows.join(waiting) if len(waiting) > 1 else waiting[0]
@@ -101,12 +106,12 @@ def _in_batches(blocks: Iterable[BinnedRows], memory: int) -> Iterator[BinnedRow
         return rows
 
     for rows in blocks:
-        own_size = rows.cells.nbytes + _BYTES_A_ROW * len(rows.weights)
-        if waiting and size + own_size > memory:
+        row_bytes = len(rows.cells) * rows.cells.itemsize + _BYTES_A_ROW
+        if waiting and count + len(rows.weights) > min(enough_rows, memory // row_bytes):
             yield joined()
-            size = 0
+            count = 0
         waiting.append(rows)
-        size += own_size
+        count += len(rows.weights)
     if waiting:
         yield joined()
 
@@ -137,7 +142,7 @@ def _add(
     targets: Floats,
     regression: bool,
 ) -> None:
-    """Rows go in runs, whose arrivals stay in the processor's cache from feature to feature."""
+    """Rows go in runs, which stay in the processor's cache from feature to feature."""
     for start in range(0, len(arrivals), _RUN):
         run, own_targets = arrivals[start : start + _RUN], targets[start : start + _RUN]
         for feature in range(len(cells)):

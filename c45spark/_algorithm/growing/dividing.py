@@ -17,6 +17,7 @@ from ..jit import (
     Array,
     ArrayOf,
     Floats,
+    Int32s,
     Int32Table,
     Int64s,
     Int64Table,
@@ -29,7 +30,7 @@ from ..routing import gather_values
 from ..settings import Settings, on_grid
 from ..splitting.entries import Cases, is_constant
 from ..tree import UNKNOWN, OutOfRoom, Tree, branch_of, children
-from .columns import COPY, divide, divide_in_two
+from .columns import COPY, divide, divide_in_two, divide_whole_in_two
 
 # The row that a case is part of, with its key, and the branch that it takes at the node's test.
 ORIGIN = np.dtype([("row", "u4"), ("branch", "i4"), ("part", "f8"), ("key", "u8")])
@@ -47,6 +48,7 @@ class Stack(NamedTuple):
     firsts: UInt32s  # (cases of a node + 1): where each case's copies begin.
     copies: Annotated[Array, ArrayOf(COPY)]
     moves: Int32Table  # (cases of a node, 2): the copies of a two-way test, by case.
+    whole_moves: Int32s  # (cases of a node): the same, if each case has one copy.
     fragments: Fragments
     starts: Int64s  # (branches): where the range of each child of a batch begins.
     positions: Int64s  # (branches)
@@ -185,8 +187,7 @@ def _copy_entries(
     working: Array, batch: range, heir: int, start: int, end: int, stack: Stack
 ) -> None:
     in_two = len(batch) == 2 and heir >= 0
-    if in_two:
-        _list_moves(end - start, heir - batch.start, stack)
+    are_whole = in_two and _list_moves(end - start, heir - batch.start, stack)
     for feature in range(len(stack.columns)):
         column = stack.columns[feature]
         entries = column[start:end]
@@ -194,6 +195,8 @@ def _copy_entries(
             for child in batch:
                 first = stack.starts[child - batch.start]
                 column[first] = column[first + working[child].rows - 1] = entries[0]
+        elif are_whole:
+            divide_whole_in_two(entries, stack.whole_moves, entries, column[end:])
         elif in_two:
             divide_in_two(entries, stack.moves, entries, column[end:])
         else:
@@ -203,9 +206,15 @@ def _copy_entries(
 
 
 @helper
-def _list_moves(size: int, heir: int, stack: Stack) -> None:
+def _list_moves(size: int, heir: int, stack: Stack) -> bool:
+    """Returns whether each case goes to just one child."""
+    are_whole = True
     for index in range(size):
+        are_whole &= stack.firsts[index + 1] - stack.firsts[index] == 1
         stack.moves[index, 0] = stack.moves[index, 1] = -1
         for number in range(stack.firsts[index], stack.firsts[index + 1]):
             copy = stack.copies[number]
             stack.moves[index, as_int(copy.child != heir)] = copy.case
+        in_first, in_second = stack.moves[index, 0], stack.moves[index, 1]
+        stack.whole_moves[index] = in_first if in_first >= 0 else ~in_second
+    return are_whole

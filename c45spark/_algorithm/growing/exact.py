@@ -81,6 +81,7 @@ def _new_stack(rows: Rows, sizes: Array, codes: Array, room: int, branches: int)
         firsts=np.empty(largest + 1, np.uint32),
         copies=np.empty(BATCH_SIZE * largest, COPY),
         moves=np.empty((largest, 2), np.int32),
+        whole_moves=np.empty(largest, np.int32),
         fragments=np.empty(branches, FRAGMENT),
         starts=np.empty(branches, np.int64),
         positions=np.empty(branches, np.int64),
@@ -181,6 +182,8 @@ def _count(
         weight += case.weight
         whole_rows &= case.weight == 1
         sums[case.label] += case.amount
+        if len(work.labels):
+            work.labels[index] = case.label
     node.weight = work.totals[0].weight = weight
     work.totals[0].whole_rows = whole_rows
     if not regression:

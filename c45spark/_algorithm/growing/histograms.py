@@ -7,16 +7,18 @@ the node's centre, and then the weight.
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from ..jit import Array, Floats, FloatTable
+from ..jit import Array, ArrayOf, Floats, FloatTable, kernel
 from ..settings import SQUARED_ERROR, Settings
 from .bins import Bins
 
 WEIGHT = 2  # A regression's last channel.
 NO_ROWS = np.empty(0)
+_LONGEST_STEP, _NOT_NARROW = 255, 2**32
+_Bytes = Annotated[Array, ArrayOf(np.uint8)]
 Shape = tuple[int, int]  # Cells and channels.
 
 
@@ -54,22 +56,18 @@ class Histogram(NamedTuple):
 class _Touched(NamedTuple):
     """The numbers of an array that are not 0, in the smallest type that holds them exactly."""
 
-    places: Array  # Their indexes or, where that is shorter, a bit for each number of the array.
+    steps: Array  # From one index to the next. A few zeros stay in, so that a step fits a byte.
     values: Array
 
     @staticmethod
     def of(numbers: Array) -> "_Touched":
-        is_touched = numbers != 0
-        indexes = is_touched.nonzero()[0]
-        is_sparse = 32 * len(indexes) < len(numbers)
-        places = indexes.astype(np.uint32) if is_sparse else np.packbits(is_touched)
-        return _Touched(places, _narrowed(numbers.take(indexes)))
+        steps, values = np.empty(len(numbers), np.uint8), np.empty(len(numbers))
+        count, greatest = _gather(numbers, steps, values)
+        kind = np.min_scalar_type(greatest) if greatest < _NOT_NARROW else np.float64
+        return _Touched(steps[:count].copy(), values[:count].astype(kind))
 
-    @property
-    def indexes(self) -> Array:
-        if self.places.dtype == np.uint8:
-            return np.unpackbits(self.places).view(bool).nonzero()[0]
-        return self.places.astype(np.intp)
+    def add_to(self, numbers: Array) -> None:
+        _scatter(self.steps, self.values.astype(float, copy=False), numbers)
 
 
 class PackedHistogram(NamedTuple):
@@ -83,17 +81,18 @@ class PackedHistogram(NamedTuple):
 
 
 def sum_of(parts: Sequence[PackedHistogram], shape: Shape) -> Histogram:
-    cells, channels = shape
-    has_rows = any(part.rows for part in parts)
-    sums, rows = np.zeros(cells * channels), np.zeros(cells) if has_rows else NO_ROWS
+    sums = np.zeros(shape)
     for part in parts:
-        indexes, values = part.sums.indexes, part.sums.values.astype(float)
-        np.add.at(sums, indexes, values)
+        if not part.rows:
+            part.sums.add_to(sums.ravel())
+    if not any(part.rows for part in parts):
+        return Histogram(sums)
+    rows = sums.sum(axis=1) if sums.any() else np.zeros(len(sums))
+    for part in parts:
         if part.rows:
-            np.add.at(rows, part.rows.indexes, part.rows.values.astype(float))
-        elif has_rows:
-            np.add.at(rows, indexes // channels, values)
-    return Histogram(sums.reshape(shape), rows)
+            part.sums.add_to(sums.ravel())
+            part.rows.add_to(rows)
+    return Histogram(sums, rows)
 
 
 class HistogramSums:
@@ -128,9 +127,26 @@ class HistogramSums:
         return taken
 
 
-def _narrowed(values: Array) -> Array:
-    greatest = values.max(initial=0)
-    if not (values.min(initial=0) >= 0 and greatest < 2**32):
-        return values
-    whole = values.astype(np.min_scalar_type(int(greatest)))
-    return whole if (whole == values).all() else values
+@kernel
+def _gather(numbers: Floats, steps: _Bytes, values: Floats) -> tuple[int, int]:
+    """Returns how many numbers were kept, and the greatest if all are small whole ones."""
+    count, step = 0, 0
+    for number in numbers:
+        # A number that is not kept is written over, which is quicker than a branch.
+        steps[np.uint64(count)], values[np.uint64(count)] = step, number
+        is_kept = (number != 0) | (step == _LONGEST_STEP)
+        count += is_kept
+        step = 1 + (step & (is_kept - 1))  # The mask starts it afresh, again with no branch.
+    greatest, is_narrow = 0, True
+    for value in values[:count]:
+        whole = np.uint32(min(max(value, 0.0), _NOT_NARROW - 1.0))
+        greatest, is_narrow = max(greatest, int(whole)), is_narrow & (whole == value)
+    return count, greatest if is_narrow else _NOT_NARROW
+
+
+@kernel
+def _scatter(steps: _Bytes, values: Floats, numbers: Floats) -> None:
+    index = np.uint64(0)
+    for place in range(len(steps)):
+        index += steps[place]
+        numbers[index] += values[place]

@@ -5,12 +5,15 @@ from collections import defaultdict
 import numpy as np
 
 from ..jit import Array
+from ..settings import FEATURE
 from ..tree import Tree, continuous_tests
+from .bins import Bins
 
-Bounds = dict[int, Array]  # by feature, sorted
+ByFeature = dict[int, Array]
 
 
-def threshold_bounds(trees: list[Tree]) -> Bounds:
+def thresholds_of(trees: list[Tree]) -> ByFeature:
+    """Each feature's are distinct and sorted."""
     found = defaultdict(list)
     for tree in trees:
         for feature, nodes in continuous_tests(tree).items():
@@ -18,22 +21,20 @@ def threshold_bounds(trees: list[Tree]) -> Bounds:
     return {feature: np.unique(np.concatenate(parts)) for feature, parts in found.items()}
 
 
-def nothing_seen(bounds: Bounds) -> Bounds:
-    """For each bound, the greatest value up to it and, negated, the least value above it."""
-    return {feature: np.full((2, len(limits)), -np.inf) for feature, limits in bounds.items()}
+def bins_ending_at(thresholds: ByFeature) -> Bins:
+    """Of just those features. The extremes of these bins are the thresholds' neighbours."""
+    edges = [np.append(own, np.inf) for own in thresholds.values()]
+    return Bins(np.zeros(len(edges), FEATURE), edges, np.zeros(len(edges), bool))
 
 
-def note_values(bounds: Bounds, values: Array | dict[int, Array], nearest: Bounds) -> None:
-    for feature, limits in bounds.items():
-        column = np.sort(np.append(values[feature], [-np.inf, np.inf]))
-        ends = np.searchsorted(column, limits, side="right")
-        np.maximum(nearest[feature], [column[ends - 1], -column[ends]], out=nearest[feature])
-
-
-def move_thresholds(trees: list[Tree], bounds: Bounds, nearest: Bounds) -> None:
+def move_thresholds(trees: list[Tree], values: Array | ByFeature) -> None:
+    """The training `values` of a feature must include each threshold's neighbours."""
+    in_order: ByFeature = {}
     for tree in trees:
         for feature, nodes in continuous_tests(tree).items():
-            indexes = np.searchsorted(bounds[feature], tree.nodes["threshold"][nodes])
-            below, negated = nearest[feature][:, indexes]
-            tree.nodes["threshold"][nodes] = tree.nodes["below"][nodes] = below
-            tree.nodes["above"][nodes] = -negated
+            if feature not in in_order:
+                in_order[feature] = np.sort(np.append(values[feature], [-np.inf, np.inf]))
+            column = in_order[feature]
+            ends = np.searchsorted(column, tree.nodes["threshold"][nodes], side="right")
+            tree.nodes["threshold"][nodes] = tree.nodes["below"][nodes] = column[ends - 1]
+            tree.nodes["above"][nodes] = column[ends]

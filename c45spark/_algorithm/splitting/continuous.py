@@ -36,12 +36,12 @@ def score_thresholds(
     least = _least_side_weight(known, work.sums.shape[1], settings)
     entropy = uses_entropy(settings)
     before = weighted_impurity(known, work.sums[KNOWN_SUMS], entropy, work.logs)
+    must_pay = settings.threshold_cost and settings.cuts_must_gain
     if direction or not entropy or work.sums.shape[1] != 2:
         cut, low, after, tries = _best_cut(entries, cases, direction, work, least, entropy)
     elif work.totals[0].whole_rows:
-        cut, low, after, tries = cut_whole_rows(entries, cases, work, least)
+        cut, low, after, tries = cut_whole_rows(entries, work, least, before, must_pay)
     else:
-        must_pay = settings.threshold_cost and settings.cuts_must_gain
         cut, low, after, tries = cut_weighted_rows(entries, cases, work, least, before, must_pay)
     if tries == 0 or after == np.inf:
         return

@@ -60,6 +60,7 @@ class Workspace(NamedTuple):
     group_sums: FloatTable  # (categories, labels)
     logs: Floats  # x·lg x of whole numbers
     rotated: Int64s  # Room for a feature's entries with the unknown ones first.
+    labels: Annotated[Array, ArrayOf(np.uint8)]  # Of two classes' whole rows, to stay in the cache.
 
 
 def new_workspace(
@@ -76,6 +77,7 @@ def new_workspace(
         np.zeros((categories, labels)),
         whole * np.log2(np.maximum(whole, 1)),
         np.empty(most_entries if settings.learned_missing else 0, np.int64),
+        np.empty(most_entries if labels == 2 else 0, np.uint8),
     )
 
 

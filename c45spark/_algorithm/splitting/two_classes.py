@@ -37,22 +37,66 @@ class _Cut(NamedTuple):
 
 @inlined
 def cut_whole_rows(
-    entries: Array, cases: Array, work: Workspace, least: float
+    entries: Array, work: Workspace, least: float, before: float, must_pay: bool
 ) -> tuple[int, float, float, int]:
-    """Each row weighs 1, so counts index the table of logs."""
-    logs, margin, count = work.logs, TIE * work.totals[0].weight, len(entries)
-    positives, side = int(work.sums[KNOWN_SUMS, 1]), max(1, int(np.ceil(least - WEIGHT_SLACK)))
-    low_positives, tries, best, best_low = 0, 0, np.inf, 0
-    for low in range(1, count - side + 1):
-        entry = entries[np.uint64(low - 1)]
-        low_positives += cases[case_of(entry)].label
-        if low >= side and rank_of(entry) != rank_of(entries[np.uint64(low)]):
-            tries += 1
-            after = _whole_impurity(low, low_positives, logs)
-            after += _whole_impurity(count - low, positives - low_positives, logs)
-            if after < best - margin:
-                best, best_low = after, low
-    return best_low - 1, float(best_low), best, tries
+    """Each row weighs 1, so counts index the table of logs. See `cut_weighted_rows`."""
+    count, positives = len(entries), work.sums[KNOWN_SUMS, 1]
+    side = max(1, int(np.ceil(least - WEIGHT_SLACK)))
+    first, end = side - 1, count - side
+    tries = _count_cuts(entries, first, end)
+    if tries == 0:
+        return 0, 0.0, np.inf, 0
+    margin = TIE * work.totals[0].weight
+    node = _Node(float(count), positives, positives / count, before, margin, first)
+    best, low_positives = _Cut(0, 0.0, np.inf, np.log(float(tries)) if must_pay else -1.0), 0
+    for start in range(0, end, _RUN):
+        run, more = range(start, min(start + _RUN, end)), 0
+        for index in run:
+            more += work.labels[case_of(entries[np.uint64(index)])]
+        if _may_win(node, best, float(start), float(low_positives), float(len(run)), float(more)):
+            best = _best_whole_in_run(entries, run, low_positives, node, best, work)
+        low_positives += more
+    return best.entry, best.low, best.after, tries if best.after < np.inf else 0
+
+
+@inlined
+def _best_whole_in_run(
+    entries: Array, run: range, low_positives: int, node: _Node, best: _Cut, work: Workspace
+) -> _Cut:
+    for index in run:
+        entry, low = entries[np.uint64(index)], index + 1
+        low_positives += work.labels[case_of(entry)]
+        if index >= node.first_cut and rank_of(entry) != rank_of(entries[np.uint64(low)]):
+            high_positives = int(node.positives) - low_positives
+            after = _whole_impurity(low, low_positives, work.logs)
+            after += _whole_impurity(len(entries) - low, high_positives, work.logs)
+            if after < best.after - node.margin:
+                best = _better_cut(best, index, float(low), after, node)
+    return best
+
+
+@inlined
+def _count_cuts(entries: Array, first: int, end: int) -> int:
+    count = 0
+    for index in range(first, end):
+        count += rank_of(entries[np.uint64(index)]) != rank_of(entries[np.uint64(index + 1)])
+    return count
+
+
+@inlined
+def _may_win(
+    node: _Node, best: _Cut, low: float, low_positives: float, weight: float, positives: float
+) -> bool:
+    """Whether a cut may be of interest in a run of that `weight`, which follows the `low` rows."""
+    # No cut in the run has a greater excess than if either class came first.
+    excess = low_positives - low * node.rate
+    extreme = max(excess + positives * (1 - node.rate), (weight - positives) * node.rate - excess)
+    return not _gains_less(best.nats, extreme, low, node.weight - low - weight, node.rate)
+
+
+@inlined
+def _better_cut(best: _Cut, entry: int, low: float, after: float, node: _Node) -> _Cut:
+    return _Cut(entry, low, after, max(best.nats, (node.before - after) * _NATS_PER_BIT))
 
 
 @helper
@@ -72,9 +116,7 @@ def cut_weighted_rows(
     """
     known, positives = work.totals[0].known, work.sums[KNOWN_SUMS, 1]
     first, end = _admissible_range(entries, cases, least)
-    tries = 0
-    for index in range(first, end):
-        tries += rank_of(entries[np.uint64(index)]) != rank_of(entries[np.uint64(index + 1)])
+    tries = _count_cuts(entries, first, end)
     if tries == 0:
         return 0, 0.0, np.inf, 0
     node = _Node(known, positives, positives / known, before, TIE * work.totals[0].weight, first)
@@ -83,10 +125,7 @@ def cut_weighted_rows(
     for start in range(0, end, _RUN):
         run = range(start, min(start + _RUN, end))
         weight, more = sum_two_classes(entries[run.start : run.stop], cases)
-        # No cut in the run has a greater excess than if either class came first.
-        excess = low_positives - low * node.rate
-        extreme = max(excess + more * (1 - node.rate), (weight - more) * node.rate - excess)
-        if not _gains_less(best.nats, extreme, low, known - low - weight, node.rate):
+        if _may_win(node, best, low, low_positives, weight, more):
             best = _best_in_run(entries, cases, run, low, low_positives, node, best, work.logs)
         low, low_positives = low + weight, low_positives + more
     return best.entry, best.low, best.after, tries if best.after < np.inf else 0
@@ -117,7 +156,7 @@ def _best_in_run(
         after = _two_class_impurity(low, low_positives, logs)
         after += _two_class_impurity(high, node.positives - low_positives, logs)
         if after < best.after - node.margin:
-            best = _Cut(index, low, after, max(best.nats, (node.before - after) * _NATS_PER_BIT))
+            best = _better_cut(best, index, low, after, node)
     return best
 
 
