@@ -10,7 +10,7 @@ from typing import Any
 
 from pyspark.sql import SparkSession
 
-from . import cold, comparison, costs, files, shapes, speed
+from . import cold, comparison, costs, files, scale, shapes, speed
 from .bench import Bench
 
 _SETTINGS: dict[str, Any] = {
@@ -28,7 +28,7 @@ _BENCHMARKS = {
         *(speed.page, speed.small, cold.cold, cold.first_fits, speed.phases, speed.compact),
         *(speed.forest, speed.boosting, comparison.ensembles, files.csv_local, files.csv_spark),
         *(files.gates, shapes.skewed, shapes.grouping),
-        *(comparison.compare, comparison.chart),
+        *(comparison.compare, comparison.ratios, comparison.chart, scale.billion),
         *(
             costs.gaps,
             costs.many_values,

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from pyspark.sql.functions import col
 from c45spark import BoostedC45Classifier, C45Classifier, C45ForestClassifier, CARTClassifier
 
 from . import peers, real_tables
-from .bench import Bench, say
+from .bench import Bench, say, say_ratio
 
 ACCURATE: dict[str, Any] = {
     "pruning": "cost_complexity",
@@ -27,6 +28,14 @@ ACCURATE: dict[str, Any] = {
 _GAPS, _WARM_UP_ROWS = 0.2, 3000
 # MLlib needs as many bins in every column as the widest has values, so wider ones are dropped.
 _MOST_MLLIB_VALUES = 200
+_CLOSEST_PAIRS = {
+    "synthetic": [
+        ("c45spark C4.5", "MLlib, depth 20"),
+        ("c45spark C4.5, depth 10", "xgboost.spark, depth 10"),
+        ("c45spark C4.5 in process", "LightGBM in process"),
+    ],
+    "KDD Cup 99": [("c45spark C4.5", "MLlib, depth 10")],
+}
 
 
 class Table(NamedTuple):
@@ -45,6 +54,20 @@ def compare(bench: Bench) -> None:
         contenders = _contenders(table.train, rows, table.name.startswith("synthetic"))
         results = _results(bench, table, rows, contenders)
         (bench.folder / f"compare-{table.name}.json").write_text(json.dumps(results))
+
+
+def ratios(bench: Bench) -> None:
+    """Only the times of `compare`'s closest pairs, on the complete tables. --only picks tables."""
+    for table in _tables(bench):
+        if pairs := _CLOSEST_PAIRS.get(table.name):
+            say(f"-- {table.name}")
+            rows = table.train.toPandas()
+            few = _contenders(table.train.limit(_WARM_UP_ROWS), rows[:_WARM_UP_ROWS], False, 500)
+            contenders, names = _contenders(table.train, rows, deep=True), list(chain(*pairs))
+            _warm_up({name: few[name] for name in names if name in few})
+            timed = bench.in_turns({name: contenders[name] for name in names}, warm_up=False)
+            for pair in pairs:
+                say_ratio(timed, *pair)
 
 
 def ensembles(bench: Bench) -> None:

@@ -16,7 +16,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if arguments is None:
         _collect_garbage_seldom()
     from ._commands.dispatch import INTERRUPTED, run
+    from ._data.memory import use_one_allocator
 
+    if arguments is None:
+        use_one_allocator()
     status = run(sys.argv[1:] if arguments is None else list(arguments))
     if status == INTERRUPTED and arguments is None:
         sys.stdout.flush()

@@ -20,7 +20,7 @@ class Trial(NamedTuple):
     def misses(self, values: Array, targets: Array) -> Array:
         missed = np.empty(len(targets), bool)
         for run in row_runs(len(targets), self.estimates.shape[1]):
-            own = np.ascontiguousarray(values[:, run])
+            own = values[:, run].copy(order="K")
             votes = blend(self.tree, own, self.estimates, missing=self.missing)[0]
             missed[run] = likeliest(votes) != targets[run]
         return missed

@@ -12,7 +12,7 @@ def is_spark(table: AnyTable) -> bool:
 
 def backend_for(table: AnyTable, scratch: str | None = None) -> Backend:
     if not is_spark(table):
-        return LocalBackend(ArrowTable(table))
+        return LocalBackend(_in_memory(table))
     from .spark.backend import SparkBackend
 
     return SparkBackend(table, scratch)
@@ -20,7 +20,11 @@ def backend_for(table: AnyTable, scratch: str | None = None) -> Backend:
 
 def fields_of(table: AnyTable) -> Fields:
     if not is_spark(table):
-        return ArrowTable(table)
+        return _in_memory(table)
     from .spark.fields import SparkFields
 
     return SparkFields(table)
+
+
+def _in_memory(table: AnyTable) -> ArrowTable:
+    return table if isinstance(table, ArrowTable) else ArrowTable(table)

@@ -25,6 +25,7 @@ from .interface import (
     contents_of,
     merger_of,
 )
+from .pickling import Stored
 
 Partition = Callable[[], Iterable[Message[Content]]]
 _TASKS_PER_THREAD = 2  # Uneven tasks then still keep every thread busy.
@@ -66,10 +67,10 @@ class LocalPartitions(Partitions[Content]):
         return LocalPartitions(self.resources, [partial(run, part) for part in self._parts])
 
     def keep(self, until: ExitStack | None = None) -> Partitions[Content]:
-        kept = list(self._run())
+        kept = list(self._stored()._run())
         for messages in kept:
             (until or self.resources).callback(messages.clear)
-        return self._holding(kept)
+        return self._holding(kept).map_contents(Stored.content)
 
     def select(self, *keys: int) -> Partitions[Any]:
         wanted = set(keys)
@@ -87,7 +88,7 @@ class LocalPartitions(Partitions[Content]):
         return self._holding([messages[first::count] for first in range(count)])
 
     def shuffle(self, count: int) -> Partitions[Content]:
-        return self.group_by_key(count)
+        return self._stored().group_by_key(count).map_contents(Stored.content)
 
     def group_by_key(self, count: int) -> Partitions[Content]:
         queues = [deque[Message[Content]]() for _ in range(count)]
@@ -109,7 +110,13 @@ class LocalPartitions(Partitions[Content]):
     def reduce(self, merge: Merge[Content], bytes_each: float = 0) -> Content | None:
         return merger_of(contents_of(self.collect()), merge)
 
-    def _holding(self, lists: list[list[Message[Content]]]) -> Partitions[Content]:
+    def _stored(self) -> "LocalPartitions[Stored[Content]]":
+        def store(part: Partition[Content]) -> Iterable[Message[Stored[Content]]]:
+            return (Message(key, Stored(content)) for key, content in part())
+
+        return LocalPartitions(self.resources, [partial(store, part) for part in self._parts])
+
+    def _holding(self, lists: list[list[Message[Result]]]) -> Partitions[Result]:
         return LocalPartitions(self.resources, [messages.__iter__ for messages in lists])
 
     def _run(self) -> Iterator[list[Message[Content]]]:

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pyspark
 
-from .._backends.memory import free_bytes
+from .._data.memory import free_bytes
 from .._errors import InputError
 from .._files.engines.local import LocalEngine
 from .._files.engines.memory import needed_bytes

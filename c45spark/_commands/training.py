@@ -1,11 +1,13 @@
 """The train and rank commands."""
 
 import json
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import pandas as pd
 
-from .._backends.choosing import fields_of
+from .._backends.choosing import fields_of, is_spark
+from .._data.arrow_table import ArrowTable
 from .._data.columns import AnyTable
 from .._data.row_splits import ALL_ROWS, Purpose
 from .._errors import InputError
@@ -47,6 +49,8 @@ def train(job: Job) -> None:
     check_target(job.files(path), path, overwrite)
     _search(estimator, options)  # A wrong grid is refused before the input is read.
     data = read_input(job)
+    if not is_spark(data.table):
+        data = replace(data, table=ArrowTable(data.table))  # The fit can then free the rows.
     model, summaries, tuned = _fit(with_declarations(estimator, data), data.table, options)
     remember_reading(model, data, options)
     save(model, job.files(path), path, overwrite)
@@ -173,6 +177,8 @@ def _fit(estimator: C45Estimator[FittedModel], table: AnyTable, options: Options
         return _Trained(tuned.bestModel, summaries, tuned)
     estimator = estimator._prepared(table)
     with opened(table, estimator, estimator._is_regression) as (encoded, progress):
+        if isinstance(table, ArrowTable):
+            table.drop_rows()
         model = estimator._fit_on(encoded, progress, training)
         measure_test(encoded, model)
         if "folds" in options:

@@ -30,6 +30,7 @@ from .arrow_types import (
 )
 from .blocks import Cells, Layout, Texts
 from .columns import AnyTable, Field, Fields, other_size
+from .memory import release_freed_memory
 
 
 class ArrowTable(Fields):
@@ -59,6 +60,13 @@ class ArrowTable(Fields):
                 cells = from_arrow(self._table.column(place))
             self._converted[place] = field_of(self.names[place], cells), cells
         return self._converted[place]
+
+    def drop_rows(self) -> None:
+        """Keep only the fields. That frees the rows, unless someone else holds the table."""
+        no_cells = pa.nulls(0)
+        self._converted = {place: (field, no_cells) for place, field in enumerate(self.all)}
+        self._table = self._given = pa.table({})
+        release_freed_memory()
 
     def __len__(self) -> int:
         return len(self._table)

@@ -102,7 +102,8 @@ class Profile:
             zip(self.sample.values, self.distinct, strict=True)
         ):
             known = ~np.isnan(column)
-            values, indexes = np.unique(column[known], return_inverse=True)
+            values = np.unique(pd.unique(column[known]))
+            indexes = np.searchsorted(values, column[known])
             counts = np.bincount(indexes, self.sample.copies[known])
             for is_round, edges in self.edges.items():
                 if distinct is None:

@@ -34,15 +34,15 @@ class CommonRows(NamedTuple):
         return self.merge(CommonRows(hashes, np.ones(len(hashes), np.int64)))
 
     def merge(self, other: "CommonRows") -> "CommonRows":
-        hashes, indexes = np.unique(np.append(self.hashes, other.hashes), return_inverse=True)
+        indexes, hashes = pd.factorize(np.append(self.hashes, other.hashes))
         counts = np.bincount(indexes, np.append(self.counts, other.counts)).astype(np.int64)
         cut = int(np.partition(counts, -_COUNTERS)[-_COUNTERS]) if len(counts) > _COUNTERS else 0
         kept = counts > cut
         return CommonRows(hashes[kept], counts[kept] - cut, self.slack + other.slack + cut)
 
     def candidates(self, rows: int) -> Array:
-        """The hashes of all common rows, and perhaps of a few more."""
-        return np.asarray(self.hashes[self.counts + self.slack >= least_copies(rows)])
+        """The hashes of all common rows, and perhaps of a few more, in rising order."""
+        return np.sort(self.hashes[self.counts + self.slack >= least_copies(rows)])
 
 
 def least_copies(rows: int) -> int:

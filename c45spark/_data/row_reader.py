@@ -79,7 +79,7 @@ class RowReader:
             if self.class_factors is not None:
                 weights *= self.class_factors[targets.astype(np.intp)]
         else:
-            targets = block.numbers[-1].copy()
+            targets = block.numbers[-1].astype(float)
         return targets, self._on_grid(weights)
 
     def _keys(self, block: Block, chosen: Array | None) -> Array:

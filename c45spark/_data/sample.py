@@ -32,5 +32,7 @@ class Sample(NamedTuple):
         both = np.concatenate([self.hashes, other.hashes])
         hashes, first, indexes = np.unique(both, return_index=True, return_inverse=True)
         copies = np.bincount(indexes, np.concatenate([self.copies, other.copies])).astype(np.int64)
-        values = np.hstack([self.values, other.values]).take(first[: self.limit], axis=1)
+        values = np.empty((len(self.values), min(len(first), self.limit)))
+        for merged, own, others in zip(values, self.values, other.values, strict=True):
+            np.concatenate([own, others]).take(first[: self.limit], out=merged)
         return Sample(hashes[: self.limit], copies[: self.limit], values, self.limit)

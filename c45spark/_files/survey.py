@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+import numpy as np
 import pyarrow as pa
 
 from .._backends.interface import Message, Partitions
@@ -52,7 +53,7 @@ def survey(
                     found.columns[name].add(columns[indexes[name]], markers, name in with_units)
                 for name, spellings in known.items():
                     found.columns[name].add_known(columns[indexes[name]], spellings)
-                yield Message(_COLUMNS, columns)
+                yield Message(_COLUMNS, list(map(_with_narrow_codes, columns)))
         yield Message(_SURVEY, found)
 
     kept = cells.batches.engine.keep(cells.batches.partitions.map(look))
@@ -61,3 +62,10 @@ def survey(
     total = total or Survey({name: Findings() for name in (*wanted, *known)})
     cells.check(total.notes)
     return total.columns, kept.select(_COLUMNS)
+
+
+def _with_narrow_codes(column: pa.Array) -> pa.Array:
+    if not pa.types.is_dictionary(column.type):
+        return column
+    kind = pa.from_numpy_dtype(np.min_scalar_type(-1 - len(column.dictionary)))
+    return pa.DictionaryArray.from_arrays(column.indices.cast(kind), column.dictionary, safe=False)

@@ -161,7 +161,7 @@ _TREE = param_group(
         "nodes of at most this many rows are finished exactly in one task; "
         "unset means 250,000, or fewer past 100 features",
     ),
-    maxMemoryInMB=CheckedParam(128, whole(1), "the size of the histograms of one pass"),
+    maxMemoryInMB=CheckedParam(128, whole(1), "a task's memory for the histograms of a level"),
 )
 _PRUNING_BY_ERRORS = param_group(
     subtreeRaising=CheckedParam(

@@ -75,6 +75,7 @@ class EncodedTable:
             self.layout, self.profile, config.min_category_weight, are_named, config.keeps_ids
         )
         tasks, must_spread = self._tasks(sizes)
+        self.tasks = tasks if must_spread else min(tasks, len(sizes))
         blocks: Partitions[Block] = scanned.select(TRAINING)
         self.blocks = blocks.spread(tasks).keep() if must_spread else blocks.coalesce(tasks)
         self.keying = Keying(has_whole_partitions=not (must_spread or config.scratch))

@@ -14,7 +14,7 @@ from .._algorithm.routing import Rows
 from .._algorithm.tree import LEAF, Tree, roots_of
 from .._model.fitted_ensemble import MANY_CLASSES, FittedEnsemble
 from .config import FitConfig
-from .levels import open_root
+from .levels import first_top
 from .training_set import TrainingSet
 from .tree import cut_to_size, grow, observe_thresholds, record_held_out_errors, shared_part
 
@@ -64,7 +64,7 @@ def _fill_empty_bags(forest: Tree, totals: Array) -> None:
 
 def _out_of_bag_error(training: TrainingSet, forest: FittedEnsemble) -> float | None:
     """Each row is judged by the trees that did not see it. None if every tree saw every row."""
-    paths, classes = open_root(training).working["path"], len(forest.totals)
+    paths, classes = first_top(training).working["path"], len(forest.totals)
 
     def count(blocks: Iterator[Rows]) -> Array:
         sums = np.zeros(2)

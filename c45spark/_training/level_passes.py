@@ -37,6 +37,7 @@ from .training_set import TrainingSet
 _TO_DRIVER = -2  # The key of checksums and of scores.
 _MAX_HISTOGRAM_BYTES = 1 << 30
 _MOST_MERGED_ON_DRIVER = 32 * 2**20  # Up to this, one more stage would take longer.
+_TASKS_WORTH_KEEPING = 8  # With fewer, caching and moving the parents costs more than it saves.
 _LONGEST_CHAIN = 4  # Of levels whose kept histograms come from those of the one before.
 _NO_NODES = np.empty(0, int)
 
@@ -72,6 +73,7 @@ class LevelPasses(ExitStack):
         super().__init__()
         self._training, self._kept = training, self.enter_context(ExitStack())
         self._parents: _Parents | None = None
+        self._is_first = True
         self.shape = shape_for(training.bins, training.learner.width, training.learner.settings)
         self._dense_bytes = 8 * self.shape[0] * (self.shape[1] + 1)
         if self._dense_bytes > _MAX_HISTOGRAM_BYTES:
@@ -85,7 +87,12 @@ class LevelPasses(ExitStack):
         """Score some open nodes. The histograms of those in `to_fetch` come back too."""
         training, memory = self._training, self._training.config.histogram_bytes
         slots = training.backend.slots
-        tasks = training.table.config.partitions or slots
+        # Each task sends its own histograms, so there is one for each core. The first pass may
+        # have to bin the rows, which is work for executors that join late too.
+        tasks = training.table.tasks
+        if not (self._is_first or training.table.config.partitions):
+            tasks = min(tasks, slots)
+        self._is_first = False
         is_small = tasks * len(nodes) * self._dense_bytes <= min(_MOST_MERGED_ON_DRIVER, memory)
         parents = self._parents_within_reach(is_small)
         families = families_to_subtract(tree, nodes, parents.nodes if parents else [])
@@ -99,8 +106,8 @@ class LevelPasses(ExitStack):
         else:
             needed = math.ceil(len(nodes) * self._dense_bytes / memory)
             parts = parts.group_by_key(min(max(slots, needed), len(nodes)))
-        # Only sums of weights are exact.
-        keeps = not training.learner.regression
+        # Only sums of weights are exact, as a subtraction needs.
+        keeps = not training.learner.regression and (is_small or tasks >= _TASKS_WORTH_KEEPING)
         merger = _Merger(
             nodes=nodes,
             roots=as_roots(tree, nodes),
@@ -114,6 +121,7 @@ class LevelPasses(ExitStack):
         )
         merged = parts.map(merger.merge)
         with self._kept.pop_all():  # The parents are needed until this level is merged.
+            self._parents = None
             if keeps:
                 merged = merged.keep(self._kept)
                 chain = parents.chain + 1 if parents and families and not is_small else 0
@@ -147,7 +155,6 @@ class LevelPasses(ExitStack):
                 yield Message(parent_of.get(node, node), _Part(node, histogram))
             yield Message(_TO_DRIVER, blocks.checksum)
 
-        # Each task sends its own histograms, so there is only one for each core.
         return training.binned.coalesce(tasks).map(count)
 
     def _fetch(self, merged: Partitions[_Merged], tree: Tree, nodes: Array) -> Level:

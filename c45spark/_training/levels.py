@@ -32,8 +32,10 @@ _SKEWED_BEFORE_SHORTCUT = 2
 _PASSES_WORTH_A_SHUFFLE, _ROWS_WORTH_A_HISTOGRAM = 8, 200
 
 
-def open_root(training: TrainingSet) -> Tree:
-    """Or one for each of a forest's trees."""
+def first_top(training: TrainingSet) -> Tree:
+    """The tree that growth starts from: a given one, an open root, or one for each of a forest."""
+    if training.top is not None:
+        return with_room(training.top, 0)
     trees = training.config.root_count
     tree = new_tree(trees, training.learner.width)
     tree.working["rows"], tree.working["root"] = training.rows, np.arange(len(tree.nodes))
@@ -51,7 +53,7 @@ def grow_top(training: TrainingSet, raises: bool) -> Tree:
 
     `raises` says that a pruning will raise subtrees, which needs their rows.
     """
-    tree = open_root(training)
+    tree = first_top(training)
     with LevelPasses(training) as passes:
         while True:
             nodes, level = tree.nodes[: tree.used[0]], _next_level(training, tree, raises)
@@ -89,7 +91,7 @@ def _levels_without_rows(training: TrainingSet, raises: bool) -> int:
 
 def grow_best_first(training: TrainingSet, sizes: list[int]) -> list[Tree]:
     """A tree of at most each number of leaves. A pass scores all leaves that may be split."""
-    tree, bins, settings = open_root(training), training.bins, training.learner.settings
+    tree, bins, settings = first_top(training), training.bins, training.learner.settings
     with LevelPasses(training) as passes:
         while True:
             plans = [[plan_splits(tree, size, root) for root in roots_of(tree)] for size in sizes]

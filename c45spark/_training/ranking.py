@@ -10,7 +10,7 @@ from .._algorithm.jit import Array
 from .._algorithm.settings import TIE
 from .._data.completing import AN_ID
 from .level_passes import LevelPasses
-from .levels import open_root
+from .levels import first_top
 from .training_set import TrainingSet
 
 
@@ -20,7 +20,7 @@ def rank_features(training: TrainingSet) -> pd.DataFrame:
     settings = training.learner.settings._replace(cuts_must_gain=False)  # poor cuts are listed too
     training = replace(training, learner=replace(training.learner, settings=settings))
     with LevelPasses(training) as passes:
-        level = passes.score(open_root(training), np.array([0]), to_fetch=np.array([0]))
+        level = passes.score(first_top(training), np.array([0]), to_fetch=np.array([0]))
     scores, histogram = level.scores[0].candidates, sum_of([level.histograms[0]], passes.shape)
     gains, infos = scores["gain"].clip(0), scores["split_info"]
     ratios = gains / np.maximum(infos, TIE)

@@ -12,6 +12,7 @@ from .._algorithm.growing.bins import Bins
 from .._algorithm.jit import Array
 from .._algorithm.learner import Learner, Pruning
 from .._algorithm.routing import Rows
+from .._algorithm.tree import Tree
 from .._backends.interface import Backend, Content, Merge, Partitions, Result, add_arrays
 from .._data.blocks import BinnedBlock, Block
 from .._data.row_reader import RowReader
@@ -41,7 +42,8 @@ class TrainingSet:
     class_factors: Array | None  # By how much that exceeds its own weight, if classes are weighted.
     learner: Learner
     ranked: dict[int, int]  # The categorical features that are cut by rank, and how many codes.
-    blocks_with_misses: Partitions[BinnedBlock] | None = None  # Of the reader's trials.
+    own_binned: Partitions[BinnedBlock] | None = None  # If the table's own lack something.
+    top: Tree | None = None  # Its open nodes are grown. None stands for a fresh root.
 
     @property
     def backend(self) -> Backend:
@@ -53,11 +55,12 @@ class TrainingSet:
         edges = list(bins.edges)
         for feature, code_count in self.ranked.items():
             edges[feature] = np.arange(float(code_count))
-        return replace(bins, features=self.learner.features, edges=edges)
+        bins = replace(bins, features=self.learner.features, edges=edges)
+        return bins if self.top is None else bins.with_cuts_of(self.top)
 
     @property
     def binned(self) -> Partitions[BinnedBlock]:
-        return self.blocks_with_misses or self.table.binned(self.config.settings.round_thresholds)
+        return self.own_binned or self.table.binned(self.config.settings.round_thresholds)
 
     @property
     def local_rows(self) -> int:
@@ -67,7 +70,8 @@ class TrainingSet:
     def is_exact(self) -> bool:
         """Whether one task grows the whole tree, and sets its thresholds."""
         config = self.config
-        return self.rows <= self.local_rows and not (config.best_first or config.is_forest)
+        is_one_whole_tree = self.top is None and not (config.best_first or config.is_forest)
+        return is_one_whole_tree and self.rows <= self.local_rows
 
     @property
     def finishes_on_bins(self) -> bool:
@@ -104,7 +108,7 @@ class TrainingSet:
             kept.close()
             without_misses = self.table.binned(self.config.settings.round_thresholds)
             blocks = without_misses.map_contents(reader.with_misses).keep(kept)
-        return replace(self, reader=reader, blocks_with_misses=blocks)
+        return replace(self, reader=reader, own_binned=blocks)
 
     def reweighted(self, factors: tuple[float, float]) -> "TrainingSet":
         """The same rows, once the newest trial has its factors."""

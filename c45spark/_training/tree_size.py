@@ -7,7 +7,7 @@ import numpy as np
 from .._algorithm.jit import Array
 from .._algorithm.settings import BINARY, least_branch_weight
 from .._algorithm.tree import MAX_NODES, NODE, ROUTE, Tree
-from .._backends import memory
+from .._data import memory
 from .._errors import InputError
 from .training_set import TrainingSet
 

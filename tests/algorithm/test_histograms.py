@@ -7,9 +7,11 @@ from support import local
 from support.tables import random_rows
 
 from c45spark._algorithm.growing.bins import Bins, quantile_edges
+from c45spark._algorithm.growing.histograms import Histogram, HistogramSums
 from c45spark._algorithm.learner import Pruning, describe_features
 from c45spark._algorithm.routing import Rows
 from c45spark._algorithm.settings import SQUARED_ERROR, SUBSET, Settings
+from c45spark._algorithm.sparse import SparseArray
 from c45spark._training.finishing import share_out
 
 LEARNERS = {
@@ -68,3 +70,30 @@ def test_no_task_gets_more_rows_than_allowed(sizes, slots):
     assert sorted(node for task in tasks for node in task) == list(range(len(sizes)))
     assert loads == sorted(loads, reverse=True)
     assert loads[0] <= 100
+
+
+@given(st.dictionaries(st.integers(0, 1999), st.integers(1, 2**33) | st.floats(allow_nan=False)))
+def test_a_sparse_array_gives_back_each_number(filled):
+    numbers, unpacked = np.zeros(2000), np.zeros(2000)
+    numbers[list(filled)] = list(filled.values())
+    SparseArray.of(numbers).add_to(unpacked)
+    np.testing.assert_array_equal(unpacked, numbers)
+
+
+def test_a_packed_histogram_has_only_narrow_counts_of_the_touched_cells():
+    sums = np.zeros((50_000, 2))
+    sums[::500, 1] = 7
+    assert Histogram(sums).packed().size < 1000
+
+
+def test_parts_that_overflow_the_memory_still_add_up():
+    random = np.random.default_rng(0)
+    whole = Histogram(random.poisson(1, (300, 2)).astype(float))
+    weighted = Histogram(whole.sums / 4, whole.row_counts)
+    sums = HistogramSums((300, 2), 10_000)
+    for part in [whole, weighted] * 40:
+        sums.add(5, part.packed())
+        assert sums.size <= 10_000
+    total = sums.take(5)
+    np.testing.assert_array_equal(total.sums, 50 * whole.sums)
+    np.testing.assert_array_equal(total.rows, 80 * whole.row_counts)

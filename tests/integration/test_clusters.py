@@ -14,6 +14,10 @@ def test_two_executors_give_the_local_tree_even_when_one_is_killed(tmp_path):
     assert run_program("two_executors.py", tmp_path) == "same tree after 3 kills"
 
 
+def test_an_executor_that_is_killed_in_a_wide_level_costs_only_time(tmp_path):
+    assert run_program("wide_level.py", tmp_path) == "same tree after 1 kill"
+
+
 def test_spark_connect(tmp_path):
     assert run_program("connect.py", tmp_path) == "best depth 3"
 

@@ -138,6 +138,18 @@ def test_rows_are_shuffled_once_and_the_input_keeps_its_tasks(spark, tmp_path, h
     assert list(tmp_path.iterdir()) == []
 
 
+def test_a_wide_level_is_merged_and_subtracted_on_executors(spark, monkeypatch):
+    monkeypatch.setattr("c45spark._training.level_passes._TASKS_WORTH_KEEPING", 2)
+    monkeypatch.setattr("c45spark._training.level_passes._MOST_MERGED_ON_DRIVER", 0)
+    rows = mixed(2000, missing=0)
+    learner = C45Classifier(localRows=0, maxDepth=3, weightCol="weight")
+    table, expected = to_spark(spark, rows).repartition(2), learner.fit(rows).toJSON()
+    # Tasks import this module afresh, so only the driver loses the function.
+    monkeypatch.setattr("c45spark._training.level_passes.HistogramSums", None)
+    assert learner.fit(table).toJSON() == expected
+    assert not cached_tables(spark)
+
+
 def test_one_huge_partition_is_split_by_its_rows(spark, monkeypatch):
     monkeypatch.setattr("c45spark._training.encoded_table._TASK_ROWS", 1000)
     rows = spark.range(0, 6000, 1, 1).selectExpr("id as x", "id > 99 as label")

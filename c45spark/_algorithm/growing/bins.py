@@ -1,7 +1,7 @@
 """Bins of continuous features, and their position in a histogram."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Annotated, NamedTuple
 
@@ -59,6 +59,9 @@ class Bins:
     features: Array
     edges: list[Array]  # the greatest value of each bin; empty for a categorical feature
     exact: Array  # whether each of the feature's values has a bin to itself
+    # By feature, the thresholds of a given tree that lie inside bins. Rows get one more cell for
+    # each such feature, which is not counted and only sends them down that tree.
+    inner_cuts: dict[int, Array] = field(default_factory=dict)
 
     @cached_property
     def offsets(self) -> Array:
@@ -70,11 +73,13 @@ class Bins:
 
         The values are also noted in the `extremes`.
         """
-        cells = np.empty(values.shape, np.uint32)
+        cells = np.empty((len(self.missing), values.shape[1]), np.uint32)
         _find_cells(
             values, self._finder, cells, self.no_extremes() if extremes is None else extremes
         )
-        return cells.astype(np.min_scalar_type(np.diff(self.offsets).max() - 1), order="F")
+        for place, (feature, cuts) in enumerate(self.inner_cuts.items(), len(values)):
+            cells[place] = np.searchsorted(np.append(cuts, np.inf), values[feature])
+        return cells.astype(np.min_scalar_type(int(self.missing.max())), order="F")
 
     @cached_property
     def _finder(self) -> _Finder:
@@ -97,7 +102,17 @@ class Bins:
     @cached_property
     def missing(self) -> Array:
         """Each feature's cell for a missing value, which is also its number of other cells."""
-        return np.diff(self.offsets) - 1.0
+        of_cuts = [len(cuts) + 1.0 for cuts in self.inner_cuts.values()]
+        return np.append(np.diff(self.offsets) - 1.0, of_cuts)
+
+    def with_cuts_of(self, tree: Tree) -> "Bins":
+        """Bins on which rows go down the tree as their values do."""
+        inner_cuts = {}
+        for feature, tests in continuous_tests(tree).items():
+            cuts = np.setdiff1d(tree.nodes["threshold"][tests], self.edges[feature])
+            if len(cuts) and not self.exact[feature]:
+                inner_cuts[feature] = cuts
+        return replace(self, inner_cuts=inner_cuts)
 
     def divide_at(self, thresholds: dict[int, Array]) -> bool:
         """Whether no threshold, given by feature, divides the values of a bin."""
@@ -117,11 +132,16 @@ class Bins:
 
     def on_bins(self, tree: Tree) -> Tree:
         """A copy that sends cells where the tree sends their values."""
-        tree = with_room(tree, 0)
+        copy = with_room(tree, 0)
         for feature, tests in continuous_tests(tree).items():
             below = np.searchsorted(self.edges[feature], tree.nodes["threshold"][tests], "right")
-            tree.nodes["threshold"][tests] = below - 0.5
-        return tree
+            copy.nodes["threshold"][tests] = below - 0.5
+        for place, (feature, cuts) in enumerate(self.inner_cuts.items(), len(self.edges)):
+            thresholds = tree.nodes["threshold"]
+            tests = np.flatnonzero((tree.nodes["feature"] == feature) & np.isin(thresholds, cuts))
+            copy.nodes["feature"][tests] = place
+            copy.nodes["threshold"][tests] = np.searchsorted(cuts, thresholds[tests]) + 0.5
+        return copy
 
     def on_values(self, tree: Tree, settings: Settings) -> Tree:
         """The reverse of `on_bins`, for a tree that was grown on cells."""

@@ -32,26 +32,20 @@ class NodeScorer:
         self, tree: Tree, node: int, histogram: Histogram, centre: float | None = None
     ) -> NodeScores:
         """The centre is the node's mean, unless the histogram was counted for an ancestor."""
-        offsets, copy = self._bins.offsets, self._copy
-        copy.nodes["depth"], copy.working["path"] = (
-            tree.nodes["depth"][node],
-            tree.working["path"][node],
-        )
+        offsets, features, copy = self._bins.offsets, self._bins.features, self._copy
+        copy.nodes["depth"] = tree.nodes["depth"][node]
+        copy.working["path"] = tree.working["path"][node]
         centre = float(tree.stats[node, MEAN]) if centre is None else centre
-        total, counted = (
-            histogram.cells(0, offsets[1]).total(),
-            _Counted(histogram, offsets, self._room),
-        )
-        feature = _score_node(
-            copy, total, centre, counted, self._bins.features, self._work, self._settings
-        )
+        total = histogram.cells(0, offsets[1]).total()  # Each feature's cells hold all the rows.
+        own = _NodeCells(histogram, offsets, self._room)
+        feature = _score_node(copy, total, centre, own, features, self._work, self._settings)
         cells = None
         if feature != LEAF:
             cells = histogram.cells(offsets[feature], offsets[feature + 1]).packed()
         return NodeScores(centre, total, self._work.candidates.copy(), cells, feature)
 
 
-class _Counted(NamedTuple):
+class _NodeCells(NamedTuple):
     histogram: Histogram
     offsets: Int64s
     room: CellRoom
@@ -62,7 +56,7 @@ def _score_node(
     tree: Tree,
     total: Histogram,
     centre: float,
-    counted: _Counted,
+    cells: _NodeCells,
     features: Features,
     work: Workspace,
     settings: Settings,
@@ -74,13 +68,13 @@ def _score_node(
         candidate.valid, candidate.gain, candidate.split_info, candidate.cut = False, 0.0, 0.0, 0
     if tree.nodes[0].feature != OPEN:
         return LEAF
-    score_features(_score_cells, (counted, scale), tree.working[0].path, features, work, settings)
+    score_features(_score_cells, (cells, scale), tree.working[0].path, features, work, settings)
     return best_feature(work.candidates, features, settings)
 
 
 @helper
 def _score_cells(
-    node: tuple[_Counted, Scale], index: int, feature: Record, work: Workspace, settings: Settings
+    node: tuple[_NodeCells, Scale], index: int, feature: Record, work: Workspace, settings: Settings
 ) -> None:
     (histogram, offsets, room), scale = node
     count = as_entries(histogram.sums[offsets[index] : offsets[index + 1]], scale, room, settings)

@@ -145,7 +145,7 @@ def _add(
     """Rows go in runs, which stay in the processor's cache from feature to feature."""
     for start in range(0, len(arrivals), _RUN):
         run, own_targets = arrivals[start : start + _RUN], targets[start : start + _RUN]
-        for feature in range(len(cells)):
+        for feature in range(len(offsets) - 1):
             column, offset = cells[feature], offsets[feature]
             sums, rows = histogram.sums[offset:], histogram.rows[offset:]
             for index in range(len(run)):

@@ -60,9 +60,8 @@ def grow_exactly(
 
 
 def _new_stack(rows: Rows, sizes: Array, codes: Array, room: int, branches: int) -> Stack:
-    """Memory that growth never reaches is never touched, so the room costs nothing."""
     count, largest = len(rows.weights), sizes.max()
-    columns = sort_columns(rows.values, sizes, codes, min(2 * room, 64 * count))
+    columns = sort_columns(rows.values, sizes, codes, _case_room(rows, sizes, room))
     cases, origins = np.empty(columns.shape[1], CASE), np.empty(columns.shape[1], ORIGIN)
     cases["weight"][:count] = cases["amount"][:count] = rows.weights
     origins["row"][:count] = np.arange(count)
@@ -86,6 +85,13 @@ def _new_stack(rows: Rows, sizes: Array, codes: Array, room: int, branches: int)
         starts=np.empty(branches, np.int64),
         positions=np.empty(branches, np.int64),
     )
+
+
+def _case_room(rows: Rows, sizes: Array, node_room: int) -> int:
+    """Only shared rows can make the waiting nodes' cases outnumber those of their root."""
+    if np.isnan(rows.values.min()):
+        return min(2 * node_room, 64 * len(rows.weights))
+    return int(sizes.max()) + 2
 
 
 @kernel

@@ -7,18 +7,17 @@ the node's centre, and then the weight.
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import Array, ArrayOf, Floats, FloatTable, kernel
+from ..jit import Array, Floats, FloatTable
 from ..settings import SQUARED_ERROR, Settings
+from ..sparse import SparseArray
 from .bins import Bins
 
 WEIGHT = 2  # A regression's last channel.
 NO_ROWS = np.empty(0)
-_LONGEST_STEP, _NOT_NARROW = 255, 2**32
-_Bytes = Annotated[Array, ArrayOf(np.uint8)]
 Shape = tuple[int, int]  # Cells and channels.
 
 
@@ -49,48 +48,33 @@ class Histogram(NamedTuple):
         return Histogram(self.sums - other.sums)
 
     def packed(self) -> "PackedHistogram":
-        rows = _Touched.of(self.rows) if len(self.rows) else None
-        return PackedHistogram(_Touched.of(self.sums.ravel()), rows)
-
-
-class _Touched(NamedTuple):
-    """The numbers of an array that are not 0, in the smallest type that holds them exactly."""
-
-    steps: Array  # From one index to the next. A few zeros stay in, so that a step fits a byte.
-    values: Array
-
-    @staticmethod
-    def of(numbers: Array) -> "_Touched":
-        steps, values = np.empty(len(numbers), np.uint8), np.empty(len(numbers))
-        count, greatest = _gather(numbers, steps, values)
-        kind = np.min_scalar_type(greatest) if greatest < _NOT_NARROW else np.float64
-        return _Touched(steps[:count].copy(), values[:count].astype(kind))
-
-    def add_to(self, numbers: Array) -> None:
-        _scatter(self.steps, self.values.astype(float, copy=False), numbers)
+        rows = SparseArray.of(self.rows) if len(self.rows) else None
+        return PackedHistogram(SparseArray.of(self.sums), rows)
 
 
 class PackedHistogram(NamedTuple):
-    sums: _Touched
-    rows: _Touched | None
+    """Only the cells that some row touched, with narrow counts where the weights are whole."""
+
+    sums: SparseArray
+    rows: SparseArray | None
 
     @property
     def size(self) -> int:
         """In bytes."""
-        return sum(array.nbytes for touched in self if touched for array in touched)
+        return self.sums.size + (self.rows.size if self.rows else 0)
 
 
 def sum_of(parts: Sequence[PackedHistogram], shape: Shape) -> Histogram:
     sums = np.zeros(shape)
     for part in parts:
         if not part.rows:
-            part.sums.add_to(sums.ravel())
+            part.sums.add_to(sums)
     if not any(part.rows for part in parts):
         return Histogram(sums)
     rows = sums.sum(axis=1) if sums.any() else np.zeros(len(sums))
     for part in parts:
         if part.rows:
-            part.sums.add_to(sums.ravel())
+            part.sums.add_to(sums)
             part.rows.add_to(rows)
     return Histogram(sums, rows)
 
@@ -125,28 +109,3 @@ class HistogramSums:
             taken.append((node, sum_of(parts, self._shape).packed() if parts[1:] else parts[0]))
         self._merged_size = self.size = 0
         return taken
-
-
-@kernel
-def _gather(numbers: Floats, steps: _Bytes, values: Floats) -> tuple[int, int]:
-    """Returns how many numbers were kept, and the greatest if all are small whole ones."""
-    count, step = 0, 0
-    for number in numbers:
-        # A number that is not kept is written over, which is quicker than a branch.
-        steps[np.uint64(count)], values[np.uint64(count)] = step, number
-        is_kept = (number != 0) | (step == _LONGEST_STEP)
-        count += is_kept
-        step = 1 + (step & (is_kept - 1))  # The mask starts it afresh, again with no branch.
-    greatest, is_narrow = 0, True
-    for value in values[:count]:
-        whole = np.uint32(min(max(value, 0.0), _NOT_NARROW - 1.0))
-        greatest, is_narrow = max(greatest, int(whole)), is_narrow & (whole == value)
-    return count, greatest if is_narrow else _NOT_NARROW
-
-
-@kernel
-def _scatter(steps: _Bytes, values: Floats, numbers: Floats) -> None:
-    index = np.uint64(0)
-    for place in range(len(steps)):
-        index += steps[place]
-        numbers[index] += values[place]

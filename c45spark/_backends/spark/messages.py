@@ -18,6 +18,7 @@ from ..._algorithm.jit import Array
 from ..._data.blocks import changed_input
 from ..._errors import InputError
 from ..interface import Content, Message
+from ..pickling import SparsePickler
 
 SCHEMA = "key int, message_id long, part int, parts int, data binary"
 WHOLE_SCHEMA = "key int, message_id long, data array<binary>"  # A row for each message.
@@ -25,7 +26,6 @@ ROW_BYTES = 1024
 FAILURE = -1  # The key of a message that holds an InputError.
 _ROWS_PER_BATCH = 1024
 _IDS_PER_PARTITION = 2**32
-_LEAST_SPARSE_CELLS, _MOST_SPARSE_SHARE = 1 << 20, 0.1
 
 
 def send(
@@ -72,23 +72,6 @@ def receive(batches: Iterable[pa.RecordBatch]) -> Iterator[Message[Any]]:
         raise changed_input()
 
 
-class _Pickler(pickle.Pickler):
-    def reducer_override(self, value: object) -> Any:
-        """A block of sparse vectors is nearly all zeros, which need not travel."""
-        if type(value) is np.ndarray and value.dtype == float and value.size >= _LEAST_SPARSE_CELLS:
-            probe = value.flat[:: value.size // 1021]
-            if np.count_nonzero(probe) < _MOST_SPARSE_SHARE * len(probe):
-                filled = np.flatnonzero(value)
-                return _dense, (value.shape, filled, value.flat[filled])
-        return NotImplemented
-
-
-def _dense(shape: tuple[int, ...], filled: Array, values: Array) -> Array:
-    array = np.zeros(shape)
-    array.flat[filled] = values
-    return array
-
-
 class _Pickles:
     """Some messages, pickled one after another."""
 
@@ -97,7 +80,7 @@ class _Pickles:
         self._stream = io.BytesIO()
 
     def add(self, key: int, message_id: int, content: object) -> None:
-        _Pickler(self._stream, protocol=5).dump(content)
+        SparsePickler(self._stream, protocol=5).dump(content)
         self.keys.append(key)
         self.ids.append(message_id)
         self.ends.append(self._stream.tell())

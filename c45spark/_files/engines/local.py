@@ -20,6 +20,7 @@ import pyarrow.csv
 
 from ..._backends.interface import Content, Message, Partitions
 from ..._backends.local import read_once
+from ..._data.memory import release_freed_memory
 from ..._errors import InputError
 from ..._model.times import zone_named
 from ..._storage.local_files import local_path
@@ -121,7 +122,7 @@ class LocalEngine(Engine):
     def table(self, partitions: Partitions[list[pa.Array]], schema: pa.Schema) -> pa.Table:
         with partitions.resources:
             parts = [pa.record_batch(columns, schema=schema) for _, columns in partitions.collect()]
-        pa.default_memory_pool().release_unused()
+        release_freed_memory()
         return pa.Table.from_batches(parts, schema)
 
     def columnar(self, kind: str, source: Source) -> pa.Table:
