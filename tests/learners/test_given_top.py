@@ -53,12 +53,12 @@ def test_growing_a_trees_own_top_gives_that_tree(learner, local_rows, depth):
 
 
 @pytest.mark.parametrize("on_spark", [False, True])
-def test_a_threshold_inside_a_bin_divides_the_rows_by_their_values(request, on_spark):
+def test_a_threshold_inside_a_bin_divides_the_rows_by_their_values(spark, on_spark):
     rows = mixed(600)[["x", "count", "label"]].dropna()
     learner = C45Classifier(localRows=0, maxBins=4, **UNPRUNED | {"maxDepth": 2})
     top = top_of(learner.fit(rows), 1)
     top.nodes["feature"][0], top.nodes["threshold"][0] = 0, rows.x.quantile(0.4)
-    table = to_spark(request.getfixturevalue("spark"), rows) if on_spark else rows
+    table = to_spark(spark, rows) if on_spark else rows
     tree = grown_from(top, learner, table, leaves=np.array([2]))
     low = (rows.x <= rows.x.quantile(0.4)).sum()
     assert tree.nodes["weight"][1:3].tolist() == [low, len(rows) - low]

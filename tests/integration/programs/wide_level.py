@@ -19,14 +19,14 @@ COLUMNS = [
     "cos(kind * 7) as b",
     "string(kind % 4) as c",
     "sin(kind) + cos(kind * 7) * (kind % 4) > 2 * sin(kind * 3) as label",
-    *(f"0 as zero{number}" for number in range(500)),  # A partition then has several blocks.
+    *(f"0 as zero{number}" for number in range(200)),  # A partition then has several blocks.
 ]
-learner = C45Classifier(localRows=200, maxBins=32, minFragment=0.25, maxDepth=7, pruning="none")
+learner = C45Classifier(localRows=200, maxBins=32, minFragment=0.25, maxDepth=6, pruning="none")
 
 
 def fit():
     """Each row has ten copies, whose fragments are drawn."""
-    kinds = spark.range(0, 30_000, 1, 3).selectExpr("id % 3000 as kind")
+    kinds = spark.range(0, 45_000, 1, 3).selectExpr("id % 4500 as kind")
     shuffled = kinds.sortWithinPartitions(expr("reflect('java.lang.Math', 'random')"))
     return learner.fit(shuffled.selectExpr(*COLUMNS)).toJSON()
 
@@ -47,13 +47,14 @@ def command(process):
 
 
 def watch(record):
-    if record.phase == "growing level 4":
-        threading.Thread(target=kill_a_busy_executor).start()
+    if record.phase == "growing level 4" and killer.ident is None:
+        killer.start()
     return False
 
 
 spark = SparkSession.builder.master("local-cluster[2,1,1024]").getOrCreate()
 expected, killed, logger = fit(), [], logging.getLogger("c45spark")
+killer = threading.Thread(target=kill_a_busy_executor)
 logger.addFilter(watch)
 logger.setLevel(logging.INFO)
 assert fit() == expected
