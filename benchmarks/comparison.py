@@ -4,7 +4,6 @@ import json
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
-from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -62,12 +61,12 @@ def ratios(bench: Bench) -> None:
         if pairs := _CLOSEST_PAIRS.get(table.name):
             say(f"-- {table.name}")
             rows = table.train.toPandas()
-            few = _contenders(table.train.limit(_WARM_UP_ROWS), rows[:_WARM_UP_ROWS], False, 500)
-            contenders, names = _contenders(table.train, rows, deep=True), list(chain(*pairs))
-            _warm_up({name: few[name] for name in names if name in few})
-            timed = bench.in_turns({name: contenders[name] for name in names}, warm_up=False)
+            contenders = _contenders(table.train, rows, deep=True)
+            # Spark stops the Python workers while MLlib runs for a minute without them.
+            wake = partial(C45Classifier(maxDepth=2).fit, table.train.sample(0.1, 1))
             for pair in pairs:
-                say_ratio(timed, *pair)
+                in_turn = {"waking the workers": wake} | {name: contenders[name] for name in pair}
+                say_ratio(bench.in_turns(in_turn, warm_up=False), *pair)
 
 
 def ensembles(bench: Bench) -> None:

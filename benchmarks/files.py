@@ -1,7 +1,6 @@
 """Whole commands on files, each in a process of its own."""
 
 import gzip
-import os
 import subprocess
 import sys
 from functools import partial
@@ -25,6 +24,13 @@ model, rows, output = sys.argv[1:]
 spark = pyspark.sql.SparkSession.builder.getOrCreate()
 scored = c45spark.load(model).transform(spark.read.parquet(rows)).drop("rawPrediction")
 scored.write.parquet(output, "overwrite")
+"""
+# A child's peak starts at its parent's, so the parent must be a small process.
+_PEAK_OF_CHILD = """
+import resource, subprocess, sys
+quiet = subprocess.DEVNULL
+subprocess.run([sys.executable, *sys.argv[1:]], stdout=quiet, stderr=quiet, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024)
 """
 _GIGABYTE_ROWS = 2_400_000
 
@@ -82,11 +88,7 @@ def _train(bench: Bench, path: Path, engine: str, *flags: str) -> int:
 
 def _python(*arguments: str) -> int:
     """The most memory that the process held, in bytes."""
-    quiet = subprocess.DEVNULL
-    process = subprocess.Popen([sys.executable, *arguments], stdout=quiet, stderr=quiet)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, arguments
-    return usage.ru_maxrss * 1024
+    return int(subprocess.check_output([sys.executable, "-c", _PEAK_OF_CHILD, *arguments]))
 
 
 def _say_memory(name: str, peak: int, path: Path) -> None:

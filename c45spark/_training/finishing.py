@@ -179,5 +179,6 @@ def share_out(sizes: Array, capacity: int, slots: int) -> list[list[int]]:
 
 
 def _most_nodes(training: TrainingSet, top: Tree, nodes: Array) -> float:
-    rows, weight = top.working["rows"][nodes].sum(), top.nodes["weight"][nodes].sum()
-    return most_nodes(training, rows, weight or np.inf)  # A root's weight is not known yet.
+    weights = top.nodes["weight"][nodes]
+    weights = np.where(weights > 0, weights, training.class_totals.sum())  # A root has none yet.
+    return most_nodes(training, top.working["rows"][nodes].sum(), weights.sum())

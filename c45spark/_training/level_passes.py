@@ -26,6 +26,7 @@ from .._algorithm.growing.histograms import (
 from .._algorithm.growing.subtraction import Family, families_to_subtract, sources_and_targets
 from .._algorithm.jit import Array
 from .._algorithm.settings import Settings
+from .._algorithm.splitting.entries import CANDIDATE
 from .._algorithm.tree import LEAF, Tree, as_roots
 from .._backends.interface import Message, Partitions, contents_of
 from .._backends.local import on_driver
@@ -76,6 +77,10 @@ class LevelPasses(ExitStack):
         self._is_first = True
         self.shape = shape_for(training.bins, training.learner.width, training.learner.settings)
         self._dense_bytes = 8 * self.shape[0] * (self.shape[1] + 1)
+        cells = np.diff(training.bins.offsets)
+        self._most_scores_bytes = (
+            CANDIDATE.itemsize * len(cells) + self._dense_bytes * cells.max() / cells.sum()
+        )
         if self._dense_bytes > _MAX_HISTOGRAM_BYTES:
             raise InputError(
                 f"One node's histogram would take {self._dense_bytes // 2**20:,} MB, and the "
@@ -87,12 +92,7 @@ class LevelPasses(ExitStack):
         """Score some open nodes. The histograms of those in `to_fetch` come back too."""
         training, memory = self._training, self._training.config.histogram_bytes
         slots = training.backend.slots
-        # Each task sends its own histograms, so there is one for each core. The first pass may
-        # have to bin the rows, which is work for executors that join late too.
-        tasks = training.table.tasks
-        if not (self._is_first or training.table.config.partitions):
-            tasks = min(tasks, slots)
-        self._is_first = False
+        tasks = self._next_tasks(slots)
         is_small = tasks * len(nodes) * self._dense_bytes <= min(_MOST_MERGED_ON_DRIVER, memory)
         parents = self._parents_within_reach(is_small)
         families = families_to_subtract(tree, nodes, parents.nodes if parents else [])
@@ -126,7 +126,16 @@ class LevelPasses(ExitStack):
                 merged = merged.keep(self._kept)
                 chain = parents.chain + 1 if parents and families and not is_small else 0
                 self._parents = _Parents(nodes.tolist(), merged, is_small, chain)
-            return self._fetch(merged, tree, nodes)
+            return self._fetch(merged, tree, nodes, to_fetch)
+
+    def _next_tasks(self, slots: int) -> int:
+        """Each task sends its own histograms, so there is one for each core.
+
+        The first pass may have to bin the rows, which is work for executors that join late too.
+        """
+        table, is_first = self._training.table, self._is_first
+        self._is_first = False
+        return table.tasks if is_first or table.config.partitions else min(table.tasks, slots)
 
     def _parents_within_reach(self, is_small: bool) -> _Parents | None:
         """A long chain would make Spark's plans, and the work after a lost executor, grow."""
@@ -157,9 +166,12 @@ class LevelPasses(ExitStack):
 
         return training.binned.coalesce(tasks).map(count)
 
-    def _fetch(self, merged: Partitions[_Merged], tree: Tree, nodes: Array) -> Level:
+    def _fetch(
+        self, merged: Partitions[_Merged], tree: Tree, nodes: Array, to_fetch: Array
+    ) -> Level:
         training, level, checksum = self._training, Level({}, {}), Checksum()
-        for content in contents_of(merged.select(_TO_DRIVER).collect()):
+        most_bytes = len(nodes) * self._most_scores_bytes + len(to_fetch) * self._dense_bytes
+        for content in contents_of(merged.select(_TO_DRIVER).collect(most_bytes)):
             if isinstance(content, Checksum):
                 checksum = checksum.plus(content)
             else:

@@ -56,8 +56,8 @@ def check_size(training: TrainingSet, nodes: list[float]) -> None:
     about = float(f"{max(nodes):.2g}")
     raise InputError(
         f"Judging by its first subtrees, the tree would have about {about:,.0f} nodes, and "
-        f"{problem}. Raise minInstancesPerNode to {least:,} or more, set maxDepth, or use "
-        "CompactTreeClassifier."
+        f"{problem}. Raise minInstancesPerNode to {least:,} or more, set maxDepth, or fit "
+        "a compact tree."
     )
 
 
