@@ -21,10 +21,11 @@ learner = C45Classifier(localRows=4000, maxBins=32)
 class KillAnExecutor(logging.Handler):
     """One of this program's own: a child of the JVM that it started."""
 
-    killed = 0
+    killed, phase = 0, None
 
     def emit(self, record):
-        if record.getMessage().startswith(("growing level 1 ", "tree 2 of 3: growing level 1 ")):
+        is_new, self.phase = record.phase != self.phase, record.phase  # A slow phase is repeated.
+        if is_new and self.phase in ("growing level 1", "tree 2 of 3: growing level 1"):
             children = spark._jvm.ProcessHandle.current().children().toArray()
             executors = [
                 child.pid() for child in children if b"ExecutorBackend" in command_line(child.pid())
