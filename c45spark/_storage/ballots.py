@@ -29,10 +29,16 @@ def create_once(files: Files, folder: str, name: str, content: bytes) -> bool:
     path, losses = f"{folder}/{name}", 0
     while not files.exists(path):
         started = time.monotonic()
-        winner = _hold_ballot(files, folder, name, content)
-        if winner is not None:
-            _publish(files, path, winner)
-        else:
+        try:
+            winner = _hold_ballot(files, folder, name, content)
+            if winner is not None:
+                files.create(path, winner)
+        except OSError:
+            # Once another writer has published, it deletes ballots that are still in use here.
+            if files.exists(path):
+                break
+            raise
+        if winner is None:
             # Writers that tried again at once could end each other's ballots for ever.
             losses += 1
             time.sleep(random.random() * min((time.monotonic() - started) * losses, _LONGEST_PAUSE))
@@ -49,10 +55,7 @@ def _hold_ballot(files: Files, folder: str, name: str, content: bytes) -> bytes 
     if names[-1:] != [own]:
         return None
     if votes := [each for each in names if each.endswith(".vote")]:
-        try:
-            content = files.read(f"{folder}/{votes[-1]}")
-        except FileNotFoundError:  # The file is there by now, and its ballots are deleted.
-            return None
+        content = files.read(f"{folder}/{votes[-1]}")
     files.add(f"{folder}/{own}.vote", content)
     names = [ballot.string for ballot in _ballots(files, folder, name)]
     # The listings can be trusted only while the file is absent, since ballots are deleted after.
@@ -64,14 +67,6 @@ def _ballots(files: Files, folder: str, name: str) -> list[re.Match[str]]:
     """Those for the file, with their votes. The highest comes last."""
     found = map(_BALLOT.fullmatch, files.names(folder))
     return [ballot for ballot in found if ballot and ballot["name"] == name]
-
-
-def _publish(files: Files, path: str, content: bytes) -> None:
-    try:
-        files.create(path, content)
-    except OSError:
-        if not files.exists(path):  # Otherwise another writer has published the same content.
-            raise
 
 
 def _delete_ended_ballots(files: Files, folder: str) -> None:

@@ -20,6 +20,10 @@ if TYPE_CHECKING:
 _CHUNK_BYTES = 1 << 26
 
 
+class _ChangedMeanwhile(OSError):
+    """Another writer has deleted or replaced an object while it was being read."""
+
+
 def files_at(path: str, spark: "SparkSession | None" = None) -> Files:
     """The file system that Spark means by the path. Without a session, a bare path is local."""
     spark = spark or active_session()
@@ -65,16 +69,10 @@ class HadoopFiles(Files):
             return bool(self._system.exists(self._path(path)))
 
     def read(self, path: str) -> bytes:
-        with _as_os_error(path):
-            size = self._system.getFileStatus(self._path(path)).getLen()
-            stream = self._system.open(self._path(path))
-            try:
-                return b"".join(
-                    self._streams.toByteArray(stream, min(_CHUNK_BYTES, size - start))
-                    for start in range(0, size, _CHUNK_BYTES)
-                )
-            finally:
-                stream.close()
+        try:
+            return self._read_once(path)
+        except _ChangedMeanwhile:  # A second look tells whether it was deleted or replaced.
+            return self._read_once(path)
 
     def create(self, path: str, content: bytes) -> bool:
         draft, target = self._path(new_draft(posixpath.dirname(path))), self._path(path)
@@ -136,6 +134,18 @@ class HadoopFiles(Files):
             status = self._system.getFileStatus(source)
             self._system.setPermission(target, status.getPermission())
             self._system.setOwner(target, None, status.getGroup())
+
+    def _read_once(self, path: str) -> bytes:
+        with _as_os_error(path):
+            size = self._system.getFileStatus(self._path(path)).getLen()
+            stream = self._system.open(self._path(path))
+            try:
+                return b"".join(
+                    self._streams.toByteArray(stream, min(_CHUNK_BYTES, size - start))
+                    for start in range(0, size, _CHUNK_BYTES)
+                )
+            finally:
+                stream.close()
 
     def _write(self, path: Any, content: bytes) -> None:
         stream = self._system.create(path)
@@ -245,5 +255,9 @@ def _as_os_error(path: str) -> Iterator[None]:
         yield
     except Py4JJavaError as error:
         cause = error.java_exception.toString()
-        kind = FileNotFoundError if "FileNotFoundException" in cause else OSError
+        kind = OSError
+        if "FileNotFoundException" in cause:
+            kind = FileNotFoundError
+        elif "RemoteFileChangedException" in cause:
+            kind = _ChangedMeanwhile
         raise kind(masked(f"Cannot reach {path}: {cause}")) from None

@@ -55,7 +55,11 @@ class Bucket(LocalFiles):
         return super().exists(path)
 
     def read(self, path):
+        """As on S3, a file that goes between the look and the read is not simply missing."""
+        was_there = self.exists(path)
         self._step()
+        if was_there and not local_path(path).exists():
+            raise OSError(f"{path} has changed.")
         return super().read(path)
 
     def remove(self, path):
