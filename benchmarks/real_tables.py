@@ -12,6 +12,13 @@ _KNOWN_LATER = ["dep_time", "dep_delay", "arr_time", "arr_delay", "air_time"]
 
 
 def flights() -> Split:
+    """Those of January to September, and the later ones."""
+    rows = flights_with_months()
+    is_early = rows.pop("month") <= 9
+    return rows[is_early], rows[~is_early]
+
+
+def flights_with_months() -> pd.DataFrame:
     """New York's flights of 2013, with weather and planes: is one over 15 minutes late?
 
     From the US Bureau of Transportation Statistics, as assembled by Hadley Wickham (CC0).
@@ -26,9 +33,7 @@ def flights() -> Split:
     rows = rows.merge(planes.rename(columns={"year": "built"}), "left", "tailnum")
     rows["weekday"] = pd.to_datetime(rows[["year", "month", "day"]]).dt.day_name()
     rows["label"] = (rows["arr_delay"] > 15).astype(int)
-    is_early = rows["month"] <= 9
-    rows = rows.drop(columns=["year", "month", "day", "time_hour", *_KNOWN_LATER])
-    return rows[is_early], rows[~is_early]
+    return rows.drop(columns=["year", "day", "time_hour", *_KNOWN_LATER])
 
 
 def kdd(path: Path) -> Split:

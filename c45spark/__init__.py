@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from ._ml.tree_models import TreeClassificationModel, TreeRegressionModel
     from ._ml.tuning import TuningResult, tune
     from ._model.metrics import ClassificationSummary, RegressionSummary
+    from ._views.comparison import Comparison
 
 
 _HOMES = {
@@ -52,6 +53,7 @@ _HOMES = {
     "_ml.tree_models": ("TreeClassificationModel", "TreeRegressionModel"),
     "_ml.tuning": ("TuningResult", "tune"),
     "_model.metrics": ("ClassificationSummary", "RegressionSummary"),
+    "_views.comparison": ("Comparison",),
 }
 __all__ = [
     "BoostedC45Classifier",
@@ -64,6 +66,7 @@ __all__ = [
     "ClassificationSummary",
     "CompactTreeClassifier",
     "CompactTreeRegressor",
+    "Comparison",
     "Dataset",
     "EnsembleModel",
     "Evaluator",

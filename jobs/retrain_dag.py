@@ -32,6 +32,7 @@ DEFAULTS: dict[str, Any] = {
     "start_date": date(2026, 1, 1),
     "retries": 2,
     "extra_days": 0,
+    "refit": False,
     "score_input": None,
     "store_url": None,
     "store_connection": None,
@@ -152,6 +153,7 @@ with DAG(
         [
             *("--store", SETTINGS["store"], "--run-id={{ run_id }}"),
             *("--as-of", "{{ as_of(dag_run) }}", "--where", training_window),
+            *(["--refit"] if SETTINGS["refit"] else []),
         ],
     )
     branch = BranchPythonOperator(task_id="decide", python_callable=decide)

@@ -12,8 +12,11 @@ from .tree import (
     UNLISTED,
     Tree,
     children,
+    children_of,
     copy_node,
     new_tree,
+    nodes_under,
+    runs_from,
     too_many_nodes,
     with_room,
 )
@@ -48,13 +51,29 @@ def graft(tree: Tree, forests: Sequence[tuple[Array, Tree]]) -> Tree:
 def compact(tree: Tree, roots: int = 1, first: int = 0) -> Tree:
     """The trees of some roots, renumbered level by level.
 
-    They have no cut-off nodes, no empty leaves and no working records.
+    They have no cut-off nodes and no working records. Only a given test keeps an empty branch.
     """
     tidy = new_tree(roots, tree.stats.shape[1], int(tree.used.max()))
     tidy.nodes[:roots] = tree.nodes[first : first + roots]
     tidy.stats[:roots] = tree.stats[first : first + roots]
     _compact(tree, tidy, np.zeros(tree.nodes["child_count"].max() + 1, np.int64))
     return finished(tidy)
+
+
+def without_cut_nodes(tree: Tree) -> Tree:
+    """One tree, whose other nodes stay as they are and keep their order."""
+    return renumbered(tree, nodes_under(tree, 0))
+
+
+def renumbered(tree: Tree, order: Array) -> Tree:
+    """Just those nodes, in that order. Siblings must stay together, and behind their parent."""
+    nodes, new_ids = tree.nodes[order], np.zeros(len(tree.nodes), np.int32)
+    new_ids[order] = np.arange(len(order))
+    tests, counts = nodes["feature"] >= 0, nodes["route_count"]
+    nodes["first_child"][tests] = new_ids[nodes["first_child"][tests]]
+    routes = tree.routes[runs_from(nodes["first_route"], counts)]
+    nodes["first_route"] = np.cumsum(counts) - counts
+    return Tree(nodes, tree.stats[order], routes, np.array([len(nodes), len(routes)]))
 
 
 def finished(tree: Tree) -> Tree:
@@ -70,7 +89,8 @@ def finished(tree: Tree) -> Tree:
 
 def with_ranks_as_routes(tree: Tree, counts: dict[int, int]) -> Tree:
     """Turn the thresholds of ordered features, given with their numbers of codes, into routes."""
-    tests = np.flatnonzero(np.isin(tree.nodes["feature"], list(counts)))
+    is_ranked = np.isin(tree.nodes["feature"], list(counts))
+    tests = np.flatnonzero(is_ranked & (tree.nodes["route_count"] == 0))
     if not len(tests):
         return tree
     tree = with_room(tree, sum(counts[feature] for feature in tree.nodes["feature"][tests]))
@@ -87,9 +107,10 @@ def with_ranks_as_routes(tree: Tree, counts: dict[int, int]) -> Tree:
 
 
 def parents(tree: Tree) -> Array:
-    """Each node's parent in a compact tree; -1 at the root."""
-    below = np.repeat(np.arange(len(tree.nodes)), tree.nodes["child_count"])
-    return np.concatenate([[-1], below])
+    """Each node's parent in a finished tree; -1 at the root."""
+    above, nodes = np.full(len(tree.nodes), -1), np.arange(len(tree.nodes))
+    above[children_of(tree, nodes)] = np.repeat(nodes, tree.nodes["child_count"])
+    return above
 
 
 @kernel
@@ -108,13 +129,14 @@ def _copy_children(tree: Tree, tidy: Tree, node: Record, new_branch: Array) -> N
     first = tidy.used[0]
     for child in children(node):
         new_branch[child - node.first_child] = UNLISTED
-        if tree.nodes[child].weight > 0:
+        if node.given or tree.nodes[child].weight > 0:
             position = tidy.used[0]
             tidy.used[0] += 1
             new_branch[child - node.first_child] = position - first
             copy_node(tree, child, tidy, position)
             tidy.nodes[position].depth = node.depth + 1
-            tidy.nodes[position].share = tidy.nodes[position].weight
+            if not node.given:
+                tidy.nodes[position].share = tidy.nodes[position].weight
     node.first_child, node.child_count = first, tidy.used[0] - first
     set_shares(tidy.nodes, tidy.working, node)
 

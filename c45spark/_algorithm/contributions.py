@@ -21,6 +21,8 @@ from .tree import UNKNOWN, UNLISTED, Nodes, Tree, branch_of, children
 # the root. `by_weight` and `by_row` are z and o so far.
 _EDGE = np.dtype([("earlier", "i8"), ("by_weight", "f8"), ("by_row", "f8"), ("branch", "i8")])
 
+_LEAST_SHARE = 1e-100  # A branch with no rows would give a factor of 0, which has no inverse.
+
 
 class _Work(NamedTuple):
     edges: Annotated[Array, ArrayOf(_EDGE)]
@@ -82,7 +84,7 @@ def _link_edges(
         while earlier and nodes[above[earlier]].feature != nodes[above[child]].feature:
             earlier = above[earlier]
         edges[child].earlier = earlier
-        edges[child].by_weight = edges[earlier].by_weight * nodes[child].share
+        edges[child].by_weight = max(edges[earlier].by_weight * nodes[child].share, _LEAST_SHARE)
         shares[child] = shares[above[child]] * nodes[child].share
 
 

@@ -18,6 +18,16 @@ def shrunk(tree: Tree, own: Array, weights: Array, shrinkage: float) -> Array:
     return estimates
 
 
+def from_parents_where_empty(tree: Tree, values: Array) -> Array:
+    """A copy of each node's values, in which a node that has no rows takes its parent's."""
+    above, values = parents(tree), values.copy()
+    for level in levels_below_root(tree):
+        empty = level[tree.nodes["weight"][level] == 0]
+        values[empty] = values[above[empty]]
+    return values
+
+
 def levels_below_root(tree: Tree) -> Iterator[Array]:
-    starts = 1 + np.flatnonzero(np.diff(tree.nodes["depth"]))
-    return iter(np.split(np.arange(len(tree.nodes)), starts)[1:])
+    depths = tree.nodes["depth"]
+    ends = np.cumsum(np.bincount(depths))[:-1]
+    return iter(np.split(np.argsort(depths, kind="stable"), ends)[1:])

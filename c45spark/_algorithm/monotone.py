@@ -14,6 +14,7 @@ from .jit import Array, Floats, Int64Table, kernel
 from .tree import UNSEEN, Tree, routes_of
 
 MOST_LEAVES_PAIRED = 256
+_EMPTY_LEAF = 0.01  # Of the lightest other leaf: the weight with which it resists a change.
 _MOST_SWEEPS, _CONVERGED = 200, 1e-9
 
 
@@ -23,7 +24,9 @@ def in_monotone_order(tree: Tree, values: Array, directions: Array) -> Array:
     if len(leaves) > MOST_LEAVES_PAIRED:
         return _clipped(tree, values.copy(), directions)
     ordered, pairs = values.copy(), _ordered_pairs(tree, leaves, directions)
-    ordered[leaves] = _isotonic(values[leaves], tree.nodes["weight"][leaves], pairs)
+    weights = tree.nodes["weight"][leaves]
+    weights = np.where(weights > 0, weights, _EMPTY_LEAF * weights[weights > 0].min(initial=1))
+    ordered[leaves] = _isotonic(values[leaves], weights, pairs)
     return ordered
 
 

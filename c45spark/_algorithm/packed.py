@@ -31,6 +31,10 @@ class PackedTree(NamedTuple):
     def leaf_count(self) -> int:
         return int(np.count_nonzero(self.nodes["feature"] < 0))
 
+    @property
+    def has_empty_nodes(self) -> bool:
+        return not self.nodes["weight"].all()
+
     def unpacked(self, width: int) -> Tree:
         tree = self._with_stats(width)
         owners = np.repeat(np.arange(len(self.nodes)), np.diff(self.starts))

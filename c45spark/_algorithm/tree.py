@@ -40,6 +40,8 @@ NODE = np.dtype(
         ("held_out_error", "f8"),  # If the node were a leaf.
         ("stranded_error", "f8"),  # Of the held-out rows that find no branch here.
         ("grouped", "?"),  # A branch may stand for several categories.
+        ("forced", "?"),  # A person chose this test, or this leaf.
+        ("given", "?"),  # Set only while a given tree grows on: this node must stay as it is.
     ],
     align=True,
 )
@@ -123,6 +125,7 @@ def with_room(tree: Tree, room: int) -> Tree:
 def with_leaves(tree: Tree, chosen: Array) -> Tree:
     """A copy in which the chosen nodes are leaves. The nodes below them are cut off."""
     tree = with_room(tree, 0)
+    tree.nodes["forced"][chosen] &= tree.nodes["feature"][chosen] < 0  # The mark goes with a test.
     tree.nodes["feature"][chosen] = LEAF
     tree.nodes["child_count"][chosen] = 0
     tree.nodes["route_count"][chosen] = 0
@@ -142,6 +145,24 @@ def cut_to_reach(tree: Tree, nodes: Array) -> Tree:
     return with_leaves(tree, is_off_the_way)
 
 
+def runs_from(firsts: Array, counts: Array) -> Array:
+    """So many consecutive numbers from each of the firsts, one run after another."""
+    starts = np.cumsum(counts) - counts
+    return np.asarray(np.arange(counts.sum()) + np.repeat(firsts - starts, counts))
+
+
+def children_of(tree: Tree, nodes: Array) -> Array:
+    return runs_from(tree.nodes["first_child"][nodes], tree.nodes["child_count"][nodes])
+
+
+def nodes_under(tree: Tree, top: int) -> Array:
+    """The node and all below it, in rising order."""
+    levels = [np.array([top])]
+    while len(levels[-1]):
+        levels.append(children_of(tree, levels[-1]))
+    return np.sort(np.concatenate(levels))
+
+
 def routes_of(tree: Tree, index: int) -> Array:
     first, count = tree.nodes["first_route"][index], tree.nodes["route_count"][index]
     return tree.routes[first : first + count]
@@ -155,6 +176,12 @@ def continuous_tests(tree: Tree) -> dict[int, Array]:
     )
     tested = tree.nodes["feature"][tests]
     return {int(feature): tests[tested == feature] for feature in np.unique(tested)}
+
+
+def grown_thresholds(tree: Tree) -> dict[int, Array]:
+    """As `continuous_tests`, without those that were given."""
+    is_given, tests = tree.nodes["given"], continuous_tests(tree).items()
+    return {feature: own[~is_given[own]] for feature, own in tests if not is_given[own].all()}
 
 
 def roots_of(tree: Tree) -> range:

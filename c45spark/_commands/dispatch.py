@@ -16,7 +16,7 @@ from typing import TextIO, cast
 from pyspark.errors import AnalysisException, IllegalArgumentException
 
 from .._errors import C45Warning, InputError, one_line
-from . import compiling, predicting, training, versions, viewing
+from . import comparing, compiling, predicting, training, versions, viewing
 from .arguments import parse
 from .job import Job
 from .messages import redact
@@ -33,6 +33,7 @@ _HANDLERS: dict[str, Callable[[Job], None]] = {
     "show": viewing.show,
     "export": viewing.export,
     "report": viewing.report,
+    "compare": comparing.compare,
     "retrain": retraining.retrain,
     "history": versions.history,
     "promote": versions.promote,

@@ -21,7 +21,7 @@ from .session import is_submitted
 
 ZONE = "spark.sql.session.timeZone"  # The one setting that the local engine heeds too.
 SHARED_READER_OPTIONS = ("header", "sep", "delimiter", "encoding")
-_PATHS = ("input", "validation_input", "output", "model", "store")
+_PATHS = ("input", "validation_input", "output", "model", "store", "against", "start_from")
 _ONLY_ON_SPARK = ("table", "validation_table", "output_table", "master", "features_col")
 _SPARK_VARIABLES = (
     *("HADOOP_CONF_DIR", "YARN_CONF_DIR", "SPARK_CONF_DIR", "SPARK_REMOTE", "PYSPARK_SUBMIT_ARGS"),

@@ -15,10 +15,12 @@ from .job import Job
 from .options import PARAMS, Options
 
 
+def option_key(param: str) -> str:
+    return "missing_rule" if param == "missing" else snake(param)
+
+
 def params_for(owner: type[HasParams], options: Options) -> dict[str, Any]:
-    names = {snake(name): name for name in owner._declared}
-    if "missing" in names:
-        names["missing_rule"] = names.pop("missing")
+    names = {option_key(name): name for name in owner._declared}
     given = options.keys() & PARAMS.keys()
     if wrong := sorted(given - names.keys()):
         raise InputError(

@@ -110,6 +110,8 @@ _WEIGHT = {
 _INVALID = {"handle_invalid": PARAMS["handle_invalid"]}
 _RANK_PARAMS = {key: option for key, option in _params(GainRatioSelector).items() if key in PARAMS}
 
+_START = {"start_from": Option(STRING, "a saved tree, whose tests stay and whose leaves are grown")}
+_AGAINST = {"against": Option(STRING, "the other model, such as the earlier one")}
 _TRAIN = {
     "test_fraction": Option(FRACTION, "hold out this share of the rows, and report on it"),
     "folds": Option(whole(2, 100), "also report on cross-validation with this many folds"),
@@ -144,6 +146,7 @@ _RETRAIN = {
     "validation_input": Option(STRING, "separate rows to compare the models on"),
     "validation_table": Option(STRING, "the same, as a catalog table"),
     "as_of": Option(_TIME, "up to when the data goes; older data than the current model's loses"),
+    "refit": Option(SWITCH, "keep the tests of the current model, or of --start-from; count anew"),
     "dry_run": Option(SWITCH, "report the decision, and store nothing"),
 }
 _BY_HAND = {
@@ -164,7 +167,7 @@ class Command(NamedTuple):
 COMMANDS = {
     "train": Command(
         "fit a model and save it",
-        _INPUT | _LEARNER | _MODEL | _OVERWRITE | _TRAIN | _JSON | _SPARK | PARAMS,
+        _INPUT | _LEARNER | _MODEL | _OVERWRITE | _START | _TRAIN | _JSON | _SPARK | PARAMS,
         ("model",),
     ),
     "predict": Command(
@@ -203,12 +206,26 @@ COMMANDS = {
         _MODEL | _INPUT | _LABEL | _WEIGHT | _INVALID | _OUTPUT | _OVERWRITE | _SPARK,
         ("model", "output"),
     ),
+    "compare": Command(
+        "show where two models' predictions differ on a table",
+        _MODEL
+        | _AGAINST
+        | _INPUT
+        | _LABEL
+        | _WEIGHT
+        | _INVALID
+        | _OUTPUT
+        | _OVERWRITE
+        | _JSON
+        | _SPARK,
+        ("model", "against"),
+    ),
     "rank": Command(
         "rank features by gain ratio", _INPUT | _LABEL | _JSON | _SPARK | _RANK_PARAMS, ()
     ),
     "retrain": Command(
         "train a candidate, and promote it if it passes the gates",
-        _INPUT | _LEARNER | _STORE | _RETRAIN | _JSON | _SPARK | PARAMS,
+        _INPUT | _LEARNER | _STORE | _START | _RETRAIN | _JSON | _SPARK | PARAMS,
         ("store",),
     ),
     "history": Command("list a store's decisions", _STORE | _JSON | _SPARK, ("store",)),

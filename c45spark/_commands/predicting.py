@@ -23,6 +23,7 @@ from .._storage.store import locate_model
 from .job import Job
 from .messages import redact
 from .models import open_model, params_for
+from .options import Options
 from .predict_gates import PredictGates
 from .printing import as_table, print_json, summary_text
 from .reading import read_input
@@ -77,9 +78,13 @@ def drift(job: Job) -> None:
 
 def read_labelled(job: Job, model: FittedModel) -> AnyTable:
     """The input, in the types of the model's features and label."""
-    model.setLabelCol(job.options.get("label", model.getLabelCol()))
-    model.setHandleInvalid(job.options.get("handle_invalid", model.getHandleInvalid()))
-    return read_input(job, model).table
+    return read_input(job, with_reading_flags(model, job.options)).table
+
+
+def with_reading_flags(model: FittedModel, options: Options) -> FittedModel:
+    model.setLabelCol(options.get("label", model.getLabelCol()))
+    model.setHandleInvalid(options.get("handle_invalid", model.getHandleInvalid()))
+    return model
 
 
 def _kept_columns(data: Input, job: Job) -> list[str]:

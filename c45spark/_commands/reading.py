@@ -17,9 +17,17 @@ from .table_formats import checked_format
 
 
 def read_input(
-    job: Job, model: FittedModel | None = None, prefix: str = "", with_label: bool = True
+    job: Job,
+    model: FittedModel | None = None,
+    prefix: str = "",
+    with_label: bool = True,
+    also_known: tuple[Column, ...] = (),
+    is_training: bool = False,
 ) -> Input:
-    """With a model, the file is read as its training file was, and in the model's types."""
+    """With a model, the file is read as its training file was, and in the model's types.
+
+    Its other columns are then text, but for those `also_known`, unless it `is_training`.
+    """
     options = job.options
     path, name = options.get(f"{prefix}input"), options.get(f"{prefix}table")
     if path and name:
@@ -30,6 +38,8 @@ def read_input(
     if vector:
         options.setdefault("features_col", vector)  # Only Spark reads a file's vectors.
     engine, how = job.engine, _read_options(options, model, with_label)
+    if how.known is not None:
+        how = replace(how, known=(*how.known, *_others(also_known, how)), types_all=is_training)
     try:
         if name:
             refuse_text_flags(how.given, "a catalog table")
@@ -79,6 +89,10 @@ def source_of(options: Options) -> str:
     """What a report calls the input. A condition may hold private values, so it is not quoted."""
     source = redact(options.get("input") or options.get("table") or "", options)
     return f"a part of {source}" if source and "where" in options else source
+
+
+def _others(columns: tuple[Column, ...], how: ReadOptions) -> list[Column]:
+    return [column for column in columns if not how.column(column.name)]
 
 
 def _read_options(options: Options, model: FittedModel | None, with_label: bool) -> ReadOptions:

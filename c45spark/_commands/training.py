@@ -25,12 +25,14 @@ from .._storage.saved import check_target
 from .._training.encoded_table import EncodedTable
 from .._training.validation import HeldOutRows, cross_validate
 from .._views.words import counted
+from .arguments import flag_of
 from .job import Job
 from .messages import redact
-from .models import new_estimator, params_for
+from .models import new_estimator, open_model, params_for
 from .options import Options
 from .printing import as_table, print_json, summary_text
 from .reading import read_input, remember_reading, with_declarations
+from .starting import Start
 
 
 class _Trained(NamedTuple):
@@ -44,14 +46,10 @@ _MOST_NODES_PRINTED, _LEVELS_PRINTED = 100, 3
 
 
 def train(job: Job) -> None:
-    options, estimator = job.options, new_estimator(job.options)
+    options = job.options
     path, overwrite = options["model"], options.get("overwrite", False)
     check_target(job.files(path), path, overwrite)
-    _search(estimator, options)  # A wrong grid is refused before the input is read.
-    data = read_input(job)
-    if not is_spark(data.table):
-        data = replace(data, table=ArrowTable(data.table))  # The fit can then free the rows.
-    model, summaries, tuned = _fit(with_declarations(estimator, data), data.table, options)
+    data, (model, summaries, tuned) = _grow_on(job) if "start_from" in options else _fit_anew(job)
     remember_reading(model, data, options)
     save(model, job.files(path), path, overwrite)
     columns = describe_columns(data, model)
@@ -146,6 +144,26 @@ def columns_text(columns: list[dict[str, Any]]) -> str:
 def _top_of(model: FittedModel) -> str:
     whole = getattr(model, "numNodes", 0) <= _MOST_NODES_PRINTED
     return model._text(None if whole else _LEVELS_PRINTED, scores=False)
+
+
+def _fit_anew(job: Job) -> tuple[Input, _Trained]:
+    estimator = new_estimator(job.options)
+    _search(estimator, job.options)  # A wrong grid is refused before the input is read.
+    data = read_input(job)
+    if not is_spark(data.table):
+        data = replace(data, table=ArrowTable(data.table))  # The fit can then free the rows.
+    return data, _fit(with_declarations(estimator, data), data.table, job.options)
+
+
+def _grow_on(job: Job) -> tuple[Input, _Trained]:
+    if wrong := sorted(job.options.keys() & {"test_fraction", "folds", "grid", "metric"}):
+        raise InputError(
+            f"{flag_of(wrong[0])} does not go with --start-from, since the tree may have seen the "
+            "rows that would be held out. Remove it, and run evaluate on other rows."
+        )
+    start = Start(open_model(job, job.options["start_from"]), job.options)
+    data = read_input(job, start.model, is_training=True)
+    return data, _Trained(start.train(data.table), {}, None)
 
 
 def _search(estimator: C45Estimator[FittedModel], options: Options) -> Search | None:

@@ -122,17 +122,8 @@ def choose_columns(fields: Fields, spec: ColumnSpec, regression: bool) -> Schema
     kinds = (NUMBER,) if regression else (TEXT, BOOLEAN, NUMBER)
     field = fields.require(spec.label, "labelCol", kinds)
     class_names = () if regression else field.metadata.get("ml_attr", {}).get("vals", ())
-    label = replace(_column(field, not regression), class_names=tuple(class_names))
-    taken = {label.name: "labelCol"}
-    if spec.weight:
-        taken[fields.require(spec.weight, "weightCol", (NUMBER,)).name] = "weightCol"
-    if spec.indicator:
-        param = "validationIndicatorCol"
-        taken[fields.require(spec.indicator, param, (BOOLEAN,)).name] = param
-    if split := split_column(fields, spec):
-        if split.column.name == label.name:
-            raise InputError(f"{split.param} names the label {label.name!r}. Name another column.")
-        taken[split.column.name] = split.param
+    label = replace(column_of(field, not regression), class_names=tuple(class_names))
+    taken = other_roles(fields, spec, label.name)
     if spec.vector:
         vector = fields.find(spec.vector, "featuresCol")
         slots = vector_slots(vector, _vector_size(fields, vector, len(spec.excluded)))
@@ -148,7 +139,22 @@ def choose_columns(fields: Fields, spec: ColumnSpec, regression: bool) -> Schema
             "or name a vector column in featuresCol."
         )
     _check_width(len(schema.features))
-    return replace(schema, features=_with_orders(schema.features, fields, spec))
+    return replace(schema, features=with_orders(schema.features, fields, spec))
+
+
+def other_roles(fields: Fields, spec: ColumnSpec, label: str) -> dict[str, str]:
+    """The columns that cannot be features, each with the param that names it."""
+    taken = {label: "labelCol"}
+    if spec.weight:
+        taken[fields.require(spec.weight, "weightCol", (NUMBER,)).name] = "weightCol"
+    if spec.indicator:
+        param = "validationIndicatorCol"
+        taken[fields.require(spec.indicator, param, (BOOLEAN,)).name] = param
+    if split := split_column(fields, spec):
+        if split.column.name == label:
+            raise InputError(f"{split.param} names the label {label!r}. Name another column.")
+        taken[split.column.name] = split.param
+    return taken
 
 
 def split_column(fields: Fields, spec: ColumnSpec) -> SplitColumn | None:
@@ -159,11 +165,11 @@ def split_column(fields: Fields, spec: ColumnSpec) -> SplitColumn | None:
         )
     if spec.time:
         field = fields.require(spec.time, "timeCol", (DATE, TIMESTAMP, LOCAL_TIMESTAMP, NUMBER))
-        return SplitColumn(_column(field, False), is_time=True)
+        return SplitColumn(column_of(field, False), is_time=True)
     if spec.group:
         field = fields.require(spec.group, "groupCol", FEATURE_KINDS)
         # Whole numbers are read as text, since a double cannot tell long IDs apart.
-        return SplitColumn(_column(field, is_whole_type(field.type)), is_time=False)
+        return SplitColumn(column_of(field, is_whole_type(field.type)), is_time=False)
     return None
 
 
@@ -180,7 +186,7 @@ def _hint(name: str, names: list[str]) -> str:
     return f"Did you mean {nearest[0]!r}?" if nearest else f"Name one of {_some(names)}."
 
 
-def _with_orders(
+def with_orders(
     features: tuple[Column, ...], fields: Fields, spec: ColumnSpec
 ) -> tuple[Column, ...]:
     orders: dict[int, Sequence[Value]] = {
@@ -255,11 +261,11 @@ def _choose_features(
         fields.require(name, "categoricalCols", (NUMBER, TEXT, BOOLEAN)).name
         for name in spec.categorical
     }
-    features = (_column(field, field.name in coded or field.is_categorical) for field in chosen)
+    features = (column_of(field, field.name in coded or field.is_categorical) for field in chosen)
     return tuple(features), left_out
 
 
-def _column(field: Field, categorical: bool) -> Column:
+def column_of(field: Field, categorical: bool) -> Column:
     is_code = field.kind == NUMBER and categorical
     kind = CODE if is_code else field.kind
     return Column(field.name, kind or TEXT, field.type)

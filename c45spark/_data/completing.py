@@ -1,5 +1,6 @@
 """From the scan's profile to the model's features and classes."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -7,6 +8,7 @@ import pyarrow as pa
 
 from .._algorithm.jit import Array
 from .._algorithm.settings import WEIGHT_SLACK
+from .._algorithm.tree import UNSEEN
 from .._errors import InputError, warn
 from .._model.drift import Distribution
 from .._model.schema import CODE, EXACT_DOUBLES, NUMBER, TEXT, Column, Value, is_whole_type
@@ -34,6 +36,8 @@ def complete_features(
     rows = profile.checksums[TRAINING].rows
     least_weight /= scale_for(profile.weights.total, rows)
     for column, index in zip(layout.schema.features, layout.indexes, strict=True):
+        if column.name in layout.schema.left_out:
+            continue
         missing = profile.missing[layout.place(column, index)]
         column = replace(column, missing_rate=float(missing / rows))
         is_too_large = column.is_categorical and profile.categories[index] is None
@@ -49,16 +53,18 @@ def complete_features(
             _check_digits(column, index, profile)
         features.append(column)
         indexes.append(index)
-    _report_left_out(left_out, bool(features))
+    if not are_named:
+        _report_left_out(left_out, bool(features))
     return Encoder(tuple(features), tuple(indexes), left_out)
 
 
 def complete_label(
-    layout: Layout, profile: Profile, regression: bool, is_declared: bool
+    layout: Layout, profile: Profile, regression: bool, is_declared: bool, known: tuple[Value, ...]
 ) -> tuple[Column, Array]:
     """The label with its classes, and the weight of each class or of all rows.
 
     With `is_declared`, the user or the table has said that each of its values is a class.
+    The `known` classes are a model's, which it keeps even if no row has them.
     """
     label = layout.schema.label
     if regression:
@@ -78,9 +84,10 @@ def complete_label(
     # As in MLlib, every index of an indexed label is a class, and so keeps its place.
     indexes = (index for index, name in enumerate(label.class_names) if name != _UNKNOWN_TO_INDEXER)
     absent = {str(index if is_whole_type(label.type) else float(index)): 0.0 for index in indexes}
-    weights = _by_value(label, absent | profile.categories[-1])
+    found = _by_value(label, absent | profile.categories[-1])
+    weights = dict(sorted((dict.fromkeys(known, 0.0) | found).items()))
     label = _with_categories(label, weights, 0)
-    if not (is_declared or label.class_names):
+    if not (is_declared or label.class_names or len(weights) == len(known)):
         _check_classes(label, profile.checksums[TRAINING].rows)
     return label, np.array(list(weights.values()))
 
@@ -90,13 +97,30 @@ def distributions(encoder: Encoder, profile: Profile) -> list[Distribution]:
     found = []
     for column, index in zip(encoder.features, encoder.indexes, strict=True):
         if column.is_categorical:
-            rows = profile.category_rows[index] or profile.categories[index] or {}
+            rows = rows_by_text(profile, index)
             codes = column.encode(pa.array(list(rows), pa.string())).astype(np.intp)
-            counts = np.bincount(codes, np.array(list(rows.values()), float), column.code_count)
-            found.append(Distribution([], counts.astype(int).tolist()))
+            unseen, *counts = np.bincount(
+                codes - UNSEEN, list(rows.values()), column.code_count + 1
+            )
+            found.append(Distribution([], list(map(int, counts)), int(unseen)))
         else:
             found.append(profile.deciles[index])
     return found
+
+
+def rows_by_text(profile: Profile, index: int) -> Mapping[str, float]:
+    """How many rows have each value of a categorical column."""
+    return profile.category_rows[index] or profile.categories[index] or {}
+
+
+def in_declared_order(column: Column, values: Iterable[Value]) -> Column:
+    """An ordered column, once it is sure to list all of those values."""
+    if unlisted := sorted(set(values) - set(column.categories)):
+        raise InputError(
+            f"{column.name!r} holds {unlisted[0]!r}, which orderedCols does not list. "
+            "Add it in its place in the order, or make it null."
+        )
+    return column
 
 
 def _weights_of(column: Column, index: int, profile: Profile) -> dict[Value, float]:
@@ -120,12 +144,7 @@ def _by_value(column: Column, by_text: dict[str, float]) -> dict[Value, float]:
 
 def _with_categories(column: Column, weights: dict[Value, float], least: float) -> Column:
     if column.ordered:
-        if unlisted := sorted(weights.keys() - set(column.categories)):
-            raise InputError(
-                f"{column.name!r} holds {unlisted[0]!r}, which orderedCols does not list. "
-                "Add it in its place in the order, or make it null."
-            )
-        return column
+        return in_declared_order(column, weights)
     rare = {value for value, weight in weights.items() if weight < least * (1 - WEIGHT_SLACK)}
     return replace(
         column,

@@ -1,7 +1,8 @@
 """From blocks to encoded rows."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -15,6 +16,11 @@ class Encoder:
     features: tuple[Column, ...]
     indexes: tuple[int, ...]  # Each feature's row in a block's numbers or texts.
     left_out: Mapping[str, str] = field(default_factory=dict)  # Why each is not a feature.
+
+    @cached_property
+    def coding(self) -> Hashable:
+        """It is equal for encoders that give the same numbers."""
+        return self.indexes, tuple((each.categories, each.pooled) for each in self.features)
 
     def column(self, block: Block | Cells, feature: int) -> Array:
         column, index = self.features[feature], self.indexes[feature]

@@ -68,6 +68,8 @@ def _nodes(schema: Schema, tree: DescribedTree, max_depth: int | None) -> list[J
         }
         if not tree.branches.is_leaf(line.node):
             entry["test"] = _test(schema, tree.branches.test_at(line.node))
+        if tree.branches.is_forced(line.node):
+            entry["forced"] = True
         entries.append(entry | outcomes[line.node])
     return entries
 

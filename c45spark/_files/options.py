@@ -37,6 +37,7 @@ class ReadOptions:
     reader: Mapping[str, Any] = field(default_factory=dict)  # For Spark's own reader.
     # A model's columns. They get the model's types, and no other is guessed.
     known: Sequence[Column] | None = None
+    types_all: bool = False  # The other columns get their types too, and are not left as text.
     zone: tzinfo | None = None  # The model's, for times that name none.
     remembered: Conventions = field(default_factory=Conventions)
 

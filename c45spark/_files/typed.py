@@ -39,7 +39,7 @@ class Input:
 
 def typed(cells: FileCells, options: ReadOptions) -> Input:
     kinds, known = _settled_kinds(cells, options), _known_spellings(cells, options)
-    unknown = None if options.known is None else schema.TEXT
+    unknown = None if options.known is None or options.types_all else schema.TEXT
     wanted = [
         name
         for name in cells.names

@@ -50,10 +50,13 @@ class FittedClassifier(FittedModel):
 
     def calibrate(self, dataset: AnyTable, weightCol: str | None = None) -> Self:
         """A copy whose probabilities match the rates in a table that it was not trained on."""
+        with self._rows(dataset, weightCol) as rows:
+            return self._calibrated(rows)
+
+    def _calibrated(self, rows: LabelledRows) -> Self:
         model = self.copy()
         model._fitted = self._fitted.calibrated(None)
-        with model._rows(dataset, weightCol) as rows:
-            fitted = model._fitted.calibrated(model._calibration(rows))
+        fitted = model._fitted.calibrated(model._calibration(rows))
         origin = fitted.origin._replace(calibration_weight=rows.weight_name)
         model._fitted = replace(fitted, origin=origin)
         return model

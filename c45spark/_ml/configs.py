@@ -6,9 +6,21 @@ from .._algorithm.learner import Pruning
 from .._algorithm.settings import CRITERIA, NO_DEPTH_LIMIT, SPLIT_STYLES, Settings
 from .._data.columns import ColumnSpec
 from .._errors import InputError, warn
-from .._training.config import DataConfig, FitConfig, GrowthConfig
+from .._training.config import DataConfig, FitConfig, GrowthConfig, Kind
 from .checked_params import HasParams
 
+BOOSTED, FOREST, RULES = "BoostedC45Classifier", "C45ForestClassifier", "C45RuleClassifier"
+_CART = Settings(threshold_cost=False, scale_min_cases=False, cuts_must_gain=False)
+_COMPACT = Settings(scale_min_cases=False)
+# The settings that no param changes, by learner. Any other has C4.5's.
+_FAMILIES = {
+    "ID3Classifier": Settings(threshold_cost=False, scale_min_cases=False),
+    "CARTClassifier": _CART,
+    "CARTRegressor": _CART,
+    FOREST: _CART,
+    "CompactTreeClassifier": _COMPACT,
+    "CompactTreeRegressor": _COMPACT,
+}
 _ONLY_FOR = {
     "confidenceFactor": ("pessimistic",),
     "leafPenalty": ("pep",),
@@ -42,6 +54,40 @@ def data_config(params: HasParams) -> DataConfig:
         scratch=value("scratchDir"),
         partitions=value("numPartitions"),
     )
+
+
+def fit_config(params: HasParams, learner: str) -> FitConfig:
+    """`learner` is the name of an estimator's class."""
+    value = params._value
+    if learner == RULES:
+        config = unpruned_config(params, Settings())
+        growth = replace(config.growth, kind=Kind.RULES)
+        return replace(config, growth=growth, sample_rows=value("sampleRows"))
+    config = tree_config(params, learner)
+    if learner == BOOSTED:
+        return replace(config, growth=_for_boosting(params, config.growth))
+    if learner == FOREST:
+        return replace(config, growth=_for_forest(params, config.growth))
+    return config
+
+
+def _for_boosting(params: HasParams, growth: GrowthConfig) -> GrowthConfig:
+    if params.isSet("validationFraction"):
+        growth = replace(growth, validation_fraction=params._value("validationFraction"))
+    return replace(
+        growth,
+        kind=Kind.BOOSTED,
+        tree_count=params._value("trials"),
+        learning_rate=params._value("learningRate"),
+        boosted_costs=params._value("costMatrix"),
+    )
+
+
+def _for_forest(params: HasParams, growth: GrowthConfig) -> GrowthConfig:
+    trees, subset = params._value("numTrees"), params._value("featureSubsetStrategy")
+    if subset == "auto":
+        subset = "sqrt" if trees > 1 else "all"
+    return replace(growth, kind=Kind.FOREST, tree_count=trees, feature_subset=subset)
 
 
 def unpruned_config(params: HasParams, family: Settings) -> FitConfig:
@@ -83,11 +129,10 @@ def unpruned_config(params: HasParams, family: Settings) -> FitConfig:
     )
 
 
-def tree_config(params: HasParams, family: Settings) -> FitConfig:
-    value, config = params._value, unpruned_config(params, family)
-    method = value("pruning")
-    if method == "none" and not params.isSet("pruning") and value("ccpAlpha") is not None:
-        method = "cost_complexity"  # As in scikit-learn, an alpha is enough.
+def tree_config(params: HasParams, learner: str) -> FitConfig:
+    """Of one of the learner's trees."""
+    value, config = params._value, unpruned_config(params, _FAMILIES.get(learner, Settings()))
+    method = "cost_complexity" if implies_pruning(params) else value("pruning")
     pruning = replace(
         config.pruning, method=method, alpha=value("ccpAlpha"), max_leaves=value("maxLeaves")
     )
@@ -111,6 +156,12 @@ def tree_config(params: HasParams, family: Settings) -> FitConfig:
     if growth.best_first and not pruning.max_leaves:
         raise InputError("growth='best_first' needs maxLeaves, at which it stops.")
     return replace(config, growth=growth, pruning=pruning, shrinkage=value("shrinkage"))
+
+
+def implies_pruning(params: HasParams) -> bool:
+    """As in scikit-learn, an alpha is enough to prune a tree that by default is not pruned."""
+    is_unpruned = params._value("pruning") == "none" and not params.isSet("pruning")
+    return is_unpruned and params._value("ccpAlpha") is not None
 
 
 def imply_monotone_needs(params: HasParams) -> None:

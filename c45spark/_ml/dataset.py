@@ -1,13 +1,14 @@
 """The public Dataset, and how an estimator gets at the rows of any table."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
 from typing import Any, Self, TypeVar
 
 from .._backends.choosing import backend_for
 from .._data.columns import AnyTable
 from .._errors import InputError
+from .._training.config import DataConfig
 from .._training.encoded_table import EncodedTable
 from .._training.progress import Progress
 from .checked_params import HasParams
@@ -73,12 +74,14 @@ class Dataset:
         return self._data
 
 
-def for_table(params: ParamsOwner, table: AnyTable) -> ParamsOwner:
-    """The params, with those of a Dataset in place of their own."""
+def for_table(
+    params: ParamsOwner, table: AnyTable, names: Iterable[str] = DATASET_PARAMS
+) -> ParamsOwner:
+    """The params, with those of a Dataset in place of their own of those names."""
     if not isinstance(table, Dataset):
         return params
     params = params.copy()
-    for name in filter(params.hasParam, sorted(DATASET_PARAMS)):
+    for name in filter(params.hasParam, sorted(names)):
         own, fixed = params._value(name), table._params._value(name)
         if params.isSet(name) and own != fixed:
             raise InputError(
@@ -90,15 +93,20 @@ def for_table(params: ParamsOwner, table: AnyTable) -> ParamsOwner:
     return params
 
 
-@contextmanager
 def opened(
     table: AnyTable, params: HasParams, regression: bool | None, keeps_ids: bool = False
+) -> AbstractContextManager[tuple[EncodedTable, Progress]]:
+    return opened_as(table, replace(data_config(params), keeps_ids=keeps_ids), regression)
+
+
+@contextmanager
+def opened_as(
+    table: AnyTable, config: DataConfig, regression: bool | None
 ) -> Iterator[tuple[EncodedTable, Progress]]:
     """The table's rows, read now unless it is a Dataset. Leaving frees what was read here."""
     if isinstance(table, Dataset):
         with Progress(table._open().backend) as progress:
             yield table._open(), progress
         return
-    config = replace(data_config(params), keeps_ids=keeps_ids)
     with backend_for(table, config.scratch) as backend, Progress(backend) as progress:
         yield EncodedTable(backend, config, regression, progress), progress

@@ -35,6 +35,9 @@ class EnsembleModel(FittedClassifier):
 
     segments = _only_for_one_tree("segments", "evaluate(table).reliability")
     prune = _only_for_one_tree("prune", "a new fit with maxLeaves")
+    candidates = _only_for_one_tree("candidates", "rankFeatures")
+    split = _only_for_one_tree("split", "refit")
+    grow = _only_for_one_tree("grow", "refit")
     rules = _only_for_one_tree("rules")
     nodes = _only_for_one_tree("nodes")
     plot = _only_for_one_tree("plot")

@@ -1,6 +1,5 @@
 """What every estimator does: from a table and params to models."""
 
-from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -17,7 +16,7 @@ from .._training.config import FitConfig
 from .._training.encoded_table import EncodedTable
 from .._training.fitting import fit_all
 from .._training.progress import Progress
-from .configs import data_config
+from .configs import data_config, fit_config
 from .dataset import for_table, opened
 from .model import FittedModel
 from .persistence import Persistent, public_name
@@ -56,8 +55,8 @@ class C45Estimator(Estimator[Model], Persistent):
         """A copy, with the params that the table or other params imply."""
         return for_table(self.copy(), table)
 
-    @abstractmethod
-    def _config(self) -> FitConfig: ...
+    def _config(self) -> FitConfig:
+        return fit_config(self, public_name(type(self)))
 
     def _fit_on(self, table: EncodedTable, progress: Progress, row_set: RowSet) -> Model:
         [fitted] = fit_all(table, [self._config()], progress, row_set)

@@ -1,13 +1,10 @@
 """The learners. They differ in their defaults, and share one engine."""
 
-from abc import abstractmethod
-from dataclasses import replace
 from typing import Any, ClassVar, Self
 
-from .._algorithm.settings import Settings
 from .._data.columns import AnyTable
-from .._training.config import FitConfig, GrowthConfig, Kind
-from .configs import imply_monotone_needs, tree_config, unpruned_config
+from .._training.config import FitConfig
+from .configs import imply_monotone_needs
 from .ensemble_model import EnsembleModel, refuse_leaf_output
 from .estimator import C45Estimator, Model
 from .params import (
@@ -20,7 +17,6 @@ from .params import (
 from .rule_model import RuleSetModel
 from .tree_models import TreeClassificationModel, TreeRegressionModel
 
-_CART = Settings(threshold_cost=False, scale_min_cases=False, cuts_must_gain=False)
 _CART_DEFAULTS: dict[str, object] = {
     "categoricalSplit": "binary",
     "thresholdStyle": "midpoint",
@@ -29,7 +25,6 @@ _CART_DEFAULTS: dict[str, object] = {
 }
 
 
-_COMPACT = Settings(scale_min_cases=False)
 _COMPACT_DEFAULTS: dict[str, object] = {
     "growth": "best_first",
     "maxLeaves": 20,
@@ -44,15 +39,10 @@ _COMPACT_DEFAULTS: dict[str, object] = {
 
 
 class _TreeLearner(C45Estimator[Model]):
-    _family: ClassVar[Settings] = Settings()
-
     def _prepared(self, table: AnyTable) -> Self:
         learner = super()._prepared(table)
         imply_monotone_needs(learner)
         return learner
-
-    def _config(self) -> FitConfig:
-        return tree_config(self, self._family)
 
 
 class _TreeClassifier(_TreeLearner[TreeClassificationModel]):
@@ -72,7 +62,6 @@ class C45Classifier(_TreeClassifier):
 class ID3Classifier(_TreeClassifier):
     """ID3: plain gain, a branch for each category, and no pruning."""
 
-    _family = Settings(threshold_cost=False, scale_min_cases=False)
     _own_defaults: ClassVar[dict[str, object]] = {
         "criterion": "gain",
         "minInstancesPerNode": 1,
@@ -84,7 +73,6 @@ class ID3Classifier(_TreeClassifier):
 class CARTClassifier(_TreeClassifier):
     """CART: Gini and two branches to a test. Its defaults grow the tree that scikit-learn's do."""
 
-    _family = _CART
     _own_defaults: ClassVar[dict[str, object]] = _CART_DEFAULTS | {
         "criterion": "gini",
         "collapse": False,
@@ -98,7 +86,6 @@ class CompactTreeClassifier(_TreeClassifier):
     reaches one leaf, and no leaf claims certainty.
     """
 
-    _family = _COMPACT
     _own_defaults: ClassVar[dict[str, object]] = _COMPACT_DEFAULTS | {
         "criterion": "gain",
         "collapse": False,
@@ -111,12 +98,7 @@ class _EnsembleLearner(_TreeLearner[EnsembleModel]):
     def _config(self) -> FitConfig:
         for name in ("leafCol", "pathCol"):
             refuse_leaf_output(name, self._value(name))
-        config = super()._config()
-        return replace(config, growth=self._for_many_trees(config.growth))
-
-    @abstractmethod
-    def _for_many_trees(self, growth: GrowthConfig) -> GrowthConfig:
-        """One tree's config, with what the ensemble's own params add."""
+        return super()._config()
 
 
 class BoostedC45Classifier(_EnsembleLearner):
@@ -133,22 +115,12 @@ class BoostedC45Classifier(_EnsembleLearner):
         "minWeightFractionPerNode": 1 / 2000,
     }
 
-    def _for_many_trees(self, growth: GrowthConfig) -> GrowthConfig:
-        if self.isSet("validationFraction"):
-            growth = replace(growth, validation_fraction=self._value("validationFraction"))
-        trials, rate = self._value("trials"), self._value("learningRate")
-        costs = self._value("costMatrix")
-        return replace(
-            growth, kind=Kind.BOOSTED, tree_count=trials, learning_rate=rate, boosted_costs=costs
-        )
-
 
 class C45ForestClassifier(_EnsembleLearner):
     """Unpruned trees, each on its own draw of the rows, and of the features at each node."""
 
     _declared = FOREST_PARAMS
 
-    _family = _CART
     _own_defaults: ClassVar[dict[str, object]] = _CART_DEFAULTS | {
         "numTrees": 20,
         "featureSubsetStrategy": "auto",
@@ -159,19 +131,12 @@ class C45ForestClassifier(_EnsembleLearner):
         "minWeightFractionPerNode": 1 / 20_000,
     }
 
-    def _for_many_trees(self, growth: GrowthConfig) -> GrowthConfig:
-        trees, subset = self._value("numTrees"), self._value("featureSubsetStrategy")
-        if subset == "auto":
-            subset = "sqrt" if trees > 1 else "all"
-        return replace(growth, kind=Kind.FOREST, tree_count=trees, feature_subset=subset)
-
 
 class CARTRegressor(_TreeLearner[TreeRegressionModel]):
     """CART with squared error, for a numeric label."""
 
     _declared = REGRESSION_TREE_PARAMS
 
-    _family = _CART
     _own_defaults: ClassVar[dict[str, object]] = _CART_DEFAULTS
     _model_class = TreeRegressionModel
 
@@ -183,7 +148,6 @@ class CompactTreeRegressor(_TreeLearner[TreeRegressionModel]):
     """
 
     _declared = REGRESSION_TREE_PARAMS
-    _family = _COMPACT
     _own_defaults: ClassVar[dict[str, object]] = _COMPACT_DEFAULTS
     _model_class = TreeRegressionModel
 
@@ -193,11 +157,6 @@ class C45RuleClassifier(C45Estimator[RuleSetModel]):
 
     _declared = RULE_PARAMS
     _model_class = RuleSetModel
-
-    def _config(self) -> FitConfig:
-        config = unpruned_config(self, Settings())
-        growth = replace(config.growth, kind=Kind.RULES)
-        return replace(config, growth=growth, sample_rows=self._value("sampleRows"))
 
 
 # By the names that the commands take.

@@ -5,7 +5,7 @@ from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 from pyspark.ml import Model
@@ -14,9 +14,11 @@ from pyspark.ml.linalg import DenseVector
 from .._backends.choosing import backend_for, fields_of, is_spark
 from .._data.arrow_table import ArrowTable
 from .._data.columns import AnyTable, ColumnSpec
+from .._data.row_splits import ALL_ROWS
 from .._errors import InputError, without_warnings
 from .._exports import json
 from .._model.classes import cost_table, positive_index, threshold_list
+from .._model.comparison import require_one_label
 from .._model.fitted import Fitted
 from .._model.metrics import Summary
 from .._model.schema import Column
@@ -24,22 +26,27 @@ from .._scoring.arrow_outputs import scored_frame
 from .._scoring.drift import measure_drift
 from .._scoring.encoding import weight_for
 from .._scoring.measuring import LabelledRows, measure_one
+from .._scoring.moves import Side, count_moves
 from .._scoring.outputs import OUTPUT_PARAMS, SPARK_STYLE, Wanted
 from .._scoring.scorer import Scorer
 from .._scoring.table_rows import TableRows
 from .._storage.saved import Saved
 from .._storage.tables import from_saved, to_saved
+from .._training.refitting import refitted
+from .._training.validation import HeldOutRows
+from .._views.comparison import Comparison
 from .._views.report.page import Evidence, to_report
 from .checks import whole
+from .dataset import Dataset
+from .editing import counting_config, editing, params_for_table, succeeding
 from .fitted_params import FittedParams
 from .spark_outputs import with_outputs
-
-_OF_THE_CLUSTER = ("scratchDir", "numPartitions", "maxMemoryInMB")
 
 
 class FittedModel(Model, FittedParams):
     _fitted: Fitted
     _scoring_params = (*OUTPUT_PARAMS, "labelCol", "numReasons")
+    _of_the_cluster = ("scratchDir", "numPartitions", "maxMemoryInMB")
 
     @property
     def featureNames(self) -> list[str]:
@@ -92,6 +99,57 @@ class FittedModel(Model, FittedParams):
         """
         return self._report(dataset, weightCol, source="")
 
+    def refit(self, table: AnyTable) -> Self:
+        """A copy with the same tests, and every count and rate from another table.
+
+        A leaf that no row reaches takes its parent's estimate. A calibrated model is calibrated
+        again on the table.
+
+        Args:
+            table: Labelled rows, or a `Dataset`.
+
+        >>> later = model.refit(next_month)
+        """
+        model, old = params_for_table(self._unfitted(), table), self._fitted
+        config = counting_config(model, old)
+        with editing(old, model, config, table, adds_values=False) as (training, known):
+            new = succeeding(refitted(training, config, old, known), old)
+            model._become(replace(new, origin=new.origin._replace(is_refitted=True)))
+            if not old.is_calibrated:
+                return model
+            if isinstance(table, Dataset):
+                return model._calibrated(HeldOutRows(training.table, new.schema.label, ALL_ROWS))
+        with model._rows(table, old.origin.calibration_weight) as rows, without_warnings():
+            return model._calibrated(rows)
+
+    def compare(
+        self, other: "FittedModel", table: AnyTable, weightCol: str | None = None
+    ) -> Comparison:
+        """How this model's predictions differ from another's, and between which leaves rows move.
+
+        Args:
+            other: Any model of the same label.
+            table: The rows to score. If they have the label, the metrics are compared too.
+            weightCol: The column of row weights. Unset, it is this model's own, if the table has
+                it. "" leaves the rows unweighted.
+
+        >>> later.compare(model, next_month).changed
+        """
+        if not isinstance(other, FittedModel):
+            raise InputError(f"compare takes a fitted model first, not {type(other).__name__}.")
+        own, rival = self._fitted, other._fitted
+        require_one_label(own.schema, rival.schema, (self._label.name, other._label.name))
+        rival = rival.showing_class_of(own)
+        with backend_for(table) as backend:
+            weight = weight_for(backend.fields, weightCol, self._value("weightCol"))
+            has_label = self._label.name in backend.fields
+            sides = [
+                Side(fitted, model._label if has_label else None)
+                for model, fitted in ((self, own), (other, rival))
+            ]
+            counts = count_moves(backend, sides[0], sides[1], weight)
+        return Comparison(own, rival, counts)
+
     def toJSON(self, maxDepth: int | None = None) -> str:
         """The model in the documented export format."""
         return json.to_json(self._fitted.describe(), checked_depth(maxDepth))
@@ -127,6 +185,16 @@ class FittedModel(Model, FittedParams):
     def _overview_html(self) -> str:
         """What opens a report."""
 
+    def _calibrated(self, rows: LabelledRows) -> Self:
+        """A copy whose probabilities match the rates of the rows."""
+        raise NotImplementedError("Only a model of classes has probabilities.")
+
+    def _unfitted(self) -> Self:
+        """A copy whose params may all be set, until it becomes a new model."""
+        params = self.copy()
+        params._is_fitted = False
+        return params
+
     def _report_segments(self, rows: LabelledRows) -> tuple[pd.DataFrame | None, str]:
         """The segments, if the model has any, and their HTML."""
         return None, ""
@@ -141,7 +209,7 @@ class FittedModel(Model, FittedParams):
         params = {
             name: value
             for name, value in self._values().items()
-            if value not in (None, [], "") and name not in (*OUTPUT_PARAMS, *_OF_THE_CLUSTER)
+            if value not in (None, [], "") and name not in (*OUTPUT_PARAMS, *self._of_the_cluster)
         }
         evidence = Evidence(summary, segments, segments_html, drift, source)
         return to_report(fitted, self._size_in_words(), self._overview_html(), evidence, params)

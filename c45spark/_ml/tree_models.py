@@ -1,12 +1,11 @@
 """Fitted trees."""
 
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from .._algorithm.jit import Array
 from .._data.columns import AnyTable
-from .._errors import warn
 from .._model.calibration import Calibration
 from .._model.fitted_tree import FittedTree
 from .._model.metrics import RegressionSummary
@@ -15,17 +14,15 @@ from .._scoring.measuring import LabelledRows
 from .._views import pages, plot, tables, text
 from .._views.picture.content import PictureContent, PictureOptions, TreeContent
 from .classifier import FittedClassifier
-from .leaf_model import LeafModel
 from .model import in_memory
 from .params import CLASSIFICATION_TREE_PARAMS, REGRESSION_TREE_PARAMS
+from .steering import SteeredTree
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class _TreeModel(LeafModel):
-    _fitted: FittedTree
-
+class _TreeModel(SteeredTree):
     @property
     def numNodes(self) -> int:
         """Tests and leaves. Branches that no training row took are not stored."""
@@ -52,16 +49,6 @@ class _TreeModel(LeafModel):
     def plotPruningPath(self) -> "Figure":
         """Held-out error and training impurity against size. Needs matplotlib."""
         return plot.plot_path(self.pruningPath(), self.numLeaves)
-
-    def prune(self, *, ccpAlpha: float | None = None, maxLeaves: int | None = None) -> Self:
-        """A copy that is cut back to an alpha or a number of leaves, without training again."""
-        model = self.copy()
-        limits = {"ccpAlpha": ccpAlpha, "maxLeaves": maxLeaves}
-        model._record(**{name: value for name, value in limits.items() if value is not None})
-        model._fitted = self._fitted.cut_back(ccpAlpha or 0.0, maxLeaves)
-        if model.numLeaves == self.numLeaves:
-            warn(f"Nothing was cut: the tree of {self.numLeaves:,} leaves is already that small.")
-        return model
 
     def _repr_html_(self) -> str:
         return pages.tree_cell(self._fitted)

@@ -32,7 +32,7 @@ class ChosenTest(NamedTuple):
 
 
 class Branches:
-    """Of a compact tree. A node's branches are worked out when they are first asked for."""
+    """Of a finished tree. A node's branches are worked out when they are first asked for."""
 
     def __init__(self, tree: Tree) -> None:
         self.tree = tree
@@ -48,6 +48,26 @@ class Branches:
     def shares_rows(self) -> bool:
         """Whether a row with a missing value may reach several leaves."""
         return bool(((self.features >= 0) & (self.tree.nodes["missing"] == UNKNOWN)).any())
+
+    @cached_property
+    def placing_tests(self) -> Array:
+        """True at each test that sends a missing value down one branch."""
+        return np.asarray((self.features >= 0) & (self.tree.nodes["missing"] != UNKNOWN))
+
+    @cached_property
+    def places_gaps(self) -> frozenset[int]:
+        """The features whose missing values some test sends where a reader would not assume."""
+        nodes, tests = self.tree.nodes, np.flatnonzero(self.placing_tests)
+        if self.shares_rows:
+            return frozenset(self.features[tests].tolist())
+        heaviest = np.zeros(len(nodes))
+        np.maximum.at(heaviest, self.parents[1:], nodes["weight"][1:])
+        taken = nodes["weight"][nodes["first_child"][tests] + nodes["missing"][tests]]
+        return frozenset(self.features[tests[taken < heaviest[tests]]].tolist())
+
+    def is_forced(self, node_id: int) -> bool:
+        """Whether a person chose the node's test, or made it a leaf."""
+        return bool(self.tree.nodes["forced"][node_id])
 
     def is_leaf(self, node_id: int) -> bool:
         return bool(self.features[node_id] < 0)

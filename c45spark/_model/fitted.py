@@ -118,6 +118,13 @@ class Fitted(ABC):
             positive_is_named=params.get("positiveClass") is not None,
         )
 
+    def showing_class_of(self, other: "Fitted") -> Self:
+        """Two models' recalls must be of one class, though another may have become the rarer."""
+        classes = self.schema.classes
+        name = None if other.positive is None else other.schema.classes[other.positive]
+        positive = classes.index(name) if name in classes else None
+        return replace(self, positive=positive, positive_is_named=other.positive_is_named)
+
     def observed(self, counts: Array) -> Array:
         """Training weights by class, without the class weights."""
         return counts if self.class_factors is None else counts / self.class_factors

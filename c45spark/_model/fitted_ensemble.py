@@ -97,7 +97,8 @@ class FittedEnsemble(FittedFromTrees):
 
     def add_votes(self, number: int, values: Array, weights: Array, votes: Array) -> None:
         """Add one tree's probabilities, times each row's weight, to the (rows, classes) votes."""
-        if self.smoothing or self.shrinkage or any(self.directions):
+        is_adjusted = self.smoothing or self.shrinkage or any(self.directions)
+        if is_adjusted or self.trees[number].has_empty_nodes:
             tree = self.member(number)
             votes += blend(tree.tree, values, tree.estimates, weights)[0]
         else:

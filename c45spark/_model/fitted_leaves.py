@@ -113,7 +113,7 @@ class FittedLeaves(Fitted):
     def observed_rates(self) -> Array:
         """Each node's share of its shown class among its training rows, or their mean."""
         if self.schema.regression:
-            return self.stats[:, MEAN]
+            return np.where(self.weights > 0, self.stats[:, MEAN], np.nan)
         columns = self.shown_columns(self.estimates)
         counts = self.observed(self.stats)[np.arange(len(columns)), columns]
         return np.asarray(counts / np.where(self.observed_rows > 0, self.observed_rows, np.nan))
@@ -125,7 +125,8 @@ class FittedLeaves(Fitted):
 
     def _probabilities(self, counts: Array) -> Array:
         smoothed = counts + self.smoothing
-        return np.asarray(smoothed / smoothed.sum(axis=1, keepdims=True))
+        totals = smoothed.sum(axis=1, keepdims=True)
+        return np.asarray(smoothed / np.where(totals > 0, totals, 1))
 
 
 def misclassified(counts: Array, labels: Array) -> Array:

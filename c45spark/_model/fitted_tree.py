@@ -8,7 +8,8 @@ from typing import ClassVar, Self
 import numpy as np
 
 from .._algorithm.contributions import Explainer, Explanation
-from .._algorithm.estimates import shrunk
+from .._algorithm.editing import with_forced_leaf
+from .._algorithm.estimates import from_parents_where_empty, shrunk
 from .._algorithm.jit import Array
 from .._algorithm.monotone import in_monotone_order
 from .._algorithm.packed import tested_features
@@ -56,6 +57,8 @@ class FittedTree(FittedLeaves, FittedFromTrees):
         if self.shrinkage:
             weights = self.weights + (0 if regression else self.smoothing * stats.shape[1])
             own = shrunk(self.tree, own, weights, self.shrinkage)
+        if not self.weights.all():
+            own = from_parents_where_empty(self.tree, own)
         if any(self.directions):
             last = in_monotone_order(self.tree, own[:, -1], np.array(self.directions))
             own = np.column_stack([last] if regression else [1 - last, last])
@@ -117,6 +120,11 @@ class FittedTree(FittedLeaves, FittedFromTrees):
     def leaf_ids(self) -> Array:
         return np.flatnonzero(self.tree.nodes["feature"] < 0)
 
+    @property
+    def forced_tests(self) -> Array:
+        nodes = self.tree.nodes
+        return np.flatnonzero(nodes["forced"] & (nodes["feature"] >= 0))
+
     @cached_property
     def mean_range(self) -> tuple[float, float]:
         return self.estimates.min(), self.estimates.max()
@@ -156,3 +164,7 @@ class FittedTree(FittedLeaves, FittedFromTrees):
         path = complexity.pruning_path(self.tree, self.criterion)
         tree = complexity.cut_back(self.tree, path, alpha, max_leaves)
         return replace(self, tree=tree, grown_path=self.pruning_path()).without_rare_values()
+
+    def cut_at(self, node_id: int) -> "FittedTree":
+        tree = with_forced_leaf(self.tree, node_id)
+        return replace(self, tree=tree, grown_path=None).without_rare_values()

@@ -11,3 +11,4 @@ class Origin(NamedTuple):
     rows: int | None = None  # How many it was trained on.
     source: str = ""  # The file or table that a command read them from.
     calibration_weight: str | None = None  # The column that weighted the rows of its calibration.
+    is_refitted: bool = False  # Its tests were chosen on other rows than those of its counts.

@@ -100,6 +100,9 @@ class Column:
             return float(np.float32(text) if self.type == SINGLE else text) + 0.0
         return text
 
+    def code_of(self, value: Value) -> int:
+        return self._codes.get(value, UNSEEN)
+
     def encode(self, texts: pa.Array) -> Array:
         """Each text's code: NaN for a null, and UNSEEN for a category that training never saw."""
         if self.kind == TEXT and not self.slot_values:
@@ -107,9 +110,7 @@ class Column:
             codes = np.asarray(indexes, float).clip(max=len(self.categories))
             return np.where(np.asarray(texts.is_null()), np.nan, codes)
         distinct = texts.dictionary_encode()
-        known = [
-            self._codes.get(self.parse(text), UNSEEN) for text in distinct.dictionary.to_pylist()
-        ]
+        known = [self.code_of(self.parse(text)) for text in distinct.dictionary.to_pylist()]
         return np.array([*known, np.nan]).take(np.asarray(distinct.indices.fill_null(-1)))
 
     @cached_property

@@ -85,9 +85,11 @@ class Wording:
         return {}
 
     def _adds_unknown(self, condition: Condition) -> bool:
-        """A column with no gap in training sends gaps with the most rows, which goes unsaid."""
+        """If training had no gap in a column, and gaps go with the most rows, that goes unsaid."""
+        if not condition.missing or self._on_values(condition) == _UNKNOWN:
+            return False
         has_gaps = self.names.schema.features[condition.feature].missing_rate > 0
-        return bool(condition.missing) and has_gaps and self._on_values(condition) != _UNKNOWN
+        return has_gaps or bool(self.branches and condition.feature in self.branches.places_gaps)
 
     def _on_values(self, condition: Condition) -> str:
         if condition.takes_no_value:

@@ -44,15 +44,8 @@ def measure(rows: LabelledRows, models: Sequence[Measurable]) -> list[Sums]:
     """The sums of each model. The rows must be encoded as all of the models read them."""
     label, weight_name = rows.label, rows.weight_name
 
-    def new_sums(model: Measurable) -> Sums:
-        if not label.is_categorical:
-            return RegressionSums(label, weight_name)
-        return ClassificationSums(
-            label, weight_name, model.positive, model.positive_is_named, model.costs
-        )
-
     def count(blocks: Iterator[LabelledBlock]) -> list[Sums]:
-        totals = list(map(new_sums, models))
+        totals = [new_sums(model, label, weight_name) for model in models]
         for block in blocks:
             for sums, model in zip(totals, models, strict=True):
                 sums.add(block, model.score_groups(block.rows.values))
@@ -62,6 +55,14 @@ def measure(rows: LabelledRows, models: Sequence[Measurable]) -> list[Sums]:
         return [first.merge(second) for first, second in zip(one, other, strict=True)]
 
     return rows.sum(count, merge) or count(iter([]))
+
+
+def new_sums(model: Measurable, label: Column, weight_name: str | None) -> Sums:
+    if not label.is_categorical:
+        return RegressionSums(label, weight_name)
+    return ClassificationSums(
+        label, weight_name, model.positive, model.positive_is_named, model.costs
+    )
 
 
 def measure_one(rows: LabelledRows, model: Measurable) -> Sums:

@@ -7,7 +7,6 @@ So a few rows never make a difference clear, however large it is on them.
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,14 +14,15 @@ import pandas as pd
 
 from .._algorithm.jit import Array
 from .._backends.interface import Backend, add_each, merger_of
-from .._data.blocks import Cells, Layout, SplitColumn, has_label
+from .._data.blocks import Cells, Layout, has_label
 from .._data.columns import Fields
 from .._model.fitted import Fitted
 from .._model.metrics import cost_of_pairs
-from .._model.schema import NUMBER, Column, Value
+from .._model.schema import Value
 from .._model.scores import ScoredGroups
 from .._model.sums import ClassificationSums, LabelledBlock, RegressionSums, Sums
 from .encoding import ScoringEncoder
+from .joint_reader import JointReader
 
 _BUCKETS = 4096  # Groups are summed in so many, which bounds what a task returns.
 
@@ -62,18 +62,22 @@ def paired_gains(
 ) -> Gains:
     """The model's costs judge both. Rows that share their number in `group` count as one."""
     sides = [model, rival] if rival else [model]
-    reader = _JointReader([side.encoder(backend.fields) for side in sides], group)
+    encoders = [side.encoder(backend.fields) for side in sides]
+    reader = JointReader(encoders, group)
     terms = [_terms_for(side, model.fitted) for side in sides]
 
     def sum_block(cells: Cells) -> list[Array]:
-        blocks = reader.blocks(cells)
+        blocks = [
+            encoder.labelled(reader.cells_of(encoder, cells), encoder.new_unseen())
+            for encoder in encoders
+        ]
         for side, block in zip(sides, blocks, strict=True):
             block.rows.values[list(side.lost)] = np.nan
         own, *others = (each.of_model(block) for each, block in zip(terms, blocks, strict=True))
         differences = own - np.array([terms[0].of_base_rate(blocks[0]), *others])
         differences *= blocks[0].rows.weights
         if group:
-            return [_by_bucket(differences, reader.buckets(cells)), np.zeros(1)]
+            return [_by_bucket(differences, _buckets(cells, reader.layout)), np.zeros(1)]
         return [differences.sum(axis=2, keepdims=True), (differences**2).sum(axis=2)]
 
     totals = backend.sum(
@@ -101,39 +105,10 @@ def _by_bucket(differences: Array, buckets: Array) -> Array:
     return np.apply_along_axis(lambda own: np.bincount(buckets, own, _BUCKETS), 2, differences)
 
 
-class _JointReader:
-    """Reads what several models need in one pass, and gives each its own values."""
-
-    def __init__(self, encoders: list[ScoringEncoder], group: str | None) -> None:
-        self._encoders = encoders
-        # In a layout, the slots of a vector come before any plain column.
-        self._order = sorted(encoders, key=lambda each: not each.layout.schema.vector)
-        features = [column for each in self._order for column in each.layout.schema.features]
-        first = self._order[0].layout
-        self.layout = Layout(
-            replace(first.schema, features=tuple(features)),
-            weight=first.weight,
-            split=SplitColumn(Column(group, NUMBER, "double"), is_time=False) if group else None,
-        )
-
-    def blocks(self, cells: Cells) -> list[LabelledBlock]:
-        return [
-            encoder.labelled(self._cells_of(encoder, cells), encoder.new_unseen())
-            for encoder in self._encoders
-        ]
-
-    def buckets(self, cells: Cells) -> Array:
-        """Of the rows that have a label."""
-        groups = np.asarray(cells.split)[has_label(cells, self.layout)]
-        return (pd.util.hash_array(groups) % _BUCKETS).astype(np.intp)
-
-    def _cells_of(self, encoder: ScoringEncoder, cells: Cells) -> Cells:
-        """Its features then come first, and the label is still last."""
-        before = self._order[: self._order.index(encoder)]
-        skipped = [column for each in before for column in each.layout.schema.features]
-        texts = sum(column.is_categorical for column in skipped)
-        numbers = len(skipped) - texts
-        return cells._replace(numbers=cells.numbers[numbers:], texts=cells.texts[texts:])
+def _buckets(cells: Cells, layout: Layout) -> Array:
+    """Of the rows that have a label."""
+    groups = np.asarray(cells.split)[has_label(cells, layout)]
+    return (pd.util.hash_array(groups) % _BUCKETS).astype(np.intp)
 
 
 class _ClassTerms:

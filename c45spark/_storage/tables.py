@@ -24,8 +24,9 @@ from .migration import origin_from_metadata, with_decimal_edges, with_decimal_th
 from .saved import Saved, SavedTable
 
 ModelHeader = dict[str, Any]
-# What format 1 means by the node fields that it lacks.
-_FORMAT_1_DEFAULTS = {"missing": UNKNOWN, "below": np.nan, "above": np.nan}
+# What an earlier release means by the node fields that it did not save.
+_EARLIER_DEFAULTS = {"missing": UNKNOWN, "below": np.nan, "above": np.nan, "forced": False}
+_NOT_SAVED = ("given",)
 
 
 def to_saved(fitted: Fitted) -> Saved:
@@ -203,14 +204,18 @@ def _array_or_none(numbers: object) -> Array | None:
 
 
 def _fields(records: Array) -> SavedTable:
-    return {name: np.ascontiguousarray(records[name]) for name in records.dtype.names or ()}
+    return {name: np.ascontiguousarray(records[name]) for name in _saved_names(records.dtype)}
+
+
+def _saved_names(dtype: np.dtype[np.void]) -> list[str]:
+    return [name for name in dtype.names or () if name not in _NOT_SAVED]
 
 
 def _records(table: SavedTable, dtype: np.dtype[np.void]) -> Array:
-    names = dtype.names or ()
+    names = _saved_names(dtype)
     records = np.zeros(len(table[names[0]]), dtype)
     for name in names:
-        records[name] = table[name] if name in table else _FORMAT_1_DEFAULTS[name]
+        records[name] = table[name] if name in table else _EARLIER_DEFAULTS[name]
     return records
 
 

@@ -10,6 +10,7 @@ from .._algorithm.growing.counting import BinnedRows
 from .._algorithm.jit import Array
 from .._algorithm.packed import PackedTree
 from .._algorithm.routing import Rows
+from .._algorithm.tree import Tree
 from .._backends.interface import add_arrays
 from .._data.blocks import BinnedBlock, Block
 from .._errors import warn
@@ -19,6 +20,8 @@ from .._model.fitted import TreeFields
 from .._model.fitted_ensemble import FittedEnsemble
 from .._model.fitted_tree import FittedTree
 from .config import FitConfig
+from .given_top import recounted
+from .steering import as_fitted_tree
 from .training_set import TrainingSet
 from .tree import cut_to_size, grow, observe_thresholds, record_held_out_errors, shared_part
 
@@ -34,11 +37,39 @@ def fit_boosted(training: TrainingSet, config: FitConfig) -> FittedEnsemble:
     weights = np.array(votes if any(votes) else [1.0])
     errors = _held_out_errors(training, members, weights)
     kept = int(np.argmin(errors)) + 1 if errors else len(members)
+    return _as_ensemble(training, config, members[:kept], weights[:kept], errors)
+
+
+def refit_boosted(
+    training: TrainingSet, config: FitConfig, given: Iterator[Tree]
+) -> FittedEnsemble:
+    """The trials run again with the given trees. One no better than chance gets no vote."""
+    members, votes, weighted = [], [], training
+    for tree in given:
+        members.append(as_fitted_tree(weighted, config, recounted(weighted, tree)))
+        weighted = weighted.with_trial(_as_trial(weighted, members[-1]), None)
+        error = _newest_error(weighted)
+        votes.append(vote_weight(error, training.rows) if error < 0.5 - _CHANCE else 0.0)
+        if votes[-1] > 0 and error:
+            step = config.growth.learning_rate * votes[-1]
+            weighted = weighted.reweighted(reweighting(error, step))
+    weights = np.array(votes).clip(0) if max(votes) > 0 else np.ones(len(votes))
+    errors = _held_out_errors(training, members, weights)
+    return _as_ensemble(training, config, members, weights, errors)
+
+
+def _as_ensemble(
+    training: TrainingSet,
+    config: FitConfig,
+    members: list[FittedTree],
+    weights: Array,
+    errors: list[float],
+) -> FittedEnsemble:
     calibration = _without_cost_weights(training, config)
     return FittedEnsemble(
-        **fields,
-        trees=[PackedTree.of(member.tree) for member in members[:kept]],
-        tree_weights=weights[:kept],
+        **training.tree_fields(config),
+        trees=[PackedTree.of(member.tree) for member in members],
+        tree_weights=weights,
         totals=training.class_totals,
         held_out_errors=errors,
         calibration=calibration,

@@ -8,7 +8,7 @@ from .._algorithm.learner import Pruning
 from .._algorithm.settings import SQUARED_ERROR, Settings
 from .._data.columns import ColumnSpec
 from .._model.classes import ClassWeights, Costs
-from .._model.schema import Value
+from .._model.schema import Schema, Value
 
 
 class Kind(Enum):
@@ -27,6 +27,7 @@ class DataConfig:
     scratch: str | None
     partitions: int | None
     keeps_ids: bool = False  # A ranking scores them too.
+    schema: Schema | None = None  # A model's columns, which are read in place of chosen ones.
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,7 +3,8 @@
 import math
 import operator
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
+from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -26,6 +27,7 @@ from .._data.blocks import (
 )
 from .._data.columns import choose_columns, split_column
 from .._data.completing import complete_features, distributions
+from .._data.encoding import Encoder
 from .._data.identifiers import looks_like_id
 from .._data.profile import Limits, Profile
 from .._data.row_keys import CONTENT_KEYS, Counts, RowKeys, count_copies
@@ -35,7 +37,7 @@ from .._errors import InputError, warn
 from .._machine_code import library
 from .._machine_code.files import PARTS
 from .._model.drift import Distribution
-from .._model.schema import NUMBER, Column
+from .._model.schema import NUMBER, Column, Value
 from .config import DataConfig
 from .progress import Progress
 from .task_blocks import AnyBlock, Checked, Keying, TaskBlocks, with_checksums
@@ -53,7 +55,7 @@ class EncodedTable:
         self, backend: Backend, config: DataConfig, regression: bool | None, progress: Progress
     ) -> None:
         self.backend, self.config, columns = backend, config, config.columns
-        schema = choose_columns(backend.fields, columns, bool(regression))
+        schema = config.schema or choose_columns(backend.fields, columns, bool(regression))
         library.prepare(PARTS)
         progress.report("reading the table")
         split = split_column(backend.fields, columns)
@@ -70,7 +72,7 @@ class EncodedTable:
         self.rows: int = self.profile.checksums[TRAINING].rows
         self.held_out_rows: int = self.profile.checksums[HELD_OUT].rows
         self._check_rows()
-        are_named = bool(columns.vector) or columns.features is not None
+        are_named = bool(columns.vector or config.schema) or columns.features is not None
         self.encoder = complete_features(
             self.layout, self.profile, config.min_category_weight, are_named, config.keeps_ids
         )
@@ -79,8 +81,18 @@ class EncodedTable:
         blocks: Partitions[Block] = scanned.select(TRAINING)
         self.blocks = blocks.spread(tasks).keep() if must_spread else blocks.coalesce(tasks)
         self.keying = Keying(has_whole_partitions=not (must_spread or config.scratch))
-        self._binned: dict[bool, Partitions[_Binned]] = {}
+        self.known_classes: tuple[Value, ...] = ()
+        # The copies that `encoded_by` makes share these two, so their keys name the codes.
+        self._binned: dict[tuple[Hashable, bool], Partitions[_Binned]] = {}
+        self._extremes: dict[Hashable, Array] = {}
         self._marked: Partitions[Block] = scanned.select(HELD_OUT)
+
+    def encoded_by(self, encoder: Encoder, known_classes: tuple[Value, ...]) -> "EncodedTable":
+        """The same rows, with a model's features and at least its classes."""
+        table = copy(self)
+        table.encoder, table.known_classes = encoder, known_classes
+        vars(table).pop("distributions", None)
+        return table
 
     @property
     def task_rows(self) -> int:
@@ -102,27 +114,39 @@ class EncodedTable:
         """They take about a quarter of the blocks' room."""
         return self._binning(is_round).select(TRAINING)
 
-    @cached_property
+    def binned_by(self, bins: Bins) -> Partitions[BinnedBlock]:
+        """With other bins than the table's own. Nothing is kept."""
+        encoder, layout = self.encoder, self.layout
+        return self.blocks.map_contents(lambda block: _as_bins(block, encoder, layout, bins))
+
+    def is_binned(self, is_round: bool) -> bool:
+        return (self.encoder.coding, is_round) in self._binned
+
+    @property
     def extremes(self) -> Array:
         """The least and the greatest value in each cell of the bins that are not round."""
-        of_tasks: Partitions[Checked[Array]] = self._binning(False).select(_EXTREMES)
-        size = 16 * self.bins(False).offsets[-1]
-        return self._checked(of_tasks.reduce(with_checksums(joint_extremes), size))
+        coding = self.encoder.coding
+        if coding not in self._extremes:
+            of_tasks: Partitions[Checked[Array]] = self._binning(False).select(_EXTREMES)
+            size = 16 * self.bins(False).offsets[-1]
+            merged = of_tasks.reduce(with_checksums(joint_extremes), size)
+            self._extremes[coding] = self._checked(merged)
+        return self._extremes[coding]
 
     def _binning(self, is_round: bool) -> Partitions[_Binned]:
-        if is_round not in self._binned:
+        key = self.encoder.coding, is_round
+        if key not in self._binned:
             encoder, bins, layout = self.encoder, self.bins(is_round), self.layout
 
             def to_bins(messages: Iterator[Message[Block]]) -> Iterator[Message[_Binned]]:
                 checksum, extremes = Checksum(), bins.no_extremes()
                 for block in contents_of(messages):
-                    cells = bins.encode(encoder.values(block), extremes)
                     checksum = checksum.plus(Checksum.of(block))
-                    yield Message(TRAINING, BinnedBlock(cells, block.labels_only(layout)))
+                    yield Message(TRAINING, _as_bins(block, encoder, layout, bins, extremes))
                 yield Message(_EXTREMES, (checksum, extremes))
 
-            self._binned[is_round] = self.blocks.map(to_bins).keep()
-        return self._binned[is_round]
+            self._binned[key] = self.blocks.map(to_bins).keep()
+        return self._binned[key]
 
     @cached_property
     def distributions(self) -> list[Distribution]:
@@ -305,6 +329,12 @@ class EncodedTable:
             "The table is empty: there are no rows from which to learn "
             f"{self.config.columns.label!r}. Check the input and its filters."
         )
+
+
+def _as_bins(
+    block: Block, encoder: Encoder, layout: Layout, bins: Bins, extremes: Array | None = None
+) -> BinnedBlock:
+    return BinnedBlock(bins.encode(encoder.values(block), extremes), block.labels_only(layout))
 
 
 def all_held_out() -> InputError:

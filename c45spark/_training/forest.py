@@ -5,15 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._algorithm.assembly import compact
+from .._algorithm.assembly import compact, finished
 from .._algorithm.bagging import bag_copies
 from .._algorithm.boosting import likeliest
+from .._algorithm.growing.recounting import Recount
 from .._algorithm.jit import Array
 from .._algorithm.packed import PackedTree
 from .._algorithm.routing import Rows
-from .._algorithm.tree import LEAF, Tree, roots_of
+from .._algorithm.tree import Tree, roots_of
+from .._model.fitted import TreeFields
 from .._model.fitted_ensemble import MANY_CLASSES, FittedEnsemble
 from .config import FitConfig
+from .given_top import count_again
 from .levels import first_top
 from .training_set import TrainingSet
 from .tree import cut_to_size, grow, observe_thresholds, record_held_out_errors, shared_part
@@ -27,8 +30,31 @@ def fit_forest(training: TrainingSet, config: FitConfig) -> FittedEnsemble:
     for first in range(0, count, size):
         trees += _grow_trees(training.for_trees(range(count)[first : first + size]), config)
         training.progress.report(f"grown {len(trees)} of {count} trees", len(trees) / count)
+    return _as_forest(training, fields, trees)
+
+
+def refit_forest(training: TrainingSet, config: FitConfig, given: Iterator[Tree]) -> FittedEnsemble:
+    """Each tree is counted on its own draw of the rows, as it was grown."""
+    fields, settings = training.tree_fields(config), training.learner.settings
+    paths, size = first_top(training).working["path"], _trees_at_once(training)
+    trees = list[PackedTree]()
+    for first in range(0, len(paths), size):
+        own = paths[first : first + size]
+        recounts = [Recount(next(given), settings, path) for path in own]
+        count_again(training, recounts)
+        for recount in recounts:
+            _give_totals_if_empty(recount.tree, 0, training.class_totals)
+        counted = [finished(recount.tree) for recount in recounts]
+        record_held_out_errors(training, counted, [training.pruning(config)] * len(counted))
+        trees += map(PackedTree.of, counted)
+    return _as_forest(training, fields, trees)
+
+
+def _as_forest(
+    training: TrainingSet, fields: TreeFields, trees: list[PackedTree]
+) -> FittedEnsemble:
     forest = FittedEnsemble(
-        **fields, trees=trees, tree_weights=np.ones(count), totals=training.class_totals
+        **fields, trees=trees, tree_weights=np.ones(len(trees)), totals=training.class_totals
     )
     training.progress.report("measuring the out-of-bag error")
     return replace(forest, out_of_bag_error=_out_of_bag_error(training, forest))
@@ -46,20 +72,19 @@ def _trees_at_once(training: TrainingSet) -> int:
 def _grow_trees(training: TrainingSet, config: FitConfig) -> list[PackedTree]:
     pruning = shared_part(training, config)
     [forest] = grow(training, [pruning])
-    _fill_empty_bags(forest, training.class_totals)
+    for root in roots_of(forest):
+        _give_totals_if_empty(forest, root, training.class_totals)
     observe_thresholds(training, [forest])
     trees = [compact(forest, 1, root) for root in roots_of(forest)]
     record_held_out_errors(training, trees, [pruning] * len(trees))
     return [PackedTree.of(cut_to_size(training, config.pruning, tree)[0]) for tree in trees]
 
 
-def _fill_empty_bags(forest: Tree, totals: Array) -> None:
+def _give_totals_if_empty(forest: Tree, root: int, totals: Array) -> None:
     """A tree that drew none of a tiny table's rows gives the shares of the classes."""
-    for root in roots_of(forest):
-        if not forest.nodes["weight"][root]:
-            forest.stats[root] = totals
-            node = forest.nodes[root]
-            node["feature"], node["weight"], node["label"] = LEAF, totals.sum(), totals.argmax()
+    node = forest.nodes[root]
+    if not node["weight"]:
+        forest.stats[root], node["weight"], node["label"] = totals, totals.sum(), totals.argmax()
 
 
 def _out_of_bag_error(training: TrainingSet, forest: FittedEnsemble) -> float | None:

@@ -39,7 +39,7 @@ def prepare(
     table: EncodedTable, config: GrowthConfig, progress: Progress, row_set: RowSet = ALL_ROWS
 ) -> TrainingSet:
     label, table_totals = complete_label(
-        table.layout, table.profile, config.regression, table.declares_classes
+        table.layout, table.profile, config.regression, table.declares_classes, table.known_classes
     )
     encoder = table.encoder
     schema = replace(

@@ -26,8 +26,7 @@ def fit_rules(training: TrainingSet, config: FitConfig) -> FittedRules:
     fields = training.model_fields(config)
     training.progress.report("making rules from a sample", 0.0)
     rules = _rules_from_sample(training, config)
-    training.progress.report("counting each rule's rows", 1.0)
-    counts = _count(training, rules)
+    counts = count_rules(training, rules)
     # A rule that decides no training row is dropped. New rows may still need the default.
     kept = np.append(np.flatnonzero(counts[:-1].any(axis=1)), len(counts) - 1)
     return FittedRules(
@@ -74,8 +73,9 @@ def _rules_from_sample(training: TrainingSet, config: FitConfig) -> Rules:
     return rules
 
 
-def _count(training: TrainingSet, rules: Rules) -> Array:
+def count_rules(training: TrainingSet, rules: Rules) -> Array:
     """The class weights of the rows that each rule decides."""
+    training.progress.report("counting each rule's rows", 1.0)
     shape = len(rules.labels), training.learner.width
 
     def count(blocks: Iterator[Rows]) -> Array:

@@ -8,19 +8,20 @@ from .._model.fitted_tree import FittedTree
 from .._model.outline import outline
 from .palette import colour
 from .text import rules_shown
-from .words import choice_texts, counted, node_text, outcome_text
+from .words import choice_texts, counted, forced_mark, node_text, outcome_text
 
 
 def tree_dot(fitted: FittedTree, max_depth: int | None, scores: bool) -> str:
     graph, wording, branches = _new_graph(), fitted.wording.brief(), fitted.branches
     for line in outline(branches, max_depth):
+        mark = forced_mark(fitted, line.node)
         if line.opened:
             name = fitted.names.of_feature(branches.features[line.node])
             why = choice_texts(fitted, line.node) if scores else []
-            graph.node(str(line.node), _label(name, *why))
+            graph.node(str(line.node), _label(name, mark, *why))
         else:
             note = counted(line.hidden, "more node") if line.hidden else ""
-            _add_outcome(graph, fitted, line.node, node_text(fitted, line.node), note)
+            _add_outcome(graph, fitted, line.node, node_text(fitted, line.node), note, mark)
         if line.condition:
             parent = branches.parents[line.node]
             graph.edge(str(parent), str(line.node), _label(wording.demand(line.condition)))
@@ -48,11 +49,16 @@ def _new_graph() -> graphviz.Digraph:
 
 
 def _add_outcome(
-    graph: graphviz.Digraph, fitted: FittedLeaves, node_id: int, text: str, note: str
+    graph: graphviz.Digraph,
+    fitted: FittedLeaves,
+    node_id: int,
+    text: str,
+    note: str,
+    mark: str = "",
 ) -> None:
     fill = colour(0 if fitted.schema.regression else fitted.labels[node_id]) + "50"
     style = "filled,dashed" if note else "filled"
-    graph.node(str(node_id), _label(text, note), style=style, fillcolor=fill)
+    graph.node(str(node_id), _label(text, note, mark), style=style, fillcolor=fill)
 
 
 def _label(*lines: str) -> str:

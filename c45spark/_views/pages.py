@@ -15,7 +15,7 @@ from .html import bar, class_key, html_table, importances, note, page, picture, 
 from .picture.content import PictureOptions, TreeContent
 from .tables import rule_table
 from .text import rules_shown, rules_size, tree_size
-from .words import amount, choice_texts, counted, node_text, percent
+from .words import amount, choice_texts, counted, forced_mark, node_text, percent
 
 _PAGE_NODES, _CELL_NODES = 2000, 200
 _PAGE_RULES, _CELL_RULES = 200, 30
@@ -100,6 +100,8 @@ def _nested(fitted: FittedTree, lines: list[Line], scores: bool) -> Iterator[str
         condition = escape(wording.condition(line.condition)) if line.condition else "all rows"
         outcome = escape(node_text(fitted, line.node))
         text = f"{_class_bar(fitted, line.node)}<b>{condition}</b>: {outcome}"
+        if mark := forced_mark(fitted, line.node):
+            text += f'<span class="more">{mark}</span>'
         if line.opened:
             if scores:
                 text += (
@@ -119,7 +121,7 @@ def _class_bar(fitted: FittedTree, index: int) -> str:
     if fitted.schema.regression:
         low, high = fitted.mean_range
         return bar([(0, (fitted.estimates[index, 0] - low) / (high - low or 1))])
-    shares = fitted.observed(fitted.stats[index]) / fitted.observed_rows[index]
+    shares = fitted.observed(fitted.stats[index]) / (fitted.observed_rows[index] or 1)
     return bar((label, shares[label]) for label in np.flatnonzero(shares >= 0.01).tolist())
 
 

@@ -1,13 +1,18 @@
 """A model as pandas tables."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
+from .._algorithm.growing.stumps import BestTest
 from .._algorithm.jit import Array
 from .._model.fitted import Fitted
 from .._model.fitted_leaves import FittedLeaves
 from .._model.fitted_tree import FittedTree
 from .._model.schema import NUMBER, Value
+
+_MOST_BRANCHES = 6
 
 
 def by_importance(fitted: Fitted) -> Array:
@@ -39,8 +44,34 @@ def node_table(fitted: FittedTree) -> pd.DataFrame:
         "gainRatio": gains / infos,
         "runnerUp": pd.Series(names[runner_up], dtype=object),
         "runnerUpRatio": np.where(runner_up >= 0, nodes["runner_up_ratio"], np.nan),
+        "forced": nodes["forced"],
     }
     return pd.DataFrame(columns)
+
+
+def candidate_table(fitted: FittedTree, tests: list[BestTest]) -> pd.DataFrame:
+    """The tests read the features and classes of `fitted`."""
+    rows = []
+    for test in tests:
+        name, text, weights, rates = fitted.schema.features[test.feature].name, "", [], []
+        if test.stump:
+            stump = replace(fitted, tree=test.stump, shrinkage=0.0, directions=())
+            text = _test_in_words(stump)
+            weights, rates = stump.observed_rows[1:].tolist(), stump.observed_rates[1:].tolist()
+        rows.append((name, text, test.gain, test.gain_ratio, weights, rates))
+    return pd.DataFrame(rows, columns=["feature", "test", "gain", "gainRatio", "rows", "rates"])
+
+
+def _test_in_words(stump: FittedTree) -> str:
+    """The condition of the first of two branches, or those of the first few."""
+    wording, branches = stump.wording.brief(), stump.branches.out_of(0)
+    first, *others = (branch.condition for branch in branches[:_MOST_BRANCHES])
+    texts = [f"{stump.names.of_feature(first.feature)} {wording.demand(first)}"]
+    if len(branches) > 2:
+        texts += map(wording.demand, others)
+    if len(branches) > _MOST_BRANCHES:
+        texts.append(f"and {len(branches) - _MOST_BRANCHES:,} more")
+    return "; ".join(texts)
 
 
 def rule_table(

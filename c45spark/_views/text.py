@@ -6,7 +6,7 @@ from .._model.fitted_rules import FittedRules
 from .._model.fitted_tree import FittedTree
 from .._model.outline import outline
 from .._model.wording import DEFAULT_RULE
-from .words import choice_texts, columns_in_words, counted, node_text, outcome_text
+from .words import choice_texts, columns_in_words, counted, forced_mark, node_text, outcome_text
 
 TOP_SPLITS = 7  # So many tests or rules stand for a model in a retraining report.
 
@@ -32,6 +32,8 @@ def tree_text(fitted: FittedTree, max_depth: int | None, scores: bool) -> str:
             parts.append(node_text(fitted, line.node))
         if line.hidden:
             parts.append(f"[{counted(line.hidden, 'more node')}]")
+        if mark := forced_mark(fitted, line.node):
+            parts.append(f"[{mark}]")
         if scores and line.opened:
             parts.append(f"[{'; '.join(choice_texts(fitted, line.node))}]")
         if parts:
@@ -42,7 +44,8 @@ def tree_text(fitted: FittedTree, max_depth: int | None, scores: bool) -> str:
 def top_tests(fitted: FittedTree) -> list[str]:
     """The first tests, level by level."""
     branches, wording, texts = fitted.branches, fitted.wording.brief(), []
-    for index in np.flatnonzero(branches.features >= 0)[:TOP_SPLITS]:
+    by_depth = np.argsort(branches.depths, kind="stable")
+    for index in by_depth[branches.features[by_depth] >= 0][:TOP_SPLITS]:
         *above, own = branches.path_to(branches.children(index)[0])
         has_branch_for_each = own.codes is not None and not fitted.tree.nodes["grouped"][index]
         test = (

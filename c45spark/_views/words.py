@@ -54,6 +54,13 @@ def node_text(fitted: FittedTree, node_id: int) -> str:
     return text
 
 
+def forced_mark(fitted: FittedTree, node_id: int) -> str:
+    """Empty unless a person chose the node's test, or made it a leaf."""
+    if not fitted.branches.is_forced(node_id):
+        return ""
+    return "forced leaf" if fitted.branches.is_leaf(node_id) else "forced split"
+
+
 def choice_texts(fitted: FittedTree, node_id: int) -> list[str]:
     """Why a node has its test."""
     test = fitted.branches.test_at(node_id)

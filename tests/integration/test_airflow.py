@@ -61,6 +61,8 @@ def test_the_dag_promotes_and_then_rejects(tmp_path, airflow):
     arguments = (tmp_path / "arguments").read_text().splitlines()
     assert "job.toml" in arguments
     assert [word for word in arguments if not re.fullmatch(r"[\w%/:=+,@.-]+", word)] == []
+    reports = sorted(tmp_path.glob("store/versions/*/report.json"), key=os.path.getmtime)
+    assert [json.loads(path.read_text())["refitted"] for path in reports] == [False, True]
     february = pd.read_parquet(tmp_path / "`id` $HOME;" / "20260201T000000")
     assert len(february) == (pd.read_csv(LOANS).applied >= "2026-02").sum()
 

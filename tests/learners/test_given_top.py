@@ -11,7 +11,7 @@ from c45spark import C45Classifier, CARTRegressor
 from c45spark._algorithm.assembly import compact
 from c45spark._algorithm.tree import LEAF, with_leaves
 from c45spark._ml.dataset import opened
-from c45spark._training.given_top import starting_from
+from c45spark._training.given_top import recounted, starting_from, with_open_leaves
 from c45spark._training.preparing import prepare
 from c45spark._training.tree import fit_trees
 
@@ -28,8 +28,9 @@ def grown_from(top, learner, rows, leaves=None):
     if leaves is None:
         leaves = np.flatnonzero(top.nodes["feature"] == LEAF)
     with opened(rows, learner, config.growth.regression) as (table, progress), ExitStack() as kept:
-        training = starting_from(prepare(table, config.growth, progress), top, leaves, kept)
-        return fit_trees(training, [config])[0].tree
+        training = prepare(table, config.growth, progress)
+        opened_top = with_open_leaves(training, recounted(training, top), leaves)
+        return fit_trees(starting_from(training, opened_top, kept), [config])[0].tree
 
 
 @pytest.mark.parametrize("depth", [0, 1, 3])

@@ -6,8 +6,17 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest
+from support.credit import loans
+from support.tables import mixed, shape_of
 
-from c45spark import C45Classifier, InputError, RuleSetModel, load
+from c45spark import (
+    C45Classifier,
+    CARTRegressor,
+    CompactTreeClassifier,
+    InputError,
+    RuleSetModel,
+    load,
+)
 from c45spark._ml.persistence import save
 from c45spark._storage.spark_files import HadoopFiles, files_at
 from c45spark._storage.store import StoreFolder
@@ -84,6 +93,28 @@ def test_later_formats_still_open(name, version):
         == expected[name]["conditions"]
     )
     assert model.predict(rows).tolist() == expected[name]["labels"]
+
+
+@pytest.mark.parametrize("path", sorted(FIXTURES.parent.glob("format-*/*/metadata")))
+def test_an_older_model_is_refitted_and_steered(path):
+    model = load(path.parent)
+    rows = mixed(seed=5) if "format-1" in str(path) else loans(seed=5).assign(clerk="c1")
+    labelled = rows.dropna(subset=model.getLabelCol())
+    refitted = model.refit(rows)
+    assert refitted._fitted.origin.rows == len(labelled)
+    assert refitted.drift(labelled).psi.max() < 0.02
+    assert refitted.compare(model, rows).moves.rows.sum() > 0
+    if hasattr(model, "trees"):
+        assert refitted.outOfBagError is not None
+    elif hasattr(model, "nodes"):
+        assert not model.nodes().forced.any()
+        assert refitted.nodes().feature.tolist() == model.nodes().feature.tolist()
+        learner = {"compact": CompactTreeClassifier, "tree": C45Classifier}.get(
+            path.parent.name, CARTRegressor
+        )
+        params = {param.name: value for param, value in model.extractParamMap().items()}
+        fresh = learner(**params | {"featureCols": model.featureNames}).fit(rows)
+        assert shape_of(model.prune(node=0).grow(rows)) == shape_of(fresh)
 
 
 def edit_metadata(folder, old, new):

@@ -15,7 +15,7 @@ class Plan(NamedTuple):
 
 
 def plan_splits(tree: Tree, max_leaves: int, root: int) -> Plan:
-    """The best-first splits among the nodes whose tests are known so far.
+    """The given tests, and the best-first splits among the nodes whose tests are known so far.
 
     Open nodes are passed over, so the plan runs ahead and names more of them than the true
     order would need. A final plan does not depend on that. Of equal savings, the leftmost wins.
@@ -30,7 +30,16 @@ def plan_splits(tree: Tree, max_leaves: int, root: int) -> Plan:
             saving = float(f"{nodes['gain'][index] * nodes['weight'][index]:.9g}")
             heapq.heappush(candidates, (-saving, path, index))
 
-    offer(root, ())
+    given: list[tuple[int, tuple[int, ...]]] = [(root, ())]
+    while given:
+        index, path = given.pop()
+        if nodes["given"][index] and nodes["feature"][index] >= 0:
+            first, count = int(nodes["first_child"][index]), int(nodes["child_count"][index])
+            plan.tests.append(index)
+            leaves += count - 1
+            given += [(first + branch, (*path, branch)) for branch in range(count)]
+        else:
+            offer(index, path)
     while candidates and leaves < max_leaves:
         _, path, index = heapq.heappop(candidates)
         first, count = int(nodes["first_child"][index]), int(nodes["child_count"][index])

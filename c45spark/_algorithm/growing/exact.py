@@ -42,6 +42,13 @@ def grow_exactly(
     rows: Rows, sizes: Array, roots: Tree, features: Array, width: int, settings: Settings
 ) -> Tree:
     """Grow one tree on each run of `sizes` rows. The `roots` give their depths and paths."""
+    return grow_with_candidates(rows, sizes, roots, features, width, settings)[0]
+
+
+def grow_with_candidates(
+    rows: Rows, sizes: Array, roots: Tree, features: Array, width: int, settings: Settings
+) -> tuple[Tree, Array]:
+    """Also each feature's CANDIDATE at the last node that was scored."""
     labels = 1 if settings.criterion == SQUARED_ERROR else width
     work = new_workspace(
         features, labels, min(rows.weights.sum(), sizes.max()), sizes.max(), settings
@@ -56,7 +63,7 @@ def grow_exactly(
         _grow(tree, rows, features, stack, work, settings)
         return tree
 
-    return until_it_fits(attempt, 2 * len(rows.weights) + 64)
+    return until_it_fits(attempt, 2 * len(rows.weights) + 64), work.candidates
 
 
 def _new_stack(rows: Rows, sizes: Array, codes: Array, room: int, branches: int) -> Stack:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..jit import Array
 from ..settings import FEATURE
-from ..tree import Tree, continuous_tests
+from ..tree import Tree, grown_thresholds
 from .bins import Bins
 
 ByFeature = dict[int, Array]
@@ -16,7 +16,7 @@ def thresholds_of(trees: list[Tree]) -> ByFeature:
     """Each feature's are distinct and sorted."""
     found = defaultdict(list)
     for tree in trees:
-        for feature, nodes in continuous_tests(tree).items():
+        for feature, nodes in grown_thresholds(tree).items():
             found[feature].append(tree.nodes["threshold"][nodes])
     return {feature: np.unique(np.concatenate(parts)) for feature, parts in found.items()}
 
@@ -31,7 +31,7 @@ def move_thresholds(trees: list[Tree], values: Array | ByFeature) -> None:
     """The training `values` of a feature must include each threshold's neighbours."""
     in_order: ByFeature = {}
     for tree in trees:
-        for feature, nodes in continuous_tests(tree).items():
+        for feature, nodes in grown_thresholds(tree).items():
             if feature not in in_order:
                 in_order[feature] = np.sort(np.append(values[feature], [-np.inf, np.inf]))
             column = in_order[feature]

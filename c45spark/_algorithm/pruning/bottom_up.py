@@ -1,4 +1,7 @@
-"""Prunings that need only the nodes' counts. Each works in place, from the last node up."""
+"""Prunings that need only the nodes' counts. Each works in place, from the last node up.
+
+All that is above a given node is given too, so they pass over such nodes.
+"""
 
 import numpy as np
 
@@ -28,7 +31,7 @@ def _settle(node: Record, working: Record, as_leaf: float, below: float, cut: bo
 def collapse(tree: Tree, counted: Flags, costs: FloatTable) -> None:
     """Undo tests that save no training errors, or no costs. Subtrees marked `counted` are done."""
     for index in range(tree.used[0] - 1, -1, -1):
-        if not counted[index]:
+        if not (counted[index] or tree.nodes[index].given):
             node = tree.nodes[index]
             as_leaf = leaf_cost(tree.stats[index], node.weight, node.label, costs)[0]
             below = _errors_below(tree.working, node)
@@ -40,6 +43,8 @@ def prune_pessimistically(tree: Tree, costs: FloatTable, confidence: Confidence)
     """C4.5's pruning without raising. It leaves alone what was pruned with raising."""
     for index in range(tree.used[0] - 1, -1, -1):
         node = tree.nodes[index]
+        if node.given:
+            continue
         as_leaf = estimated_cost(tree.stats[index], node.weight, node.label, costs, confidence)
         below = _errors_below(tree.working, node)
         _settle(node, tree.working[index], as_leaf, below, prefers(as_leaf, below))
@@ -50,6 +55,8 @@ def prune_by_standard_error(tree: Tree, costs: FloatTable, penalty: float) -> No
     """Quinlan's 1987 rule: a subtree must beat its leaf by one standard error."""
     for index in range(tree.used[0] - 1, -1, -1):
         node = tree.nodes[index]
+        if node.given:
+            continue
         cost, _, cost_of_one = leaf_cost(tree.stats[index], node.weight, node.label, costs)
         as_leaf = cost + penalty * cost_of_one
         below = _errors_below(tree.working, node)
@@ -62,6 +69,8 @@ def prune_by_held_out_error(tree: Tree) -> None:
     """Reduced-error pruning: a subtree must beat its leaf on the held-out rows."""
     for index in range(tree.used[0] - 1, -1, -1):
         node = tree.nodes[index]
+        if node.given:
+            continue
         below = node.stranded_error + _errors_below(tree.working, node)
         _settle(
             node,

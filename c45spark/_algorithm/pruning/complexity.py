@@ -4,7 +4,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from ..assembly import compact
+from ..assembly import without_cut_nodes
 from ..jit import Array, ArrayOf, Floats, as_int, helper, kernel
 from ..settings import GINI, SQUARED_ERROR, TIE
 from ..tree import SQUARES, Nodes, Tree, children, with_leaves
@@ -20,7 +20,7 @@ _ROUNDING = 1e-14
 
 
 class PruningPath(NamedTuple):
-    """One row per tree, from the whole tree at alpha 0 to the root alone."""
+    """One row per tree, from the whole tree at alpha 0 to the root alone, or to the given tree."""
 
     alphas: Array
     leaves: Array
@@ -37,7 +37,7 @@ def node_impurities(tree: Tree, criterion: int) -> Array:
     weights = tree.nodes["weight"]
     if criterion == SQUARED_ERROR:
         return np.asarray(tree.stats[:, SQUARES] / weights[0])
-    shares = tree.stats / weights[:, None]
+    shares = tree.stats / np.where(weights > 0, weights, 1)[:, None]
     terms = 1 - shares if criterion == GINI else -np.log2(np.where(shares > 0, shares, 1))
     return np.asarray((tree.stats * terms).sum(axis=1) / weights[0])
 
@@ -51,6 +51,7 @@ def pruning_path(tree: Tree, criterion: int) -> PruningPath:
     own = own[np.lexsort((-own, steps["alpha"][own]))]  # of equals, the deepest goes first
     cut_at = np.full(len(nodes), len(own), np.int64)
     cut_at[own] = 1 + np.arange(len(own))
+    cut_at[nodes["given"]] = len(own) + 1
     leaves = nodes["feature"] < 0
     held_out = nodes["held_out_error"][leaves].sum() + nodes["stranded_error"][~leaves].sum()
 
@@ -72,20 +73,25 @@ def cut_back(
     """The tree that is best at `alpha`, cut on to at most `max_leaves`. Alpha 0 cuts nothing."""
     row = np.searchsorted(path.alphas, alpha * (1 + TIE), side="right") - 1 if alpha > 0 else 0
     if max_leaves is not None:
-        row = max(row, np.argmax(path.leaves <= max_leaves))
+        row = max(row, np.argmax(_is_allowed(path, max_leaves)))
     return tree_at(tree, path, int(row))
 
 
 def best_on_held_out(path: PruningPath, max_leaves: int | None) -> int:
     """The row of the smallest tree with the least held-out error, among those allowed."""
-    errors = np.where(path.leaves <= (max_leaves or np.inf), path.held_out_errors, np.inf)
+    errors = np.where(_is_allowed(path, max_leaves or np.inf), path.held_out_errors, np.inf)
     # Each error is a running sum, so it has the rounding of the greatest before it.
     noise = _ROUNDING * np.maximum.accumulate(path.held_out_errors)
     return int(np.flatnonzero(errors <= errors.min() + TIE * abs(errors.min()) + noise)[-1])
 
 
 def tree_at(tree: Tree, path: PruningPath, row: int) -> Tree:
-    return compact(with_leaves(tree, path.cut_at <= row))
+    return without_cut_nodes(with_leaves(tree, path.cut_at <= row))
+
+
+def _is_allowed(path: PruningPath, max_leaves: float) -> Array:
+    """A given tree may itself have more leaves than the limit."""
+    return np.asarray(path.leaves <= max(max_leaves, path.leaves[-1]))
 
 
 @kernel
@@ -94,7 +100,7 @@ def _find_steps(nodes: Nodes, impurities: Floats, steps: Annotated[Array, ArrayO
     for index in range(len(nodes) - 1, -1, -1):
         node, step = nodes[index], steps[index]
         step.heap = step.left = step.right = _NONE
-        if node.feature < 0:
+        if node.feature < 0 or node.given:
             continue
         step.impurity, step.leaves = impurities[index], node.child_count - 1
         step.held_out = node.held_out_error - node.stranded_error

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..jit import Array, ArrayOf, FloatTable, Int32s, Int64s, Record, helper, kernel
 from ..routing import Rows
+from ..tree import runs_from
 
 AT_MOST, ABOVE, AMONG, NOT_AMONG = range(4)
 
@@ -25,7 +26,7 @@ class Rules(NamedTuple):
     def take(self, chosen: Array) -> "Rules":
         sizes = np.diff(self.starts)[chosen]
         starts = np.concatenate([[0], np.cumsum(sizes)])
-        positions = np.arange(starts[-1]) + np.repeat(self.starts[chosen] - starts[:-1], sizes)
+        positions = runs_from(self.starts[chosen], sizes)
         return Rules(self.tests[positions], starts, self.labels[chosen], self.codes)
 
 

@@ -123,6 +123,17 @@ def best_feature(candidates: Array, features: Array, settings: Settings) -> int:
     return _best(candidates, least_gain, np.inf, as_int(LEAF), settings)
 
 
+def in_order_of_preference(candidates: Array, features: Array, settings: Settings) -> Array:
+    """All features, from the one that the rule chooses to those that it excludes."""
+    least_gain = _least_gain(candidates.view(np.recarray), features.view(np.recarray), settings)
+    gains, infos = candidates["gain"], candidates["split_info"]
+    is_admitted = candidates["valid"] & (gains >= least_gain) & (infos > _least_info(settings))
+    merits = merit(gains, np.where(infos > 0, infos, np.inf), settings)  # type: ignore[arg-type]
+    order = np.lexsort((-np.round(merits, 9), ~candidates["valid"], ~is_admitted))
+    best = best_feature(candidates.view(np.recarray), features.view(np.recarray), settings)
+    return order[np.argsort(order != best, kind="stable")]
+
+
 @helper
 def choose_feature(
     node: Record, candidates: Array, features: Array, gain_unit: float, settings: Settings
@@ -162,10 +173,15 @@ def _least_gain(candidates: Array, features: Array, settings: Settings) -> float
 
 
 @helper
+def _least_info(settings: Settings) -> float:
+    return EPSILON if settings.criterion == GAIN_RATIO else 0.0
+
+
+@helper
 def _best(
     candidates: Array, least_gain: float, ceiling: float, taken: int, settings: Settings
 ) -> int:
-    least_info = EPSILON if settings.criterion == GAIN_RATIO else 0.0
+    least_info = _least_info(settings)
     best, best_merit = LEAF, -np.inf
     for index in range(len(candidates)):
         candidate = candidates[index]

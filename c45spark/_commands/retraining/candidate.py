@@ -1,15 +1,18 @@
 """A candidate: its model, and the rows on which it can be judged."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from ..._data.columns import AnyTable
 from ..._errors import without_warnings
+from ..._ml.checked_params import HasParams
 from ..._ml.configs import data_config
 from ..._ml.dataset import ParamsOwner
 from ..._ml.estimator import C45Estimator
 from ..._ml.model import FittedModel
 from ..job import Job
 from ..reading import read_input, remember_reading, with_declarations
+from ..starting import Start
 from .gates import Gates
 from .holdout import SCHEME, Holdout, choose_holdout, key_of
 from .tables import count_labelled, is_empty, without
@@ -33,25 +36,34 @@ class CandidateModel:
     def __init__(
         self,
         job: Job,
-        estimator: C45Estimator[FittedModel],
+        learner: C45Estimator[FittedModel] | Start,
         gates: Gates,
         earlier: Holdout | None,
     ) -> None:
         refuse_training_input(job)
-        self._job, self._gates, self.data = job, gates, read_input(job)
+        self._job, self._gates = job, gates
+        params: HasParams
+        self._fit: Callable[[AnyTable], FittedModel]
+        if isinstance(learner, Start):
+            self.data = read_input(job, learner.model, is_training=True)
+            params, self._fit = learner.model, learner.train
+        else:
+            self.data = read_input(job)
+            params, self._fit = with_declarations(learner, self.data), learner.fit
         self.holdout: Holdout | None = None
         self._also_held_out: Holdout | None = None
         self.model: FittedModel | None = None
         self.rows = 0  # Those that it trained on, or would have.
-        self._estimator, table = with_declarations(estimator, self.data), self.data.table
+        table = self.data.table
         if is_empty(table):
             return
         if has_validation(job):
             self._train(table)
             return
-        _exclude_key(estimator, key_of(table, job.options))
-        self._spec = data_config(estimator).columns
-        holdout = choose_holdout(table, job.options, self._spec, estimator._is_regression, earlier)
+        if not isinstance(learner, Start):
+            _exclude_key(learner, key_of(table, job.options))
+        self._spec = data_config(params).columns
+        holdout = choose_holdout(table, job.options, self._spec, params._is_regression, earlier)
         is_new = not (earlier and earlier.columns == holdout.columns)
         if earlier and is_new and not earlier.why_not_found(table):
             # Two unrelated hold-outs share few rows, so this once it trains on neither's.
@@ -102,7 +114,7 @@ class CandidateModel:
     def _train(self, table: AnyTable) -> None:
         self.rows, self.model = count_labelled(table, self.data.label), None
         if self.rows and not self._gates.failures({"rows": self.rows}, None, None):
-            self.model = self._estimator.fit(table)
+            self.model = self._fit(table)
             remember_reading(self.model, self.data, self._job.options)
 
     def _note_on_scheme(self, earlier: Holdout, held_out_earlier: AnyTable) -> str | None:

@@ -3,14 +3,16 @@
 import shlex
 
 from ..._errors import InputError, warn
+from ..._ml.loading import load_model
 from ..._ml.persistence import save
-from ..._storage.ledger import PROMOTED, REJECTED, RETRAIN, Entry
+from ..._storage.ledger import PROMOTED, REJECTED, RETRAIN, Entry, History
 from ..._storage.store import StoreFolder
 from ..job import Job
 from ..messages import redact
-from ..models import new_estimator
+from ..models import new_estimator, open_model
 from ..options import Options
 from ..printing import print_json
+from ..starting import Start
 from ..versions import open_store
 from .candidate import CandidateModel
 from .gates import Gates
@@ -19,18 +21,20 @@ from .report import Report, judge, report_text
 
 
 def retrain(job: Job) -> None:
-    options, estimator = job.options, new_estimator(job.options)
-    gates = Gates(options.get("gates", {}), regression=estimator._is_regression)
+    options = job.options
     run_id, is_dry = options.get("run_id", ""), options.get("dry_run", False)
     if not (run_id or is_dry):
         raise InputError("retrain needs --run-id, so that a retry cannot decide twice.")
     store = open_store(job)
     history = store.history()
+    learner = _start(job, store, history) or new_estimator(options)
+    params = learner.model if isinstance(learner, Start) else learner
+    gates = Gates(options.get("gates", {}), regression=params._is_regression)
     if decided := history.run(RETRAIN, run_id):
         report = store.read_report(decided["version"])
     else:
         earlier = holdout_of(store.read_report(history.current)) if history.current else None
-        candidate = CandidateModel(job, estimator, gates, earlier)
+        candidate = CandidateModel(job, learner, gates, earlier)
         if is_dry:
             report = {"runId": run_id or None, "version": None}
             report |= judge(candidate, gates, store, history, options)
@@ -45,6 +49,21 @@ def retrain(job: Job) -> None:
         print_json(report)
     else:
         print(report_text(report, gates) + _how_to_overrule(report, options))
+
+
+def _start(job: Job, store: StoreFolder, history: History) -> Start | None:
+    """The model that the candidate is made from, unless it is a new fit."""
+    options = job.options
+    if "start_from" in options:
+        return Start(open_model(job, options["start_from"]), options)
+    if not options.get("refit"):
+        return None
+    if history.current is None:
+        raise InputError(
+            f"--refit needs a current model, and the store at {store.path} has none. Run retrain "
+            "once without --refit, or name a saved model in --start-from."
+        )
+    return Start(load_model(store.files, store.model_path(history.current)), options)
 
 
 def _decide(store: StoreFolder, candidate: CandidateModel, gates: Gates, options: Options) -> Entry:

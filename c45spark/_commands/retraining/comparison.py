@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..._backends.choosing import backend_for, fields_of
 from ..._data.columns import AnyTable
-from ..._errors import InputError
+from ..._errors import InputError, without_warnings
 from ..._ml.model import FittedModel
 from ..._model.drift import STRONG_PSI
 from ..._model.metrics import ClassificationSummary, mean_cost
@@ -16,6 +16,7 @@ from ..._model.sums import ClassificationSums
 from ..._scoring.encoding import weight_for
 from ..._scoring.matching import check_kind
 from ..._scoring.measuring import measure, warn_of_unlabelled
+from ..._scoring.moves import Side, count_moves
 from ..._scoring.paired import Gains, Measured, paired_gains
 from ..._scoring.tested_columns import ColumnState, check_tested_columns
 from .candidate import CandidateModel, JudgingRows
@@ -25,10 +26,11 @@ from .tables import with_nulls
 
 
 @dataclass
-class Comparison:
+class Measurements:
     held_out_rows: int = 0
     candidate: Figures | None = None  # The metrics of each, if they could be measured fairly.
     current: Figures | None = None
+    changed: float | None = None  # The share of the held-out rows whose prediction differs.
     gains: Gains = field(default_factory=lambda: Gains({}, {}))
     why_unfair: str | None = None  # Why the current model's hold-out cannot be found again.
     drift: pd.DataFrame | None = None
@@ -39,26 +41,37 @@ class Comparison:
 
 def compare(
     candidate: CandidateModel, current: FittedModel | None, its_report: dict[str, Any]
-) -> Comparison:
+) -> Measurements:
     assert candidate.model
-    found, model = Comparison(), candidate.model
+    found, model = Measurements(), candidate.model
     if current is None:
         _measure(found, candidate.own_rows(), model, None)
         return found
     _check_same_task(current, model)
     # A new spelling counts as unseen here: it is a reason to retrain, and not to stop.
     current = current.setLabelCol(candidate.data.label).setHandleInvalid("keep")
-    _judge_alike(current, model)
+    current._fitted = current._fitted.showing_class_of(model._fitted)
     _measure_columns(found, candidate.data.table, current, model)
     rows = candidate.rows_new_to_both(holdout_of(its_report))
     found.why_unfair = rows.why_unfair
     found.notes += [rows.note] if rows.note else []
     _measure(found, rows, model, None if rows.why_unfair else current)
+    if found.candidate:
+        found.changed = _share_changed(rows.table, model, current)
     return found
 
 
+def _share_changed(table: AnyTable, model: FittedModel, current: FittedModel) -> float:
+    own = model.copy().setHandleInvalid("keep")._fitted
+    other = Side(current._fitted, None, _lost_features(table, current))
+    with backend_for(table) as backend, without_warnings():  # Measuring has given them.
+        weight = weight_for(backend.fields, None, model.getWeightCol())
+        counts = count_moves(backend, Side(own, None), other, weight)
+    return counts.changed_share(own.schema, other.fitted.schema)
+
+
 def _measure(
-    found: Comparison, rows: JudgingRows, model: FittedModel, current: FittedModel | None
+    found: Measurements, rows: JudgingRows, model: FittedModel, current: FittedModel | None
 ) -> None:
     """Both are judged with the candidate's weights and costs."""
     weight = weight_for(fields_of(rows.table), None, model.getWeightCol()) or ""
@@ -95,7 +108,7 @@ def _metrics(measured: Measured, candidate: FittedModel) -> Figures | None:
 
 
 def _measure_columns(
-    found: Comparison, table: AnyTable, current: FittedModel, candidate: FittedModel
+    found: Measurements, table: AnyTable, current: FittedModel, candidate: FittedModel
 ) -> None:
     """Of the new data against the current model's training data."""
     table, fitted = _adapted(table, current, []), current._fitted
@@ -117,17 +130,6 @@ def _measure_columns(
         found.notes.append(
             f"Strong drift in {name!r} since the current model: its PSI is {psi:.2f}."
         )
-
-
-def _judge_alike(current: FittedModel, candidate: FittedModel) -> None:
-    """Recall must be of one class in both, though another may have become the rarer."""
-    positive, classes = candidate._fitted.positive, current._fitted.schema.classes
-    name = None if positive is None else candidate.classes[positive]
-    current._fitted = replace(
-        current._fitted,
-        positive=classes.index(name) if name in classes else None,
-        positive_is_named=candidate._fitted.positive_is_named,
-    )
 
 
 def _check_same_task(current: FittedModel, candidate: FittedModel) -> None:

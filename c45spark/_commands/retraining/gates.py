@@ -20,6 +20,7 @@ _OF_THE_RUN = {
     "min_rows": "rows",
     "min_held_out_rows": "heldOutRows",
     "max_leaves": "leaves",
+    "max_changed": "changed",
     "max_psi": "worstPsi",
     "max_unseen": "worstUnseen",
     "max_missing": "worstMissing",
@@ -31,7 +32,7 @@ Figures = dict[str, Any]
 class Gates:
     def __init__(self, given: dict[str, str], regression: bool) -> None:
         self._metrics = _REGRESSION if regression else _CLASSIFICATION
-        known = list(_OF_THE_RUN)
+        known = [gate for gate in _OF_THE_RUN if not (regression and gate == "max_changed")]
         for name, (_, rises) in self._metrics.items():
             known += _gate_names(name, rises)
         self.limits = checked_limits(given, known, "regression" if regression else "classification")

@@ -8,13 +8,14 @@ from ..._ml.loading import load_model
 from ..._model.wording import plain
 from ..._storage.ledger import History
 from ..._storage.store import StoreFolder
+from ..._views.words import percent
 from ..messages import redact
 from ..options import Options
 from ..printing import as_of_text, as_table
 from ..training import describe_columns
 from .candidate import CandidateModel
 from .changes import change_lines, changes
-from .comparison import Comparison, compare
+from .comparison import Measurements, compare
 from .gates import Gates
 from .safeguards import (
     HOW_TO_DECIDE,
@@ -48,10 +49,11 @@ def judge(
             if key in options
         },
         "rows": candidate.rows,
+        "refitted": options.get("refit", False),
         "comparedWith": history.current,
         "gates": gates.limits,
     }
-    found, failures = Comparison(), _older_data(as_of, history.current_as_of)
+    found, failures = Measurements(), _older_data(as_of, history.current_as_of)
     if candidate.model is None:
         failures += gates.failures(report, None, None) or [_no_rows(history)]
     elif history.current is None:
@@ -82,6 +84,7 @@ def judge(
         "promoted": not failures,
         "reason": "; ".join(failures) or _why_promoted(history, gates),
         "metrics": {"candidate": found.candidate, "current": found.current},
+        "changed": found.changed,
         **report,
         "notes": found.notes,
     }
@@ -102,6 +105,8 @@ def report_text(report: Report, gates: Gates) -> str:
             for name in gates.metric_names
         )
         lines.append(as_table(rows, ["metric", *sides]))
+    if report.get("changed") is not None:  # Older reports have none.
+        lines.append(f"\nThe prediction changes for {percent(report['changed'])} of those rows.")
     lines += [f"Note: {note}" for note in report["notes"]]
     if "changes" in report:
         lines += ["", *change_lines(report["changes"])]
@@ -139,7 +144,7 @@ def _why_promoted(history: History, gates: Gates) -> str:
     return "it is the first model, and no gate is set"
 
 
-def _figures(candidate: CandidateModel, found: Comparison) -> Report:
+def _figures(candidate: CandidateModel, found: Measurements) -> Report:
     model = candidate.model
     assert model
     figures: Report = {
@@ -156,6 +161,8 @@ def _figures(candidate: CandidateModel, found: Comparison) -> Report:
         "schema": describe_columns(candidate.data, model),
         "holdout": candidate.holdout and candidate.holdout._asdict(),
     }
+    if found.changed is not None:
+        figures["changed"] = found.changed
     if found.tested:
         figures["worstMissing"] = max(state.missing for state in found.tested)
     if found.drift is not None:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from .comparison import Comparison
+from .comparison import Measurements
 from .gates import Figures, Gates
 
 _CLEAR = 3.0  # Standard errors.
@@ -41,12 +41,12 @@ class Record(NamedTuple):
         return self.metrics is None or is_strong or self.lead >= _WORKING_LEAD
 
 
-def lead_over_base_rate(found: Comparison) -> float:
+def lead_over_base_rate(found: Measurements) -> float:
     """The candidate's greatest, in standard errors."""
     return max((gain.in_errors for gain in found.gains.over_base_rate.values()), default=0.0)
 
 
-def default_failures(found: Comparison, rows: int, record: Record, gates: Gates) -> list[str]:
+def default_failures(found: Measurements, rows: int, record: Record, gates: Gates) -> list[str]:
     """Why the candidate, which was trained on `rows`, may not replace the current model."""
     if found.candidate is None:
         return ["no held-out row has a label that it knows, so there are too few to judge it"]
@@ -60,7 +60,7 @@ def default_failures(found: Comparison, rows: int, record: Record, gates: Gates)
     return failures
 
 
-def sign_of_moved_holdout(found: Comparison, record: Record) -> str | None:
+def sign_of_moved_holdout(found: Measurements, record: Record) -> str | None:
     """Changed values move rows between the sides, which only the current model's figure shows."""
     if not (found.current and record.metrics and found.gains.over_rival):
         return None
@@ -79,7 +79,7 @@ def sign_of_moved_holdout(found: Comparison, record: Record) -> str | None:
     return None
 
 
-def _clearly_worse(found: Comparison, gates: Gates) -> Iterator[str]:
+def _clearly_worse(found: Measurements, gates: Gates) -> Iterator[str]:
     if not (found.candidate and found.current):
         return
     for name, gain in found.gains.over_rival.items():
@@ -100,7 +100,7 @@ def _noise_of_fitting(metric: str, value: float) -> float:
     return _NOISE_OF_ERROR * (value if metric == "cost" else 1 - value)
 
 
-def _too_few_rows(found: Comparison, rows: int, record: Record, gates: Gates) -> Iterator[str]:
+def _too_few_rows(found: Measurements, rows: int, record: Record, gates: Gates) -> Iterator[str]:
     if found.held_out_rows < _LEAST_HELD_OUT_ROWS and "min_held_out_rows" not in gates.limits:
         yield (
             f"it has too few held-out rows to judge it: {found.held_out_rows}, where "
@@ -116,7 +116,7 @@ def _too_few_rows(found: Comparison, rows: int, record: Record, gates: Gates) ->
         )
 
 
-def _no_better_than_base_rate(found: Comparison, record: Record, gates: Gates) -> Iterator[str]:
+def _no_better_than_base_rate(found: Measurements, record: Record, gates: Gates) -> Iterator[str]:
     assert found.candidate
     name = _ranking_metric(found.candidate)
     # Where the rows are few or the signal is weak, the current model did not lead by much either.
@@ -127,7 +127,7 @@ def _no_better_than_base_rate(found: Comparison, record: Record, gates: Gates) -
         yield f"it is not clearly better than the base rate ({figure})"
 
 
-def _broken_columns(found: Comparison, record: Record, gates: Gates) -> Iterator[str]:
+def _broken_columns(found: Measurements, record: Record, gates: Gates) -> Iterator[str]:
     """Both models do badly without a column, so the paired test cannot tell that it is gone."""
     limits, is_missed = gates.limits, not _matches_record(found, record)
     for state in found.tested:
@@ -140,7 +140,7 @@ def _broken_columns(found: Comparison, record: Record, gates: Gates) -> Iterator
             yield other_unit
 
 
-def _matches_record(found: Comparison, record: Record) -> bool:
+def _matches_record(found: Measurements, record: Record) -> bool:
     """Whether the candidate does as well as the current model did in its time."""
     assert found.candidate
     name = _ranking_metric(found.candidate)

@@ -11,7 +11,7 @@ from ..._model.description import DescribedRules, DescribedTree, Description, Vo
 from ..._model.outcomes import Outcomes
 from .cases import leaf_case
 from .dialects import Dialect
-from .features import condition_sql, encoded_feature, plain_feature
+from .features import condition_sql, encoded_feature, missing_flag, plain_feature
 from .trees import TreeSql, joined
 
 _MOST_COMPILED_LEAVES = 50
@@ -39,7 +39,9 @@ class _EstimatesSql:
     def tree(self, tree: DescribedTree) -> Estimates:
         values = _named(map(self._interpreted, self._tree_values(tree, "leaf")))
         if not _has_one_leaf(tree):
-            return Estimates([self._encoded_inputs(), values], [])
+            placed = sorted(set(tree.branches.features[tree.branches.placing_tests].tolist()))
+            flags = [missing_flag(self._schema, feature, self._dialect) for feature in placed]
+            return Estimates([self._encoded_inputs() + flags, values], [])
         layers = [self._plain_inputs(), [self._leaf(tree, "leaf")], ["leaf", *values]]
         return Estimates(layers, ["leaf", f"{self._leaf_in_words(tree)} AS conditions"])
 

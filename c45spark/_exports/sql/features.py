@@ -36,12 +36,19 @@ def encoded_feature(schema: Schema, feature: int, dialect: Dialect) -> str:
     return f"{source} AS f{feature}"
 
 
+def missing_flag(schema: Schema, feature: int, dialect: Dialect) -> str:
+    """An unseen category has no code either, and this tells the two apart."""
+    return f"({_value(schema.features[feature], dialect)}) IS NULL AS m{feature}"
+
+
 def condition_sql(schema: Schema, condition: Condition, dialect: Dialect) -> str:
     name = f"f{condition.feature}"
     if condition.codes is not None:
         codes = ", ".join(map(str, sorted(condition.codes) or [-1]))
         return f"{name} {'NOT IN' if condition.negated else 'IN'} ({codes})"
-    return range_sql(schema, condition, name, dialect)
+    if condition.takes_no_value:
+        return f"{name} <> {name}"
+    return range_sql(schema, condition, name, dialect) or f"{name} = {name}"
 
 
 def range_sql(schema: Schema, condition: Condition, name: str, dialect: Dialect) -> str:

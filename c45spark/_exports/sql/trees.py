@@ -57,7 +57,7 @@ class TreeSql:
 
     def _leaf(self, branch: Branch, value: float) -> str:
         condition, number = branch.condition, self._dialect.number
-        unknown = f"WHEN f{condition.feature} IS NULL THEN {number(value * branch.share)}"
+        unknown = f"WHEN f{condition.feature} IS NULL THEN {self._if_unknown(branch, value)}"
         return f"CASE WHEN {self._sql(condition)} THEN {number(value)} {unknown} ELSE 0 END"
 
     def _reached(self, above: int, index: int, value: str) -> str:
@@ -65,16 +65,27 @@ class TreeSql:
         misses, shares = [], []
         while index != above:
             branch = self._branches.into(index)
-            condition, share = branch.condition, self._dialect.number(branch.share)
+            condition, share = branch.condition, self._if_unknown(branch, 1.0)
             misses.append(f"WHEN NOT {self._sql(condition)} THEN 0")
             shares.append(f"CASE WHEN f{condition.feature} IS NULL THEN {share} ELSE 1 END")
             index = branch.parent
         return f"{joined(shares, ' * ')} * CASE {' '.join(misses)} ELSE {value} END"
 
+    def _if_unknown(self, branch: Branch, value: float) -> str:
+        """The value, times the part that the branch gets of a row whose code or number is NULL."""
+        condition, number = branch.condition, self._dialect.number
+        if condition.missing is None:
+            return number(value * branch.share)
+        if_missing = number(value if condition.missing else 0)
+        if condition.codes is None:
+            return if_missing
+        if_unseen = number(value if condition.negated else 0)
+        return f"CASE WHEN m{condition.feature} THEN {if_missing} ELSE {if_unseen} END"
+
     def _cut_into_pieces(self) -> dict[int, int]:
         """Hang each tall subtree, every so many levels, straight from the root of its piece."""
         depths, parents = self._branches.depths.tolist(), self._branches.parents.tolist()
-        step = max(_NESTED_LEVELS, math.isqrt(depths[-1]))
+        step = max(_NESTED_LEVELS, math.isqrt(max(depths)))
         heights = [0] * len(depths)
         for index in range(len(depths) - 1, 0, -1):
             heights[parents[index]] = max(heights[parents[index]], heights[index] + 1)

@@ -14,7 +14,7 @@ from ..._model.outline import Line, outline
 from ..._model.wording import plain
 from ..palette import DISTINCT_COLOURS, OTHER_CLASSES, colour, scale_colour
 from ..text import rules_shown
-from ..words import amount, choice_texts, counted, percent, rate_text
+from ..words import amount, choice_texts, counted, forced_mark, percent, rate_text
 
 MOST_LEAVES = 64  # A larger tree shows its heaviest tests.
 
@@ -54,7 +54,9 @@ class PictureContent:
         self._ends, self._size, self._total = ends, size, fitted.observed_total
         # Class weights skew the estimates, which would then be taken for rates.
         self._shows_observed = fitted.class_factors is not None and not fitted.calibration
-        self._rates = np.nan_to_num(fitted.observed_rates) if self._shows_observed else fitted.rates
+        self._rates = fitted.rates
+        if self._shows_observed:
+            self._rates = np.where(fitted.observed_rows > 0, fitted.observed_rates, fitted.rates)
         self._low, self._high = self._rates[ends].min(), self._rates[ends].max()
         self.by_class = fitted.positive is None and not fitted.schema.regression
         self.remark = f"A branch is as thick as its share of the rows. {gaps}"
@@ -70,7 +72,8 @@ class PictureContent:
     def subtitle(self) -> str:
         sentences = [f"{self._size}, from {counted(round(self._total), 'training row')}."]
         if self._fitted.calibration:
-            sentences.append("Rates are calibrated on other rows.")
+            is_refitted = self._fitted.origin.is_refitted
+            sentences.append(f"Rates are calibrated{'' if is_refitted else ' on other rows'}.")
         elif self._shows_observed:
             sentences.append("Rates are those of the training rows, without the class weights.")
         elif self._fitted.is_estimated:
@@ -134,10 +137,14 @@ class TreeContent(PictureContent):
         lines = list(outline(fitted.branches, options.max_depth, 2 * MOST_LEAVES - 1))
         if fitted.branches.shares_rows:
             gaps = "A row with an unknown value is shared among the branches."
+            if fitted.branches.placing_tests.any():
+                gaps = "Unknown values take the branch that says so, or else are shared."
         else:
             gaps = "Unknown values take the branch that says so, or else the thickest."
         ends = [line.node for line in lines if not line.opened]
         super().__init__(fitted, options, ends, counted(fitted.leaf_count, "leaf", "leaves"), gaps)
+        if fitted.tree.nodes["forced"].any():
+            self.remark += " A person chose what is marked as forced."
         path: list[Item] = []
         for line in lines:
             item = self._line_item(fitted, line)
@@ -156,6 +163,8 @@ class TreeContent(PictureContent):
             item.notes.append(item.outcome)
         if line.opened and (self._options.ids or self._options.counts):
             item.notes.append(item.size)
+        if mark := forced_mark(fitted, line.node):
+            item.notes.append(mark)
         if line.opened and self._options.scores:
             item.notes += choice_texts(fitted, line.node)
         if line.hidden:

@@ -1,13 +1,15 @@
 """The report's sections, in order, and those that do not depend on the task."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from html import escape
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from ..._model.drift import STRONG_PSI, no_profile
 from ..._model.fitted import Fitted
+from ..._model.fitted_tree import FittedTree
 from ..._model.metrics import ClassificationSummary, Summary
 from ..._model.wording import Names, plain
 from ..._version import __version__
@@ -69,7 +71,9 @@ def _about(fitted: Fitted, size: str, evidence: Evidence, params: Mapping[str, o
     facts = {
         "Model": f"{origin.learner}: {size}" if origin.learner else size,
         "Predicts": f"{fitted.names.of_label}: {task}",
-        "Trained on": _rows_in_words(trained, origin.source, params.get("weightCol")),
+        "Refitted on" if origin.is_refitted else "Trained on": _rows_in_words(
+            trained, origin.source, params.get("weightCol")
+        ),
         "Judged on": _rows_in_words(
             counted(summary.rows, "row"), evidence.source, summary.weightCol
         ),
@@ -77,7 +81,8 @@ def _about(fitted: Fitted, size: str, evidence: Evidence, params: Mapping[str, o
     if origin.source and origin.source == evidence.source:
         facts["Judged on"] += ". The model was trained on that input, which flatters it."
     if fitted.is_calibrated:
-        facts["Calibrated on"] = _rows_in_words("other rows", "", origin.calibration_weight)
+        calibrated_on = "a table of labelled rows" if origin.is_refitted else "other rows"
+        facts["Calibrated on"] = _rows_in_words(calibrated_on, "", origin.calibration_weight)
     if left_out := fitted.schema.left_out:
         facts["Left out"] = "; ".join(f"{name}, since {why}" for name, why in left_out.items())
     facts["Model made by"] = f"c45spark {origin.release}".strip()
@@ -125,4 +130,18 @@ def _constraints(fitted: Fitted) -> str:
         if column.ordered:
             order = " < ".join(map(plain, column.categories))
             lines.append(f"{names.of_feature(feature)} is ordered: {order}.")
+    if isinstance(fitted, FittedTree):
+        lines += _forced_nodes(fitted)
     return "".join(f"<p>{escape(line)}</p>" for line in lines or ["None."])
+
+
+def _forced_nodes(fitted: FittedTree) -> Iterator[str]:
+    branches, wording = fitted.branches, fitted.wording.brief()
+    forced = np.flatnonzero(fitted.tree.nodes["forced"]).tolist()
+    for node, conditions in zip(forced, branches.conditions_of(forced), strict=True):
+        place = f"node {node}, where {wording.all_of(conditions)}" if conditions else "the root"
+        if branches.is_leaf(node):
+            yield f"A person forced a leaf at {place}."
+        else:
+            ways = "; ".join(wording.condition(each.condition) for each in branches.out_of(node))
+            yield f"A person forced the split at {place}: {ways}."

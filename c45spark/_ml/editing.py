@@ -1,0 +1,149 @@
+"""What an edit of a fitted model starts from, and what the new model keeps of the old one."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from .._backends.choosing import fields_of
+from .._data.columns import AnyTable, ColumnSpec, Fields
+from .._errors import InputError, first_few, warn, without_warnings
+from .._model.fitted import Fitted, FittedFromTrees
+from .._model.fitted_ensemble import FittedEnsemble
+from .._model.fitted_leaves import FittedLeaves
+from .._model.fitted_rules import FittedRules
+from .._training.config import FitConfig
+from .._training.known_columns import KnownColumns
+from .._training.preparing import prepare
+from .._training.training_set import TrainingSet
+from .._views.words import counted
+from .checked_params import HasParams
+from .configs import BOOSTED, FOREST, RULES, data_config, fit_config, tree_config
+from .dataset import Dataset, ParamsOwner, for_table, opened_as
+
+Edited = TypeVar("Edited", bound=Fitted)
+
+# A Dataset decides these. Which columns are features, and of what kind, is the model's matter.
+_OF_THE_ROWS = (
+    *("labelCol", "weightCol", "validationIndicatorCol", "groupCol", "timeCol"),
+    *("maxBins", "minCategoryWeight"),
+)
+_OF_THE_FEATURES = ("labelCol", "featureCols", "featuresCol", "categoricalCols", "orderedCols")
+
+
+class Edit(NamedTuple):
+    training: TrainingSet
+    known: KnownColumns
+
+
+def params_for_table(params: ParamsOwner, table: AnyTable) -> ParamsOwner:
+    return for_table(params, table, _OF_THE_ROWS)
+
+
+def check_growth_params(own: HasParams, given: Mapping[str, Any], fitted: Fitted) -> None:
+    """Refuse those that the tree's tests depend on."""
+    changed = own.copy().setParams(**given)
+    fixed = [*_OF_THE_FEATURES, *(["monotone"] if fitted.used_features else [])]
+    for name in fixed:
+        if changed._value(name) != own._value(name):
+            raise InputError(
+                f"{name} is {own._value(name)!r}, and growing the tree cannot change that. Set it "
+                "on an estimator, and fit again."
+            )
+    for column in fitted.schema.features:
+        if column.name in changed._value("excludeCols"):
+            raise InputError(
+                f"{column.name!r} is a feature of the tree, and growing the tree cannot change "
+                "that. Set excludeCols on an estimator, and fit again."
+            )
+
+
+def learner_of(params: HasParams, fitted: Fitted) -> str:
+    """Of a tree or an ensemble. Formats 1 and 2 may not name it, but they keep its defaults."""
+    if fitted.origin.learner:
+        return fitted.origin.learner
+    defaults = {param.name: value for param, value in params._defaultParamMap.items()}
+    is_cart = defaults["thresholdStyle"] == "midpoint"
+    if isinstance(fitted, FittedEnsemble):
+        return FOREST if is_cart else BOOSTED
+    if is_cart:
+        return "CARTClassifier"
+    if defaults["growth"] == "best_first":
+        return "CompactTreeClassifier"
+    return "ID3Classifier" if defaults["pruning"] == "none" else "C45Classifier"
+
+
+def counting_config(params: HasParams, fitted: Fitted) -> FitConfig:
+    """For an edit that grows nothing. Rows are held out only if the model's own were."""
+    with without_warnings():  # The fit gave them.
+        if isinstance(fitted, FittedRules):
+            return fit_config(params, RULES)
+        if isinstance(fitted, FittedEnsemble):
+            config = fit_config(params, learner_of(params, fitted))
+        else:
+            config = tree_config(params, learner_of(params, fitted))
+    assert isinstance(fitted, FittedFromTrees)
+    draws = fitted.has_held_out_errors and not params._value("validationIndicatorCol")
+    fraction = params._value("validationFraction") if draws else 0.0
+    return replace(config, growth=replace(config.growth, validation_fraction=fraction))
+
+
+@contextmanager
+def editing(
+    fitted: Fitted, params: HasParams, config: FitConfig, table: AnyTable, adds_values: bool
+) -> Iterator[Edit]:
+    """The table's rows, with the model's features. See `KnownColumns` for `adds_values`."""
+    fields = table._open().backend.fields if isinstance(table, Dataset) else fields_of(table)
+    reading = data_config(params)
+    columns = _present(reading.columns, fields, config)
+    known = KnownColumns(fitted, fields, columns)
+    reading = replace(reading, columns=columns, schema=known.to_read())
+    with opened_as(table, reading, fitted.schema.regression) as (encoded, progress):
+        yield Edit(prepare(known.applied_to(encoded, adds_values), config.growth, progress), known)
+
+
+def succeeding(new: Edited, old: Fitted) -> Edited:
+    """The edited model, with all that it keeps of the old one. It warns of what a user may miss."""
+    has_same_classes = new.schema.classes == old.schema.classes
+    if not has_same_classes:
+        added = [value for value in new.schema.classes if value not in old.schema.classes]
+        warn(f"The model now also predicts {first_few(added, 5)}, which it did not know.")
+    _warn_of_empty_leaves(new)
+    origin = new.origin._replace(learner=old.origin.learner, is_refitted=old.origin.is_refitted)
+    positive = old.positive if has_same_classes and new.positive is not None else new.positive
+    return replace(new.without_rare_values(), origin=origin, reading=old.reading, positive=positive)
+
+
+def _present(columns: ColumnSpec, fields: Fields, config: FitConfig) -> ColumnSpec:
+    """Without the columns that only say which rows are held out, unless rows must be."""
+    if config.growth.validation_fraction:
+        return columns
+    roles = {"indicator": columns.indicator, "group": columns.group, "time": columns.time}
+    absent: dict[str, Any] = {
+        role: None for role, name in roles.items() if name and name not in fields
+    }
+    return replace(columns, **absent)
+
+
+def _warn_of_empty_leaves(fitted: Fitted) -> None:
+    if isinstance(fitted, FittedEnsemble):
+        nodes = np.concatenate([tree.nodes for tree in fitted.trees])
+        if empty := np.count_nonzero((nodes["feature"] < 0) & (nodes["weight"] == 0)):
+            leaves = counted(int(empty), "leaf", "leaves")
+            warn(f"No row of the table reaches {leaves}. Each takes its parent's estimate.")
+        return
+    assert isinstance(fitted, FittedLeaves)
+    ids = fitted.leaf_ids[fitted.weights[fitted.leaf_ids] == 0].tolist()
+    if isinstance(fitted, FittedRules):
+        if ids := [rule for rule in ids if rule != fitted.default_rule]:
+            warn(
+                f"No row of the table reaches {counted(len(ids), 'rule')} ({first_few(ids, 10)}). "
+                "Each takes the estimate of all rows."
+            )
+    elif ids:
+        warn(
+            f"No row of the table reaches {counted(len(ids), 'leaf', 'leaves')} "
+            f"({first_few(ids, 10)}). Each takes its parent's estimate."
+        )

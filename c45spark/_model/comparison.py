@@ -1,0 +1,47 @@
+"""What one pass finds out about two models on the same rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from .._errors import InputError
+from .metrics import Summary
+from .schema import Schema
+
+
+class MoveCounts(NamedTuple):
+    # A row for each pair of leaves and of classes, with sums of weights. `rows` are all of them,
+    # `labelled` those with a label, and `amount` their labels' sum. For regression, `differing`
+    # are those whose numbers differ, and `change`, `number` and `otherNumber` are sums.
+    pairs: pd.DataFrame
+    summaries: list[Summary]  # Of the model and the other. Empty if no row has a label.
+    weight: str | None
+
+    def changed_rows(self, own: Schema, other: Schema) -> "pd.Series[float]":
+        """Of each pair, the weight of the rows whose prediction differs."""
+        pairs = self.pairs
+        if own.regression:
+            return pairs["differing"]
+        own_classes, other_classes = (np.array(each.classes, object) for each in (own, other))
+        differs = own_classes[pairs["choice"]] != other_classes[pairs["otherChoice"]]
+        return pairs["rows"].where(differs, 0.0)
+
+    def changed_share(self, own: Schema, other: Schema) -> float:
+        return float(self.changed_rows(own, other).sum() / self.pairs["rows"].sum())
+
+
+def require_one_label(own: Schema, other: Schema, names: tuple[str, str]) -> None:
+    """`names` are those of the two label columns."""
+    if names[0].lower() != names[1].lower():
+        raise InputError(
+            f"One model predicts {names[0]!r} and the other {names[1]!r}, so they cannot be "
+            "compared. If those are one column, use setLabelCol, or --label."
+        )
+    if own.label.kind != other.label.kind:
+        kinds = [
+            "numbers" if each.regression else f"{each.label.kind} classes" for each in (own, other)
+        ]
+        raise InputError(
+            f"One model predicts {kinds[0]} and the other {kinds[1]}, so they cannot be compared."
+        )

@@ -1,0 +1,170 @@
+"""Forcing a test into a fitted tree, and growing the tree on. Both count all of it again."""
+
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from .._algorithm.assembly import finished
+from .._algorithm.editing import with_forced_test, with_given_ids
+from .._algorithm.growing.forcing import ForcedTest
+from .._algorithm.jit import Array
+from .._algorithm.tree import LEAF, UNKNOWN, UNLISTED, Tree, nodes_under
+from .._errors import InputError
+from .._model.branches import Branches
+from .._model.fitted_tree import FittedTree
+from .._model.forced_tests import Cut, Groups, cut_at, in_groups
+from .best_tests import best_tests, no_rows_at
+from .config import FitConfig
+from .given_top import recounted, starting_from, with_open_leaves
+from .training_set import TrainingSet
+from .tree import fit_trees, record_held_out_errors
+
+
+class WantedTest(NamedTuple):
+    """As the arguments of `split` state it."""
+
+    node: int
+    feature: int
+    at: Cut | None
+    groups: Groups | None
+    missing: int | None
+
+    @property
+    def is_stated(self) -> bool:
+        """Otherwise it is the feature's best test."""
+        return self.at is not None or self.groups is not None
+
+
+def with_test(
+    training: TrainingSet, config: FitConfig, tree: Tree, wanted: WantedTest
+) -> FittedTree:
+    stump = _stated(training, tree, wanted) if wanted.is_stated else _best(training, tree, wanted)
+    _check_missing(wanted, int(stump.nodes["child_count"][0]))
+    tree = with_forced_test(tree, wanted.node, stump)
+    tree.nodes["missing"][wanted.node] = UNLISTED  # The test holds its gaps while it is counted.
+    tree = recounted(training, tree)
+    if not tree.nodes["weight"][wanted.node]:
+        raise no_rows_at(wanted.node)
+    test = ForcedTest(tree, wanted.node, training.learner.settings)
+    if wanted.is_stated:
+        _check_branches(training, wanted, test.known_weights)
+    missing = _branch_for_gaps(training, wanted, stump, test)
+    _check_branches(training, wanted, test.weights(missing))
+    _check_direction(training, wanted, stump, test, missing)
+    if wanted.is_stated or wanted.missing is not None:
+        test.score(missing)
+    test.place_gaps(missing)
+    return as_fitted_tree(training, config, tree)
+
+
+def grown_on(training: TrainingSet, config: FitConfig, tree: Tree, node: int) -> FittedTree:
+    """With the leaves under the node grown."""
+    if len(tree.nodes) == 1:
+        [grown] = fit_trees(training, [config])
+    else:
+        below = nodes_under(tree, node)
+        leaves = below[tree.nodes["feature"][below] == LEAF]
+        top = with_open_leaves(training, recounted(training, tree), leaves)
+        with ExitStack() as kept:
+            [grown] = fit_trees(starting_from(training, top, kept), [config])
+        grown = replace(grown, grown_path=None)  # That path would end at the given tree.
+    return replace(grown, tree=with_given_ids(grown.tree, tree))
+
+
+def as_fitted_tree(training: TrainingSet, config: FitConfig, counted: Tree) -> FittedTree:
+    tree = finished(counted)
+    tree.nodes["held_out_error"] = tree.nodes["stranded_error"] = 0
+    record_held_out_errors(training, [tree], [training.pruning(config)])
+    return FittedTree(**training.tree_fields(config), tree=tree)
+
+
+def _stated(training: TrainingSet, tree: Tree, wanted: WantedTest) -> Tree:
+    schema, feature = training.schema, wanted.feature
+    if wanted.at is not None:
+        return cut_at(schema, feature, wanted.at)
+    assert wanted.groups is not None
+    so_far, count = (
+        Branches(tree).condition_on(feature, wanted.node),
+        schema.features[feature].code_count,
+    )
+    is_limited = so_far is not None and so_far.codes is not None
+    possible = so_far.allowed(count) if so_far and is_limited else range(count)
+    return in_groups(schema, feature, wanted.groups, possible)
+
+
+def _best(training: TrainingSet, tree: Tree, wanted: WantedTest) -> Tree:
+    tests = best_tests(training, tree, wanted.node)
+    stump = next(test.stump for test in tests if test.feature == wanted.feature)
+    if stump is None:
+        is_constrained = training.learner.features["direction"][wanted.feature]
+        causes = "every test would break its monotone constraint, " if is_constrained else ""
+        raise InputError(
+            f"{_name(training, wanted)!r} has no best test at node {wanted.node}: {causes}the rows "
+            "there have one label, or one value of it. State a test with at= or groups=, or choose "
+            "a feature that has one in candidates()."
+        )
+    other = next((test for test in tests if test.is_valid and test.feature != wanted.feature), None)
+    if other:
+        stump.nodes["runner_up"], stump.nodes["runner_up_ratio"] = other.feature, other.gain_ratio
+    return stump
+
+
+def _branch_for_gaps(
+    training: TrainingSet, wanted: WantedTest, stump: Tree, test: ForcedTest
+) -> int:
+    if wanted.missing is not None:
+        return wanted.missing
+    if not wanted.is_stated:
+        return int(stump.nodes["missing"][0])
+    if training.learner.settings.learned_missing:
+        return test.best_branch_for_gaps(_direction(training, wanted, stump))
+    return UNKNOWN
+
+
+def _direction(training: TrainingSet, wanted: WantedTest, stump: Tree) -> int:
+    """Of the feature's constraint, if the test's first branch holds its lower values."""
+    if stump.nodes["threshold"][0] == np.inf:  # Known against unknown has no order.
+        return 0
+    return int(training.learner.features["direction"][wanted.feature])
+
+
+def _check_missing(wanted: WantedTest, branches: int) -> None:
+    if wanted.missing is not None and wanted.missing >= branches:
+        raise InputError(
+            f"missing must be the number of a branch, from 0 to {branches - 1}, not "
+            f"{wanted.missing}."
+        )
+
+
+def _check_branches(training: TrainingSet, wanted: WantedTest, weights: Array) -> None:
+    if np.count_nonzero(weights) < 2:
+        stated = f" at {wanted.at!r}" if wanted.at is not None else ""
+        raise InputError(
+            f"The test of {_name(training, wanted)!r}{stated} leaves no row on one side at node "
+            f"{wanted.node}. A test needs rows in at least two branches."
+        )
+
+
+def _check_direction(
+    training: TrainingSet, wanted: WantedTest, stump: Tree, test: ForcedTest, missing: int
+) -> None:
+    direction, name = _direction(training, wanted, stump), _name(training, wanted)
+    if not direction:
+        return
+    is_cut = stump.nodes["child_count"][0] == 2 and (np.diff(stump.routes["branch"]) >= 0).all()
+    if not is_cut:
+        raise InputError(
+            f"{name!r} has a monotone constraint, so a test must cut its order in two, with the "
+            "lower values first. Use at=."
+        )
+    if not test.keeps(direction, missing):
+        raise InputError(
+            f"That test would break the monotone constraint on {name!r}: at node {wanted.node} "
+            "the label moves the other way. Choose another cut, or another feature."
+        )
+
+
+def _name(training: TrainingSet, wanted: WantedTest) -> str:
+    return training.schema.features[wanted.feature].name

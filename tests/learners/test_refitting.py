@@ -1,0 +1,222 @@
+"""refit and compare."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from support.credit import CONSTRAINED, GRADES, loans
+from support.tables import mixed, to_spark
+
+from c45spark import (
+    BoostedC45Classifier,
+    C45Classifier,
+    C45ForestClassifier,
+    C45RuleClassifier,
+    C45Warning,
+    CARTClassifier,
+    CARTRegressor,
+    CompactTreeClassifier,
+    Dataset,
+    InputError,
+)
+from c45spark._algorithm.tree import routes_of
+
+LEARNERS = {
+    "c45": C45Classifier(labelCol="bad", confidenceFactor=0.9),
+    "held out": CARTClassifier(labelCol="bad", pruning="cost_complexity"),
+    "balanced": CompactTreeClassifier(labelCol="bad", classWeights="balanced"),
+    "monotone": CompactTreeClassifier(**CONSTRAINED),
+    "means": CARTRegressor(labelCol="income", maxDepth=5),
+    "rules": C45RuleClassifier(labelCol="bad"),
+    "forest": C45ForestClassifier(labelCol="bad", numTrees=5),
+    "forest on bins": C45ForestClassifier(labelCol="bad", numTrees=3, localRows=100),
+    "boosted": BoostedC45Classifier(labelCol="bad", trials=4),
+    "boosted by costs": BoostedC45Classifier(labelCol="bad", trials=3, costMatrix=[[0, 1], [4, 0]]),
+    "boosted on bins": BoostedC45Classifier(labelCol="bad", trials=3, localRows=100),
+}
+every_learner = pytest.mark.parametrize("learner", LEARNERS.values(), ids=LEARNERS)
+
+
+@pytest.fixture(scope="module")
+def rows():
+    return loans(1500).assign(loan_id=lambda table: [f"L{row}" for row in table.index])
+
+
+@pytest.fixture(scope="module")
+def later():
+    return loans(1200, seed=1)
+
+
+@pytest.fixture(scope="module")
+def tree(rows):
+    return CompactTreeClassifier(labelCol="bad", orderedCols={"grade": GRADES}).fit(rows)
+
+
+def estimates(model, rows):
+    return model.predictProba(rows) if hasattr(model, "classes") else model.predict(rows)
+
+
+def splits_of(model):
+    if hasattr(model, "numRules"):
+        return model.rules().conditions.tolist()
+    fields = ["feature", "threshold", "missing", "rest"]
+    trees = [each._fitted.tree for each in getattr(model, "trees", [model])]
+    return [
+        (node[fields].tolist(), routes_of(tree, index).tolist())
+        for tree in trees
+        for index, node in enumerate(tree.nodes)
+    ]
+
+
+@every_learner
+def test_refitting_on_the_training_table_changes_no_prediction(learner, rows, later):
+    model = learner.fit(rows)
+    np.testing.assert_allclose(
+        estimates(model.refit(rows), later), estimates(model, later), rtol=1e-9, atol=1e-9
+    )
+
+
+@every_learner
+@pytest.mark.parametrize("size", [12, 1200])
+def test_a_refit_keeps_the_tests_and_forgets_the_old_rows(learner, rows, later, size):
+    model, later = learner.fit(rows), later.head(size)
+    refitted = model.refit(later)
+    assert splits_of(refitted) == splits_of(model)
+    assert np.isfinite(estimates(refitted, rows)).all()
+    if size > 12:
+        assert refitted.drift(later).psi.max() < 0.02
+        by_way_of_others = model.refit(loans(900, seed=2)).refit(later)
+        np.testing.assert_allclose(
+            estimates(by_way_of_others, later), estimates(refitted, later), rtol=1e-7, atol=1e-7
+        )
+    if hasattr(model, "classes"):
+        np.testing.assert_allclose(refitted.predictProba(rows).sum(axis=1), 1)
+
+
+def test_counts_and_rates_are_the_new_tables(tree, later):
+    refitted = tree.refit(later)
+    segments = refitted.segments(later).set_index("id").query("rows > 0")
+    assert segments.rate.tolist() == pytest.approx(segments.trainingRate.tolist())
+    assert segments.rows.tolist() == refitted.nodes().weight[segments.index].tolist()
+    assert "<th>Refitted on</th><td>1,200 rows" in refitted.report(later)
+
+
+def test_a_leaf_with_no_rows_takes_its_parents_estimate(rows, later):
+    root = C45Classifier(labelCol="bad", maxDepth=0, smoothing=1).fit(rows)
+    model, rich = root.split(0, rows, "income", at=30000), later[later.income > 30000]
+    with pytest.warns(C45Warning, match=r"reaches 1 leaf \(1\)\. Each takes its parent's"):
+        refitted = model.refit(rich)
+    expected = ((rich.bad == "yes").sum() + 1) / (len(rich) + 2)
+    assert refitted.predictProba(pd.DataFrame({"income": [1.0]}))[0, 1] == pytest.approx(expected)
+
+
+def test_constraints_and_calibration_apply_again(rows, later):
+    model = CompactTreeClassifier(**CONSTRAINED).fit(rows).calibrate(loans(seed=3))
+    backwards = later.assign(income=1e9 / later.income)
+    refitted = model.refit(backwards)
+    plain = CompactTreeClassifier(**CONSTRAINED).fit(rows).refit(backwards)
+    expected = plain.calibrate(backwards).predictProba(rows)
+    np.testing.assert_array_equal(refitted.predictProba(rows), expected)
+    with Dataset(backwards, labelCol="bad") as dataset:
+        np.testing.assert_allclose(model.refit(dataset).predictProba(rows), expected)
+    richer = refitted.predictProba(rows.assign(income=2 * rows.income))
+    assert (richer[:, 1] <= expected[:, 1]).all()
+
+
+@pytest.mark.parametrize("kind", [C45Classifier, C45RuleClassifier, C45ForestClassifier])
+def test_a_class_may_come_or_go(kind):
+    rows = mixed()
+    model = kind().fit(rows)
+    without_low = model.refit(rows[rows.label != "low"])
+    assert without_low.classes == model.classes
+    assert without_low.predictProba(rows)[:, 0].max() < 1e-6
+    with pytest.warns(C45Warning, match="now also predicts 'high'"):
+        renamed = model.refit(rows.replace({"label": {"top": "high"}}))
+    assert renamed.classes == ["high", "low", "mid", "top"]
+    np.testing.assert_allclose(
+        renamed.predictProba(rows)[:, 1:3], model.predictProba(rows)[:, :2], atol=0.3
+    )
+
+
+def test_a_new_category_stays_unseen_so_the_rules_read_as_before(tree, later):
+    later = later.assign(purpose=later.purpose.replace({"car": "boat"}))
+    with pytest.warns(C45Warning, match="values in 'purpose' are unseen"):
+        refitted = tree.refit(later)
+    assert splits_of(refitted) == splits_of(tree)
+    assert refitted.drift(later).psi.max() < 0.02
+
+
+def test_a_tested_column_is_still_read_after_a_month_without_it(rows, later):
+    tree = (
+        CompactTreeClassifier(labelCol="bad", maxLeaves=1)
+        .fit(rows)
+        .split(0, rows, "income", at=5e4)
+    )
+    refitted = tree.refit(later.assign(income=np.nan)).setLeafCol("leaf")
+    assert refitted.transform(pd.DataFrame({"income": [1.0, 9e9]})).leaf.tolist() == [1, 2]
+
+
+def test_compare_counts_the_decisions_that_change(tree, rows, later):
+    other = C45Classifier(labelCol="bad", pruning="none").fit(rows)
+    found, own, others = tree.compare(other, later), tree.predict(later), other.predict(later)
+    assert found.changed == (own != others).mean() > 0
+    assert found.transitions.to_numpy().tolist() == pd.crosstab(others, own).to_numpy().tolist()
+    leaves = [model.copy().setLeafCol("leaf").transform(later).leaf for model in (other, tree)]
+    expected = (later.bad == "yes").groupby(leaves).agg(["size", "mean"])
+    moves = found.moves.set_index(["otherLeaf", "leaf"])
+    assert moves.rows.is_monotonic_decreasing
+    assert moves.sort_index().rows.tolist() == expected["size"].tolist()
+    assert moves.sort_index().rate.tolist() == pytest.approx(expected["mean"].tolist())
+    assert found.metrics.loc["auc"].tolist() == [
+        tree.evaluate(later).auc,
+        other.evaluate(later).auc,
+    ]
+    assert tree.compare(tree, later).changed == 0
+
+
+def test_compare_needs_no_label_and_takes_weights_and_any_model(tree, rows, later):
+    forest = LEARNERS["forest"].fit(rows)
+    later = later.assign(weight=np.arange(len(later)) % 3)
+    found = tree.compare(forest, later.drop(columns="bad"), weightCol="weight")
+    differs = tree.predict(later) != forest.predict(later)
+    assert found.changed == pytest.approx(np.average(differs, weights=later.weight))
+    assert found.metrics is None
+    assert found.moves.rate.isna().all()
+    assert found.moves.otherLeaf.isna().all()
+    assert found.moves.rows.sum() == later.weight.sum()
+    assert "weighted by weight" in found.toHTML()
+
+
+def test_compare_measures_how_far_numbers_move(rows, later):
+    model = LEARNERS["means"].fit(rows)
+    refitted = model.refit(later)
+    found = refitted.compare(model, later)
+    assert found.meanChange == pytest.approx(
+        abs(refitted.predict(later) - model.predict(later)).mean()
+    )
+    assert found.metrics.index.tolist() == ["r2", "rmse", "mae"]
+    assert model.compare(model, later).changed == 0 < found.changed
+    assert "on average" in found._repr_html_()
+
+
+def test_compare_refuses_models_of_other_labels(tree, rows):
+    with pytest.raises(InputError, match="'bad' and the other 'income'"):
+        tree.compare(LEARNERS["means"].fit(rows), rows)
+    with pytest.raises(InputError, match="takes a fitted model first"):
+        tree.compare(rows, tree)
+
+
+def test_the_page_keeps_values_as_text():
+    rows = pd.DataFrame({"<i>": ["<script>", "b"] * 20, "label": ["<u>", "v"] * 20})
+    model = C45Classifier().fit(rows)
+    page = model.compare(model.prune(node=0), rows).toHTML()
+    assert "&lt;script&gt;" in page
+    assert not any(markup in page for markup in ("<script>", "<i>", "<u>"))
+
+
+def test_spark_gives_what_pandas_gives(spark, tree, rows, later):
+    forest, table = LEARNERS["forest"].fit(rows), to_spark(spark, later)
+    refitted = forest.refit(table)
+    np.testing.assert_allclose(refitted.predictProba(rows), forest.refit(later).predictProba(rows))
+    found, expected = (refitted.compare(tree, each) for each in (table, later))
+    pd.testing.assert_frame_equal(found.moves, expected.moves)
+    pd.testing.assert_frame_equal(found.metrics, expected.metrics)
