@@ -33,7 +33,13 @@ def months(bench: Bench) -> None:
     """Flights, month after month: a refit of January's compact tree beside a new fit."""
     rows = flights_with_months()
     by_month = [own.drop(columns="month") for _, own in rows.groupby("month")]
-    learner = CompactTreeClassifier(classWeights="balanced")
+    for class_weights in (None, "balanced"):
+        say(f"classWeights={class_weights}")
+        _month_after_month(CompactTreeClassifier(classWeights=class_weights), by_month)
+
+
+def _month_after_month(learner: CompactTreeClassifier, by_month: list[pd.DataFrame]) -> None:
+    """Each month's model is compared with the last one on the month that follows."""
     models = dict.fromkeys(("refit", "new fit"), learner.fit(by_month[0]))
     results = []
     for number, (month, following) in enumerate(pairwise(by_month[1:]), 2):

@@ -57,7 +57,9 @@ def candidate_table(fitted: FittedTree, tests: list[BestTest]) -> pd.DataFrame:
         if test.stump:
             stump = replace(fitted, tree=test.stump, shrinkage=0.0, directions=())
             text = _test_in_words(stump)
-            weights, rates = stump.observed_rows[1:].tolist(), stump.observed_rates[1:].tolist()
+            # Taking the class weights out again leaves noise in the last digits.
+            weights = [float(f"{weight:.10g}") for weight in stump.observed_rows[1:]]
+            rates = stump.observed_rates[1:].tolist()
         rows.append((name, text, test.gain, test.gain_ratio, weights, rates))
     return pd.DataFrame(rows, columns=["feature", "test", "gain", "gainRatio", "rows", "rates"])
 
