@@ -9,9 +9,18 @@ from support.source import MODULES, PACKAGE
 
 # Each may import only from those before it.
 LAYERS = [
-    *("_version", "_errors", "_session", "_machine_code", "_algorithm", "_model", "_views"),
+    *(
+        "_version",
+        "_pickles",
+        "_errors",
+        "_session",
+        "_machine_code",
+        "_algorithm",
+        "_model",
+        "_views",
+    ),
     *("_exports", "_storage", "_data", "_backends", "_scoring", "_training", "_files", "_ml"),
-    *("sklearn", "_commands", "cli", "__init__", "__main__"),
+    *("sklearn", "mlflow", "_commands", "cli", "__init__", "__main__"),
 ]
 WITHOUT_SPARK = ("_algorithm", "_model", "_views", "_exports", "_data", "_scoring", "_training")
 EXECUTORS_IMPORTS = """

@@ -14,6 +14,7 @@ from .jit import Array, ArrayOf, Flags, FloatTable, Int32Table, Int64s, Record, 
 from .tree import UNKNOWN, UNSEEN, Tree, branch_of, children
 
 _ROUNDING = 1e-9  # As a share of the estimates' range, a smaller step is none.
+_EMPTY_LEAF = 1e-100  # The weight of a leaf that has no rows, so that it still has a mean.
 # What one feature's steps did for one row. `tree` and `node` say where the greatest one leads.
 RISE = np.dtype(
     [("total", "f8"), ("greatest", "f8"), ("tree", "i4"), ("node", "i4"), ("deepest", "i4")],
@@ -41,7 +42,7 @@ class Rises(NamedTuple):
 def steps_of(tree: Tree, estimates: Array, directions: Array) -> Steps:
     """`directions` say how the last column must move with each feature."""
     nodes, above = tree.nodes, parents(tree)
-    weights = np.where(nodes["feature"] < 0, nodes["weight"], 0)
+    weights = np.where(nodes["feature"] < 0, nodes["weight"].clip(_EMPTY_LEAF), 0)
     sums = estimates * weights[:, None]
     for level in reversed(list(levels_below_root(tree))):
         np.add.at(sums, above[level], sums[level])

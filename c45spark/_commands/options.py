@@ -9,7 +9,20 @@ from .._ml.learners import ALGORITHMS
 from .._ml.selector import GainRatioSelector
 from .._model.metrics import METRICS
 
-EXPORTS = ("text", "dot", "svg", "png", "pdf", "html", "json", "sql", "rules")
+EXPORTS = (
+    "text",
+    "dot",
+    "svg",
+    "png",
+    "pdf",
+    "html",
+    "json",
+    "sql",
+    "rules",
+    "python",
+    "onnx",
+    "pmml",
+)
 
 # KEY=VALUE flags that may be repeated, and tables in a config file.
 PAIRS = Check("KEY=VALUE pairs", dict, tuple)

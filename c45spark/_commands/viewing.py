@@ -14,6 +14,9 @@ from .predicting import read_labelled
 from .reading import source_of
 from .writing import checked_export_files
 
+_OF_AN_ENSEMBLE = ("html", "json", "sql", "python", "onnx", "pmml")
+_OF_THE_WHOLE = ("sql", "rules", "python", "onnx", "pmml")
+
 
 def show(job: Job) -> None:
     model = open_model(job)
@@ -23,18 +26,24 @@ def show(job: Job) -> None:
 
 def export(job: Job) -> None:
     options = job.options
-    is_binary = options["to"] in ("png", "pdf")
+    is_binary = options["to"] in ("png", "pdf", "onnx")
     files = checked_export_files(job) if is_binary or "output" in options else None
     model = open_model(job)
-    if isinstance(model, EnsembleModel) and options["to"] not in ("json", "sql", "html"):
+    if isinstance(model, EnsembleModel) and options["to"] not in _OF_AN_ENSEMBLE:
         raise InputError(
             f"An ensemble has no {options['to']} of its own. Name one of its trees with --tree, "
-            "or export it to html, json or sql."
+            f"or export it to one of {', '.join(_OF_AN_ENSEMBLE)}."
+        )
+    if options["to"] in _OF_THE_WHOLE and "depth" in options:
+        raise InputError(
+            f"--depth does not apply to --to {options['to']}, which holds the whole model."
         )
     if files is None:
         print(_exported(model, options).rstrip("\n"))
         return
-    if is_binary:
+    if options["to"] == "onnx":
+        content = model.toONNX()
+    elif is_binary:
         figure = model.plot(options.get("depth"), scores=options.get("scores", False))
         picture = io.BytesIO()
         figure.savefig(picture, format=options["to"])
@@ -55,8 +64,10 @@ def report(job: Job) -> None:
 
 def _exported(model: FittedModel, options: Options) -> str:
     kind = options["to"]
-    if kind in ("sql", "rules") and "depth" in options:
-        raise InputError(f"--depth does not apply to --to {kind}, which holds the whole model.")
+    if kind == "python":
+        return model.toPython()
+    if kind == "pmml":
+        return model.toPMML()
     if kind == "sql":
         return str(model.toSQL(options.get("sql_table", "input"), options.get("dialect", "spark")))
     if kind == "rules":

@@ -12,8 +12,6 @@ from pyspark.ml.param.shared import HasWeightCol
 from .._errors import InputError, masked
 from .checks import Check
 
-_PARAM_MAPS = ("_paramMap", "_defaultParamMap")
-
 
 class CheckedParam(Param[Any]):
     """A default of None means that the param is off, or chosen by the fit."""
@@ -98,22 +96,6 @@ class HasParams(HasWeightCol):  # OneVsRest passes weights only to such a class.
     def explainParam(self, param: str | Param[Any]) -> str:
         """A param's meaning, its default and its value. Credentials are masked."""
         return masked(super().explainParam(param))
-
-    def __getstate__(self) -> dict[str, Any]:
-        """A Param holds functions, which cannot be pickled, so its name stands in for it."""
-        state = {name: value for name, value in vars(self).items() if not isinstance(value, Param)}
-        for name in _PARAM_MAPS:
-            state[name] = {param.name: value for param, value in state[name].items()}
-        scratch = state["_paramMap"].get("scratchDir")
-        if scratch and masked(scratch) != scratch:  # A pickle must hold no credentials.
-            del state["_paramMap"]["scratchDir"]
-        return state
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self._copy_params()
-        for name in _PARAM_MAPS:
-            setattr(self, name, {self.getParam(key): value for key, value in state[name].items()})
 
     @property
     def params(self) -> list[Param[Any]]:

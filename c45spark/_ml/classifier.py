@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from .._model.classes import class_factors, cost_table
 from .._model.metrics import ClassificationSummary
 from .._model.schema import Value
 from .._scoring.measuring import LabelledRows
+from .._scoring.one_row import AnyRow, is_one_row
 from .._storage.saved import Saved
 from .model import FittedModel, in_memory
 
@@ -31,12 +32,29 @@ class FittedClassifier(FittedModel):
         """How many classes there are."""
         return len(self._fitted.schema.classes)
 
-    def predict(self, rows: AnyTable) -> Array:
-        """Each row's class, with no Spark job."""
+    def predict(self, rows: AnyTable | AnyRow) -> Any:
+        """Each row's class, with no Spark job.
+
+        Args:
+            rows: A table in memory, which gives an array. Or one row, which gives one class: a
+                dict, a Series, a Spark `Row`, or for `featuresCol` an MLlib vector.
+
+        >>> model.predict({"income": 41000, "grade": "C"})
+        """
+        if is_one_row(rows):
+            return self._row_scorer.prediction(rows)
         return self._scorer.classes(in_memory(rows))
 
-    def predictProba(self, rows: AnyTable) -> Array:
-        """The (rows, classes) probabilities, with no Spark job."""
+    def predictProba(self, rows: AnyTable | AnyRow) -> Array:
+        """The probabilities in the order of `classes`, with no Spark job.
+
+        Args:
+            rows: As for `predict`. A table gives (rows, classes), and one row gives (classes).
+
+        >>> model.predictProba(loans)[:, 1]
+        """
+        if is_one_row(rows):
+            return np.array(self._row_scorer.estimates(rows))
         return np.ascontiguousarray(self._scorer.estimates(in_memory(rows)))
 
     def evaluate(self, dataset: AnyTable, weightCol: str | None = None) -> ClassificationSummary:

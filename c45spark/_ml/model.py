@@ -5,6 +5,7 @@ from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from importlib.util import find_spec
 from typing import Any, Self
 
 import pandas as pd
@@ -17,6 +18,7 @@ from .._data.columns import AnyTable, ColumnSpec
 from .._data.row_splits import ALL_ROWS
 from .._errors import InputError, without_warnings
 from .._exports import json
+from .._exports.python import to_python
 from .._model.classes import cost_table, positive_index, threshold_list
 from .._model.comparison import require_one_label
 from .._model.fitted import Fitted
@@ -27,6 +29,7 @@ from .._scoring.drift import measure_drift
 from .._scoring.encoding import weight_for
 from .._scoring.measuring import LabelledRows, measure_one
 from .._scoring.moves import Side, count_moves
+from .._scoring.one_row import RowScorer
 from .._scoring.outputs import OUTPUT_PARAMS, SPARK_STYLE, Wanted
 from .._scoring.scorer import Scorer
 from .._scoring.table_rows import TableRows
@@ -46,6 +49,8 @@ from .spark_outputs import with_outputs
 class FittedModel(Model, FittedParams):
     _fitted: Fitted
     _scoring_params = (*OUTPUT_PARAMS, "labelCol", "numReasons")
+    _saved_attributes = ("_fitted", "_is_fitted", "_last_row_scorer")
+    _last_row_scorer: RowScorer | None = None
     _of_the_cluster = ("scratchDir", "numPartitions", "maxMemoryInMB")
 
     @property
@@ -160,11 +165,34 @@ class FittedModel(Model, FittedParams):
 
         return sql.to_sql(self._fitted.describe(), table, dialect)
 
-    def __getstate__(self) -> dict[str, Any]:
-        state = super().__getstate__()
-        if self._is_fitted:
-            state["_fitted"] = self._fitted.without_rare_values()
-        return state
+    def toPython(self) -> str:
+        """The source of one module that scores a row with only the standard library.
+
+        The module has `predict(row)`, `reasons(row)` and, for classes, `predict_proba(row)`.
+
+        >>> Path("loan_model.py").write_text(model.toPython(), "utf-8")
+        """
+        return to_python(self._fitted.describe(), self._values().get("numReasons", 0))
+
+    def toONNX(self) -> bytes:
+        """An ONNX model with an input for each tested column. It needs the package onnx.
+
+        >>> Path("model.onnx").write_bytes(model.toONNX())
+        """
+        if not find_spec("onnx"):
+            raise InputError("toONNX needs the package onnx. Install c45spark's extra 'onnx'.")
+        from .._exports.onnx import to_onnx
+
+        return to_onnx(self._fitted.describe())
+
+    def toPMML(self) -> str:
+        """The model as PMML 4.4. One that shares rows among branches is refused.
+
+        >>> Path("model.pmml").write_text(model.toPMML(), "utf-8")
+        """
+        from .._exports.pmml import to_pmml
+
+        return to_pmml(self._fitted.describe())
 
     def __repr__(self) -> str:
         size = self._size_in_words() if hasattr(self, "_fitted") else "not fitted"
@@ -219,6 +247,13 @@ class FittedModel(Model, FittedParams):
         names = (*self._scoring_params, "weightCol")
         params = {name: self._value(name) for name in names if name in self._declared}
         return Scorer(self._fitted, Wanted.of(params))
+
+    @property
+    def _row_scorer(self) -> RowScorer:
+        """It is kept for as long as the fitted model is the same."""
+        if self._last_row_scorer is None or self._last_row_scorer.fitted is not self._fitted:
+            self._last_row_scorer = RowScorer(self._fitted)
+        return self._last_row_scorer
 
     def _transform(self, dataset: AnyTable) -> AnyTable:
         if is_spark(dataset):

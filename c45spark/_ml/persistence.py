@@ -3,18 +3,19 @@
 import os
 import time
 from collections.abc import Mapping
-from typing import Any, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 import pyspark
 from pyspark.ml.param import Param
 from pyspark.ml.util import MLReadable, MLReader, MLWritable, MLWriter
 from pyspark.sql import SparkSession
 
-from .._errors import InputError
+from .._errors import InputError, masked
+from .._pickles import empty_instance
 from .._storage.files import Files, is_local
 from .._storage.local_files import LocalFiles
 from .._storage.params import encoded_params
-from .._storage.saved import Saved, damaged, read_saved, write_saved
+from .._storage.saved import Saved, damaged, packed, read_saved, unpacked, write_saved
 from .._storage.spark_files import ConnectFiles, files_at
 from .._storage.store import locate_model
 from .._version import __version__
@@ -22,8 +23,12 @@ from .checked_params import HasParams
 
 Restored = TypeVar("Restored", bound="Persistent")
 
+_IN_PICKLE = "this pickle"
+
 
 class Persistent(HasParams, MLWritable, MLReadable[Any]):
+    _saved_attributes: ClassVar[tuple[str, ...]] = ()  # What `_restore` sets, or can be made again.
+
     def write(self) -> MLWriter:
         """A writer. Its `overwrite` keeps the old model until the new one is whole."""
         return _Writer(self)
@@ -32,6 +37,31 @@ class Persistent(HasParams, MLWritable, MLReadable[Any]):
     def read(cls) -> MLReader[Self]:
         """A reader. It needs no JVM for a local path."""
         return _Reader(cls)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle carries the saved format, so that it opens in later releases."""
+        kind, name = type(self), public_name(type(self))
+        state = packed(_with_params(self)) | {"attributes": self._other_attributes()}
+        scratch = self._values().get("scratchDir")
+        if scratch and masked(scratch) == scratch:  # A pickle must hold no credentials.
+            state["scratchDir"] = scratch
+        if kind.__module__.startswith("c45spark."):
+            return empty_instance, (name,), state
+        return object.__new__, (kind,), state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        HasParams.__init__(self)
+        vars(self).update(state["attributes"])
+        _restore_into(self, unpacked(state, _IN_PICKLE), _IN_PICKLE, state.get("scratchDir"))
+
+    def _other_attributes(self) -> dict[str, Any]:
+        """Those that a user has added, also in a subclass."""
+        own = ("uid", "_paramMap", "_defaultParamMap", "_params", *self._saved_attributes)
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if name not in own and not isinstance(value, Param)
+        }
 
     def _state(self) -> Saved:
         """What there is to save besides the params."""
@@ -52,29 +82,40 @@ def files_for_reading(path: str, session: SparkSession | None = None) -> Files:
 
 
 def restore(kind: type[Restored], saved: Saved, path: str) -> Restored:
-    try:
-        instance = kind()
-        instance._resetUid(saved.metadata["uid"])
-        instance._setDefault(**saved.default_params)
-        instance.setParams(**saved.params)
-        instance._restore(saved)
-    except (AttributeError, KeyError, TypeError, InputError) as error:
-        raise damaged(path, f"its metadata is not usable ({error})") from None
+    instance = kind()
+    _restore_into(instance, saved, path)
     return instance
 
 
+def _restore_into(
+    instance: Persistent, saved: Saved, path: str, scratch: str | None = None
+) -> None:
+    try:
+        instance._resetUid(saved.metadata["uid"])
+        instance._setDefault(**saved.default_params)
+        instance.setParams(**saved.params, **({"scratchDir": scratch} if scratch else {}))
+        instance._restore(saved)
+    except (AttributeError, KeyError, TypeError, InputError) as error:
+        raise damaged(path, f"its metadata is not usable ({error})") from None
+
+
 def save(instance: Persistent, files: Files, path: str, overwrite: bool) -> None:
+    saved = _with_params(instance)
+    saved.metadata["timestamp"] = round(time.time() * 1000)
+    write_saved(files, path, saved, overwrite)
+
+
+def _with_params(instance: Persistent) -> Saved:
     saved = instance._state()
     saved.metadata |= {
         "class": f"c45spark.{public_name(type(instance))}",
         "uid": instance.uid,
-        "timestamp": round(time.time() * 1000),
         "sparkVersion": pyspark.__version__,
         "c45sparkVersion": __version__,
         "paramMap": encoded_params(_by_name(instance._paramMap)),
         "defaultParamMap": encoded_params(_by_name(instance._defaultParamMap)),
     }
-    write_saved(files, path, saved, overwrite)
+    return saved
 
 
 def public_name(kind: type) -> str:

@@ -34,6 +34,7 @@ class GainRatioSelectorModel(Model, FittedParams):
 
     _declared = SELECTOR_PARAMS
 
+    _saved_attributes = ("_selected", "_dropped", "_is_fitted")
     _selected: list[str]
     _dropped: list[str]
 

@@ -1,16 +1,16 @@
 """Fitted trees."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from .._algorithm.jit import Array
 from .._data.columns import AnyTable
 from .._model.calibration import Calibration
 from .._model.fitted_tree import FittedTree
 from .._model.metrics import RegressionSummary
 from .._scoring.calibrating import calibration_by_leaves
 from .._scoring.measuring import LabelledRows
+from .._scoring.one_row import AnyRow, is_one_row
 from .._views import pages, plot, tables, text
 from .._views.picture.content import PictureContent, PictureOptions, TreeContent
 from .classifier import FittedClassifier
@@ -89,8 +89,17 @@ class TreeRegressionModel(_TreeModel):
 
     _declared = REGRESSION_TREE_PARAMS
 
-    def predict(self, rows: AnyTable) -> Array:
-        """Each row's prediction, with no Spark job."""
+    def predict(self, rows: AnyTable | AnyRow) -> Any:
+        """Each row's prediction, with no Spark job.
+
+        Args:
+            rows: A table in memory, which gives an array. Or one row, which gives one number: a
+                dict, a Series, a Spark `Row`, or for `featuresCol` an MLlib vector.
+
+        >>> model.predict({"grade": "C", "years": 4})
+        """
+        if is_one_row(rows):
+            return self._row_scorer.prediction(rows)
         return self._scorer.estimates(in_memory(rows))[:, 0].copy()
 
     def evaluate(self, dataset: AnyTable, weightCol: str | None = None) -> RegressionSummary:

@@ -31,6 +31,18 @@ class ChosenTest(NamedTuple):
     runner_up_ratio: float
 
 
+class Ways(NamedTuple):
+    """Where each kind of value goes at a test, as node ids."""
+
+    feature: int
+    threshold: float | None  # A number up to it goes to the first child. None for categories.
+    by_code: dict[int, int]
+    other: int  # For any other value that training had. It is the test itself if the row ends.
+    unseen: int | None  # None if the row is shared.
+    missing: int | None
+    shares: dict[int, float]  # By child.
+
+
 class Branches:
     """Of a finished tree. A node's branches are worked out when they are first asked for."""
 
@@ -92,6 +104,24 @@ class Branches:
             Branch(test, child, condition, float(shares[child]))
             for child, condition in zip(self.children(test), conditions, strict=True)
         ]
+
+    def ways(self, test: int) -> Ways:
+        """The same as `out_of`, for a reader that looks a value up."""
+        node, children = self.tree.nodes[test], self.children(test)
+        by_code = {code: children[branch] for code, branch in routes_of(self.tree, test).tolist()}
+        other = children[-1]
+        if by_code:
+            other = test if node["rest"] == UNLISTED else children[node["rest"]]
+        is_shared = node["missing"] == UNKNOWN
+        return Ways(
+            feature=int(node["feature"]),
+            threshold=None if by_code else float(node["threshold"]),
+            by_code=by_code,
+            other=other,
+            unseen=None if is_shared else other,
+            missing=None if is_shared else children[node["missing"]],
+            shares=dict(zip(children, self.tree.nodes["share"][children].tolist(), strict=True)),
+        )
 
     def into(self, node_id: int) -> Branch:
         if node_id not in self._into:

@@ -57,6 +57,7 @@ class Description:
     decision: Decision
     leaf_count: int
     directions: tuple[int, ...]  # 1 or -1 where the last estimate must rise or fall with a feature.
+    explained_column: int | None  # Of the estimates: what reasons explain. None is the row's class.
     rules: DescribedRules | None = None
     votes: Votes | None = None
     describe_trees: Callable[[], list[DescribedTree]] = list

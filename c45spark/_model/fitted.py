@@ -136,9 +136,15 @@ class Fitted(ABC):
 
     def reason_columns(self, estimates: Array) -> Array:
         """For each row, the column that reasons explain: the named or the predicted class."""
-        if self.positive_is_named or self.schema.regression:
-            return self.shown_columns(estimates)
-        return self.decision.choose(estimates)
+        if self._explained_column is None:
+            return self.decision.choose(estimates)
+        return np.full(len(estimates), self._explained_column, np.int64)
+
+    @property
+    def _explained_column(self) -> int | None:
+        if self.schema.regression:
+            return 0
+        return self.positive if self.positive_is_named else None
 
     @property
     def names(self) -> Names:
@@ -171,6 +177,7 @@ class Fitted(ABC):
             schema=self.shown_schema,
             inputs=self.used_features,
             decision=self.decision,
+            explained_column=self._explained_column,
             leaf_count=self.leaf_count,
             directions=self.directions or (0,) * len(self.schema.features),
         )

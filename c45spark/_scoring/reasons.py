@@ -1,6 +1,5 @@
 """The conditions on a row's own path that raised its estimate."""
 
-from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -9,12 +8,11 @@ import pandas as pd
 import pyarrow as pa
 
 from .._algorithm.jit import Array
-from .._algorithm.steps import Rises, add_rises, new_rises, rise_into, steps_of, strongest
-from .._model.conditions import Condition, merge_conditions
+from .._algorithm.steps import Rises, add_rises, new_rises, strongest
 from .._model.description import Description
+from .._model.reasons import ReasonWords, Step
 from .paths import Lack, lacks_of
 
-_MOST_VALUES = 5  # Of a larger set, a reason names only the row's own value.
 _REMEMBERED_REASONS = 2**17
 
 
@@ -32,11 +30,8 @@ class _Reason(NamedTuple):
 class Reasons:
     def __init__(self, description: Description, most: int) -> None:
         self._description, self._most = description, most
-        directions, features = np.array(description.directions), description.schema.features
-        self._steps = [
-            steps_of(tree.branches.tree, tree.outcomes.estimates, directions)
-            for tree in description.trees
-        ]
+        self._words, features = ReasonWords(description), description.schema.features
+        self._steps = self._words.steps
         self._shares = description.votes.shares.tolist() if description.votes else [1.0]
         self._inputs = np.array(description.inputs, np.intp)
         self._is_categorical = np.array(
@@ -80,30 +75,12 @@ class Reasons:
 
     def _in_words(self, reason: _Reason) -> str:
         tree = self._description.trees[reason.tree]
-        condition = tree.branches.into(reason.node).condition
-        feature = condition.feature
+        feature = tree.branches.into(reason.node).condition.feature
         if reason.lack:
             return f"{tree.wording.names.of_feature(feature)} is {Lack(reason.lack)}"
-        if reason.is_merged:
-            [condition] = merge_conditions(self._raising_steps(reason, feature))
-        column = self._description.schema.features[feature]
-        if condition.codes is not None and not column.ordered:
-            allowed = frozenset(condition.allowed(column.code_count))
-            if len(allowed) < column.code_count:
-                is_long = len(allowed) > _MOST_VALUES
-                condition = Condition(
-                    feature, codes=frozenset([reason.code]) if is_long else allowed
-                )
-        return tree.wording.condition(condition._replace(missing=None))
-
-    def _raising_steps(self, reason: _Reason, feature: int) -> Iterator[Condition]:
-        branches, steps = self._description.trees[reason.tree].branches, self._steps[reason.tree]
-        node = reason.node
-        while node > 0:
-            parent, _, condition, _ = branches.into(node)
-            if condition.feature == feature and rise_into(steps, parent, node, reason.column, True):
-                yield condition
-            node = parent
+        step = Step(reason.tree, reason.node, reason.column)
+        text = self._words.of_step(step, bool(reason.is_merged))
+        return text or self._words.of_category(feature, reason.code)
 
 
 def _distinct(fields: list[Array]) -> tuple[list[_Reason], Array]:

@@ -80,9 +80,13 @@ class Files(ABC):
         return self.create(f"{folder}/part-{number:032x}.json", text.encode() + b"\n")
 
     def add_table(self, folder: str, table: pa.Table) -> None:
-        content = pa.BufferOutputStream()
-        pq.write_table(table, content, compression="zstd")
-        self.add(f"{folder}/part-00000.parquet", content.getvalue().to_pybytes())
+        self.add(f"{folder}/part-00000.parquet", as_parquet(table))
+
+
+def as_parquet(table: pa.Table) -> bytes:
+    content = pa.BufferOutputStream()
+    pq.write_table(table, content, compression="zstd")
+    return bytes(content.getvalue().to_pybytes())
 
 
 def is_local(path: str) -> bool:

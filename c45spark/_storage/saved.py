@@ -19,7 +19,7 @@ import pyarrow.parquet as pq
 
 from .._algorithm.jit import Array
 from .._errors import InputError
-from .files import DRAFT, Files
+from .files import DRAFT, Files, as_parquet
 from .ownership import delete_one, delete_ours, require_only_ours
 from .params import decoded_params
 
@@ -77,6 +77,27 @@ def write_saved(files: Files, path: str, saved: Saved, overwrite: bool) -> None:
                 _delete_tables(files, path, token)
         raise
     _delete_replaced(files, path)
+
+
+def packed(saved: Saved) -> dict[str, Any]:
+    """What a folder would hold, as text and bytes."""
+    metadata = saved.metadata | {"formatVersion": FORMAT_VERSION, "checksum": _checksum(saved)}
+    tables = {name: as_parquet(pa.table(columns)) for name, columns in saved.tables.items()}
+    return {"metadata": json.dumps(metadata), "tables": tables}
+
+
+def unpacked(parts: dict[str, Any], place: str) -> Saved:
+    """The reverse of `packed`. An error calls the model that at `place`."""
+    metadata = json.loads(parts["metadata"])
+    _check_version(place, metadata)
+    try:
+        tables = {name: _columns(_parsed_table(each)) for name, each in parts["tables"].items()}
+    except (OSError, pa.ArrowException) as error:
+        raise damaged(place, f"a part is unreadable ({error})") from None
+    saved = Saved(metadata, tables)
+    if _checksum(saved) != metadata["checksum"]:
+        raise damaged(place, "its content does not match its checksum")
+    return saved
 
 
 def check_target(files: Files, path: str, overwrite: bool) -> None:
@@ -216,7 +237,10 @@ def _parsed(content: bytes) -> Metadata:
 
 def _read_table(files: Files, folder: str) -> SavedTable:
     contents = (files.read(f"{folder}/{name}") for name in _part_names(files, folder))
-    table = pa.concat_tables(map(_parsed_table, contents)).sort_by("id")
+    return _columns(pa.concat_tables(map(_parsed_table, contents)).sort_by("id"))
+
+
+def _columns(table: pa.Table) -> SavedTable:
     return {name: table[name].to_numpy() for name in table.column_names if name != "id"}
 
 

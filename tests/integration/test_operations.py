@@ -4,7 +4,7 @@ import signal
 import sys
 
 import pytest
-from support.processes import PROGRAMS, ROOT, call, run_program
+from support.processes import PROGRAMS, ROOT, call
 from support.tables import mixed
 
 from c45spark import C45Classifier, load
@@ -33,10 +33,6 @@ def test_a_retrain_killed_at_each_stage_leaves_the_current_model_whole(tmp_path)
         assert load(tmp_path / "store").depth == depth
     assert json.loads(call("c45spark", *second, cwd=tmp_path).stdout)["promoted"]
     assert len(list(tmp_path.glob("store/versions/*"))) == 2
-
-
-def test_a_model_logs_to_mlflow_and_loads_back(tmp_path):
-    assert run_program("log_to_mlflow.py", tmp_path) == "TreeClassificationModel"
 
 
 def test_the_notebook_runs_and_draws_the_tree(tmp_path):

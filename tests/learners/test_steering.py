@@ -310,7 +310,8 @@ def test_a_steered_tree_is_an_ordinary_model(seed, tmp_path):
     for twin in (load(tmp_path / "model"), pickle.loads(pickle.dumps(model))):
         pd.testing.assert_frame_equal(twin.nodes(), model.nodes())
         np.testing.assert_array_equal(estimates(twin, new), expected)
-    by_sql = duckdb.connect().from_df(new).query("new", model.toSQL("new", "duckdb")).df()
+    with duckdb.connect() as database:
+        by_sql = database.register("new", new).sql(model.toSQL("new", "duckdb")).df()
     columns = (
         by_sql.filter(like="probability") if hasattr(model, "classes") else by_sql[["prediction"]]
     )

@@ -5,6 +5,7 @@ import numpy as np
 from ..._errors import InputError
 from ..._model.description import Description
 from ..._model.schema import probability_names
+from ..limits import require_plain_columns
 from .dialects import ROW, Dialect, dialect_named
 from .estimates import estimates_of
 
@@ -47,10 +48,7 @@ def to_sql(description: Description, table: str, dialect_name: str) -> str:
 
 
 def _check(description: Description) -> None:
-    if description.schema.vector:
-        raise InputError(
-            "SQL cannot read an MLlib vector. Train on the raw columns in place of featuresCol."
-        )
+    require_plain_columns(description, "SQL")
     leaves, costs = description.leaf_count, description.decision.costs
     terms = leaves  # With too many leaves, they are not worth unpacking.
     if leaves <= MAX_LEAVES:

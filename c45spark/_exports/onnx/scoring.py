@@ -1,0 +1,251 @@
+"""The operators that take raw columns to an answer.
+
+A loop moves a list of *parts* through the states. A part is a row, a state and a weight. Sharing
+a row adds parts, so the work follows the branches that the rows take, and not the model's size.
+"""
+
+from operator import attrgetter
+from typing import NamedTuple
+
+import numpy as np
+from onnx import GraphProto, ValueInfoProto, helper
+
+from ..._algorithm.jit import Array
+from ..._errors import InputError
+from ..._model.calibration import Calibration
+from ..._model.description import Description
+from ..._model.schema import BOOLEAN, CODE, SINGLE, Column, Schema, value_text
+from ..._version import __version__
+from ..limits import free_prefix, require_plain_columns, require_size
+from .graph import BOOL, DOUBLE, INT64, ML_DOMAIN, STRING, Graph, typed
+from .states import MISSING_CELL, NO_STATE, UNSEEN_CELL, States
+
+MAX_LEAVES, MAX_ESTIMATES = 500_000, 10_000_000
+_IR_VERSION, _OPSETS = 8, {"": 18, ML_DOMAIN: 3}  # Old enough for most runtimes.
+_ROWS = "N"
+
+
+class _Parts(NamedTuple):
+    """The names of three lists of one length."""
+
+    rows: str
+    states: str
+    weights: str
+
+    def typed(self) -> list[ValueInfoProto]:
+        return [
+            typed(name, kind, [None])
+            for name, kind in zip(self, (INT64, INT64, DOUBLE), strict=True)
+        ]
+
+
+def to_onnx(description: Description) -> bytes:
+    require_plain_columns(description, "ONNX")
+    require_size(description, "ONNX", MAX_LEAVES, MAX_ESTIMATES)
+    schema, votes = description.schema, description.votes
+    # A model with no test still needs an input, from which to tell the number of rows.
+    columns = [schema.features[feature] for feature in description.inputs or [0]]
+    _check_columns(columns, schema)
+    graph, states = Graph(free_prefix([column.name for column in columns])), States(description)
+    values = graph.call("Concat", *(_encoded(graph, column) for column in columns), axis=1)
+    first = _first_parts(graph, values, states, votes.shares if votes else np.ones(1))
+    estimates = _summed(graph, values, states, _last_parts(graph, values, states, first, columns))
+    if votes and votes.calibration:
+        estimates = _calibrated(graph, estimates, votes.calibration)
+    inputs = [
+        typed(each.name, STRING if each.is_categorical else DOUBLE, [_ROWS, 1]) for each in columns
+    ]
+    model = helper.make_model(
+        graph.finished(inputs, _outputs(graph, estimates, description)),
+        ir_version=_IR_VERSION,
+        opset_imports=[helper.make_opsetid(*each) for each in _OPSETS.items()],
+        producer_name="c45spark",
+        producer_version=__version__,
+    )
+    return bytes(model.SerializeToString())
+
+
+def _check_columns(columns: list[Column], schema: Schema) -> None:
+    outputs = ["prediction"] if schema.regression else ["label", "probabilities"]
+    for column in columns:
+        if column.name in (*outputs, ""):
+            raise InputError(
+                f"ONNX cannot have an input named {column.name!r}, since a name must not be empty "
+                "or that of an output. Rename the column, and train again."
+            )
+        if "" in column.categories + column.pooled:
+            raise InputError(
+                f"{column.name!r} has the empty text as a category, but in ONNX that stands for a "
+                "missing value. Make it null or give it a name, and train again."
+            )
+
+
+def _encoded(graph: Graph, column: Column) -> str:
+    """Numbers as they are, and categories as codes. A missing value is NaN."""
+    if not column.is_categorical:
+        return column.name
+    codes = _codes_by_text(column) | {"": MISSING_CELL}
+    cells = graph.call(
+        "LabelEncoder",
+        column.name,
+        domain=ML_DOMAIN,
+        keys_strings=list(codes),
+        values_int64s=list(codes.values()),
+        default_int64=UNSEEN_CELL,
+    )
+    is_missing = graph.call("Equal", cells, MISSING_CELL)
+    return graph.call("Where", is_missing, np.nan, graph.call("Cast", cells, to=DOUBLE))
+
+
+def _codes_by_text(column: Column) -> dict[str, int]:
+    """A boolean or a number is known by each of the texts that programs print it as."""
+    codes: dict[str, int] = {}
+    for value in column.categories + column.pooled:
+        texts = [value_text(value), str(value)]
+        if column.kind == CODE and isinstance(value, int):
+            texts.append(f"{value}.0")
+        if column.type == SINGLE:
+            texts.append(str(np.float32(value)))
+        codes |= dict.fromkeys(texts, column.code_of(value))
+    return codes
+
+
+def _row_count(graph: Graph, values: str) -> str:
+    return graph.call("Shape", values, end=1)
+
+
+def _first_parts(graph: Graph, values: str, states: States, votes: Array) -> _Parts:
+    """One for each row and tree."""
+    count = _row_count(graph, values)
+    shape = graph.call("Concat", count, [len(votes)], axis=0)
+    rows = graph.call("Unsqueeze", graph.call("Range", 0, graph.call("Squeeze", count), 1), [1])
+    tables = (graph.call("Expand", each, shape) for each in (rows, states.starts, votes))
+    return _Parts(*(graph.call("Reshape", table, [-1]) for table in tables))
+
+
+def _last_parts(
+    graph: Graph, values: str, states: States, first: _Parts, columns: list[Column]
+) -> _Parts:
+    cells = graph.call("Reshape", values, [-1])
+    body = _one_step(graph.inner(), cells, states, columns)
+    outputs = [graph.new_name() for _ in first]
+    return _Parts(*graph.call_for_many(outputs, "Loop", "", True, *first, body=body))
+
+
+def _one_step(graph: Graph, values: str, states: States, columns: list[Column]) -> GraphProto:
+    """The loop's body. It goes on for as long as any part has moved."""
+    turn, goes_on, *names = (graph.new_name() for _ in range(5))
+    parts = _Parts(*names)
+
+    def of_state(field: str) -> str:
+        return graph.call("Gather", list(map(attrgetter(field), states.all)), parts.states)
+
+    place = graph.call("Add", graph.call("Mul", parts.rows, len(columns)), of_state("column"))
+    cells = _cells(graph, graph.call("Gather", values, place), of_state("threshold"))
+    routed = _routed(graph, states, parts.states, cells, max(each.code_count for each in columns))
+    following = graph.call(
+        "Where", graph.call("Equal", routed, NO_STATE), of_state("other"), routed
+    )
+    moves = graph.call(
+        "Cast", graph.call("Not", graph.call("Equal", following, parts.states)), to=INT64
+    )
+    has_moved = graph.call("Greater", graph.call("ReduceSum", moves, keepdims=0), 0)
+    new = _Parts(
+        graph.call("Identity", parts.rows),
+        following,
+        graph.call("Mul", parts.weights, of_state("factor")),
+    )
+    if any(state.second != NO_STATE for state in states.all):
+        second_weights = graph.call("Mul", parts.weights, of_state("second_factor"))
+        new = _with_seconds(graph, new, _Parts(parts.rows, of_state("second"), second_weights))
+    inputs = [typed(turn, INT64, []), typed(goes_on, BOOL, []), *parts.typed()]
+    return graph.finished(inputs, [typed(has_moved, BOOL, []), *new.typed()])
+
+
+def _cells(graph: Graph, values: str, thresholds: str) -> str:
+    sides = graph.call("Cast", graph.call("Greater", values, thresholds), to=DOUBLE)
+    known = graph.call("Where", graph.call("IsNaN", thresholds), values, sides)
+    cells = graph.call("Where", graph.call("IsNaN", values), float(MISSING_CELL), known)
+    return graph.call("Cast", cells, to=INT64)
+
+
+def _routed(graph: Graph, states: States, current: str, cells: str, most_codes: int) -> str:
+    """The state that each cell's route leads to, or NO_STATE."""
+    stride = max(most_codes, 2) - MISSING_CELL
+    routes = {
+        number * stride + cell: following
+        for number, state in enumerate(states.all)
+        for cell, following in state.routes.items()
+    } or {MISSING_CELL: NO_STATE}
+    return graph.call(
+        "LabelEncoder",
+        graph.call("Add", graph.call("Mul", current, stride), cells),
+        domain=ML_DOMAIN,
+        keys_int64s=list(routes),
+        values_int64s=list(routes.values()),
+        default_int64=NO_STATE,
+    )
+
+
+def _with_seconds(graph: Graph, parts: _Parts, seconds: _Parts) -> _Parts:
+    exists = graph.call("Greater", seconds.states, NO_STATE)
+    added = (graph.call("Compress", each, exists, axis=0) for each in seconds)
+    return _Parts(*(graph.call("Concat", *pair, axis=0) for pair in zip(parts, added, strict=True)))
+
+
+def _summed(graph: Graph, values: str, states: States, parts: _Parts) -> str:
+    """The (rows, classes) estimates."""
+    outcomes = graph.call("Gather", [state.outcome for state in states.all], parts.states)
+    estimates = graph.call("Gather", states.estimates, outcomes)
+    weighted = graph.call("Mul", estimates, graph.call("Unsqueeze", parts.weights, [1]))
+    rows = graph.call(
+        "Expand", graph.call("Unsqueeze", parts.rows, [1]), graph.call("Shape", weighted)
+    )
+    shape = graph.call("Concat", _row_count(graph, values), [states.estimates.shape[1]], axis=0)
+    zeros = graph.call("Expand", 0.0, shape)
+    return graph.call("ScatterElements", zeros, rows, weighted, axis=0, reduction="add")
+
+
+def _calibrated(graph: Graph, votes: str, calibration: Calibration) -> str:
+    """A rate is the first one, plus what each line rises up to the vote."""
+    starts, ends, slopes = np.zeros((3, len(calibration.scores), max(map(len, calibration.scores))))
+    for label, (scores, rates) in enumerate(zip(*calibration, strict=True)):
+        lines = slice(len(scores) - 1)
+        starts[label, lines], ends[label, lines] = scores[:-1], scores[1:]
+        slopes[label, lines] = np.diff(rates) / np.diff(scores)
+    within = graph.call("Min", graph.call("Max", graph.call("Unsqueeze", votes, [2]), starts), ends)
+    rises = graph.call("Mul", graph.call("Sub", within, starts), slopes)
+    firsts = [rates[0] for rates in calibration.rates]
+    found = graph.call("Add", graph.call("ReduceSum", rises, [2], keepdims=0), firsts)
+    if len(firsts) == 2:  # The first class gets what the second leaves.
+        return graph.call("Add", graph.call("MatMul", found, [[0.0, 0.0], [-1.0, 1.0]]), [1.0, 0.0])
+    return graph.call("Div", found, graph.call("ReduceSum", found, [1]))
+
+
+def _outputs(graph: Graph, estimates: str, description: Description) -> list[ValueInfoProto]:
+    schema, decision = description.schema, description.decision
+    if schema.regression:
+        return [typed(graph.call("Reshape", estimates, [-1], output="prediction"), DOUBLE, [_ROWS])]
+    merits = (
+        estimates if decision.merits is None else graph.call("MatMul", estimates, decision.merits)
+    )
+    enough = graph.call("Sub", graph.call("ReduceMax", merits, [1]), decision.tie)
+    is_enough = graph.call("Cast", graph.call("GreaterOrEqual", merits, enough), to=DOUBLE)
+    choices, classes = graph.call("ArgMax", is_enough, axis=1, keepdims=0), _classes(schema.label)
+    kind = helper.np_dtype_to_tensor_dtype(classes.dtype)
+    return [
+        typed(graph.call("Gather", classes, choices, output="label"), kind, [_ROWS]),
+        typed(
+            graph.call("Identity", estimates, output="probabilities"), DOUBLE, [_ROWS, len(classes)]
+        ),
+    ]
+
+
+def _classes(label: Column) -> Array:
+    """In the label's type. Whole numbers that need more than 64 bits become text."""
+    classes = np.array(label.categories)
+    if label.kind == BOOLEAN or (
+        classes.dtype.kind in "if" and tuple(classes.tolist()) == label.categories
+    ):
+        return classes
+    return np.array(list(map(value_text, label.categories)), object)

@@ -1,0 +1,81 @@
+"""The document around a model: its columns, and its outputs."""
+
+from xml.etree.ElementTree import Element, indent, tostring
+
+from ..._errors import InputError
+from ..._model.description import Description
+from ..._model.schema import Schema, value_text
+from ..._version import __version__
+from ..limits import free_prefix, require_plain_columns, require_size
+from .ensembles import Chain, mining_schema
+from .fields import data_field, element, label_field, label_type
+from .trees import rule_nodes, tree_model, tree_nodes
+
+MAX_LEAVES, MAX_ESTIMATES = 100_000, 500_000
+_NAMESPACE = "http://www.dmg.org/PMML-4_4"
+
+
+def to_pmml(description: Description) -> str:
+    require_plain_columns(description, "PMML")
+    require_size(description, "PMML", MAX_LEAVES, MAX_ESTIMATES)
+    if any(tree.branches.shares_rows for tree in description.trees):
+        raise InputError(
+            "This model shares a row with a missing value among the branches, as C4.5 does, and "
+            "PMML cannot state that exactly. Train with missing='learned', or use toONNX or "
+            "toPython."
+        )
+    schema = description.schema
+    fields = [label_field(schema.label)]
+    fields += (data_field(schema.features[feature]) for feature in description.inputs)
+    document = element(
+        "PMML",
+        element("Header", element("Application", name="c45spark", version=__version__)),
+        element("DataDictionary", *fields, numberOfFields=len(fields)),
+        _model(description),
+        xmlns=_NAMESPACE,
+        version="4.4",
+    )
+    indent(document, " ")
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(document, "unicode")}\n'
+
+
+def _model(description: Description) -> Element:
+    schema = description.schema
+    inputs = [schema.features[feature].name for feature in description.inputs]
+    if description.votes:
+        chain = Chain(description, description.votes, free_prefix([*inputs, schema.label.name]))
+        return chain.model(_output(schema, inputs, chain))
+    root = rule_nodes(description.rules) if description.rules else tree_nodes(description.trees[0])
+    header = mining_schema(inputs, schema.label.name), _output(schema, inputs, None)
+    return tree_model(root, *header, is_regression=schema.regression)
+
+
+def _output(schema: Schema, inputs: list[str], chain: Chain | None) -> Element:
+    name = "prediction" if schema.regression else "predictedLabel"
+    while name in (*inputs, schema.label.name):
+        name += "_"
+    optype = "continuous" if schema.regression else "categorical"
+    fields = [
+        element(
+            "OutputField",
+            name=name,
+            optype=optype,
+            dataType=label_type(schema.label),
+            feature="predictedValue",
+        )
+    ]
+    for label, value in enumerate(schema.classes):
+        common = {
+            "name": f"probability({value_text(value)})",
+            "optype": "continuous",
+            "dataType": "double",
+        }
+        if chain:
+            fields.append(
+                element(
+                    "OutputField", chain.probability(label), **common, feature="transformedValue"
+                )
+            )
+        else:
+            fields.append(element("OutputField", **common, feature="probability", value=value))
+    return element("Output", *fields)

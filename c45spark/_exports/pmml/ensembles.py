@@ -1,0 +1,158 @@
+"""An ensemble as a chain of two models: the vote of its trees, and then the decision.
+
+Evaluators break a tie of votes each in their own way, so the decision is spelled out.
+"""
+
+from collections.abc import Iterator
+from xml.etree.ElementTree import Element
+
+from ..._model.calibration import Calibration
+from ..._model.description import Description, Votes
+from .fields import element
+from .trees import tree_model, tree_nodes
+
+
+def mining_schema(inputs: list[str], label: str) -> Element:
+    active = (element("MiningField", name=name) for name in inputs)
+    return element("MiningSchema", element("MiningField", name=label, usageType="target"), *active)
+
+
+class Chain:
+    """`prefix` starts the name of no column."""
+
+    def __init__(self, description: Description, votes: Votes, prefix: str) -> None:
+        self._description, self._votes, self._prefix = description, votes, prefix
+        self._schema, self._count = description.schema, len(description.schema.classes)
+        self._inputs = [self._schema.features[feature].name for feature in description.inputs]
+
+    def model(self, output: Element) -> Element:
+        segments = (
+            element("Segment", element("True"), each)
+            for each in (self._vote(), self._decision(output))
+        )
+        chain = element("Segmentation", *segments, multipleModelMethod="modelChain")
+        return element(
+            "MiningModel", self._mining_schema(self._inputs), chain, functionName="classification"
+        )
+
+    def probability(self, label: int) -> Element:
+        return element("FieldRef", field=self._names("probability")[label])
+
+    def _names(self, kind: str) -> list[str]:
+        return [f"{self._prefix}{kind}{label}" for label in range(self._count)]
+
+    def _mining_schema(self, inputs: list[str]) -> Element:
+        return mining_schema(inputs, self._schema.label.name)
+
+    def _vote(self) -> Element:
+        trees = zip(self._description.trees, self._votes.shares.tolist(), strict=True)
+        segments = (
+            element(
+                "Segment",
+                element("True"),
+                tree_model(tree_nodes(tree), self._mining_schema(self._inputs)),
+                weight=share,
+            )
+            for tree, share in trees
+        )
+        average = element("Segmentation", *segments, multipleModelMethod="weightedAverage")
+        output = element("Output", *self._figures())
+        return element(
+            "MiningModel",
+            self._mining_schema(self._inputs),
+            output,
+            average,
+            functionName="classification",
+        )
+
+    def _figures(self) -> Iterator[Element]:
+        """Each class's vote, probability and merit, and by how much that merit is enough."""
+        for name, value in zip(self._names("vote"), self._schema.classes, strict=True):
+            yield _figure(name, feature="probability", value=value)
+        probabilities = list(map(_field, self._names("vote")))
+        if self._votes.calibration:
+            yield from self._rates(self._votes.calibration)
+            probabilities = self._shares_of_rates()
+        yield from map(_computed, self._names("probability"), probabilities)
+        yield from map(_computed, self._names("merit"), self._merits())
+        best = _apply("max", *map(_field, self._names("merit")))
+        yield _computed(
+            f"{self._prefix}enough", _apply("-", best, _number(self._description.decision.tie))
+        )
+        for name, merit in zip(self._names("lead"), self._names("merit"), strict=True):
+            yield _computed(name, _apply("-", _field(merit), _field(f"{self._prefix}enough")))
+
+    def _rates(self, calibration: Calibration) -> Iterator[Element]:
+        for name, vote, scores, rates in zip(
+            self._names("rate"), self._names("vote"), *calibration, strict=True
+        ):
+            points = (
+                element("LinearNorm", orig=score, norm=rate)
+                for score, rate in zip(scores, rates, strict=True)
+            )
+            yield _computed(
+                name, element("NormContinuous", *points, field=vote, outliers="asExtremeValues")
+            )
+
+    def _shares_of_rates(self) -> list[Element]:
+        names = self._names("rate")
+        if self._count == 2:
+            return [_apply("-", _number(1), _field(names[1])), _field(names[1])]
+        return [_apply("/", _field(name), _apply("sum", *map(_field, names))) for name in names]
+
+    def _merits(self) -> Iterator[Element]:
+        matrix, names = self._description.decision.merits, self._names("probability")
+        if matrix is None:
+            yield from map(_field, names)
+            return
+        for column in matrix.T.tolist():
+            terms = (
+                _apply("*", _field(name), _number(merit))
+                for name, merit in zip(names, column, strict=True)
+                if merit
+            )
+            yield _apply("sum", _number(0), *terms)
+
+    def _decision(self, output: Element) -> Element:
+        """The first class whose merit is enough."""
+        leads = self._names("lead")
+        choices = (
+            element(
+                "Node",
+                element("SimplePredicate", field=lead, operator="greaterOrEqual", value=0),
+                score=value,
+            )
+            for lead, value in zip(leads, self._schema.classes, strict=True)
+        )
+        header = self._mining_schema([*leads, *self._names("probability")]), output
+        return tree_model(element("Node", element("True"), *choices), *header)
+
+
+def _figure(name: str, *expression: Element, **attributes: object) -> Element:
+    return element(
+        "OutputField",
+        *expression,
+        name=name,
+        optype="continuous",
+        dataType="double",
+        isFinalResult=False,
+        **attributes,
+    )
+
+
+def _computed(name: str, expression: Element) -> Element:
+    return _figure(name, expression, feature="transformedValue")
+
+
+def _apply(function: str, *arguments: Element) -> Element:
+    return element("Apply", *arguments, function=function)
+
+
+def _field(name: str) -> Element:
+    return element("FieldRef", field=name)
+
+
+def _number(value: float) -> Element:
+    constant = element("Constant", dataType="double")
+    constant.text = repr(float(value))
+    return constant
