@@ -2,7 +2,7 @@
 
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -45,7 +45,7 @@ class Bench:
         return self.spark.read.parquet(str(folder))
 
     def in_turns(
-        self, contenders: dict[str, Callable[[], Any]], warm_up: bool = True
+        self, contenders: Mapping[str, Callable[[], Any]], warm_up: bool = True
     ) -> dict[str, Timed]:
         """Run each contender once to warm up, and then `runs` times in turns."""
         times: dict[str, list[float]] = {name: [] for name in contenders}

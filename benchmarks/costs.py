@@ -38,7 +38,7 @@ def gaps(bench: Bench) -> None:
         "minFragment=0": partial(C45Classifier(minFragment=0).fit, rows),
     }
     C45Classifier(localRows=500).fit(rows[:3000])
-    fits = bench.in_turns(dict(contenders), warm_up=False)
+    fits = bench.in_turns(contenders, warm_up=False)
     for name in list(fits)[1:]:
         say_ratio(fits, name, "complete")
         say(f"{name}: error {1 - fits[name].result.evaluate(test).accuracy:.2%}")
@@ -48,7 +48,7 @@ def gaps(bench: Bench) -> None:
             f"{name} blank, {part}": partial(learner.fit, table[: len(table) // step])
             for part, step in (("all", 1), ("a tenth", 10))
         }
-        say_ratio(bench.in_turns(dict(sizes), warm_up=False), *sizes)
+        say_ratio(bench.in_turns(sizes, warm_up=False), *sizes)
 
 
 def many_values(bench: Bench) -> None:
@@ -82,7 +82,7 @@ def start(bench: Bench) -> None:
         )
         for name, program in (("c45spark", _OURS), ("scikit-learn", _THEIRS))
     }
-    say_ratio(bench.in_turns(dict(programs)), "c45spark", "scikit-learn")
+    say_ratio(bench.in_turns(programs), "c45spark", "scikit-learn")
 
 
 def tuning(bench: Bench) -> None:
@@ -105,7 +105,7 @@ def tuning(bench: Bench) -> None:
             peer.copy().setEstimator(learner).fit, table
         ),
     }
-    fits = bench.in_turns(dict(contenders), warm_up=False)
+    fits = bench.in_turns(contenders, warm_up=False)
     for name in list(fits)[1:]:
         say_ratio(fits, "tune", name)
 
@@ -124,7 +124,7 @@ def folds(bench: Bench) -> None:
         name: partial(tune, each, table, {"maxLeaves": [10, 20, 40]})
         for name, each in learners.items()
     }
-    fits = bench.in_turns(dict(searches))
+    fits = bench.in_turns(searches)
     for name in list(fits)[1:]:
         say_ratio(fits, name, "random")
 
@@ -141,4 +141,4 @@ def width(bench: Bench) -> None:
     fits = {
         str(size): partial(C45Classifier(featuresCol="v").fit, table(size)) for size in (5000, 500)
     }
-    say_ratio(bench.in_turns(dict(fits)), "5000", "500")
+    say_ratio(bench.in_turns(fits), "5000", "500")

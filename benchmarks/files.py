@@ -60,7 +60,7 @@ def csv_spark(bench: Bench) -> None:
         if not (paths[name] / "_SUCCESS").exists():
             table.repartition(files).write.csv(str(paths[name]), "overwrite", header=True)
     commands = {name: partial(_train, bench, path, "spark") for name, path in paths.items()}
-    runs = bench.in_turns(dict(commands), warm_up=False)
+    runs = bench.in_turns(commands, warm_up=False)
     for other in ("8 files", "Parquet"):
         say_ratio(runs, "one file", other)
     [file] = paths["one file"].glob("*.csv")
@@ -76,7 +76,7 @@ def gates(bench: Bench) -> None:
     predict += ["--model", str(model), "--output", str(bench.folder / "predicted")]
     script = ["-c", _TRANSFORM_SCRIPT, str(model), rows, str(bench.folder / "transformed")]
     runs = {"predict": partial(_python, *predict), "script": partial(_python, *script)}
-    say_ratio(bench.in_turns(dict(runs)), *runs)
+    say_ratio(bench.in_turns(runs), *runs)
 
 
 def _train(bench: Bench, path: Path, engine: str, *flags: str) -> int:

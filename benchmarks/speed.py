@@ -4,7 +4,7 @@ import logging
 import shutil
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import pairwise
 from typing import Any
@@ -102,18 +102,18 @@ def forest(bench: Bench) -> None:
     learner = C45ForestClassifier(maxDepth=10)
     learner.copy().setLocalRows(500).fit(train.limit(3000))
     fit_mllib_forest(train.limit(3000), 2, 10)
-    contenders = {
+    contenders: dict[str, Callable[[], object]] = {
         "forest": partial(learner.fit, train),
         "MLlib": partial(fit_mllib_forest, train, 20, 10),
     }
-    fits = bench.in_turns(dict(contenders), warm_up=False)
+    fits = bench.in_turns(contenders, warm_up=False)
     say_ratio(fits, "forest", "MLlib")
     for name, timed in fits.items():
         say_quality(name, timed.result, test)
     scoring = {
         f"{name} transform": partial(_score, timed.result, train) for name, timed in fits.items()
     }
-    say_ratio(bench.in_turns(dict(scoring), warm_up=False), *scoring)
+    say_ratio(bench.in_turns(scoring, warm_up=False), *scoring)
 
 
 def boosting(bench: Bench) -> None:
@@ -128,7 +128,7 @@ def boosting(bench: Bench) -> None:
     say_ratio(fits, *fits)
     say_quality("boosted", fits["boosted"].result, test)
     peer = {"xgboost.spark, 100 rounds": partial(fit_xgboost, train, 6, 100)}
-    for name, timed in bench.in_turns(dict(peer), warm_up=False).items():
+    for name, timed in bench.in_turns(peer, warm_up=False).items():
         say_quality(name, timed.result, test)
 
 

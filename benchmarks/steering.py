@@ -1,5 +1,6 @@
 """What an edit of a tree costs, and how steady a refit keeps it."""
 
+from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
 
@@ -15,9 +16,10 @@ def steering(bench: Bench) -> None:
     """candidates, split and refit beside a compact fit, on Spark."""
     train, _ = bench.tables()
     tree = CompactTreeClassifier().fit(train)
-    leaf, feature = int(tree.rules()["coverage"].idxmax()), tree.nodes()["feature"][0]
+    leaf = tree.rules().sort_values("coverage").index[-1]
+    feature = tree.nodes()["feature"][0]
     with Dataset(train) as dataset:
-        edits = {
+        edits: dict[str, Callable[[], object]] = {
             "candidates at the root": partial(tree.candidates, 0, dataset),
             "candidates at a leaf": partial(tree.candidates, leaf, dataset),
             "split at the best test": partial(tree.split, leaf, dataset, feature),
@@ -46,7 +48,7 @@ def _month_after_month(learner: CompactTreeClassifier, by_month: list[pd.DataFra
         newer = {"refit": models["refit"].refit(month), "new fit": learner.fit(month)}
         for name, model in newer.items():
             found = model.compare(models[name], following)
-            results.append((number, name, found.changed, found.metrics["model"]["auc"]))
+            results.append((number, name, found.changed, model.evaluate(following).auc))
         models = newer
     table = pd.DataFrame(results, columns=["month", "way", "changed", "auc"])
     say(table.pivot(index="month", columns="way").round(3).to_string())

@@ -2,10 +2,13 @@
 
 import difflib
 import re
+import sys
+import traceback
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from itertools import takewhile
 
 _CREDENTIALS = re.compile(
     r"""(?<=://)[^/@\s]*:[^@\s]+(?=@)  # A user and a password.
@@ -13,18 +16,29 @@ _CREDENTIALS = re.compile(
     | (?:(?<=password=)|(?<=token=)|(?<=signature=)|(?<=sig=))[^&;\s'"]+""",
     re.IGNORECASE | re.VERBOSE,
 )
+# An estimator's `fit` is pyspark's, and a `with` block of ours runs through contextlib.
+_CALLED_BY_USERS = ("c45spark", "pyspark", "contextlib")
 _IS_SILENCED = ContextVar("c45spark_is_silenced", default=False)
 
 
 class InputError(ValueError):
-    """The data, a param or a saved model cannot be used. The message gives the remedy."""
+    """The data, a param or a saved model cannot be used. The message gives the remedy.
+
+    >>> try:
+    ...     C45Classifier(maxDepth=-1)
+    ... except InputError as error:
+    ...     print(error)
+    """
 
     def __init__(self, message: str = "") -> None:
         super().__init__(masked(message))
 
 
 class C45Warning(UserWarning):
-    """Advice about a result that is right."""
+    """Advice about a result that is right.
+
+    >>> warnings.simplefilter("ignore", C45Warning)
+    """
 
 
 def masked(text: str) -> str:
@@ -46,7 +60,14 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 
 def warn(message: str) -> None:
     if not _IS_SILENCED.get():
-        warnings.warn(masked(message), C45Warning, stacklevel=2)
+        warnings.warn(masked(message), C45Warning, stacklevel=_depth_of_users_line())
+
+
+def _depth_of_users_line() -> int:
+    """Python prints the line that a warning points at, and ours would tell a user nothing."""
+    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe(1)))
+    packages = (frame.f_globals.get("__name__", "").partition(".")[0] for frame in frames)
+    return 1 + len(list(takewhile(lambda package: package in _CALLED_BY_USERS, packages)))
 
 
 @contextmanager

@@ -90,7 +90,7 @@ def load_model(uri: str | os.PathLike[str]) -> Any:
     Args:
         uri: Any that MLflow knows, such as a folder or "models:/loans/1".
 
-    >>> c45spark.mlflow.load_model("models:/loans/1").plot()
+    >>> c45spark.mlflow.load_model("models:/loans/1").toText()
     """
     folder = download_artifacts(os.fspath(uri))
     flavour = Model.load(folder).flavors.get(FLAVOR_NAME)

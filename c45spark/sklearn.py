@@ -22,9 +22,10 @@ from sklearn.utils.validation import (
 
 from ._algorithm.jit import Array
 from ._data.arrow_table import ArrowTable
-from ._ml import learners
-from ._ml.checked_params import snake
+from ._ml import keywords, learners
+from ._ml.checked_params import snake, with_arguments
 from ._ml.estimator import C45Estimator
+from ._ml.params import is_for_sklearn
 
 __all__ = [
     "BoostedC45Classifier",
@@ -47,15 +48,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     def __init_subclass__(
         cls, learner: type[C45Estimator[Any]] | None = None, **options: object
     ) -> None:
-        """Give the class a keyword for each of the learner's params that names no single column."""
         if learner:
-            defaults = {
-                snake(name): None if default == [] else default
-                for name, default in learner._defaults().items()
-                if not name.endswith("Col") and name not in ("scratchDir", "numReasons")
-            }
-            cls._learner, cls.__doc__ = learner, str(learner.__doc__).splitlines()[0]
-            cls.__init__ = _initialiser(defaults)  # type: ignore[method-assign]
+            _take_params(cls, learner)
         super().__init_subclass__(**options)
 
     def __sklearn_tags__(self) -> Any:
@@ -115,19 +109,39 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
 class _Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit on the rows of X, whose classes are y."""
+        """Fit the model.
+
+        Args:
+            X: A pandas table of raw columns, or an array.
+            y: Each row's class.
+            sample_weight: Each row's weight.
+
+        >>> estimator.fit(X, y).model_.toText()
+        """
         labels = _target(y)
         check_classification_targets(labels)
         self.classes_ = np.unique(labels)
         return self._fit(X, labels, sample_weight, _name_of(y))
 
     def predict(self, X: Any) -> Array:
-        """Each row's class."""
+        """Each row's class.
+
+        Args:
+            X: A pandas table of raw columns, or an array.
+
+        >>> estimator.fit(X, y).predict(X)
+        """
         table = self._table(X)
         return np.asarray(self.model_.predict(table), self.classes_.dtype)
 
     def predict_proba(self, X: Any) -> Array:
-        """The probabilities of `classes_`. A class whose rows all weighed 0 gets 0."""
+        """The probabilities of `classes_`. A class whose rows all weighed 0 gets 0.
+
+        Args:
+            X: A pandas table of raw columns, or an array.
+
+        >>> estimator.fit(X, y).predict_proba(X)[:, 1]
+        """
         table = self._table(X)
         probabilities = np.zeros((len(table), len(self.classes_)))
         known = np.searchsorted(self.classes_, np.array(self.model_.classes, self.classes_.dtype))
@@ -137,22 +151,51 @@ class _Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
 
 class _Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit on the rows of X, whose targets are y."""
+        """Fit the model.
+
+        Args:
+            X: A pandas table of raw columns, or an array.
+            y: Each row's target.
+            sample_weight: Each row's weight.
+
+        >>> estimator.fit(X, y).model_.toText()
+        """
         return self._fit(X, _target(y).astype(float), sample_weight, _name_of(y))
 
     def predict(self, X: Any) -> Array:
-        """Each row's prediction."""
+        """Each row's prediction.
+
+        Args:
+            X: A pandas table of raw columns, or an array.
+
+        >>> estimator.fit(X, y).predict(X)
+        """
         table = self._table(X)
         return np.asarray(self.model_.predict(table))
 
 
+def _take_params(estimator: type[_Estimator], learner: type[C45Estimator[Any]]) -> None:
+    """Give the class a keyword for each of the learner's params that names no single column."""
+    defaults = {
+        snake(name): None if default == [] else default
+        for name, default in learner._defaults().items()
+        if is_for_sklearn(name)
+    }
+    summary = str(learner.__doc__).splitlines()[0]
+    doc = f"{summary}\n\n>>> estimator = {estimator.__name__}(max_depth=4).fit(X, y)"
+    params = {snake(name): param for name, param in learner._declared.items()}
+    estimator._learner = learner
+    estimator.__doc__ = with_arguments(doc, defaults, params)
+    estimator.__init__ = _initialiser(defaults)  # type: ignore[method-assign]
+
+
 def _initialiser(defaults: dict[str, object]) -> Callable[..., None]:
-    keywords = [
+    parameters = [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default)
         for name, default in defaults.items()
     ]
     signature = inspect.Signature(
-        [inspect.Parameter("self", inspect.Parameter.POSITIONAL_OR_KEYWORD), *keywords]
+        [inspect.Parameter("self", inspect.Parameter.POSITIONAL_OR_KEYWORD), *parameters]
     )
 
     def __init__(self: object, **params: object) -> None:
@@ -182,28 +225,46 @@ def _texts_or_numbers(cells: "pd.Series[Any]") -> "pd.Series[Any] | Array":
     return cells if is_text.all() else np.asarray(cells.where(cells.notna(), np.nan), float)
 
 
-class C45Classifier(_Classifier, learner=learners.C45Classifier): ...
+class C45Classifier(
+    keywords.SnakeClassificationTreeKeywords, _Classifier, learner=learners.C45Classifier
+): ...
 
 
-class ID3Classifier(_Classifier, learner=learners.ID3Classifier): ...
+class ID3Classifier(
+    keywords.SnakeClassificationTreeKeywords, _Classifier, learner=learners.ID3Classifier
+): ...
 
 
-class CARTClassifier(_Classifier, learner=learners.CARTClassifier): ...
+class CARTClassifier(
+    keywords.SnakeClassificationTreeKeywords, _Classifier, learner=learners.CARTClassifier
+): ...
 
 
-class C45RuleClassifier(_Classifier, learner=learners.C45RuleClassifier): ...
+class C45RuleClassifier(
+    keywords.SnakeRuleKeywords, _Classifier, learner=learners.C45RuleClassifier
+): ...
 
 
-class CARTRegressor(_Regressor, learner=learners.CARTRegressor): ...
+class CARTRegressor(
+    keywords.SnakeRegressionTreeKeywords, _Regressor, learner=learners.CARTRegressor
+): ...
 
 
-class CompactTreeClassifier(_Classifier, learner=learners.CompactTreeClassifier): ...
+class CompactTreeClassifier(
+    keywords.SnakeClassificationTreeKeywords, _Classifier, learner=learners.CompactTreeClassifier
+): ...
 
 
-class CompactTreeRegressor(_Regressor, learner=learners.CompactTreeRegressor): ...
+class CompactTreeRegressor(
+    keywords.SnakeRegressionTreeKeywords, _Regressor, learner=learners.CompactTreeRegressor
+): ...
 
 
-class BoostedC45Classifier(_Classifier, learner=learners.BoostedC45Classifier): ...
+class BoostedC45Classifier(
+    keywords.SnakeBoostingKeywords, _Classifier, learner=learners.BoostedC45Classifier
+): ...
 
 
-class C45ForestClassifier(_Classifier, learner=learners.C45ForestClassifier): ...
+class C45ForestClassifier(
+    keywords.SnakeForestKeywords, _Classifier, learner=learners.C45ForestClassifier
+): ...

@@ -73,7 +73,8 @@ def test_every_kind_of_import_is_seen(line, module):
 
 
 def test_imports_run_one_way_between_layers():
-    assert {path.stem for path in PACKAGE.iterdir()} - {"__pycache__"} == set(LAYERS)
+    entries = {path.name.removesuffix(".py") for path in PACKAGE.iterdir()}
+    assert entries - {"__pycache__", "py.typed"} == set(LAYERS)
     upwards = [
         (module, other)
         for module, others in IMPORTS.items()

@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
+from pyspark.ml import Transformer
 from pyspark.ml.param import Param, Params
 from pyspark.ml.param.shared import HasWeightCol
 
@@ -54,6 +55,8 @@ class HasParams(HasWeightCol):  # OneVsRest passes weights only to such a class.
             for name, default in cls._defaults().items()
         ]
         cls.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
+        if cls.__doc__ and not issubclass(cls, Transformer):  # A model is made by a fit.
+            cls.__doc__ = with_arguments(cls.__doc__, cls._defaults(), cls._declared)
 
     def __init__(self, **params: Any) -> None:
         super().__init__()
@@ -61,7 +64,13 @@ class HasParams(HasWeightCol):  # OneVsRest passes weights only to such a class.
         self.setParams(**params)
 
     def setParams(self, **params: Any) -> Self:
-        """Set params by keyword. None restores a default."""
+        """Set params by keyword.
+
+        Args:
+            params: New values. None restores a default.
+
+        >>> learner.setParams(maxDepth=4, smoothing=1)
+        """
         known = self._declared
         for name, value in params.items():
             if name not in known:
@@ -75,12 +84,25 @@ class HasParams(HasWeightCol):  # OneVsRest passes weights only to such a class.
         return self
 
     def set(self, param: Param[Any], value: Any) -> None:
-        """Set one param."""
+        """Set one param.
+
+        Args:
+            param: One of this object's params.
+            value: Its new value.
+
+        >>> learner.set(learner.maxDepth, 4)
+        """
         self._shouldOwn(param)
         self._set(**{param.name: value})
 
     def copy(self, extra: Mapping[Param[Any], Any] | None = None) -> Self:
-        """A copy with the same uid. Of `extra`, only this object's own params apply."""
+        """A copy with the same uid.
+
+        Args:
+            extra: Params to set on the copy. Only this object's own apply.
+
+        >>> learner.copy({learner.maxDepth: 4})
+        """
         if not isinstance(extra, Mapping | None):
             raise TypeError(f"Expected a dict of params, not {type(extra).__name__}.")
         twin = object.__new__(type(self))
@@ -94,7 +116,13 @@ class HasParams(HasWeightCol):  # OneVsRest passes weights only to such a class.
         return twin
 
     def explainParam(self, param: str | Param[Any]) -> str:
-        """A param's meaning, its default and its value. Credentials are masked."""
+        """A param's meaning, its default and its value. Credentials are masked.
+
+        Args:
+            param: A param, or its name.
+
+        >>> learner.explainParam("maxDepth")
+        """
         return masked(super().explainParam(param))
 
     @property
@@ -122,6 +150,14 @@ class HasParams(HasWeightCol):  # OneVsRest passes weights only to such a class.
         def __getattr__(self, name: str) -> Any: ...
 
 
+def with_arguments(
+    doc: str, defaults: Mapping[str, object], params: Mapping[str, CheckedParam]
+) -> str:
+    """A class's docstring, with a line for each of those params."""
+    lines = (f"    {name} (default {defaults[name]!r}): {params[name].doc}" for name in defaults)
+    return "\n".join([inspect.cleandoc(doc), "", "Args:", *lines])
+
+
 def _add_accessors(owner: type, param: CheckedParam) -> None:
     def getter(self: HasParams) -> object:
         return self._value(param.name)
@@ -130,9 +166,13 @@ def _add_accessors(owner: type, param: CheckedParam) -> None:
         return self.setParams(**{param.name: value})
 
     for verb, function in (("get", getter), ("set", setter)):
-        function.__name__ = verb + param.name[0].upper() + param.name[1:]
+        function.__name__ = verb + capitalised(param.name)
         function.__doc__ = f"{verb.title()} {param.name}: {param.doc}"
         setattr(owner, function.__name__, function)
+
+
+def capitalised(name: str) -> str:
+    return name[0].upper() + name[1:]
 
 
 def snake(name: str) -> str:

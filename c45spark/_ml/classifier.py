@@ -39,7 +39,7 @@ class FittedClassifier(FittedModel):
             rows: A table in memory, which gives an array. Or one row, which gives one class: a
                 dict, a Series, a Spark `Row`, or for `featuresCol` an MLlib vector.
 
-        >>> model.predict({"income": 41000, "grade": "C"})
+        >>> model.predict(next_month.iloc[0].to_dict())
         """
         if is_one_row(rows):
             return self._row_scorer.prediction(rows)
@@ -60,14 +60,27 @@ class FittedClassifier(FittedModel):
     def evaluate(self, dataset: AnyTable, weightCol: str | None = None) -> ClassificationSummary:
         """Accuracy, the confusion matrix, log loss, AUC, reliability and figures for each class.
 
-        Unset, `weightCol` is the model's own, if the table has it. "" leaves the rows unweighted.
+        Args:
+            dataset: Labelled rows, on Spark or in memory.
+            weightCol: The column of row weights. Unset, it is the model's own, if the table has
+                it. "" leaves the rows unweighted.
+
+        >>> model.evaluate(next_month).auc
         """
         summary = self._summary(dataset, weightCol)
         assert isinstance(summary, ClassificationSummary)
         return summary
 
     def calibrate(self, dataset: AnyTable, weightCol: str | None = None) -> Self:
-        """A copy whose probabilities match the rates in a table that it was not trained on."""
+        """A copy whose probabilities match the rates in a table.
+
+        Args:
+            dataset: Labelled rows that the model was not trained on.
+            weightCol: The column of row weights. Unset, it is the model's own, if the table has
+                it. "" leaves the rows unweighted.
+
+        >>> calibrated = model.calibrate(next_month)
+        """
         with self._rows(dataset, weightCol) as rows:
             return self._calibrated(rows)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
-from typing import Any, Self, TypeVar
+from typing import Self, TypeVar, Unpack
 
 from .._backends.choosing import backend_for
 from .._data.columns import AnyTable
@@ -13,6 +13,7 @@ from .._training.encoded_table import EncodedTable
 from .._training.progress import Progress
 from .checked_params import HasParams
 from .configs import data_config
+from .keywords import DatasetKeywords
 from .params import DATASET_PARAMS
 
 ParamsOwner = TypeVar("ParamsOwner", bound=HasParams)
@@ -23,15 +24,21 @@ class _DatasetParams(HasParams):
 
 
 class Dataset:
-    """A table that is read and encoded once, for any number of fits.
+    """A table that is read and encoded once, for any number of fits and edits.
 
-    It takes the params that say which columns are what: labelCol, featureCols, excludeCols,
-    categoricalCols, featuresCol, weightCol, groupCol, timeCol, validationIndicatorCol,
-    orderedCols, maxCategories, minCategoryWeight, maxBins, scratchDir and numPartitions. Use it
-    in a `with` block, or call `close`, to free what it keeps.
+    Use it in a `with` block, or call `close`, to free what it keeps.
+
+    Args:
+        table: Labelled rows, on Spark or in memory.
+        params: Those that say which columns are what: labelCol, featureCols, excludeCols,
+            categoricalCols, featuresCol, weightCol, groupCol, timeCol, validationIndicatorCol,
+            orderedCols, maxCategories, minCategoryWeight, maxBins, scratchDir and numPartitions.
+
+    >>> with Dataset(loans, labelCol="defaulted") as data:
+    ...     models = [C45Classifier(maxDepth=depth).fit(data) for depth in (2, 4)]
     """
 
-    def __init__(self, table: AnyTable, **params: Any) -> None:
+    def __init__(self, table: AnyTable, **params: "Unpack[DatasetKeywords]") -> None:
         if unknown := sorted(params.keys() - DATASET_PARAMS.keys()):
             known = ", ".join(sorted(DATASET_PARAMS))
             raise InputError(f"Dataset has no param {unknown[0]}. It takes {known}.")
@@ -53,7 +60,10 @@ class Dataset:
         return [column.name for column in self._open().encoder.features]
 
     def close(self) -> None:
-        """Free the cached rows. Models that were fitted on them are not affected."""
+        """Free the cached rows. Models that were fitted on them are not affected.
+
+        >>> Dataset(loans, labelCol="defaulted").close()
+        """
         self._data = None
         self._resources.close()
 

@@ -10,6 +10,7 @@ from .._scoring.calibrating import calibration_by_curves
 from .._scoring.measuring import LabelledRows
 from .._views import ensemble
 from .classifier import FittedClassifier
+from .keywords import ClassificationTreeKeywords
 from .params import BOOSTING_PARAMS, FOREST_PARAMS
 from .tree_models import TreeClassificationModel
 
@@ -27,8 +28,11 @@ def _only_for_one_tree(
     return refuse
 
 
-class EnsembleModel(FittedClassifier):
-    """Trees that vote with their probabilities."""
+class EnsembleModel(ClassificationTreeKeywords, FittedClassifier):
+    """Trees that vote with their probabilities. Boosting and the forest fit it.
+
+    >>> forest.trees[0].toText(maxDepth=2)
+    """
 
     _declared = BOOSTING_PARAMS | FOREST_PARAMS
     _fitted: FittedEnsemble
@@ -100,7 +104,14 @@ class EnsembleModel(FittedClassifier):
         return "\n".join([repr(self), *texts])
 
     def toHTML(self, maxDepth: int | None = None, *, scores: bool = False) -> str:
-        """A self-contained page of the importances and the trees' sizes. It draws no tree."""
+        """A self-contained page of the importances and the trees' sizes.
+
+        Args:
+            maxDepth: It has no effect, since the page draws no tree.
+            scores: It has no effect either.
+
+        >>> Path("forest.html").write_text(forest.toHTML(), "utf-8")
+        """
         return ensemble.to_page(self._fitted)
 
     def _repr_html_(self) -> str:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from threading import Lock
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import Any, Self, TypeVar, cast, overload
 
 from pyspark.ml import Estimator
 from pyspark.ml.param import Param
@@ -29,14 +29,35 @@ class C45Estimator(Estimator[Model], Persistent):
 
     _model_class: type[Model]
 
-    if TYPE_CHECKING:
+    @overload
+    def fit(self, dataset: AnyTable, params: Mapping[Param[Any], Any] | None = None) -> Model: ...
 
-        def fit(self, dataset: AnyTable, params: Any = None) -> Any: ...
+    @overload
+    def fit(self, dataset: AnyTable, params: Sequence[Mapping[Param[Any], Any]]) -> list[Model]: ...
+
+    def fit(self, dataset: AnyTable, params: Any = None) -> Model | list[Model]:
+        """Fit a model.
+
+        Args:
+            dataset: A Spark, pandas, PyArrow or Polars table, or a `Dataset`.
+            params: Params that differ from this estimator's. A list of such gives a model each.
+
+        >>> model = learner.fit(loans)
+        """
+        return cast("Model | list[Model]", super().fit(dataset, params))
 
     def fitMultiple(
         self, dataset: AnyTable, paramMaps: Sequence[Mapping[Param[Any], Any]]
     ) -> Iterator[tuple[int, Model]]:
-        """A model for each param map, from one read. Trees that differ in pruning grow once."""
+        """A model for each param map, from one read. Trees that differ in pruning grow once.
+
+        Args:
+            dataset: As for `fit`.
+            paramMaps: For each model, the params that differ from this estimator's.
+
+        >>> maps = [{learner.maxLeaves: 4}, {learner.maxLeaves: 8}]
+        >>> models = dict(learner.fitMultiple(loans, maps))
+        """
         estimators, lock = [self.copy(params) for params in paramMaps], Lock()
         models = _fit_each(estimators, dataset)
 

@@ -8,32 +8,27 @@ from .._errors import InputError
 from .._model.metrics import METRICS, metric_of, require_metric
 from .._scoring.note import ScoringNote
 from .._scoring.scored_rows import measure_scored, notes_of
-from .checked_params import CheckedParam, param_group
-from .checks import STRING, one_of
+from .keywords import EvaluatorKeywords
+from .params import EVALUATOR_PARAMS
 from .persistence import Persistent
 
 
-class Evaluator(evaluation.Evaluator, Persistent):
+class Evaluator(EvaluatorKeywords, evaluation.Evaluator, Persistent):
     """One figure of `model.evaluate`, from the output of `model.transform`.
 
     `transform` notes the classes and its columns' names on the prediction column, so no
     param has to repeat them.
+
+    >>> Evaluator(metricName="auc").evaluate(model.transform(next_month))
     """
 
-    _declared = param_group(
-        metricName=CheckedParam(
-            "accuracy", one_of(*METRICS), "the figure, named as in the summaries"
-        ),
-        predictionCol=CheckedParam(
-            None, STRING, "which prediction, if several models scored the table"
-        ),
-        weightCol=CheckedParam(
-            None, STRING, "the column of row weights; unset is the model's own, and '' none"
-        ),
-    )
+    _declared = EVALUATOR_PARAMS
 
     def isLargerBetter(self) -> bool:
-        """Whether a tuner should look for the greatest value."""
+        """Whether a tuner should look for the greatest value.
+
+        >>> Evaluator(metricName="logLoss").isLargerBetter()
+        """
         return METRICS[self._value("metricName")]
 
     def _evaluate(self, dataset: AnyTable) -> float:

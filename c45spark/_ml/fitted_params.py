@@ -13,7 +13,13 @@ class FittedParams(Persistent):
     _is_fitted = False
 
     def clear(self, param: Param[Any]) -> None:
-        """Restore a param's default."""
+        """Restore a param's default.
+
+        Args:
+            param: One of this model's params.
+
+        >>> model.clear(model.reasonsCol)
+        """
         self._accept(param.name, self._defaultParamMap.get(self._resolveParam(param)))
         super().clear(param)
 

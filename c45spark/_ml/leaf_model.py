@@ -31,9 +31,14 @@ class LeafModel(FittedModel):
         return f"{self!r}\n{self.toText()}"
 
     def segments(self, dataset: AnyTable, weightCol: str | None = None) -> pd.DataFrame:
-        """How each leaf or rule does on a labelled table, in the model's own ranking.
+        """How each leaf or rule does on a table, in the model's own ranking.
 
-        Unset, `weightCol` is the model's own, if the table has it. `attrs` names the one used.
+        Args:
+            dataset: Labelled rows, on Spark or in memory.
+            weightCol: The column of row weights. Unset, it is the model's own, if the table has
+                it. "" leaves the rows unweighted. `attrs` names the column that was used.
+
+        >>> model.segments(next_month)
         """
         with self._rows(dataset, weightCol) as rows:
             segments = segment_table(self._fitted, count_by_node(rows, self._fitted))
@@ -41,15 +46,32 @@ class LeafModel(FittedModel):
         return segments
 
     def rules(self) -> pd.DataFrame:
-        """One row for each leaf or rule, indexed by the id that `leafCol` gives."""
+        """One row for each leaf or rule, indexed by the id that `leafCol` gives.
+
+        >>> model.rules().sort_values("lift")
+        """
         return tables.rule_table(self._fitted)
 
     def toText(self, maxDepth: int | None = None, *, scores: bool = False) -> str:
-        """C4.5's indented layout. `scores` adds each test's gain and runner-up."""
+        """The model in C4.5's indented layout.
+
+        Args:
+            maxDepth: The most levels to show, or the most rules.
+            scores: Add each test's gain, and the feature that came second.
+
+        >>> print(model.toText(maxDepth=2))
+        """
         return self._text(checked_depth(maxDepth), scores)
 
     def toDot(self, maxDepth: int | None = None, *, scores: bool = False) -> str:
-        """A Graphviz graph."""
+        """A Graphviz graph.
+
+        Args:
+            maxDepth: The most levels to show, or the most rules.
+            scores: Add each test's gain, and the feature that came second.
+
+        >>> Path("tree.dot").write_text(model.toDot(), "utf-8")
+        """
         return self._dot(checked_depth(maxDepth), scores)
 
     def plot(
@@ -63,7 +85,14 @@ class LeafModel(FittedModel):
     ) -> "Figure":
         """The picture as a matplotlib figure, which `savefig` writes as PNG or PDF.
 
-        `counts` shows rows in place of shares, and `ids` each node's id.
+        Args:
+            maxDepth: The most levels to show, or the most rules.
+            scores: Add each test's gain, and the feature that came second.
+            title: A heading of your own.
+            counts: Show numbers of rows in place of their shares.
+            ids: Show each node's id.
+
+        >>> model.plot(title="Who defaults?").savefig("tree.png")
         """
         options = PictureOptions(checked_depth(maxDepth), scores, counts, ids)
         return to_figure(lay_out(self._picture(options), title))
@@ -77,12 +106,29 @@ class LeafModel(FittedModel):
         counts: bool = False,
         ids: bool = False,
     ) -> str:
-        """The same picture, with no need of matplotlib."""
+        """The picture of `plot` as SVG, with no need of matplotlib.
+
+        Args:
+            maxDepth: The most levels to show, or the most rules.
+            scores: Add each test's gain, and the feature that came second.
+            title: A heading of your own.
+            counts: Show numbers of rows in place of their shares.
+            ids: Show each node's id.
+
+        >>> Path("tree.svg").write_text(model.toSVG(ids=True), "utf-8")
+        """
         options = PictureOptions(checked_depth(maxDepth), scores, counts, ids)
         return to_svg(lay_out(self._picture(options), title))
 
     def toHTML(self, maxDepth: int | None = None, *, scores: bool = False) -> str:
-        """A self-contained page: the picture, a collapsible tree, importances and rules."""
+        """A self-contained page: the picture, a collapsible tree, importances and rules.
+
+        Args:
+            maxDepth: The most levels to show, or the most rules.
+            scores: Add each test's gain, and the feature that came second.
+
+        >>> Path("tree.html").write_text(model.toHTML(), "utf-8")
+        """
         return self._page(checked_depth(maxDepth), scores)
 
     @abstractmethod

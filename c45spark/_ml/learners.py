@@ -4,6 +4,7 @@ from typing import Any, ClassVar, Self
 
 from .._data.columns import AnyTable
 from .._training.config import FitConfig
+from . import keywords
 from .configs import imply_monotone_needs
 from .ensemble_model import EnsembleModel, refuse_leaf_output
 from .estimator import C45Estimator, Model
@@ -45,7 +46,7 @@ class _TreeLearner(C45Estimator[Model]):
         return learner
 
 
-class _TreeClassifier(_TreeLearner[TreeClassificationModel]):
+class _TreeClassifier(keywords.ClassificationTreeKeywords, _TreeLearner[TreeClassificationModel]):
     _declared = CLASSIFICATION_TREE_PARAMS
     _model_class = TreeClassificationModel
 
@@ -53,14 +54,15 @@ class _TreeClassifier(_TreeLearner[TreeClassificationModel]):
 class C45Classifier(_TreeClassifier):
     """Quinlan's C4.5 Release 8, from raw columns with missing values.
 
-    >>> model = C45Classifier(labelCol="play").fit(table)  # doctest: +SKIP
-
-    `explainParams()` lists the params.
+    >>> model = C45Classifier(labelCol="defaulted").fit(loans)
     """
 
 
 class ID3Classifier(_TreeClassifier):
-    """ID3: plain gain, a branch for each category, and no pruning."""
+    """ID3: plain gain, a branch for each category, and no pruning.
+
+    >>> model = ID3Classifier(labelCol="defaulted", maxDepth=3).fit(loans)
+    """
 
     _own_defaults: ClassVar[dict[str, object]] = {
         "criterion": "gain",
@@ -71,7 +73,10 @@ class ID3Classifier(_TreeClassifier):
 
 
 class CARTClassifier(_TreeClassifier):
-    """CART: Gini and two branches to a test. Its defaults grow the tree that scikit-learn's do."""
+    """CART: Gini and two branches to a test. Its defaults grow the tree that scikit-learn's do.
+
+    >>> model = CARTClassifier(labelCol="defaulted", pruning="cost_complexity").fit(loans)
+    """
 
     _own_defaults: ClassVar[dict[str, object]] = _CART_DEFAULTS | {
         "criterion": "gini",
@@ -84,6 +89,8 @@ class CompactTreeClassifier(_TreeClassifier):
 
     It grows best first to `maxLeaves`, with two-way tests at round thresholds. Every row
     reaches one leaf, and no leaf claims certainty.
+
+    >>> model = CompactTreeClassifier(labelCol="defaulted", maxLeaves=8).fit(loans)
     """
 
     _own_defaults: ClassVar[dict[str, object]] = _COMPACT_DEFAULTS | {
@@ -101,10 +108,12 @@ class _EnsembleLearner(_TreeLearner[EnsembleModel]):
         return super()._config()
 
 
-class BoostedC45Classifier(_EnsembleLearner):
+class BoostedC45Classifier(keywords.BoostingKeywords, _EnsembleLearner):
     """Pruned C4.5 trees, each of which weighs most the rows that the earlier ones got wrong.
 
     With validationIndicatorCol or validationFraction, it keeps the best number of trials.
+
+    >>> model = BoostedC45Classifier(labelCol="defaulted", trials=5).fit(loans)
     """
 
     _declared = BOOSTING_PARAMS
@@ -116,8 +125,11 @@ class BoostedC45Classifier(_EnsembleLearner):
     }
 
 
-class C45ForestClassifier(_EnsembleLearner):
-    """Unpruned trees, each on its own draw of the rows, and of the features at each node."""
+class C45ForestClassifier(keywords.ForestKeywords, _EnsembleLearner):
+    """Unpruned trees, each on its own draw of the rows, and of the features at each node.
+
+    >>> model = C45ForestClassifier(labelCol="defaulted", numTrees=10).fit(loans)
+    """
 
     _declared = FOREST_PARAMS
 
@@ -132,8 +144,11 @@ class C45ForestClassifier(_EnsembleLearner):
     }
 
 
-class CARTRegressor(_TreeLearner[TreeRegressionModel]):
-    """CART with squared error, for a numeric label."""
+class CARTRegressor(keywords.RegressionTreeKeywords, _TreeLearner[TreeRegressionModel]):
+    """CART with squared error, for a numeric label.
+
+    >>> model = CARTRegressor(labelCol="income", maxDepth=4).fit(loans)
+    """
 
     _declared = REGRESSION_TREE_PARAMS
 
@@ -141,10 +156,12 @@ class CARTRegressor(_TreeLearner[TreeRegressionModel]):
     _model_class = TreeRegressionModel
 
 
-class CompactTreeRegressor(_TreeLearner[TreeRegressionModel]):
+class CompactTreeRegressor(keywords.RegressionTreeKeywords, _TreeLearner[TreeRegressionModel]):
     """A small tree for a numeric label, which can be shown and defended.
 
     It grows as CompactTreeClassifier does, by squared error.
+
+    >>> model = CompactTreeRegressor(labelCol="income", maxLeaves=8).fit(loans)
     """
 
     _declared = REGRESSION_TREE_PARAMS
@@ -152,8 +169,11 @@ class CompactTreeRegressor(_TreeLearner[TreeRegressionModel]):
     _model_class = TreeRegressionModel
 
 
-class C45RuleClassifier(C45Estimator[RuleSetModel]):
-    """C4.5's simplified, ordered rules, made from a sample and counted on the whole table."""
+class C45RuleClassifier(keywords.RuleKeywords, C45Estimator[RuleSetModel]):
+    """C4.5's simplified, ordered rules, made from a sample and counted on the whole table.
+
+    >>> model = C45RuleClassifier(labelCol="defaulted").fit(loans)
+    """
 
     _declared = RULE_PARAMS
     _model_class = RuleSetModel

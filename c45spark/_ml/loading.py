@@ -31,7 +31,10 @@ _SAVED_CLASSES: list[type[Persistent]] = [
 def load(path: str | os.PathLike[str]) -> Any:
     """Open a saved model or estimator, a store's current model, or a version's folder.
 
-    A local path needs no JVM.
+    Args:
+        path: Its folder. A local one needs no JVM.
+
+    >>> load("loans-model").toText()
     """
     return load_from(files_for_reading(os.fspath(path)), os.fspath(path))
 

@@ -73,8 +73,22 @@ class FittedModel(Model, FittedParams):
         """Each feature's share of the model's work. They sum to 1, or are all 0."""
         return DenseVector(self._fitted.importances)
 
+    def transform(self, dataset: AnyTable, params: Any = None) -> AnyTable:
+        """The table with the model's predictions as further columns.
+
+        Args:
+            dataset: A Spark table, which gives one. Any table in memory gives pandas.
+            params: Params of scoring that differ from the model's, for this call.
+
+        >>> model.transform(next_month)[["predictedLabel", "probability_yes"]]
+        """
+        return super().transform(dataset, params)
+
     def importances(self) -> "pd.Series[float]":
-        """`featureImportances` by name, the greatest first."""
+        """`featureImportances` by name, the greatest first.
+
+        >>> model.importances().head(3)
+        """
         shares = pd.Series(
             self._fitted.importances, pd.Index(self.featureNames, name="feature"), name="importance"
         )
@@ -85,11 +99,22 @@ class FittedModel(Model, FittedParams):
 
         That is the mean, or the probability of the positive class or else of the predicted one.
         A rule set has none.
+
+        Args:
+            rows: A table in memory. On Spark, set `contributionsCol` and use `transform`.
+
+        >>> model.contributions(next_month.head())
         """
         return self._scorer.contributions(in_memory(rows, "contributionsCol"))
 
     def drift(self, dataset: AnyTable) -> pd.DataFrame:
-        """How far each feature of a table is from training, the worst first."""
+        """How far each feature of a table is from training, the worst first.
+
+        Args:
+            dataset: New rows, which need no label.
+
+        >>> model.drift(next_month)
+        """
         own = self._values().get
         columns = ColumnSpec(
             self._label.name, weight=own("weightCol"), indicator=own("validationIndicatorCol")
@@ -98,9 +123,14 @@ class FittedModel(Model, FittedParams):
             return measure_drift(backend, self._fitted, columns)
 
     def report(self, dataset: AnyTable, weightCol: str | None = None) -> str:
-        """One offline HTML page: the model, its params, and how it does on a labelled table.
+        """One offline HTML page: the model, its params, and how it does on a table.
 
-        Unset, `weightCol` is the model's own, if the table has it. "" leaves the rows unweighted.
+        Args:
+            dataset: Labelled rows, on Spark or in memory.
+            weightCol: The column of row weights. Unset, it is the model's own, if the table has
+                it. "" leaves the rows unweighted.
+
+        >>> Path("report.html").write_text(model.report(next_month), "utf-8")
         """
         return self._report(dataset, weightCol, source="")
 
@@ -156,11 +186,24 @@ class FittedModel(Model, FittedParams):
         return Comparison(own, rival, counts)
 
     def toJSON(self, maxDepth: int | None = None) -> str:
-        """The model in the documented export format."""
+        """The model as JSON, for other programs. docs/views.md gives the format.
+
+        Args:
+            maxDepth: The most levels to show, or the most rules.
+
+        >>> json.loads(model.toJSON())["nodes"][0]
+        """
         return json.to_json(self._fitted.describe(), checked_depth(maxDepth))
 
     def toSQL(self, table: str, dialect: str = "spark") -> str:
-        """One SELECT that scores `table` as `transform` does, on spark, postgres or duckdb."""
+        """One SELECT that scores a table as `transform` does.
+
+        Args:
+            table: The name of the table to score.
+            dialect: "spark", "postgres" or "duckdb".
+
+        >>> model.toSQL("applications", dialect="postgres")
+        """
         from .._exports import sql
 
         return sql.to_sql(self._fitted.describe(), table, dialect)

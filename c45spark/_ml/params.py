@@ -1,5 +1,6 @@
 """Every param, in groups, and the groups that each estimator and model has."""
 
+from .._model.metrics import METRICS
 from .checked_params import CheckedParam, param_group
 from .checks import (
     CLASS,
@@ -195,6 +196,15 @@ _SELECTION = param_group(
     numTopFeatures=CheckedParam(50, whole(1), "how many features to keep"),
 )
 
+EVALUATOR_PARAMS = param_group(
+    metricName=CheckedParam("accuracy", one_of(*METRICS), "the figure, named as in the summaries"),
+    predictionCol=CheckedParam(
+        None, STRING, "which prediction, if several models scored the table"
+    ),
+    weightCol=CheckedParam(
+        None, STRING, "the column of row weights; unset is the model's own, and '' none"
+    ),
+)
 SELECTOR_PARAMS = _COLUMNS | _SELECTION
 DATASET_PARAMS = _COLUMNS | _VECTOR | _MARKS_AND_ORDERS
 RULE_PARAMS = _COLUMNS | _VECTOR | _GROWTH | _CLASSES | _RULES
@@ -202,3 +212,8 @@ REGRESSION_TREE_PARAMS = DATASET_PARAMS | _GROWTH | _TREE | _REGRESSION
 CLASSIFICATION_TREE_PARAMS = DATASET_PARAMS | _GROWTH | _CLASSES | _TREE | _PRUNING_BY_ERRORS
 BOOSTING_PARAMS = CLASSIFICATION_TREE_PARAMS | _BOOSTING
 FOREST_PARAMS = CLASSIFICATION_TREE_PARAMS | _FOREST
+
+
+def is_for_sklearn(name: str) -> bool:
+    """scikit-learn's estimators have no param that names one column, or that only Spark uses."""
+    return not name.endswith("Col") and name not in ("scratchDir", "numReasons")

@@ -30,12 +30,28 @@ class Persistent(HasParams, MLWritable, MLReadable[Any]):
     _saved_attributes: ClassVar[tuple[str, ...]] = ()  # What `_restore` sets, or can be made again.
 
     def write(self) -> MLWriter:
-        """A writer. Its `overwrite` keeps the old model until the new one is whole."""
+        """A writer. Its `overwrite` keeps the old model until the new one is whole.
+
+        >>> model.write().overwrite().save("loans-model")
+        """
         return _Writer(self)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Save to a new folder. `c45spark.load` opens it again.
+
+        Args:
+            path: A local path, or any that Spark can write.
+
+        >>> model.save("a-new-folder")
+        """
+        self.write().save(os.fspath(path))
 
     @classmethod
     def read(cls) -> MLReader[Self]:
-        """A reader. It needs no JVM for a local path."""
+        """A reader. It needs no JVM for a local path.
+
+        >>> TreeClassificationModel.read().load("loans-model")
+        """
         return _Reader(cls)
 
     def __reduce__(self) -> tuple[Any, ...]:

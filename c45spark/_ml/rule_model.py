@@ -8,12 +8,16 @@ from .._scoring.measuring import LabelledRows
 from .._views import pages, text
 from .._views.picture.content import PictureContent, PictureOptions, RulesContent
 from .classifier import FittedClassifier
+from .keywords import RuleKeywords
 from .leaf_model import LeafModel
 from .params import RULE_PARAMS
 
 
-class RuleSetModel(LeafModel, FittedClassifier):
-    """Ordered rules. The first that matches decides, and an unknown value matches no condition."""
+class RuleSetModel(RuleKeywords, LeafModel, FittedClassifier):
+    """Ordered rules. The first that matches decides, and an unknown value matches no condition.
+
+    >>> C45RuleClassifier(labelCol="defaulted").fit(loans).rules()
+    """
 
     _declared = RULE_PARAMS
     _fitted: FittedRules

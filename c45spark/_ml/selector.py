@@ -16,6 +16,7 @@ from .._training.ranking import rank_features
 from .checked_params import HasParams
 from .dataset import for_table, opened
 from .fitted_params import FittedParams
+from .keywords import SelectorKeywords
 from .params import SELECTOR_PARAMS
 from .persistence import Persistent
 
@@ -23,14 +24,23 @@ from .persistence import Persistent
 def rankFeatures(df: AnyTable, labelCol: str | None = None, **params: Any) -> pd.DataFrame:
     """Each feature's best test on the whole table, the highest gain ratio first.
 
-    Columns: feature, gain, splitInfo, gainRatio, threshold and idLike. `params` are those of
-    GainRatioSelector, such as featureCols and weightCol. labelCol is "label", or a Dataset's own.
+    The columns are feature, gain, splitInfo, gainRatio, threshold and idLike.
+
+    Args:
+        df: Labelled rows, or a `Dataset`.
+        labelCol: The column to predict. Unset, it is "label", or a Dataset's own.
+        params: Those of `GainRatioSelector`, such as featureCols and weightCol.
+
+    >>> rankFeatures(loans, "defaulted")
     """
     return _rank(df, GainRatioSelector(labelCol=labelCol, **params), keeps_ids=True)
 
 
 class GainRatioSelectorModel(Model, FittedParams):
-    """Drops the features that were not selected, and keeps all other columns."""
+    """Drops the features that were not selected, and keeps all other columns.
+
+    >>> GainRatioSelector(labelCol="defaulted", numTopFeatures=3).fit(loans).selectedFeatures
+    """
 
     _declared = SELECTOR_PARAMS
 
@@ -60,8 +70,11 @@ class GainRatioSelectorModel(Model, FittedParams):
         self._is_fitted = True
 
 
-class GainRatioSelector(Estimator[GainRatioSelectorModel], Persistent):
-    """Keeps the `numTopFeatures` columns with the highest gain ratio."""
+class GainRatioSelector(SelectorKeywords, Estimator[GainRatioSelectorModel], Persistent):
+    """Keeps the `numTopFeatures` columns with the highest gain ratio.
+
+    >>> GainRatioSelector(labelCol="defaulted", numTopFeatures=3).fit(loans).transform(loans)
+    """
 
     _declared = SELECTOR_PARAMS
 

@@ -34,7 +34,13 @@ _HISTORY_COLUMNS = [
 
 
 class Store:
-    """The folder of versions that `c45spark retrain` writes. A local path needs no JVM."""
+    """The folder of versions that `c45spark retrain` writes.
+
+    Args:
+        path: The folder. A local one needs no JVM.
+
+    >>> store = Store("loans-store")
+    """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self._folder = StoreFolder(files_for_reading(os.fspath(path)), os.fspath(path))
@@ -55,6 +61,8 @@ class Store:
 
         `value` is the version's `metric` on the rows that were held out from it, and `current` is
         the version that was current afterwards.
+
+        >>> store.history()[["version", "action", "reason"]]
         """
         table = pd.DataFrame(self._decisions(), columns=_HISTORY_COLUMNS)
         times = {
@@ -64,7 +72,13 @@ class Store:
         return table.assign(**times).astype({"value": float})
 
     def load(self, version: str | None = None) -> Any:
-        """Open a version's model, by default the current one's."""
+        """Open a version's model.
+
+        Args:
+            version: Its name, as `history` lists it. Unset, it is the current one.
+
+        >>> store.load().toText()
+        """
         folder = self._folder
         if version is None:
             return load_model(folder.files, folder.model_path(folder.current_version()))
@@ -79,7 +93,12 @@ class Store:
     def promote(self, version: str, reason: str | None = None, runId: str | None = None) -> str:
         """Make any stored version current, also a rejected one. Returns the current version.
 
-        A `runId` that was used before does nothing more.
+        Args:
+            version: Its name, as `history` lists it.
+            reason: Why, for the history.
+            runId: Names this call. One that was used before does nothing more.
+
+        >>> store.promote(store.history().version.iloc[-1], reason="The feed was checked.")
         """
         self._record(PROMOTE, str(version), reason, runId)
         return self._folder.current_version()
@@ -87,9 +106,14 @@ class Store:
     def rollback(
         self, to: str | None = None, reason: str | None = None, runId: str | None = None
     ) -> str:
-        """Return to the version `to`, or to the one promoted before. Returns the current version.
+        """Return to an earlier version. Returns the current version.
 
-        A `runId` that was used before does nothing more.
+        Args:
+            to: The version to return to. Unset, it is the one that was promoted before.
+            reason: Why, for the history.
+            runId: Names this call. One that was used before does nothing more.
+
+        >>> store.rollback(reason="Too many complaints.")
         """
         self._record(ROLLBACK, to, reason, runId)
         return self._folder.current_version()

@@ -14,6 +14,7 @@ from .._scoring.one_row import AnyRow, is_one_row
 from .._views import pages, plot, tables, text
 from .._views.picture.content import PictureContent, PictureOptions, TreeContent
 from .classifier import FittedClassifier
+from .keywords import ClassificationTreeKeywords, RegressionTreeKeywords
 from .model import in_memory
 from .params import CLASSIFICATION_TREE_PARAMS, REGRESSION_TREE_PARAMS
 from .steering import SteeredTree
@@ -39,15 +40,24 @@ class _TreeModel(SteeredTree):
         return int(self._fitted.tree.nodes["depth"].max())
 
     def nodes(self) -> pd.DataFrame:
-        """One row for each node, parents before children, with the scores of each test."""
+        """One row for each node, parents before children, with the scores of each test.
+
+        >>> tree.nodes()[["id", "parent", "feature", "forced"]]
+        """
         return tables.node_table(self._fitted)
 
     def pruningPath(self) -> pd.DataFrame:
-        """The nested trees of cost-complexity pruning, from the largest to the root alone."""
+        """The nested trees of cost-complexity pruning, from the largest to the root alone.
+
+        >>> tree.pruningPath()
+        """
         return tables.path_table(self._fitted)
 
     def plotPruningPath(self) -> "Figure":
-        """Held-out error and training impurity against size. Needs matplotlib."""
+        """Held-out error and training impurity against size. Needs matplotlib.
+
+        >>> tree.plotPruningPath().savefig("path.png")
+        """
         return plot.plot_path(self.pruningPath(), self.numLeaves)
 
     def _repr_html_(self) -> str:
@@ -74,8 +84,12 @@ class _TreeModel(SteeredTree):
         return pages.tree_page(self._fitted, max_depth, scores)
 
 
-class TreeClassificationModel(_TreeModel, FittedClassifier):
-    """A fitted C4.5, ID3, CART or compact tree."""
+class TreeClassificationModel(ClassificationTreeKeywords, _TreeModel, FittedClassifier):
+    """A fitted C4.5, ID3, CART or compact tree.
+
+    >>> tree = CompactTreeClassifier(labelCol="defaulted", maxLeaves=8).fit(loans)
+    >>> tree.transform(next_month)
+    """
 
     _declared = CLASSIFICATION_TREE_PARAMS
     _fitted: FittedTree
@@ -84,8 +98,11 @@ class TreeClassificationModel(_TreeModel, FittedClassifier):
         return calibration_by_leaves(rows, self._fitted)
 
 
-class TreeRegressionModel(_TreeModel):
-    """A fitted regression tree."""
+class TreeRegressionModel(RegressionTreeKeywords, _TreeModel):
+    """A fitted regression tree.
+
+    >>> CompactTreeRegressor(labelCol="income").fit(loans).predict(next_month)
+    """
 
     _declared = REGRESSION_TREE_PARAMS
 
@@ -96,14 +113,22 @@ class TreeRegressionModel(_TreeModel):
             rows: A table in memory, which gives an array. Or one row, which gives one number: a
                 dict, a Series, a Spark `Row`, or for `featuresCol` an MLlib vector.
 
-        >>> model.predict({"grade": "C", "years": 4})
+        >>> regression.predict(next_month.iloc[0])
         """
         if is_one_row(rows):
             return self._row_scorer.prediction(rows)
         return self._scorer.estimates(in_memory(rows))[:, 0].copy()
 
     def evaluate(self, dataset: AnyTable, weightCol: str | None = None) -> RegressionSummary:
-        """RMSE, MAE and R²."""
+        """RMSE, MAE and R².
+
+        Args:
+            dataset: Labelled rows, on Spark or in memory.
+            weightCol: The column of row weights. Unset, it is the model's own, if the table has
+                it. "" leaves the rows unweighted.
+
+        >>> regression.evaluate(next_month).r2
+        """
         summary = self._summary(dataset, weightCol)
         assert isinstance(summary, RegressionSummary)
         return summary

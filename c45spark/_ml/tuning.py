@@ -28,7 +28,12 @@ MOST_FOLDS, _MOST_COMBINATIONS = 100, 10_000
 
 @dataclass(frozen=True, eq=False)
 class TuningResult:
-    """`results` has a row for each combination: its params, `mean`, `std` and `leaves`."""
+    """What `tune` found.
+
+    `results` has a row for each combination: its params, `mean`, `std` and `leaves`.
+
+    >>> tune(learner, loans, {"maxLeaves": [4, 8]}).bestModel
+    """
 
     metric: str
     results: pd.DataFrame
@@ -50,9 +55,17 @@ def tune(
 ) -> TuningResult:
     """Try each combination of the grid's values, and fit the best on all rows.
 
-    `grid` maps params to lists of values. `metric` is named as in the summaries. By default it is
-    accuracy, or cost if there is a costMatrix, or rmse. Of equally good combinations, the one with
-    the fewest leaves wins.
+    Of equally good combinations, the one with the fewest leaves wins.
+
+    Args:
+        estimator: One of c45spark's learners.
+        table: Labelled rows, or a `Dataset`.
+        grid: A list of values for each param to choose.
+        folds: How many parts cross-validation holds out in turn.
+        metric: Named as in the summaries. Unset, it is accuracy, or cost if there is a costMatrix,
+            or rmse.
+
+    >>> tune(learner, loans, {"maxLeaves": [4, 8, 16]}, metric="logLoss").bestParams
     """
     return Search(estimator, grid, folds, metric).run(table)
 

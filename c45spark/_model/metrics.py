@@ -35,6 +35,8 @@ class ClassificationSummary:
     `brier`, `prAuc`, `ks`, `recall` and `precision` are of `positiveClass`. Without one, `brier` is
     summed over the table's classes, the other figures are their means, and `reliability` and `roc`
     pool them. A class that the model never saw is one of them.
+
+    >>> model.evaluate(next_month).confusionMatrix
     """
 
     rows: int
@@ -57,7 +59,10 @@ class ClassificationSummary:
     _by_actual: pd.DataFrame = field(default_factory=pd.DataFrame)  # Each unseen class has a row.
 
     def toDict(self) -> dict[str, Any]:
-        """The figures as plain values for JSON."""
+        """The figures as plain values for JSON.
+
+        >>> model.evaluate(next_month).toDict()["macroF1"]
+        """
         names = [value_text(value) for value in self.perClass.index]
         per_class = self.perClass.set_axis(names).map(_plain).astype(object)
         return {
@@ -85,7 +90,10 @@ class ClassificationSummary:
 
 @dataclass(frozen=True)
 class RegressionSummary:
-    """How a regression tree did. R² is NaN if the label is constant."""
+    """How a regression tree did. R² is NaN if the label is constant.
+
+    >>> regression.evaluate(next_month).rmse
+    """
 
     rows: int
     rmse: float
@@ -96,7 +104,10 @@ class RegressionSummary:
     residuals: pd.DataFrame = field(default_factory=pd.DataFrame, repr=False, compare=False)
 
     def toDict(self) -> dict[str, Any]:
-        """The figures as plain values for JSON."""
+        """The figures as plain values for JSON.
+
+        >>> regression.evaluate(next_month).toDict()
+        """
         return {
             "rows": self.rows,
             "weightCol": self.weightCol,

@@ -58,7 +58,7 @@ def forced_mark(fitted: FittedTree, node_id: int) -> str:
     """Empty unless a person chose the node's test, or made it a leaf."""
     if not fitted.branches.is_forced(node_id):
         return ""
-    return "forced leaf" if fitted.branches.is_leaf(node_id) else "forced split"
+    return "forced leaf" if fitted.branches.is_leaf(node_id) else "next test is forced"
 
 
 def choice_texts(fitted: FittedTree, node_id: int) -> list[str]:

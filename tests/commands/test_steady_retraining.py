@@ -22,7 +22,7 @@ def steered(tmp_path):
 
 def test_train_grows_a_saved_tree(run, steered, tmp_path):
     printed = run("train --input @loans.csv --start-from @steered --model @grown --max-leaves 6")
-    assert "[forced split]" in printed.out
+    assert "[next test is forced]" in printed.out
     assert shape_of(load(tmp_path / "grown")) == shape_of(steered.grow(loans(), maxLeaves=6))
 
 

@@ -3,12 +3,15 @@ import os
 import signal
 import sys
 
+import pandas as pd
 import pytest
+from support.pages import link_project, steps_of
 from support.processes import PROGRAMS, ROOT, call
 from support.tables import mixed
 
 from c45spark import C45Classifier, load
 
+TOUR = ROOT / "examples" / "tour.ipynb"
 LOWEST = os.environ.get("C45SPARK_LOWEST_PYTHON")
 
 
@@ -35,12 +38,29 @@ def test_a_retrain_killed_at_each_stage_leaves_the_current_model_whole(tmp_path)
     assert len(list(tmp_path.glob("store/versions/*"))) == 2
 
 
-def test_the_notebook_runs_and_draws_the_tree(tmp_path):
-    call("jupyter-execute", ROOT / "examples" / "tour.ipynb", f"--output={tmp_path / 'done'}")
-    cells = json.loads((tmp_path / "done.ipynb").read_text())["cells"]
-    outputs = json.dumps([cell.get("outputs") for cell in cells])
-    for shown in ("<svg", "<details", "trainingRate", "late payments >", "EnsembleModel"):
-        assert shown in outputs
+def test_the_notebook_runs_and_prints_what_it_has_saved(tmp_path):
+    call("jupyter-execute", TOUR, f"--output={tmp_path / 'done'}")
+    saved, fresh = outputs_of(TOUR), outputs_of(tmp_path / "done.ipynb")
+    for shown in ("image/png", "trainingRate", "late payments >", "EnsembleModel"):
+        assert shown in json.dumps(saved)
+        assert shown in json.dumps(fresh)
+    assert printed_in(fresh) == printed_in(saved)
+
+
+def outputs_of(notebook):
+    cells = json.loads(notebook.read_text())["cells"]
+    return [output for cell in cells for output in cell.get("outputs", [])]
+
+
+def printed_in(outputs):
+    return "".join("".join(each["text"]) for each in outputs if each.get("name") == "stdout")
+
+
+def test_the_readmes_commands_run(tmp_path):
+    link_project(tmp_path)
+    (commands,) = [code for language, code, _ in steps_of("README.md") if language == "sh"]
+    call("sh", "-ec", commands, cwd=tmp_path)
+    assert len(pd.read_parquet(tmp_path / "build" / "scored")) == 12_000
 
 
 @pytest.mark.skipif(not LOWEST, reason="No Python with the lowest versions")

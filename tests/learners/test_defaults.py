@@ -12,6 +12,7 @@ import c45spark
 from c45spark import (
     BoostedC45Classifier,
     C45Classifier,
+    C45Warning,
     CARTClassifier,
     CARTRegressor,
     CompactTreeClassifier,
@@ -113,6 +114,13 @@ def test_an_id_is_left_out_and_listed(name, values, params):
     assert (model.featureNames, model.leftOutCols) == (["x"], {name: "it looks like an ID"})
     with pytest.raises(InputError, match=r"No feature remains.*featureCols"):
         CARTClassifier(**params).fit(rows.drop(columns="x"))
+
+
+def test_a_warning_points_at_the_users_own_line():
+    rows = pd.DataFrame({"id": range(40), "x": [0] * 19 + [1] * 21, "label": HALVES})
+    with pytest.warns(C45Warning, match="looks like an ID") as caught:
+        CARTClassifier().fit(rows)
+    assert {each.filename for each in caught} == {__file__}
 
 
 @pytest.mark.parametrize(

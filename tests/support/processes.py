@@ -9,6 +9,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 LOANS = ROOT / "examples" / "loans.csv"
+CREDIT = ROOT / "examples" / "credit.csv"
 PROGRAMS = ROOT / "tests" / "integration" / "programs"
 
 

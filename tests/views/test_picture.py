@@ -46,8 +46,10 @@ def test_leaves_show_their_rate_and_share_and_are_coloured_by_the_rate():
     scored = model.setLeafCol("leaf").transform(loans()).groupby("leaf").probability_yes
     root = ElementTree.fromstring(model.toSVG())
     texts = [text.text for text in root.iterfind("{*}text")]
-    assert texts[0] == "Rate of Default = yes"
-    assert "Rate of Default = yes. 6 leaves" in model.toSVG(title="Who defaults?")
+    assert texts[0] == "How often Default is yes"
+    assert "shows how often Default is yes. The model has 6 leaves" in model.toSVG(
+        title="Who defaults?"
+    )
     leaves = [pair for pair in itertools.pairwise(texts) if pair[1].endswith("% of rows")]
     assert sorted(leaves) == sorted(
         (f"{rate:.1%}", f"{rows / 3000:.1%} of rows")

@@ -63,14 +63,24 @@ class PictureContent:
 
     @property
     def title(self) -> str:
-        name = self._fitted.names.of_rate
-        if self._fitted.schema.regression:
-            return f"Mean {name}"
-        return f"Predicted {name}" if self.by_class else f"Rate of {name}"
+        return self._shown[0].upper() + self._shown[1:]
+
+    @property
+    def meaning(self) -> str:
+        """For a picture whose title is the user's own."""
+        return f"Each coloured box shows {self._shown}."
+
+    @property
+    def _shown(self) -> str:
+        fitted, name = self._fitted, self._fitted.names.of_label
+        if fitted.positive is not None:
+            return f"how often {name} is {plain(fitted.schema.class_name(fitted.positive))}"
+        return f"the mean of {name}" if fitted.schema.regression else f"the predicted {name}"
 
     @property
     def subtitle(self) -> str:
-        sentences = [f"{self._size}, from {counted(round(self._total), 'training row')}."]
+        rows = counted(round(self._total), "training row")
+        sentences = [f"The model has {self._size}, from {rows}."]
         if self._fitted.calibration:
             is_refitted = self._fitted.origin.is_refitted
             sentences.append(f"Rates are calibrated{'' if is_refitted else ' on other rows'}.")

@@ -26,7 +26,7 @@ def lay_out(content: PictureContent, title: str | None = None) -> Picture:
     picture.width = max(picture.width, _LEAST_WIDTH)
     bottom = _add_legend(picture, content, top + content.root.band + _LINE)
     # Under the user's own title, the picture must still say what its figures are.
-    subtitle = f"{content.title}. {content.subtitle}" if title else content.subtitle
+    subtitle = f"{content.meaning} {content.subtitle}" if title else content.subtitle
     shift = _add_heading(picture, title or content.title, subtitle, top)
     picture.height = bottom + shift + _MARGIN
     return picture

@@ -1,0 +1,43 @@
+"""Empty classes, whose stubs tell an editor the params that a class gets when it is defined.
+
+`scripts/write_keywords.py` writes those stubs from `params.py`.
+"""
+
+
+class SelectorKeywords: ...
+
+
+class DatasetKeywords: ...
+
+
+class RuleKeywords: ...
+
+
+class RegressionTreeKeywords: ...
+
+
+class ClassificationTreeKeywords: ...
+
+
+class BoostingKeywords: ...
+
+
+class ForestKeywords: ...
+
+
+class EvaluatorKeywords: ...
+
+
+class SnakeRuleKeywords: ...
+
+
+class SnakeRegressionTreeKeywords: ...
+
+
+class SnakeClassificationTreeKeywords: ...
+
+
+class SnakeBoostingKeywords: ...
+
+
+class SnakeForestKeywords: ...

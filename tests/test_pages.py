@@ -1,0 +1,41 @@
+"""The README and the tutorial run as written, and the docs' links lead somewhere."""
+
+import re
+
+import pytest
+from support.pages import BLOCK, assert_prints_what_it_shows, link_project, steps_of
+from support.processes import ROOT
+
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
+
+
+@pytest.fixture
+def in_project(tmp_path, monkeypatch):
+    link_project(tmp_path)
+    monkeypatch.chdir(tmp_path)
+
+
+def test_the_tutorial_prints_what_it_shows(in_project, tmp_path):
+    assert_prints_what_it_shows(steps_of("docs/tutorial.md"))
+    assert len(list(tmp_path.glob("build/credit-store/versions/*"))) == 2
+
+
+def test_the_readmes_python_prints_what_it_shows(spark, monkeypatch):
+    monkeypatch.chdir(ROOT)  # Spark reads a relative path from the folder that it started in.
+    steps = [step for step in steps_of("README.md") if step[0] == "python"]
+    assert len(steps) == 2
+    assert_prints_what_it_shows(steps)
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    return {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_leads_to_a_file_and_a_heading(page):
+    prose = BLOCK.sub("", page.read_text())
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / path if path else page
+        assert target.exists()
+        assert not anchor or anchor in anchors_of(target)
