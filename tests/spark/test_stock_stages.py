@@ -81,7 +81,7 @@ def test_a_pipeline_passes_the_estimators_params_and_keeps_class_names(risks):
     ]
     pipeline = Pipeline(stages=stages).fit(rows)
     assert pipeline.stages[1].toText().split()[3] == "good"
-    assert "label = bad" in pipeline.stages[1].toSVG()
+    assert "label is bad" in pipeline.stages[1].toSVG()
     assert pipeline.transform(rows).where("named = 'bad'").count() == 20
     eager = pipeline.transform(rows, {tree.thresholds: [0.9, 0.1]})
     assert eager.where("named = 'bad'").count() == 220
