@@ -85,8 +85,8 @@ def counting_config(params: HasParams, fitted: Fitted) -> FitConfig:
         else:
             config = tree_config(params, learner_of(params, fitted))
     assert isinstance(fitted, FittedFromTrees)
-    draws = fitted.has_held_out_errors and not params._value("validationIndicatorCol")
-    fraction = params._value("validationFraction") if draws else 0.0
+    draws_held_out = fitted.has_held_out_errors and not params._value("validationIndicatorCol")
+    fraction = params._value("validationFraction") if draws_held_out else 0.0
     return replace(config, growth=replace(config.growth, validation_fraction=fraction))
 
 
@@ -128,22 +128,19 @@ def _present(columns: ColumnSpec, fields: Fields, config: FitConfig) -> ColumnSp
 
 
 def _warn_of_empty_leaves(fitted: Fitted) -> None:
+    if empty := _empty_leaves_in_words(fitted):
+        is_rule_set = isinstance(fitted, FittedRules)
+        estimate = "the estimate of all rows" if is_rule_set else "its parent's estimate"
+        warn(f"No row of the table reaches {empty}. Each takes {estimate}.")
+
+
+def _empty_leaves_in_words(fitted: Fitted) -> str | None:
     if isinstance(fitted, FittedEnsemble):
         nodes = np.concatenate([tree.nodes for tree in fitted.trees])
-        if empty := np.count_nonzero((nodes["feature"] < 0) & (nodes["weight"] == 0)):
-            leaves = counted(int(empty), "leaf", "leaves")
-            warn(f"No row of the table reaches {leaves}. Each takes its parent's estimate.")
-        return
+        count = int(np.count_nonzero((nodes["feature"] < 0) & (nodes["weight"] == 0)))
+        return counted(count, "leaf", "leaves") if count else None
     assert isinstance(fitted, FittedLeaves)
-    ids = fitted.leaf_ids[fitted.weights[fitted.leaf_ids] == 0].tolist()
+    ids, nouns = fitted.leaf_ids[fitted.weights[fitted.leaf_ids] == 0].tolist(), ("leaf", "leaves")
     if isinstance(fitted, FittedRules):
-        if ids := [rule for rule in ids if rule != fitted.default_rule]:
-            warn(
-                f"No row of the table reaches {counted(len(ids), 'rule')} ({first_few(ids, 10)}). "
-                "Each takes the estimate of all rows."
-            )
-    elif ids:
-        warn(
-            f"No row of the table reaches {counted(len(ids), 'leaf', 'leaves')} "
-            f"({first_few(ids, 10)}). Each takes its parent's estimate."
-        )
+        ids, nouns = [rule for rule in ids if rule != fitted.default_rule], ("rule", "rules")
+    return f"{counted(len(ids), *nouns)} ({first_few(ids, 10)})" if ids else None

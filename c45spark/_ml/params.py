@@ -1,6 +1,7 @@
 """Every param, in groups, and the groups that each estimator and model has."""
 
 from .._model.metrics import METRICS
+from .._training.config import HISTOGRAM_MB
 from .checked_params import CheckedParam, param_group
 from .checks import (
     CLASS,
@@ -162,7 +163,9 @@ _TREE = param_group(
         "nodes of at most this many rows are finished exactly in one task; "
         "unset means 250,000, or fewer past 100 features",
     ),
-    maxMemoryInMB=CheckedParam(128, whole(1), "a task's memory for the histograms of a level"),
+    maxMemoryInMB=CheckedParam(
+        HISTOGRAM_MB, whole(1), "a task's memory for the histograms of a level"
+    ),
 )
 _PRUNING_BY_ERRORS = param_group(
     subtreeRaising=CheckedParam(

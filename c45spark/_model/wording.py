@@ -47,7 +47,7 @@ class Names:
         """What the rates are of."""
         if self.positive is None:
             return self.of_label
-        return f"{self.of_label} = {plain(self.schema.class_name(self.positive))}"
+        return f"rows where {self.of_label} is {plain(self.schema.class_name(self.positive))}"
 
 
 @dataclass(frozen=True)

@@ -110,9 +110,10 @@ class _MoveCounter:
             amounts[chosen] = weights[chosen] * self._outcomes(blocks[0], own.choices[chosen])
         rows = pd.DataFrame(
             {
-                **dict(
-                    zip(_KEYS, [other.leaves, own.leaves, other.choices, own.choices], strict=True)
-                ),
+                "otherLeaf": other.leaves,
+                "leaf": own.leaves,
+                "otherChoice": other.choices,
+                "choice": own.choices,
                 "rows": weights,
                 "labelled": labelled,
                 "amount": amounts,
@@ -129,9 +130,8 @@ class _MoveCounter:
         fitted, targets = self._sides[0].fitted, block.rows.targets
         if fitted.schema.regression:
             return targets
-        return np.asarray(
-            targets == (choices if fitted.positive is None else fitted.positive), float
-        )
+        counted_class = choices if fitted.positive is None else fitted.positive
+        return np.asarray(targets == counted_class, float)
 
 
 def _place(fitted: Fitted, values: Array) -> _Placed:

@@ -10,6 +10,8 @@ from .._data.columns import ColumnSpec
 from .._model.classes import ClassWeights, Costs
 from .._model.schema import Schema, Value
 
+HISTOGRAM_MB = 128  # By default, the memory of a task that counts or merges histograms.
+
 
 class Kind(Enum):
     TREE = auto()
@@ -43,7 +45,7 @@ class GrowthConfig:
     validation_fraction: float = 0.0  # The share of the rows that is drawn and held out.
     seed: int = 0
     local_rows: int | None = None
-    histogram_bytes: int = 128 * 2**20  # The memory of a task that counts or merges histograms.
+    histogram_bytes: int = HISTOGRAM_MB * 2**20
     best_first: bool = False
     uses_order: bool = False  # Ordered categories are cut by rank.
     monotone: Mapping[str, int] | None = None

@@ -19,8 +19,8 @@ from .._model.unseen import Unseen, UnseenValues, refuse_near_misses
 from .._scoring.matching import check_kind, matched
 from .encoded_table import EncodedTable
 
-# A column that had no value in training is not read at all, which must not befall a tested one.
-_ALL_BUT_ALL = 1 - 1e-12
+# A column whose missing rate is 1 is never read, and a tested column must always be read.
+_MOST_MISSING_IF_TESTED = 1 - 1e-12
 
 
 class KnownColumns:
@@ -61,13 +61,11 @@ class KnownColumns:
             found, index = _checked(known, read.get(self._fields.name_key(known.name)))
             if known.is_categorical and (feature in tested or known.ordered):
                 self._check_values(known, table, index, warns=not adds_values and feature in tested)
-                found = (
-                    _with_both_values(known, found)
-                    if adds_values
-                    else _with_own_values(known, found)
-                )
+                with_values = _with_both_values if adds_values else _with_own_values
+                found = with_values(known, found)
             if feature in tested:
-                found = replace(found, missing_rate=min(found.missing_rate, _ALL_BUT_ALL))
+                missing_rate = min(found.missing_rate, _MOST_MISSING_IF_TESTED)
+                found = replace(found, missing_rate=missing_rate)
             features.append(replace(found, name=known.name))
             indexes.append(index)
         encoder = Encoder(tuple(features), tuple(indexes), self._schema.left_out)

@@ -85,13 +85,11 @@ def _stated(training: TrainingSet, tree: Tree, wanted: WantedTest) -> Tree:
     if wanted.at is not None:
         return cut_at(schema, feature, wanted.at)
     assert wanted.groups is not None
-    so_far, count = (
-        Branches(tree).condition_on(feature, wanted.node),
-        schema.features[feature].code_count,
-    )
-    is_limited = so_far is not None and so_far.codes is not None
-    possible = so_far.allowed(count) if so_far and is_limited else range(count)
-    return in_groups(schema, feature, wanted.groups, possible)
+    code_count = schema.features[feature].code_count
+    above = Branches(tree).condition_on(feature, wanted.node)
+    if above is None or above.codes is None:
+        return in_groups(schema, feature, wanted.groups, range(code_count))
+    return in_groups(schema, feature, wanted.groups, above.allowed(code_count))
 
 
 def _best(training: TrainingSet, tree: Tree, wanted: WantedTest) -> Tree:

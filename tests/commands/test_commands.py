@@ -311,7 +311,8 @@ def test_a_compact_tree_from_flags_to_pictures_reasons_and_a_report(run, engine,
     assert read_csv_folder(tmp_path / "out.csv").why.str.contains("grade").any()
     run("report --model @new --input @loans.parquet --output @picture --overwrite")
     assert (
-        "As income rises, the rate of bad = yes never rises." in (tmp_path / "picture").read_text()
+        "As income rises, the rate of rows where bad is yes never rises."
+        in (tmp_path / "picture").read_text()
     )
 
 

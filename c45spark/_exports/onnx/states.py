@@ -78,12 +78,10 @@ class States:
         if len(shares) == 1:
             return shares[0]
         half = len(shares) // 2
-        (first, factor), (second, second_factor) = map(
-            self._add_sharing, (shares[:half], shares[half:])
-        )
-        return self._add(
-            State(first, factor=factor, second=second, second_factor=second_factor)
-        ), 1.0
+        first, factor = self._add_sharing(shares[:half])
+        second, second_factor = self._add_sharing(shares[half:])
+        sharing = State(first, factor=factor, second=second, second_factor=second_factor)
+        return self._add(sharing), 1.0
 
     def _add_rules(self, rules: DescribedRules) -> int:
         """From the default up, so that each rule knows where a row goes that fails it."""

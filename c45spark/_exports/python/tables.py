@@ -85,16 +85,18 @@ def scoring_tables(description: Description) -> Tables:
 
 
 def reason_table(description: Description, most: int) -> Tables:
-    words, keys, texts = ReasonWords(description), keys_of(description), dict[str, int]()
-    wanted, named_by_value = description.explained_column, set[int]()
+    """Each step's rises and words. A text stands once, and steps name it by its number."""
+    words, keys = ReasonWords(description), keys_of(description)
+    texts: dict[str, int] = {}
+    named_by_value: set[int] = set()  # The features whose reason names the row's own category.
+    wanted = description.explained_column
     columns = range(len(description.schema.classes)) if wanted is None else [wanted]
 
     def number_of_text(step: Step, is_merged: bool) -> int | None:
         text = words.of_step(step, is_merged)
         if text is None:
-            named_by_value.add(
-                description.trees[step.tree].branches.into(step.node).condition.feature
-            )
+            branch = description.trees[step.tree].branches.into(step.node)
+            named_by_value.add(branch.condition.feature)
             return None
         return texts.setdefault(text, len(texts))
 

@@ -53,7 +53,7 @@ def to_report(
         "Params": html_table(("param", "value"), listed),
     }
     parts = [f"<h2>{title}</h2>{body}" for title, body in sections.items()]
-    return page(f"Model report: {fitted.names.of_rate}", parts)
+    return page(f"Model report: {fitted.names.of_label}", parts)
 
 
 def _about(fitted: Fitted, size: str, evidence: Evidence, params: Mapping[str, object]) -> str:
