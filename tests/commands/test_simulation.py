@@ -70,12 +70,14 @@ def test_no_bad_model_goes_live_and_no_decision_is_lost(retrain, tmp_path, seed)
             assert retrain(rows, run_id, flags) == reports[run_id] | {"repeated": True}
         if event in (*BAD_FEEDS, "backfill"):
             assert store.current == before, event
+        elif not reports[run_id]["promoted"]:  # Even a healthy feed can give a poor tree.
+            rejected = store.load(reports[run_id]["version"])
+            assert rejected.evaluate(clean).auc < store.load().evaluate(clean).auc
         assert store.load().evaluate(clean).accuracy > 0.8, event
     history = store.history()
     assert history[["runId", "version"]].to_numpy().tolist() == [
         [run_id, report["version"]] for run_id, report in reports.items()
     ]
-    assert (history.action == "promoted").sum() >= 10  # Of 12 good months.
     assert len(list(tmp_path.glob("store/versions/*"))) == 24
 
 
