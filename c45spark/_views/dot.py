@@ -14,12 +14,14 @@ from .words import choice_texts, counted, forced_mark, node_text, outcome_text
 def tree_dot(fitted: FittedTree, max_depth: int | None, scores: bool) -> str:
     graph, wording, branches = _new_graph(), fitted.wording.brief(), fitted.branches
     for line in outline(branches, max_depth):
-        mark = forced_mark(fitted, line.node)
         if line.opened:
             name = fitted.names.of_feature(branches.features[line.node])
             why = choice_texts(fitted, line.node) if scores else []
+            # Here a node shows its own test, and not the condition that leads to it.
+            mark = "forced test" if branches.is_forced(line.node) else ""
             graph.node(str(line.node), _label(name, mark, *why))
         else:
+            mark = forced_mark(fitted, line.node)
             note = counted(line.hidden, "more node") if line.hidden else ""
             _add_outcome(graph, fitted, line.node, node_text(fitted, line.node), note, mark)
         if line.condition:
