@@ -41,6 +41,7 @@ class Column:
     ordered: bool = False  # The categories are in their declared order, and not sorted.
     rare_values: int = 0  # How many more values training had, which the model does not keep.
     class_names: tuple[str, ...] = ()  # What the numbers of an indexed label stand for.
+    missing_codes: tuple[Value, ...] = ()  # Values that stand for a missing one, such as -999.
 
     @property
     def is_categorical(self) -> bool:
