@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .jit import Array, FloatTable, Int64s, kernel
+from .estimates import likeliest
+from .jit import Array
 from .routing import NO_PARTS, blend, row_runs
-from .settings import TIE
 from .tree import Tree
 
 
@@ -28,24 +28,6 @@ class Trial(NamedTuple):
     def reweighted(self, weights: Array, missed: Array) -> Array:
         """It takes only products, whose last bits are the same on every machine."""
         return np.asarray(weights * np.array(self.factors).take(missed.view(np.uint8)))
-
-
-def likeliest(probabilities: Array) -> Array:
-    """The earliest class wins a tie."""
-    classes = np.empty(len(probabilities), np.int64)
-    _find_likeliest(np.ascontiguousarray(probabilities, float), classes)
-    return classes
-
-
-@kernel
-def _find_likeliest(probabilities: FloatTable, classes: Int64s) -> None:
-    for row in range(len(classes)):
-        own, greatest, best = probabilities[row], -np.inf, 0
-        for label in range(len(own)):
-            greatest = max(greatest, own[label])
-        for label in range(len(own) - 1, -1, -1):
-            best = label if own[label] >= greatest - TIE else best
-        classes[row] = best
 
 
 def vote_weight(error: float, rows: int) -> float:

@@ -59,9 +59,9 @@ def with_new_codes(tree: Tree, old_codes: Mapping[int, Array]) -> Tree:
 
 def with_new_classes(tree: Tree, places: Array, class_count: int) -> Tree:
     """`places` has the index that each of the tree's classes has among the new ones."""
-    nodes, stats = tree.nodes.copy(), np.zeros((len(tree.nodes), class_count))
-    nodes["label"], stats[:, places] = places[nodes["label"]], tree.stats
-    return tree._replace(nodes=nodes, stats=stats)
+    stats = np.zeros((len(tree.nodes), class_count))
+    stats[:, places] = tree.stats
+    return tree._replace(stats=stats)
 
 
 def with_given_ids(grown: Tree, given: Tree) -> Tree:

@@ -1,11 +1,12 @@
-"""Each node's probabilities or mean, shrunk toward its parent's."""
+"""What a node estimates: its probabilities or mean, and its class."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
 from .assembly import parents
-from .jit import Array
+from .jit import Array, FloatTable, Int64s, kernel
+from .settings import TIE
 from .tree import Tree
 
 
@@ -25,6 +26,30 @@ def from_parents_where_empty(tree: Tree, values: Array) -> Array:
         empty = level[tree.nodes["weight"][level] == 0]
         values[empty] = values[above[empty]]
     return values
+
+
+def heaviest_classes(tree: Tree) -> Array:
+    """Each node's class, by its counts alone."""
+    counts = from_parents_where_empty(tree, tree.stats)
+    return likeliest(counts / counts.sum(axis=1, keepdims=True))
+
+
+def likeliest(probabilities: Array) -> Array:
+    """The earliest class wins a tie."""
+    classes = np.empty(len(probabilities), np.int64)
+    _find_likeliest(np.ascontiguousarray(probabilities, float), classes)
+    return classes
+
+
+@kernel
+def _find_likeliest(probabilities: FloatTable, classes: Int64s) -> None:
+    for row in range(len(classes)):
+        own, greatest, best = probabilities[row], -np.inf, 0
+        for label in range(len(own)):
+            greatest = max(greatest, own[label])
+        for label in range(len(own) - 1, -1, -1):
+            best = label if own[label] >= greatest - TIE else best
+        classes[row] = best
 
 
 def levels_below_root(tree: Tree) -> Iterator[Array]:

@@ -6,8 +6,8 @@ from typing import Annotated, NamedTuple, TypeVar
 import numpy as np
 
 from .._errors import InputError
-from .jit import Array, ArrayOf, FloatTable, Int64s, Record, as_int, helper
-from .settings import SQUARED_ERROR, TIE, Settings, least_branch_weight, reaches
+from .jit import Array, ArrayOf, FloatTable, Int64s, Record, helper
+from .settings import SQUARED_ERROR, Settings, least_branch_weight, reaches
 
 LEAF, OPEN = -1, -2  # in place of a feature: an open node still waits for its test
 UNKNOWN, UNLISTED = -1, -2  # in place of a branch
@@ -26,7 +26,6 @@ NODE = np.dtype(
         ("route_count", "i4"),  # 0 for a continuous test.
         ("rest", "i4"),  # The branch of categories with no route, or UNLISTED.
         ("missing", "i4"),  # The branch of a missing value, or UNKNOWN if the row is shared.
-        ("label", "i4"),
         ("depth", "i4"),
         ("runner_up", "i4"),
         ("threshold", "f8"),  # Infinite in a test of known against unknown.
@@ -219,7 +218,7 @@ def add_children(tree: Tree, index: int, count: int, route_count: int) -> None:
     parent.first_route, parent.route_count = first_route, route_count
     for branch in range(count):
         child, working = tree.nodes[first + branch], tree.working[first + branch]
-        child.feature, child.label, child.depth = LEAF, parent.label, parent.depth + 1
+        child.feature, child.depth = LEAF, parent.depth + 1
         working.path = hashed(tree.working[index].path + np.uint64(1 + branch))
         working.root = tree.working[index].root
 
@@ -264,8 +263,8 @@ def branch_of(node: Record, routes: Array, value: float) -> int:
     if node.route_count == 0:
         return 1 if value > node.threshold else 0
     category = int(value)
-    if category == UNSEEN:
-        return UNKNOWN if node.missing == UNKNOWN else int(node.rest)
+    if category == UNSEEN:  # A test that shares or holds its gaps does the same with these.
+        return int(node.rest if node.missing >= 0 else node.missing)
     low, high = node.first_route, node.first_route + min(node.route_count - 1, category)
     if routes[high].category == category:  # at once where no category is left out
         return int(routes[high].branch)
@@ -279,27 +278,20 @@ def branch_of(node: Record, routes: Array, value: float) -> int:
 
 
 @helper
-def heaviest_class(counts: Array, weight: float, favourite: int) -> int:
-    """The favourite survives a tie; otherwise the earliest class wins it."""
-    best = favourite
+def leaf_error(counts: Array, weight: float) -> float:
+    """The weight that is not of the heaviest class."""
+    heaviest = 0.0
     for label in range(len(counts)):
-        if counts[label] > counts[best] + TIE * weight:
-            best = label
-    return best
-
-
-@helper
-def leaf_error(node: Record, counts: Array) -> float:
-    return float(node.weight - counts[node.label])
+        heaviest = max(heaviest, counts[label])
+    return weight - heaviest
 
 
 @helper
 def open_if_splittable(node: Record, stats: Array, settings: Settings) -> None:
-    """Give a newly counted node its class, and apply the rules that stop growth early."""
+    """Apply the rules that stop growth early to a newly counted node."""
     if settings.criterion == SQUARED_ERROR:
         is_impure = stats[SQUARES] > 0
     else:
-        node.label = heaviest_class(stats, node.weight, as_int(0))
-        is_impure = leaf_error(node, stats) > 0
+        is_impure = leaf_error(stats, node.weight) > 0
     is_heavy = reaches(node.weight, 2 * least_branch_weight(settings))
     node.feature = OPEN if is_impure and is_heavy and node.depth < settings.max_depth else LEAF

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from .._algorithm.boosting import likeliest
+from .._algorithm.estimates import likeliest
 from .._algorithm.jit import Array
 from .._algorithm.settings import TIE
 

@@ -40,9 +40,9 @@ class FittedLeaves(Fitted):
         """The (nodes, classes) training weights, or as a regression tree has them."""
 
     @cached_property
-    @abstractmethod
     def labels(self) -> Array:
-        """Each node's class."""
+        """Each node's class, which is that of a row that ends there."""
+        return self.decision.choose(self.estimates)
 
     @cached_property
     @abstractmethod

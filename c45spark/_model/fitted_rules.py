@@ -60,10 +60,6 @@ class FittedRules(FittedLeaves):
         return self._probabilities(counts)
 
     @cached_property
-    def labels(self) -> Array:
-        return self.decision.choose(self.estimates)
-
-    @cached_property
     def weights(self) -> Array:
         return np.asarray(self.covered.sum(axis=1))
 

@@ -76,11 +76,6 @@ class FittedTree(FittedLeaves, FittedFromTrees):
             or self.thresholds is not None
         )
 
-    @cached_property
-    def labels(self) -> Array:
-        by_counts = self.schema.regression or (self.costs is None and not self.is_adjusted)
-        return self.tree.nodes["label"] if by_counts else self.decision.choose(self.estimates)
-
     @property
     def stats(self) -> Array:
         return self.tree.stats

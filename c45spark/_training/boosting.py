@@ -5,7 +5,8 @@ from contextlib import ExitStack
 
 import numpy as np
 
-from .._algorithm.boosting import Trial, likeliest, reweighting, vote_weight
+from .._algorithm.boosting import Trial, reweighting, vote_weight
+from .._algorithm.estimates import likeliest
 from .._algorithm.growing.counting import BinnedRows
 from .._algorithm.jit import Array
 from .._algorithm.packed import PackedTree
@@ -84,7 +85,7 @@ def _without_cost_weights(training: TrainingSet, config: FitConfig) -> Calibrati
     the votes again, and with two classes the cheaper class is then the one that wins the vote.
     """
     label = training.schema.label
-    costs = cost_table(config.growth.boosted_costs, label)
+    costs = cost_table(config.growth.boosted_costs, label, training.table.known_classes)
     if costs is None or len(label.categories) < 2:
         return None
     return Calibration.without_class_factors(cost_factors(costs, training.class_totals))

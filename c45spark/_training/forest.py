@@ -7,7 +7,7 @@ import numpy as np
 
 from .._algorithm.assembly import compact, finished
 from .._algorithm.bagging import bag_copies
-from .._algorithm.boosting import likeliest
+from .._algorithm.estimates import likeliest
 from .._algorithm.growing.recounting import Recount
 from .._algorithm.jit import Array
 from .._algorithm.packed import PackedTree
@@ -84,7 +84,7 @@ def _give_totals_if_empty(forest: Tree, root: int, totals: Array) -> None:
     """A tree that drew none of a tiny table's rows gives the shares of the classes."""
     node = forest.nodes[root]
     if not node["weight"]:
-        forest.stats[root], node["weight"], node["label"] = totals, totals.sum(), totals.argmax()
+        forest.stats[root], node["weight"] = totals, totals.sum()
 
 
 def _out_of_bag_error(training: TrainingSet, forest: FittedEnsemble) -> float | None:

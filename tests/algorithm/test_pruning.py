@@ -36,7 +36,7 @@ def error_on(tree, rows, regression):
     losses = (
         (tree.stats[ends, 0] - rows.targets) ** 2
         if regression
-        else tree.nodes["label"][ends] != rows.targets
+        else tree.stats[ends].argmax(axis=1) != rows.targets
     )
     return np.average(losses, weights=rows.weights)
 

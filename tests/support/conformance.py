@@ -48,7 +48,8 @@ class DataSet:
             assert tree.stats[index] == pytest.approx(theirs["dist"], rel=1e-4, abs=1e-4)
             if "children" not in theirs:
                 assert node["feature"] < 0
-                assert self.classes[node["label"]] == theirs["class"]
+                counts = tree.stats[index]
+                assert counts[self.classes.index(theirs["class"])] == pytest.approx(counts.max())
                 continue
             assert node["feature"] >= 0
             feature = self.features[node["feature"]]

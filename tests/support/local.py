@@ -57,7 +57,7 @@ def predict(tree, values):
 
 def assert_same_tree(one, other):
     assert len(one.nodes) == len(other.nodes)
-    for field in ("feature", "child_count", "route_count", "label"):
+    for field in ("feature", "child_count", "route_count"):
         np.testing.assert_array_equal(one.nodes[field], other.nodes[field])
     cuts = (one.nodes["feature"] >= 0) & (one.nodes["route_count"] == 0)
     np.testing.assert_array_equal(one.nodes["threshold"][cuts], other.nodes["threshold"][cuts])

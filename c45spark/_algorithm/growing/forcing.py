@@ -8,7 +8,7 @@ import numpy as np
 from ..jit import Array
 from ..settings import SQUARED_ERROR, TIE, Settings, uses_entropy
 from ..splitting.impurity import weighted_impurity, xlogx
-from ..tree import MEAN, SQUARES, UNKNOWN, UNLISTED, Tree, children_of, heaviest_class
+from ..tree import MEAN, SQUARES, UNKNOWN, UNLISTED, Tree, children_of
 
 _NO_LOGS = np.empty(0)
 
@@ -76,7 +76,6 @@ class ForcedTest:
                 tree.stats[leaf] = tree.stats[self._node, MEAN] + offset, squares
             else:
                 tree.stats[leaf] = own
-                tree.nodes["label"][leaf] = heaviest_class(tree.stats[leaf], weight, 0)
 
     def _sums_of(self, nodes: Array) -> Array:
         weights, stats = self._tree.nodes["weight"][nodes], self._tree.stats[nodes]

@@ -11,7 +11,7 @@ from ..assembly import parents
 from ..estimates import from_parents_where_empty, levels_below_root
 from ..jit import Array
 from ..routing import NO_PARTS, Rows, route
-from ..settings import SQUARED_ERROR, TIE, Settings
+from ..settings import SQUARED_ERROR, Settings
 from ..tree import MEAN, SQUARES, UNKNOWN, UNLISTED, Tree, children_of, hashed, with_room
 from .bins import Bins
 
@@ -117,11 +117,3 @@ class Recount:
             tree.stats[:, SQUARES] = (totals[:, _SUM_OF_SQUARES] - weights * offsets**2).clip(0)
         else:
             tree.stats[:] = totals[:, _FIRST_STAT:]
-            tree.nodes["label"] = from_parents_where_empty(tree, _heaviest_classes(tree))
-
-
-def _heaviest_classes(tree: Tree) -> Array:
-    """The class that a node had survives a tie."""
-    least = tree.stats.max(axis=1) - TIE * tree.nodes["weight"]
-    is_heaviest, labels = tree.stats >= least[:, None], tree.nodes["label"]
-    return np.where(is_heaviest[np.arange(len(labels)), labels], labels, is_heaviest.argmax(axis=1))

@@ -33,7 +33,7 @@ def collapse(tree: Tree, counted: Flags, costs: FloatTable) -> None:
     for index in range(tree.used[0] - 1, -1, -1):
         if not (counted[index] or tree.nodes[index].given):
             node = tree.nodes[index]
-            as_leaf = leaf_cost(tree.stats[index], node.weight, node.label, costs)[0]
+            as_leaf = leaf_cost(tree.stats[index], node.weight, costs)[0]
             below = _errors_below(tree.working, node)
             _settle(node, tree.working[index], as_leaf, below, below >= as_leaf - EPSILON)
 
@@ -45,7 +45,7 @@ def prune_pessimistically(tree: Tree, costs: FloatTable, confidence: Confidence)
         node = tree.nodes[index]
         if node.given:
             continue
-        as_leaf = estimated_cost(tree.stats[index], node.weight, node.label, costs, confidence)
+        as_leaf = estimated_cost(tree.stats[index], node.weight, costs, confidence)
         below = _errors_below(tree.working, node)
         _settle(node, tree.working[index], as_leaf, below, prefers(as_leaf, below))
 
@@ -57,7 +57,7 @@ def prune_by_standard_error(tree: Tree, costs: FloatTable, penalty: float) -> No
         node = tree.nodes[index]
         if node.given:
             continue
-        cost, _, cost_of_one = leaf_cost(tree.stats[index], node.weight, node.label, costs)
+        cost, _, cost_of_one = leaf_cost(tree.stats[index], node.weight, costs)
         as_leaf = cost + penalty * cost_of_one
         below = _errors_below(tree.working, node)
         deviation = np.sqrt(max(below * (cost_of_one * node.weight - below) / node.weight, 0.0))

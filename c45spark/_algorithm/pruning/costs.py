@@ -4,6 +4,7 @@ import numpy as np
 
 from ..jit import Array, helper
 from ..settings import TIE
+from ..tree import leaf_error
 from .estimates import Confidence, estimated_errors
 
 NO_COSTS = np.empty((0, 0))
@@ -19,13 +20,13 @@ def regrets(costs: Array) -> Array:
 
 
 @helper
-def leaf_cost(counts: Array, weight: float, label: int, costs: Array) -> tuple[float, float, float]:
+def leaf_cost(counts: Array, weight: float, costs: Array) -> tuple[float, float, float]:
     """A leaf's cost, the weight of its mistakes, and what one more mistake is likely to cost.
 
-    `costs` are regrets. With them the leaf predicts its cheapest class, and not its `label`.
+    `costs` are regrets. With them the leaf predicts its cheapest class, and not its heaviest.
     """
     if len(costs) == 0:
-        errors = weight - counts[label]
+        errors = leaf_error(counts, weight)
         return errors, errors, 1.0
     cheapest, least = 0, np.inf
     for predicted in range(len(counts)):
@@ -45,10 +46,8 @@ def leaf_cost(counts: Array, weight: float, label: int, costs: Array) -> tuple[f
 
 
 @helper
-def estimated_cost(
-    counts: Array, weight: float, label: int, costs: Array, confidence: Confidence
-) -> float:
+def estimated_cost(counts: Array, weight: float, costs: Array, confidence: Confidence) -> float:
     """The leaf's cost, and that of the further errors which C4.5 expects on new rows."""
-    cost, errors, cost_of_one = leaf_cost(counts, weight, label, costs)
+    cost, errors, cost_of_one = leaf_cost(counts, weight, costs)
     estimate = estimated_errors(weight, errors, confidence)
     return cost + cost_of_one * (estimate - errors) if len(costs) else estimate

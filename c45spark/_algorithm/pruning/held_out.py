@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..estimates import from_parents_where_empty, heaviest_classes
 from ..jit import Array, FloatTable, kernel
 from ..routing import Rows, route
 from ..tree import MEAN, Tree, children
@@ -32,9 +33,9 @@ def record_errors(tree: Tree, sums: Array, regression: bool, costs: Array | None
         if regression:
             return sums[:, _SQUARES].copy()
         if costs is not None:
-            cheapest = (tree.stats @ costs).argmin(axis=1)
+            cheapest = (from_parents_where_empty(tree, tree.stats) @ costs).argmin(axis=1)
             return np.asarray((sums * costs.T[cheapest]).sum(axis=1))
-        return np.asarray(sums.sum(axis=1) - sums[np.arange(len(sums)), tree.nodes["label"]])
+        return np.asarray(sums.sum(axis=1) - sums[np.arange(len(sums)), heaviest_classes(tree)])
 
     total = sums[:, _WEIGHT].sum() if regression else sums.sum()
     tree.nodes["stranded_error"] = errors() / total

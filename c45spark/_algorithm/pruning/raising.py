@@ -22,7 +22,6 @@ from ..splitting.entries import clear
 from ..tree import (
     Tree,
     children,
-    heaviest_class,
     make_leaf,
     move_node,
     until_it_fits,
@@ -101,8 +100,7 @@ def _recount(tree: Tree, visit: Record, walk: Walk, judge: Judge) -> None:
     node, counts, working = tree.nodes[visit.node], tree.stats[visit.node], tree.working[visit.node]
     clear(counts)
     node.weight = add_counts(visit, walk, counts)
-    node.label = heaviest_class(counts, node.weight, as_int(node.label))
-    working.errors = _estimate(counts, node.weight, as_int(node.label), judge)
+    working.errors = estimated_cost(counts, node.weight, judge.costs, judge.confidence)
     working.shares_rows = False
 
 
@@ -124,9 +122,11 @@ def _decide(tree: Tree, visits: Array, walk: Walk, counts: Array, judge: Judge) 
     if prefers(as_leaf, raised) and prefers(as_leaf, as_is):
         make_leaf(node)
     elif prefers(raised, as_is):
-        share, rows = node.share, working.rows
+        # These belong to the place in the tree. `compact` then corrects the depths below it.
+        depth, share, rows = node.depth, node.share, working.rows
         move_node(tree, largest, visit.node)
-        node.share, working.rows, visit.branch = share, rows, FRESH
+        node.depth, node.share, working.rows = depth, share, rows
+        visit.branch = FRESH
         return False
     else:
         working.errors, working.shares_rows = as_is, shares_rows
@@ -154,20 +154,14 @@ def _errors_if_raised(
             for label in range(len(counts)):
                 counts[label] = tree.stats[visit.node, label] if on_top else 0.0
             weight = add_counts(visit, walk, counts)
-            label = heaviest_class(counts, weight, as_int(node.label))
             counted = tree.working[visit.node].errors if on_top else 0.0
-            total += _estimate(counts, weight, label, judge) - counted
+            total += estimated_cost(counts, weight, judge.costs, judge.confidence) - counted
             depth -= 1
             continue
         if visit.branch == FRESH:
             group_rows(tree, visit, walk, on_top)
         depth += 1 if next_child(tree, visit, visits[depth + 1], walk) else -1
     return total
-
-
-@helper
-def _estimate(counts: Array, weight: float, label: int, judge: Judge) -> float:
-    return estimated_cost(counts, weight, label, judge.costs, judge.confidence)
 
 
 @helper

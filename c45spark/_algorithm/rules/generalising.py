@@ -6,6 +6,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from ..assembly import parents
+from ..estimates import heaviest_classes
 from ..jit import Array, ArrayOf, Flags, Floats, FloatTable, Int64s, UInt64s, helper, kernel
 from ..pruning.estimates import Confidence, estimated_errors
 from ..routing import Rows
@@ -36,7 +37,7 @@ def generalised_rules(tree: Tree, rows: Rows, confidence: Confidence) -> tuple[R
     leaves = np.flatnonzero(
         (tree.nodes["feature"] < 0) & (tree.nodes["weight"] >= 1 - WEIGHT_SLACK)
     )
-    depths, labels = tree.nodes["depth"][leaves], tree.nodes["label"][leaves]
+    depths, labels = tree.nodes["depth"][leaves], heaviest_classes(tree)[leaves].astype(np.int32)
     starts = np.concatenate([[0], np.cumsum(depths)])
     paths, nodes, above = np.empty(starts[-1], np.int64), leaves, parents(tree)
     for step in range(depths.max(initial=0)):
