@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 from . import files
-from .numba_calls import PORTABLE
+from .numba_calls import BOUNDS_CHECK, PORTABLE
 
 
 class CompileError(Exception):
@@ -26,7 +26,7 @@ def compile_part(part: str) -> bytes:
     try:
         result = subprocess.run(
             command,
-            env=inherited | PORTABLE | search_path,
+            env=inherited | PORTABLE | BOUNDS_CHECK | search_path,
             stdin=subprocess.DEVNULL,
             capture_output=True,
         )

@@ -19,7 +19,7 @@ from pathlib import Path
 
 import numpy as np
 
-from .numba_calls import VERSIONS
+from .numba_calls import BOUNDS_CHECK, VERSIONS
 
 # In the order of the time that they take to compile.
 PARTS = GROWING, PRUNING, COMMON, RULES = "growing", "pruning", "common", "rules"
@@ -90,7 +90,8 @@ def _cache_homes() -> Iterator[str]:
 def _key() -> str:
     """A hash of all that the code depends on."""
     python = EXTENSION_SUFFIXES[0]  # It names Python's version and the operating system.
-    key = hashlib.sha256(f"{python} {platform.machine()} {np.__version__} {VERSIONS}".encode())
+    environment = f"{python} {platform.machine()} {np.__version__} {VERSIONS} {BOUNDS_CHECK}"
+    key = hashlib.sha256(environment.encode())
     for folder in ("_algorithm", "_machine_code"):
         for source in _sources(files("c45spark").joinpath(folder)):
             key.update(source)

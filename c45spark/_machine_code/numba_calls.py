@@ -20,6 +20,8 @@ from .signatures import ArgumentType, ArrayOf, Signature, TupleOf
 
 Function = Callable[..., Any]
 VERSIONS = f"{numba.__version__} {llvmlite.__version__} {llvmlite.binding.llvm_version_info}"
+# Numba's own variable, by which every index of an array is checked.
+BOUNDS_CHECK = {"NUMBA_BOUNDSCHECK": "1"} if numba.config.BOUNDSCHECK else {}
 # With these variables, the code runs on any processor of the platform and needs no other library.
 PORTABLE = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "", "NUMBA_DISABLE_INTEL_SVML": "1"}
 

@@ -4,6 +4,7 @@ import os
 import resource
 import shutil
 import sys
+import textwrap
 import zipfile
 
 import numpy as np
@@ -116,3 +117,10 @@ def test_a_zip_carries_its_machine_code(tmp_path, capsys):
     settings = {"PYTHONPATH": str(target), "NUMBA_CACHE_DIR": str(tmp_path)}
     result = call(sys.executable, "-c", MATCH_RULES, cwd=tmp_path, **settings)
     assert (result.stdout.startswith(f"[1 2] {target}"), result.stderr) == (True, "")
+
+
+def test_numbas_bounds_check_is_heeded_though_the_package_has_code(tmp_path):
+    past_the_features = MATCH_RULES.replace("[(0, matching", "[(1, matching")
+    program = f"try:\n{textwrap.indent(past_the_features, ' ')}except IndexError: print('caught')"
+    settings = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
+    assert call(sys.executable, "-c", program, **settings).stdout == "caught\n"
