@@ -19,6 +19,7 @@ from .._ml.persistence import save
 from .._ml.selector import GainRatioSelector, rankFeatures
 from .._ml.tuning import Search, TuningResult
 from .._model.metrics import Summary
+from .._model.sums import summary_over
 from .._model.wording import plain
 from .._scoring.measuring import measure_one
 from .._storage.saved import check_target
@@ -39,22 +40,26 @@ class _Trained(NamedTuple):
     model: FittedModel
     summaries: dict[str, Summary]
     tuned: TuningResult | None
+    folds: int = 0  # How many of those that were asked for had rows.
 
 
 _TUNING_FOLDS = 5
-_MOST_NODES_PRINTED, _LEVELS_PRINTED = 100, 3
+_MOST_NODES_PRINTED, _LEVELS_PRINTED, _MOST_LINES_PRINTED = 100, 3, 200
 
 
 def train(job: Job) -> None:
     options = job.options
     path, overwrite = options["model"], options.get("overwrite", False)
     check_target(job.files(path), path, overwrite)
-    data, (model, summaries, tuned) = _grow_on(job) if "start_from" in options else _fit_anew(job)
+    data, trained = _grow_on(job) if "start_from" in options else _fit_anew(job)
+    model, summaries, tuned, folds = trained
     remember_reading(model, data, options)
     save(model, job.files(path), path, overwrite)
     columns = describe_columns(data, model)
     if options.get("json"):
         figures = {name: summary.toDict() for name, summary in summaries.items()}
+        if folds:
+            figures["crossValidation"]["folds"] = folds
         if tuned:
             results = json.loads(tuned.results.to_json(orient="records", double_precision=15))
             figures["tuning"] = {
@@ -70,10 +75,7 @@ def train(job: Job) -> None:
         table = as_table(tuned.results.itertuples(index=False), list(tuned.results.columns))
         weighted = f", weighted by {plain(tuned.weightCol)}" if tuned.weightCol else ""
         print(f"\nChose {json.dumps(tuned.bestParams)} by {tuned.metric}{weighted}:\n\n{table}")
-    titles = {
-        "test": "On the held-out rows",
-        "crossValidation": f"Over {options.get('folds')} folds",
-    }
+    titles = {"test": "On the held-out rows", "crossValidation": f"Over {counted(folds, 'fold')}"}
     for name, summary in summaries.items():
         print(f"\n{titles[name]}:\n\n{summary_text(summary)}")
     print(f"\nSaved to {redact(path, options)}")
@@ -143,7 +145,12 @@ def columns_text(columns: list[dict[str, Any]]) -> str:
 
 def _top_of(model: FittedModel) -> str:
     whole = getattr(model, "numNodes", 0) <= _MOST_NODES_PRINTED
-    return model._text(None if whole else _LEVELS_PRINTED, scores=False)
+    lines = model._text(None if whole else _LEVELS_PRINTED, scores=False).splitlines()
+    if len(lines) > _MOST_LINES_PRINTED:  # One test may have thousands of branches.
+        lines[_MOST_LINES_PRINTED:] = [
+            f"[{counted(len(lines) - _MOST_LINES_PRINTED, 'more line')}]"
+        ]
+    return "\n".join(lines)
 
 
 def _fit_anew(job: Job) -> tuple[Input, _Trained]:
@@ -203,8 +210,7 @@ def _fit(estimator: C45Estimator[FittedModel], table: AnyTable, options: Options
             folds = cross_validate(
                 encoded, [estimator._config()], options["folds"], progress, training
             )
-            total, *others = (result.sums for [result] in folds)
-            for sums in others:
-                total.merge(sums)
-            summaries["crossValidation"] = total.summary()
+            by_fold = [result.sums for [result] in folds]
+            summaries["crossValidation"] = summary_over(by_fold)
+            return _Trained(model, summaries, None, len(by_fold))
     return _Trained(model, summaries, None)

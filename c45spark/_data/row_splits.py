@@ -32,8 +32,9 @@ class Draw(NamedTuple):
 
     seed: int
     purpose: Purpose
-    at_random: tuple[float, float]  # The range of shares, in a random order of the rows.
-    in_time: tuple[float, float]  # The same, in their order in time.
+    at_random: tuple[float, ...]  # The shares at which a random order of the rows is cut, 0 to 1.
+    in_time: tuple[float, ...]  # The same, for their order in time.
+    number: int = 0  # Of the part. In time it is the next, since the first can only be trained on.
     is_held_out: bool = True  # Otherwise it stands for the rows to train on.
 
 
@@ -45,16 +46,13 @@ class RowSet:
     draws: tuple[Draw, ...] = ()
 
     def hold_out(self, purpose: Purpose, seed: int, share: float) -> "RowSplit":
-        return self._split(Draw(seed, purpose, at_random=(0, share), in_time=(1 - share, 1)))
+        return self._split(Draw(seed, purpose, at_random=(0, share, 1), in_time=(0, 1 - share, 1)))
 
     def folds(self, seed: int, count: int) -> list["RowSplit"]:
-        """In time there is one more period than folds, since the first can only be trained on."""
-        splits = []
-        for number in range(count):
-            at_random = number / count, (number + 1) / count
-            in_time = (number + 1) / (count + 1), (number + 2) / (count + 1)
-            splits.append(self._split(Draw(seed, Purpose.FOLDS, at_random, in_time)))
-        return splits
+        at_random = tuple(number / count for number in range(count + 1))
+        in_time = tuple(number / (count + 1) for number in range(count + 2))
+        draws = (Draw(seed, Purpose.FOLDS, at_random, in_time, number) for number in range(count))
+        return list(map(self._split, draws))
 
     def _split(self, draw: Draw) -> "RowSplit":
         return RowSplit(
@@ -116,7 +114,10 @@ class RowFilter:
 
 
 def by_content(row_set: RowSet) -> RowFilter:
-    ranges = tuple(_Range(draw, *draw.at_random) for draw in row_set.draws)
+    ranges = tuple(
+        _Range(draw, draw.at_random[draw.number], draw.at_random[draw.number + 1])
+        for draw in row_set.draws
+    )
     return RowFilter(row_set.part, ranges, is_by_content=True)
 
 
@@ -132,18 +133,24 @@ def by_column(row_set: RowSet, column: SplitColumn, sample: Sample) -> RowFilter
                 "to hold some out. Name a finer column, or use fewer folds."
             )
         shares = draw.in_time if column.is_time else draw.at_random
-        start, end = (
-            _position_at(share, positions, np.bincount(indexes, rows)) for share in shares
-        )
-        ranges.append(whole._replace(start=start, end=end))
+        cuts = _cuts_at(shares, positions, np.bincount(indexes, rows))
+        part = draw.number + 1 if column.is_time else draw.number
+        ranges.append(whole._replace(start=cuts[part], end=cuts[part + 1]))
         kept = ranges[-1].chooses(keys)
         keys, rows = keys[kept], rows[kept]
     return RowFilter(row_set.part, tuple(ranges))
 
 
-def _position_at(share: float, positions: Array, rows: Array) -> float:
-    """The position below which that share of the rows lies, with some rows on either side."""
-    if share in (0, 1):
-        return np.inf if share else -np.inf
-    shares_below = np.cumsum(rows)[:-1] / rows.sum()
-    return float(positions[1:][np.abs(shares_below - share).argmin()])
+def _cuts_at(shares: tuple[float, ...], positions: Array, rows: Array) -> list[float]:
+    """The positions below which about those shares of the rows lie.
+
+    Every part between two cuts gets a position, if there are enough of them.
+    """
+    shares_below, inner = np.cumsum(rows)[:-1] / rows.sum(), shares[1:-1]
+    cuts, last = [-np.inf], 0
+    for number, share in enumerate(inner):
+        nearest = 1 + int(np.abs(shares_below - share).argmin())
+        latest = len(positions) - (len(inner) - number)
+        last = max(1, min(max(nearest, last + 1), latest))
+        cuts.append(float(positions[last]))
+    return [*cuts, np.inf]

@@ -4,8 +4,10 @@ import operator
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from copy import deepcopy
+from dataclasses import replace
 from functools import reduce
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -269,6 +271,24 @@ class RegressionSums(Sums):
     def _add_residuals(self, residuals: Array, weights: Array) -> None:
         indexes, self._residuals = pd.factorize(np.append(self._residuals, residuals), sort=True)
         self._residual_weights = np.bincount(indexes, np.append(self._residual_weights, weights))
+
+
+def summary_over(folds: Sequence[Sums]) -> Summary:
+    """Of the rows of all folds.
+
+    Each fold has its own model, whose scores do not rank against another's. So a figure of
+    ranking is the mean of the folds' own.
+    """
+    pooled = reduce(lambda total, fold: total.merge(fold), folds[1:], deepcopy(folds[0])).summary()
+    if isinstance(pooled, RegressionSummary):
+        return pooled
+    own = cast(list[ClassificationSummary], [fold.summary() for fold in folds])
+    means = pd.DataFrame([(each.auc, each.prAuc, each.ks) for each in own]).mean()
+    by_class = pd.concat([each.perClass["auc"] for each in own], axis=1).mean(axis=1)
+    auc, pr_auc, ks = means.tolist()
+    return replace(
+        pooled, auc=auc, prAuc=pr_auc, ks=ks, perClass=pooled.perClass.assign(auc=by_class)
+    )
 
 
 def rounded_coarsely(numbers: Array) -> Array:

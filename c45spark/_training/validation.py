@@ -6,7 +6,7 @@ from typing import NamedTuple
 from .._algorithm.routing import Rows
 from .._backends.interface import Merge, Result
 from .._data.row_splits import RowSet
-from .._errors import without_warnings
+from .._errors import warn, without_warnings
 from .._model.schema import Column
 from .._model.sums import LabelledBlock, Sums
 from .._scoring.measuring import LabelledRows, measure
@@ -41,6 +41,7 @@ def cross_validate(
     table: EncodedTable, configs: list[FitConfig], folds: int, progress: Progress, row_set: RowSet
 ) -> Iterator[list[FoldResult]]:
     """For each fold that has rows, the result of each config."""
+    filled = 0
     for number, split in enumerate(row_set.folds(configs[0].growth.seed, folds), 1):
         if table.filter_for(split.held_out).is_empty:
             continue
@@ -49,7 +50,10 @@ def cross_validate(
             models = fit_all(table, configs, progress, split.training)
         sums = measure(HeldOutRows(table, models[0].schema.label, split.held_out), models)
         if sums[0].rows:
+            filled += 1
             yield [
                 FoldResult(model.leaf_count, own) for model, own in zip(models, sums, strict=True)
             ]
     progress.prefix = ""
+    if filled < folds:
+        warn(f"Only {filled} of the {folds} folds have rows, so the figures are over {filled}.")

@@ -122,3 +122,34 @@ def test_a_split_that_has_no_meaning_is_refused(params, change, message):
             visits().assign(**change),
             {"maxDepth": [1]},
         )
+
+
+def sites(sizes):
+    """The rate differs from site to site, and no feature tells anything."""
+    site = np.repeat(np.arange(len(sizes)), sizes)
+    is_bad = np.arange(len(site)) % 10 < 1 + site % 8
+    return pd.DataFrame({"site": site, "x": 1.0, "label": np.where(is_bad, "bad", "ok")})
+
+
+def test_scores_of_different_folds_are_not_ranked_against_each_other(run, tmp_path):
+    sites([100] * 10).to_parquet(tmp_path / "rows.parquet")
+    line = "train --input @rows.parquet --model @m --group-col site --folds 5 --json"
+    figures = json.loads(run(line).out)["crossValidation"]
+    assert (figures["auc"], figures["perClass"]["bad"]["auc"], figures["ks"]) == (0.5, 0.5, 0)
+    assert figures["rows"] == 1000
+
+
+@pytest.mark.parametrize(
+    ("flag", "sizes", "folds"),
+    [
+        ("--group-col", [600, 300, 40, 30, 20], 5),
+        ("--group-col", [20, 30, 500], 3),
+        ("--time-col", [20, 20, 20, 900, 20, 20], 5),
+        ("--time-col", [20, 500, 30], 2),
+    ],
+)
+def test_every_fold_gets_rows_or_the_true_number_is_given(run, tmp_path, flag, sizes, folds):
+    sites(sizes).to_parquet(tmp_path / "rows.parquet")
+    result = run(f"train --input @rows.parquet --model @m {flag} site --folds 5")
+    assert f"Over {folds} folds" in result.out
+    assert (f"Only {folds} of the 5 folds" in result.err) == (folds < 5)
