@@ -18,36 +18,47 @@ class Line(NamedTuple):
     condition: Condition | None  # the one that leads here
     opened: bool  # its children follow
     hidden: int  # the nodes below it that are left out
+    left_out: tuple[int, ...] = ()  # those of its children that do not follow, though others do
 
 
 def outline(
-    branches: Branches, max_depth: int | None, max_nodes: int | None = None
+    branches: Branches, max_depth: int | None, max_leaves: int | None = None
 ) -> Iterator[Line]:
-    """Parents before children. Under a limit on nodes, the heaviest tests are opened."""
+    """Parents before children. Under a limit on leaves, the heaviest tests are opened.
+
+    A root that has more branches than that shows its heaviest, and leaves room to sum up the rest.
+    """
     nodes = branches.tree.nodes
-    opened = nodes["feature"] >= 0
+    opened, left_out = nodes["feature"] >= 0, set[int]()
     if max_depth is not None:
         opened &= nodes["depth"] < max_depth
-    if max_nodes is not None:
-        opened = _heaviest(nodes, opened, max_nodes)
+    if max_leaves is not None and opened[0] and nodes["child_count"][0] > max_leaves:
+        heaviest_first = sorted(branches.children(0), key=lambda child: -nodes["weight"][child])
+        opened[1:], left_out = False, set(heaviest_first[max_leaves - 1 :])
+    elif max_leaves is not None:
+        opened = _heaviest(nodes, opened, max_leaves)
     below = _nodes_below(branches)
-    pending: list[tuple[int, int, Condition | None]] = [(0, 0, None)]
+    hidden = np.where(opened, 0, below)
+    hidden[0] += sum(1 + below[child] for child in left_out)
+    pending = [Line(0, 0, None, bool(opened[0]), int(hidden[0]), tuple(sorted(left_out)))]
     while pending:
-        index, depth, condition = pending.pop()
-        is_opened = bool(opened[index])
-        yield Line(index, depth, condition, is_opened, 0 if is_opened else int(below[index]))
-        if is_opened:
-            for branch in reversed(branches.out_of(index)):
-                pending.append((branch.child, depth + 1, branch.condition))
+        line = pending.pop()
+        yield line
+        if line.opened:
+            pending += (
+                Line(child, line.depth + 1, condition, bool(opened[child]), int(hidden[child]))
+                for _, child, condition, _ in reversed(branches.out_of(line.node))
+                if child not in left_out
+            )
 
 
-def _heaviest(nodes: Array, allowed: Array, room: int) -> Array:
-    opened, waiting = np.zeros(len(nodes), bool), [(0.0, 0)]
+def _heaviest(nodes: Array, allowed: Array, max_leaves: int) -> Array:
+    opened, waiting, leaves = np.zeros(len(nodes), bool), [(0.0, 0)], 1
     while waiting:
         index = heapq.heappop(waiting)[1]
         first, count = int(nodes["first_child"][index]), int(nodes["child_count"][index])
-        if allowed[index] and (count < room or index == 0):
-            opened[index], room = True, room - count
+        if allowed[index] and leaves + count - 1 <= max_leaves:
+            opened[index], leaves = True, leaves + count - 1
             for child in range(first, first + count):
                 heapq.heappush(waiting, (-nodes["weight"][child], child))
     return opened

@@ -17,7 +17,7 @@ from .tables import rule_table
 from .text import rules_shown, rules_size, tree_size
 from .words import amount, choice_texts, counted, forced_mark, node_text, percent
 
-_PAGE_NODES, _CELL_NODES = 2000, 200
+_PAGE_LEAVES, _CELL_LEAVES = 1000, 100
 _PAGE_RULES, _CELL_RULES = 200, 30
 _MOST_LEVELS = 100  # Browsers stop nesting elements at 512.
 _OPEN_LEVELS = 4
@@ -32,14 +32,14 @@ def tree_page(fitted: FittedTree, max_depth: int | None, scores: bool) -> str:
         _overview(fitted, tree_size(fitted)),
         "<h2>Tree</h2>",
         picture(TreeContent(fitted, PictureOptions(max_depth, scores))),
-        _tree(fitted, min(deepest, _MOST_LEVELS), _PAGE_NODES, scores),
+        _tree(fitted, min(deepest, _MOST_LEVELS), _PAGE_LEAVES, scores),
     ]
     return _page(fitted, parts, heaviest)
 
 
 def tree_cell(fitted: FittedTree) -> str:
     outlined = _overview(fitted, tree_size(fitted)) + _tree(
-        fitted, _MOST_LEVELS, _CELL_NODES, False
+        fitted, _MOST_LEVELS, _CELL_LEAVES, False
     )
     details = f"<details><summary>As an outline</summary>{outlined}</details>"
     return styled([picture(TreeContent(fitted, PictureOptions())), details])
@@ -81,8 +81,8 @@ def _overview(fitted: FittedLeaves, size: str) -> str:
     return f'<p class="quiet">{size}. Counts are {counts} in training.</p><p>{" ".join(keys)}</p>'
 
 
-def _tree(fitted: FittedTree, levels: int, max_nodes: int, scores: bool) -> str:
-    lines = list(outline(fitted.branches, levels, max_nodes))
+def _tree(fitted: FittedTree, levels: int, max_leaves: int, scores: bool) -> str:
+    lines = list(outline(fitted.branches, levels, max_leaves))
     nested, hidden = "".join(_nested(fitted, lines, scores)), sum(line.hidden for line in lines)
     if not hidden:
         return nested

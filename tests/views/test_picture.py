@@ -2,11 +2,12 @@ import itertools
 import re
 from xml.etree import ElementTree
 
+import pandas as pd
 import pytest
 from support.credit import CONSTRAINED, loans
 from support.pictures import LEARNERS, long_named_model
 
-from c45spark import CompactTreeClassifier
+from c45spark import CompactTreeClassifier, ID3Classifier
 
 
 def assert_nothing_overlaps(figure):
@@ -75,3 +76,19 @@ def test_a_set_of_categories_shows_its_heaviest_members():
 def test_a_numbered_class_stands_apart_from_its_rate():
     rows = loans().assign(bad=lambda rows: rows.grade.map(ord) % 3)
     assert re.search(r">2: 99\.\d%<", CompactTreeClassifier(labelCol="bad").fit(rows).toSVG())
+
+
+@pytest.mark.parametrize(("first", "second"), [(3000, 1), (10, 12)])
+def test_tests_of_many_branches_keep_to_the_limit_on_leaves(first, second):
+    pairs = list(itertools.product(range(first), range(second))) * 3 + [(first - 1, 0)] * 50
+    rows = pd.DataFrame(pairs, columns=["a", "b"])
+    rows = rows.astype(str).assign(label=(rows.a % 2 == 0) | (rows.b % 2 == 1))
+    root = ID3Classifier(featureCols=["a", "b"], maxDepth=0).fit(rows)
+    model = root.split(0, rows, "a").grow(rows, maxDepth=2)
+    texts = [text.text for text in ElementTree.fromstring(model.toSVG()).iterfind("{*}text")]
+    shares = [float(text.split("%")[0]) for text in texts if text.endswith("% of rows")]
+    assert 50 < len(shares) <= 64 < model.numLeaves
+    assert sum(shares) == pytest.approx(100, abs=3)
+    assert f"a = {first - 1}" in texts
+    assert ("2,937 more branches" in texts) == (first == 3000)
+    assert model._repr_html_().count('class="end"') <= 100

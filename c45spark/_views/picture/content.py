@@ -15,6 +15,7 @@ from ..._model.wording import plain
 from ..palette import DISTINCT_COLOURS, OTHER_CLASSES, colour, scale_colour
 from ..text import rules_shown
 from ..words import amount, choice_texts, counted, forced_mark, percent, rate_text
+from .shapes import PAPER
 
 MOST_LEAVES = 64  # A larger tree shows its heaviest tests.
 
@@ -125,13 +126,13 @@ class PictureContent:
         else:
             fill = scale_colour((rate - self._low) / (self._high - self._low or 1))
             outcome = rate_text(fitted, rate)
-        if not self._options.counts:
-            size = f"{percent(rows / self._total)} of rows"
-        else:
-            size = counted(round(rows), "row") if rows >= 1 else f"{amount(rows)} rows"
-        if self._options.ids:
-            size = f"#{node_id}, {size}"
+        size = f"#{node_id}, {self._size_of(rows)}" if self._options.ids else self._size_of(rows)
         return Item(conditions, rows / self._total, fill, outcome, size)
+
+    def _size_of(self, rows: float) -> str:
+        if not self._options.counts:
+            return f"{percent(rows / self._total)} of rows"
+        return counted(round(rows), "row") if rows >= 1 else f"{amount(rows)} rows"
 
     def _text(self, condition: Condition) -> str:
         if condition.above is not None and condition.up_to is not None:
@@ -144,7 +145,7 @@ class PictureContent:
 
 class TreeContent(PictureContent):
     def __init__(self, fitted: FittedTree, options: PictureOptions) -> None:
-        lines = list(outline(fitted.branches, options.max_depth, 2 * MOST_LEAVES - 1))
+        lines = list(outline(fitted.branches, options.max_depth, MOST_LEAVES))
         if fitted.branches.shares_rows:
             gaps = "A row with an unknown value is shared among the branches."
             if fitted.branches.placing_tests.any():
@@ -163,6 +164,12 @@ class TreeContent(PictureContent):
                 path[-1].children.append(item)
             path.append(item)
         self.root = path[0]
+        if left_out := list(lines[0].left_out):
+            rows = fitted.observed_rows[left_out].sum()
+            text = counted(len(left_out), "more branch", "more branches")
+            self.root.children.append(
+                Item([text], rows / self._total, PAPER, "…", self._size_of(rows))
+            )
 
     def _line_item(self, fitted: FittedTree, line: Line) -> Item:
         condition = line.condition
@@ -177,7 +184,7 @@ class TreeContent(PictureContent):
             item.notes.append(mark)
         if line.opened and self._options.scores:
             item.notes += choice_texts(fitted, line.node)
-        if line.hidden:
+        if line.hidden and not line.opened:
             item.notes.append(counted(line.hidden, "more node"))
         return item
 
