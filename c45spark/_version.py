@@ -1,3 +1,3 @@
 """The release, which saved models and `--version` name."""
 
-__version__ = "0.2.0"
+__version__ = "0.4.0"

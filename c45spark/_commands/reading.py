@@ -77,12 +77,8 @@ def with_declarations(estimator: ParamsOwner, data: Input) -> ParamsOwner:
 
 
 def remember_reading(model: FittedModel, data: Input, options: Options) -> None:
-    fitted = model._fitted
-    model._fitted = replace(
-        fitted,
-        reading=vars(data.conventions) if data.conventions else None,
-        origin=fitted.origin._replace(source=source_of(options)),
-    )
+    fitted = model._fitted.with_reading(vars(data.conventions) if data.conventions else None)
+    model._fitted = replace(fitted, origin=fitted.origin._replace(source=source_of(options)))
 
 
 def source_of(options: Options) -> str:

@@ -124,7 +124,7 @@ class ArrowTable(Fields):
             _numbers(cut(weight.name), weight, schema) if layout.weight else None,
             np.asarray(cut(layout.indicator).fill_null(False)) if layout.indicator else None,
             split,
-        )
+        ).without_missing_codes(layout)
 
     def _column(self, name: str) -> ColumnCells:
         self.find(name, "The model")

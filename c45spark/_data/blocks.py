@@ -13,6 +13,7 @@ import pyarrow as pa
 from .._algorithm.jit import Array
 from .._algorithm.routing import NO_KEYS, take_rows
 from .._algorithm.single_precision import as_decimals
+from .._algorithm.tree import UNSEEN
 from .._errors import InputError
 from .._model.schema import CODE, NUMBER, Column, Schema
 
@@ -111,6 +112,14 @@ class Texts(NamedTuple):
     def of_numbers(numbers: Array) -> "Texts":
         return Texts.of(pa.array(numbers + 0.0, from_pandas=True))
 
+    def without_missing_codes(self, column: Column) -> "Texts":
+        if not column.missing_codes:
+            return self
+        only_codes = replace(column, categories=column.missing_codes, pooled=())
+        is_kept = only_codes.encode(self.dictionary) == UNSEEN
+        places = np.where(is_kept, np.cumsum(is_kept) - 1, -1)
+        return Texts(np.append(places, -1)[self.codes], self.dictionary.filter(is_kept))
+
     def encode(self, column: Column) -> Array:
         """The column's codes in a model."""
         return self.by_row(column.encode(self.dictionary))
@@ -128,6 +137,14 @@ class Cells(NamedTuple):
     weights: Array | None = None
     held_out: Array | None = None
     split: Texts | Array | None = None  # As `texts` or `numbers` would hold that column.
+
+    def without_missing_codes(self, layout: Layout) -> "Cells":
+        """A code for a missing value becomes one. The numbers change in place."""
+        for numbers, column in zip(self.numbers, layout.numeric, strict=True):
+            if column.missing_codes:
+                numbers[np.isin(numbers, column.missing_codes)] = np.nan
+        texts = map(Texts.without_missing_codes, self.texts, layout.categorical)
+        return self._replace(texts=list(texts))
 
 
 @dataclass

@@ -16,7 +16,7 @@ from .._model.spelling import both_shown, folded
 from .blocks import TRAINING, Layout
 from .encoding import Encoder
 from .identifiers import is_identifier
-from .profile import Profile, too_many_classes
+from .profile import MAX_CLASSES, Profile, too_many_classes
 from .weights import scale_for
 
 AN_ID = "it looks like an ID"
@@ -86,6 +86,8 @@ def complete_label(
     absent = {str(index if is_whole_type(label.type) else float(index)): 0.0 for index in indexes}
     found = _by_value(label, absent | profile.categories[-1])
     weights = dict(sorted((dict.fromkeys(known, 0.0) | found).items()))
+    if len(weights) > MAX_CLASSES:
+        raise too_many_classes(label)
     label = _with_categories(label, weights, 0)
     if not (is_declared or label.class_names or len(weights) == len(known)):
         _check_classes(label, profile.checksums[TRAINING].rows)
@@ -123,14 +125,18 @@ def in_declared_order(column: Column, values: Iterable[Value]) -> Column:
     return column
 
 
+def too_many_values(column: Column, count: float, limit: int) -> InputError:
+    return InputError(
+        f"{column.name!r} has about {count:,.0f} different values, and maxCategories is "
+        f"{limit:,}. Raise maxCategories, perhaps with minCategoryWeight to pool the rare ones, "
+        "or name the column in excludeCols."
+    )
+
+
 def _weights_of(column: Column, index: int, profile: Profile) -> dict[Value, float]:
     by_text = profile.categories[index]
     if by_text is None:
-        raise InputError(
-            f"{column.name!r} has about {profile.overflows[index].estimate:,.0f} different values, "
-            f"and maxCategories is {profile.limits.categories:,}. Raise maxCategories, perhaps "
-            "with minCategoryWeight to pool the rare ones, or name the column in excludeCols."
-        )
+        raise too_many_values(column, profile.overflows[index].estimate, profile.limits.categories)
     return _by_value(column, by_text)
 
 

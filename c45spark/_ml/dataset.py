@@ -44,6 +44,7 @@ class Dataset:
             raise InputError(f"Dataset has no param {unknown[0]}. It takes {known}.")
         self._params, self._resources = _DatasetParams(**params), ExitStack()
         self._data: EncodedTable | None
+        self._table = table
         with ExitStack() as resources:
             self._data, progress = resources.enter_context(opened(table, self._params, None))
             progress.close()
@@ -64,7 +65,7 @@ class Dataset:
 
         >>> Dataset(loans, labelCol="defaulted").close()
         """
-        self._data = None
+        self._data = self._table = None
         self._resources.close()
 
     def __enter__(self) -> Self:

@@ -96,12 +96,16 @@ def editing(
 ) -> Iterator[Edit]:
     """The table's rows, with the model's features. See `KnownColumns` for `adds_values`."""
     fields = table._open().backend.fields if isinstance(table, Dataset) else fields_of(table)
+    if isinstance(table, Dataset) and fitted.schema.has_missing_codes:
+        table = table._table  # The Dataset has taken the model's codes for values.
     reading = data_config(params)
     columns = _present(reading.columns, fields, config)
     known = KnownColumns(fitted, fields, columns)
     reading = replace(reading, columns=columns, schema=known.to_read())
     with opened_as(table, reading, fitted.schema.regression) as (encoded, progress):
-        yield Edit(prepare(known.applied_to(encoded, adds_values), config.growth, progress), known)
+        most_values = max(reading.max_categories, encoded.config.max_categories)
+        with_known = known.applied_to(encoded, adds_values, most_values)
+        yield Edit(prepare(with_known, config.growth, progress), known)
 
 
 def succeeding(new: Edited, old: Fitted) -> Edited:

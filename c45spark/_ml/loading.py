@@ -5,7 +5,7 @@ from typing import Any
 
 from .._errors import InputError
 from .._storage.files import Files
-from .._storage.saved import damaged, read_saved
+from .._storage.saved import read_saved, unusable
 from .._storage.store import locate_model
 from .ensemble_model import EnsembleModel
 from .evaluator import Evaluator
@@ -45,7 +45,7 @@ def load_from(files: Files, path: str) -> Persistent:
     for kind in _SAVED_CLASSES:
         if kind.__name__ == saved.class_name:
             return restore(kind, saved, path)
-    raise damaged(path, f"its metadata is not usable (there is no class {saved.class_name})")
+    raise unusable(path, saved, f"there is no class {saved.class_name}")
 
 
 def load_model(files: Files, path: str) -> FittedModel:

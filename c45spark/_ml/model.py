@@ -2,7 +2,7 @@
 
 import logging
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from importlib.util import find_spec
@@ -149,7 +149,7 @@ class FittedModel(Model, FittedParams):
         config = counting_config(model, old)
         with editing(old, model, config, table, adds_values=False) as (training, known):
             new = succeeding(refitted(training, config, old, known), old)
-            model._become(replace(new, origin=new.origin._replace(is_refitted=True)))
+            model._become_edited(replace(new, origin=new.origin._replace(is_refitted=True)))
             if not old.is_calibrated:
                 return model
             if isinstance(table, Dataset):
@@ -361,6 +361,13 @@ class FittedModel(Model, FittedParams):
     def _become(self, fitted: Fitted) -> None:
         self._fitted = fitted.with_params(self._values())
         self._is_fitted = True
+
+    def _become_edited(self, fitted: Fitted) -> None:
+        """The edit may have added a class, which the params that list the classes then lack."""
+        for name, applied in (("costMatrix", fitted.costs), ("thresholds", fitted.thresholds)):
+            if applied is not None and not isinstance(self._value(name), Mapping):
+                self._record(**{name: applied.tolist()})
+        self._become(fitted)
 
 
 def in_memory(rows: AnyTable, on_spark: str = "transform") -> ArrowTable:

@@ -15,7 +15,15 @@ from .._pickles import empty_instance
 from .._storage.files import Files, is_local
 from .._storage.local_files import LocalFiles
 from .._storage.params import encoded_params
-from .._storage.saved import Saved, damaged, packed, read_saved, unpacked, write_saved
+from .._storage.saved import (
+    Saved,
+    needs_upgrade,
+    packed,
+    read_saved,
+    unpacked,
+    unusable,
+    write_saved,
+)
 from .._storage.spark_files import ConnectFiles, files_at
 from .._storage.store import locate_model
 from .._version import __version__
@@ -108,11 +116,22 @@ def _restore_into(
 ) -> None:
     try:
         instance._resetUid(saved.metadata["uid"])
-        instance._setDefault(**saved.default_params)
-        instance.setParams(**saved.params, **({"scratchDir": scratch} if scratch else {}))
+        defaults, params = saved.default_params, saved.params
+        instance._setDefault(**_known_to(instance, defaults))
+        instance.setParams(**_known_to(instance, params))
+        if scratch:
+            instance.setParams(scratchDir=scratch)
         instance._restore(saved)
     except (AttributeError, KeyError, TypeError, InputError) as error:
-        raise damaged(path, f"its metadata is not usable ({error})") from None
+        raise unusable(path, saved, str(error)) from None
+    # A later release's param changes nothing for as long as it has its default.
+    for name, value in params.items():
+        if name not in instance._declared and value != defaults.get(name):
+            raise needs_upgrade(path, f"it sets {name}, which this release does not have")
+
+
+def _known_to(instance: Persistent, params: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in params.items() if name in instance._declared}
 
 
 def save(instance: Persistent, files: Files, path: str, overwrite: bool) -> None:

@@ -166,7 +166,7 @@ class SteeredTree(LeafModel):
     def _steered(self, params: Self, fitted: FittedTree) -> Self:
         if self._fitted.is_calibrated:
             warn("The new tree is not calibrated. Calibrate it on rows that it has not seen.")
-        params._become(succeeding(fitted, self._fitted))
+        params._become_edited(succeeding(fitted, self._fitted))
         return params
 
 

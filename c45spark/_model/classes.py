@@ -28,19 +28,24 @@ def class_factors(wanted: ClassWeights | None, label: Column, weights: Array) ->
     return factors
 
 
-def cost_table(costs: Costs | None, label: Column) -> Array | None:
-    """The cost of each (actual, predicted) pair. A mistake that is not listed costs 1."""
+def cost_table(costs: Costs | None, label: Column, earlier: Sequence[Value] = ()) -> Array | None:
+    """The cost of each (actual, predicted) pair. A mistake that is not listed costs 1.
+
+    In an edit, a list may be of the classes that the model had `earlier`.
+    """
     size = len(label.categories)
     if costs is None:
         return None
+    table = 1 - np.eye(size)
     if not isinstance(costs, Mapping):
-        if len(costs) != size:
+        places = _places_of_listed(len(costs), label, earlier)
+        if len(costs) != len(places):
             raise InputError(
                 f"costMatrix has {len(costs)} rows, but {label.name!r} has {size} classes. "
                 f"Give one row and one column for each of {_listing(label)}."
             )
-        return np.array(costs, float)
-    table = 1 - np.eye(size)
+        table[np.ix_(places, places)] = costs
+        return table
     for actual, row in costs.items():
         for predicted, cost in row.items():
             pair = (class_index(name, label, "costMatrix") for name in (actual, predicted))
@@ -83,15 +88,24 @@ def positive_index(name: Value | None, label: Column, weights: Array | None) -> 
 
 
 def threshold_list(
-    thresholds: Sequence[float] | None, label: Column, costs: object
+    thresholds: Sequence[float] | None, label: Column, costs: object, earlier: Sequence[Value] = ()
 ) -> Array | None:
+    """A class that the model did not have `earlier` gets the mean, and so is not favoured."""
     if thresholds is None:
         return None
     if costs is not None:
         raise InputError("thresholds and costMatrix both decide the class. Set only one.")
-    if len(thresholds) != len(label.categories):
+    places = _places_of_listed(len(thresholds), label, earlier)
+    if len(thresholds) != len(places):
         raise InputError(f"thresholds must have one number for each of {_listing(label)}.")
-    return np.array(thresholds, float)
+    for_each_class = np.full(len(label.categories), np.mean(thresholds))
+    for_each_class[places] = thresholds
+    return for_each_class
+
+
+def _places_of_listed(count: int, label: Column, earlier: Sequence[Value]) -> list[int]:
+    """The index of each class that a list of that length is about."""
+    return list(map(label.code_of, earlier if count == len(earlier) > 0 else label.categories))
 
 
 def class_index(name: Value, label: Column, param: str) -> int:

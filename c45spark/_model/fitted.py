@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any, Self, TypedDict
+from typing import Self, TypedDict
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from .calibration import Calibration
 from .decision import Decision
 from .description import Description
 from .drift import Distribution
+from .missing_codes import Reading, with_missing_codes
 from .origin import Origin
 from .rare_values import profile_without_rare_values, schema_without_rare_values
 from .schema import Schema
@@ -62,7 +63,7 @@ class Fitted(ABC):
     keeps_near_misses: bool = False  # They count as unseen, and are not refused.
     profile: list[Distribution] | None = None  # Of each feature. Format 1 has none.
     display_names: Mapping[str, str] | None = None
-    reading: Mapping[str, Any] | None = None  # How a command read the training file.
+    reading: Reading | None = None
 
     @cached_property
     @abstractmethod
@@ -117,6 +118,9 @@ class Fitted(ABC):
             keeps_near_misses=params.get("handleInvalid") == "keep",
             positive_is_named=params.get("positiveClass") is not None,
         )
+
+    def with_reading(self, reading: Reading | None) -> Self:
+        return replace(self, reading=reading, schema=with_missing_codes(self.schema, reading))
 
     def showing_class_of(self, other: "Fitted") -> Self:
         """Two models' recalls must be of one class, though another may have become the rarer."""

@@ -25,7 +25,7 @@ def cut_at(schema: Schema, feature: int, at: Cut) -> Tree:
     column = schema.features[feature]
     if not column.is_categorical:
         stump = _stump(feature, 2, {})
-        stump.nodes["threshold"] = _threshold(schema, column, at)
+        stump.nodes["threshold"] = as_threshold(schema, column, at)
         return stump
     if not column.ordered:
         raise InputError(
@@ -93,7 +93,8 @@ def _code_of(column: Column, value: object) -> int:
     raise InputError(f"{column.name!r} has no category {value!r}.{hint}")
 
 
-def _threshold(schema: Schema, column: Column, at: Cut) -> float:
+def as_threshold(schema: Schema, column: Column, at: Cut) -> float:
+    """A value of a continuous column, in the unit that its tests compare."""
     if column.kind != NUMBER:
         return _moment(schema, column, at)
     if column.type == DURATION and isinstance(at, timedelta | np.timedelta64):

@@ -141,6 +141,10 @@ class Schema:
     def classes(self) -> tuple[Value, ...]:
         return self.label.categories
 
+    @property
+    def has_missing_codes(self) -> bool:
+        return any(column.missing_codes for column in (*self.features, self.label))
+
     def class_name(self, index: int) -> Value:
         """What views call the class."""
         return self.label.shown(self.classes[index])

@@ -31,7 +31,8 @@ def measure_drift(backend: Backend, fitted: Fitted, columns: ColumnSpec) -> pd.D
     absent = np.setdiff1d(range(len(schema.features)), present)
     lenient = replace(fitted, keeps_near_misses=True)
     weight = weight_for(fields, None, columns.weight)
-    encoder = ScoringEncoder(fields, lenient, present, _label_in(fields, columns.label), weight)
+    label = _label_in(fields, replace(schema.label, name=columns.label))
+    encoder = ScoringEncoder(fields, lenient, present, label, weight)
     layout = replace(encoder.layout, indicator=_indicator_in(fields, columns.indicator))
 
     def histograms(cells: Cells) -> list[Array]:
@@ -56,12 +57,13 @@ def measure_drift(backend: Backend, fitted: Fitted, columns: ColumnSpec) -> pd.D
     )
 
 
-def _label_in(fields: Fields, name: str) -> Column | None:
+def _label_in(fields: Fields, label: Column) -> Column | None:
     """The label as the table has it, since only its gaps matter."""
-    found = fields.find(name, "labelCol") if name in fields else None
+    found = fields.find(label.name, "labelCol") if label.name in fields else None
     if found is None or found.kind not in (TEXT, BOOLEAN, NUMBER):
         return None
-    return Column(found.name, str(found.kind), found.type)
+    codes = label.missing_codes if (found.kind == TEXT) == (label.kind == TEXT) else ()
+    return Column(found.name, str(found.kind), found.type, missing_codes=codes)
 
 
 def _indicator_in(fields: Fields, name: str | None) -> str | None:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .._algorithm.jit import Array
 from .._algorithm.single_precision import greatest_up_to
 from .._model.drift import Distribution
 from .._model.origin import Origin
@@ -29,6 +30,16 @@ def with_decimal_edges(profile: list[Distribution], schema: Schema) -> list[Dist
         else found
         for found, column in zip(profile, schema.features, strict=True)
     ]
+
+
+def with_roots_at_depth_0(tables: dict[str, SavedTable], sizes: Array) -> dict[str, SavedTable]:
+    """Before format 4, a subtree that was raised to the root kept its depths.
+
+    `sizes` has the number of nodes of each tree.
+    """
+    depths = tables["nodes"]["depth"]
+    of_roots = depths[np.cumsum(sizes) - sizes]
+    return tables | {"nodes": tables["nodes"] | {"depth": depths - np.repeat(of_roots, sizes)}}
 
 
 def origin_from_metadata(saved: Saved) -> Origin:

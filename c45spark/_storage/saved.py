@@ -19,11 +19,12 @@ import pyarrow.parquet as pq
 
 from .._algorithm.jit import Array
 from .._errors import InputError
+from .._version import __version__
 from .files import DRAFT, Files, as_parquet
 from .ownership import delete_one, delete_ours, require_only_ours
 from .params import decoded_params
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 SavedTable = dict[str, Array]  # The columns have one length.
 Metadata = dict[str, Any]
@@ -202,6 +203,24 @@ def damaged(path: str, reason: str) -> InputError:
     )
 
 
+def needs_upgrade(path: str, reason: str) -> InputError:
+    return InputError(
+        f"The model at {path} is from a newer release than {__version__}: {reason}. "
+        "Upgrade c45spark."
+    )
+
+
+def unusable(path: str, saved: Saved, reason: str) -> InputError:
+    """For metadata that is whole, but that this release does not understand."""
+    if _release_number(str(saved.metadata.get("c45sparkVersion"))) > _release_number(__version__):
+        return needs_upgrade(path, reason.rstrip("."))
+    return damaged(path, f"its metadata is not usable ({reason})")
+
+
+def _release_number(release: str) -> list[int]:
+    return [int(part) for part in re.findall("[0-9]+", release)]
+
+
 def _check_version(path: str, metadata: dict[str, Any]) -> None:
     version, saved_class = metadata.get("formatVersion"), str(metadata.get("class"))
     if "class" in metadata and not _is_ours(metadata):
@@ -209,9 +228,8 @@ def _check_version(path: str, metadata: dict[str, Any]) -> None:
     if not isinstance(version, int) or version < 1:
         raise damaged(path, "its metadata has no format version")
     if version > FORMAT_VERSION:
-        raise InputError(
-            f"The model at {path} has format version {version}, which is newer than this "
-            f"c45spark reads ({FORMAT_VERSION}). Upgrade c45spark."
+        raise needs_upgrade(
+            path, f"it has format {version}, and this one reads up to {FORMAT_VERSION}"
         )
 
 

@@ -18,9 +18,15 @@ from .._model.fitted import Fitted, FittedFromTrees, ModelFields, TreeFields
 from .._model.fitted_ensemble import FittedEnsemble
 from .._model.fitted_rules import FittedRules
 from .._model.fitted_tree import FittedTree
+from .._model.missing_codes import with_missing_codes
 from .._model.origin import Origin
 from .._model.schema import Schema
-from .migration import origin_from_metadata, with_decimal_edges, with_decimal_thresholds
+from .migration import (
+    origin_from_metadata,
+    with_decimal_edges,
+    with_decimal_thresholds,
+    with_roots_at_depth_0,
+)
 from .saved import Saved, SavedTable
 
 ModelHeader = dict[str, Any]
@@ -56,6 +62,10 @@ def from_saved(saved: Saved) -> Fitted:
     if saved.metadata["formatVersion"] < 3:
         tables = with_decimal_thresholds(tables, schema)
         profile = profile and with_decimal_edges(profile, schema)
+    if saved.metadata["formatVersion"] < 4:
+        schema = with_missing_codes(schema, header.get("reading"))
+        if "nodes" in tables:
+            tables = with_roots_at_depth_0(tables, _tree_sizes(header, tables))
     totals = np.array(header["totals"]) if "totals" in header else _gather(tables["nodes"])[0]
     common = ModelFields(
         schema=schema,
@@ -77,6 +87,12 @@ def from_saved(saved: Saved) -> Fitted:
         fitted = _read_tree(tables, _tree_fields(header, common))
     calibration = Calibration(*header["calibration"]) if header.get("calibration") else None
     return replace(fitted, calibration=calibration, reading=header.get("reading"))
+
+
+def _tree_sizes(header: ModelHeader, tables: dict[str, SavedTable]) -> Array:
+    if "ensemble" in header:
+        return np.array(header["ensemble"]["sizes"])[:, 0]
+    return np.array([len(tables["nodes"]["depth"])])
 
 
 @singledispatch

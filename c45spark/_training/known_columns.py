@@ -10,10 +10,11 @@ from .._algorithm.editing import with_new_classes, with_new_codes
 from .._algorithm.jit import Array
 from .._algorithm.tree import UNSEEN, Tree
 from .._data.columns import ColumnSpec, Fields, column_of, other_roles, with_orders
-from .._data.completing import AN_ID, in_declared_order, rows_by_text
+from .._data.completing import AN_ID, in_declared_order, rows_by_text, too_many_values
 from .._data.encoding import Encoder
 from .._errors import InputError
 from .._model.fitted import Fitted
+from .._model.missing_codes import with_missing_codes
 from .._model.schema import Column, Schema
 from .._model.unseen import Unseen, UnseenValues, refuse_near_misses
 from .._scoring.matching import check_kind, matched
@@ -50,7 +51,7 @@ class KnownColumns:
             features.sort(key=lambda column: places[fields.name_key(column.name)])
         return replace(schema, features=tuple(features), label=_without_values(schema.label))
 
-    def applied_to(self, table: EncodedTable, adds_values: bool) -> EncodedTable:
+    def applied_to(self, table: EncodedTable, adds_values: bool, most_values: int) -> EncodedTable:
         """With `adds_values`, a tested column gains the table's values. Else they are unseen."""
         features, indexes, tested = [], [], set(self._fitted.used_features)
         read = {
@@ -63,6 +64,8 @@ class KnownColumns:
                 self._check_values(known, table, index, warns=not adds_values and feature in tested)
                 with_values = _with_both_values if adds_values else _with_own_values
                 found = with_values(known, found)
+            if found.value_count > max(most_values, known.value_count):
+                raise too_many_values(found, found.value_count, most_values)
             if feature in tested:
                 missing_rate = min(found.missing_rate, _MOST_MISSING_IF_TESTED)
                 found = replace(found, missing_rate=missing_rate)
@@ -92,7 +95,9 @@ class KnownColumns:
         if column.missing_rate == 1 and column.slot is None and not column.ordered:
             field = self._fields.find(column.name, "The model")
             if field.kind and field.name not in self._spec.categorical:
-                return replace(column_of(field, field.is_categorical), name=column.name)
+                found = replace(column_of(field, field.is_categorical), name=column.name)
+                alone = replace(self._schema, features=(found,))
+                return with_missing_codes(alone, self._fitted.reading).features[0]
         if not column.ordered:
             return column
         key = self._fields.name_key

@@ -61,7 +61,7 @@ def prepare(
     factors = class_factors(config.class_weights, label, counted.weights)
     scale = scale_for(float(counted.weights @ factors), counted.rows)
     if config.boosted_costs is not None:
-        costs = cost_table(config.boosted_costs, label)
+        costs = cost_table(config.boosted_costs, label, table.known_classes)
         factors = factors * cost_factors(costs, counted.weights * factors)
     plain_scale = scale_for(float(counted.weights.sum()), counted.rows)
     settings = _weighed_settings(table, config, counted.weights, factors * scale)._replace(

@@ -118,12 +118,12 @@ class TrainingSet:
 
     def model_fields(self, config: FitConfig) -> ModelFields:
         """What every kind of fitted model takes from the data and the config."""
-        label = self.schema.label
+        label, earlier = self.schema.label, self.table.known_classes
         return ModelFields(
             schema=self.schema,
             smoothing=config.smoothing,
-            costs=cost_table(config.costs, label),
-            thresholds=threshold_list(config.thresholds, label, config.costs),
+            costs=cost_table(config.costs, label, earlier),
+            thresholds=threshold_list(config.thresholds, label, config.costs, earlier),
             positive=positive_index(config.positive_class, label, self.table_totals),
             profile=self.table.distributions,
             display_names=config.display_names,
@@ -133,7 +133,7 @@ class TrainingSet:
 
     def pruning(self, config: FitConfig) -> Pruning:
         """The config's, with its costs. Boosting has them in the rows' weights already."""
-        costs = cost_table(config.costs, self.schema.label)
+        costs = cost_table(config.costs, self.schema.label, self.table.known_classes)
         if costs is None or self.config.boosted_costs is not None:
             return config.pruning
         return replace(config.pruning, costs=tuple(map(tuple, costs.tolist())))

@@ -1,5 +1,7 @@
 """refit and compare."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -17,6 +19,7 @@ from c45spark import (
     CompactTreeClassifier,
     Dataset,
     InputError,
+    load,
 )
 from c45spark._algorithm.tree import routes_of
 
@@ -145,6 +148,69 @@ def test_a_new_category_stays_unseen_so_the_rules_read_as_before(tree, later):
     assert refitted.drift(later).psi.max() < 0.02
 
 
+def test_a_refit_shares_a_new_category_as_scoring_does():
+    def table(**sizes):
+        kinds = np.repeat(list(sizes), list(sizes.values()))
+        return pd.DataFrame(
+            {"kind": kinds, "label": np.where(np.isin(kinds, ["b", "c"]), "good", "bad")}
+        )
+
+    model = CARTClassifier().fit(table(a=100, b=100, c=100))
+    refitted = model.refit(table(a=100, b=50, c=50, new=150))
+    assert refitted.nodes().weight.tolist() == [350, 175, 175]
+    assert refitted.predict({"kind": "b"}) == "good"
+
+
+def test_a_leaf_whose_classes_tie_shows_the_class_that_it_predicts():
+    rows = pd.DataFrame({"kind": ["a"] * 10 + ["b"] * 10, "label": ["no"] * 10 + ["yes"] * 10})
+    tied = C45Classifier().fit(rows).refit(rows.assign(label=["no"] * 15 + ["yes"] * 5))
+    assert tied.predict(rows).tolist() == ["no"] * 20
+    assert tied.toText() == "kind = a: no (10.0)\nkind = b: no (10.0/5.0)"
+
+
+def test_a_tree_whose_root_was_raised_starts_at_depth_0():
+    rows = loans(150, seed=99)
+    model, unraised = (
+        C45Classifier(labelCol="bad", subtreeRaising=on).fit(rows) for on in (True, False)
+    )
+    assert model.nodes().feature[0] != unraised.nodes().feature[0]
+    assert model.nodes().depth[0] == 0
+    assert model.refit(rows).toText() == model.toText()
+
+
+@pytest.mark.parametrize("kind", [C45Classifier, C45RuleClassifier, BoostedC45Classifier])
+@pytest.mark.parametrize(
+    ("name", "before", "after"),
+    [
+        ("thresholds", [0.75, 0.25], [0.5, 0.75, 0.25]),
+        ("costMatrix", [[0, 2], [5, 0]], [[0, 1, 1], [1, 0, 2], [1, 5, 0]]),
+    ],
+)
+def test_params_that_list_the_classes_gain_a_new_one(kind, name, before, after, later, tmp_path):
+    model = kind(labelCol="bad", **{name: before}).fit(loans(300))
+    later = later.assign(bad=later.bad.mask(later.grade == "B", "late"))
+    edits = [model.refit(later), *([model.grow(later)] if kind is C45Classifier else [])]
+    for edited in edits:
+        edited.write().overwrite().save(str(tmp_path))
+        assert load(tmp_path).classes == ["late", "no", "yes"]
+        assert load(tmp_path).getOrDefault(name) == json.loads(edited.toJSON())[name] == after
+
+
+def test_an_edit_keeps_to_the_limits_of_a_fit():
+    def table(first, count):
+        names = [f"v{number}" for number in range(first, first + count)] * 2
+        return pd.DataFrame({"kind": names, "label": names})
+
+    many = C45Classifier(maxDepth=0).fit(table(0, 600).assign(kind="a"))
+    with pytest.raises(InputError, match="more than 1,000 distinct"):
+        many.refit(table(600, 401).assign(kind="a"))
+    model = C45Classifier(maxCategories=10, featureCols=["kind"]).fit(table(0, 8))
+    assert model.refit(table(8, 8)).numLeaves == model.grow(table(2, 8)).numLeaves == 8
+    with pytest.raises(InputError, match="about 11 different values, and maxCategories is 10"):
+        model.grow(table(3, 8))
+    assert model.grow(table(3, 8), maxCategories=11).numLeaves == 8
+
+
 def test_a_tested_column_is_still_read_after_a_month_without_it(rows, later):
     tree = (
         CompactTreeClassifier(labelCol="bad", maxLeaves=1)
@@ -171,6 +237,16 @@ def test_compare_counts_the_decisions_that_change(tree, rows, later):
         other.evaluate(later).auc,
     ]
     assert tree.compare(tree, later).changed == 0
+
+
+def test_with_many_classes_a_move_has_the_rate_of_its_predicted_class():
+    rows = mixed()
+    model = C45Classifier(maxDepth=2, missing="learned").fit(rows)
+    scored = model.copy().setLeafCol("leaf").transform(rows)
+    expected = (scored.label == scored.predictedLabel).groupby(scored.leaf).mean()
+    assert scored.predictedLabel.nunique() > 1
+    found = model.compare(model, rows).moves.set_index("leaf").rate
+    assert found.to_dict() == pytest.approx(expected.to_dict())
 
 
 def test_compare_needs_no_label_and_takes_weights_and_any_model(tree, rows, later):

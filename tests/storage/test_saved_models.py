@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest
+from packaging.version import Version
 from support.credit import loans
+from support.processes import ROOT
 from support.tables import mixed, shape_of
 
 from c45spark import (
@@ -15,9 +17,12 @@ from c45spark import (
     CompactTreeClassifier,
     InputError,
     RuleSetModel,
+    __version__,
     load,
 )
+from c45spark._files.options import Conventions
 from c45spark._ml.persistence import save
+from c45spark._storage.saved import FORMAT_VERSION
 from c45spark._storage.spark_files import HadoopFiles, files_at
 from c45spark._storage.store import StoreFolder
 
@@ -80,7 +85,7 @@ def test_an_older_model_opens_with_its_rare_values_and_is_saved_without(tmp_path
     assert "Person-" not in model.toJSON() + next(tmp_path.glob("metadata/*")).read_text()
 
 
-@pytest.mark.parametrize("version", [2, 3])
+@pytest.mark.parametrize("version", [2, 3, 4])
 @pytest.mark.parametrize("name", ["compact", "rules", "forest", "store"])
 def test_later_formats_still_open(name, version):
     folder = FIXTURES.with_name(f"format-{version}")
@@ -115,6 +120,83 @@ def test_an_older_model_is_refitted_and_steered(path):
         params = {param.name: value for param, value in model.extractParamMap().items()}
         fresh = learner(**params | {"featureCols": model.featureNames}).fit(rows)
         assert shape_of(model.prune(node=0).grow(rows)) == shape_of(fresh)
+
+
+FAULTS = FIXTURES.with_name("format-3") / "faults"
+
+
+@pytest.mark.parametrize("name", ["raised", "boosted"])
+def test_a_tree_that_was_saved_with_wrong_depths_is_repaired(name):
+    model, rows, module = load(FAULTS / name), loans(200), {}
+    assert {tree.nodes().depth[0] for tree in getattr(model, "trees", [model])} == {0}
+    exec(model.toPython(), module)
+    assert list(map(module["predict"], rows.to_dict("records"))) == model.predict(rows).tolist()
+    assert model.refit(rows).numNodes == model.numNodes
+
+
+def test_a_leaf_that_was_saved_with_a_wrong_class_is_repaired():
+    model = load(FAULTS / "tied")
+    assert model.rules().prediction.tolist() == [model.predict({"kind": "b"})] * 2
+
+
+def test_an_older_model_heeds_the_missing_code_of_its_training_file():
+    rows = pd.DataFrame({"x": [-999, -998]})
+    assert load(FAULTS / "coded").predict(rows).tolist() == ["ok", "bad"]
+
+
+def metadata_of(folder):
+    return json.loads(next(folder.glob("metadata/*")).read_text())
+
+
+def layout_of(folder):
+    """The names that a release must know in order to read the folder."""
+
+    def keys_of(value):
+        if isinstance(value, dict):
+            return {key: keys_of(item) for key, item in value.items()}
+        return keys_of(value[0]) if isinstance(value, list) and value else None
+
+    header = metadata_of(folder)["model"]
+    header["reading"] = header["reading"] and dict.fromkeys(header["reading"])
+    tables = {path.parent.name: pq.read_schema(path) for path in folder.glob("data/*/*/*")}
+    return sorted(metadata_of(folder)), keys_of(header), tables
+
+
+@pytest.mark.parametrize("name", ["compact", "rules", "forest"])
+def test_what_is_saved_changes_only_with_the_formats_number(name, tmp_path):
+    fixture = FIXTURES.with_name(f"format-{FORMAT_VERSION}") / name
+    load(fixture).save(tmp_path)
+    assert layout_of(tmp_path) == layout_of(fixture)
+    if reading := metadata_of(fixture)["model"]["reading"]:
+        assert reading.keys() == vars(Conventions()).keys()
+
+
+def test_a_new_format_comes_with_a_new_version():
+    def release_of(number):
+        fixture = FIXTURES.with_name(f"format-{number}") / "rules"
+        return Version(metadata_of(fixture)["c45sparkVersion"])
+
+    assert release_of(FORMAT_VERSION - 1) < release_of(FORMAT_VERSION) <= Version(__version__)
+    assert f"## {__version__}\n" in (ROOT / "CHANGELOG.md").read_text()
+
+
+def test_a_later_releases_param_matters_only_if_it_is_set(saved, model):
+    edit_metadata(saved, '"defaultParamMap": {', '"defaultParamMap": {"newParam": 3, ')
+    edit_metadata(saved, '"paramMap": {', '"paramMap": {"newParam": 3, ')
+    assert load(saved).toJSON() == model.toJSON()
+    edit_metadata(saved, '"paramMap": {"newParam": 3', '"paramMap": {"newParam": 4')
+    with pytest.raises(InputError, match=r"sets newParam.*Upgrade c45spark"):
+        load(saved)
+
+
+@pytest.mark.parametrize("known", ['"fractional"', '"c45spark.TreeClassificationModel"'])
+def test_a_later_releases_value_or_class_asks_for_an_upgrade(saved, known):
+    edit_metadata(saved, known, '"c45spark.later"')
+    with pytest.raises(InputError, match="damaged"):
+        load(saved)
+    edit_metadata(saved, f'"c45sparkVersion": "{__version__}"', '"c45sparkVersion": "0.100.0"')
+    with pytest.raises(InputError, match=r"newer release.*Upgrade c45spark"):
+        load(saved)
 
 
 def edit_metadata(folder, old, new):

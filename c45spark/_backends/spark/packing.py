@@ -74,7 +74,7 @@ def unpack(table: pa.Table, layout: Layout) -> Cells:
     if layout.split:
         cells = table["split"].combine_chunks()
         split = Texts.of(cells) if layout.split.column.is_categorical else np.asarray(cells)
-    return Cells(numbers, texts, weights, held_out, split)
+    return Cells(numbers, texts, weights, held_out, split).without_missing_codes(layout)
 
 
 def _transpose(lists: pa.ChunkedArray, numbers: Array) -> None:

@@ -1,0 +1,65 @@
+"""The texts that meant a missing value in the training file, as values of each column.
+
+A table that no command has read still holds them, as -999 in a column of numbers.
+"""
+
+import math
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from .forced_tests import as_threshold
+from .schema import BOOLEAN, CODE, NUMBER, TEXT, Column, Schema, Value, is_whole_type
+
+Reading = Mapping[str, Any]  # How a command read the training file.
+_DATE_IN_DIGITS = re.compile(r"(\d+)[/.-](\d+)[/.-](\d+)(.*)")
+
+
+def with_missing_codes(schema: Schema, reading: Reading | None) -> Schema:
+    if not reading:
+        return schema
+
+    def with_codes(column: Column) -> Column:
+        values = (_value_of(text, column, schema, reading) for text in reading.get("missing", ()))
+        codes = {value for value in values if value is not None}
+        # A word such as NA may be a category in one column, and a gap in the others.
+        return replace(
+            column, missing_codes=tuple(sorted(codes - {*column.categories, *column.pooled}))
+        )
+
+    features = tuple(map(with_codes, schema.features))
+    return replace(schema, features=features, label=with_codes(schema.label))
+
+
+def _value_of(text: str, column: Column, schema: Schema, reading: Reading) -> Value | None:
+    """None if the column can hold no such value."""
+    if column.kind == TEXT:
+        return text
+    with suppress(ValueError):
+        if column.kind in (NUMBER, CODE):
+            return _number_of(text, column, reading)
+        if column.kind != BOOLEAN:
+            return as_threshold(schema, column, _moment_of(text, reading))
+    return None
+
+
+def _number_of(text: str, column: Column, reading: Reading) -> float | None:
+    digits = text.replace(reading.get("units", {}).get(column.name.lower(), ""), "")
+    number = float(digits.replace(",", "." if reading.get("decimal") == "," else ""))
+    if column.kind == CODE and is_whole_type(column.type):
+        return int(number) if number.is_integer() else None
+    return None if math.isnan(number) else number + 0.0
+
+
+def _moment_of(text: str, reading: Reading) -> pd.Timestamp:
+    """pandas puts the month first, and would take a bare number for a year."""
+    parts = _DATE_IN_DIGITS.fullmatch(text)
+    if parts and reading.get("date_order") == "dmy" and len(parts[1]) <= 2:
+        text = parts.expand(r"\2/\1/\3\4")
+    if len(re.findall(r"\d+|[A-Za-z]+", text)) < 3:
+        raise ValueError(text)
+    return pd.Timestamp(text)

@@ -1,0 +1,66 @@
+"""A model that a command trained with --missing heeds those codes in any table."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from support.tables import to_spark
+
+from c45spark import Dataset, load
+
+CODES = {"x": -999.5, "zip": -1, "kind": "unknown", "day": pd.Timestamp("1900-01-02").date()}
+
+
+@pytest.fixture(scope="module")
+def coded():
+    """Each column's code marks rows that are unlike its lowest values."""
+    random = np.random.default_rng(0)
+    steps, is_coded = random.integers(1, 5, (400, 4)), random.random((400, 4)) < 0.2
+    rows = pd.DataFrame(
+        {
+            "x": steps[:, 0] / 2,
+            "zip": steps[:, 1],
+            "kind": [f"kind{step}" for step in steps[:, 2]],
+            "day": [pd.Timestamp(2026, 1, 12 + step).date() for step in steps[:, 3]],
+        }
+    )
+    rows["label"] = np.where(((steps > 3) | is_coded).sum(axis=1) > 1, "bad", "ok")
+    rows.loc[:9, "label"] = "unknown"
+    for column, (name, code) in enumerate(CODES.items()):
+        rows.loc[is_coded[:, column], name] = code
+    return rows
+
+
+@pytest.fixture
+def blank(coded):
+    return coded.mask(coded.isin([*CODES.values()]))
+
+
+@pytest.fixture
+def model(run, coded, tmp_path):
+    days = [f"{day:%d.%m.%Y}" for day in coded.day]
+    coded.assign(day=days).to_csv(tmp_path / "rows.csv", index=False)
+    flags = "--missing=-999.50,-1,unknown,02.01.1900 --categorical-cols zip --missing-rule learned"
+    run(f"train --input @rows.csv --model @model {flags}")
+    model = load(tmp_path / "model")
+    assert model.importances().all()
+    return model
+
+
+def test_scoring_and_measuring_take_a_code_for_a_gap(model, coded, blank):
+    np.testing.assert_array_equal(model.predictProba(coded), model.predictProba(blank))
+    assert model.evaluate(coded).toDict() == model.evaluate(blank).toDict()
+    assert model.drift(coded).psi.max() < 1e-9
+    assert model.compare(model, coded).moves.equals(model.compare(model, blank).moves)
+
+
+def test_edits_take_a_code_for_a_gap_and_keep_it(model, coded):
+    with Dataset(coded, categoricalCols=["zip"]) as dataset:
+        for table in (coded, dataset):
+            for edited in (model.refit(table), model.prune(node=0).grow(table)):
+                assert edited.toText() == model.toText()
+                np.testing.assert_allclose(edited.predictProba(coded), model.predictProba(coded))
+
+
+def test_spark_takes_a_code_for_a_gap(spark, model, coded, blank):
+    scored = model.transform(to_spark(spark, coded).coalesce(1)).select("probability").collect()
+    np.testing.assert_allclose([row[0] for row in scored], model.predictProba(blank))
