@@ -74,6 +74,8 @@ def _cells(column: OutputColumn) -> SparkColumn:
 
 def _actual_class(label: Column) -> SparkColumn:
     actual = F.col(quote(label.name))
+    if label.missing_codes:
+        actual = F.when(~actual.isin(*label.missing_codes), actual)
     if label.kind == CODE:
         return actual
     # Spark 3.5's own array_position takes no column as its value.

@@ -34,9 +34,11 @@ class ScoringNote(NamedTuple):
 
     def to_text(self) -> str:
         label = self.label
-        return json.dumps([[label.name, label.kind, label.type, label.categories], *self[1:]])
+        column = [label.name, label.kind, label.type, label.categories, *label.missing_codes]
+        return json.dumps([column, *self[1:]])
 
     @staticmethod
     def from_text(text: str) -> "ScoringNote":
-        (name, kind, type_name, classes), *names = json.loads(text)
-        return ScoringNote(Column(name, kind, type_name, tuple(classes)), *names)
+        (name, kind, type_name, classes, *codes), *names = json.loads(text)
+        label = Column(name, kind, type_name, tuple(classes), missing_codes=tuple(codes))
+        return ScoringNote(label, *names)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from support.tables import to_spark
 
-from c45spark import Dataset, load
+from c45spark import Dataset, Evaluator, load
 
 CODES = {"x": -999.5, "zip": -1, "kind": "unknown", "day": pd.Timestamp("1900-01-02").date()}
 
@@ -49,6 +49,7 @@ def model(run, coded, tmp_path):
 def test_scoring_and_measuring_take_a_code_for_a_gap(model, coded, blank):
     np.testing.assert_array_equal(model.predictProba(coded), model.predictProba(blank))
     assert model.evaluate(coded).toDict() == model.evaluate(blank).toDict()
+    assert Evaluator().evaluate(model.transform(coded)) == model.evaluate(blank).accuracy
     assert model.drift(coded).psi.max() < 1e-9
     assert model.compare(model, coded).moves.equals(model.compare(model, blank).moves)
 
@@ -62,5 +63,6 @@ def test_edits_take_a_code_for_a_gap_and_keep_it(model, coded):
 
 
 def test_spark_takes_a_code_for_a_gap(spark, model, coded, blank):
-    scored = model.transform(to_spark(spark, coded).coalesce(1)).select("probability").collect()
-    np.testing.assert_allclose([row[0] for row in scored], model.predictProba(blank))
+    scored = model.transform(to_spark(spark, coded).coalesce(1)).collect()
+    np.testing.assert_allclose([row.probability for row in scored], model.predictProba(blank))
+    assert [row.labelIndex is None for row in scored] == blank.label.isna().tolist()
