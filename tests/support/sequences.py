@@ -122,7 +122,7 @@ class Sequence:
         params |= {name: self._choice(own) for name, own in options.items() if self._chance(0.3)}
         if self.learner.startswith("Compact") and self._class_count == 2 and self._chance(0.3):
             params |= {"monotone": {"x": 1}, "categoricalSplit": None, "missing": None}
-            params |= {} if self.is_regression else {"subtreeRaising": None}
+            params |= {} if self.is_regression else {"positiveClass": "yes"}
         return params
 
     def _new_rows(self):
