@@ -20,14 +20,13 @@ REFUSALS = (
     "leaves no row on one side",
     "has no best test",
     "No row of the table",
-    "monotone",
+    "monotone constraint",
+    "monotone needs two classes",
     "has no category",
     "is pooled",
     "missing must be",
-    "to calibrate",
-    "Calibrat",
+    "cannot calibrate",
     "would undo the calibration",
-    "No row was held out",
 )
 
 
