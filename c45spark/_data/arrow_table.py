@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from .._algorithm.jit import Array
 from .._errors import InputError
+from .._exports.spellings import interval_aliases
 from .._model.schema import (
     DATE,
     NUMBER,
@@ -102,7 +103,13 @@ class ArrowTable(Fields):
         def texts(column: Column) -> Texts:
             if column.slot is not None:
                 return Texts.of_numbers(slots[column.slot])
-            return _texts(cut(column.name))
+            found = _texts(cut(column.name))
+            if aliases := interval_aliases(column):
+                names = [aliases.get(text, text) for text in found.dictionary.to_pylist()]
+                return Texts.of(
+                    pa.array(names, pa.string()).take(pa.array(found.codes, mask=found.codes < 0))
+                )
+            return found
 
         numbers = np.empty((len(layout.numeric), end - start))
         for row, column in zip(numbers, layout.numeric, strict=True):
@@ -154,14 +161,22 @@ def _plain(cells: pa.Array) -> pa.Array:
     if pa.types.is_time(cells.type):
         cells = cells.cast(pa.time64("ns")).view(pa.duration("ns"))
     if pa.types.is_duration(cells.type):
-        per_second = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}[cells.type.unit]
-        return pc.divide(cells.cast(pa.int64()).cast(pa.float64(), safe=False), per_second)
+        return _seconds(cells)
     if pa.types.is_decimal(cells.type):
         cells = cells.cast(pa.string())  # Arrow's own cast to double does not round exactly.
         return cells.cast(pa.float64())
     if pa.types.is_floating(cells.type) or pa.types.is_null(cells.type):
         return cells.cast(pa.float64())
     return cells
+
+
+def _seconds(durations: pa.Array) -> pa.Array:
+    per_second = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}[durations.type.unit]
+    counts = np.asarray(durations.cast(pa.int64()).fill_null(0))
+    seconds = counts / per_second
+    if durations.type.unit == "ns":  # Years of them would round otherwise than microseconds do.
+        seconds = np.where(counts % 1000 == 0, counts // 1000 / 1e6, seconds)
+    return pa.array(seconds, mask=np.asarray(durations.is_null()))
 
 
 def _texts(cells: pa.Array) -> Texts:
@@ -180,6 +195,8 @@ def _numbers(cells: pa.Array, column: Column, schema: Schema) -> Array:
     if column.kind == NUMBER:
         return np.asarray(cells.cast(pa.float64(), safe=False))
     zone = getattr(cells.type, "tz", None)
+    if getattr(cells.type, "unit", None) == "ns":  # The cast would round up before 1970.
+        cells = pc.floor_temporal(cells.view(pa.timestamp("ns")), unit="microsecond")
     cells = cells.cast(pa.timestamp("us", zone), safe=False)
     if column.kind != TIMESTAMP and zone is not None:
         cells = pc.local_timestamp(cells)

@@ -31,8 +31,9 @@ def to_json(description: Description, max_depth: int | None) -> str:
                 "kind": column.kind,
                 "categories": list(map(_plain, column.categories + column.pooled)),
                 "rareValues": column.rare_values,
+                "missingCodes": _missing_codes(schema, feature),
             }
-            for column in schema.features
+            for feature, column in enumerate(schema.features)
         ],
     }
     if description.rules:
@@ -46,6 +47,13 @@ def to_json(description: Description, max_depth: int | None) -> str:
     else:
         document["nodes"] = _nodes(schema, description.trees[0], max_depth)
     return json.dumps(document, ensure_ascii=False, allow_nan=False)
+
+
+def _missing_codes(schema: Schema, feature: int) -> list[Value]:
+    column = schema.features[feature]
+    if column.is_categorical:
+        return list(map(_plain, column.missing_codes))
+    return [_plain(schema.decode(feature, float(code))) for code in column.missing_codes]
 
 
 def _rules(schema: Schema, rules: DescribedRules, limit: int | None) -> list[JsonObject]:

@@ -12,14 +12,6 @@ def require_plain_columns(description: Description, format_name: str) -> None:
         )
 
 
-def free_prefix(names: list[str]) -> str:
-    """For an export's own values: none of the names starts with it."""
-    prefix = "c45spark_"
-    while any(name.startswith(prefix) for name in names):
-        prefix += "_"
-    return prefix
-
-
 def require_size(description: Description, format_name: str, leaves: int, estimates: int) -> None:
     """The limits are on the leaves, and on the leaves times the classes."""
     own = description.leaf_count

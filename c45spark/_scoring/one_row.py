@@ -80,4 +80,6 @@ class RowScorer:
     def _refuse_near_misses(self, cells: Mapping[str, Any], values: dict[str, Any]) -> None:
         for column in self._tested:
             if column.kind == TEXT and column.slot is None and values[column.name] is UNSEEN:
-                refuse_near_misses(column, pa.array([cells[column.name]]), np.array([UNSEEN_CODE]))
+                refuse_near_misses(
+                    column, pa.array([str(cells[column.name])]), np.array([UNSEEN_CODE])
+                )

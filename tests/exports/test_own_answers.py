@@ -3,6 +3,8 @@
 tests/integration/test_pmml.py does the same for PMML, which needs Java.
 """
 
+import json
+
 import numpy as np
 import onnx
 import onnxruntime
@@ -10,14 +12,14 @@ import pandas as pd
 import pytest
 from support import local
 from support.credit import GRADES, loans
-from support.exports import CASES, Case, by_bare_python, export_case, onnx_inputs
+from support.exports import CASES, CODED, Case, by_bare_python, export_case, onnx_inputs
 
 from c45spark import C45Classifier, CompactTreeClassifier, InputError
 from c45spark._exports.onnx import scoring
 from c45spark._exports.pmml import document
 from c45spark._exports.python import module
 
-every_case = pytest.mark.parametrize("name", CASES)
+every_case = pytest.mark.parametrize("name", [*CASES, *CODED])
 
 
 def check_python(case, folder):
@@ -49,9 +51,9 @@ def test_python(name, tmp_path):
     case = export_case(name)
     reasons = check_python(case, tmp_path)
     if case.model.hasParam("reasonsCol"):
-        assert reasons == case.model.copy().setReasonsCol("why").transform(case.rows).why.tolist()
+        assert reasons == case.model.copy().setReasonsCol("why").transform(case.meant).why.tolist()
     else:
-        paths = case.model.copy().setPathCol("path").transform(case.rows).path
+        paths = case.model.copy().setPathCol("path").transform(case.meant).path
         assert [" and ".join(each) for each in reasons] == [
             path.partition(": ")[2] for path in paths
         ]
@@ -108,7 +110,6 @@ def test_a_model_past_the_limit_is_refused(export, owner, monkeypatch):
     ("export", "name", "values", "message"),
     [
         ("toONNX", "kind", ["", "a"], "the empty text as a category"),
-        ("toONNX", "label", ["a", "b"], "input named 'label'"),
         ("toPMML", "kind", ["\x00", "\x01"], "XML forbids"),
     ],
 )
@@ -117,6 +118,27 @@ def test_what_a_format_cannot_state_is_refused(export, name, values, message):
     model = C45Classifier(labelCol="y", missing="learned").fit(rows)
     with pytest.raises(InputError, match=message):
         getattr(model, export)()
+
+
+def test_an_onnx_output_gives_way_to_an_input_of_its_name():
+    names = ["label", "label_", "probabilities", "c45spark_0", "N", ""]
+    rows = pd.DataFrame(np.random.default_rng(0).integers(0, 2, (200, 6)) / 1, columns=names)
+    model = C45Classifier(labelCol="y", pruning="none").fit(rows.assign(y=rows.sum(axis=1) > 3))
+    session = onnxruntime.InferenceSession(model.toONNX())
+    inputs = {name or "_": rows[[name]].to_numpy() for name in names}
+    Case(model, rows).check(*session.run(["label__", "probabilities_"], inputs))
+
+
+def test_json_lists_the_codes_for_missing_values():
+    features = json.loads(export_case(CODED[0]).model.toJSON())["features"]
+    codes = {each["name"]: each["missingCodes"] for each in features}
+    assert [codes[name] for name in ("x", "day", "clock", "grade", "flag")] == [
+        [-999],
+        ["1900-01-01"],
+        ["2100-01-01T00:00:00"],
+        ["?"],
+        [],
+    ]
 
 
 def test_the_command_writes_each_format(run, tmp_path):

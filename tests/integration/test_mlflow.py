@@ -8,13 +8,15 @@ import sys
 import time
 import urllib.request
 from contextlib import suppress
+from io import StringIO
 
 import pandas as pd
 import pytest
-from support.exports import export_case
+from support.column_types import COLUMN_TYPES, plain_cells, typed_case
+from support.exports import MISSING_CODES, Case, export_case, with_missing_codes
 from support.processes import call, free_ports, run_program
 
-from c45spark import InputError
+from c45spark import C45Classifier, InputError
 
 
 @pytest.fixture
@@ -37,7 +39,7 @@ def check(case, answers):
 def test_a_logged_model_scores_and_comes_back_whole(mlflow):
     from c45spark.mlflow import load_model, log_model
 
-    for name in ("c45", "means", "rules", "forest, calibrated", "one leaf"):
+    for name in ("c45", "means", "rules", "forest, calibrated", "one leaf", "c45, with codes"):
         case = export_case(name)
         with mlflow.start_run():
             logged = log_model(case.model, "tree", registered_model_name="loans")
@@ -49,10 +51,62 @@ def test_a_logged_model_scores_and_comes_back_whole(mlflow):
         log_model("tree", "tree")
 
 
+@pytest.mark.parametrize("name", COLUMN_TYPES)
+def test_every_type_of_column_in_pandas_and_in_a_csv_request(mlflow, name):
+    from mlflow.pyfunc import scoring_server
+
+    from c45spark.mlflow import save_model
+
+    case = typed_case(name)
+    save_model(case.model, "model")
+    served = mlflow.pyfunc.load_model("model")
+    check(case, served.predict(case.rows))
+    # pandas writes too few digits of a 16-bit float, and a period by its name.
+    is_lossy = name.startswith("16") or name == "periods"
+    text = (pd.DataFrame({"x": plain_cells(name)}) if is_lossy else case.rows).to_csv(index=False)
+    answer = scoring_server.invocations(
+        text, "text/csv", served, served.metadata.get_input_schema()
+    )
+    check(case, pd.DataFrame(json.loads(answer.response)["predictions"]))
+    assert scoring_server.parse_csv_input(StringIO("x\n0110")).x[0] == 110  # For other models.
+
+
+@pytest.mark.parametrize("name", ["c45", "compact", "forest", "means", "doubles"])
+def test_mlflow_evaluates_a_model(mlflow, name):
+    """Whatever the model, MLflow's step for SHAP fails on the types of pandas, such as str."""
+    from c45spark.mlflow import log_model
+
+    case = typed_case(name) if name == "doubles" else export_case(name)
+    labels = case.model.predict(case.rows)
+    labels[:4] = labels[1:5]
+    table, config = case.rows.assign(y=labels), {"log_model_explainability": name == "doubles"}
+    with mlflow.start_run():
+        uri = log_model(case.model, "tree").model_uri
+        kind = "classifier" if case.has_classes else "regressor"
+        found = mlflow.models.evaluate(
+            uri, table, targets="y", model_type=kind, evaluator_config=config
+        ).metrics
+    own = case.model.evaluate(table)
+    if case.has_classes:
+        assert found["accuracy_score"] == pytest.approx(own.accuracy)
+    else:
+        assert found["r2_score"] == pytest.approx(own.r2)
+
+
 def test_the_server_needs_only_the_models_own_requirements(mlflow, tmp_path):
     from c45spark.mlflow import save_model
 
-    case, [port] = export_case("compact"), free_ports(1)
+    coded, [port] = export_case("c45, with codes"), free_ports(1)
+    # Texts that pandas reads as missing values or as numbers.
+    texts = {"it's": "NA", "a,b": "0110", "&amp;": "110", "]]>": "None", "r\rn": "null"}
+    rows = coded.meant.replace(texts)
+    model = C45Classifier(
+        labelCol="y", categoricalCols=["zip"], handleInvalid="keep", pruning="none"
+    )
+    model = model.fit(rows.assign(y=coded.model.predict(coded.meant)))
+    assert {*texts.values()} <= {*json.dumps(json.loads(model.toJSON())["nodes"]).split('"')}
+    codes = {name: (code,) for name, (_, code) in MISSING_CODES.items()}
+    case = Case(with_missing_codes(model, codes), coded.rows.replace(texts), rows)
     save_model(case.model, tmp_path / "model")
     wanted = (
         (tmp_path / "model" / "requirements.txt").read_text().replace("mlflow==", "mlflow-skinny==")
@@ -83,20 +137,26 @@ def test_the_server_needs_only_the_models_own_requirements(mlflow, tmp_path):
         }
         for row in case.records
     ]
-    request = urllib.request.Request(
-        f"http://127.0.0.1:{port}/invocations",
-        json.dumps({"dataframe_records": records}, default=str).encode(),
-        {"Content-Type": "application/json"},
-    )
+    bodies = {
+        "application/json": json.dumps({"dataframe_records": records}, default=str),
+        "text/csv": case.rows.to_csv(index=False),
+    }
+    requests = [
+        urllib.request.Request(
+            f"http://127.0.0.1:{port}/invocations", body.encode(), {"Content-Type": kind}
+        )
+        for kind, body in bodies.items()
+    ]
     with subprocess.Popen(
         [*command, "-h", "127.0.0.1", "-p", str(port)], env=variables, start_new_session=True
     ) as server:
         try:
-            answers = first_answer(request, server)
+            answers = [first_answer(request, server) for request in requests]
         finally:
             with suppress(ProcessLookupError):
                 os.killpg(server.pid, signal.SIGKILL)
-    check(case, pd.DataFrame(answers["predictions"]))
+    for answer in answers:
+        check(case, pd.DataFrame(answer["predictions"]))
 
 
 def first_answer(request, server):

@@ -3,7 +3,8 @@
 import pickle
 import subprocess
 import sys
-from datetime import date, timedelta
+from dataclasses import replace
+from datetime import UTC, date, datetime, timedelta
 from functools import cache
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
@@ -57,6 +58,22 @@ CASES = {
     "forest": ("C45ForestClassifier", {"numTrees": 4, "categoryCost": 0}, "whole"),
     "forest, calibrated": ("C45ForestClassifier", {"numTrees": 3, "maxDepth": 4}, "text"),
 }
+CODED = [
+    f"{name}, with codes"
+    for name in ("c45", "c45 learned", "compact means", "rules", "boosted", "forest")
+]
+# For each column a cell that stands for a missing value, and that code as a model holds it.
+MISSING_CODES = {
+    ODD_NAME: ("it's not\\known", "it's not\\known"),
+    "x": (-999.0, -999),
+    "single": (np.float32(-99.9), -99.9),
+    "day": (date(1900, 1, 1), -25_567.0),
+    "instant": (datetime(1970, 1, 1, tzinfo=UTC), 0.0),
+    "clock": (datetime(2100, 1, 1), 4_102_444_800e6),
+    "wait": (timedelta(seconds=-1), -1.0),
+    "grade": ("?", "?"),
+    "zip": (99_999, 99_999.0),
+}
 _RUN_MODULE = """
 import pickle, sys
 import exported
@@ -70,13 +87,16 @@ pickle.dump(answers, sys.stdout.buffer)
 class Case(NamedTuple):
     model: Any
     rows: pd.DataFrame
+    with_nulls: pd.DataFrame | None = None  # In place of the codes for missing values.
+
+    @property
+    def meant(self):
+        return self.rows if self.with_nulls is None else self.with_nulls
 
     @property
     def estimates(self):
-        model = self.model
-        return (
-            model.predictProba(self.rows) if self.has_classes else model.predict(self.rows)[:, None]
-        )
+        model, rows = self.model, self.meant
+        return model.predictProba(rows) if self.has_classes else model.predict(rows)[:, None]
 
     @property
     def has_classes(self):
@@ -106,7 +126,7 @@ class Case(NamedTuple):
     def check(self, predictions, estimates):
         np.testing.assert_allclose(np.array(estimates, float), self.estimates, rtol=0, atol=1e-9)
         if self.has_classes:
-            assert list(predictions) == self.model.predict(self.rows).tolist()
+            assert list(predictions) == self.model.predict(self.meant).tolist()
 
 
 def random_table(seed, rows):
@@ -142,12 +162,30 @@ def random_table(seed, rows):
     return table.mask(random.random(table.shape) < 0.08), labels
 
 
+def with_missing_codes(model, codes):
+    """A copy of the model, with those codes by the column's name."""
+    copy, schema = model.copy(), model._fitted.schema
+    features = (replace(each, missing_codes=codes.get(each.name, ())) for each in schema.features)
+    copy._fitted = replace(model._fitted, schema=replace(schema, features=tuple(features)))
+    return copy
+
+
+def coded_case(case):
+    """Every other gap is written as a code."""
+    rows = case.rows.copy()
+    for name, (cell, _) in MISSING_CODES.items():
+        rows.loc[rows.index[rows[name].isna()][::2], name] = cell
+    codes = {name: (code,) for name, (_, code) in MISSING_CODES.items()}
+    return Case(with_missing_codes(case.model, codes), rows, case.rows)
+
+
 @cache
-def export_case(name, with_times=True):
+def export_case(name):
+    if name in CODED:
+        return coded_case(export_case(name.removesuffix(", with codes")))
     seed = list(CASES).index(name)
     (table, labels), (kind, params, label) = random_table(seed, 600), CASES[name]
     table = table.sample(frac=1, axis=1, random_state=seed)
-    table = table if with_times else table.drop(columns=["day", "instant", "clock"])
     table["y"], learner = labels[label], getattr(c45spark, kind)
     params = params | {"labelCol": "y", "categoricalCols": ["zip"], "handleInvalid": "keep"}
     if "Rule" not in kind:

@@ -15,6 +15,7 @@ from c45spark import (
 )
 
 from . import local
+from .exports import with_missing_codes
 from .tables import ODD_VALUES
 
 CASES = [
@@ -26,11 +27,33 @@ CASES = [
     "learned means",
     "boosted",
     "forest",
+    *(f"{name}, with codes" for name in ("c45", "learned", "rules", "forest")),
     "large",
     "deep",
 ]
 ODD_NAME = 'it\'s a "名字", `odd`\\'
 TYPES = {ODD_NAME: "string", "x": "double", "day": "date", "at": "timestamp_ntz", "flag": "boolean"}
+
+# Cells that stand for a missing value, and those codes as a model holds them.
+CODES = {
+    ODD_NAME: {"it's not\\known": "it's not\\known"},
+    "x": {-999.0: -999, 99.9: 99.9},
+    "day": {date(1900, 1, 1): -25_567.0, date.max: 2_932_896.0},
+    "at": {datetime.min: -62_135_596_800e6, datetime.max: 253_402_300_800e6},
+}
+# Every name that a query makes, some in another case.
+OWN_NAMES = [
+    *("conditions", "Leaf", "leaf_", "PREDICTEDLABEL", "prediction", "probability_True"),
+    *("c45spark_source", "C45spark_row", "c45spark_left", "c45spark__right", "unused"),
+    *("tested", "scored", "decided", "enough", "leaf0", "leaf1", "f0", "m0", "p0", "p1"),
+]
+NAMED_LEARNERS = {
+    "one leaf each": C45Classifier(missing="learned", pruning="none"),
+    "shared": C45Classifier(maxDepth=4),
+    "means": CARTRegressor(missing="learned", maxDepth=4),
+    "rules": C45RuleClassifier(),
+    "forest": C45ForestClassifier(numTrees=2),
+}
 
 
 def odd_rows(seed, rows=500):
@@ -55,6 +78,14 @@ def odd_rows(seed, rows=500):
 
 def sql_case(name):
     """A model, and rows with nulls, NaN, infinities and unseen categories, with their types."""
+    if name.endswith(", with codes"):
+        model, rows, types = sql_case(name.removesuffix(", with codes"))
+        for column, codes in CODES.items():
+            gaps = rows.index[rows[column].isna()]
+            for place, cell in enumerate(codes):
+                rows.loc[gaps[place::3], column] = cell
+        held = {column: tuple(codes.values()) for column, codes in CODES.items()}
+        return with_missing_codes(model, held), rows, types
     if name in ("large", "deep"):
         model = local.noise_model(6600) if name == "large" else local.chain_model(2000)
         assert model.numLeaves > 2000
@@ -84,6 +115,9 @@ def assert_scored_as_the_model(model, rows, names, scored):
     """`scored` has the columns id, the features, and the outputs."""
     scored = pd.DataFrame(sorted(map(tuple, scored), key=lambda row: row[0]), columns=names)
     assert names[: len(rows.columns) + 1] == ["id", *rows.columns]
+    rows = rows.copy()
+    for column in set(CODES) & set(rows):
+        rows.loc[[cell in CODES[column] for cell in rows[column]], column] = None
     if not hasattr(model, "classes"):
         np.testing.assert_allclose(scored["prediction"], model.predict(rows))
         return
@@ -94,7 +128,28 @@ def assert_scored_as_the_model(model, rows, names, scored):
     )
 
 
-def run_on(connection, dialect, marker, model, rows, types):
+def own_names_case(learner):
+    """A model, and rows whose columns have all the names that its query would use."""
+    cells = np.random.default_rng(0).integers(0, 4, (500, len(OWN_NAMES))) / 1
+    rows, total = pd.DataFrame(cells, columns=OWN_NAMES), cells.sum(axis=1)
+    labels = total if learner == "means" else total > np.median(total)
+    return NAMED_LEARNERS[learner].fit(rows.assign(label=labels)), rows
+
+
+def assert_no_name_twice(model, rows, names, scored):
+    """`scored` has the columns id, the features, and the outputs."""
+    assert len({name.lower() for name in names}) == len(names)
+    scored = pd.DataFrame(sorted(map(tuple, scored)), columns=names)
+    np.testing.assert_array_equal(scored[OWN_NAMES], rows)
+    if hasattr(model, "classes"):
+        assert scored["predictedLabel_"].tolist() == model.predict(rows).tolist()
+        np.testing.assert_allclose(scored["probability__true"], model.predictProba(rows)[:, 1])
+    else:
+        np.testing.assert_allclose(scored["prediction_"], model.predict(rows))
+        assert names[-2:] == ["leaf__", "conditions_"]
+
+
+def run_on(connection, dialect, marker, model, rows, types, check=assert_scored_as_the_model):
     """Create, fill and score a table through a DB-API connection."""
     spelled = {"string": "text", "double": "float8", "timestamp_ntz": "timestamp"}
     columns = ", ".join(
@@ -108,6 +163,4 @@ def run_on(connection, dialect, marker, model, rows, types):
         list(rows.itertuples(name=None)),
     )
     cursor.execute(model.toSQL("my rows", dialect))
-    assert_scored_as_the_model(
-        model, rows, [column[0] for column in cursor.description], cursor.fetchall()
-    )
+    check(model, rows, [column[0] for column in cursor.description], cursor.fetchall())

@@ -4,6 +4,8 @@ A loop moves a list of *parts* through the states. A part is a row, a state and 
 a row adds parts, so the work follows the branches that the rows take, and not the model's size.
 """
 
+import re
+from decimal import Decimal
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -14,9 +16,11 @@ from ..._algorithm.jit import Array
 from ..._errors import InputError
 from ..._model.calibration import Calibration
 from ..._model.description import Description
-from ..._model.schema import BOOLEAN, CODE, SINGLE, Column, Schema, value_text
+from ..._model.schema import BOOLEAN, CODE, NUMBER, Column, Value, java_text, value_text
 from ..._version import __version__
-from ..limits import free_prefix, require_plain_columns, require_size
+from ..limits import require_plain_columns, require_size
+from ..names import free_name, free_prefix
+from ..spellings import spellings
 from .graph import BOOL, DOUBLE, INT64, ML_DOMAIN, STRING, Graph, typed
 from .states import MISSING_CELL, NO_STATE, UNSEEN_CELL, States
 
@@ -45,18 +49,22 @@ def to_onnx(description: Description) -> bytes:
     schema, votes = description.schema, description.votes
     # A model with no test still needs an input, from which to tell the number of rows.
     columns = [schema.features[feature] for feature in description.inputs or [0]]
-    _check_columns(columns, schema)
-    graph, states = Graph(free_prefix([column.name for column in columns])), States(description)
-    values = graph.call("Concat", *(_encoded(graph, column) for column in columns), axis=1)
+    _check_columns(columns)
+    own_names = ["", *(column.name for column in columns)]  # An input must have a name.
+    names = [column.name or free_name("", own_names) for column in columns]
+    graph, states = Graph(free_prefix(names)), States(description)
+    encoded = (_encoded(graph, *each) for each in zip(columns, names, strict=True))
+    values = graph.call("Concat", *encoded, axis=1)
     first = _first_parts(graph, values, states, votes.shares if votes else np.ones(1))
     estimates = _summed(graph, values, states, _last_parts(graph, values, states, first, columns))
     if votes and votes.calibration:
         estimates = _calibrated(graph, estimates, votes.calibration)
     inputs = [
-        typed(each.name, STRING if each.is_categorical else DOUBLE, [_ROWS, 1]) for each in columns
+        typed(name, STRING if column.is_categorical else DOUBLE, [_ROWS, 1])
+        for column, name in zip(columns, names, strict=True)
     ]
     model = helper.make_model(
-        graph.finished(inputs, _outputs(graph, estimates, description)),
+        graph.finished(inputs, _outputs(graph, estimates, description, names)),
         ir_version=_IR_VERSION,
         opset_imports=[helper.make_opsetid(*each) for each in _OPSETS.items()],
         producer_name="c45spark",
@@ -65,14 +73,8 @@ def to_onnx(description: Description) -> bytes:
     return bytes(model.SerializeToString())
 
 
-def _check_columns(columns: list[Column], schema: Schema) -> None:
-    outputs = ["prediction"] if schema.regression else ["label", "probabilities"]
+def _check_columns(columns: list[Column]) -> None:
     for column in columns:
-        if column.name in (*outputs, ""):
-            raise InputError(
-                f"ONNX cannot have an input named {column.name!r}, since a name must not be empty "
-                "or that of an output. Rename the column, and train again."
-            )
         if "" in column.categories + column.pooled:
             raise InputError(
                 f"{column.name!r} has the empty text as a category, but in ONNX that stands for a "
@@ -80,14 +82,14 @@ def _check_columns(columns: list[Column], schema: Schema) -> None:
             )
 
 
-def _encoded(graph: Graph, column: Column) -> str:
+def _encoded(graph: Graph, column: Column, name: str) -> str:
     """Numbers as they are, and categories as codes. A missing value is NaN."""
     if not column.is_categorical:
-        return column.name
-    codes = _codes_by_text(column) | {"": MISSING_CELL}
+        return _numbers(graph, column, name)
+    codes = _codes_by_text(column)
     cells = graph.call(
         "LabelEncoder",
-        column.name,
+        name,
         domain=ML_DOMAIN,
         keys_strings=list(codes),
         values_int64s=list(codes.values()),
@@ -97,17 +99,39 @@ def _encoded(graph: Graph, column: Column) -> str:
     return graph.call("Where", is_missing, np.nan, graph.call("Cast", cells, to=DOUBLE))
 
 
+def _numbers(graph: Graph, column: Column, name: str) -> str:
+    """Days and microseconds count only if they are whole, as in a table."""
+    numbers = name if column.kind == NUMBER else graph.call("Floor", name)
+    for code in spellings(column, column.missing_codes):
+        numbers = graph.call("Where", graph.call("Equal", numbers, float(code)), np.nan, numbers)
+    return numbers
+
+
 def _codes_by_text(column: Column) -> dict[str, int]:
+    codes = {value: column.code_of(value) for value in column.categories + column.pooled}
+    codes |= dict.fromkeys(column.missing_codes, MISSING_CELL)
+    by_text = {
+        text: code
+        for value, code in codes.items()
+        for form in spellings(column, [value])
+        for text in _texts(column, form)
+    }
+    return by_text | {"": MISSING_CELL}
+
+
+def _texts(column: Column, value: Value) -> list[str]:
     """A boolean or a number is known by each of the texts that programs print it as."""
-    codes: dict[str, int] = {}
-    for value in column.categories + column.pooled:
-        texts = [value_text(value), str(value)]
-        if column.kind == CODE and isinstance(value, int):
-            texts.append(f"{value}.0")
-        if column.type == SINGLE:
-            texts.append(str(np.float32(value)))
-        codes |= dict.fromkeys(texts, column.code_of(value))
-    return codes
+    texts = [value_text(value), str(value)]
+    if column.kind != CODE:
+        return texts
+    texts.append(f"{value}.0" if isinstance(value, int) else java_text(float(value)))
+    if decimal := re.fullmatch(r"decimal\(\d+,(\d+)\)", column.type):
+        number = Decimal(str(value))
+        padded = (f"{number:.{places}f}" for places in range(int(decimal[1]) + 1))
+        for text in padded:
+            if Decimal(text) == number:
+                texts += [text, str(Decimal(text))]  # 0.00000010 also prints as 1.0E-7.
+    return texts
 
 
 def _row_count(graph: Graph, values: str) -> str:
@@ -222,10 +246,15 @@ def _calibrated(graph: Graph, votes: str, calibration: Calibration) -> str:
     return graph.call("Div", found, graph.call("ReduceSum", found, [1]))
 
 
-def _outputs(graph: Graph, estimates: str, description: Description) -> list[ValueInfoProto]:
+def _outputs(
+    graph: Graph, estimates: str, description: Description, inputs: list[str]
+) -> list[ValueInfoProto]:
     schema, decision = description.schema, description.decision
+    prediction, label, probabilities = (
+        free_name(name, inputs) for name in ("prediction", "label", "probabilities")
+    )
     if schema.regression:
-        return [typed(graph.call("Reshape", estimates, [-1], output="prediction"), DOUBLE, [_ROWS])]
+        return [typed(graph.call("Reshape", estimates, [-1], output=prediction), DOUBLE, [_ROWS])]
     merits = (
         estimates if decision.merits is None else graph.call("MatMul", estimates, decision.merits)
     )
@@ -234,9 +263,9 @@ def _outputs(graph: Graph, estimates: str, description: Description) -> list[Val
     choices, classes = graph.call("ArgMax", is_enough, axis=1, keepdims=0), _classes(schema.label)
     kind = helper.np_dtype_to_tensor_dtype(classes.dtype)
     return [
-        typed(graph.call("Gather", classes, choices, output="label"), kind, [_ROWS]),
+        typed(graph.call("Gather", classes, choices, output=label), kind, [_ROWS]),
         typed(
-            graph.call("Identity", estimates, output="probabilities"), DOUBLE, [_ROWS, len(classes)]
+            graph.call("Identity", estimates, output=probabilities), DOUBLE, [_ROWS, len(classes)]
         ),
     ]
 

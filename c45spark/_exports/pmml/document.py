@@ -6,9 +6,11 @@ from ..._errors import InputError
 from ..._model.description import Description
 from ..._model.schema import Schema, value_text
 from ..._version import __version__
-from ..limits import free_prefix, require_plain_columns, require_size
+from ..limits import require_plain_columns, require_size
+from ..names import free_name
 from .ensembles import Chain, mining_schema
-from .fields import data_field, element, label_field, label_type
+from .expressions import element
+from .fields import data_field, derived_fields, label_field, label_type
 from .trees import rule_nodes, tree_model, tree_nodes
 
 MAX_LEAVES, MAX_ESTIMATES = 100_000, 500_000
@@ -27,10 +29,13 @@ def to_pmml(description: Description) -> str:
     schema = description.schema
     fields = [label_field(schema.label)]
     fields += (data_field(schema.features[feature]) for feature in description.inputs)
+    derived = [each for feature in description.inputs for each in derived_fields(schema, feature)]
+    transformations = [element("TransformationDictionary", *derived)] if derived else []
     document = element(
         "PMML",
         element("Header", element("Application", name="c45spark", version=__version__)),
         element("DataDictionary", *fields, numberOfFields=len(fields)),
+        *transformations,
         _model(description),
         xmlns=_NAMESPACE,
         version="4.4",
@@ -43,7 +48,7 @@ def _model(description: Description) -> Element:
     schema = description.schema
     inputs = [schema.features[feature].name for feature in description.inputs]
     if description.votes:
-        chain = Chain(description, description.votes, free_prefix([*inputs, schema.label.name]))
+        chain = Chain(description, description.votes)
         return chain.model(_output(schema, inputs, chain))
     root = rule_nodes(description.rules) if description.rules else tree_nodes(description.trees[0])
     header = mining_schema(inputs, schema.label.name), _output(schema, inputs, None)
@@ -51,9 +56,8 @@ def _model(description: Description) -> Element:
 
 
 def _output(schema: Schema, inputs: list[str], chain: Chain | None) -> Element:
-    name = "prediction" if schema.regression else "predictedLabel"
-    while name in (*inputs, schema.label.name):
-        name += "_"
+    taken = {*inputs, schema.label.name}
+    name = free_name("prediction" if schema.regression else "predictedLabel", taken)
     optype = "continuous" if schema.regression else "categorical"
     fields = [
         element(
@@ -66,7 +70,7 @@ def _output(schema: Schema, inputs: list[str], chain: Chain | None) -> Element:
     ]
     for label, value in enumerate(schema.classes):
         common = {
-            "name": f"probability({value_text(value)})",
+            "name": free_name(f"probability({value_text(value)})", taken),
             "optype": "continuous",
             "dataType": "double",
         }

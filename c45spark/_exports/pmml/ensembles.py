@@ -8,7 +8,8 @@ from xml.etree.ElementTree import Element
 
 from ..._model.calibration import Calibration
 from ..._model.description import Description, Votes
-from .fields import element
+from .expressions import apply, element, field
+from .fields import own_prefix
 from .trees import tree_model, tree_nodes
 
 
@@ -18,10 +19,9 @@ def mining_schema(inputs: list[str], label: str) -> Element:
 
 
 class Chain:
-    """`prefix` starts the name of no column."""
-
-    def __init__(self, description: Description, votes: Votes, prefix: str) -> None:
-        self._description, self._votes, self._prefix = description, votes, prefix
+    def __init__(self, description: Description, votes: Votes) -> None:
+        self._description, self._votes = description, votes
+        self._prefix = own_prefix(description.schema)
         self._schema, self._count = description.schema, len(description.schema.classes)
         self._inputs = [self._schema.features[feature].name for feature in description.inputs]
 
@@ -36,7 +36,7 @@ class Chain:
         )
 
     def probability(self, label: int) -> Element:
-        return element("FieldRef", field=self._names("probability")[label])
+        return field(self._names("probability")[label])
 
     def _names(self, kind: str) -> list[str]:
         return [f"{self._prefix}{kind}{label}" for label in range(self._count)]
@@ -69,18 +69,16 @@ class Chain:
         """Each class's vote, probability and merit, and by how much that merit is enough."""
         for name, value in zip(self._names("vote"), self._schema.classes, strict=True):
             yield _figure(name, feature="probability", value=value)
-        probabilities = list(map(_field, self._names("vote")))
+        probabilities = list(map(field, self._names("vote")))
         if self._votes.calibration:
             yield from self._rates(self._votes.calibration)
             probabilities = self._shares_of_rates()
         yield from map(_computed, self._names("probability"), probabilities)
         yield from map(_computed, self._names("merit"), self._merits())
-        best = _apply("max", *map(_field, self._names("merit")))
-        yield _computed(
-            f"{self._prefix}enough", _apply("-", best, _number(self._description.decision.tie))
-        )
+        best = apply("max", *map(field, self._names("merit")))
+        yield _computed(f"{self._prefix}enough", apply("-", best, self._description.decision.tie))
         for name, merit in zip(self._names("lead"), self._names("merit"), strict=True):
-            yield _computed(name, _apply("-", _field(merit), _field(f"{self._prefix}enough")))
+            yield _computed(name, apply("-", field(merit), field(f"{self._prefix}enough")))
 
     def _rates(self, calibration: Calibration) -> Iterator[Element]:
         for name, vote, scores, rates in zip(
@@ -97,21 +95,21 @@ class Chain:
     def _shares_of_rates(self) -> list[Element]:
         names = self._names("rate")
         if self._count == 2:
-            return [_apply("-", _number(1), _field(names[1])), _field(names[1])]
-        return [_apply("/", _field(name), _apply("sum", *map(_field, names))) for name in names]
+            return [apply("-", 1, field(names[1])), field(names[1])]
+        return [apply("/", field(name), apply("sum", *map(field, names))) for name in names]
 
     def _merits(self) -> Iterator[Element]:
         matrix, names = self._description.decision.merits, self._names("probability")
         if matrix is None:
-            yield from map(_field, names)
+            yield from map(field, names)
             return
         for column in matrix.T.tolist():
             terms = (
-                _apply("*", _field(name), _number(merit))
+                apply("*", field(name), merit)
                 for name, merit in zip(names, column, strict=True)
                 if merit
             )
-            yield _apply("sum", _number(0), *terms)
+            yield apply("sum", 0, *terms)
 
     def _decision(self, output: Element) -> Element:
         """The first class whose merit is enough."""
@@ -142,17 +140,3 @@ def _figure(name: str, *expression: Element, **attributes: object) -> Element:
 
 def _computed(name: str, expression: Element) -> Element:
     return _figure(name, expression, feature="transformedValue")
-
-
-def _apply(function: str, *arguments: Element) -> Element:
-    return element("Apply", *arguments, function=function)
-
-
-def _field(name: str) -> Element:
-    return element("FieldRef", field=name)
-
-
-def _number(value: float) -> Element:
-    constant = element("Constant", dataType="double")
-    constant.text = repr(float(value))
-    return constant

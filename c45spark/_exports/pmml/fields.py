@@ -3,47 +3,56 @@
 import math
 import re
 import sys
-from datetime import UTC, datetime
 from xml.etree.ElementTree import Element
 
-import numpy as np
-
 from ..._algorithm.single_precision import last_double_up_to
-from ..._errors import InputError
 from ..._model.conditions import Condition
 from ..._model.schema import (
     BOOLEAN,
     CODE,
-    DATE,
     NUMBER,
-    SINGLE,
-    TEXT,
     Column,
     Schema,
     Value,
     value_text,
 )
-from ..._model.times import last_microsecond
+from ..names import free_prefix
+from ..spellings import spellings
+from .expressions import element
+from .moments import Moment
 
-_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _SAFE_IN_ARRAY = re.compile(r"[\w.+/-]+( [\w.+/-]+)*")  # Evaluators read escapes differently.
 _LARGEST_INTEGER = 2**31 - 1
 
 
-def element(tag: str, *children: Element, **attributes: object) -> Element:
-    texts = {name: _as_text(value) for name, value in attributes.items()}
-    made = Element(tag, texts)
-    made.extend(children)
-    return made
+def own_prefix(schema: Schema) -> str:
+    return free_prefix([column.name for column in (*schema.features, schema.label)])
 
 
 def data_field(column: Column) -> Element:
     """It lists no categories, so that an unseen one is valid."""
     kind = data_type(column)
-    gaps = [element("Value", value="NaN", property="missing")] if kind == "double" else []
-    optype = "categorical" if column.is_categorical else "continuous"
-    optype = "ordinal" if kind in ("date", "dateTime") else optype
+    codes = [""] if _is_moment(column) else spellings(column, column.missing_codes)
+    if kind == "double":
+        codes.append("NaN")
+    gaps = (element("Value", value=code, property="missing") for code in codes)
+    optype = "continuous" if column.kind == NUMBER else "categorical"
     return element("DataField", *gaps, name=column.name, optype=optype, dataType=kind)
+
+
+def derived_fields(schema: Schema, feature: int) -> list[Element]:
+    column = schema.features[feature]
+    return Moment(column, _tested(schema, feature)).derived_fields() if _is_moment(column) else []
+
+
+def _is_moment(column: Column) -> bool:
+    return not column.is_categorical and column.kind != NUMBER
+
+
+def _tested(schema: Schema, feature: int) -> str:
+    """The name of the field that the feature's conditions read."""
+    column = schema.features[feature]
+    return f"{own_prefix(schema)}time{feature}" if _is_moment(column) else column.name
 
 
 def label_field(label: Column) -> Element:
@@ -58,9 +67,7 @@ def label_field(label: Column) -> Element:
 def data_type(column: Column) -> str:
     if column.kind == CODE:  # Numbers that a double cannot hold are known by their digits.
         return "double" if column.fits_doubles else "string"
-    return {TEXT: "string", BOOLEAN: "boolean", NUMBER: "double", DATE: "date"}.get(
-        column.kind, "dateTime"
-    )
+    return {BOOLEAN: "boolean", NUMBER: "double"}.get(column.kind, "string")
 
 
 def label_type(label: Column) -> str:
@@ -75,7 +82,7 @@ def all_of(schema: Schema, conditions: list[Condition]) -> Element:
 
 
 def predicate(schema: Schema, condition: Condition) -> Element:
-    name = schema.features[condition.feature].name
+    name = _tested(schema, condition.feature)
     ways = [] if condition.takes_no_value else [_on_values(schema, condition)]
     if condition.missing:
         ways.append(element("SimplePredicate", field=name, operator="isMissing"))
@@ -95,16 +102,14 @@ def _on_values(schema: Schema, condition: Condition) -> Element:
         for operator, threshold in bounds
         if threshold is not None and threshold < math.inf
     ]
-    known = element("SimplePredicate", field=column.name, operator="isNotMissing")
+    known = element(
+        "SimplePredicate", field=_tested(schema, condition.feature), operator="isNotMissing"
+    )
     return _joined("and", comparisons or [known])
 
 
 def _among(column: Column, values: list[Value], is_negated: bool) -> Element:
-    texts = list(map(value_text, values))
-    if column.type == SINGLE:  # Such a code may also come as its shortest decimal.
-        texts = list(
-            dict.fromkeys([*texts, *(value_text(float(str(np.float32(each)))) for each in values)])
-        )
+    texts = list(map(value_text, spellings(column, values)))
     is_text = data_type(column) == "string"
     listed = [text for text in texts if _SAFE_IN_ARRAY.fullmatch(text) and column.kind != BOOLEAN]
     if is_text and len(listed) == 1:  # PMML4S finds a numeric category only in a set.
@@ -126,16 +131,13 @@ def _among(column: Column, values: list[Value], is_negated: bool) -> Element:
 
 def _comparison(schema: Schema, feature: int, operator: str, threshold: float) -> Element:
     column = schema.features[feature]
-    bound: object = last_double_up_to(threshold) if column.is_single else threshold
+    bound = last_double_up_to(threshold) if column.is_single else threshold
     if threshold == -math.inf:  # Not every evaluator reads an infinite number.
         operator = "lessThan" if operator == "lessOrEqual" else "greaterOrEqual"
         bound = -sys.float_info.max
-    elif column.kind != NUMBER:
-        moment = schema.decode(feature, last_microsecond(threshold))
-        if isinstance(moment, datetime) and moment.tzinfo:  # PMML's times have no zone.
-            moment = moment.astimezone(UTC).replace(tzinfo=None)
-        bound = str(moment).replace(" ", "T")
-    return element("SimplePredicate", field=column.name, operator=operator, value=bound)
+    return element(
+        "SimplePredicate", field=_tested(schema, feature), operator=operator, value=bound
+    )
 
 
 def _joined(operator: str, parts: list[Element]) -> Element:
@@ -146,13 +148,3 @@ def _joined(operator: str, parts: list[Element]) -> Element:
         if len(parts) == 1
         else element("CompoundPredicate", *parts, booleanOperator=operator)
     )
-
-
-def _as_text(value: object) -> str:
-    text = value_text(value) if isinstance(value, Value) else str(value)
-    if _NOT_IN_XML.search(text):
-        raise InputError(
-            f"PMML cannot hold {text!r}, since XML forbids one of its characters. Remove that "
-            "character and train again, or use toONNX or toPython."
-        )
-    return text

@@ -4,7 +4,8 @@ from xml.etree.ElementTree import Element
 
 from ..._model.description import DescribedRules, DescribedTree
 from ..._model.outcomes import Outcomes
-from .fields import all_of, element, predicate
+from .expressions import element
+from .fields import all_of, predicate
 
 MOST_NESTED = 40  # Parsers recurse, so below this depth a subtree's leaves are listed flat.
 

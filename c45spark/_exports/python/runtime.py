@@ -26,6 +26,8 @@ def _number(value: Any) -> Any:
     """A 32-bit float counts as the decimal that it prints as, and so does a Decimal."""
     if isinstance(value, (str, bytes, bool)):
         raise TypeError
+    if type(value).__name__ == "float16":  # It is widened to 32 bits, as in a table.
+        return _shortest_decimal(float(value))
     return value if isinstance(value, (int, float)) else float(str(value))
 
 
@@ -43,11 +45,20 @@ def _shortest_decimal(number: float) -> float:
 
 
 def _seconds(value: Any) -> float:
-    if hasattr(value, "total_seconds"):
-        return float(value.total_seconds())
+    if type(value).__name__ == "timedelta64":
+        microseconds, rest = divmod(value, type(value)(1, "us"))
+        return _in_seconds(int(microseconds), int(rest // type(value)(1, "ns")))
+    if hasattr(value, "total_seconds"):  # In pandas, that method drops nanoseconds.
+        microseconds = (value.days * 86_400 + value.seconds) * 10**6 + value.microseconds
+        return _in_seconds(microseconds, getattr(value, "nanoseconds", 0))
     if hasattr(value, "microsecond"):  # A time of day counts from midnight.
         return _microseconds_of_day(value) / 1e6
     return float(_number(value))
+
+
+def _in_seconds(microseconds: int, nanoseconds: int) -> float:
+    """Rounded as in a table."""
+    return (microseconds * 1000 + nanoseconds) / 1e9 if nanoseconds else microseconds / 1e6
 
 
 def _microseconds_of_day(clock: Any) -> int:
@@ -58,6 +69,8 @@ def _moment(value: Any, kind: str, zone: str | int) -> float:
     """Days or microseconds from 1970. `zone` is a name, or an offset in seconds."""
     from datetime import datetime, timedelta
 
+    if type(value).__name__ == "Period":
+        value = value.start_time
     moment = value if isinstance(value, datetime) else datetime.fromisoformat(str(value))
     days = moment.toordinal() - _EPOCH_DAY
     if kind == "date":
@@ -82,17 +95,21 @@ class ColumnReader:
         self.name, self.kind, self._zone = column["name"], column["kind"], column.get("zone", 0)
         self.slot, self._slot_values = column.get("slot"), column.get("slot_values")
         self._categories = frozenset(column["categories"]) if "categories" in column else None
+        self._aliases = column.get("aliases", {})
+        self._missing_codes = frozenset(column.get("missing_codes", ()))
 
     def read(self, cell: Any) -> Any:
         kind = self.kind
         if kind == "number" and type(cell) is float:  # The commonest case comes first.
-            return cell if cell == cell else None
+            return cell if cell == cell and cell not in self._missing_codes else None
         try:
             if _is_missing(cell):
                 return None
             value = self._value(cell)
         except (TypeError, ValueError):
             raise ValueError(f"{self.name!r} must be a {kind}, not {cell!r}.") from None
+        if value in self._missing_codes:
+            return None
         return value if self._categories is None or value in self._categories else UNSEEN
 
     def _value(self, cell: Any) -> Any:
@@ -100,9 +117,10 @@ class ColumnReader:
         if self._slot_values:
             return self._slot_values[int(cell)] if cell in range(len(self._slot_values)) else cell
         if kind == "text":
-            if not isinstance(cell, str):
+            if not isinstance(cell, str) and type(cell).__name__ not in ("Interval", "Period"):
                 raise TypeError
-            return cell
+            text = cell if isinstance(cell, str) else str(cell)
+            return self._aliases.get(text, text)
         if kind == "number":
             return float(_number(cell))
         if kind == "boolean":

@@ -6,7 +6,8 @@ from typing import Any
 from ..._model.conditions import Condition
 from ..._model.description import DescribedRules, DescribedTree, Description
 from ..._model.reasons import ReasonWords, Step
-from ..._model.schema import CODE, DURATION, SINGLE, TIMESTAMP, Column, Schema
+from ..._model.schema import DURATION, SINGLE, TIMESTAMP, Column, Schema
+from ..spellings import interval_aliases, spellings
 from .runtime import SHARED
 
 Tables = dict[str, Any]
@@ -146,12 +147,16 @@ def _column_words(
 
 def _column(schema: Schema, column: Column, key: str) -> Tables:
     entry: Tables = {"name": key, "kind": column.kind}
-    if column.type == DURATION and column.kind != CODE:
+    if column.type == DURATION:
         entry["kind"] = "duration"
     elif column.type == SINGLE:
         entry["kind"] = f"32-bit {column.kind}"
     if column.is_categorical:
         entry["categories"] = [*column.categories, *column.pooled]
+    if aliases := interval_aliases(column):
+        entry["aliases"] = aliases
+    if column.missing_codes:
+        entry["missing_codes"] = spellings(column, column.missing_codes)
     if column.kind == TIMESTAMP:
         offset = schema.zone.utcoffset(None)  # Only a zone that never changes has one.
         entry["zone"] = str(schema.zone) if offset is None else int(offset.total_seconds())

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ..._model.branches import Branches
 from ..._model.conditions import Condition
 from ..._model.schema import Schema
+from ..spellings import spellings
 from .dialects import Dialect
 from .features import range_sql
 
@@ -54,7 +55,8 @@ class _LeafCase:
 
     def _on_values(self, condition: Condition, name: str) -> str:
         if condition.codes:
-            values = self._schema.features[condition.feature].values_of(sorted(condition.codes))
+            column = self._schema.features[condition.feature]
+            values = spellings(column, column.values_of(sorted(condition.codes)))
             operator = "NOT IN" if condition.negated else "IN"
-            return f"{name} {operator} ({', '.join(map(self._dialect.literal, values))})"
+            return f"{name} {operator} ({self._dialect.literals(values)})"
         return range_sql(self._schema, condition, name, self._dialect) or f"{name} IS NOT NULL"

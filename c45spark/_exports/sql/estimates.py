@@ -10,16 +10,16 @@ from ..._model.calibration import Calibration
 from ..._model.description import DescribedRules, DescribedTree, Description, Votes
 from ..._model.outcomes import Outcomes
 from .cases import leaf_case
-from .dialects import Dialect
+from .dialects import Dialect, joined
 from .features import condition_sql, encoded_feature, missing_flag, plain_feature
-from .trees import TreeSql, joined
+from .trees import TreeSql
 
 _MOST_COMPILED_LEAVES = 50
 
 
 class Estimates(NamedTuple):
     layers: list[list[str]]  # The columns of each query, the innermost first. The last: p0, p1...
-    explanations: list[str]  # Further columns of the result.
+    explanations: dict[str, str]  # Further columns of the result, by name.
 
 
 def estimates_of(description: Description, dialect: Dialect) -> Estimates:
@@ -41,9 +41,9 @@ class _EstimatesSql:
         if not _has_one_leaf(tree):
             placed = sorted(set(tree.branches.features[tree.branches.placing_tests].tolist()))
             flags = [missing_flag(self._schema, feature, self._dialect) for feature in placed]
-            return Estimates([self._encoded_inputs() + flags, values], [])
+            return Estimates([self._encoded_inputs() + flags, values], {})
         layers = [self._plain_inputs(), [self._leaf(tree, "leaf")], ["leaf", *values]]
-        return Estimates(layers, ["leaf", f"{self._leaf_in_words(tree)} AS conditions"])
+        return Estimates(layers, {"leaf": "leaf", "conditions": self._leaf_in_words(tree)})
 
     def rules(self, rules: DescribedRules) -> Estimates:
         default, cases = len(rules.conditions) - 1, []
@@ -52,7 +52,7 @@ class _EstimatesSql:
             cases.append(f"WHEN {' AND '.join(tests)} THEN {rule}")
         fired = f"CASE {' '.join(cases)} ELSE {default} END" if cases else "0"
         values = _named(self._leaf_values(rules.outcomes, "leaf"))
-        return Estimates([self._encoded_inputs(), [f"{fired} AS leaf"], values], [])
+        return Estimates([self._encoded_inputs(), [f"{fired} AS leaf"], values], {})
 
     def ensemble(self, trees: list[DescribedTree], votes: Votes) -> Estimates:
         by_leaf = {f"leaf{number}": tree for number, tree in enumerate(trees)}
@@ -73,7 +73,7 @@ class _EstimatesSql:
         layers.append(_named(sums))
         if votes.calibration:
             layers += self._calibrated(votes.calibration)
-        return Estimates(layers, [])
+        return Estimates(layers, {})
 
     def _leaf(self, tree: DescribedTree, name: str) -> str:
         return (
@@ -133,7 +133,12 @@ class _EstimatesSql:
         return [plain_feature(self._schema, feature, self._dialect) for feature in self._inputs]
 
     def _interpreted(self, expression: str) -> str:
-        return self._dialect.large.format(expression) if self._is_large else expression
+        dialect = self._dialect
+        return (
+            dialect.large.format(expression, prefix=dialect.prefix)
+            if self._is_large
+            else expression
+        )
 
 
 def _has_one_leaf(tree: DescribedTree) -> bool:

@@ -1,32 +1,52 @@
 """The SELECT around a model's expressions."""
 
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+
 import numpy as np
 
 from ..._errors import InputError
 from ..._model.description import Description
-from ..._model.schema import probability_names
+from ..._model.schema import Value, probability_names
 from ..limits import require_plain_columns
-from .dialects import ROW, Dialect, dialect_named
+from ..names import free_prefix
+from .dialects import Dialect, dialect_named
 from .estimates import estimates_of
 
 MAX_LEAVES = 10_000
 MAX_TERMS = 60_000  # pairs of a leaf and a class that it may hold
 
 
-def to_sql(description: Description, table: str, dialect_name: str) -> str:
-    dialect, schema = dialect_named(dialect_name), description.schema
+def to_sql(
+    description: Description, table: str, dialect_name: str, other_columns: Iterable[str] = ()
+) -> str:
+    """`other_columns` are those of the table that the schema does not name."""
+    schema = description.schema
+    columns = [column.name for column in (*schema.features, schema.label)]
+    taken = {name.lower() for name in (*columns, *schema.left_out, *other_columns)}
+    dialect = replace(dialect_named(dialect_name), prefix=free_prefix(taken))
     _check(description)
+    _check_cases(description, dialect)
     [first, *layers], explanations = estimates_of(description, dialect)
-    inputs = _listed([f"{dialect.pack} AS {ROW}", *first])
-    query = f"SELECT {inputs}\nFROM {dialect.table(table)} AS c45spark_source"
+    row = f"{dialect.prefix}row"
+    inputs = _listed([f"{dialect.pack.format(dialect.source)} AS {row}", *first])
+    query = f"SELECT {inputs}\nFROM {dialect.table(table)} AS {dialect.source}"
 
     def wrap(columns: list[str], name: str) -> str:
         return f"SELECT {_listed(columns)}\nFROM ({query}{dialect.fence}) AS {name}"
 
+    def result(outputs: dict[str, str], name: str) -> str:
+        named = (
+            f"{value} AS {dialect.identifier(_free_output(output, taken))}"
+            for output, value in (outputs | explanations).items()
+        )
+        return wrap([dialect.unpack.format(row), *named], name)
+
     for columns in layers:
-        query = wrap([ROW, *columns], "tested")
+        query = wrap([row, *columns], "tested")
     if schema.regression:
-        return wrap([dialect.unpack, "p0 AS prediction", *explanations], "scored")
+        return result({"prediction": "p0"}, "scored")
     merits, tie = _merits(description, dialect), dialect.number(description.decision.tie)
     # GREATEST needs two arguments, and a model may have one class.
     query = wrap(["*", f"GREATEST({', '.join(merits)}, {merits[0]}) - {tie} AS enough"], "scored")
@@ -34,17 +54,38 @@ def to_sql(description: Description, table: str, dialect_name: str) -> str:
         f"WHEN {merit} >= enough THEN {dialect.literal(value)}"
         for merit, value in zip(merits, schema.classes, strict=True)
     )
-    names = probability_names(schema.classes, dialect.longest_name)
-    outputs = [f"p{column} AS {dialect.identifier(name)}" for column, name in enumerate(names)]
-    return wrap(
-        [
-            dialect.unpack,
-            f"CASE {' '.join(choices)} END AS {dialect.identifier('predictedLabel')}",
-            *outputs,
-            *explanations,
-        ],
-        "decided",
-    )
+    names = _free_probabilities(schema.classes, dialect, taken)
+    probabilities = {name: f"p{column}" for column, name in enumerate(names)}
+    return result({"predictedLabel": f"CASE {' '.join(choices)} END"} | probabilities, "decided")
+
+
+def _free_output(name: str, taken: set[str]) -> str:
+    """`taken` is in lower case, since most databases ignore it."""
+    while name.lower() in taken:
+        name += "_"
+    return name
+
+
+def _free_probabilities(classes: tuple[Value, ...], dialect: Dialect, taken: set[str]) -> list[str]:
+    """The underscore goes before the class, where it cannot make another class's name."""
+    prefix = "probability"
+    while True:
+        names = probability_names(classes, dialect.longest_name, prefix)
+        if taken.isdisjoint(map(str.lower, names)):
+            return names
+        prefix += "_"
+
+
+def _check_cases(description: Description, dialect: Dialect) -> None:
+    """DuckDB renames the second such column as it reads a table, and takes the first for both."""
+    names = [column.name for column in description.schema.features]
+    counts = Counter(map(str.lower, names))
+    twins = [names[each] for each in description.inputs if counts[names[each].lower()] > 1]
+    if twins and dialect.name == "duckdb":
+        raise InputError(
+            f"DuckDB cannot tell {twins[0]!r} from the column that differs from it only in case. "
+            "Rename one, and train again."
+        )
 
 
 def _check(description: Description) -> None:

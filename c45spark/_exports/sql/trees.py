@@ -13,7 +13,7 @@ from ..._algorithm.jit import Array
 from ..._model.branches import Branch, Branches
 from ..._model.conditions import Condition
 from ..._model.schema import Schema
-from .dialects import Dialect
+from .dialects import Dialect, joined
 from .features import condition_sql
 
 _NESTED_LEVELS = 12  # deeper trees are cut into pieces, because parsers recurse
@@ -100,14 +100,3 @@ class TreeSql:
 
     def _sql(self, condition: Condition) -> str:
         return condition_sql(self._schema, condition, self._dialect)
-
-
-def joined(terms: list[str], operator: str) -> str:
-    """Grouped by eights, so that a long list does not become a deep expression.
-
-    COALESCE stands in for brackets, on which Spark's parser looks ahead to the closing one.
-    """
-    while len(terms) > 8:
-        groups = (terms[first : first + 8] for first in range(0, len(terms), 8))
-        terms = [f"COALESCE({operator.join(group)})" for group in groups]
-    return operator.join(terms)

@@ -4,6 +4,8 @@ import json
 import sys
 from pathlib import Path
 
+import pandas as pd
+
 
 def jpmml(path):
     from jpmml_evaluator import make_evaluator
@@ -18,8 +20,17 @@ def pypmml(path):
     return lambda row: dict(model.predict(row))
 
 
-answers = {}
-for path in Path().glob("*.pmml"):
-    evaluate = {"jpmml": jpmml, "pypmml": pypmml}[sys.argv[1]](path.resolve())
-    answers[path.stem] = list(map(evaluate, json.loads(path.with_suffix(".rows").read_text())))
-print(json.dumps(answers))
+def by_row(path):
+    evaluate = {"jpmml": jpmml, "pypmml": pypmml}[sys.argv[1]](path.with_suffix(".pmml"))
+    return list(map(evaluate, json.loads(path.read_text())))
+
+
+def as_frame(path):
+    from pypmml import Model
+
+    model = Model.fromFile(str(path.with_suffix(".pmml")))
+    return model.predict(pd.read_pickle(path)).to_dict("records")
+
+
+score, pattern = (as_frame, "*.frame") if "frames" in sys.argv else (by_row, "*.rows")
+print(json.dumps({path.stem: score(path) for path in Path.cwd().glob(pattern)}))
