@@ -60,8 +60,9 @@ def test_onnx(name):
 
 
 def check_duckdb(case, table):
-    found = duckdb.connect().register("t", table).sql(case.model.toSQL("t", "duckdb"))
-    check_query(case, found.columns, found.fetchall())
+    with duckdb.connect() as database:
+        found = database.register("t", table).sql(case.model.toSQL("t", "duckdb"))
+        check_query(case, found.columns, found.fetchall())
 
 
 @pytest.mark.parametrize("name", IN_DATABASES)

@@ -129,6 +129,12 @@ def test_an_onnx_output_gives_way_to_an_input_of_its_name():
     Case(model, rows).check(*session.run(["label__", "probabilities_"], inputs))
 
 
+@pytest.mark.parametrize("name", CODED)
+def test_a_table_takes_the_same_codes_for_missing(name):
+    case = export_case(name)
+    np.testing.assert_array_equal(Case(case.model, case.rows).estimates, case.estimates)
+
+
 def test_json_lists_the_codes_for_missing_values():
     features = json.loads(export_case(CODED[0]).model.toJSON())["features"]
     codes = {each["name"]: each["missingCodes"] for each in features}
