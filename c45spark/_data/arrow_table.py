@@ -10,7 +10,6 @@ import pyarrow.compute as pc
 
 from .._algorithm.jit import Array
 from .._errors import InputError
-from .._exports.spellings import interval_aliases
 from .._model.schema import (
     DATE,
     NUMBER,
@@ -103,13 +102,7 @@ class ArrowTable(Fields):
         def texts(column: Column) -> Texts:
             if column.slot is not None:
                 return Texts.of_numbers(slots[column.slot])
-            found = _texts(cut(column.name))
-            if aliases := interval_aliases(column):
-                names = [aliases.get(text, text) for text in found.dictionary.to_pylist()]
-                return Texts.of(
-                    pa.array(names, pa.string()).take(pa.array(found.codes, mask=found.codes < 0))
-                )
-            return found
+            return _texts(cut(column.name))
 
         numbers = np.empty((len(layout.numeric), end - start))
         for row, column in zip(numbers, layout.numeric, strict=True):

@@ -117,7 +117,7 @@ def rows_by_text(profile: Profile, index: int) -> Mapping[str, float]:
 
 def in_declared_order(column: Column, values: Iterable[Value]) -> Column:
     """An ordered column, once it is sure to list all of those values."""
-    if unlisted := sorted(set(values) - set(column.categories)):
+    if unlisted := sorted(value for value in values if column.code_of(value) == UNSEEN):
         raise InputError(
             f"{column.name!r} holds {unlisted[0]!r}, which orderedCols does not list. "
             "Add it in its place in the order, or make it null."

@@ -206,7 +206,9 @@ class FittedModel(Model, FittedParams):
         """
         from .._exports import sql
 
-        return sql.to_sql(self._fitted.describe(), table, dialect)
+        roles = ("weightCol", "groupCol", "timeCol", "validationIndicatorCol")
+        others = [*self._value("excludeCols"), *filter(None, map(self._values().get, roles))]
+        return sql.to_sql(self._fitted.describe(), table, dialect, others)
 
     def toPython(self) -> str:
         """The source of one module that scores a row with only the standard library.

@@ -107,21 +107,32 @@ class Column:
     def encode(self, texts: pa.Array) -> Array:
         """Each text's code: NaN for a null, and UNSEEN for a category that training never saw."""
         if self.kind == TEXT and not self.slot_values:
-            indexes = pc.index_in(texts.cast(pa.string()), self._texts).fill_null(UNSEEN)
-            codes = np.asarray(indexes, float).clip(max=len(self.categories))
-            return np.where(np.asarray(texts.is_null()), np.nan, codes)
+            known_texts, codes = self._lookup
+            indexes = pc.index_in(texts.cast(pa.string()), known_texts).fill_null(-1)
+            return np.where(np.asarray(texts.is_null()), np.nan, codes[np.asarray(indexes)])
         distinct = texts.dictionary_encode()
         known = [self.code_of(self.parse(text)) for text in distinct.dictionary.to_pylist()]
         return np.array([*known, np.nan]).take(np.asarray(distinct.indices.fill_null(-1)))
 
     @cached_property
-    def _texts(self) -> pa.Array:
-        return pa.array(self.categories + self.pooled, pa.string())
+    def aliases(self) -> dict[Value, str]:
+        """By category. pandas makes the interval (0, 5] into (0.0, 5.0] in a column with gaps."""
+        if not (self.ordered and self.kind == TEXT):
+            return {}
+        others = {value: _respelled_interval(str(value)) for value in self.categories}
+        return {value: other for value, other in others.items() if other not in others}
+
+    @cached_property
+    def _lookup(self) -> tuple[pa.Array, Array]:
+        """The known texts, and their codes followed by UNSEEN."""
+        codes = np.array([*self._codes.values(), UNSEEN], float)
+        return pa.array(list(self._codes), pa.string()), codes
 
     @cached_property
     def _codes(self) -> dict[Value, int]:
         codes = {value: code for code, value in enumerate(self.categories)}
-        return codes | dict.fromkeys(self.pooled, len(codes))
+        by_alias = {alias: codes[value] for value, alias in self.aliases.items()}
+        return codes | by_alias | dict.fromkeys(self.pooled, len(codes))
 
 
 @dataclass(frozen=True)
@@ -191,6 +202,16 @@ def is_whole_type(name: str) -> bool:
     """Also true of the decimals that are wide enough to need it."""
     wide = re.fullmatch(r"decimal\((\d+),0\)", name)
     return name in WHOLE_TYPES or bool(wide and int(wide[1]) > 15)
+
+
+def _respelled_interval(text: str) -> str:
+    """With or without its decimal points. Any other text stays as it is."""
+    interval = re.fullmatch(r"([(\[])(-?\d+)(\.0)?, (-?\d+)(?:\.0)?([)\]])", text)
+    if not interval:
+        return text
+    opening, low, has_point, high, closing = interval.groups()
+    point = "" if has_point else ".0"
+    return f"{opening}{low}{point}, {high}{point}{closing}"
 
 
 def value_text(value: Value) -> str:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from .._algorithm.single_precision import as_decimals
 from .._data.columns import UNTYPED, Field, Fields, declared_size, require_vector, vector_slots
 from .._errors import InputError
 from .._model.schema import (
@@ -67,7 +68,15 @@ def _column(fields: Fields, column: Column) -> Column:
         return column
     categories = tuple(np.array(column.categories, np.float32).tolist())
     pooled = tuple(np.array(column.pooled, np.float32).tolist())
-    return replace(column, type=SINGLE, categories=categories, pooled=pooled)
+    codes = np.array(column.missing_codes, np.float32)
+    codes = as_decimals(codes) if column.kind == NUMBER else codes
+    return replace(
+        column,
+        type=SINGLE,
+        categories=categories,
+        pooled=pooled,
+        missing_codes=tuple(codes.tolist()),
+    )
 
 
 class _NamedSlots:

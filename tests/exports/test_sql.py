@@ -16,6 +16,7 @@ from support.sql import (
 
 from c45spark import ID3Classifier, InputError
 from c45spark._algorithm.routing import Rows
+from c45spark._ml.learners import C45Classifier
 
 
 @pytest.fixture(
@@ -135,3 +136,11 @@ def test_a_deep_tree_with_one_leaf_for_each_row():
     model = ID3Classifier(missing="learned").fit(rows)
     assert model.depth > 100
     run_on(duckdb.connect(), "duckdb", "?", model, rows[["x"]].astype(object), {"x": "double"})
+
+
+def test_an_output_is_not_named_like_a_column_that_is_no_feature():
+    rows = pd.DataFrame({"x": range(20), "conditions": "a", "leaf": 1.0, "label": ["p", "q"] * 10})
+    model = C45Classifier(excludeCols=["conditions"], weightCol="leaf", missing="learned").fit(rows)
+    names = duckdb.from_df(rows).query("rows", model.toSQL("rows", "duckdb")).columns
+    assert len(set(names)) == len(names)
+    assert {"conditions_", "leaf_"} <= set(names)

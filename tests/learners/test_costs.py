@@ -13,6 +13,7 @@ from c45spark import (
     CompactTreeClassifier,
     tune,
 )
+from c45spark._ml.evaluator import Evaluator
 
 COSTS = {"fraud": {"ok": 10}}
 
@@ -77,3 +78,9 @@ def test_costs_reach_the_tree_and_the_gates_of_a_command(run, engine, tmp_path):
         run(f"{line} b --gate min_precision=0.2 --cost-matrix", json.dumps(COSTS)).out
     )
     assert (plain["promoted"], costly["promoted"]) == (False, True)
+
+
+def test_the_evaluator_counts_the_models_costs():
+    rows = pd.DataFrame({"x": 0, "label": ["a"] * 9 + ["b"]})
+    model = C45Classifier(costMatrix=[[0, 1], [5, 0]]).fit(rows)
+    assert Evaluator(metricName="cost").evaluate(model.transform(rows)) == 0.5

@@ -125,3 +125,10 @@ def test_reasons_and_paths_use_display_names_and_merge_their_conditions():
     }
     assert worst["path"].count("grade") == worst["path"].count("Annual income") == 1
     assert odd["path"].startswith("grade is unseen and ")
+
+
+def test_the_number_minus_1_is_not_taken_for_an_unseen_category():
+    rows = pd.DataFrame({"x": [-1, 5] * 20, "label": ["a", "b"] * 20})
+    model = CompactTreeClassifier(pathCol="path", reasonsCol="why").fit(rows)
+    [(path, why)] = model.transform(rows.head(1))[["path", "why"]].to_numpy()
+    assert [path] == why == ["x <= 0"]

@@ -269,6 +269,10 @@ def test_compare_measures_how_far_numbers_move(rows, later):
     assert found.meanChange == pytest.approx(
         abs(refitted.predict(later) - model.predict(later)).mean()
     )
+    weighted = refitted.compare(model, later.assign(weight=later.index % 3), "weight")
+    assert weighted.meanChange == pytest.approx(
+        np.average(abs(refitted.predict(later) - model.predict(later)), weights=later.index % 3)
+    )
     assert found.metrics.index.tolist() == ["r2", "rmse", "mae"]
     assert model.compare(model, later).changed == 0 < found.changed
     assert "on average" in found._repr_html_()

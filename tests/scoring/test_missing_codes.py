@@ -66,3 +66,13 @@ def test_spark_takes_a_code_for_a_gap(spark, model, coded, blank):
     scored = model.transform(to_spark(spark, coded).coalesce(1)).collect()
     np.testing.assert_allclose([row.probability for row in scored], model.predictProba(blank))
     assert [row.labelIndex is None for row in scored] == blank.label.isna().tolist()
+
+
+def test_a_code_is_found_among_32_bit_floats(run, tmp_path):
+    rows = pd.DataFrame(
+        {"x": [-99_999_999] * 10 + [1, 2] * 10, "label": ["a"] * 10 + ["b", "a"] * 10}
+    )
+    rows.to_csv(tmp_path / "rows.csv", index=False)
+    run("train --input @rows.csv --model @model --missing=-99999999 --missing-rule learned")
+    predicted = load(tmp_path / "model").predict(rows.astype({"x": "float32"}))
+    assert predicted.tolist() == rows.label.tolist()

@@ -127,3 +127,11 @@ def test_small_rates_keep_their_digits():
     model = CompactTreeClassifier(weightCol="n", minInstancesPerNode=1).fit(rows)
     for view in (model.toText(), model.toSVG()):
         assert ("0.004%" in view, "0.044%" in view) == (True, True)
+
+
+def test_calibration_does_not_depend_on_the_unit_of_light_weights():
+    rows = loans(600).assign(weight=1.0)
+    model = CompactTreeClassifier(labelCol="bad", weightCol="weight").fit(rows)
+    later = loans(600, seed=1)
+    whole, light = (model.calibrate(later.assign(weight=weight)) for weight in (1.0, 0.001))
+    np.testing.assert_allclose(light.predictProba(rows), whole.predictProba(rows))

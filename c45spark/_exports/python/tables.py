@@ -7,7 +7,7 @@ from ..._model.conditions import Condition
 from ..._model.description import DescribedRules, DescribedTree, Description
 from ..._model.reasons import ReasonWords, Step
 from ..._model.schema import DURATION, SINGLE, TIMESTAMP, Column, Schema
-from ..spellings import interval_aliases, spellings
+from ..spellings import spellings
 from .runtime import SHARED
 
 Tables = dict[str, Any]
