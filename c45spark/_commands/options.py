@@ -80,6 +80,9 @@ _INPUT = {
     "date_order": Option(
         one_of("dmy", "mdy"), "whether 01/02/2024 starts with the day or the month"
     ),
+    "first_year": Option(
+        PAIRS, "a column, and the earliest year that its years of two digits stand for: born=1925"
+    ),
     "missing": Option(
         NAMES,
         "further texts that mean a missing value, in any column; or learned, as --missing-rule",

@@ -1,6 +1,8 @@
 """The predict, evaluate and drift commands."""
 
+import re
 from collections.abc import Iterator
+from itertools import compress
 
 import pyarrow as pa
 from pyspark.sql import DataFrame
@@ -9,10 +11,13 @@ from pyspark.sql import functions as F
 from .._backends.choosing import backend_for, fields_of, is_spark
 from .._data.arrow_table import ArrowTable
 from .._data.columns import AnyTable
-from .._errors import InputError, without_warnings
+from .._errors import InputError, warn, without_warnings
 from .._files.typed import Input
+from .._files.writing import DELIMITERS, FORMULA
+from .._files.writing.local import has_formula
 from .._ml.model import FittedModel
 from .._ml.spark_outputs import with_outputs
+from .._model.schema import TEXT
 from .._model.wording import plain
 from .._scoring.arrow_outputs import output_blocks
 from .._scoring.outputs import FILE_STYLE, OutputColumn
@@ -27,9 +32,10 @@ from .options import Options
 from .predict_gates import PredictGates
 from .printing import as_table, print_json, summary_text
 from .reading import read_input
-from .writing import check_predictions_output, write_predictions
+from .writing import _file_format, check_predictions_output, write_predictions
 
 _VERSION = "modelVersion"
+_MOST_NAMED = 5
 
 
 def predict(job: Job) -> None:
@@ -52,6 +58,8 @@ def predict(job: Job) -> None:
     score = _scored_on_spark if is_spark(data.table) else _scored_locally
     names = [*kept, *(column.name for column in added), *([_VERSION] if version else [])]
     write_predictions(job, score(scorer, data, kept, added, version), names)
+    if _file_format(options) in DELIMITERS and not options.get("raw_csv"):
+        _say_guards(scorer, data, kept, options.get("partition_by", []))
     target = options.get("output") or options["output_table"]
     by_version = f" from version {version}" if version else ""
     print(f"Wrote predictions{by_version} to {redact(target, options)}")
@@ -97,6 +105,41 @@ def _kept_columns(data: Input, job: Job) -> list[str]:
     return list(
         dict.fromkeys([*named, *(fields.find(name, "--partition-by").name for name in folders)])
     )
+
+
+def _say_guards(scorer: Scorer, data: Input, kept: list[str], partitions: list[str]) -> None:
+    """Name what a program will not read back from CSV as it was."""
+    fields, schema = fields_of(data.table), scorer.fitted.schema
+    in_folders = set(map(str.lower, partitions))
+    written = [name for name in kept if name.lower() not in in_folders]
+    texts = {
+        name: data.originals.get(name, name)
+        for name in written
+        if fields.find(name, "predict").kind == TEXT
+    }
+    changed = _with_formulas(data.table, list(texts.values()))
+    classes = (str(schema.class_name(index)) for index in range(len(schema.classes)))
+    places = [
+        *(f"the class {name!r}" for name in classes if re.match(FORMULA, name)),
+        *(f"the name {name!r}" for name in written if re.match(FORMULA, name)),
+        *(f"cells of {name!r}" for name, source in texts.items() if source in changed),
+    ]
+    if places:
+        hidden = len(places) - _MOST_NAMED
+        more = f" and {hidden:,} more" if hidden > 0 else ""
+        warn(
+            f"An apostrophe now stands before {', '.join(places[:_MOST_NAMED])}{more}, which a "
+            "spreadsheet would run as a formula. For another program to read them as they are, "
+            "add --raw-csv."
+        )
+
+
+def _with_formulas(table: AnyTable, names: list[str]) -> set[str]:
+    """Those of the text columns that have a cell which a spreadsheet would run."""
+    if names and is_spark(table):
+        [found] = table.agg(*(F.max(F.col(quote(name)).rlike(FORMULA)) for name in names)).collect()
+        return set(compress(names, found))
+    return {name for name in names if has_formula(table[name])}
 
 
 def _added_columns(

@@ -1,13 +1,17 @@
 """The table that the options name."""
 
+import re
 from dataclasses import replace
+from datetime import date
 
 from .._errors import InputError, one_line
+from .._files.centuries import first_year_around
 from .._files.options import Conventions, ReadOptions
 from .._files.sources import read_file, refuse_text_flags
 from .._files.typed import Input
 from .._ml.dataset import ParamsOwner
 from .._ml.model import FittedModel
+from .._model.fitted import Fitted
 from .._model.schema import NUMBER, TIMESTAMP, Column
 from .engines import SHARED_READER_OPTIONS
 from .job import Job
@@ -77,10 +81,14 @@ def with_declarations(estimator: ParamsOwner, data: Input) -> ParamsOwner:
 
 
 def remember_reading(model: FittedModel, data: Input, options: Options) -> None:
+    """A table with types of its own says nothing new, so an edited model keeps what it knew."""
     fitted = model._fitted
+    conventions = data.conventions or Conventions(**fitted.reading or {})
+    first_year = _first_years_around_training(fitted) | dict(conventions.first_year)
+    conventions = replace(conventions, first_year=first_year)
     model._fitted = replace(
         fitted,
-        reading=vars(data.conventions) if data.conventions else None,
+        reading=vars(conventions) if data.conventions or conventions != Conventions() else None,
         origin=fitted.origin._replace(source=source_of(options)),
     )
 
@@ -89,6 +97,25 @@ def source_of(options: Options) -> str:
     """What a report calls the input. A condition may hold private values, so it is not quoted."""
     source = redact(options.get("input") or options.get("table") or "", options)
     return f"a part of {source}" if source and "where" in options else source
+
+
+def _first_years_around_training(fitted: Fitted) -> dict[str, int]:
+    """A file to score may have years of two digits, though training had them in full."""
+    schema, found = fitted.schema, {}
+    for index, (column, rows) in enumerate(
+        zip(schema.features, fitted.profile or (), strict=False)
+    ):
+        ends = [schema.decode(index, edge) for edge in rows.edges[:1] + rows.edges[-1:]]
+        if years := [end.year for end in ends if isinstance(end, date)]:
+            found[column.name.lower()] = first_year_around(*years)
+    return found
+
+
+def _given_first_years(options: Options) -> dict[str, int]:
+    given = options.get("first_year", {})
+    if wrong := [year for year in given.values() if not re.fullmatch("[12][0-9]{3}", year)]:
+        raise InputError(f"--first-year needs a year of four digits, not {wrong[0]!r}.")
+    return {name.lower(): int(year) for name, year in given.items()}
 
 
 def _others(columns: tuple[Column, ...], how: ReadOptions) -> list[Column]:
@@ -104,6 +131,7 @@ def _read_options(options: Options, model: FittedModel | None, with_label: bool)
         delimiter=options.get("delimiter") or shared.get("sep") or shared.get("delimiter"),
         decimal=options.get("decimal"),
         date_order=options.get("date_order"),
+        first_year=_given_first_years(options),
         sheet=options.get("sheet"),
         missing=options.get("missing", []),
         number_cols=options.get("number_cols", []),

@@ -13,7 +13,7 @@ from .._algorithm.jit import Array
 from .._errors import InputError
 from .engines.interface import Batches
 from .faults import line_with, wrong_encoding
-from .forms import starts_with_long_fractions
+from .forms import USUAL_FIRST_YEAR, starts_with_long_fractions
 
 BOM = "\ufeff"
 PADDING = " \t\r\n\u00a0\u3000" + BOM
@@ -46,6 +46,7 @@ class FileCells:
     row_names: str | None = None
     has_header: bool = True
     quoted_numbers_are_text: bool = False
+    first_year: int = USUAL_FIRST_YEAR  # For two digits, where nothing speaks for another.
 
 
 def as_texts(cells: pa.Array, path: str, trim: bool = True) -> pa.DictionaryArray:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from datetime import tzinfo
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -20,12 +21,12 @@ class Conversion(NamedTuple):
     spellings: Mapping[str, str] = {}  # The text that each other spelling stands for.
     strips_units: bool = False
     if_missing: float | None = None
+    codes: tuple[float, ...] = ()  # The numbers that mean a missing value.
 
     def apply(self, columns: list[pa.Array], zone: tzinfo) -> pa.Array:
         column = columns[self.source]
-        if not pa.types.is_dictionary(column.type):
-            return column.cast(self.type)
-        values = column.dictionary
+        is_encoded = pa.types.is_dictionary(column.type)
+        values = column.dictionary if is_encoded else column.cast(self.type)
         if self.markers:
             values = pc.if_else(pc.is_in(values, pa.array(self.markers)), NO_TEXT, values)
         if self.spellings:
@@ -35,7 +36,10 @@ class Conversion(NamedTuple):
             values = forms.without_units(values)[0]
         if self.form:
             values = self.form.convert(values, self.type, zone)
-        cells = values.take(column.indices)
+        if self.codes and (pa.types.is_integer(self.type) or pa.types.is_floating(self.type)):
+            is_code = np.isin(values.to_numpy(zero_copy_only=False), self.codes)
+            values = pc.if_else(is_code, pa.scalar(None, self.type), values)
+        cells = values.take(column.indices) if is_encoded else values
         return cells if self.if_missing is None else cells.fill_null(self.if_missing)
 
     def changes(self, found: Findings) -> list[str]:
@@ -48,6 +52,10 @@ class Conversion(NamedTuple):
             said.append(f"{_cells(errors, 'error cell')} missing")
         if serials:
             said.append(f"{_cells(serials, 'serial number')} read as dates")
+        if isinstance(self.form, forms.DateForm) and found.short_years:
+            first = self.form.first_year
+            years = sorted((year - first) % 100 + first for year in found.short_years)
+            said.append(f"years of two digits are from {years[0]} to {years[-1]}")
         if self.spellings and found.words:
             cells = sum(found.words[text] for text in self.spellings)
             said.append(f"{_cells(cells, 'cell')} taken in the usual spelling")

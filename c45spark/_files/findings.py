@@ -22,6 +22,7 @@ class Findings:
     """Forms are counted for the texts without their units. A word is a text of no form."""
 
     filled: int = 0  # The cells that are neither empty nor a marker of a missing value.
+    empty: int = 0
     markers: Counter[str] = field(default_factory=Counter)
     units: set[str] = field(default_factory=set)
     with_unit: int = 0
@@ -29,6 +30,7 @@ class Findings:
     examples: dict[tuple[Form, bool], str] = field(default_factory=dict)
     words: Counter[str] | None = field(default_factory=Counter)  # None if they are too many.
     values: set[str] = field(default_factory=set)  # Up to MANY_VALUES of the other texts.
+    short_years: set[int] = field(default_factory=set)  # Of the dates that give two digits.
 
     def count(self, form: Form) -> int:
         """Among dates, a spreadsheet's number of a day is one too."""
@@ -42,10 +44,19 @@ class Findings:
             return min(self.words)[:60]
         return self.examples[form, accepted][:60]
 
-    def add(self, column: pa.DictionaryArray, markers: list[str], has_any_unit: bool) -> None:
-        """With `has_any_unit`, whatever stands around a number is taken for its unit."""
+    def add(
+        self, column: pa.DictionaryArray, markers: list[str], codes: Array, has_any_unit: bool
+    ) -> None:
+        """`codes` are the markers that are numbers. However spelled, they decide no type.
+
+        With `has_any_unit`, whatever stands around a number is taken for its unit.
+        """
         texts, counts = _distinct(column)
+        self.empty += len(column) - int(counts.sum())
         missing = np.array(pc.is_in(pc.utf8_lower(texts), pa.array(markers)))
+        if len(codes):
+            is_code = np.isin(forms.as_numbers(texts, None), codes)
+            missing |= is_code & ~forms.CODE_LIKE.accepts(texts)
         self.markers.update(_counted(texts, counts, missing))
         if not missing.all():
             self._add_texts(texts.filter(~missing), counts[~missing], has_any_unit)
@@ -58,12 +69,14 @@ class Findings:
 
     def merge(self, other: "Findings") -> None:
         self.filled += other.filled
+        self.empty += other.empty
         self.markers.update(other.markers)
         self.units = set(sorted(self.units | other.units)[:_MOST_UNITS])
         self.with_unit += other.with_unit
         self.counts.update(other.counts)
         self.examples = other.examples | self.examples
         self.values = set(sorted(self.values | other.values)[:MANY_VALUES])
+        self.short_years |= other.short_years
         self._add_words(other.words)
 
     def with_plain_spellings(self) -> tuple["Findings", dict[str, str]]:
@@ -98,6 +111,8 @@ class Findings:
                 self.examples.setdefault((form, bool(accepted[index])), texts[index].as_py())
             if form in forms.TYPED:
                 is_typed |= accepted
+            if isinstance(form, forms.DateForm) and accepted.any():
+                self.short_years |= form.short_years(bare.filter(accepted))
         if len(self.values) < MANY_VALUES:
             self.values.update(texts.filter(is_typed).unique()[:MANY_VALUES].to_pylist())
         if self.words is not None:

@@ -1,8 +1,8 @@
 """The forms in which files write values: which texts have each, and what those mean."""
 
 import re
-from dataclasses import dataclass
-from datetime import tzinfo
+from dataclasses import dataclass, field
+from datetime import UTC, tzinfo
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +14,8 @@ from .._model.times import MICROSECONDS_A_DAY, from_clock
 
 MISSING = ("?", "na", "n/a", "null", "nan", "none")  # In any case, in a typed column.
 ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!")
+# Those that mean a gap in text too, where a file uses them in its numbers. None is a plain word.
+GAPS_IN_TEXT = tuple(text.lower() for text in (*MISSING, *ERRORS) if text != "none")
 LONG_FRACTION = r"^-?\d+\.\d{4,}(?:[eE][+-]?\d+)?$"  # All such texts have the same forms.
 _SIGN, _GAP = "[+\\-\u2212]?", " '\u2019\u00a0\u202f"
 _TIME = (
@@ -25,7 +27,7 @@ _MONTHS = (
     *("october", "november", "december"),
 )
 _MONTH_NAME = "(?i:" + "|".join(f"{name[:3]}|{name}" for name in _MONTHS) + "|sept)"
-_FIRST_YEAR_OF_TWO_DIGITS = 1950  # As spreadsheets take them.
+USUAL_FIRST_YEAR = 1950  # Of the hundred that two digits stand for, as spreadsheets take them.
 _SERIAL_OF_1970 = 25_569  # A spreadsheet counts days from the end of 1899.
 _YEAR, _SPACE = r"(?P<y>\d{4}|\d\d)", " \u00a0\u202f"
 _CURRENCY = "(?:[$€£¥₹]|(?:USD|EUR|GBP|CHF|JPY|CNY|INR) )"
@@ -75,9 +77,17 @@ class NumberForm(Form):
             texts = pc.replace_substring(pc.replace_substring(texts, "\u2212", "-"), ",", ".")
         return texts.cast(to)
 
+    def numbers(self, texts: pa.Array) -> Array:
+        """NaN for a text of another form."""
+        accepted, found = self.accepts(texts), np.full(len(texts), np.nan)
+        found[accepted] = self.convert(texts.filter(accepted), pa.float64(), UTC)
+        return found
+
 
 @dataclass(frozen=True)
 class DateForm(Form):
+    first_year: int = field(default=USUAL_FIRST_YEAR, compare=False)
+
     def accepts(self, texts: pa.Array) -> Array:
         matches = super().accepts(texts)
         if matches.any():
@@ -105,19 +115,26 @@ class DateForm(Form):
             clock = np.where(has_offset, shifted, from_clock(clock, zone))
         return pa.array(clock, mask=np.asarray(texts.is_null())).view(to)
 
+    def short_years(self, texts: pa.Array) -> set[int]:
+        """The years that have two digits, of texts in this form."""
+        if self == YEAR_FIRST:
+            return set()
+        years = pc.extract_regex(texts, f"^{self.pattern}$").field("y").unique().to_pylist()
+        return {int(year) for year in years if len(year) == 2}
+
     def _read(self, texts: pa.Array) -> tuple[Array, Array, Array]:
         """Microseconds on the clock, the offsets or NaN, and which are real dates and times."""
         found = pc.extract_regex(texts, f"^{self.pattern}$")
         parts = {
-            field.name: part.fill_null("")
-            for field, part in zip(found.type, found.flatten(), strict=True)
+            group.name: part.fill_null("")
+            for group, part in zip(found.type, found.flatten(), strict=True)
         }
         parts["f"] = pc.utf8_rpad(parts["f"], 6, "0")
         parts["m"] = _month_numbers(parts["m"])
         year, month, day, hour, minute, second, fraction, hours, minutes = (
             np.asarray(pc.utf8_lpad(parts[name], 1, "0").cast(pa.int64())) for name in "ymdHMSfhn"
         )
-        in_century = (year - _FIRST_YEAR_OF_TWO_DIGITS) % 100 + _FIRST_YEAR_OF_TWO_DIGITS
+        in_century = (year - self.first_year) % 100 + self.first_year
         year = np.where(pc.equal(pc.utf8_length(parts["y"]), 2), in_century, year)
         half = pc.ascii_lower(parts["half"])
         hour = np.where(pc.equal(half, ""), hour, hour % 12 + np.where(pc.equal(half, "p"), 12, 0))
@@ -157,6 +174,16 @@ def _in_digits(description: str, first: str, second: str) -> DateForm:
 def starts_with_long_fractions(cells: pa.Array) -> bool:
     first = cells[:16].drop_null().to_pylist()
     return len({text for text in first if re.match(LONG_FRACTION, text.strip())}) > 8
+
+
+def as_numbers(texts: pa.Array, decimal: str | None) -> Array:
+    """NaN for a text that is no number, or that is one of two, such as 1,234 with no `decimal`."""
+    point, comma = POINT.numbers(texts), COMMA.numbers(texts)
+    either = np.where(np.isnan(point), comma, point)
+    other = np.where(np.isnan(comma), point, comma)
+    if decimal:
+        return other if decimal == "," else either
+    return np.where(either == other, either, np.nan)
 
 
 def without_units(texts: pa.Array) -> tuple[pa.Array, set[str]]:

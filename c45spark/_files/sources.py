@@ -37,6 +37,7 @@ _ONLY_FOR_TEXT = (
     "skip_starting",
     "decimal",
     "date_order",
+    "first_year",
     "sheet",
 )
 _BY_ENDING = {

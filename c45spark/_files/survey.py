@@ -41,6 +41,8 @@ def survey(
     """
     parse = cells.parse
     indexes = {name: index for index, name in enumerate(cells.names)}
+    numbers = forms.as_numbers(pa.array(markers, pa.string()), None)
+    codes = numbers[~np.isnan(numbers)]
     markers = [*forms.MISSING, *map(str.lower, (*forms.ERRORS, *markers))]
 
     def look(
@@ -50,7 +52,8 @@ def survey(
         for _, batch in messages:
             for columns in parse(batch, found.notes):
                 for name in wanted:
-                    found.columns[name].add(columns[indexes[name]], markers, name in with_units)
+                    column = columns[indexes[name]]
+                    found.columns[name].add(column, markers, codes, name in with_units)
                 for name, spellings in known.items():
                     found.columns[name].add_known(columns[indexes[name]], spellings)
                 yield Message(_COLUMNS, list(map(_with_narrow_codes, columns)))

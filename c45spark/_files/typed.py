@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from datetime import tzinfo
 
+import numpy as np
 import pyarrow as pa
 
 from .._backends.interface import Partitions
@@ -14,6 +15,7 @@ from .._errors import InputError, suggestion
 from .._model import schema
 from . import forms
 from .cells import FileCells
+from .centuries import first_year_of
 from .choosing import Chooser, could_be_numbers
 from .conversion import Conversion
 from .engines.interface import Engine
@@ -92,13 +94,13 @@ class _ColumnTypes:
         self._chooser = Chooser(options, (found for found, _ in plain.values()))
         chosen = {name: self._form(name, found) for name, (found, _) in plain.items()}
         self._forms = {name: form for name, form in chosen.items() if form}
-        # The way that a file writes a missing number is its way to write any missing value.
-        self._proven = {
-            marker
-            for name in self._forms
-            if findings[name].filled and not cells.kinds
-            for marker in findings[name].markers
+        self._first_years = {
+            name.lower(): self._first_year(name, plain[name][0].short_years)
+            for name, form in self._forms.items()
+            if form in forms.DATES and plain[name][0].short_years
         }
+        self._codes = self._missing_numbers()
+        self._proven = set() if cells.kinds else self._usual_gaps()
 
     def is_spare(self, name: str) -> bool:
         """Whether no row has a weight, or the column comes of a delimiter that ends each line."""
@@ -111,12 +113,14 @@ class _ColumnTypes:
         cells, found = self._cells, self._findings.get(name, Findings())
         index = self._places[name]
         if name in cells.types:
-            return Conversion(index, cells.types[name])
+            return self._of_typed(name)
         if name not in self._forms:
             words, known = found.words or Counter[str](), self._known.get(name)
             spellings = known.of(words) if known else of_few_cells(words)
             return Conversion(index, pa.string(), None, tuple(self._missing_texts(name)), spellings)
         form, has_time = self._forms[name], found.counts[forms.WITH_TIME] > 0
+        if isinstance(form, forms.DateForm) and name.lower() in self._first_years:
+            form = replace(form, first_year=self._first_years[name.lower()])
         kind = self._kinds.get(name) or (schema.TIMESTAMP if has_time else schema.DATE)
         return Conversion(
             index,
@@ -126,12 +130,15 @@ class _ColumnTypes:
             self._plain_spellings[name],
             strips_units=found.with_unit > 0 and form in forms.NUMBERS,
             if_missing=1 if name == cells.weight else None,
+            codes=self._codes,
         )
 
     def note(self, name: str, step: Conversion) -> str:
         found = self._findings.get(name, Findings())
         if step.form is None:
             hint = ["--number-cols reads it as numbers"] if could_be_numbers(found) else []
+            if any(marker.lower() == "none" for marker in found.markers.keys() - step.markers):
+                hint.append("None is a value, unless --missing names it")
             return "; ".join(["text", *step.changes(found), *hint])
         read_as = self._cells.remarks.get(name, step.form.description)
         if pa.types.is_timestamp(step.type):
@@ -141,14 +148,55 @@ class _ColumnTypes:
     def conventions(self) -> Conventions:
         return replace(
             self._options.given,
-            decimal=self._chooser.decimal,
-            date_order=self._chooser.date_order,
+            decimal=self._chooser.decimal or self._options.remembered.decimal,
+            date_order=self._chooser.date_order or self._options.remembered.date_order,
             missing=sorted({*self._options.listed("missing"), *self._proven}),
             units={
                 name.lower(): unit for name in self._forms for unit in self._findings[name].units
             },
+            first_year={
+                **self._options.remembered.first_year,
+                **self._options.given.first_year,
+                **self._first_years,
+            },
             width=0 if self._cells.has_header else len(self._cells.names),
         )
+
+    def _of_typed(self, name: str) -> Conversion:
+        """A column that is no text in its file, such as JSON's numbers or a folder's."""
+        options, step = self._options, Conversion(self._places[name], self._cells.types[name])
+        if options.known is not None and not (options.column(name) or options.types_all):
+            return step
+        return step._replace(codes=self._codes)
+
+    def _usual_gaps(self) -> set[str]:
+        """The way that a file writes a missing number is its way to write any missing value.
+
+        A word proves nothing in a column whose gaps are mostly empty cells.
+        """
+        listed = set(map(str.lower, self._options.listed("missing")))
+        return {
+            marker
+            for found in (self._findings[name] for name in self._forms)
+            if found.filled
+            for marker, count in found.markers.items()
+            if marker.lower() in listed
+            or (marker.lower() in forms.GAPS_IN_TEXT and count >= found.empty)
+        }
+
+    def _missing_numbers(self) -> tuple[float, ...]:
+        options = self._options
+        decimal = options.remembered.decimal or self._chooser.decimal or "."
+        numbers = forms.as_numbers(pa.array(options.listed("missing"), pa.string()), decimal)
+        return tuple(numbers[~np.isnan(numbers)].tolist())
+
+    def _first_year(self, name: str, short_years: set[int]) -> int:
+        """A model's column is read as in training, whatever years this file has."""
+        options, usual = self._options, self._cells.first_year
+        settled = {**options.remembered.first_year, **options.given.first_year}
+        if name.lower() in settled or options.column(name):
+            return settled.get(name.lower(), usual)
+        return first_year_of(name, short_years, usual)
 
     def _form(self, name: str, found: Findings) -> forms.Form | None:
         if name in self._kinds:
@@ -210,6 +258,12 @@ def _converted(
     )
 
 
+def _refuse_absent(flag: str, absent: set[str], cells: FileCells) -> None:
+    if absent:
+        hint = suggestion(min(absent), cells.names)
+        raise InputError(f"{flag} names {min(absent)!r}, which {cells.path} lacks.{hint}")
+
+
 def _settled_kinds(cells: FileCells, options: ReadOptions) -> dict[str, str]:
     """The kinds that are known before any cell is seen."""
     kinds = dict(cells.kinds)
@@ -218,10 +272,11 @@ def _settled_kinds(cells: FileCells, options: ReadOptions) -> dict[str, str]:
         ("--number-cols", options.given.number_cols, schema.NUMBER),
     ):
         kinds |= dict.fromkeys(names, kind)
-        absent = sorted(set(names) - set(cells.names))
-        if absent and options.known is None:
-            hint = suggestion(absent[0], cells.names)
-            raise InputError(f"{flag} names {absent[0]!r}, which {cells.path} lacks.{hint}")
+        if options.known is None:
+            _refuse_absent(flag, set(names) - set(cells.names), cells)
+    if options.known is None:
+        absent = options.given.first_year.keys() - set(map(str.lower, cells.names))
+        _refuse_absent("--first-year", absent, cells)
     if both := sorted(set(options.given.text_cols) & set(options.given.number_cols)):
         raise InputError(f"--text-cols and --number-cols both name {both[0]!r}. Keep it in one.")
     # A column that was empty in training says nothing about its kind.

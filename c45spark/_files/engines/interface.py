@@ -22,6 +22,7 @@ class Batches(NamedTuple):
 
     engine: "Engine"
     partitions: Partitions[pa.RecordBatch]
+    empty_rows: int = 0  # Rows with no filled cell that the reader has left out.
 
 
 class Source(NamedTuple):

@@ -40,7 +40,6 @@ from .local_json import JsonRows
 
 _BLOCK_BYTES = 8 << 20  # No row may be longer.
 _BATCH_LINES = 50_000
-_MOST_RAGGED = 1000  # No file has as many titles or totals, so these are enough for a refusal.
 
 
 class LocalEngine(Engine):
@@ -176,8 +175,7 @@ def _read_csv(
     names, ragged = [f"c{index}" for index in range(width)], list[str]()
 
     def set_aside(row: pyarrow.csv.InvalidRow) -> str:
-        if len(ragged) < _MOST_RAGGED and row.text.strip(f' \t"{delimiter}'):
-            ragged.append(row.text)
+        ragged.append(row.text)
         return "skip"
 
     try:
@@ -189,7 +187,10 @@ def _read_csv(
                 encoding=python_encoding(source.encoding),
             ),
             pyarrow.csv.ParseOptions(
-                delimiter=delimiter, newlines_in_values=True, invalid_row_handler=set_aside
+                delimiter=delimiter,
+                newlines_in_values=True,
+                ignore_empty_lines=width > 1,  # In one column, such a line is an empty cell.
+                invalid_row_handler=set_aside,
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
         )
@@ -218,8 +219,7 @@ def _read_spaced_csv(
     with _opened(file, source) as stream:
         rows = _rows_and_texts(stream, delimiter)
         while some := list(islice(rows, _BATCH_LINES)):
-            others = [text for row, text in some if len(row) != width and "".join(row).strip()]
-            ragged += others[: _MOST_RAGGED - len(ragged)]
+            ragged += [text for row, text in some if len(row) != width]
             if columns := list(zip(*(row for row, _ in some if len(row) == width), strict=True)):
                 batches.append(pa.record_batch(columns, list(map(str, range(width)))))
     return batches, ragged
@@ -234,5 +234,5 @@ def _rows_and_texts(stream: TextIO, delimiter: str) -> Iterator[tuple[list[str],
             yield line.strip(" \r\n") + "\n" if delimiter == " " else line
 
     for row in csv.reader(lines(), delimiter=delimiter, skipinitialspace=True):
-        yield row, "".join(taken)
+        yield row or [""], "".join(taken)
         taken.clear()

@@ -1,6 +1,7 @@
 """Parquet and ORC in this process, with the types that Spark would give them."""
 
 from datetime import tzinfo
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +11,11 @@ from ..._errors import InputError
 from ..._model.times import from_clock
 from ..folders import folder_columns
 from .interface import Source
+
+if TYPE_CHECKING:
+    from pyarrow.orc import ORCFile
+
+_SPARK_TYPE, _SPARK_VERSION = b"spark.sql.catalyst.type", b"org.apache.spark.version"
 
 
 def read_columnar(kind: str, source: Source, zone: tzinfo) -> pa.Table:
@@ -22,18 +28,32 @@ def read_columnar(kind: str, source: Source, zone: tzinfo) -> pa.Table:
     return table.select(sorted(table.column_names, key=lambda name: name in source.folders.names))
 
 
+def orc_times_with_no_zone(file: "ORCFile") -> set[str]:
+    """Spark stores moments in the same type, as the clock of its machine shows them."""
+    is_sparks = _SPARK_VERSION in file.metadata
+    return {
+        field.name for field in file.schema if field.type == pa.timestamp("ns") and not is_sparks
+    }
+
+
 def _read(kind: str, file: str, zone: tzinfo) -> pa.Table:
     if kind == "orc":
         from pyarrow import orc
 
-        table, in_utc = orc.read_table(file), set()
+        stored = orc.ORCFile(file)
+        table, in_utc = stored.read(), set()
+        on_clock = set(table.column_names) - orc_times_with_no_zone(stored)
+        for index, field in enumerate(table.schema):
+            if (field.metadata or {}).get(_SPARK_TYPE) == b"timestamp_ntz":  # Stored as a number.
+                table = table.set_column(index, field.name, table[index].cast(pa.timestamp("us")))
+                on_clock.remove(field.name)
     else:
         # Nanoseconds cannot hold the years before 1677, which Spark's own timestamps may have.
         with pq.ParquetFile(file, coerce_int96_timestamp_unit="us") as stored:
-            table = stored.read()
+            table, on_clock = stored.read(), set()
             in_utc = {column.path for column in stored.schema if column.physical_type == "INT96"}
     columns = [
-        _as_in_spark(column, name in in_utc, kind == "orc", zone)
+        _as_in_spark(column, name in in_utc, name in on_clock, zone)
         for name, column in zip(table.column_names, table.columns, strict=True)
     ]
     return pa.table(columns, table.column_names)
@@ -59,7 +79,7 @@ def _as_in_spark(
     if on_clock and not has_zone:
         from tzlocal import get_localzone
 
-        # Spark reads ORC's times on the machine's clock, and not on the session's.
+        # Spark reads its own moments on the machine's clock, and not on the session's.
         moments = from_clock(np.asarray(micros.fill_null(0)), get_localzone())
         micros = pa.chunked_array([pa.array(moments, mask=np.asarray(micros.is_null()))])
     return micros.cast(pa.timestamp("us", zone if has_zone or on_clock else None))

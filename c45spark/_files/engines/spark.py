@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from datetime import tzinfo
 from functools import cached_property, reduce
 from typing import Any
@@ -14,7 +14,7 @@ from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, DataFrameReader, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
-from pyspark.sql.types import StructType
+from pyspark.sql.types import StringType, StructField, StructType, TimestampType
 
 from ..._backends.interface import Content, Message, Partitions
 from ..._backends.spark.cluster import Cluster
@@ -22,7 +22,7 @@ from ..._backends.spark.shipping import shipped
 from ..._backends.spark.stages import Stage
 from ..._errors import InputError, one_line
 from ..._model.times import zone_named
-from ..._session import quote, setting, time_zone
+from ..._session import is_connect, quote, setting, time_zone
 from ..faults import BadLine, check_density, could_be_too_sparse, no_such_path, not_json_lines
 from ..folders import split_folders
 from .interface import (
@@ -35,8 +35,10 @@ from .interface import (
     python_encoding,
     without_blanks,
 )
+from .local_columnar import orc_times_with_no_zone
 
 _BATCH_CELLS = 2_000_000
+_TAIL_BYTES = 4 << 20
 _CHARSETS = "spark.sql.legacy.javaCharsets"  # Without it, Spark 4 refuses GBK.
 _ODD_QUOTES = """(octet_length(value) - octet_length(replace(value, '"', ''))) % 2 = 1"""
 _CSV: dict[str, Any] = {
@@ -133,7 +135,7 @@ class SparkEngine(Engine):
 
     def delimited(self, source: Source, delimiter: str, width: int) -> Batches:
         names = [*(f"c{index}" for index in range(width)), RAGGED]
-        unsplit, parts = self._with_quoted_line_breaks(source), []
+        (unsplit, empty_rows), parts = self._scan_lines(source, delimiter, width), []
         for is_whole in (False, True):
             if files := [file for file in source.files if (file in unsplit) == is_whole]:
                 reader = self._reader(
@@ -142,7 +144,8 @@ class SparkEngine(Engine):
                 reader.options(**_CSV, sep=delimiter, multiLine=is_whole)
                 reader.schema(", ".join(f"{name} string" for name in names))
                 parts.append(_with_file(reader.csv(list(map(_literal, files))), source))
-        return self._batches(reduce(lambda one, other: one.union(other), parts))
+        batches = self._batches(reduce(lambda one, other: one.union(other), parts))
+        return batches._replace(empty_rows=empty_rows)
 
     def json(self, source: Source, is_one_array: bool) -> tuple[Batches, pa.Schema]:
         reader = self._reader(source, **{"lineSep": "\n"} if source.encoding else {})
@@ -193,12 +196,20 @@ class SparkEngine(Engine):
             options["recursiveFileLookup"] = True
         reader = self._spark.read.format(kind).options(**options).options(**source.options)
         table = reader.load(self._uri(source.path))
-        if not source.folders:
+        stored = [field for field in table.schema if not (source.folders and field.name in values)]
+        with_no_zone = self._times_with_no_zone(source, stored) if kind == "orc" else set()
+        if not (source.folders or with_no_zone):
             return table
-        stored = [field for field in table.schema if field.name not in values]
+        # As text they are what the file says. As timestamps they would be on the machine's clock.
+        stored = [
+            StructField(field.name, StringType()) if field.name in with_no_zone else field
+            for field in stored
+        ]
         types = StructType([*stored, *from_arrow_schema(source.folders)])
-        table = reader.schema(types).load(self._uri(source.path))
-        return table.select(*map(quote, types.names))
+        table = reader.schema(types).load(self._uri(source.path)).select(*map(quote, types.names))
+        return table.withColumns(
+            {name: F.col(quote(name)).cast("timestamp_ntz") for name in with_no_zone}
+        )
 
     def other(self, kind: str, path: str | None, options: Mapping[str, Any]) -> DataFrame:
         if path and kind == "libsvm":  # Another source may take a name that is no path.
@@ -213,22 +224,57 @@ class SparkEngine(Engine):
             raise InputError(f"--where is not a valid condition: {one_line(error)}") from None
         return table
 
+    def _times_with_no_zone(self, source: Source, fields: list[StructField]) -> set[str]:
+        """Spark gives all ORC's times one type, so the first file that has each is asked."""
+        from pyarrow.orc import ORCFile
+
+        unknown = {field.name for field in fields if field.dataType == TimestampType()}
+        found = set[str]()
+        for file in source.files:
+            if unknown and (tail := self._tail(file)):
+                stored = ORCFile(pa.BufferReader(tail))
+                found |= unknown & orc_times_with_no_zone(stored)
+                unknown -= set(stored.schema.names)
+        return found
+
+    def _tail(self, file: str) -> bytes:
+        """Enough of a file's end to hold its footer."""
+        spark: Any = self._spark
+        if is_connect(spark):  # It cannot seek, so a task reads the whole file.
+            end = F.expr(f"substring(content, greatest(1, int(length) - {_TAIL_BYTES}))")
+            rows = spark.read.format("binaryFile").load(_literal(file)).select(end).collect()
+            return b"".join(row[0] for row in rows)
+        path = spark._jvm.org.apache.hadoop.fs.Path(file)
+        system = path.getFileSystem(spark._jsparkSession.sessionState().newHadoopConf())
+        with closing(system.open(path)) as stream:
+            stream.seek(max(0, system.getFileStatus(path).getLen() - _TAIL_BYTES))
+            return bytes(spark._jvm.org.apache.commons.io.IOUtils.toByteArray(stream))
+
     def _check_json_density(self, source: Source, columns: int) -> None:
         lines = self._spark.read.text(list(map(_literal, source.files))).where("trim(value) != ''")
         keys = f"coalesce(array_size(json_object_keys(value)), {columns})"
         [(rows, values)] = lines.selectExpr("count(*)", f"sum({keys})").collect()
         check_density(source.path, rows, columns, values)
 
-    def _with_quoted_line_breaks(self, source: Source) -> set[str]:
-        """The files that one task must read whole: those with a line that leaves a quote open."""
+    def _scan_lines(self, source: Source, delimiter: str, width: int) -> tuple[set[str], int]:
+        """The files that one task must read whole, and the rows that Spark drops from the others.
+
+        The first have a line that leaves a quote open. The second are only white space.
+        """
         options = {key.lower(): str(value).lower() for key, value in source.options.items()}
         is_unusual = options.keys() & {"quote", "escape"} or options.get("multiline") == "true"
         if is_unusual or _is_wide_encoding(source):
-            return set(source.files)
+            return set(source.files), 0
         lines = self._spark.read.text(list(map(_literal, source.files)))
-        found = lines.where(_ODD_QUOTES).select(F.input_file_name()).distinct().collect()
-        paths = {_without_scheme(unquote(row[0])) for row in found}
-        return {file for file in source.files if _without_scheme(file) in paths}
+        is_blank = F.btrim("value", F.lit(" \t")) == ""
+        is_row = F.lit(width == 1) | (F.lit(delimiter == "\t") & F.col("value").contains("\t"))
+        is_open = F.expr(_ODD_QUOTES)
+        odd = lines.where(is_open | (is_row & is_blank))
+        by_file = odd.select(F.input_file_name().alias("file"), is_open.alias("is_open"))
+        found = by_file.groupBy("file").agg(F.max("is_open"), F.count("*")).collect()
+        paths = {_without_scheme(unquote(file)) for file, is_whole, _ in found if is_whole}
+        unsplit = {file for file in source.files if _without_scheme(file) in paths}
+        return unsplit, sum(count for _, is_whole, count in found if not is_whole)
 
     def _ending(self, source: Source) -> dict[str, str]:
         """Spark would go by the first line's ending, though an appended part may have another."""

@@ -21,6 +21,7 @@ _IS_PLAIN = re.compile(r"""[^\s'"{}%]*""")
 _KINDS = {"string": schema.TEXT, "date": schema.TIMESTAMP}
 _KINDS |= dict.fromkeys(("numeric", "real", "integer"), schema.NUMBER)
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
+_FIRST_YEAR = 1969  # As strptime takes two digits.
 _HEAD_LINES = (1000, 1_000_000)
 # Java's letters of a date format, and strptime's.
 _DATE_FIELDS = {
@@ -75,6 +76,7 @@ def read_arff(engine: Engine, source: Source, options: ReadOptions) -> FileCells
         kinds={each.name: each.kind for each in attributes} | {WEIGHT: schema.NUMBER},
         label=attributes[-1].name,
         weight=WEIGHT,
+        first_year=_FIRST_YEAR,
     )
 
 
@@ -196,15 +198,18 @@ class _ArffParser:
         if not attribute.date_format:
             return column
         try:
-            moments = [
-                text and datetime.strptime(text, attribute.date_format).isoformat()
-                for text in texts
-            ]
+            moments = [text and _moment(text, attribute.date_format) for text in texts]
         except ValueError as error:
             raise InputError(
                 f"{self.path} has a date in {attribute.name!r} that is not as declared: {error}."
             ) from None
         return pa.DictionaryArray.from_arrays(column.indices, pa.array(moments, pa.string()))
+
+
+def _moment(text: str, layout: str) -> str:
+    """A year of two digits stays so, since the whole column decides its century."""
+    moment = datetime.strptime(text, layout)
+    return f"{moment:%d %b %y %H:%M:%S.%f%z}" if "%y" in layout else moment.isoformat()
 
 
 def _tokens(line: str) -> list[str]:

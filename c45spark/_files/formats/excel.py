@@ -4,6 +4,7 @@ import io
 import re
 import shlex
 from datetime import date, time
+from itertools import islice
 from typing import TYPE_CHECKING
 from zipfile import BadZipFile
 
@@ -30,11 +31,15 @@ def read_excel(engine: Engine, source: Source, options: ReadOptions) -> FileCell
     rows = _chosen_rows(engine.content(source.files[0]), source.path, options)
     if not rows:
         raise empty(source.path)
-    header = find_header(rows[:_HEAD_ROWS], options, source.path)
+    header = find_header(_top(rows), options, source.path)
     columns = {f"c{index}": cells for index, cells in enumerate(zip(*rows, strict=True))}
     return table_cells(
         source.path, engine.of_batch(pa.record_batch(columns)), header, "\0", 1, options
     )
+
+
+def _top(rows: list[Row]) -> list[Row]:
+    return list(islice(filter(any, rows), _HEAD_ROWS))
 
 
 def _chosen_rows(content: bytes, path: str, options: ReadOptions) -> list[Row]:
@@ -73,14 +78,14 @@ def _has_wanted_header(rows: list[Row], options: ReadOptions) -> bool:
     """A sheet that explains the columns has their names too, but not at its top."""
     if options.has_header is False or options.remembered.width:
         return True
-    widest = max((sum(map(bool, row)) for row in rows[:_HEAD_ROWS]), default=0)
-    top = [row for row in rows[:_HEAD_ROWS] if 2 * sum(map(bool, row)) > widest][:2]
+    widest = max((sum(map(bool, row)) for row in _top(rows)), default=0)
+    top = [row for row in _top(rows) if 2 * sum(map(bool, row)) > widest][:2]
     found = {cell.lower() for row in top for cell in row}
     return bool(found & wanted_in_lower_case(options))
 
 
 def _rows(book: "CalamineWorkbook", name: str) -> list[Row]:
-    """Those that are not blank. Each row of a merged range gets its value."""
+    """Up to the last that is not blank. Each row of a merged range gets its value."""
     sheet = book.get_sheet_by_name(name)
     rows = [list(map(_text, row)) for row in sheet.to_python()]
     top, left = sheet.start or (0, 0)
@@ -88,7 +93,9 @@ def _rows(book: "CalamineWorkbook", name: str) -> list[Row]:
         if 0 <= first - top < len(rows) and 0 <= column - left < len(rows[0]):
             for row in filter(any, rows[first - top : last - top + 1]):
                 row[column - left] = rows[first - top][column - left]
-    return list(filter(any, rows))
+    while rows and not any(rows[-1]):
+        rows.pop()
+    return rows
 
 
 def _text(cell: object) -> str:

@@ -9,6 +9,7 @@ from ..._errors import InputError
 from ..cells import check_names
 from ..faults import HeaderIsData
 from ..options import ReadOptions
+from ..writing import without_guard
 
 Row = list[str]
 _VALUE = re.compile(r"[-+]?[\d.,]*\d(?:[eE][-+]?\d+)?|\d+[-/.]\d+[-/.]\d+.*|\?")
@@ -51,7 +52,7 @@ def find_header(rows: list[Row], options: ReadOptions, path: str) -> Header:
         named = ["", *cells]
     elif below and all(row[len(cells) :] == [""] for row in below):
         named = [*cells, ""]  # Each row, but not the header, ends in a delimiter.
-    names = [name or f"_c{index}" for index, name in enumerate(named)]
+    names = [_as_in_model(name, options) or f"_c{index}" for index, name in enumerate(named)]
     row_names = names[0] if not named[0] and _are_names([row[0] for row in below]) else None
     return Header(check_names(names, path), cells, tuple(titles), row_names)
 
@@ -64,6 +65,12 @@ def wanted_names(options: ReadOptions) -> list[str]:
 
 def wanted_in_lower_case(options: ReadOptions) -> set[str]:
     return set(map(str.lower, wanted_names(options)))
+
+
+def _as_in_model(name: str, options: ReadOptions) -> str:
+    """`predict` writes a name such as @timestamp with an apostrophe before it."""
+    plain = without_guard(name)
+    return plain if options.column(plain) and not options.column(name) else name
 
 
 def _header_index(rows: list[Row], wanted: set[str], usual_width: int) -> int:

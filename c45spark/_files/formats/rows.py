@@ -5,6 +5,7 @@ import io
 import logging
 import re
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -12,10 +13,12 @@ import pyarrow.compute as pc
 
 from ..._algorithm.jit import Array
 from ..._errors import InputError, warn
+from ..._model.schema import Value
 from ..cells import NO_TEXT, PADDING, FileCells, Notes, as_texts, by_row, check_decoded
 from ..engines.interface import FILE, RAGGED, Batches
 from ..faults import as_flag, bad_line, line_with, ragged
 from ..options import ReadOptions
+from ..writing import without_guard
 from .header import Header, Row, wanted_in_lower_case
 
 _TOTAL = (
@@ -27,6 +30,7 @@ _NOTE = (
 )
 _MOST_NOTES = 20
 _HEADERS, _SKIPPED, _TOTALS, _NOTES = "headers", "skipped", "totals", "notes"
+_EMPTY, _TITLES = "empty", "titles"
 
 
 def table_cells(
@@ -41,13 +45,20 @@ def table_cells(
         *(index for index, name in enumerate(header.names) if name.lower() in wanted),
     }
     skipped = tuple(options.listed("skip_starting"))
-    rows = _TableParser(path, header, delimiter, skipped, finds_totals, files, note_columns)
+    known_values = {
+        index: frozenset(column.categories + column.pooled)
+        for index, column in enumerate(map(options.column, header.names))
+        if column
+    }
+    rows = _TableParser(
+        path, header, delimiter, skipped, finds_totals, files, note_columns, known_values
+    )
     return FileCells(
         path=path,
         batches=batches,
         names=header.names,
         parse=rows.parse,
-        check=rows.check,
+        check=partial(rows.check, batches.empty_rows),
         row_names=header.row_names,
         has_header=header.cells is not None,
     )
@@ -72,6 +83,7 @@ class _TableParser:
     finds_totals: bool
     files: int
     note_columns: set[int]  # Where notes are usually written, or would do harm.
+    known_values: dict[int, frozenset[Value]]  # A model's columns, by their place.
 
     def parse(self, batch: pa.RecordBatch, notes: Notes) -> list[list[pa.Array]]:
         names = batch.schema.names
@@ -84,12 +96,19 @@ class _TableParser:
             for row in np.flatnonzero(~is_data):
                 self._check_ragged(batch[RAGGED][row].as_py(), files[row].as_py(), notes)
         columns = [as_texts(cells, self.path) for cells in batch.columns[: len(self.header.names)]]
-        for cells in ([], *self.header.titles):
-            is_data &= ~_equal(columns, cells, is_data)
+        is_empty = _equal(columns, [], is_data)
+        is_data &= ~is_empty
+        for cells in self.header.titles:
+            is_title = _equal(columns, cells, is_data)
+            notes[_TITLES,] += int(is_title.sum())
+            is_data &= ~is_title
         if self.header.cells:
             is_header = _equal(columns, self.header.cells, is_data)
             notes.update((_HEADERS, file) for file in files.filter(is_header).to_pylist())
             is_data &= ~is_header
+            if is_empty.any():
+                is_empty &= ~_above_header(is_header, is_data, files)
+        notes[_EMPTY,] += int(is_empty.sum())
         if self.skipped:
             is_skipped = is_data & _starting(
                 columns, "^(?:" + "|".join(map(_escaped, self.skipped)) + ")"
@@ -107,9 +126,12 @@ class _TableParser:
             lone = _lone_notes(columns)
             if lone.keys() & self.note_columns:
                 notes.update((_NOTES, text) for texts in lone.values() for text in texts)
+        for index, values in self.known_values.items():
+            columns[index] = _without_guards(columns[index], values)
         return [columns]
 
-    def check(self, notes: Notes) -> None:
+    def check(self, left_out: int, notes: Notes) -> None:
+        """`left_out` is how many empty rows the engine never passed on."""
         texts = [detail[0] for kind, *detail in sorted(notes) if kind == _NOTES]
         if 0 < len(texts) <= _MOST_NOTES:  # More of them are rows of free text.
             raise InputError(
@@ -132,15 +154,24 @@ class _TableParser:
                     f"A line of {self.path} {_totals_fault(detail[0])} If it is data, name "
                     f"{self.header.names[0]!r} in --text-cols."
                 )
+        if (repeats := notes[_TITLES,] - self.files * len(self.header.titles)) > 0:
+            warn(f"Skipped {_rows(repeats)} of {self.path} with the same cells as a title.")
+        if empty := left_out + notes[_EMPTY,]:
+            warn(f"Skipped {_rows(empty)} of {self.path} in which every cell is empty.")
 
     def _check_ragged(self, text: str, file: str, notes: Notes) -> None:
-        for row in split_rows(check_decoded(text, file), self.delimiter):
+        rows = split_rows(check_decoded(text, file), self.delimiter)
+        if not rows and self.delimiter in text.strip(" "):
+            notes[_EMPTY,] += 1
+        for row in rows:
             start = next(filter(None, row))
             if row == self.header.cells:
                 notes[_HEADERS, file] += 1
             elif start.startswith(self.skipped):
                 notes[_SKIPPED,] += 1
-            elif row not in self.header.titles:
+            elif row in self.header.titles:
+                notes[_TITLES,] += 1
+            else:
                 if total := re.match(_TOTAL + r"(?![a-z])", start):
                     raise bad_line(_totals_fault(total[0]), text)
                 if pc.match_substring_regex(start, _NOTE).as_py():
@@ -160,6 +191,33 @@ class _TableParser:
             if re.search(f"(\n([^{mark}\n]*{mark}){{{count}}}[^\n]*){{2}}", text):
                 fault = "opens a quote that is never closed. Fix it."
                 raise line_with(f'"{text.splitlines()[0]}\n', fault)
+
+
+def _rows(count: int) -> str:
+    return "1 row" if count == 1 else f"{count:,} rows"
+
+
+def _above_header(is_header: Array, is_data: Array, files: pa.Array) -> Array:
+    """The rows of each header's file that lie between it and the table before it."""
+    found, taken = np.zeros_like(is_header), np.flatnonzero(is_header | is_data)
+    for place in np.flatnonzero(is_header[taken]):
+        start, end = taken[place - 1] + 1 if place else 0, taken[place]
+        found[start:end] = pc.equal(files[start:end], files[end])
+    return found
+
+
+def _without_guards(column: pa.DictionaryArray, known: frozenset[Value]) -> pa.DictionaryArray:
+    """As they were before `predict` wrote them, unless the model knows them with the apostrophe."""
+    texts = column.dictionary
+    may_be_guarded = pc.starts_with(texts, "'").fill_null(False)
+    if not may_be_guarded.true_count:
+        return column
+    plain = [
+        text if text in known else without_guard(text)
+        for text in texts.filter(may_be_guarded).to_pylist()
+    ]
+    texts = pc.replace_with_mask(texts, may_be_guarded, pa.array(plain))
+    return pa.DictionaryArray.from_arrays(column.indices, texts, safe=False)
 
 
 def _lone_notes(columns: list[pa.DictionaryArray]) -> dict[int, list[str]]:

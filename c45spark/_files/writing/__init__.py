@@ -11,3 +11,8 @@ DELIMITERS = {"csv": ",", "tsv": "\t"}
 
 def as_text_cell(text: str) -> str:
     return re.sub(FORMULA, "'", text)
+
+
+def without_guard(cell: str) -> str:
+    """The text that `as_text_cell` made the cell from."""
+    return cell[1:] if cell.startswith("'") and re.match(FORMULA, cell[1:]) else cell

@@ -29,7 +29,7 @@ def write_partitions(
 
 def write_part(parts: Iterator[pa.Table], kind: str, guard: bool, folder: str) -> None:
     """Write one file from at least one part. With `guard`, no cell of a CSV file is a formula."""
-    ending = {"tsv": "csv", "parquet": "snappy.parquet"}.get(kind, kind)
+    ending = "snappy.parquet" if kind == "parquet" else kind
     path = local_path(folder) / f"part-00000-{uuid.uuid4()}-c000.{ending}"
     first = next(parts)
     names, parts = first.column_names, chain([first], parts)
@@ -52,6 +52,10 @@ def write_part(parts: Iterator[pa.Table], kind: str, guard: bool, folder: str) -
             writer = csv.writer(stream, delimiter=DELIMITERS[kind], lineterminator="\n")
             writer.writerow(map(as_text_cell if guard else str, names))
             writer.writerows(_rows(parts, lambda column: _csv_cells(column, guard)))
+
+
+def has_formula(texts: pa.ChunkedArray) -> bool:
+    return any(text and as_text_cell(text) != text for text in texts.unique().to_pylist())
 
 
 def _rows(

@@ -1,5 +1,6 @@
 """Writing with Spark."""
 
+import re
 from typing import NamedTuple
 
 from pyspark.sql import Column, DataFrame
@@ -7,7 +8,9 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from ..._backends.spark.fields import kind_of
-from ..._session import quote
+from ..._session import is_connect, quote
+from ..._storage.files import Files
+from ..._storage.spark_files import files_at
 from . import DELIMITERS, FORMULA, as_text_cell
 
 _CSV = {
@@ -33,6 +36,10 @@ class WritableRows(NamedTuple):
     def save(self, partitions: list[str], folder: str) -> None:
         writer = self.rows.write.format(self.source).options(**self.options)
         writer.partitionBy(*partitions).mode("append").save(folder)
+        spark = self.rows.sparkSession
+        # Spark 3.5 ignores the extension, and Spark Connect cannot rename.
+        if self.options.get("extension") == "tsv" and not is_connect(spark):
+            _rename_to_tsv(files_at(folder, spark), folder)
 
 
 def as_output(table: DataFrame, kind: str, guard: bool, partitions: list[str]) -> WritableRows:
@@ -45,7 +52,15 @@ def as_output(table: DataFrame, kind: str, guard: bool, partitions: list[str]) -
         else _cell(field, guard).alias(as_text_cell(field.name) if guard else field.name)
         for field in table.schema
     )
-    return WritableRows(table.select(*cells), "csv", _CSV | _TIMES | {"sep": DELIMITERS[kind]})
+    options = _CSV | _TIMES | {"sep": DELIMITERS[kind], "extension": kind}
+    return WritableRows(table.select(*cells), "csv", options)
+
+
+def _rename_to_tsv(files: Files, folder: str) -> None:
+    for path in files.walk(folder):
+        renamed = re.sub(r"(?<=\d)\.csv(?=[^/]*$)", ".tsv", path)  # Its checksum's file too.
+        if renamed != path:
+            files.move(f"{folder}/{path}", f"{folder}/{renamed}")
 
 
 def _cell(field: T.StructField, guard: bool) -> Column:
