@@ -49,7 +49,10 @@ def _value_of(text: str, column: Column, schema: Schema, reading: Reading) -> Va
 
 def _number_of(text: str, column: Column, reading: Reading) -> float | None:
     digits = text.replace(reading.get("units", {}).get(column.name.lower(), ""), "")
-    number = float(digits.replace(",", "." if reading.get("decimal") == "," else ""))
+    thousands = "." if reading.get("decimal") == "," else ","
+    if re.match(rf"-?[1-9]\d{{0,2}}[{thousands}]\d{{3}}\b", digits):
+        digits = digits.replace(thousands, "")
+    number = float(digits.replace(",", "."))
     if column.kind == CODE and is_whole_type(column.type):
         return int(number) if number.is_integer() else None
     return None if math.isnan(number) else number + 0.0

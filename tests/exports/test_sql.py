@@ -16,7 +16,7 @@ from support.sql import (
 
 from c45spark import ID3Classifier, InputError
 from c45spark._algorithm.routing import Rows
-from c45spark._ml.learners import C45Classifier
+from c45spark._ml.learners import CompactTreeClassifier
 
 
 @pytest.fixture(
@@ -139,8 +139,10 @@ def test_a_deep_tree_with_one_leaf_for_each_row():
 
 
 def test_an_output_is_not_named_like_a_column_that_is_no_feature():
-    rows = pd.DataFrame({"x": range(20), "conditions": "a", "leaf": 1.0, "label": ["p", "q"] * 10})
-    model = C45Classifier(excludeCols=["conditions"], weightCol="leaf", missing="learned").fit(rows)
+    rows = pd.DataFrame(
+        {"x": range(20), "conditions": "a", "leaf": 1.0, "label": [0] * 9 + [1] * 11}
+    )
+    model = CompactTreeClassifier(excludeCols=["conditions"], weightCol="leaf").fit(rows)
     names = duckdb.from_df(rows).query("rows", model.toSQL("rows", "duckdb")).columns
     assert len(set(names)) == len(names)
     assert {"conditions_", "leaf_"} <= set(names)

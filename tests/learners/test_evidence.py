@@ -19,6 +19,7 @@ from c45spark import (
     InputError,
     load,
 )
+from c45spark._ml.learners import C45Classifier
 
 
 @pytest.fixture(scope="module")
@@ -209,3 +210,9 @@ def test_every_rule_fires_and_has_the_rate_of_the_rows_it_decides(seed):
     assert rules.coverage[decided.size().index].tolist() == decided.size().tolist()
     claimed = pd.Series(model.predictProba(rows).max(axis=1)).groupby(scored.rule).mean()
     assert (np.abs(claimed - decided.mean()) <= 2 / decided.size()).all()
+
+
+def test_drift_takes_an_absent_column_for_missing():
+    rows = pd.DataFrame({"x": range(40), "unused": 1.0, "label": [0] * 20 + [1] * 20})
+    drift = C45Classifier().fit(rows).drift(rows.drop(columns="unused"))
+    assert drift.set_index("feature").missing.to_dict() == {"unused": 1, "x": 0}

@@ -76,3 +76,11 @@ def test_a_code_is_found_among_32_bit_floats(run, tmp_path):
     run("train --input @rows.csv --model @model --missing=-99999999 --missing-rule learned")
     predicted = load(tmp_path / "model").predict(rows.astype({"x": "float32"}))
     assert predicted.tolist() == rows.label.tolist()
+
+
+def test_a_question_mark_in_the_training_file_is_a_code_too(run, tmp_path):
+    rows = pd.DataFrame({"kind": ["?"] * 10 + ["p", "q", "q"] * 10})
+    rows["label"] = np.where(rows.kind == "q", "good", "bad")
+    rows.to_csv(tmp_path / "rows.csv", index=False)
+    run("train --input @rows.csv --model @model --algorithm compact")
+    assert load(tmp_path / "model").predict(rows).tolist() == rows.label.tolist()

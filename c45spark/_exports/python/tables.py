@@ -153,8 +153,8 @@ def _column(schema: Schema, column: Column, key: str) -> Tables:
         entry["kind"] = f"32-bit {column.kind}"
     if column.is_categorical:
         entry["categories"] = [*column.categories, *column.pooled]
-    if aliases := interval_aliases(column):
-        entry["aliases"] = aliases
+    if column.aliases:
+        entry["aliases"] = {alias: value for value, alias in column.aliases.items()}
     if column.missing_codes:
         entry["missing_codes"] = spellings(column, column.missing_codes)
     if column.kind == TIMESTAMP:
