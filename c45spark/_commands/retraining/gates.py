@@ -37,10 +37,6 @@ class Gates:
             known += _gate_names(name, rises)
         self.limits = checked_limits(given, known, "regression" if regression else "classification")
 
-    @property
-    def metric_names(self) -> list[str]:
-        return [name for name, _ in self._metrics.values()]
-
     def has_gate_on(self, metric: str) -> bool:
         """RMSE and R² count as one metric, since each follows from the other."""
         stems = ("r2", "rmse") if metric == "r2" else (metric,)
@@ -68,6 +64,10 @@ class Gates:
             if gate in measured
         )
         return list(filter(None, verdicts))
+
+
+def metric_names(regression: bool) -> list[str]:
+    return [name for name, _ in (_REGRESSION if regression else _CLASSIFICATION).values()]
 
 
 def _gate_names(metric: str, rises: bool) -> tuple[str, str]:

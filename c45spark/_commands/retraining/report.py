@@ -16,7 +16,7 @@ from ..training import describe_columns
 from .candidate import CandidateModel
 from .changes import change_lines, changes
 from .comparison import Measurements, compare
-from .gates import Gates
+from .gates import Gates, metric_names
 from .safeguards import (
     HOW_TO_DECIDE,
     Record,
@@ -90,7 +90,7 @@ def judge(
     }
 
 
-def report_text(report: Report, gates: Gates) -> str:
+def report_text(report: Report) -> str:
     lines = [*_verdict_lines(report), f"The current version is {report['current'] or 'none'}."]
     sides = {side: figures for side, figures in report["metrics"].items() if figures}
     if "candidate" in sides:
@@ -100,10 +100,8 @@ def report_text(report: Report, gates: Gates) -> str:
             f"{report['model']}; {report['rows']:,} rows trained on, "
             f"{report['heldOutRows']:,} held out{weighted}.\n"
         )
-        rows = (
-            [name, *(figures.get(name) for figures in sides.values())]
-            for name in gates.metric_names
-        )
+        names = metric_names(regression="r2" in sides["candidate"])
+        rows = ([name, *(figures.get(name) for figures in sides.values())] for name in names)
         lines.append(as_table(rows, ["metric", *sides]))
     if report.get("changed") is not None:  # Older reports have none.
         lines.append(f"\nThe prediction changes for {percent(report['changed'])} of those rows.")
