@@ -63,7 +63,12 @@ def delete_file(files: Files, path: str) -> None:
 
 def delete_draft(files: Files, folder: str) -> None:
     """Delete a folder that this process has made under a random name, with all that it holds."""
-    delete_ours(files, folder, lambda _: True)
+    try:
+        delete_ours(files, folder, lambda _: True)
+    except BaseException:
+        # An interrupt may come now, and one that came just before can break a call to the JVM.
+        delete_ours(files, folder, lambda _: True)
+        raise
 
 
 def without_checksum(path: str) -> str:

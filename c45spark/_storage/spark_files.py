@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
@@ -13,6 +14,7 @@ from .._errors import InputError, masked
 from .._session import active_session, is_connect, require_one_message
 from .files import Files, is_local, new_draft
 from .local_files import LocalFiles
+from .spark_writes import run_write
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -106,15 +108,19 @@ class HadoopFiles(Files):
                 self._copy_permissions(self._path(like), self._path(path))
 
     def make_private_folder(self, path: str) -> None:
-        self.make_folder(path)
         with _as_os_error(path):
-            self._system.setPermission(self._path(path), self._permission("700"))
+            self._system.mkdirs(self._path(path), self._permission("700"))
 
     def move(self, source: str, target: str) -> None:
-        with _as_os_error(target):
-            moved = self._system.rename(self._path(source), self._path(target))
-            if not (moved or self._system.exists(self._path(target))):
-                raise OSError(f"Cannot write {target}: the file system refused the rename.")
+        try:
+            with _as_os_error(target):
+                moved = self._system.rename(self._path(source), self._path(target))
+                if not (moved or self._system.exists(self._path(target))):
+                    raise OSError(f"Cannot write {target}: the file system refused the rename.")
+        except FileNotFoundError:
+            # Some object stores list Spark's work folder for a while after Spark has deleted it.
+            if not source.endswith("/_temporary"):
+                raise
 
     def remove(self, path: str) -> None:
         is_folder = path.endswith("/")
@@ -210,18 +216,20 @@ class ConnectFiles(Files):
         # Hadoop heeds a writer's umask only in a file system that it makes afresh.
         options = {f"fs.{name}.impl.disable.cache": "true" for name in ("file", "hdfs", "viewfs")}
         options["fs.permissions.umask-mode"] = "077"
-        self._spark.createDataFrame([], "value string").write.options(**options).text(path)
+        writer = self._spark.createDataFrame([], "value string").write.options(**options)
+        run_write(self._spark, partial(writer.text, path), cancel=False)
 
     def remove(self, path: str) -> None:
         """Single files stay. See `clear`."""
 
     def clear(self, folder: str) -> None:
         """Empty a folder. Only the module `ownership` may call this."""
-        self._spark.createDataFrame([], "value string").write.mode("overwrite").text(folder)
+        writer = self._spark.createDataFrame([], "value string").write.mode("overwrite")
+        run_write(self._spark, partial(writer.text, folder), cancel=False)
 
     def add_text(self, folder: str, number: int, text: str) -> bool:
         line = self._spark.createDataFrame([(text,)], "value string")
-        line.coalesce(1).write.mode("append").text(folder)
+        run_write(self._spark, partial(line.coalesce(1).write.mode("append").text, folder))
         return True
 
     def add_table(self, folder: str, table: pa.Table) -> None:
@@ -229,7 +237,7 @@ class ConnectFiles(Files):
 
         require_one_message(self._spark, table.nbytes)
         frame = self._spark.createDataFrame(table.to_pandas(), from_arrow_schema(table.schema))
-        frame.coalesce(1).write.parquet(folder)
+        run_write(self._spark, partial(frame.coalesce(1).write.parquet, folder))
 
     def _collect(self, path: str, column: str) -> list[Any]:
         from pyspark.errors import AnalysisException

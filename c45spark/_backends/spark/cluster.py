@@ -14,6 +14,7 @@ from ..._errors import InputError
 from ..._session import setting
 from ..._storage.ownership import delete_draft
 from ..._storage.spark_files import files_at
+from ..._storage.spark_writes import run_write
 from ..interface import Result
 from . import messages
 from .shipping import missing_package
@@ -60,7 +61,10 @@ class Cluster:
         until.callback(delete_draft, files, folder)
         files.make_private_folder(folder)  # It will hold the table's rows.
         path = files.uri(f"{folder}/rows")
-        run_job(lambda: whole.write.options(**_SCRATCH_OPTIONS).parquet(path))
+        # Spark Connect empties a folder by making it anew, which must not befall the private one.
+        until.callback(delete_draft, files, path)
+        writer = whole.write.options(**_SCRATCH_OPTIONS)
+        run_job(lambda: run_write(self._spark, lambda: writer.parquet(path)))
         stored = self._spark.read.schema(messages.WHOLE_SCHEMA).parquet(path)
         sized = stored.selectExpr("*", "size(data) as parts")
         cut = sized.selectExpr("key", "message_id", "parts", "posexplode(data) as (part, piece)")
