@@ -18,12 +18,14 @@ from .._files.writing.local import write_part, write_partitions
 from .._files.writing.partitions import MOST_PARTITIONS, by_partition, too_many_partitions
 from .._files.writing.spark import as_output
 from .._session import quote
+from .._storage.catalog import details_of, is_read_by
 from .._storage.exports import check_export, is_part_of_model
 from .._storage.files import Files, is_local
 from .._storage.local_files import LocalFiles, local_path
 from .._storage.partitioned_predictions import PartitionedFolder
 from .._storage.prediction_tables import PredictionTable
 from .._storage.predictions import PredictionFolder
+from .._storage.spark_writes import run_write
 from .job import Job
 from .options import Options
 
@@ -42,7 +44,7 @@ def check_predictions_output(job: Job) -> None:
         exists = _folder(job, options.get("partition_by", [])).exists()
     else:
         exists = PredictionTable(job.spark, target, options.get("partition_by", [])).exists()
-        if exists and any(_overlaps_input(job, file) for file in _files_of(job, target)):
+        if exists and _is_input_table(job, target):
             raise InputError(f"--output-table {target} is the input. Name another table.")
     if exists and not options.get("overwrite"):
         raise InputError(f"{target} already exists. Add --overwrite to replace it.")
@@ -70,7 +72,9 @@ def write_predictions(job: Job, scored: DataFrame | Iterator[pa.Table], columns:
     if "output_table" in options:
         PredictionTable(job.spark, options["output_table"], partitions).replace(*rows)
     else:
-        _folder(job, partitions).replace(partial(rows.save, partitions))
+        _folder(job, partitions).replace(
+            lambda folder: run_write(job.spark, partial(rows.save, partitions, folder))
+        )
 
 
 def _folder(job: Job, partitions: list[str]) -> PredictionFolder | PartitionedFolder:
@@ -129,7 +133,7 @@ def _overlaps_input(job: Job, uri: str) -> bool:
     """Whether the file or folder holds some of the input, or lies in it."""
     options, sources = job.options, []
     if "table" in options:
-        sources = _files_of(job, options["table"])
+        sources = _places_of(job, options["table"])
     elif "input" in options:
         source = job.files(options["input"]).uri(options["input"])
         # A glob's {a,b} is widened to *, which can only refuse more.
@@ -137,11 +141,21 @@ def _overlaps_input(job: Job, uri: str) -> bool:
     return any(_is_on_one_path(uri, source) for source in sources)
 
 
-def _files_of(job: Job, table: str) -> list[str]:
-    """One file of a catalog table, which is enough to show where it lies."""
+def _is_input_table(job: Job, table: str) -> bool:
+    source = job.options.get("table")
+    if source and job.spark.catalog.tableExists(source) and is_read_by(job.spark, table, source):
+        return True
+    return any(_overlaps_input(job, place) for place in _places_of(job, table))
+
+
+def _places_of(job: Job, table: str) -> list[str]:
+    """Where a catalog table lies. A view has no folder, and an Iceberg table names no files."""
     if not job.spark.catalog.tableExists(table):
         return []
-    return [job.files(file).uri(unquote(file)) for file in job.spark.table(table).inputFiles()[:1]]
+    folder = details_of(job.spark, table).get("Location")
+    places = map(unquote, filter(None, [folder, *job.spark.table(table).inputFiles()[:1]]))
+    # A catalog may reach its files by a client of its own, where Hadoop has none.
+    return [job.files(place).uri(place) if is_local(place) else place for place in places]
 
 
 def _is_on_one_path(uri: str, glob: str) -> bool:
