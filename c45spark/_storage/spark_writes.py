@@ -6,7 +6,7 @@ deleted. So the write has a thread of its own, and the caller's thread stays fre
 
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from threading import Thread
 from typing import TYPE_CHECKING, Any
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
 _PAUSE, _LONGEST_WAIT = 0.05, 60.0  # Seconds.
+_TAGS = "spark.job.tags"
 
 
 def run_write(spark: "SparkSession", write: Callable[[], object], cancel: bool = True) -> None:
@@ -75,12 +76,18 @@ class _ClassicJobs:
 
     def have_tasks(self) -> bool:
         """A job that fails or is cancelled does not wait for them."""
-        # The public status tracker lags, and misses a task that starts as its job is cancelled.
-        running = self._context.taskScheduler().rootPool().getSortedTaskSetQueue()
-        stages = (running.apply(index).taskSet() for index in range(running.size()))
-        return any(
-            self._tag in stage.properties().getProperty("spark.job.tags", "") for stage in stages
-        )
+        # Spark's public status tracker loses sight of them, so this asks its scheduler.
+        stages = _stages_in(self._context.taskScheduler().rootPool())
+        return any(self._tag in each.properties().getProperty(_TAGS, "") for each in stages)
+
+
+def _stages_in(pool: Any) -> Iterator[Any]:
+    """Those with a task that waits or runs. With fair scheduling, a pool holds other pools."""
+    for member in pool.schedulableQueue().toArray():
+        if member.schedulableQueue() is None:
+            yield member.taskSet()
+        else:
+            yield from _stages_in(member)
 
 
 def _new_tag() -> str:

@@ -71,8 +71,10 @@ def command(line):
 
 
 def write_table(name):
+    # Through Python, as predictions come. A task that writes a bare range never heeds a kill.
+    endless = rows(10**10).mapInArrow(lambda batches: batches, "x long, label long")
     with pytest.raises(ENDINGS):
-        PredictionTable(spark, name, []).replace(rows(10**10), "parquet", {})
+        PredictionTable(spark, name, []).replace(endless, "parquet", {})
 
 
 C45Classifier(scratchDir=str(SCRATCH)).fit(rows(100)).save(HERE / "model")
