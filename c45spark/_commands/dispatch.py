@@ -63,11 +63,19 @@ def run(arguments: list[str]) -> int:
         except KeyboardInterrupt:
             return INTERRUPTED
         except Exception as error:
+            if _was_interrupted(error):
+                return INTERRUPTED
             wrong_call = InputError | AnalysisException | IllegalArgumentException | OSError
             details = traceback.format_exc() if options.get("verbose") else ""
             _say(f"{details}error: {one_line(error)}", options)
             return 2 if isinstance(error, wrong_call) or _UNREADABLE_INPUT.search(str(error)) else 1
     return 0
+
+
+def _was_interrupted(error: BaseException) -> bool:
+    """py4j reports a signal that comes during one of its calls as an error of its own."""
+    earlier = error.__context__
+    return isinstance(error, KeyboardInterrupt) or bool(earlier and _was_interrupted(earlier))
 
 
 @contextmanager

@@ -32,7 +32,7 @@ from .options import Options
 from .predict_gates import PredictGates
 from .printing import as_table, print_json, summary_text
 from .reading import read_input
-from .writing import _file_format, check_predictions_output, write_predictions
+from .writing import check_predictions_output, file_format, write_predictions
 
 _VERSION = "modelVersion"
 _MOST_NAMED = 5
@@ -58,7 +58,7 @@ def predict(job: Job) -> None:
     score = _scored_on_spark if is_spark(data.table) else _scored_locally
     names = [*kept, *(column.name for column in added), *([_VERSION] if version else [])]
     write_predictions(job, score(scorer, data, kept, added, version), names)
-    if _file_format(options) in DELIMITERS and not options.get("raw_csv"):
+    if file_format(options) in DELIMITERS and not options.get("raw_csv"):
         _say_guards(scorer, data, kept, options.get("partition_by", []))
     target = options.get("output") or options["output_table"]
     by_version = f" from version {version}" if version else ""

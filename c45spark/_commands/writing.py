@@ -53,7 +53,7 @@ def check_predictions_output(job: Job) -> None:
 def write_predictions(job: Job, scored: DataFrame | Iterator[pa.Table], columns: list[str]) -> None:
     """`scored` is a Spark table with those columns, or the parts of a local one."""
     options, partitions = job.options, _partition_columns(job.options, columns)
-    kind, guard = _file_format(options), not options.get("raw_csv")
+    kind, guard = file_format(options), not options.get("raw_csv")
     if isinstance(scored, Iterator):
         write = partial(write_part, scored, kind, guard)
         if partitions:
@@ -80,11 +80,11 @@ def write_predictions(job: Job, scored: DataFrame | Iterator[pa.Table], columns:
 def _folder(job: Job, partitions: list[str]) -> PredictionFolder | PartitionedFolder:
     path = job.options["output"]
     if partitions:
-        return PartitionedFolder(job.files(path), path, partitions, _file_format(job.options))
+        return PartitionedFolder(job.files(path), path, partitions, file_format(job.options))
     return PredictionFolder(job.files(path), path)
 
 
-def _file_format(options: Options) -> str:
+def file_format(options: Options) -> str:
     ending = re.search(r"\.(csv|tsv|orc|json)l?/*$", options.get("output", "").lower())
     return str(options.get("output_format") or (ending[1] if ending else "parquet"))
 

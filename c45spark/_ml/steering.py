@@ -166,7 +166,10 @@ class SteeredTree(LeafModel):
     def _steered(self, params: Self, fitted: FittedTree) -> Self:
         if self._fitted.is_calibrated:
             warn("The new tree is not calibrated. Calibrate it on rows that it has not seen.")
-        params._become_edited(succeeding(fitted, self._fitted))
+        edited = succeeding(fitted, self._fitted)
+        if params._values().get("positiveClass") is not None:
+            edited = replace(edited, positive=fitted.positive)
+        params._become_edited(edited)
         return params
 
 

@@ -300,3 +300,19 @@ def test_spark_gives_what_pandas_gives(spark, tree, rows, later):
     found, expected = (refitted.compare(tree, each) for each in (table, later))
     pd.testing.assert_frame_equal(found.moves, expected.moves)
     pd.testing.assert_frame_equal(found.metrics, expected.metrics)
+
+
+def test_refit_and_compare_keep_to_one_class_when_another_becomes_the_rarer(tree, later):
+    flipped = later.assign(bad=later.bad.map({"yes": "no", "no": "yes"}))
+    assert tree.refit(flipped).evaluate(later).positiveClass == "yes"
+    other = CompactTreeClassifier(labelCol="bad").fit(flipped)
+    recalls = other.evaluate(later).perClass.recall
+    assert other.evaluate(later).positiveClass == "no"
+    assert tree.compare(other, later).metrics.other["recall"] == recalls["yes"] != recalls["no"]
+
+
+def test_a_refit_calibrates_with_the_weights_that_the_calibration_had(tree, later):
+    later = later.assign(worth=np.where(later.bad == "yes", 3, 1))
+    refitted = tree.calibrate(later, weightCol="worth").refit(later)
+    expected = tree.refit(later).calibrate(later, weightCol="worth")
+    np.testing.assert_allclose(refitted.predictProba(later), expected.predictProba(later))

@@ -364,3 +364,39 @@ def test_a_dataset_that_was_read_otherwise_is_refused(root, rows, param, message
     dataset = Dataset(rows, labelCol="bad", **{param: ["years"]})
     with dataset, pytest.raises(InputError, match=message):
         root.candidates(0, dataset)
+
+
+def test_a_best_test_with_a_stated_branch_for_gaps_has_the_gain_of_that_test(root, rows):
+    for missing in (0, 1):
+        best = root.split(0, rows, "income", missing=missing).nodes()
+        stated = root.split(0, rows, "income", at=best.threshold[0], missing=missing).nodes()
+        assert best.gain[0] == pytest.approx(stated.gain[0])
+
+
+def test_groups_that_list_all_that_reaches_a_node_get_no_further_branch(root, rows):
+    model = root.split(0, rows, "purpose", groups=[["car", "home"]])
+    assert model.split(1, rows, "purpose", groups=[["car"], ["home"]]).numLeaves == 3
+
+
+def test_the_pruning_path_of_a_grown_tree_ends_at_its_root(root, rows):
+    grown = root.split(0, rows, "grade", at="C").grow(rows, maxLeaves=6)
+    assert grown.pruningPath().leaves.iloc[[0, -1]].tolist() == [6, 1]
+
+
+def test_an_edit_with_no_held_out_rows_forgets_the_earlier_ones(rows):
+    marked = rows.assign(held=rows.index % 5 == 0)
+    model = CARTClassifier(labelCol="bad", maxDepth=2, validationIndicatorCol="held").fit(marked)
+    assert model._fitted.tree.nodes["held_out_error"].all()
+    assert not model.refit(rows)._fitted.tree.nodes["held_out_error"].any()
+
+
+def test_a_category_that_was_pooled_keeps_its_branch():
+    rows = pd.DataFrame({"kind": ["a"] * 30 + ["b"] * 30 + list("pqrstuvwxy")})
+    rows["label"] = np.where(rows.kind.isin(["a", "b"]), "good", "bad")
+    model = C45Classifier(minCategoryWeight=5).fit(rows)
+    later = pd.concat([rows, pd.DataFrame({"kind": ["new"] * 9, "label": "good"})])
+    assert model.grow(later).predict(rows).tolist() == rows.label.tolist()
+
+
+def test_growing_heeds_a_new_positive_class(root, rows):
+    assert "How often bad is no" in root.grow(rows, maxLeaves=3, positiveClass="no").toSVG()

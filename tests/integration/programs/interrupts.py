@@ -65,7 +65,7 @@ def fit():
 
 def command(line):
     def run():
-        assert main(line.split()) in (130, 1)
+        assert main(line.split()) == 130
 
     return run
 
