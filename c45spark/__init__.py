@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from ._ml.dataset import Dataset
     from ._ml.ensemble_model import EnsembleModel
     from ._ml.evaluator import Evaluator
+    from ._ml.leaf_model import RuleSetModel
     from ._ml.learners import (
         BoostedC45Classifier,
         C45Classifier,
@@ -22,12 +23,12 @@ if TYPE_CHECKING:
         ID3Classifier,
     )
     from ._ml.loading import load
-    from ._ml.rule_model import RuleSetModel
     from ._ml.selector import GainRatioSelector, GainRatioSelectorModel, rankFeatures
     from ._ml.store import Store
     from ._ml.tree_models import TreeClassificationModel, TreeRegressionModel
     from ._ml.tuning import TuningResult, tune
-    from ._model.metrics import ClassificationSummary, RegressionSummary
+    from ._targets.class_metrics import ClassificationSummary
+    from ._targets.number_metrics import RegressionSummary
     from ._views.comparison import Comparison
 
 
@@ -47,12 +48,13 @@ _HOMES = {
     ),
     "_ml.evaluator": ("Evaluator",),
     "_ml.loading": ("load",),
-    "_ml.rule_model": ("RuleSetModel",),
+    "_ml.leaf_model": ("RuleSetModel",),
     "_ml.selector": ("GainRatioSelector", "GainRatioSelectorModel", "rankFeatures"),
     "_ml.store": ("Store",),
     "_ml.tree_models": ("TreeClassificationModel", "TreeRegressionModel"),
     "_ml.tuning": ("TuningResult", "tune"),
-    "_model.metrics": ("ClassificationSummary", "RegressionSummary"),
+    "_targets.class_metrics": ("ClassificationSummary",),
+    "_targets.number_metrics": ("RegressionSummary",),
     "_views.comparison": ("Comparison",),
 }
 __all__ = [

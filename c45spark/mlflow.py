@@ -20,11 +20,11 @@ from mlflow.types import ColSpec, DataType, Schema
 from mlflow.types.schema import AnyType
 
 from ._errors import InputError
-from ._exports.mlflow import loader
+from ._exports.mlflow_loader import MODULE_FILE
 from ._ml.loading import load_model as load_saved
 from ._ml.model import FittedModel
 from ._ml.persistence import save
-from ._model.schema import BOOLEAN, TEXT, probability_names
+from ._schema.columns import BOOLEAN, TEXT
 from ._storage.local_files import LocalFiles
 from ._version import __version__
 
@@ -73,7 +73,7 @@ def save_model(model: FittedModel, path: str | os.PathLike[str], **kwargs: Any) 
     with tempfile.TemporaryDirectory() as scratch:
         data, loader_file = Path(scratch, _DATA), _copy_of_loader(Path(scratch))
         save(model, LocalFiles(), str(data / _SAVED), overwrite=False)
-        (data / loader.MODULE_FILE).write_text(source, "utf-8")
+        (data / MODULE_FILE).write_text(source, "utf-8")
         mlflow.pyfunc.save_model(
             os.fspath(path),
             loader_module=loader_file.stem,
@@ -109,7 +109,7 @@ def _require_model(model: object) -> None:
 
 def _copy_of_loader(folder: Path) -> Path:
     """Its name follows from its content, so that one process can serve two releases' models."""
-    content = files("c45spark._exports.mlflow").joinpath("loader.py").read_bytes()
+    content = files("c45spark._exports").joinpath("mlflow_loader.py").read_bytes()
     path = folder / f"c45spark_loader_{hashlib.sha256(content).hexdigest()[:8]}.py"
     path.write_bytes(content)
     return path
@@ -124,11 +124,13 @@ def _signature(model: FittedModel) -> ModelSignature:
     fitted = model._fitted
     schema, tested = fitted.schema, fitted.used_features or [0]  # A signature needs an input.
     names = [schema.vector] if schema.vector else [schema.features[each].name for each in tested]
-    outputs: list[Any] = [ColSpec(DataType.double, "prediction")]
-    if not schema.regression:
+    target = fitted.target
+    outputs: list[Any] = [
+        ColSpec(DataType.double, name) for name in target.estimate_names(target.estimate_prefix)
+    ]
+    if target.decision:
         are_whole = all(isinstance(value, int) for value in schema.classes)
         of_numbers = DataType.long if are_whole else DataType.double
         kind = {TEXT: DataType.string, BOOLEAN: DataType.boolean}.get(schema.label.kind, of_numbers)
-        outputs = [ColSpec(kind, "predictedLabel")]
-        outputs += (ColSpec(DataType.double, name) for name in probability_names(schema.classes))
+        outputs.insert(0, ColSpec(kind, "predictedLabel"))
     return ModelSignature(Schema([ColSpec(AnyType(), name) for name in names]), Schema(outputs))

@@ -8,8 +8,8 @@ from hypothesis import settings
 from support.tables import mixed, to_spark
 
 from c45spark._machine_code import library
-from c45spark._machine_code.files import PARTS
 from c45spark._machine_code.kernels import KERNELS
+from c45spark._machine_code.parts import PARTS
 
 os.environ["PYSPARK_PYTHON"] = sys.executable
 os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")

@@ -13,16 +13,29 @@ LAYERS = [
         "_version",
         "_pickles",
         "_errors",
+        "_words",
         "_session",
         "_machine_code",
         "_algorithm",
+        "_schema",
+        "_targets",
         "_model",
         "_views",
     ),
     *("_exports", "_storage", "_data", "_backends", "_scoring", "_training", "_files", "_ml"),
     *("sklearn", "mlflow", "_commands", "cli", "__init__", "__main__"),
 ]
-WITHOUT_SPARK = ("_algorithm", "_model", "_views", "_exports", "_data", "_scoring", "_training")
+WITHOUT_SPARK = (
+    "_algorithm",
+    "_schema",
+    "_targets",
+    "_model",
+    "_views",
+    "_exports",
+    "_data",
+    "_scoring",
+    "_training",
+)
 EXECUTORS_IMPORTS = """
 import importlib, pkgutil, sys
 for name in ("_backends", "_scoring", "_training", "_files"):

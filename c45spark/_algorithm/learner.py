@@ -8,12 +8,12 @@ from .assembly import compact, finished, graft
 from .growing import observed
 from .growing.exact import grow_exactly
 from .jit import Array
+from .node_stats import STATS, NodeStats
 from .pruning import bottom_up, complexity
-from .pruning.costs import NO_COSTS, regrets
-from .pruning.estimates import confidence_at
+from .pruning.leaf_errors import NO_COSTS, confidence_at, regrets
 from .pruning.raising import Judge, prune_with_raising
 from .routing import Rows
-from .settings import FEATURE, SQUARED_ERROR, SUBSET, Settings
+from .settings import FEATURE, SUBSET, Settings
 from .tree import Tree, new_tree, roots_of, with_room
 
 _MANY_VALUED = 0.3  # categories per training row
@@ -72,8 +72,8 @@ class Learner:
     pruning: Pruning = field(default_factory=Pruning)
 
     @property
-    def regression(self) -> bool:
-        return self.settings.criterion == SQUARED_ERROR
+    def stats(self) -> NodeStats:
+        return STATS[self.settings.stats_kind]
 
     def prune(self, grown: Tree, rows: Rows, sizes: Array) -> Tree:
         """A copy of the grown forest, pruned as far as that needs no other tree.

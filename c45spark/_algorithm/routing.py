@@ -35,7 +35,7 @@ class Rows(NamedTuple):
     """Encoded training rows. Only a least fragment needs the last two, which may be empty."""
 
     values: FloatTable  # (features, rows): numbers and category codes or bins, NaN where missing.
-    targets: Floats  # Class indexes, or the numbers that a regression predicts.
+    targets: Floats  # Class indexes, or numbers.
     weights: Floats
     keys: UInt64s = NO_KEYS  # Random words, from which the rows' fragments are drawn.
     parts: Floats = NO_PARTS  # Each row's part of a whole one. Empty if all are whole.

@@ -8,6 +8,7 @@ import numpy as np
 from .jit import Array, ArrayOf, helper
 
 GAIN_RATIO, GAIN, GINI, SQUARED_ERROR = range(4)
+COUNTS, MOMENTS = range(2)  # The kinds of stats: a weight for each class, or a number's.
 MULTIWAY, SUBSET, BINARY = range(3)
 CRITERIA = ("gain_ratio", "gain", "gini", "squared_error")
 SPLIT_STYLES = ("multiway", "subset", "binary")
@@ -32,6 +33,7 @@ Features = Annotated[Array, ArrayOf(FEATURE)]
 class Settings(NamedTuple):
     """Defaults are C4.5's."""
 
+    stats_kind: int = COUNTS
     criterion: int = GAIN_RATIO
     categorical_split: int = MULTIWAY
     min_cases: float = 2.0

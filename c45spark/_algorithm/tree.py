@@ -7,12 +7,14 @@ import numpy as np
 
 from .._errors import InputError
 from .jit import Array, ArrayOf, FloatTable, Int64s, Record, helper
-from .settings import SQUARED_ERROR, Settings, least_branch_weight, reaches
+from .settings import MOMENTS, Settings, least_branch_weight, reaches
 
 LEAF, OPEN = -1, -2  # in place of a feature: an open node still waits for its test
 UNKNOWN, UNLISTED = -1, -2  # in place of a branch
 UNSEEN = -1  # The code of a category that training never saw. A missing value is NaN.
-MEAN, SQUARES = 0, 1  # a regression tree's stats: mean, and squared error around it
+# As stats, MOMENTS are the mean and the squared error around it. While they are counted, they are
+# the weighted sums of d and d², where d is the target less some centre, and then the weight.
+MEAN, SQUARES, WEIGHT = range(3)
 MAX_NODES = 100_000_000
 MAX_NODES_PER_TASK = 20_000_000
 
@@ -68,7 +70,7 @@ class Tree(NamedTuple):
     """One tree, or several whose roots come first. The arrays may have room to spare."""
 
     nodes: Nodes
-    stats: FloatTable  # (nodes, classes) weights, or (nodes, 2) for regression
+    stats: FloatTable  # (nodes, classes) COUNTS, or (nodes, 2) MOMENTS
     routes: Annotated[Array, ArrayOf(ROUTE)]
     used: Int64s  # How many nodes, and how many routes.
     working: Annotated[Array, ArrayOf(WORKING)] = (
@@ -289,7 +291,7 @@ def leaf_error(counts: Array, weight: float) -> float:
 @helper
 def open_if_splittable(node: Record, stats: Array, settings: Settings) -> None:
     """Apply the rules that stop growth early to a newly counted node."""
-    if settings.criterion == SQUARED_ERROR:
+    if settings.stats_kind == MOMENTS:
         is_impure = stats[SQUARES] > 0
     else:
         is_impure = leaf_error(stats, node.weight) > 0

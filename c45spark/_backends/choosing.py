@@ -1,7 +1,7 @@
 """The back end that suits a table."""
 
 from .._data.arrow_table import ArrowTable
-from .._data.columns import AnyTable, Fields
+from .._data.fields import AnyTable, Fields
 from .interface import Backend
 from .local import LocalBackend
 

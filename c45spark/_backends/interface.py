@@ -13,7 +13,7 @@ import numpy as np
 
 from .._algorithm.jit import Array
 from .._data.blocks import Cells, Layout
-from .._data.columns import Fields
+from .._data.fields import Fields
 
 Content = TypeVar("Content")
 Result = TypeVar("Result")

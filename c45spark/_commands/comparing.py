@@ -1,6 +1,6 @@
 """The compare command."""
 
-from .._model.wording import plain
+from .._schema.columns import plain
 from .._views.comparison import Comparison
 from .job import Job
 from .messages import redact

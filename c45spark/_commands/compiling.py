@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from .._errors import InputError
-from .._machine_code.files import package_folder
 from .._machine_code.installing import package_as_zip, write_absent
+from .._machine_code.parts import package_folder
 from .._storage.exports import check_export
 from .._storage.local_files import LocalFiles
 from .job import Job

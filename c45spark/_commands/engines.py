@@ -10,11 +10,10 @@ import pyspark
 
 from .._data.memory import free_bytes
 from .._errors import InputError
-from .._files.engines.local import LocalEngine
-from .._files.engines.memory import needed_bytes
+from .._files.engines.local import LocalEngine, needed_bytes
 from .._files.sources import COLUMNAR, READERS, format_of
 from .._session import active_session
-from .._storage.files import is_local
+from .._storage.file_system import is_local
 from .arguments import flag_of
 from .options import Options
 from .session import is_submitted

@@ -9,7 +9,7 @@ from .._errors import InputError
 from .._files.engines.interface import Engine
 from .._files.engines.local import LocalEngine
 from .._session import active_session
-from .._storage.files import Files, is_local
+from .._storage.file_system import Files, is_local
 from .._storage.local_files import LocalFiles
 from .._storage.spark_files import files_at
 from .engines import ZONE, lack_of_memory, needs_spark, prefers_spark, sets_up_spark

@@ -7,7 +7,7 @@ from .._ml.checked_params import HasParams, ParamGroup, snake
 from .._ml.checks import FRACTION, NAMES, STRING, SWITCH, Check, one_of, whole
 from .._ml.learners import ALGORITHMS
 from .._ml.selector import GainRatioSelector
-from .._model.metrics import METRICS
+from .._targets import METRICS
 
 EXPORTS = (
     "text",

@@ -10,15 +10,14 @@ from pyspark.sql import functions as F
 
 from .._backends.choosing import backend_for, fields_of, is_spark
 from .._data.arrow_table import ArrowTable
-from .._data.columns import AnyTable
+from .._data.fields import AnyTable
 from .._errors import InputError, warn, without_warnings
 from .._files.typed import Input
 from .._files.writing import DELIMITERS, FORMULA
 from .._files.writing.local import has_formula
 from .._ml.model import FittedModel
 from .._ml.spark_outputs import with_outputs
-from .._model.schema import TEXT
-from .._model.wording import plain
+from .._schema.columns import TEXT, plain
 from .._scoring.arrow_outputs import output_blocks
 from .._scoring.outputs import FILE_STYLE, OutputColumn
 from .._scoring.scorer import Scorer
@@ -118,7 +117,7 @@ def _say_guards(scorer: Scorer, data: Input, kept: list[str], partitions: list[s
         if fields.find(name, "predict").kind == TEXT
     }
     changed = _with_formulas(data.table, list(texts.values()))
-    classes = (str(schema.class_name(index)) for index in range(len(schema.classes)))
+    classes = (str(schema.label.shown(value)) for value in schema.classes)
     places = [
         *(f"the class {name!r}" for name in classes if re.match(FORMULA, name)),
         *(f"the name {name!r}" for name in written if re.match(FORMULA, name)),

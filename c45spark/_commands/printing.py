@@ -6,8 +6,9 @@ from datetime import datetime
 
 from tabulate import tabulate
 
-from .._model.metrics import ClassificationSummary, Summary
-from .._model.wording import plain
+from .._schema.columns import plain
+from .._targets.class_metrics import ClassificationSummary
+from .._targets.sums import Summary
 
 
 def as_of_text(time: datetime) -> str:

@@ -5,14 +5,14 @@ from dataclasses import replace
 from datetime import date
 
 from .._errors import InputError, one_line
-from .._files.centuries import first_year_around
+from .._files.choosing import first_year_around
 from .._files.options import Conventions, ReadOptions
 from .._files.sources import read_file, refuse_text_flags
 from .._files.typed import Input
 from .._ml.dataset import ParamsOwner
 from .._ml.model import FittedModel
 from .._model.fitted import Fitted
-from .._model.schema import NUMBER, TIMESTAMP, Column
+from .._schema.columns import NUMBER, TIMESTAMP, Column
 from .engines import SHARED_READER_OPTIONS
 from .job import Job
 from .messages import redact

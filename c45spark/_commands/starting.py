@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from .._data.columns import AnyTable
+from .._data.fields import AnyTable
 from .._errors import InputError
 from .._ml.learners import ALGORITHMS
 from .._ml.model import FittedModel
-from .._ml.steering import SteeredTree
+from .._ml.tree_models import TreeModel
 from .arguments import flag_of
 from .models import option_key, params_for
 from .options import Options
@@ -18,7 +18,7 @@ class Start:
     def __init__(self, model: FittedModel, options: Options) -> None:
         self.model, self._refits = model, options.get("refit", False)
         _check_algorithm(model, options)
-        if not (self._refits or isinstance(model, SteeredTree)):
+        if not (self._refits or isinstance(model, TreeModel)):
             raise InputError(
                 f"--start-from grows one tree, but the model is {model!r}. "
                 "To keep its tests, use retrain --refit."
@@ -32,7 +32,7 @@ class Start:
     def train(self, table: AnyTable) -> FittedModel:
         if self._refits:
             return self.model.refit(table)
-        assert isinstance(self.model, SteeredTree)
+        assert isinstance(self.model, TreeModel)
         return self.model.grow(table, **self._params)
 
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from .._errors import InputError
 from .._files.sources import COLUMNAR
-from .._storage.files import Files
+from .._storage.file_system import Files
 from .job import Job
 
 _ENDINGS = (".parquet", ".orc")

@@ -8,7 +8,7 @@ import pandas as pd
 
 from .._backends.choosing import fields_of, is_spark
 from .._data.arrow_table import ArrowTable
-from .._data.columns import AnyTable
+from .._data.fields import AnyTable
 from .._data.row_splits import ALL_ROWS, Purpose
 from .._errors import InputError
 from .._files.typed import Input
@@ -18,14 +18,14 @@ from .._ml.model import FittedModel
 from .._ml.persistence import save
 from .._ml.selector import GainRatioSelector, rankFeatures
 from .._ml.tuning import Search, TuningResult
-from .._model.metrics import Summary
-from .._model.sums import summary_over
-from .._model.wording import plain
+from .._schema.columns import plain
 from .._scoring.measuring import measure_one
 from .._storage.saved import check_target
+from .._targets.sums import Summary
 from .._training.encoded_table import EncodedTable
 from .._training.validation import HeldOutRows, cross_validate
-from .._views.words import counted
+from .._views.by_model import views_of
+from .._words import counted
 from .arguments import flag_of
 from .job import Job
 from .messages import redact
@@ -145,7 +145,11 @@ def columns_text(columns: list[dict[str, Any]]) -> str:
 
 def _top_of(model: FittedModel) -> str:
     whole = getattr(model, "numNodes", 0) <= _MOST_NODES_PRINTED
-    lines = model._text(None if whole else _LEVELS_PRINTED, scores=False).splitlines()
+    lines = (
+        views_of(model._fitted)
+        .text(model._fitted, None if whole else _LEVELS_PRINTED, False)
+        .splitlines()
+    )
     if len(lines) > _MOST_LINES_PRINTED:  # One test may have thousands of branches.
         lines[_MOST_LINES_PRINTED:] = [
             f"[{counted(len(lines) - _MOST_LINES_PRINTED, 'more line')}]"
@@ -201,7 +205,7 @@ def _fit(estimator: C45Estimator[FittedModel], table: AnyTable, options: Options
         tuned = search.run(table, training, measure_test)
         return _Trained(tuned.bestModel, summaries, tuned)
     estimator = estimator._prepared(table)
-    with opened(table, estimator, estimator._is_regression) as (encoded, progress):
+    with opened(table, estimator, estimator._target.stats_kind) as (encoded, progress):
         if isinstance(table, ArrowTable):
             table.drop_rows()
         model = estimator._fit_on(encoded, progress, training)
@@ -211,6 +215,6 @@ def _fit(estimator: C45Estimator[FittedModel], table: AnyTable, options: Options
                 encoded, [estimator._config()], options["folds"], progress, training
             )
             by_fold = [result.sums for [result] in folds]
-            summaries["crossValidation"] = summary_over(by_fold)
+            summaries["crossValidation"] = by_fold[0].summary_over(by_fold)
             return _Trained(model, summaries, None, len(by_fold))
     return _Trained(model, summaries, None)

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from .._errors import InputError
 from .._ml.store import Store
-from .._model.wording import plain
+from .._schema.columns import plain
 from .._storage.ledger import PROMOTE, ROLLBACK, ROLLED_BACK, Entry
 from .._storage.store import StoreFolder
 from .job import Job

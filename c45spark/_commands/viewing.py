@@ -6,6 +6,7 @@ from .._errors import InputError
 from .._files.writing import as_text_cell
 from .._ml.ensemble_model import EnsembleModel
 from .._ml.model import FittedModel
+from .._views.by_model import views_of
 from .job import Job
 from .messages import redact
 from .models import open_model
@@ -20,7 +21,9 @@ _OF_THE_WHOLE = ("sql", "rules", "python", "onnx", "pmml")
 
 def show(job: Job) -> None:
     model = open_model(job)
-    text = model._text(job.options.get("depth"), job.options.get("scores", False))
+    text = views_of(model._fitted).text(
+        model._fitted, job.options.get("depth"), job.options.get("scores", False)
+    )
     print(repr(model), text, sep="\n\n")
 
 

@@ -11,19 +11,18 @@ from pyspark.sql import DataFrame
 
 from .._backends.choosing import fields_of
 from .._data.arrow_table import ArrowTable
-from .._data.columns import FEATURE_KINDS, Fields
+from .._data.fields import FEATURE_KINDS, Fields
 from .._errors import InputError
 from .._files.formats.names import paths_read_with
 from .._files.writing.local import write_part, write_partitions
 from .._files.writing.partitions import MOST_PARTITIONS, by_partition, too_many_partitions
 from .._files.writing.spark import as_output
 from .._session import quote
-from .._storage.catalog import details_of, is_read_by
 from .._storage.exports import check_export, is_part_of_model
-from .._storage.files import Files, is_local
+from .._storage.file_system import Files, is_local
 from .._storage.local_files import LocalFiles, local_path
 from .._storage.partitioned_predictions import PartitionedFolder
-from .._storage.prediction_tables import PredictionTable
+from .._storage.prediction_tables import PredictionTable, details_of, is_read_by
 from .._storage.predictions import PredictionFolder
 from .._storage.spark_writes import run_write
 from .job import Job

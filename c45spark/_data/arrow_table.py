@@ -10,15 +10,8 @@ import pyarrow.compute as pc
 
 from .._algorithm.jit import Array
 from .._errors import InputError
-from .._model.schema import (
-    DATE,
-    NUMBER,
-    TIMESTAMP,
-    Column,
-    Schema,
-    is_whole_type,
-)
-from .._model.times import MICROSECONDS_A_DAY, from_clock
+from .._schema.columns import DATE, NUMBER, TIMESTAMP, Column, Schema, is_whole_type
+from .._schema.times import MICROSECONDS_A_DAY, from_clock
 from .arrow_types import (
     ColumnCells,
     field_of,
@@ -29,7 +22,7 @@ from .arrow_types import (
     without_dictionary,
 )
 from .blocks import Cells, Layout, Texts
-from .columns import AnyTable, Field, Fields, other_size
+from .fields import AnyTable, Field, Fields, other_size
 from .memory import release_freed_memory
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from .._algorithm.jit import Array
-from .._model.schema import (
+from .._schema.columns import (
     BOOLEAN,
     DATE,
     DURATION,
@@ -19,7 +19,7 @@ from .._model.schema import (
     TEXT,
     TIMESTAMP,
 )
-from .columns import MIXED, UNTYPED, VECTOR, Field
+from .fields import MIXED, UNTYPED, VECTOR, Field
 
 _KINDS = {
     **dict.fromkeys(("string", "large_string", "string_view"), (TEXT, "string")),

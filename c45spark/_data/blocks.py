@@ -15,7 +15,7 @@ from .._algorithm.routing import NO_KEYS, take_rows
 from .._algorithm.single_precision import as_decimals
 from .._algorithm.tree import UNSEEN
 from .._errors import InputError
-from .._model.schema import CODE, NUMBER, Column, Schema
+from .._schema.columns import CODE, NUMBER, Column, Schema
 
 TRAINING, HELD_OUT = range(2)  # The parts of a table, as validationIndicatorCol marks them.
 _BLOCK_CELLS, _LEAST_BLOCK_ROWS = 2_000_000, 256

@@ -3,6 +3,7 @@
 import numpy as np
 
 from .._algorithm.jit import Array
+from .._algorithm.settings import COUNTS
 from .blocks import Block
 
 _CHI_SQUARED_BY_CHANCE = 25  # Far more than a table with no such link gives.
@@ -53,15 +54,16 @@ class GapsByLabel:
         for power, sums in other.by_power.items():
             self.by_power[power] = self.by_power.get(power, 0) + sums
 
-    def explained(self, regression: bool, rows: int) -> Array:
+    def explained(self, stats_kind: int, rows: int) -> Array:
         """The share of the label's Gini index or variance that each column's gaps remove."""
-        sums = np.array(list((self.by_power if regression else self.by_class).values()))
+        by_class = stats_kind == COUNTS
+        sums = np.array(list((self.by_class if by_class else self.by_power).values()))
         if not sums.size:
             return np.zeros(0)
 
         def impurity(part: Array) -> Array:
-            weight = part[0] if regression else part.sum(axis=0)
-            squares, amounts = (part[2], part[1:2]) if regression else (weight, part)
+            weight = part.sum(axis=0) if by_class else part[0]
+            squares, amounts = (weight, part) if by_class else (part[2], part[1:2])
             return np.asarray(squares - (amounts**2).sum(axis=0) / np.where(weight > 0, weight, 1))
 
         with np.errstate(all="ignore"):

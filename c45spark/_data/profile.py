@@ -11,12 +11,11 @@ from .._algorithm.growing.bins import quantile_edges
 from .._algorithm.jit import Array
 from .._errors import InputError
 from .._model.drift import Distribution, rounded_edges
-from .._model.schema import Column
+from .._schema.columns import Column
 from .blocks import HELD_OUT, TRAINING, Block, Cells, Checksum, Layout, Texts, has_label
-from .distinct import DistinctCount
 from .gaps import GapsByLabel
 from .row_keys import CommonRows
-from .sample import Sample
+from .sketches import DistinctCount, Sample
 from .weights import WeightRange
 
 MAX_CLASSES = 1000

@@ -1,7 +1,8 @@
 """How a fit reads the blocks: which rows count, and with what targets and weights."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -9,10 +10,32 @@ from .._algorithm.boosting import Trial
 from .._algorithm.growing.counting import BinnedRows
 from .._algorithm.jit import Array
 from .._algorithm.routing import NO_KEYS, Rows
-from .._model.schema import Column
-from .blocks import BinnedBlock, Block, changed_input
-from .encoding import Encoder
+from .._schema.columns import Column
+from .blocks import BinnedBlock, Block, Cells, changed_input
 from .row_splits import RowFilter
+
+
+@dataclass(frozen=True)
+class Encoder:
+    features: tuple[Column, ...]
+    indexes: tuple[int, ...]  # Each feature's row in a block's numbers or texts.
+    left_out: Mapping[str, str] = field(default_factory=dict)  # Why each is not a feature.
+
+    @cached_property
+    def coding(self) -> Hashable:
+        """It is equal for encoders that give the same numbers."""
+        return self.indexes, tuple((each.categories, each.pooled) for each in self.features)
+
+    def column(self, block: Block | Cells, feature: int) -> Array:
+        column, index = self.features[feature], self.indexes[feature]
+        return block.texts[index].encode(column) if column.is_categorical else block.numbers[index]
+
+    def values(self, block: Block | Cells) -> Array:
+        """The (features, rows) numbers and category codes."""
+        values = np.empty((len(self.features), block.numbers.shape[1]))
+        for feature, row in enumerate(values):
+            row[:] = self.column(block, feature)
+        return values
 
 
 @dataclass(frozen=True)
@@ -21,6 +44,7 @@ class RowReader:
     label: Column
     row_filter: RowFilter
     gives_keys: bool = False  # Bags and fragments are drawn from them.
+    encoded: Callable[[Array], Array] = np.asarray  # From labels to what the nodes sum.
     class_factors: Array | None = None
     weight_scale: float = 1.0
     weight_step: float = 0.0
@@ -80,7 +104,7 @@ class RowReader:
                 weights *= self.class_factors[targets.astype(np.intp)]
         else:
             targets = block.numbers[-1].astype(float)
-        return targets, self._on_grid(weights)
+        return self.encoded(targets), self._on_grid(weights)
 
     def _keys(self, block: Block, chosen: Array | None) -> Array:
         if not self.gives_keys:

@@ -16,7 +16,7 @@ from .._algorithm.jit import Array
 from .._errors import InputError
 from .blocks import HELD_OUT, TRAINING, Block, SplitColumn, as_exact_doubles
 from .row_keys import seeded
-from .sample import Sample
+from .sketches import Sample
 
 
 class Purpose(IntEnum):

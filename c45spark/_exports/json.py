@@ -4,27 +4,27 @@ import json
 import math
 from datetime import date
 
+from .._algorithm.jit import Array
 from .._model.branches import ChosenTest
 from .._model.conditions import Condition
-from .._model.description import DescribedRules, DescribedTree, Description
-from .._model.outcomes import Outcomes
+from .._model.description import DescribedRules, DescribedTree, Description, Outcomes
 from .._model.outline import outline
-from .._model.schema import Schema, Value
+from .._schema.columns import Schema, Value
 
 EXPORT_VERSION = 1
 JsonObject = dict[str, object]
 
 
 def to_json(description: Description, max_depth: int | None) -> str:
-    schema, decision = description.schema, description.decision
+    schema, decision = description.schema, description.target.decision
     document: JsonObject = {
         "format": "c45spark",
         "version": EXPORT_VERSION,
         "label": schema.label.name,
-        "classes": None if schema.regression else list(map(_plain, schema.classes)),
+        "classes": list(map(_plain, schema.classes)) if decision else None,
         "classNames": list(schema.label.class_names) or None,
-        "costMatrix": None if decision.costs is None else decision.costs.tolist(),
-        "thresholds": None if decision.thresholds is None else decision.thresholds.tolist(),
+        "costMatrix": _listed(decision.costs) if decision else None,
+        "thresholds": _listed(decision.thresholds) if decision else None,
         "features": [
             {
                 "name": column.name,
@@ -88,9 +88,12 @@ def _outcomes(outcomes: Outcomes) -> list[JsonObject]:
         {"prediction": _plain(prediction), "weight": weight, "errors": errors}
         for prediction, weight, errors in zip(*columns, strict=True)
     ]
-    if not outcomes.schema.regression:
-        for entry, probabilities in zip(entries, outcomes.estimates.tolist(), strict=True):
-            entry["probabilities"] = probabilities
+    target = outcomes.target
+    names = target.estimate_names(target.estimate_prefix)
+    for entry, estimates in zip(entries, outcomes.estimates.tolist(), strict=True):
+        entry |= (
+            {"probabilities": estimates} if target.decision else zip(names, estimates, strict=True)
+        )
     return entries
 
 
@@ -117,6 +120,10 @@ def _condition(schema: Schema, condition: Condition) -> JsonObject:
     if condition.missing is not None:
         entry["missing"] = condition.missing
     return entry
+
+
+def _listed(numbers: Array | None) -> object:
+    return None if numbers is None else numbers.tolist()
 
 
 def _plain(value: Value | date) -> Value:

@@ -15,7 +15,7 @@ def require_plain_columns(description: Description, format_name: str) -> None:
 def require_size(description: Description, format_name: str, leaves: int, estimates: int) -> None:
     """The limits are on the leaves, and on the leaves times the classes."""
     own = description.leaf_count
-    own_estimates = own * max(len(description.schema.classes), 1)
+    own_estimates = own * len(description.estimate_names)
     if own > leaves or own_estimates > estimates:
         raise InputError(
             f"The model is too large for {format_name}: it has {own:,} leaves with "

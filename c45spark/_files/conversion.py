@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from . import forms
 from .cells import NO_TEXT
-from .findings import Findings
+from .survey import Findings
 
 
 class Conversion(NamedTuple):

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._errors import InputError
-from .._model import schema
+from .._schema import columns as schema
 from . import forms
 from .forms import Form
 

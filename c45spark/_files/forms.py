@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._algorithm.jit import Array
-from .._model import schema
-from .._model.times import MICROSECONDS_A_DAY, from_clock
+from .._schema import columns as schema
+from .._schema.times import MICROSECONDS_A_DAY, from_clock
 
 MISSING = ("?", "na", "n/a", "null", "nan", "none")  # In any case, in a typed column.
 ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!")

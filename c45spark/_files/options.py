@@ -6,7 +6,7 @@ from datetime import tzinfo
 from functools import cached_property
 from typing import Any
 
-from .._model.schema import TEXT, Column
+from .._schema.columns import TEXT, Column
 
 
 @dataclass(frozen=True, kw_only=True)

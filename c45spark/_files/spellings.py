@@ -4,7 +4,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from .._model.spelling import folded
+from .._schema.columns import folded
 
 _FEW, _FEW_SHARE = 3, 0.1
 _SHORTEST_WORD, _SHORT_WORDS = 3, ("no", "ok")

@@ -10,19 +10,17 @@ import numpy as np
 import pyarrow as pa
 
 from .._backends.interface import Partitions
-from .._data.columns import AnyTable
+from .._data.fields import AnyTable
 from .._errors import InputError, suggestion
-from .._model import schema
+from .._schema import columns as schema
 from . import forms
 from .cells import FileCells
-from .centuries import first_year_of
-from .choosing import Chooser, could_be_numbers
+from .choosing import Chooser, could_be_numbers, first_year_of
 from .conversion import Conversion
 from .engines.interface import Engine
-from .findings import Findings
 from .options import Conventions, ReadOptions
 from .spellings import KnownSpellings, of_few_cells
-from .survey import survey
+from .survey import Findings, survey
 
 
 @dataclass(frozen=True)

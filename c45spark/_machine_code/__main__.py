@@ -4,7 +4,7 @@ import importlib
 import pkgutil
 import sys
 
-from . import files
+from . import parts
 from .kernels import KERNELS
 from .numba_calls import compile_to_bytes
 
@@ -20,7 +20,7 @@ def main(part: str) -> None:
         for kernel in KERNELS
         if kernel.part == part
     }
-    sys.stdout.buffer.write(files.packed(part, code))
+    sys.stdout.buffer.write(parts.packed(part, code))
 
 
 if __name__ == "__main__":

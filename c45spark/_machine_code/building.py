@@ -9,7 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from . import files
+from . import parts
 from .numba_calls import BOUNDS_CHECK, PORTABLE
 
 
@@ -32,7 +32,7 @@ def compile_part(part: str) -> bytes:
         )
     except OSError as error:
         raise CompileError(f"Python could not be started: {error}") from None
-    if not files.is_whole(part, result.stdout):
+    if not parts.is_whole(part, result.stdout):
         said = result.stderr.decode(errors="replace").strip()
         raise CompileError(said or "The process was killed, or the package has changed.")
     return result.stdout

@@ -9,7 +9,7 @@ from importlib.resources.abc import Traversable
 from importlib.util import MAGIC_NUMBER
 from pathlib import Path
 
-from . import files
+from . import parts
 from .library import found_or_compiled
 
 # Of a .pyc file that Python uses without a look at its source (PEP 552).
@@ -18,11 +18,11 @@ _UNCHECKED_HEADER = MAGIC_NUMBER + (1).to_bytes(4, "little") + bytes(8)
 
 def write_absent(folder: Path) -> bool:
     """Write the parts that the folder lacks. Returns False if it has them all."""
-    absent = [part for part in files.PARTS if not files.read(folder, part)]
+    absent = [part for part in parts.PARTS if not parts.read(folder, part)]
     if absent:
         folder.mkdir(exist_ok=True)
     for part, file in found_or_compiled(absent).items():
-        (folder / files.file_name(part)).write_bytes(file)
+        (folder / parts.file_name(part)).write_bytes(file)
     return bool(absent)
 
 
@@ -35,15 +35,15 @@ def package_as_zip() -> bytes:
             if name.endswith(".py"):
                 bytecode = marshal.dumps(compile(file, name, "exec", dont_inherit=True))
                 archive.writestr(f"{name}c", _UNCHECKED_HEADER + bytecode)
-        for part, file in found_or_compiled(files.PARTS).items():
-            archive.writestr(f"c45spark/{files.IN_PACKAGE}/{files.file_name(part)}", file)
+        for part, file in found_or_compiled(parts.PARTS).items():
+            archive.writestr(f"c45spark/{parts.IN_PACKAGE}/{parts.file_name(part)}", file)
     return content.getvalue()
 
 
 def _own_files(folder: Traversable, path: str) -> Iterator[tuple[str, bytes]]:
     for entry in folder.iterdir():
         name = f"{path}/{entry.name}"
-        if entry.is_dir() and name != f"c45spark/{files.IN_PACKAGE}":
+        if entry.is_dir() and name != f"c45spark/{parts.IN_PACKAGE}":
             yield from _own_files(entry, name)
         elif entry.is_file() and not name.endswith(".pyc"):
             yield name, entry.read_bytes()

@@ -3,7 +3,7 @@
 from functools import cached_property, update_wrapper
 from typing import Any
 
-from . import files, library
+from . import library, parts
 from .numba_calls import Function, compiled_on_call, load_from_bytes
 from .signatures import Signature, all_fit, signatures_of
 
@@ -17,7 +17,7 @@ class Kernel:
         update_wrapper(self, function)
         self.function, self.name = function, f"{function.__module__}.{function.__name__}"
         folder = function.__module__.split(".")[2]
-        self.part = folder if folder in files.PARTS else files.COMMON
+        self.part = folder if folder in parts.PARTS else parts.COMMON
         self.was_compiled_here = False
         self._loaded: dict[int, Function] = {}  # By the number of the signature.
         KERNELS.append(self)

@@ -13,7 +13,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
-from . import files
+from . import parts
 from .building import CompileError, compile_part
 
 _PROCESSES = 2  # One part takes as long to compile as the others together.
@@ -30,13 +30,13 @@ def take_from_driver(fetch: Callable[[str], bytes]) -> None:
     _fetch_from_driver = fetch
 
 
-def prepare(parts: Sequence[str]) -> None:
+def prepare(wanted: Sequence[str]) -> None:
     """Find those parts, or compile them."""
     with _preparing:
-        for part in parts:
+        for part in wanted:
             if part not in _prepared and (file := _find(part)):
                 _prepared[part] = file
-        absent = [part for part in parts if part not in _prepared]
+        absent = [part for part in wanted if part not in _prepared]
         if not absent:
             return
         logger.warning(
@@ -53,42 +53,42 @@ def prepare(parts: Sequence[str]) -> None:
 def prepared() -> dict[str, bytes]:
     """The files that this process has, by name."""
     with _preparing:
-        return {files.file_name(part): file for part, file in _prepared.items() if file}
+        return {parts.file_name(part): file for part, file in _prepared.items() if file}
 
 
 @cache
-def code_of(part: str) -> files.Code:
+def code_of(part: str) -> parts.Code:
     prepare([part])
-    return files.unpacked(_prepared[part]) if _prepared[part] else {}
+    return parts.unpacked(_prepared[part]) if _prepared[part] else {}
 
 
-def found_or_compiled(parts: Sequence[str]) -> dict[str, bytes]:
+def found_or_compiled(wanted: Sequence[str]) -> dict[str, bytes]:
     """The content of each part's file."""
     with ThreadPoolExecutor(_PROCESSES) as pool:
-        contents = pool.map(lambda part: _find(part) or _compile_once(part), parts)
-        return dict(zip(parts, contents, strict=True))
+        contents = pool.map(lambda part: _find(part) or _compile_once(part), wanted)
+        return dict(zip(wanted, contents, strict=True))
 
 
 def _find(part: str) -> bytes | None:
-    if file := files.read(files.package_folder(), part):
+    if file := parts.read(parts.package_folder(), part):
         return file
     if _fetch_from_driver:
-        file = _fetch_from_driver(files.file_name(part))
-        if files.is_whole(part, file):
+        file = _fetch_from_driver(parts.file_name(part))
+        if parts.is_whole(part, file):
             return file
-    return files.read(files.cache_folder(), part)
+    return parts.read(parts.cache_folder(), part)
 
 
 def _compile_once(part: str) -> bytes:
-    folder = files.cache_folder()
+    folder = parts.cache_folder()
     if folder is None:
         return compile_part(part)
     with _one_process_at_a_time(folder / f"{part}.lock"):
-        if file := files.read(folder, part):  # Another process had the lock.
+        if file := parts.read(folder, part):  # Another process had the lock.
             return file
         file = compile_part(part)
         with suppress(OSError):  # A full disk only costs the next process a compile.
-            (folder / files.file_name(part)).write_bytes(file)
+            (folder / parts.file_name(part)).write_bytes(file)
         return file
 
 

@@ -40,10 +40,15 @@ def param_group(**params: CheckedParam) -> ParamGroup:
 
 
 class HasParams(HasWeightCol):  # OneVsRest passes weights only to such a class.
-    """Gives each declared param a keyword in the constructor, a getter and a setter."""
+    """Gives each declared param a keyword in the constructor, a getter and a setter.
+
+    Once it is fitted, a param of scoring takes effect, and any other is refused.
+    """
 
     _declared: ClassVar[ParamGroup] = {}
     _own_defaults: ClassVar[dict[str, object]] = {}
+    _scoring_params: ClassVar[tuple[str, ...]] = ()
+    _is_fitted = False
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -115,6 +120,17 @@ class HasParams(HasWeightCol):  # OneVsRest passes weights only to such a class.
                 twin.set(param, value)
         return twin
 
+    def clear(self, param: Param[Any]) -> None:
+        """Restore a param's default.
+
+        Args:
+            param: One of this object's params.
+
+        >>> model.clear(model.reasonsCol)
+        """
+        self._accept(param.name, self._defaultParamMap.get(self._resolveParam(param)))
+        super().clear(param)
+
     def explainParam(self, param: str | Param[Any]) -> str:
         """A param's meaning, its default and its value. Credentials are masked.
 
@@ -135,15 +151,34 @@ class HasParams(HasWeightCol):  # OneVsRest passes weights only to such a class.
         declared = {name: cls._declared[name].default for name in sorted(cls._declared)}
         return declared | cls._own_defaults
 
-    @property
-    def _is_regression(self) -> bool:
-        return "probabilityCol" not in self._declared
-
     def _values(self) -> dict[str, Any]:
         return {name: self._value(name) for name in sorted(self._declared)}
 
     def _value(self, name: str) -> Any:
         return self.getOrDefault(name)
+
+    def _set(self, **params: Any) -> Self:
+        for name, value in params.items():
+            self._accept(name, None if value is None else self.getParam(name).typeConverter(value))
+            self._record(**{name: value})
+        return self
+
+    def _record(self, **params: Any) -> None:
+        """Set params that already describe the model."""
+        super()._set(**params)
+
+    def _accept(self, name: str, value: object) -> None:
+        if not self._is_fitted or value == self._value(name) or self._apply(name, value):
+            return
+        other_way = " prune() cuts a fitted tree back." if name in ("maxLeaves", "ccpAlpha") else ""
+        raise InputError(
+            f"{name} is {self._value(name)!r}, and setting it to {value!r} needs a new fit. "
+            f"Set it on the estimator, and fit again.{other_way}"
+        )
+
+    def _apply(self, name: str, value: object) -> bool:
+        """Make a new value take effect. Returns False if only a new fit can."""
+        return name in self._scoring_params
 
     if TYPE_CHECKING:
 

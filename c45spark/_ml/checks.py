@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._model.classes import ClassWeights, Costs
-from .._model.schema import Value
+from .._schema.columns import Value
+from .._targets.class_params import ClassWeights, Costs
 
 
 class Check(NamedTuple):

@@ -4,23 +4,13 @@ from dataclasses import replace
 
 from .._algorithm.learner import Pruning
 from .._algorithm.settings import CRITERIA, NO_DEPTH_LIMIT, SPLIT_STYLES, Settings
-from .._data.columns import ColumnSpec
+from .._data.fields import ColumnSpec
 from .._errors import InputError, warn
-from .._training.config import DataConfig, FitConfig, GrowthConfig, Kind
+from .._model.origin import Family, Kind
+from .._targets.target import Target
+from .._training.config import DataConfig, FitConfig, GrowthConfig
 from .checked_params import HasParams
 
-BOOSTED, FOREST, RULES = "BoostedC45Classifier", "C45ForestClassifier", "C45RuleClassifier"
-_CART = Settings(threshold_cost=False, scale_min_cases=False, cuts_must_gain=False)
-_COMPACT = Settings(scale_min_cases=False)
-# The settings that no param changes, by learner. Any other has C4.5's.
-_FAMILIES = {
-    "ID3Classifier": Settings(threshold_cost=False, scale_min_cases=False),
-    "CARTClassifier": _CART,
-    "CARTRegressor": _CART,
-    FOREST: _CART,
-    "CompactTreeClassifier": _COMPACT,
-    "CompactTreeRegressor": _COMPACT,
-}
 _ONLY_FOR = {
     "confidenceFactor": ("pessimistic",),
     "leafPenalty": ("pep",),
@@ -56,17 +46,15 @@ def data_config(params: HasParams) -> DataConfig:
     )
 
 
-def fit_config(params: HasParams, learner: str) -> FitConfig:
-    """`learner` is the name of an estimator's class."""
-    value = params._value
-    if learner == RULES:
-        config = unpruned_config(params, Settings())
+def fit_config(params: HasParams, family: Family, target: type[Target]) -> FitConfig:
+    if family.kind is Kind.RULES:
+        config = _unpruned_config(params, family, target)
         growth = replace(config.growth, kind=Kind.RULES)
-        return replace(config, growth=growth, sample_rows=value("sampleRows"))
-    config = tree_config(params, learner)
-    if learner == BOOSTED:
+        return replace(config, growth=growth, sample_rows=params._value("sampleRows"))
+    config = _tree_config(params, family, target)
+    if family.kind is Kind.BOOSTED:
         return replace(config, growth=_for_boosting(params, config.growth))
-    if learner == FOREST:
+    if family.kind is Kind.FOREST:
         return replace(config, growth=_for_forest(params, config.growth))
     return config
 
@@ -90,9 +78,15 @@ def _for_forest(params: HasParams, growth: GrowthConfig) -> GrowthConfig:
     return replace(growth, kind=Kind.FOREST, tree_count=trees, feature_subset=subset)
 
 
-def unpruned_config(params: HasParams, family: Settings) -> FitConfig:
-    value = params._value
-    settings = family._replace(
+def _unpruned_config(params: HasParams, family: Family, target: type[Target]) -> FitConfig:
+    value, optional = params._value, params._values().get
+    for (name, refused), reason in target.refusals.items():
+        if optional(name) == refused:
+            raise InputError(f"{name}={refused!r} {reason}")
+    settings = Settings(
+        stats_kind=target.stats_kind,
+        scale_min_cases=family.scale_min_cases,
+        cuts_must_gain=family.cuts_must_gain,
         criterion=CRITERIA.index(value("criterion")),
         categorical_split=SPLIT_STYLES.index(value("categoricalSplit")),
         min_cases=float(value("minInstancesPerNode")),
@@ -102,7 +96,7 @@ def unpruned_config(params: HasParams, family: Settings) -> FitConfig:
         threshold_cost=family.threshold_cost and value("criterion") != "gini",  # a cost in bits
         midpoints=value("thresholdStyle") == "midpoint",
         round_thresholds=value("thresholdStyle") == "round",
-        learned_missing=params.hasParam("missing") and value("missing") == "learned",
+        learned_missing=optional("missing") == "learned",
         category_cost=value("categoryCost"),
     )
     growth = GrowthConfig(
@@ -110,38 +104,31 @@ def unpruned_config(params: HasParams, family: Settings) -> FitConfig:
         counts_rows=not family.scale_min_cases,
         min_weight_fraction=value("minWeightFractionPerNode"),
         min_fragment=value("minFragment"),
+        class_weights=optional("classWeights"),
         seed=value("seed"),
+        target=target,
     )
-    if params._is_regression:
-        return FitConfig(
-            growth=growth,
-            pruning=Pruning("none", collapse=False),
-            display_names=value("displayNames"),
-        )
+    confidence = optional("confidenceFactor", Pruning.confidence_factor)
     return FitConfig(
-        growth=replace(growth, class_weights=value("classWeights")),
-        pruning=Pruning("none", value("collapse"), value("confidenceFactor")),
-        costs=value("costMatrix"),
-        smoothing=value("smoothing"),
-        thresholds=value("thresholds"),
-        positive_class=value("positiveClass"),
+        growth=growth,
+        pruning=Pruning("none", optional("collapse", False), confidence),
+        target_params={name: value(name) for name in target.params},
         display_names=value("displayNames"),
     )
 
 
-def tree_config(params: HasParams, learner: str) -> FitConfig:
+def _tree_config(params: HasParams, family: Family, target: type[Target]) -> FitConfig:
     """Of one of the learner's trees."""
-    value, config = params._value, unpruned_config(params, _FAMILIES.get(learner, Settings()))
-    method = "cost_complexity" if implies_pruning(params) else value("pruning")
+    value, optional = params._value, params._values().get
+    config = _unpruned_config(params, family, target)
     pruning = replace(
-        config.pruning, method=method, alpha=value("ccpAlpha"), max_leaves=value("maxLeaves")
+        config.pruning,
+        method="cost_complexity" if implies_pruning(params) else value("pruning"),
+        alpha=value("ccpAlpha"),
+        max_leaves=value("maxLeaves"),
+        raising=optional("subtreeRaising", False),
+        leaf_penalty=optional("leafPenalty", Pruning.leaf_penalty),
     )
-    if params._is_regression:
-        _check_regression(method, value("categoricalSplit"))
-    else:
-        pruning = replace(
-            pruning, raising=value("subtreeRaising"), leaf_penalty=value("leafPenalty")
-        )
     _check_pruning(params, pruning)
     growth = replace(
         config.growth,
@@ -151,7 +138,7 @@ def tree_config(params: HasParams, learner: str) -> FitConfig:
         best_first=value("growth") == "best_first",
         uses_order=True,
         monotone=value("monotone"),
-        monotone_class=config.positive_class if value("monotone") else None,
+        monotone_class=optional("positiveClass") if value("monotone") else None,
     )
     if growth.best_first and not pruning.max_leaves:
         raise InputError("growth='best_first' needs maxLeaves, at which it stops.")
@@ -174,19 +161,6 @@ def imply_monotone_needs(params: HasParams) -> None:
             if params.isSet(name):
                 raise InputError(f"monotone needs {name}={needed!r}. Set that, or leave it unset.")
             params.setParams(**{name: needed})
-
-
-def _check_regression(method: str, split_style: str) -> None:
-    if method in ("pessimistic", "pep"):
-        raise InputError(
-            f"pruning={method!r} counts misclassified rows, so it cannot prune a regression "
-            "tree. Use 'cost_complexity', 'reduced_error' or 'none'."
-        )
-    if split_style == "subset":
-        raise InputError(
-            "categoricalSplit='subset' groups values by their classes, so a regression tree "
-            "cannot use it. Use 'binary' or 'multiway'."
-        )
 
 
 def _check_pruning(params: HasParams, pruning: Pruning) -> None:

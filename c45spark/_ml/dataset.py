@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Self, TypeVar, Unpack
 
 from .._backends.choosing import backend_for
-from .._data.columns import AnyTable
+from .._data.fields import AnyTable
 from .._errors import InputError
 from .._training.config import DataConfig
 from .._training.encoded_table import EncodedTable
@@ -105,14 +105,14 @@ def for_table(
 
 
 def opened(
-    table: AnyTable, params: HasParams, regression: bool | None, keeps_ids: bool = False
+    table: AnyTable, params: HasParams, stats_kind: int | None, keeps_ids: bool = False
 ) -> AbstractContextManager[tuple[EncodedTable, Progress]]:
-    return opened_as(table, replace(data_config(params), keeps_ids=keeps_ids), regression)
+    return opened_as(table, replace(data_config(params), keeps_ids=keeps_ids), stats_kind)
 
 
 @contextmanager
 def opened_as(
-    table: AnyTable, config: DataConfig, regression: bool | None
+    table: AnyTable, config: DataConfig, stats_kind: int | None
 ) -> Iterator[tuple[EncodedTable, Progress]]:
     """The table's rows, read now unless it is a Dataset. Leaving frees what was read here."""
     if isinstance(table, Dataset):
@@ -120,4 +120,4 @@ def opened_as(
             yield table._open(), progress
         return
     with backend_for(table, config.scratch) as backend, Progress(backend) as progress:
-        yield EncodedTable(backend, config, regression, progress), progress
+        yield EncodedTable(backend, config, stats_kind, progress), progress

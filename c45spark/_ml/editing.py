@@ -8,19 +8,20 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from .._backends.choosing import fields_of
-from .._data.columns import AnyTable, ColumnSpec, Fields
+from .._data.fields import AnyTable, ColumnSpec, Fields
 from .._errors import InputError, first_few, warn, without_warnings
 from .._model.fitted import Fitted, FittedFromTrees
 from .._model.fitted_ensemble import FittedEnsemble
 from .._model.fitted_leaves import FittedLeaves
 from .._model.fitted_rules import FittedRules
+from .._model.fitted_tree import FittedTree
+from .._model.origin import Kind
 from .._training.config import FitConfig
 from .._training.known_columns import KnownColumns
-from .._training.preparing import prepare
-from .._training.training_set import TrainingSet
-from .._views.words import counted
+from .._training.training_set import TrainingSet, prepare
+from .._words import counted
 from .checked_params import HasParams
-from .configs import BOOSTED, FOREST, RULES, data_config, fit_config, tree_config
+from .configs import data_config, fit_config
 from .dataset import Dataset, ParamsOwner, for_table, opened_as
 
 Edited = TypeVar("Edited", bound=Fitted)
@@ -60,31 +61,20 @@ def check_growth_params(own: HasParams, given: Mapping[str, Any], fitted: Fitted
             )
 
 
-def learner_of(params: HasParams, fitted: Fitted) -> str:
-    """Of a tree or an ensemble. Formats 1 and 2 may not name it, but they keep its defaults."""
-    if fitted.origin.learner:
-        return fitted.origin.learner
-    defaults = {param.name: value for param, value in params._defaultParamMap.items()}
-    is_cart = defaults["thresholdStyle"] == "midpoint"
-    if isinstance(fitted, FittedEnsemble):
-        return FOREST if is_cart else BOOSTED
-    if is_cart:
-        return "CARTClassifier"
-    if defaults["growth"] == "best_first":
-        return "CompactTreeClassifier"
-    return "ID3Classifier" if defaults["pruning"] == "none" else "C45Classifier"
+def growing_config(params: HasParams, fitted: Fitted) -> FitConfig:
+    """A tree that is part of an ensemble is edited as a single one."""
+    family = fitted.origin.family
+    if isinstance(fitted, FittedTree):
+        family = family._replace(kind=Kind.TREE)
+    return fit_config(params, family, type(fitted.target))
 
 
 def counting_config(params: HasParams, fitted: Fitted) -> FitConfig:
     """For an edit that grows nothing. Rows are held out only if the model's own were."""
     with without_warnings():  # The fit gave them.
-        if isinstance(fitted, FittedRules):
-            return fit_config(params, RULES)
-        if isinstance(fitted, FittedEnsemble):
-            config = fit_config(params, learner_of(params, fitted))
-        else:
-            config = tree_config(params, learner_of(params, fitted))
-    assert isinstance(fitted, FittedFromTrees)
+        config = growing_config(params, fitted)
+    if not isinstance(fitted, FittedFromTrees):
+        return config
     draws_held_out = fitted.has_held_out_errors and not params._value("validationIndicatorCol")
     fraction = params._value("validationFraction") if draws_held_out else 0.0
     return replace(config, growth=replace(config.growth, validation_fraction=fraction))
@@ -102,7 +92,7 @@ def editing(
     columns = _present(reading.columns, fields, config)
     known = KnownColumns(fitted, fields, columns)
     reading = replace(reading, columns=columns, schema=known.to_read())
-    with opened_as(table, reading, fitted.schema.regression) as (encoded, progress):
+    with opened_as(table, reading, fitted.target.stats_kind) as (encoded, progress):
         most_values = max(reading.max_categories, encoded.config.max_categories)
         with_known = known.applied_to(encoded, adds_values, most_values)
         yield Edit(prepare(with_known, config.growth, progress), known)
@@ -115,9 +105,12 @@ def succeeding(new: Edited, old: Fitted) -> Edited:
         added = [value for value in new.schema.classes if value not in old.schema.classes]
         warn(f"The model now also predicts {first_few(added, 5)}, which it did not know.")
     _warn_of_empty_leaves(new)
-    origin = new.origin._replace(learner=old.origin.learner, is_refitted=old.origin.is_refitted)
-    positive = old.positive if has_same_classes and new.positive is not None else new.positive
-    return replace(new.without_rare_values(), origin=origin, reading=old.reading, positive=positive)
+    origin = new.origin._replace(
+        learner=old.origin.learner, family=old.origin.family, is_refitted=old.origin.is_refitted
+    )
+    if has_same_classes and new.target.explained_column == old.target.explained_column:
+        new = new.showing_class_of(old)
+    return replace(new.without_rare_values(), origin=origin, reading=old.reading)
 
 
 def _present(columns: ColumnSpec, fields: Fields, config: FitConfig) -> ColumnSpec:

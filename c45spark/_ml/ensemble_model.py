@@ -4,13 +4,9 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from .._errors import InputError
-from .._model.calibration import Calibration
 from .._model.fitted_ensemble import FittedEnsemble
-from .._scoring.calibrating import calibration_by_curves
-from .._scoring.measuring import LabelledRows
-from .._views import ensemble
-from .classifier import FittedClassifier
 from .keywords import ClassificationTreeKeywords
+from .model import FittedClassifier
 from .params import BOOSTING_PARAMS, FOREST_PARAMS
 from .tree_models import TreeClassificationModel
 
@@ -102,35 +98,6 @@ class EnsembleModel(ClassificationTreeKeywords, FittedClassifier):
             for number, (tree, weight) in trees
         )
         return "\n".join([repr(self), *texts])
-
-    def toHTML(self, maxDepth: int | None = None, *, scores: bool = False) -> str:
-        """A self-contained page of the importances and the trees' sizes.
-
-        Args:
-            maxDepth: It has no effect, since the page draws no tree.
-            scores: It has no effect either.
-
-        >>> Path("forest.html").write_text(forest.toHTML(), "utf-8")
-        """
-        return ensemble.to_page(self._fitted)
-
-    def _repr_html_(self) -> str:
-        return ensemble.to_notebook_cell(self._fitted)
-
-    def _size_in_words(self) -> str:
-        return ensemble.size_in_words(self._fitted)
-
-    def _text(self, max_depth: int | None, scores: bool) -> str:
-        return ensemble.to_text(self._fitted)
-
-    def _top_splits(self) -> list[str]:
-        return ensemble.top_features(self._fitted)
-
-    def _overview_html(self) -> str:
-        return ensemble.overview(self._fitted)
-
-    def _calibration(self, rows: LabelledRows) -> Calibration:
-        return calibration_by_curves(rows, self._fitted)
 
     def _apply(self, name: str, value: object) -> bool:
         refuse_leaf_output(name, value)

@@ -4,14 +4,17 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from threading import Lock
-from typing import Any, Self, TypeVar, cast, overload
+from typing import Any, ClassVar, Self, TypeVar, cast, overload
 
 from pyspark.ml import Estimator
 from pyspark.ml.param import Param
 
-from .._data.columns import AnyTable
+from .._data.fields import AnyTable
 from .._data.row_splits import RowSet
 from .._model.fitted import Fitted
+from .._model.origin import Family
+from .._targets.classes import Classes
+from .._targets.target import Target
 from .._training.config import FitConfig
 from .._training.encoded_table import EncodedTable
 from .._training.fitting import fit_all
@@ -28,6 +31,8 @@ class C45Estimator(Estimator[Model], Persistent):
     """Fits a Spark, pandas, PyArrow or Polars table, or a Dataset."""
 
     _model_class: type[Model]
+    _target: ClassVar[type[Target]] = Classes
+    _family: ClassVar[Family] = Family()
 
     @overload
     def fit(self, dataset: AnyTable, params: Mapping[Param[Any], Any] | None = None) -> Model: ...
@@ -77,7 +82,7 @@ class C45Estimator(Estimator[Model], Persistent):
         return for_table(self.copy(), table)
 
     def _config(self) -> FitConfig:
-        return fit_config(self, public_name(type(self)))
+        return fit_config(self, self._family, self._target)
 
     def _fit_on(self, table: EncodedTable, progress: Progress, row_set: RowSet) -> Model:
         [fitted] = fit_all(table, [self._config()], progress, row_set)
@@ -87,7 +92,7 @@ class C45Estimator(Estimator[Model], Persistent):
         model = self._model_class()
         model._resetUid(self.uid)  # As in MLlib, the estimator's params then name the model's too.
         self._copyValues(model)
-        origin = fitted.origin._replace(learner=public_name(type(self)))
+        origin = fitted.origin._replace(learner=public_name(type(self)), family=self._family)
         model._become(replace(fitted.without_rare_values(), origin=origin))
         return model
 
@@ -107,10 +112,8 @@ def _fit_each(
     estimators = [estimator._prepared(table) for estimator in estimators]
     for group in by_read(estimators):
         configs = [estimators[index]._config() for index in group]
-        with opened(table, estimators[group[0]], configs[0].growth.regression) as (
-            encoded,
-            progress,
-        ):
+        first = estimators[group[0]]
+        with opened(table, first, first._target.stats_kind) as (encoded, progress):
             fitted = fit_all(encoded, configs, progress)
         for index, own in zip(group, fitted, strict=True):
             yield index, estimators[index]._as_model(own)

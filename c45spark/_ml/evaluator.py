@@ -3,11 +3,12 @@
 from pyspark.ml import evaluation
 
 from .._backends.choosing import backend_for
-from .._data.columns import AnyTable
+from .._data.fields import AnyTable
 from .._errors import InputError
-from .._model.metrics import METRICS, metric_of, require_metric
-from .._scoring.note import ScoringNote
+from .._scoring.outputs import ScoringNote
 from .._scoring.scored_rows import measure_scored, notes_of
+from .._targets import METRICS
+from .._targets.sums import metric_of
 from .keywords import EvaluatorKeywords
 from .params import EVALUATOR_PARAMS
 from .persistence import Persistent
@@ -35,7 +36,7 @@ class Evaluator(EvaluatorKeywords, evaluation.Evaluator, Persistent):
         metric = self._value("metricName")
         with backend_for(dataset) as backend:
             note = self._chosen_note(notes_of(backend.fields))
-            require_metric(metric, not note.label.is_categorical)
+            note.target.require_metric(metric)
             sums = measure_scored(backend, note, self._value("weightCol"))
         return metric_of(sums.summary(), metric)
 

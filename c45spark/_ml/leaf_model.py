@@ -1,22 +1,24 @@
 """What a model with one leaf for each row can do: a tree, or a rule set."""
 
-from abc import abstractmethod
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from .._data.columns import AnyTable
+from .._data.fields import AnyTable
 from .._model.fitted_leaves import FittedLeaves
+from .._model.fitted_rules import FittedRules
+from .._schema.columns import Value
 from .._scoring.by_node import count_by_node
-from .._scoring.measuring import LabelledRows
-from .._views import html, tables
-from .._views.picture.content import PictureContent, PictureOptions
+from .._views import frames
+from .._views.by_model import views_of
+from .._views.frames import segment_table
+from .._views.picture.content import PictureOptions, content_of
 from .._views.picture.figure import to_figure
 from .._views.picture.layout import lay_out
-from .._views.picture.svg import to_svg
-from .._views.report.segments import segments_html
-from .._views.segments import segment_table
-from .model import FittedModel, checked_depth
+from .._views.picture.shapes import to_svg
+from .keywords import RuleKeywords
+from .model import FittedClassifier, FittedModel, checked_depth
+from .params import RULE_PARAMS
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -50,7 +52,7 @@ class LeafModel(FittedModel):
 
         >>> model.rules().sort_values("lift")
         """
-        return tables.rule_table(self._fitted)
+        return frames.rule_table(self._fitted)
 
     def toText(self, maxDepth: int | None = None, *, scores: bool = False) -> str:
         """The model in C4.5's indented layout.
@@ -61,7 +63,7 @@ class LeafModel(FittedModel):
 
         >>> print(model.toText(maxDepth=2))
         """
-        return self._text(checked_depth(maxDepth), scores)
+        return views_of(self._fitted).text(self._fitted, checked_depth(maxDepth), scores)
 
     def toDot(self, maxDepth: int | None = None, *, scores: bool = False) -> str:
         """A Graphviz graph.
@@ -72,7 +74,9 @@ class LeafModel(FittedModel):
 
         >>> Path("tree.dot").write_text(model.toDot(), "utf-8")
         """
-        return self._dot(checked_depth(maxDepth), scores)
+        from .._views.dot import to_dot
+
+        return to_dot(self._fitted, checked_depth(maxDepth), scores)
 
     def plot(
         self,
@@ -95,7 +99,7 @@ class LeafModel(FittedModel):
         >>> model.plot(title="Who defaults?").savefig("tree.png")
         """
         options = PictureOptions(checked_depth(maxDepth), scores, counts, ids)
-        return to_figure(lay_out(self._picture(options), title))
+        return to_figure(lay_out(content_of(self._fitted, options), title))
 
     def toSVG(
         self,
@@ -118,31 +122,24 @@ class LeafModel(FittedModel):
         >>> Path("tree.svg").write_text(model.toSVG(ids=True), "utf-8")
         """
         options = PictureOptions(checked_depth(maxDepth), scores, counts, ids)
-        return to_svg(lay_out(self._picture(options), title))
+        return to_svg(lay_out(content_of(self._fitted, options), title))
 
-    def toHTML(self, maxDepth: int | None = None, *, scores: bool = False) -> str:
-        """A self-contained page: the picture, a collapsible tree, importances and rules.
 
-        Args:
-            maxDepth: The most levels to show, or the most rules.
-            scores: Add each test's gain, and the feature that came second.
+class RuleSetModel(RuleKeywords, LeafModel, FittedClassifier):
+    """Ordered rules. The first that matches decides, and an unknown value matches no condition.
 
-        >>> Path("tree.html").write_text(model.toHTML(), "utf-8")
-        """
-        return self._page(checked_depth(maxDepth), scores)
+    >>> C45RuleClassifier(labelCol="defaulted").fit(loans).rules()
+    """
 
-    @abstractmethod
-    def _dot(self, max_depth: int | None, scores: bool) -> str: ...
+    _declared = RULE_PARAMS
+    _fitted: FittedRules
 
-    @abstractmethod
-    def _picture(self, options: PictureOptions) -> PictureContent: ...
+    @property
+    def numRules(self) -> int:
+        """How many rules there are, without the default."""
+        return self._fitted.default_rule
 
-    @abstractmethod
-    def _page(self, max_depth: int | None, scores: bool) -> str: ...
-
-    def _overview_html(self) -> str:
-        return html.picture(self._picture(PictureOptions(ids=True)))
-
-    def _report_segments(self, rows: LabelledRows) -> tuple[pd.DataFrame, str]:
-        segments = segment_table(self._fitted, count_by_node(rows, self._fitted), brief=True)
-        return segments, segments_html(segments, self._fitted)
+    @property
+    def defaultClass(self) -> Value:
+        """The class of a row that matches no rule."""
+        return self.classes[int(self._fitted.labels[-1])]

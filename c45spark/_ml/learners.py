@@ -2,12 +2,16 @@
 
 from typing import Any, ClassVar, Self
 
-from .._data.columns import AnyTable
+from .._data.fields import AnyTable
+from .._model.origin import Family, Kind
+from .._targets.number import Number
+from .._targets.target import Target
 from .._training.config import FitConfig
 from . import keywords
 from .configs import imply_monotone_needs
 from .ensemble_model import EnsembleModel, refuse_leaf_output
 from .estimator import C45Estimator, Model
+from .leaf_model import RuleSetModel
 from .params import (
     BOOSTING_PARAMS,
     CLASSIFICATION_TREE_PARAMS,
@@ -15,9 +19,10 @@ from .params import (
     REGRESSION_TREE_PARAMS,
     RULE_PARAMS,
 )
-from .rule_model import RuleSetModel
 from .tree_models import TreeClassificationModel, TreeRegressionModel
 
+_CART = Family(threshold_cost=False, scale_min_cases=False, cuts_must_gain=False)
+_COMPACT = Family(scale_min_cases=False)
 _CART_DEFAULTS: dict[str, object] = {
     "categoricalSplit": "binary",
     "thresholdStyle": "midpoint",
@@ -51,6 +56,12 @@ class _TreeClassifier(keywords.ClassificationTreeKeywords, _TreeLearner[TreeClas
     _model_class = TreeClassificationModel
 
 
+class _TreeRegressor(keywords.RegressionTreeKeywords, _TreeLearner[TreeRegressionModel]):
+    _declared = REGRESSION_TREE_PARAMS
+    _model_class = TreeRegressionModel
+    _target: ClassVar[type[Target]] = Number
+
+
 class C45Classifier(_TreeClassifier):
     """Quinlan's C4.5 Release 8, from raw columns with missing values.
 
@@ -64,6 +75,7 @@ class ID3Classifier(_TreeClassifier):
     >>> model = ID3Classifier(labelCol="defaulted", maxDepth=3).fit(loans)
     """
 
+    _family = Family(threshold_cost=False, scale_min_cases=False)
     _own_defaults: ClassVar[dict[str, object]] = {
         "criterion": "gain",
         "minInstancesPerNode": 1,
@@ -78,6 +90,7 @@ class CARTClassifier(_TreeClassifier):
     >>> model = CARTClassifier(labelCol="defaulted", pruning="cost_complexity").fit(loans)
     """
 
+    _family = _CART
     _own_defaults: ClassVar[dict[str, object]] = _CART_DEFAULTS | {
         "criterion": "gini",
         "collapse": False,
@@ -93,6 +106,7 @@ class CompactTreeClassifier(_TreeClassifier):
     >>> model = CompactTreeClassifier(labelCol="defaulted", maxLeaves=8).fit(loans)
     """
 
+    _family = _COMPACT
     _own_defaults: ClassVar[dict[str, object]] = _COMPACT_DEFAULTS | {
         "criterion": "gain",
         "collapse": False,
@@ -116,6 +130,7 @@ class BoostedC45Classifier(keywords.BoostingKeywords, _EnsembleLearner):
     >>> model = BoostedC45Classifier(labelCol="defaulted", trials=5).fit(loans)
     """
 
+    _family = Family(Kind.BOOSTED)
     _declared = BOOSTING_PARAMS
 
     _own_defaults: ClassVar[dict[str, object]] = {
@@ -131,6 +146,7 @@ class C45ForestClassifier(keywords.ForestKeywords, _EnsembleLearner):
     >>> model = C45ForestClassifier(labelCol="defaulted", numTrees=10).fit(loans)
     """
 
+    _family = _CART._replace(kind=Kind.FOREST)
     _declared = FOREST_PARAMS
 
     _own_defaults: ClassVar[dict[str, object]] = _CART_DEFAULTS | {
@@ -144,19 +160,18 @@ class C45ForestClassifier(keywords.ForestKeywords, _EnsembleLearner):
     }
 
 
-class CARTRegressor(keywords.RegressionTreeKeywords, _TreeLearner[TreeRegressionModel]):
+class CARTRegressor(_TreeRegressor):
     """CART with squared error, for a numeric label.
 
     >>> model = CARTRegressor(labelCol="income", maxDepth=4).fit(loans)
     """
 
-    _declared = REGRESSION_TREE_PARAMS
+    _family = _CART
 
     _own_defaults: ClassVar[dict[str, object]] = _CART_DEFAULTS
-    _model_class = TreeRegressionModel
 
 
-class CompactTreeRegressor(keywords.RegressionTreeKeywords, _TreeLearner[TreeRegressionModel]):
+class CompactTreeRegressor(_TreeRegressor):
     """A small tree for a numeric label, which can be shown and defended.
 
     It grows as CompactTreeClassifier does, by squared error.
@@ -164,9 +179,8 @@ class CompactTreeRegressor(keywords.RegressionTreeKeywords, _TreeLearner[TreeReg
     >>> model = CompactTreeRegressor(labelCol="income", maxLeaves=8).fit(loans)
     """
 
-    _declared = REGRESSION_TREE_PARAMS
+    _family = _COMPACT
     _own_defaults: ClassVar[dict[str, object]] = _COMPACT_DEFAULTS
-    _model_class = TreeRegressionModel
 
 
 class C45RuleClassifier(keywords.RuleKeywords, C45Estimator[RuleSetModel]):
@@ -175,6 +189,7 @@ class C45RuleClassifier(keywords.RuleKeywords, C45Estimator[RuleSetModel]):
     >>> model = C45RuleClassifier(labelCol="defaulted").fit(loans)
     """
 
+    _family = Family(Kind.RULES)
     _declared = RULE_PARAMS
     _model_class = RuleSetModel
 

@@ -4,15 +4,15 @@ import os
 from typing import Any
 
 from .._errors import InputError
-from .._storage.files import Files
+from .._storage.file_system import Files
 from .._storage.saved import read_saved, unusable
 from .._storage.store import locate_model
 from .ensemble_model import EnsembleModel
 from .evaluator import Evaluator
+from .leaf_model import RuleSetModel
 from .learners import ALGORITHMS
 from .model import FittedModel
 from .persistence import Persistent, files_for_reading, restore
-from .rule_model import RuleSetModel
 from .selector import GainRatioSelector, GainRatioSelectorModel
 from .tree_models import TreeClassificationModel, TreeRegressionModel
 

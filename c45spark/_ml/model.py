@@ -1,52 +1,59 @@
 """What every fitted model can do."""
 
 import logging
-from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from importlib.util import find_spec
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 from pyspark.ml import Model
 from pyspark.ml.linalg import DenseVector
 
+from .._algorithm.jit import Array
 from .._backends.choosing import backend_for, fields_of, is_spark
 from .._data.arrow_table import ArrowTable
-from .._data.columns import AnyTable, ColumnSpec
+from .._data.fields import AnyTable, ColumnSpec
 from .._data.row_splits import ALL_ROWS
 from .._errors import InputError, without_warnings
 from .._exports import json
 from .._exports.python import to_python
-from .._model.classes import cost_table, positive_index, threshold_list
 from .._model.comparison import require_one_label
 from .._model.fitted import Fitted
-from .._model.metrics import Summary
-from .._model.schema import Column
+from .._model.fitted_leaves import FittedLeaves
+from .._schema.columns import Column, Value
 from .._scoring.arrow_outputs import scored_frame
+from .._scoring.by_node import count_by_node
+from .._scoring.calibrating import calibration_on
 from .._scoring.drift import measure_drift
 from .._scoring.encoding import weight_for
 from .._scoring.measuring import LabelledRows, measure_one
 from .._scoring.moves import Side, count_moves
-from .._scoring.one_row import RowScorer
+from .._scoring.one_row import AnyRow, RowScorer, is_one_row
 from .._scoring.outputs import OUTPUT_PARAMS, SPARK_STYLE, Wanted
 from .._scoring.scorer import Scorer
 from .._scoring.table_rows import TableRows
+from .._storage.model_tables import from_saved, to_saved
 from .._storage.saved import Saved
-from .._storage.tables import from_saved, to_saved
-from .._training.refitting import refitted
+from .._targets.class_metrics import ClassificationSummary
+from .._targets.sums import Summary
+from .._targets.target import Target
+from .._training.fitting import refitted
 from .._training.validation import HeldOutRows
+from .._views.by_model import views_of
 from .._views.comparison import Comparison
+from .._views.frames import segment_table
 from .._views.report.page import Evidence, to_report
 from .checks import whole
 from .dataset import Dataset
 from .editing import counting_config, editing, params_for_table, succeeding
-from .fitted_params import FittedParams
+from .persistence import Persistent
 from .spark_outputs import with_outputs
 
 
-class FittedModel(Model, FittedParams):
+class FittedModel(Model, Persistent):
     _fitted: Fitted
     _scoring_params = (*OUTPUT_PARAMS, "labelCol", "numReasons")
     _saved_attributes = ("_fitted", "_is_fitted", "_last_row_scorer")
@@ -83,6 +90,19 @@ class FittedModel(Model, FittedParams):
         >>> model.transform(next_month)[["predictedLabel", "probability_yes"]]
         """
         return super().transform(dataset, params)
+
+    def predict(self, rows: AnyTable | AnyRow) -> Any:
+        """Each row's class or number, with no Spark job.
+
+        Args:
+            rows: A table in memory, which gives an array. Or one row, which gives one answer: a
+                dict, a Series, a Spark `Row`, or for `featuresCol` an MLlib vector.
+
+        >>> model.predict(next_month.iloc[0].to_dict())
+        """
+        if is_one_row(rows):
+            return self._row_scorer.prediction(rows)
+        return self._scorer.predictions(in_memory(rows))
 
     def importances(self) -> "pd.Series[float]":
         """`featureImportances` by name, the greatest first.
@@ -173,7 +193,7 @@ class FittedModel(Model, FittedParams):
         if not isinstance(other, FittedModel):
             raise InputError(f"compare takes a fitted model first, not {type(other).__name__}.")
         own, rival = self._fitted, other._fitted
-        require_one_label(own.schema, rival.schema, (self._label.name, other._label.name))
+        require_one_label(own.target, rival.target, (self._label.name, other._label.name))
         rival = rival.showing_class_of(own)
         with backend_for(table) as backend:
             weight = weight_for(backend.fields, weightCol, self._value("weightCol"))
@@ -184,6 +204,19 @@ class FittedModel(Model, FittedParams):
             ]
             counts = count_moves(backend, sides[0], sides[1], weight)
         return Comparison(own, rival, counts)
+
+    def toHTML(self, maxDepth: int | None = None, *, scores: bool = False) -> str:
+        """A self-contained page: the picture, a collapsible tree, importances and rules.
+
+        An ensemble's has its importances and the sizes of its trees, and heeds no argument.
+
+        Args:
+            maxDepth: The most levels to show, or the most rules.
+            scores: Add each test's gain, and the feature that came second.
+
+        >>> Path("tree.html").write_text(model.toHTML(), "utf-8")
+        """
+        return views_of(self._fitted).page(self._fitted, checked_depth(maxDepth), scores)
 
     def toJSON(self, maxDepth: int | None = None) -> str:
         """The model as JSON, for other programs. docs/views.md gives the format.
@@ -240,27 +273,23 @@ class FittedModel(Model, FittedParams):
         return to_pmml(self._fitted.describe())
 
     def __repr__(self) -> str:
-        size = self._size_in_words() if hasattr(self, "_fitted") else "not fitted"
+        size = views_of(self._fitted).size(self._fitted) if self._is_fitted else "not fitted"
         return f"{type(self).__name__}: {size}"
 
-    @abstractmethod
-    def _size_in_words(self) -> str: ...
+    def _repr_html_(self) -> str:
+        return views_of(self._fitted).cell(self._fitted)
 
-    @abstractmethod
-    def _text(self, max_depth: int | None, scores: bool) -> str:
-        """What the commands print of the model."""
-
-    @abstractmethod
-    def _top_splits(self) -> list[str]:
-        """A few lines that stand for the model in a retraining report."""
-
-    @abstractmethod
-    def _overview_html(self) -> str:
-        """What opens a report."""
+    @property
+    def _target(self) -> type[Target]:
+        return type(self._fitted.target)
 
     def _calibrated(self, rows: LabelledRows) -> Self:
         """A copy whose probabilities match the rates of the rows."""
-        raise NotImplementedError("Only a model of classes has probabilities.")
+        fitted = self._fitted.calibrated(None)
+        origin = fitted.origin._replace(calibration_weight=rows.weight_name)
+        model = self.copy()
+        model._fitted = replace(fitted.calibrated(calibration_on(rows, fitted)), origin=origin)
+        return model
 
     def _unfitted(self) -> Self:
         """A copy whose params may all be set, until it becomes a new model."""
@@ -268,24 +297,21 @@ class FittedModel(Model, FittedParams):
         params._is_fitted = False
         return params
 
-    def _report_segments(self, rows: LabelledRows) -> tuple[pd.DataFrame | None, str]:
-        """The segments, if the model has any, and their HTML."""
-        return None, ""
-
     def _report(self, dataset: AnyTable, weight: str | None, source: str) -> str:
         fitted = self._fitted
         with self._rows(dataset, weight) as rows:
             summary = measure_one(rows, fitted).summary()
-            with without_warnings():  # They were just given.
-                segments, segments_html = self._report_segments(rows)
+            segments = None
+            if isinstance(fitted, FittedLeaves):
+                with without_warnings():  # They were just given.
+                    segments = segment_table(fitted, count_by_node(rows, fitted), brief=True)
         drift = self.drift(dataset) if fitted.profile else None
         params = {
             name: value
             for name, value in self._values().items()
             if value not in (None, [], "") and name not in (*OUTPUT_PARAMS, *self._of_the_cluster)
         }
-        evidence = Evidence(summary, segments, segments_html, drift, source)
-        return to_report(fitted, self._size_in_words(), self._overview_html(), evidence, params)
+        return to_report(fitted, Evidence(summary, segments, drift, source), params)
 
     @property
     def _scorer(self) -> Scorer:
@@ -314,22 +340,19 @@ class FittedModel(Model, FittedParams):
 
     def _changes(self, name: str, value: Any) -> dict[str, Any]:
         """The fields of the fitted model that a new value changes, if it needs no new fit."""
-        fitted, label = self._fitted, self._fitted.schema.label
-        if name in ("costMatrix", "thresholds"):
-            given = self._values() | {name: value}
-            return {
-                "costs": cost_table(given["costMatrix"], label),
-                "thresholds": threshold_list(given["thresholds"], label, given["costMatrix"]),
-            }
-        if name in ("smoothing", "shrinkage"):
-            if fitted.is_calibrated:
-                raise InputError(
-                    f"A new {name} would undo the calibration. Set it before calibrate."
-                )
+        fitted = self._fitted
+        if name in ("smoothing", "shrinkage") and fitted.is_calibrated:
+            raise InputError(f"A new {name} would undo the calibration. Set it before calibrate.")
+        if name == "shrinkage":
             return {name: value or 0.0}
-        if name == "positiveClass" and not (self.hasParam("monotone") and self._value("monotone")):
-            positive = positive_index(value, label, fitted.observed(fitted.class_totals))
-            return {"positive": positive, "positive_is_named": value is not None}
+        if name == "positiveClass" and self._values().get("monotone"):
+            return {}
+        if name in fitted.target.params:
+            given = {
+                each: self._value(each) for each in fitted.target.params if each != "positiveClass"
+            }
+            totals = fitted.observed(fitted.class_totals)
+            return {"target": fitted.target.with_params(given | {name: value}, totals)}
         if name == "handleInvalid":
             return {"keeps_near_misses": value == "keep"}
         if name == "featuresCol" and value and fitted.schema.vector:
@@ -361,14 +384,18 @@ class FittedModel(Model, FittedParams):
         self._become(from_saved(saved))
 
     def _become(self, fitted: Fitted) -> None:
-        self._fitted = fitted.with_params(self._values())
+        self._fitted = replace(fitted, keeps_near_misses=self._value("handleInvalid") == "keep")
         self._is_fitted = True
 
     def _become_edited(self, fitted: Fitted) -> None:
         """The edit may have added a class, which the params that list the classes then lack."""
-        for name, applied in (("costMatrix", fitted.costs), ("thresholds", fitted.thresholds)):
-            if applied is not None and not isinstance(self._value(name), Mapping):
-                self._record(**{name: applied.tolist()})
+        if decision := fitted.target.decision:
+            for name, applied in (
+                ("costMatrix", decision.costs),
+                ("thresholds", decision.thresholds),
+            ):
+                if applied is not None and not isinstance(self._value(name), Mapping):
+                    self._record(**{name: applied.tolist()})
         self._become(fitted)
 
 
@@ -384,3 +411,54 @@ def checked_depth(limit: int | None) -> int | None:
         return None if limit is None else int(whole(0).convert(limit))
     except ValueError:
         raise InputError(f"maxDepth must be a whole number of 0 or more, not {limit!r}.") from None
+
+
+class FittedClassifier(FittedModel):
+    @property
+    def classes(self) -> list[Value]:
+        """The label's values, sorted. Probabilities come in this order."""
+        return list(self._fitted.schema.classes)
+
+    @property
+    def numClasses(self) -> int:
+        """How many classes there are."""
+        return len(self._fitted.schema.classes)
+
+    def predictProba(self, rows: AnyTable | AnyRow) -> Array:
+        """The probabilities in the order of `classes`, with no Spark job.
+
+        Args:
+            rows: As for `predict`. A table gives (rows, classes), and one row gives (classes).
+
+        >>> model.predictProba(loans)[:, 1]
+        """
+        if is_one_row(rows):
+            return np.array(self._row_scorer.estimates(rows))
+        return np.ascontiguousarray(self._scorer.estimates(in_memory(rows)))
+
+    def evaluate(self, dataset: AnyTable, weightCol: str | None = None) -> ClassificationSummary:
+        """Accuracy, the confusion matrix, log loss, AUC, reliability and figures for each class.
+
+        Args:
+            dataset: Labelled rows, on Spark or in memory.
+            weightCol: The column of row weights. Unset, it is the model's own, if the table has
+                it. "" leaves the rows unweighted.
+
+        >>> model.evaluate(next_month).auc
+        """
+        summary = self._summary(dataset, weightCol)
+        assert isinstance(summary, ClassificationSummary)
+        return summary
+
+    def calibrate(self, dataset: AnyTable, weightCol: str | None = None) -> Self:
+        """A copy whose probabilities match the rates in a table.
+
+        Args:
+            dataset: Labelled rows that the model was not trained on.
+            weightCol: The column of row weights. Unset, it is the model's own, if the table has
+                it. "" leaves the rows unweighted.
+
+        >>> calibrated = model.calibrate(next_month)
+        """
+        with self._rows(dataset, weightCol) as rows:
+            return self._calibrated(rows)

@@ -1,6 +1,6 @@
 """Every param, in groups, and the groups that each estimator and model has."""
 
-from .._model.metrics import METRICS
+from .._targets import METRICS
 from .._training.config import HISTOGRAM_MB
 from .checked_params import CheckedParam, param_group
 from .checks import (

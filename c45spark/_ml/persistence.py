@@ -12,11 +12,12 @@ from pyspark.sql import SparkSession
 
 from .._errors import InputError, masked
 from .._pickles import empty_instance
-from .._storage.files import Files, is_local
+from .._storage.file_system import Files, is_local
 from .._storage.local_files import LocalFiles
-from .._storage.params import encoded_params
+from .._storage.migration import upgraded
 from .._storage.saved import (
     Saved,
+    encoded_params,
     needs_upgrade,
     packed,
     read_saved,
@@ -115,6 +116,7 @@ def _restore_into(
     instance: Persistent, saved: Saved, path: str, scratch: str | None = None
 ) -> None:
     try:
+        saved = upgraded(saved)
         instance._resetUid(saved.metadata["uid"])
         defaults, params = saved.default_params, saved.params
         instance._setDefault(**_known_to(instance, defaults))

@@ -5,17 +5,17 @@ from typing import Any
 import pandas as pd
 from pyspark.ml import Estimator, Model
 
+from .._algorithm.settings import COUNTS
 from .._backends.choosing import fields_of
 from .._data.arrow_table import ArrowTable
-from .._data.columns import AnyTable
+from .._data.fields import AnyTable
 from .._errors import warn
 from .._storage.saved import Saved
+from .._training.best_tests import rank_features
 from .._training.config import GrowthConfig
-from .._training.preparing import prepare
-from .._training.ranking import rank_features
+from .._training.training_set import prepare
 from .checked_params import HasParams
 from .dataset import for_table, opened
-from .fitted_params import FittedParams
 from .keywords import SelectorKeywords
 from .params import SELECTOR_PARAMS
 from .persistence import Persistent
@@ -36,7 +36,7 @@ def rankFeatures(df: AnyTable, labelCol: str | None = None, **params: Any) -> pd
     return _rank(df, GainRatioSelector(labelCol=labelCol, **params), keeps_ids=True)
 
 
-class GainRatioSelectorModel(Model, FittedParams):
+class GainRatioSelectorModel(Model, Persistent):
     """Drops the features that were not selected, and keeps all other columns.
 
     >>> GainRatioSelector(labelCol="defaulted", numTopFeatures=3).fit(loans).selectedFeatures
@@ -95,5 +95,5 @@ class GainRatioSelector(SelectorKeywords, Estimator[GainRatioSelectorModel], Per
 
 
 def _rank(dataset: AnyTable, params: HasParams, keeps_ids: bool) -> pd.DataFrame:
-    with opened(dataset, for_table(params, dataset), False, keeps_ids) as (table, progress):
+    with opened(dataset, for_table(params, dataset), COUNTS, keeps_ids) as (table, progress):
         return rank_features(prepare(table, GrowthConfig(), progress))

@@ -10,14 +10,14 @@ from .._backends.spark.expressions import TEMPORARY, Expressions
 from .._backends.spark.fields import SparkFields
 from .._backends.spark.scoring import score_column
 from .._data.blocks import Cells
-from .._model.schema import CODE, Column, value_text
+from .._schema.columns import CODE, Column, value_text
 from .._scoring.outputs import (
     SCORE_TYPES,
     ActualClass,
     AsScored,
     ChosenClass,
     ContributionMap,
-    OneProbability,
+    OneEstimate,
     OutputColumn,
     ProbabilityVector,
     scores_for,
@@ -59,7 +59,7 @@ def _cells(column: OutputColumn) -> SparkColumn:
         case ChosenClass(label):
             classes = F.lit(list(map(str, label.categories)))
             cells = F.element_at(classes, scores + 1).cast(label.type)
-        case OneProbability(index):
+        case OneEstimate(index):
             cells = scores[index]
         case ProbabilityVector(has_extra_zero):
             cells = array_to_vector(

@@ -1,29 +1,43 @@
-"""Fitted trees."""
+"""Fitted trees, and how an analyst steers one. Each edit returns a new model."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
-from .._data.columns import AnyTable
-from .._model.calibration import Calibration
+from .._data.fields import AnyTable, feature_index
+from .._errors import InputError, warn
 from .._model.fitted_tree import FittedTree
-from .._model.metrics import RegressionSummary
-from .._scoring.calibrating import calibration_by_leaves
-from .._scoring.measuring import LabelledRows
-from .._scoring.one_row import AnyRow, is_one_row
-from .._views import pages, plot, tables, text
-from .._views.picture.content import PictureContent, PictureOptions, TreeContent
-from .classifier import FittedClassifier
+from .._model.forced_tests import Cut, Groups
+from .._targets.number_metrics import RegressionSummary
+from .._training.advice import advise_on_features, advise_on_tree
+from .._training.best_tests import best_tests
+from .._training.steering import WantedTest, grown_on, with_test
+from .._training.training_set import TrainingSet
+from .._views import frames
+from .._views.frames import candidate_table
+from .._views.picture.figure import plot_path
+from .checks import whole
+from .configs import implies_pruning, imply_monotone_needs
+from .editing import (
+    check_growth_params,
+    counting_config,
+    editing,
+    growing_config,
+    params_for_table,
+    succeeding,
+)
 from .keywords import ClassificationTreeKeywords, RegressionTreeKeywords
-from .model import in_memory
+from .leaf_model import LeafModel
+from .model import FittedClassifier
 from .params import CLASSIFICATION_TREE_PARAMS, REGRESSION_TREE_PARAMS
-from .steering import SteeredTree
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class _TreeModel(SteeredTree):
+class TreeModel(LeafModel):
+    _fitted: FittedTree
+
     @property
     def numNodes(self) -> int:
         """Tests and leaves. Branches that no training row took are not stored."""
@@ -44,47 +58,174 @@ class _TreeModel(SteeredTree):
 
         >>> tree.nodes()[["id", "parent", "feature", "forced"]]
         """
-        return tables.node_table(self._fitted)
+        return frames.node_table(self._fitted)
 
     def pruningPath(self) -> pd.DataFrame:
         """The nested trees of cost-complexity pruning, from the largest to the root alone.
 
         >>> tree.pruningPath()
         """
-        return tables.path_table(self._fitted)
+        return frames.path_table(self._fitted)
 
     def plotPruningPath(self) -> "Figure":
         """Held-out error and training impurity against size. Needs matplotlib.
 
         >>> tree.plotPruningPath().savefig("path.png")
         """
-        return plot.plot_path(self.pruningPath(), self.numLeaves)
+        return plot_path(self.pruningPath(), self.numLeaves)
 
-    def _repr_html_(self) -> str:
-        return pages.tree_cell(self._fitted)
+    def candidates(self, node: int, table: AnyTable) -> pd.DataFrame:
+        """Each feature's best test at a node, from the one that the learner prefers.
 
-    def _size_in_words(self) -> str:
-        return text.tree_size(self._fitted)
+        Args:
+            node: An id in `nodes()`. The root is 0.
+            table: Labelled rows, or a `Dataset`.
 
-    def _text(self, max_depth: int | None, scores: bool) -> str:
-        return text.tree_text(self._fitted, max_depth, scores)
+        Returns:
+            The columns `feature`, `test`, `gain` and `gainRatio`, and `rows` and `rates`, which
+            are lists by branch. Features that the learner would exclude come last.
 
-    def _top_splits(self) -> list[str]:
-        return text.top_tests(self._fitted)
+        >>> tree.candidates(0, loans)
+        """
+        node, params = self._node_id(node), params_for_table(self._unfitted(), table)
+        config = counting_config(params, self._fitted)
+        with editing(self._fitted, params, config, table, adds_values=True) as (training, known):
+            tree = known.translated(self._fitted.tree, training.schema)
+            tests = best_tests(training, tree, node)
+            on_table = FittedTree(**training.tree_fields(config), tree=tree)
+        if on_table.schema.classes == self._fitted.schema.classes:
+            on_table = on_table.showing_class_of(self._fitted)
+        return candidate_table(on_table, tests)
 
-    def _dot(self, max_depth: int | None, scores: bool) -> str:
-        from .._views import dot
+    def split(
+        self,
+        node: int,
+        table: AnyTable,
+        feature: str,
+        at: Cut | None = None,
+        groups: Groups | None = None,
+        missing: int | None = None,
+    ) -> Self:
+        """A copy with a test on the feature at a node, in place of all that was there.
 
-        return dot.tree_dot(self._fitted, max_depth, scores)
+        The whole tree is counted again on the table. With neither `at` nor `groups`, the test is
+        the feature's best.
 
-    def _picture(self, options: PictureOptions) -> PictureContent:
-        return TreeContent(self._fitted, options)
+        Args:
+            node: An id in `nodes()`.
+            table: Labelled rows, or a `Dataset`.
+            feature: The column to test.
+            at: The greatest number, date or ordered category that takes the first branch.
+            groups: A list of categories for each branch. The others form a last branch.
+            missing: The branch for missing values, counted from 0. Unset, the learner decides.
 
-    def _page(self, max_depth: int | None, scores: bool) -> str:
-        return pages.tree_page(self._fitted, max_depth, scores)
+        >>> tree.split(0, loans, "grade", at="C")
+        >>> tree.split(1, loans, "purpose", groups=[["car", "home"]], missing=1)
+        """
+        if at is not None and groups is not None:
+            raise InputError("at and groups both state the test. Give only one.")
+        node, params = self._node_id(node), params_for_table(self._unfitted(), table)
+        missing = None if missing is None else _number_from_0(missing, "missing")
+        config = counting_config(params, self._fitted)
+        with editing(self._fitted, params, config, table, adds_values=True) as (training, known):
+            wanted = WantedTest(node, _feature_named(training, feature), at, groups, missing)
+            tree = known.translated(self._fitted.tree, training.schema)
+            return self._steered(params, with_test(training, config, tree, wanted))
+
+    def grow(self, table: AnyTable, node: int | None = None, **params: Any) -> Self:
+        """A copy that keeps every test, and in which the learner has grown the leaves.
+
+        The whole tree is counted again on the table.
+
+        Args:
+            table: Labelled rows, or a `Dataset`.
+            node: Only the leaves under this node are grown. Unset, all are.
+            params: New values for params of growth and pruning. `maxLeaves` counts the whole tree.
+
+        >>> tree.grow(loans, maxLeaves=12)
+        """
+        node, own = self._node_id(0 if node is None else node), self._unfitted()
+        check_growth_params(own, params, self._fitted)
+        own = params_for_table(own.setParams(**params), table)
+        imply_monotone_needs(own)
+        config = growing_config(own, self._fitted)
+        limit, leaves = config.pruning.max_leaves, self._fitted.leaf_count
+        if limit and limit <= leaves:
+            warn(f"Nothing can grow: the tree has {leaves:,} leaves, and maxLeaves is {limit:,}.")
+        with editing(self._fitted, own, config, table, adds_values=True) as (training, known):
+            tree = known.translated(self._fitted.tree, training.schema)
+            grown = grown_on(training, config, tree, node)
+            advise_on_tree(training.table, config, grown)
+            advise_on_features(training.table, grown)
+        return self._steered(own, grown)
+
+    def prune(
+        self,
+        *,
+        ccpAlpha: float | None = None,
+        maxLeaves: int | None = None,
+        node: int | None = None,
+    ) -> Self:
+        """A copy that is cut back, without training again.
+
+        Args:
+            ccpAlpha: Cut every test that saves less impurity than this for each leaf it adds.
+            maxLeaves: Cut the weakest tests until at most this many leaves are left.
+            node: Make this node a leaf. The nodes behind those that go get lower ids.
+
+        >>> tree.prune(maxLeaves=8)
+        >>> tree.prune(node=5)
+        """
+        model, limits = self.copy(), {"ccpAlpha": ccpAlpha, "maxLeaves": maxLeaves}
+        limits = {name: value for name, value in limits.items() if value is not None}
+        if node is not None:
+            if limits:
+                raise InputError("Give prune either a node, or ccpAlpha and maxLeaves.")
+            model._fitted = self._fitted.cut_at(self._node_id(node))
+            return model
+        model._record(**limits)
+        model._fitted = self._fitted.cut_back(ccpAlpha or 0.0, maxLeaves)
+        leaves = self._fitted.leaf_count
+        if model._fitted.leaf_count == leaves:
+            warn(f"Nothing was cut: the tree of {leaves:,} leaves is already that small.")
+        if len(model._fitted.forced_tests) < len(self._fitted.forced_tests):
+            warn("That has cut a forced test. To keep it, cut other branches with prune(node=).")
+        return model
+
+    def _unfitted(self) -> Self:
+        params = super()._unfitted()
+        if params._value("pruning") != "cost_complexity" and not implies_pruning(params):
+            params.setParams(ccpAlpha=None)  # Only `prune` can have set it, and no fit takes it.
+        return params
+
+    def _node_id(self, node: object) -> int:
+        count = len(self._fitted.tree.nodes)
+        if (number := _number_from_0(node, "node")) >= count:
+            raise InputError(
+                f"The tree has no node {number}: its ids go from 0 to {count - 1}. See nodes(), or "
+                "plot(ids=True)."
+            )
+        return number
+
+    def _steered(self, params: Self, fitted: FittedTree) -> Self:
+        if self._fitted.is_calibrated:
+            warn("The new tree is not calibrated. Calibrate it on rows that it has not seen.")
+        params._become_edited(succeeding(fitted, self._fitted))
+        return params
 
 
-class TreeClassificationModel(ClassificationTreeKeywords, _TreeModel, FittedClassifier):
+def _number_from_0(value: object, name: str) -> int:
+    try:
+        return int(whole(0).convert(value))
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must be a whole number of 0 or more, not {value!r}.") from None
+
+
+def _feature_named(training: TrainingSet, name: str) -> int:
+    return feature_index(training.schema.features, training.backend.fields, str(name), "feature")
+
+
+class TreeClassificationModel(ClassificationTreeKeywords, TreeModel, FittedClassifier):
     """A fitted C4.5, ID3, CART or compact tree.
 
     >>> tree = CompactTreeClassifier(labelCol="defaulted", maxLeaves=8).fit(loans)
@@ -94,30 +235,14 @@ class TreeClassificationModel(ClassificationTreeKeywords, _TreeModel, FittedClas
     _declared = CLASSIFICATION_TREE_PARAMS
     _fitted: FittedTree
 
-    def _calibration(self, rows: LabelledRows) -> Calibration:
-        return calibration_by_leaves(rows, self._fitted)
 
-
-class TreeRegressionModel(RegressionTreeKeywords, _TreeModel):
+class TreeRegressionModel(RegressionTreeKeywords, TreeModel):
     """A fitted regression tree.
 
     >>> CompactTreeRegressor(labelCol="income").fit(loans).predict(next_month)
     """
 
     _declared = REGRESSION_TREE_PARAMS
-
-    def predict(self, rows: AnyTable | AnyRow) -> Any:
-        """Each row's prediction, with no Spark job.
-
-        Args:
-            rows: A table in memory, which gives an array. Or one row, which gives one number: a
-                dict, a Series, a Spark `Row`, or for `featuresCol` an MLlib vector.
-
-        >>> regression.predict(next_month.iloc[0])
-        """
-        if is_one_row(rows):
-            return self._row_scorer.prediction(rows)
-        return self._scorer.estimates(in_memory(rows))[:, 0].copy()
 
     def evaluate(self, dataset: AnyTable, weightCol: str | None = None) -> RegressionSummary:
         """RMSE, MAE and R².

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._data.columns import AnyTable
+from .._data.fields import AnyTable
 from .._data.row_splits import ALL_ROWS, RowSet
 from .._errors import InputError
-from .._model.classes import Costs, cost_table
-from .._model.metrics import METRICS, metric_of, require_metric
-from .._model.sums import ClassificationSums, Sums
+from .._targets.class_metrics import ClassificationSums
+from .._targets.class_params import Costs, cost_table
+from .._targets.sums import Sums, metric_of
 from .._training.encoded_table import EncodedTable
 from .._training.validation import FoldResult, cross_validate
 from .checks import whole
@@ -80,14 +80,13 @@ class Search:
             self._folds = whole(2, MOST_FOLDS).convert(folds)
         except ValueError:
             raise InputError(f"folds must be a whole number from 2 to {MOST_FOLDS}.") from None
-        self._regression = estimator._is_regression
+        self._target = estimator._target
 
         self._combinations = _combinations(grid)
         self._estimators = [estimator.copy().setParams(**params) for params in self._combinations]
         self._costs = _common_costs(estimator, self._estimators)
-        usual = "accuracy" if self._costs is None else "cost"
-        self._metric = metric or ("rmse" if self._regression else usual)
-        require_metric(self._metric, self._regression)
+        self._metric = metric or self._target.usual_metric(has_costs=self._costs is not None)
+        self._target.require_metric(self._metric)
 
     def run(
         self,
@@ -99,7 +98,10 @@ class Search:
         estimators = [estimator._prepared(table) for estimator in self._estimators]
         rows: dict[int, dict[str, float]] = {}
         for group in by_read(estimators):
-            with opened(table, estimators[group[0]], self._regression) as (encoded, progress):
+            with opened(table, estimators[group[0]], self._target.stats_kind) as (
+                encoded,
+                progress,
+            ):
                 configs = [estimators[index]._config() for index in group]
                 folds = list(cross_validate(encoded, configs, self._folds, progress, row_set))
                 rows.update(zip(group, self._figures(folds), strict=True))
@@ -133,7 +135,7 @@ class Search:
         ]
 
     def _best(self, rows: dict[int, dict[str, float]]) -> int:
-        sign = -1 if METRICS[self._metric] else 1
+        sign = -1 if self._target.metrics[self._metric] else 1
         return min(
             rows,
             key=lambda index: (sign * round(rows[index]["mean"], 12), rows[index]["leaves"], index),

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._algorithm.jit import Array
-from .curves import Curve
+from .._targets.curves import Curve
 
 _PRIOR_ROWS, _GROUPS = 50.0, 30
 _LEAST = 1e-6

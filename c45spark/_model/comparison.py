@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from .._errors import InputError
-from .metrics import Summary
-from .schema import Schema
+from .._targets.sums import Summary
+from .._targets.target import Target
 
 
 class MoveCounts(NamedTuple):
@@ -18,30 +18,27 @@ class MoveCounts(NamedTuple):
     summaries: list[Summary]  # Of the model and the other. Empty if no row has a label.
     weight: str | None
 
-    def changed_rows(self, own: Schema, other: Schema) -> "pd.Series[float]":
+    def changed_rows(self, own: Target, other: Target) -> "pd.Series[float]":
         """Of each pair, the weight of the rows whose prediction differs."""
         pairs = self.pairs
-        if own.regression:
+        if not own.decision:
             return pairs["differing"]
-        own_classes, other_classes = (np.array(each.classes, object) for each in (own, other))
-        differs = own_classes[pairs["choice"]] != other_classes[pairs["otherChoice"]]
-        return pairs["rows"].where(differs, 0.0)
+        classes, others = (np.array(each.label.categories, object) for each in (own, other))
+        return pairs["rows"].where(classes[pairs["choice"]] != others[pairs["otherChoice"]], 0.0)
 
-    def changed_share(self, own: Schema, other: Schema) -> float:
+    def changed_share(self, own: Target, other: Target) -> float:
         return float(self.changed_rows(own, other).sum() / self.pairs["rows"].sum())
 
 
-def require_one_label(own: Schema, other: Schema, names: tuple[str, str]) -> None:
+def require_one_label(own: Target, other: Target, names: tuple[str, str]) -> None:
     """`names` are those of the two label columns."""
     if names[0].lower() != names[1].lower():
         raise InputError(
             f"One model predicts {names[0]!r} and the other {names[1]!r}, so they cannot be "
             "compared. If those are one column, use setLabelCol, or --label."
         )
-    if own.label.kind != other.label.kind:
-        kinds = [
-            "numbers" if each.regression else f"{each.label.kind} classes" for each in (own, other)
-        ]
+    if (own.name, own.label.kind) != (other.name, other.label.kind):
+        tasks = [f"{each.task} in a {each.label.kind} label" for each in (own, other)]
         raise InputError(
-            f"One model predicts {kinds[0]} and the other {kinds[1]}, so they cannot be compared."
+            f"One model predicts {tasks[0]} and the other {tasks[1]}, so they cannot be compared."
         )

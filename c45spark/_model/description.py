@@ -8,22 +8,54 @@ A row is scored in four steps:
    shared gets the sum over the branches, each times its share.
 3. An ensemble adds up its trees' estimates, each times its share of the votes, and then applies
    its `calibration`. The estimates of a single tree or a rule set are calibrated already.
-4. The `decision` turns probabilities into a class.
+4. The target's `decision`, if it has one, turns the estimates into a class.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+
 from .._algorithm.jit import Array
+from .._schema.columns import Schema
+from .._targets.target import Target
 from .branches import Branches
 from .calibration import Calibration
 from .conditions import Condition
-from .decision import Decision
-from .outcomes import Outcomes
-from .schema import Schema
 from .wording import Wording
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    target: Target
+    estimates: Array
+    weights: Array  # Of the training rows.
+    errors: Array  # What the estimates get wrong of them.
+    leaf_ids: Array
+
+    @cached_property
+    def labels(self) -> Array:
+        """The index of each node's class, which is that of a row that ends there."""
+        return self.target.choices(self.estimates)
+
+    @cached_property
+    def predictions(self) -> Array:
+        return self.target.predictions(self.estimates)
+
+    def in_words(self, node_id: int) -> str:
+        return self.target.prediction_text(self.predictions.item(node_id), self._decimals)
+
+    def rate_text(self, rate: float) -> str:
+        return self.target.rate_text(rate, self._decimals)
+
+    @cached_property
+    def _decimals(self) -> int:
+        """How many decimals show the first digits in which the nodes' estimates differ."""
+        first = self.estimates[:, 0]
+        return 3 - math.floor(math.log10(np.ptp(first) or abs(first[0]) or 1))
 
 
 class DescribedTree(NamedTuple):
@@ -54,10 +86,9 @@ class Description:
 
     schema: Schema  # Without the rare values of columns that are not tested.
     inputs: list[int]  # The features that are tested.
-    decision: Decision
+    target: Target
     leaf_count: int
     directions: tuple[int, ...]  # 1 or -1 where the last estimate must rise or fall with a feature.
-    explained_column: int | None  # Of the estimates: what reasons explain. None is the row's class.
     rules: DescribedRules | None = None
     votes: Votes | None = None
     describe_trees: Callable[[], list[DescribedTree]] = list
@@ -66,6 +97,10 @@ class Description:
     def trees(self) -> list[DescribedTree]:
         """They are described only now, so that an export can refuse a large model at once."""
         return self.describe_trees()
+
+    @property
+    def estimate_names(self) -> list[str]:
+        return self.target.estimate_names(self.target.estimate_prefix)
 
     @property
     def outcomes(self) -> list[Outcomes]:

@@ -8,7 +8,7 @@ import pandas as pd
 from .._algorithm.jit import Array
 from .._algorithm.splitting.thresholds import roundest
 from .._errors import InputError
-from .schema import Column
+from .._schema.columns import Column
 
 STRONG_PSI = 0.25  # The usual mark in credit scoring.
 _MOST_GROUPS = 10  # Rarer categories are compared as one group.

@@ -4,33 +4,37 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Self, TypedDict
+from typing import NamedTuple, Self, TypedDict
 
 import numpy as np
 
 from .._algorithm.contributions import Explanation
 from .._algorithm.jit import Array
 from .._algorithm.routing import row_runs
+from .._schema.columns import Schema
+from .._targets.sums import ScoredGroups
+from .._targets.target import Target
 from .calibration import Calibration
-from .decision import Decision
 from .description import Description
 from .drift import Distribution
 from .missing_codes import Reading, with_missing_codes
 from .origin import Origin
 from .rare_values import profile_without_rare_values, schema_without_rare_values
-from .schema import Schema
-from .scores import ScoredGroups, Scores
 from .wording import Names
+
+_NO_NODES = np.empty(0, np.int32)
+
+
+class Scores(NamedTuple):
+    estimates: Array  # (rows, classes) probabilities, or (rows, 1) means
+    node_ids: Array = _NO_NODES  # The node that got most of each row, or the rule that fired.
 
 
 class ModelFields(TypedDict):
     """Those fields of `Fitted` that every fit sets."""
 
     schema: Schema
-    smoothing: float
-    costs: Array | None
-    thresholds: Array | None
-    positive: int | None
+    target: Target
     profile: list[Distribution] | None
     display_names: Mapping[str, str] | None
     class_factors: Array | None
@@ -51,11 +55,7 @@ class Fitted(ABC):
     """A tree, a rule set or an ensemble."""
 
     schema: Schema
-    smoothing: float = 0.0
-    costs: Array | None = None  # (actual, predicted)
-    thresholds: Array | None = None
-    positive: int | None = None  # The class whose rate views show.
-    positive_is_named: bool = False  # The user chose that class.
+    target: Target
     class_factors: Array | None = None  # What the counts of each class were multiplied by.
     origin: Origin = field(default_factory=Origin)
     directions: tuple[int, ...] = ()  # How the last estimate must move with each feature.
@@ -99,9 +99,15 @@ class Fitted(ABC):
         """The estimates in parts of bounded size, however many rows and classes there are."""
         return self._score_singly(values, np.arange(values.shape[1]))
 
+    @property
+    def costs(self) -> Array | None:
+        """(actual, predicted), if it chooses the cheapest class."""
+        return self.target.decision.costs if self.target.decision else None
+
     @cached_property
-    def decision(self) -> Decision:
-        return Decision(self.costs, self.thresholds)
+    def is_smoothed(self) -> bool:
+        """Whether the target gives weight even to a node that has no rows."""
+        return bool(self.target.estimates(np.zeros((1, self.target.width)), np.zeros(1))[1][0])
 
     @property
     def is_calibrated(self) -> bool:
@@ -111,23 +117,11 @@ class Fitted(ABC):
     def calibrated(self, calibration: Calibration | None) -> Self:
         return replace(self, calibration=calibration)
 
-    def with_params(self, params: Mapping[str, object]) -> Self:
-        """With what it takes from the params of scoring, which are saved apart from it."""
-        return replace(
-            self,
-            keeps_near_misses=params.get("handleInvalid") == "keep",
-            positive_is_named=params.get("positiveClass") is not None,
-        )
-
     def with_reading(self, reading: Reading | None) -> Self:
         return replace(self, reading=reading, schema=with_missing_codes(self.schema, reading))
 
     def showing_class_of(self, other: "Fitted") -> Self:
-        """Two models' recalls must be of one class, though another may have become the rarer."""
-        classes = self.schema.classes
-        name = None if other.positive is None else other.schema.classes[other.positive]
-        positive = classes.index(name) if name in classes else None
-        return replace(self, positive=positive, positive_is_named=other.positive_is_named)
+        return replace(self, target=self.target.showing_class_of(other.target))
 
     def observed(self, counts: Array) -> Array:
         """Training weights by class, without the class weights."""
@@ -139,26 +133,16 @@ class Fitted(ABC):
         return float(self.observed(self.class_totals).sum())
 
     def reason_columns(self, estimates: Array) -> Array:
-        """For each row, the column that reasons explain: the named or the predicted class."""
-        if self._explained_column is None:
-            return self.decision.choose(estimates)
-        return np.full(len(estimates), self._explained_column, np.int64)
+        """For each row, the column that reasons explain."""
+        return self.target.columns(estimates, self.target.explained_column)
 
-    @property
-    def _explained_column(self) -> int | None:
-        if self.schema.regression:
-            return 0
-        return self.positive if self.positive_is_named else None
+    def shown_columns(self, estimates: Array) -> Array:
+        """For each row, the column that views show."""
+        return self.target.columns(estimates, self.target.shown_column)
 
     @property
     def names(self) -> Names:
-        return Names(self.schema, self.display_names or {}, self.positive)
-
-    def shown_columns(self, estimates: Array) -> Array:
-        """For each row, the column that views show: the positive or the predicted class."""
-        if self.positive is None and not self.schema.regression:
-            return self.decision.choose(estimates)
-        return np.full(len(estimates), self.positive or 0, np.int64)
+        return Names(self.schema, self.display_names or {})
 
     def without_rare_values(self) -> Self:
         """The model as it may be saved or shown. It scores as before."""
@@ -180,8 +164,7 @@ class Fitted(ABC):
         return Description(
             schema=self.shown_schema,
             inputs=self.used_features,
-            decision=self.decision,
-            explained_column=self._explained_column,
+            target=self.target,
             leaf_count=self.leaf_count,
             directions=self.directions or (0,) * len(self.schema.features),
         )
@@ -191,7 +174,7 @@ class Fitted(ABC):
             own = rows[run]
             is_all = len(own) == values.shape[1]
             estimates = self.score(values if is_all else values.take(own, axis=1)).estimates
-            yield ScoredGroups(own, np.arange(len(own)), estimates, self.decision.choose(estimates))
+            yield ScoredGroups(own, np.arange(len(own)), estimates, self.target.choices(estimates))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,10 +13,9 @@ from .._algorithm.packed import PackedTree, tested_features
 from .._algorithm.routing import blend
 from .calibration import Calibration
 from .description import Description, Votes
-from .fitted import FittedFromTrees
+from .fitted import FittedFromTrees, Scores
 from .fitted_tree import FittedTree
 from .rare_values import without_cut_tests
-from .scores import Scores
 
 MANY_CLASSES = 20  # Past this, a node's counts take more room than the rest of it.
 _LEAST_CHANGE = 1e-9
@@ -97,7 +96,7 @@ class FittedEnsemble(FittedFromTrees):
 
     def add_votes(self, number: int, values: Array, weights: Array, votes: Array) -> None:
         """Add one tree's probabilities, times each row's weight, to the (rows, classes) votes."""
-        is_adjusted = self.smoothing or self.shrinkage or any(self.directions)
+        is_adjusted = self.is_smoothed or self.shrinkage or any(self.directions)
         if is_adjusted or self.trees[number].has_empty_nodes:
             tree = self.member(number)
             votes += blend(tree.tree, values, tree.estimates, weights)[0]

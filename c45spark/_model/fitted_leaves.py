@@ -8,11 +8,10 @@ from typing import ClassVar
 import numpy as np
 
 from .._algorithm.jit import Array
-from .._algorithm.tree import MEAN
+from .._targets.sums import ScoredGroups
 from .conditions import Condition
+from .description import Outcomes
 from .fitted import Fitted
-from .outcomes import Outcomes
-from .scores import ScoredGroups
 from .wording import Wording
 
 
@@ -37,12 +36,11 @@ class FittedLeaves(Fitted):
     @property
     @abstractmethod
     def stats(self) -> Array:
-        """The (nodes, classes) training weights, or as a regression tree has them."""
+        """What each node holds of its training rows."""
 
-    @cached_property
+    @property
     def labels(self) -> Array:
-        """Each node's class, which is that of a row that ends there."""
-        return self.decision.choose(self.estimates)
+        return self.outcomes.labels
 
     @cached_property
     @abstractmethod
@@ -50,9 +48,8 @@ class FittedLeaves(Fitted):
         """Each node's training weight."""
 
     @cached_property
-    @abstractmethod
     def errors(self) -> Array:
-        """Each node's misclassified weight, or squared error."""
+        return self.target.errors(self.stats, self.weights, self.estimates)
 
     @property
     @abstractmethod
@@ -66,9 +63,7 @@ class FittedLeaves(Fitted):
 
     @cached_property
     def outcomes(self) -> Outcomes:
-        return Outcomes(
-            self.schema, self.estimates, self.labels, self.weights, self.errors, self.leaf_ids
-        )
+        return Outcomes(self.target, self.estimates, self.weights, self.errors, self.leaf_ids)
 
     @abstractmethod
     def conditions_of(self, node_ids: Iterable[int]) -> Iterator[list[Condition]]:
@@ -87,7 +82,7 @@ class FittedLeaves(Fitted):
         whole = np.flatnonzero(nodes >= 0)
         reached, groups = np.unique(nodes[whole], return_inverse=True)
         estimates = self.estimates[reached]
-        yield ScoredGroups(whole, groups, estimates, self.decision.choose(estimates))
+        yield ScoredGroups(whole, groups, estimates, self.target.choices(estimates))
         yield from self._score_singly(values, np.flatnonzero(nodes < 0))
 
     @cached_property
@@ -107,27 +102,15 @@ class FittedLeaves(Fitted):
     def observed_errors(self) -> Array:
         if self.class_factors is None:
             return self.errors
-        return misclassified(self.observed(self.stats), self.labels)
+        return self.target.errors(self.observed(self.stats), self.observed_rows, self.estimates)
 
     @cached_property
     def observed_rates(self) -> Array:
         """Each node's share of its shown class among its training rows, or their mean."""
-        if self.schema.regression:
-            return np.where(self.weights > 0, self.stats[:, MEAN], np.nan)
         columns = self.shown_columns(self.estimates)
-        counts = self.observed(self.stats)[np.arange(len(columns)), columns]
-        return np.asarray(counts / np.where(self.observed_rows > 0, self.observed_rows, np.nan))
+        return self.target.observed_rates(self.observed(self.stats), self.observed_rows, columns)
 
     @property
     def is_estimated(self) -> bool:
         """Whether a node's estimates may differ from the rates of its training rows."""
-        return bool(self.smoothing or self.calibration) or self.class_factors is not None
-
-    def _probabilities(self, counts: Array) -> Array:
-        smoothed = counts + self.smoothing
-        totals = smoothed.sum(axis=1, keepdims=True)
-        return np.asarray(smoothed / np.where(totals > 0, totals, 1))
-
-
-def misclassified(counts: Array, labels: Array) -> Array:
-    return np.asarray(counts.sum(axis=1) - counts[np.arange(len(counts)), labels])
+        return self.is_smoothed or bool(self.calibration) or self.class_factors is not None

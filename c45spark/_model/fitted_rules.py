@@ -13,8 +13,8 @@ from .._algorithm.rules.matching import ABOVE, AT_MOST, NOT_AMONG, Rules, first_
 from .._errors import InputError
 from .conditions import Condition, merge_conditions
 from .description import DescribedRules, Description
-from .fitted_leaves import FittedLeaves, misclassified
-from .scores import Scores
+from .fitted import Scores
+from .fitted_leaves import FittedLeaves
 from .wording import DEFAULT_RULE, Wording
 
 _RULE_FAVOUR = 1e-7  # of a rule's weight, added to its class so that it wins a tie
@@ -57,15 +57,11 @@ class FittedRules(FittedLeaves):
     def uncalibrated(self) -> Array:
         counts = np.where(self.covered.any(axis=1, keepdims=True), self.covered, self.totals)
         counts[np.arange(len(counts)), self.rules.labels] += _RULE_FAVOUR * counts.sum(axis=1)
-        return self._probabilities(counts)
+        return self.target.estimates(counts, self.weights)[0]
 
     @cached_property
     def weights(self) -> Array:
         return np.asarray(self.covered.sum(axis=1))
-
-    @cached_property
-    def errors(self) -> Array:
-        return misclassified(self.covered, self.labels)
 
     @cached_property
     def importances(self) -> Array:

@@ -15,14 +15,13 @@ from .._algorithm.monotone import in_monotone_order
 from .._algorithm.packed import tested_features
 from .._algorithm.pruning import complexity
 from .._algorithm.routing import blend, whole_rows_nodes
-from .._algorithm.tree import MEAN, SQUARES, Tree
+from .._algorithm.tree import Tree
 from .branches import Branches
 from .conditions import Condition
 from .description import DescribedTree, Description
-from .fitted import FittedFromTrees
-from .fitted_leaves import FittedLeaves, misclassified
+from .fitted import FittedFromTrees, Scores
+from .fitted_leaves import FittedLeaves
 from .rare_values import without_cut_tests
-from .scores import Scores
 from .wording import ALWAYS, Wording
 
 
@@ -52,16 +51,16 @@ class FittedTree(FittedLeaves, FittedFromTrees):
 
     @cached_property
     def uncalibrated(self) -> Array:
-        stats, regression = self.tree.stats, self.schema.regression
-        own = stats[:, [MEAN]] if regression else self._probabilities(stats)
+        own, evidence = self.target.estimates(self.stats, self.weights)
         if self.shrinkage:
-            weights = self.weights + (0 if regression else self.smoothing * stats.shape[1])
-            own = shrunk(self.tree, own, weights, self.shrinkage)
+            own = shrunk(self.tree, own, evidence, self.shrinkage)
         if not self.weights.all():
             own = from_parents_where_empty(self.tree, own)
         if any(self.directions):
-            last = in_monotone_order(self.tree, own[:, -1], np.array(self.directions))
-            own = np.column_stack([last] if regression else [1 - last, last])
+            directions = np.array(self.directions)
+            own = self.target.ordered(
+                own, lambda one: in_monotone_order(self.tree, one, directions)
+            )
         return own
 
     @property
@@ -71,10 +70,9 @@ class FittedTree(FittedLeaves, FittedFromTrees):
     @property
     def is_adjusted(self) -> bool:
         """Whether a leaf's counts may not tell its probabilities, or its class."""
-        return (
-            bool(self.shrinkage or any(self.directions) or self.calibration)
-            or self.thresholds is not None
-        )
+        decision = self.target.decision
+        has_thresholds = decision is not None and decision.thresholds is not None
+        return bool(self.shrinkage or any(self.directions) or self.calibration or has_thresholds)
 
     @property
     def stats(self) -> Array:
@@ -96,13 +94,6 @@ class FittedTree(FittedLeaves, FittedFromTrees):
     def weights(self) -> Array:
         return self.tree.nodes["weight"]
 
-    @cached_property
-    def errors(self) -> Array:
-        if self.schema.regression:
-            misses = self.estimates[:, 0] - self.tree.stats[:, MEAN]
-            return np.asarray(self.tree.stats[:, SQUARES] + self.weights * misses**2)
-        return misclassified(self.tree.stats, self.labels)
-
     @property
     def class_totals(self) -> Array:
         return np.asarray(self.tree.stats[0])
@@ -122,7 +113,7 @@ class FittedTree(FittedLeaves, FittedFromTrees):
 
     @cached_property
     def mean_range(self) -> tuple[float, float]:
-        return self.estimates.min(), self.estimates.max()
+        return self.rates.min(), self.rates.max()
 
     def conditions_of(self, node_ids: Iterable[int]) -> Iterator[list[Condition]]:
         return self.branches.conditions_of(node_ids)

@@ -13,8 +13,8 @@ import pandas as pd
 from .._algorithm.single_precision import as_decimals
 from .._algorithm.tree import LEAF, ROUTE, UNLISTED, Tree, new_tree
 from .._errors import InputError, first_few, suggestion
-from .schema import DATE, DURATION, NUMBER, TIMESTAMP, Column, Schema, Value, value_text
-from .times import MICROSECONDS_A_DAY, from_clock
+from .._schema.columns import DATE, DURATION, NUMBER, TIMESTAMP, Column, Schema, Value, value_text
+from .._schema.times import MICROSECONDS_A_DAY, from_clock
 
 Cut = Value | date | timedelta | Decimal  # What `at` may be.
 Groups = Sequence[Sequence[Value]]

@@ -12,8 +12,8 @@ from typing import Any
 
 import pandas as pd
 
+from .._schema.columns import BOOLEAN, CODE, NUMBER, TEXT, Column, Schema, Value, is_whole_type
 from .forced_tests import as_threshold
-from .schema import BOOLEAN, CODE, NUMBER, TEXT, Column, Schema, Value, is_whole_type
 
 Reading = Mapping[str, Any]  # How a command read the training file.
 _DATE_IN_DIGITS = re.compile(r"(\d+)[/.-](\d+)[/.-](\d+)(.*)")

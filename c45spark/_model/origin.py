@@ -1,6 +1,24 @@
-"""Where a model came from, for its report."""
+"""Where a model came from: for its report, and so that an edit grows it as its fit did."""
 
+from enum import StrEnum, auto
 from typing import NamedTuple
+
+
+class Kind(StrEnum):
+    TREE = auto()
+    RULES = auto()
+    BOOSTED = auto()
+    FOREST = auto()
+
+
+class Family(NamedTuple):
+    """What a learner fixes, and no param changes. The defaults are C4.5's."""
+
+    kind: Kind = Kind.TREE
+    # These three are as in `Settings`.
+    threshold_cost: bool = True
+    scale_min_cases: bool = True
+    cuts_must_gain: bool = True
 
 
 class Origin(NamedTuple):
@@ -8,6 +26,7 @@ class Origin(NamedTuple):
 
     release: str = ""
     learner: str = ""
+    family: Family = Family()
     rows: int | None = None  # How many it was trained on.
     source: str = ""  # The file or table that a command read them from.
     calibration_weight: str | None = None  # The column that weighted the rows of its calibration.

@@ -9,8 +9,8 @@ from dataclasses import replace
 import numpy as np
 
 from .._algorithm.jit import Array
+from .._schema.columns import Column, Schema
 from .drift import Distribution, rounded_edges
-from .schema import Column, Schema
 
 LEAST_ROWS = 20
 

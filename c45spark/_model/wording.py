@@ -1,26 +1,18 @@
 """Names, values and conditions in words."""
 
-import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
 
+from .._schema.columns import DURATION, NUMBER, Column, Schema, plain, value_text
 from .branches import Branches
 from .conditions import Condition
 from .drift import Distribution
-from .schema import DURATION, NUMBER, Column, Schema, Value, value_text
 
 ALWAYS, DEFAULT_RULE = "always", "otherwise"  # For a tree's only leaf, and for the last rule.
 _UNKNOWN = "is unknown"
 _MOST_VALUES_IN_BRIEF = 6
-
-
-def plain(value: Value) -> str:
-    """The value, in quotes if it could be misread on a line of text."""
-    text = value_text(value)
-    clear = text and text == text.strip() and text.isprintable() and not {",", "{", "}"} & set(text)
-    return text if clear else json.dumps(text, ensure_ascii=False)
 
 
 @dataclass(frozen=True)
@@ -29,7 +21,6 @@ class Names:
 
     schema: Schema
     display_names: Mapping[str, str]
-    positive: int | None
 
     def of_feature(self, feature: int) -> str:
         return self.of_column(self.schema.features[feature].name)
@@ -41,13 +32,6 @@ class Names:
     @property
     def of_label(self) -> str:
         return self.of_column(self.schema.label.name)
-
-    @property
-    def of_rate(self) -> str:
-        """What the rates are of."""
-        if self.positive is None:
-            return self.of_label
-        return f"rows where {self.of_label} is {plain(self.schema.class_name(self.positive))}"
 
 
 @dataclass(frozen=True)

@@ -9,15 +9,15 @@ import pyarrow as pa
 
 from .._data.arrow_table import ArrowTable
 from .._data.blocks import Layout
-from .._model.schema import CODE, Column, Schema, Value
-from .note import NOTE
+from .._schema.columns import CODE, Column, Schema, Value
 from .outputs import (
+    NOTE,
     PANDAS_STYLE,
     ActualClass,
     AsScored,
     ChosenClass,
     ContributionMap,
-    OneProbability,
+    OneEstimate,
     OutputColumn,
     ProbabilityVector,
     scores_for,
@@ -68,7 +68,7 @@ def _cells(
             cells = scores[content.score]
         case ChosenClass(label):
             cells = _in_type_of(label, label.categories).take(scores[content.score])
-        case OneProbability(index):
+        case OneEstimate(index):
             lists = scores[content.score]
             cells = lists.values.take(np.asarray(lists.offsets)[:-1] + index)
         case ContributionMap(keys):

@@ -8,7 +8,7 @@ from .._errors import InputError
 from .._model.calibration import Calibration
 from .._model.fitted import Fitted
 from .._model.fitted_leaves import FittedLeaves
-from .._model.sums import ClassificationSums
+from .._targets.class_metrics import ClassificationSums
 from .by_node import count_by_node
 from .measuring import LabelledRows, measure_one
 
@@ -16,7 +16,13 @@ from .measuring import LabelledRows, measure_one
 _MOST_MISSED_BY_CHANCE = 7
 
 
-def calibration_by_leaves(rows: LabelledRows, fitted: FittedLeaves) -> Calibration:
+def calibration_on(rows: LabelledRows, fitted: Fitted) -> Calibration:
+    return (
+        _by_leaves(rows, fitted) if isinstance(fitted, FittedLeaves) else _by_curves(rows, fitted)
+    )
+
+
+def _by_leaves(rows: LabelledRows, fitted: FittedLeaves) -> Calibration:
     found = count_by_node(rows, fitted)
     counts = found.sums[:, :-1]
     scale, effective_rows = _scale(counts.sum(), found.squared_weights.sum())
@@ -24,7 +30,7 @@ def calibration_by_leaves(rows: LabelledRows, fitted: FittedLeaves) -> Calibrati
     return Calibration.fit(fitted.estimates, counts * scale)
 
 
-def calibration_by_curves(rows: LabelledRows, fitted: Fitted) -> Calibration:
+def _by_curves(rows: LabelledRows, fitted: Fitted) -> Calibration:
     sums = measure_one(rows, fitted)
     assert isinstance(sums, ClassificationSums)
     sums.check_labels()
@@ -45,8 +51,9 @@ def _check_classes(fitted: Fitted, class_weights: Array, rows: float) -> None:
     expected = np.where(class_weights > 0, 0, rows * trained / trained.sum())
     if expected.max() > _MOST_MISSED_BY_CHANCE:
         absent = int(expected.argmax())
+        name = fitted.schema.label.shown(fitted.schema.classes[absent])
         raise InputError(
-            f"The table has no row of the class {fitted.schema.class_name(absent)!r}, which "
+            f"The table has no row of the class {name!r}, which "
             f"{trained[absent] / trained.sum():.1%} of the training rows had, so it cannot "
             "calibrate. Use rows of every class."
         )

@@ -8,11 +8,11 @@ import pandas as pd
 from .._algorithm.jit import Array
 from .._backends.interface import Backend, add_each, merger_of
 from .._data.blocks import Cells, Layout, has_label
-from .._data.columns import ColumnSpec, Fields
+from .._data.fields import ColumnSpec, Fields
 from .._errors import InputError
 from .._model.drift import drift_table, no_profile
 from .._model.fitted import Fitted
-from .._model.schema import BOOLEAN, NUMBER, TEXT, Column
+from .._schema.columns import BOOLEAN, NUMBER, TEXT, Column
 from .encoding import ScoringEncoder, weight_for
 from .matching import present_features
 

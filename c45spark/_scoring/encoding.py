@@ -8,11 +8,11 @@ from .._algorithm.jit import Array
 from .._algorithm.routing import Rows
 from .._algorithm.tree import UNSEEN
 from .._data.blocks import Cells, Layout, Texts, row_weights
-from .._data.columns import Fields
+from .._data.fields import Fields
 from .._model.fitted import Fitted
-from .._model.schema import NUMBER, Column
-from .._model.sums import LabelledBlock
-from .._model.unseen import Unseen, UnseenValues, refuse_near_misses
+from .._schema.columns import NUMBER, Column
+from .._schema.unseen import Unseen, UnseenValues, refuse_near_misses
+from .._targets.sums import LabelledBlock
 from .matching import matched
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from .._data.blocks import Cells, Layout, SplitColumn
 from .._errors import InputError
-from .._model.schema import NUMBER, Column
+from .._schema.columns import NUMBER, Column
 from .encoding import ScoringEncoder
 
 

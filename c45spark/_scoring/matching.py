@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from .._algorithm.single_precision import as_decimals
-from .._data.columns import UNTYPED, Field, Fields, declared_size, require_vector, vector_slots
+from .._data.fields import UNTYPED, Field, Fields, declared_size, require_vector, vector_slots
 from .._errors import InputError
-from .._model.schema import (
+from .._schema.columns import (
     CODE,
     DURATION,
     LOCAL_TIMESTAMP,

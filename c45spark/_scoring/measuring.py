@@ -7,22 +7,16 @@ from typing import Protocol
 from .._algorithm.jit import Array
 from .._backends.interface import Merge, Result
 from .._errors import InputError, warn
-from .._model.schema import Column
-from .._model.scores import ScoredGroups
-from .._model.sums import ClassificationSums, LabelledBlock, RegressionSums, Sums
+from .._schema.columns import Column
+from .._targets.sums import LabelledBlock, ScoredGroups, Sums
+from .._targets.target import Target
 
 
 class Measurable(Protocol):
     """A fitted model, or the scores that one has left in a table."""
 
     @property
-    def positive(self) -> int | None: ...
-
-    @property
-    def positive_is_named(self) -> bool: ...
-
-    @property
-    def costs(self) -> Array | None: ...
+    def target(self) -> Target: ...
 
     def score_groups(self, values: Array) -> Iterator[ScoredGroups]: ...
 
@@ -45,7 +39,7 @@ def measure(rows: LabelledRows, models: Sequence[Measurable]) -> list[Sums]:
     label, weight_name = rows.label, rows.weight_name
 
     def count(blocks: Iterator[LabelledBlock]) -> list[Sums]:
-        totals = [new_sums(model, label, weight_name) for model in models]
+        totals = [model.target.new_sums(label, weight_name) for model in models]
         for block in blocks:
             for sums, model in zip(totals, models, strict=True):
                 sums.add(block, model.score_groups(block.rows.values))
@@ -55,14 +49,6 @@ def measure(rows: LabelledRows, models: Sequence[Measurable]) -> list[Sums]:
         return [first.merge(second) for first, second in zip(one, other, strict=True)]
 
     return rows.sum(count, merge) or count(iter([]))
-
-
-def new_sums(model: Measurable, label: Column, weight_name: str | None) -> Sums:
-    if not label.is_categorical:
-        return RegressionSums(label, weight_name)
-    return ClassificationSums(
-        label, weight_name, model.positive, model.positive_is_named, model.costs
-    )
 
 
 def measure_one(rows: LabelledRows, model: Measurable) -> Sums:

@@ -13,13 +13,13 @@ from .._errors import InputError
 from .._model.comparison import MoveCounts
 from .._model.fitted import Fitted
 from .._model.fitted_leaves import FittedLeaves
-from .._model.schema import Column
-from .._model.sums import LabelledBlock, Sums
-from .._model.unseen import Unseen
+from .._schema.columns import Column
+from .._schema.unseen import Unseen
+from .._targets.sums import LabelledBlock, Sums
 from .encoding import ScoringEncoder, labelled_block
 from .joint_reader import JointReader
 from .matching import check_kind
-from .measuring import new_sums, warn_of_unlabelled
+from .measuring import warn_of_unlabelled
 
 _KEYS = ["otherLeaf", "leaf", "otherChoice", "choice"]
 _SAME_NUMBER = 1e-9  # Of a prediction's size. Two that differ by less are the same.
@@ -92,7 +92,7 @@ class _MoveCounter:
             placed.append(_place(fitted, values))
             if label:
                 blocks.append(labelled_block(values, own, encoder.layout, fitted.keeps_near_misses))
-                sums.append(new_sums(fitted, label, self._weight))
+                sums.append(fitted.target.new_sums(label, self._weight))
                 sums[-1].add(blocks[-1], fitted.score_groups(blocks[-1].rows.values))
         return _Moved(self._pairs(cells, placed, blocks), sums, unseen)
 
@@ -128,9 +128,11 @@ class _MoveCounter:
     def _outcomes(self, block: LabelledBlock, choices: Array) -> Array:
         """What a rate averages: the label, or whether it is the positive or predicted class."""
         fitted, targets = self._sides[0].fitted, block.rows.targets
-        if fitted.schema.regression:
+        if not fitted.target.decision:
             return targets
-        counted_class = choices if fitted.positive is None else fitted.positive
+        counted_class = (
+            choices if fitted.target.shown_column is None else fitted.target.shown_column
+        )
         return np.asarray(targets == counted_class, float)
 
 
@@ -139,8 +141,8 @@ def _place(fitted: Fitted, values: Array) -> _Placed:
     leaves = fitted.main_nodes(values) if isinstance(fitted, FittedLeaves) else np.full(count, -1)
     choices, numbers = np.zeros(count, int), np.zeros(count)
     for scored in fitted.score_groups(values):
-        if fitted.schema.regression:
-            numbers[scored.rows] = scored.estimates[scored.groups, 0]
-        else:
+        if fitted.target.decision:
             choices[scored.rows] = scored.choices[scored.groups]
+        else:
+            numbers[scored.rows] = scored.estimates[scored.groups, 0]
     return _Placed(leaves, choices, numbers)

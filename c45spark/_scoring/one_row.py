@@ -11,10 +11,10 @@ import pyarrow as pa
 from .._algorithm.tree import UNSEEN as UNSEEN_CODE
 from .._errors import InputError
 from .._exports.python.runtime import UNSEEN, PlainModel
-from .._exports.python.tables import scoring_tables
+from .._exports.python.scoring_tables import scoring_tables
 from .._model.fitted import Fitted
-from .._model.schema import TEXT, TIMESTAMP
-from .._model.unseen import refuse_near_misses
+from .._schema.columns import TEXT, TIMESTAMP
+from .._schema.unseen import refuse_near_misses
 
 AnyRow = Any  # A mapping, a pandas Series, a Spark Row or an MLlib vector.
 

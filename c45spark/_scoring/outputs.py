@@ -4,20 +4,19 @@ The scorer computes a few scores for each row. A column's content says how to ma
 which Arrow and Spark each do in their own terms.
 """
 
+import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum, auto
 from typing import Any, ClassVar, NamedTuple
 
-import numpy as np
-
-from .._algorithm.jit import Array
-from .._data.columns import Fields
+from .._data.fields import Fields
 from .._errors import InputError
 from .._model.fitted import Fitted
-from .._model.schema import CODE, Column, Schema, probability_names, value_text
+from .._schema.columns import CODE, Column, Schema, value_text
+from .._targets import target_from_dict
+from .._targets.target import Target
 from .matching import check_kind
-from .note import NOTE, ScoringNote
 
 OUTPUT_PARAMS = (
     "predictionCol",
@@ -30,14 +29,14 @@ OUTPUT_PARAMS = (
     "reasonsCol",
     "contributionsCol",
 )
+NOTE = "c45spark.scoring"  # The key of the note in a column's metadata.
 _PREDICTIONS = ("predictionCol", "predictedLabelCol")
 _EXPLANATIONS = ("leafCol", "pathCol", "reasonsCol", "contributionsCol")
 
 
 class Score(StrEnum):
-    MEAN = auto()
     CHOICE = auto()  # The index of the class.
-    PROBABILITIES = auto()
+    ESTIMATES = auto()
     NODE_ID = auto()
     PATH = auto()
     REASONS = auto()
@@ -45,9 +44,8 @@ class Score(StrEnum):
 
 
 SCORE_TYPES = {
-    Score.MEAN: "double",
     Score.CHOICE: "int",
-    Score.PROBABILITIES: "array<double>",
+    Score.ESTIMATES: "array<double>",
     Score.NODE_ID: "int",
     Score.PATH: "string",
     Score.REASONS: "array<string>",
@@ -69,15 +67,15 @@ class ChosenClass:
 
 
 @dataclass(frozen=True)
-class OneProbability:
+class OneEstimate:
     index: int
-    score: ClassVar[Score] = Score.PROBABILITIES
+    score: ClassVar[Score] = Score.ESTIMATES
 
 
 @dataclass(frozen=True)
 class ProbabilityVector:
     has_extra_zero: bool = False
-    score: ClassVar[Score] = Score.PROBABILITIES
+    score: ClassVar[Score] = Score.ESTIMATES
 
 
 @dataclass(frozen=True)
@@ -98,7 +96,7 @@ class ActualClass:
 
 
 ColumnContent = (
-    AsScored | ChosenClass | OneProbability | ProbabilityVector | ContributionMap | ActualClass
+    AsScored | ChosenClass | OneEstimate | ProbabilityVector | ContributionMap | ActualClass
 )
 
 
@@ -108,6 +106,26 @@ class OutputColumn:
     content: ColumnContent
     as_double: bool = False
     metadata: dict[str, object] = field(default_factory=dict)
+
+
+class ScoringNote(NamedTuple):
+    """What `transform` notes on its prediction, so that it can be measured without the model."""
+
+    target: Target
+    # The names of the table's columns. One that is turned off has an empty name.
+    actual: str  # The label's index.
+    prediction: str
+    probability: str
+    keeps_near_misses: bool
+    weight_name: str | None
+
+    def to_text(self) -> str:
+        return json.dumps([asdict(self.target.label), self.target.to_dict(), *self[1:]])
+
+    @staticmethod
+    def from_text(text: str) -> "ScoringNote":
+        label, target, *others = json.loads(text)
+        return ScoringNote(target_from_dict(Column.from_dict(label), target), *others)
 
 
 class Style(NamedTuple):
@@ -158,7 +176,7 @@ def output_columns(
             if fields.name_key(column.name) in taken:
                 raise _name_is_taken(column.name, param, style)
             taken.add(fields.name_key(column.name))
-            if param == "predictionCol":
+            if column.name == names.get("predictionCol"):
                 column.metadata[NOTE] = _note(fitted, label, names, wanted.weight_name).to_text()
             columns.append(column)
     return columns
@@ -191,9 +209,10 @@ def _names(wanted: Wanted, style: Style, has_label: bool) -> dict[str, str]:
 def _columns_of(
     param: str, name: str, label: Column, fitted: Fitted, style: Style
 ) -> list[OutputColumn]:
-    if param == "probabilityCol" and not style.has_vectors:
-        each_class = probability_names(label.categories, prefix=name)
-        return [OutputColumn(own, OneProbability(index)) for index, own in enumerate(each_class)]
+    of_estimates = "probabilityCol" if fitted.target.decision else "predictionCol"
+    if param == of_estimates and not (style.has_vectors and fitted.target.decision):
+        names = fitted.target.estimate_names(name)
+        return [OutputColumn(own, OneEstimate(index)) for index, own in enumerate(names)]
     match param:
         case "predictionCol":
             column = _prediction(name, label)
@@ -218,8 +237,6 @@ def _columns_of(
 
 def _prediction(name: str, label: Column) -> OutputColumn:
     """It is coded as `ActualClass` is. MLlib's IndexToString goes by the metadata."""
-    if not label.is_categorical:
-        return OutputColumn(name, AsScored(Score.MEAN))
     content = ChosenClass(label) if label.kind == CODE else AsScored(Score.CHOICE)
     column = OutputColumn(name, content, _is_coded_as_double(label))
     class_names = label.class_names if label.kind == CODE else map(value_text, label.categories)
@@ -252,22 +269,13 @@ def _note(
     fitted: Fitted, label: Column, names: dict[str, str], weight_name: str | None
 ) -> ScoringNote:
     return ScoringNote(
-        label=label,
-        actual=names.get("labelIndexCol", "") if label.is_categorical else label.name,
+        target=replace(fitted.target, label=label),
+        actual=names.get("labelIndexCol", ""),
         prediction=names["predictionCol"],
         probability=names.get("probabilityCol", ""),
-        positive=fitted.positive,
         keeps_near_misses=fitted.keeps_near_misses,
-        positive_is_named=fitted.positive_is_named,
         weight_name=weight_name,
-        costs=None if fitted.costs is None else _unusual_costs(fitted.costs),
     )
-
-
-def _unusual_costs(costs: Array) -> list[tuple[int, int, float]]:
-    """With many classes, the whole matrix would be too large for a column's metadata."""
-    pairs = np.argwhere(costs != 1 - np.eye(len(costs))).tolist()
-    return [(actual, predicted, float(costs[actual, predicted])) for actual, predicted in pairs]
 
 
 def _name_is_taken(name: str, param: str, style: Style) -> InputError:

@@ -15,12 +15,12 @@ import pandas as pd
 from .._algorithm.jit import Array
 from .._backends.interface import Backend, add_each, merger_of
 from .._data.blocks import Cells, Layout, has_label
-from .._data.columns import Fields
+from .._data.fields import Fields
 from .._model.fitted import Fitted
-from .._model.metrics import cost_of_pairs
-from .._model.schema import Value
-from .._model.scores import ScoredGroups
-from .._model.sums import ClassificationSums, LabelledBlock, RegressionSums, Sums
+from .._schema.columns import Value
+from .._targets.class_metrics import ClassificationSums, cost_of_pairs
+from .._targets.number_metrics import RegressionSums
+from .._targets.sums import LabelledBlock, ScoredGroups, Sums
 from .encoding import ScoringEncoder
 from .joint_reader import JointReader
 

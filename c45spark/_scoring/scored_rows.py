@@ -10,15 +10,15 @@ from .._algorithm.jit import Array
 from .._backends.interface import Backend, Merge, Result
 from .._data.arrow_table import ArrowTable
 from .._data.blocks import Cells, Layout
-from .._data.columns import Fields
-from .._data.encoding import Encoder
+from .._data.fields import Fields
+from .._data.row_reader import Encoder
 from .._errors import InputError
-from .._model.schema import CODE, NUMBER, Column, Schema, probability_names
-from .._model.scores import ScoredGroups
-from .._model.sums import LabelledBlock, Sums
+from .._schema.columns import CODE, NUMBER, Column, Schema
+from .._targets.sums import LabelledBlock, ScoredGroups, Sums
+from .._targets.target import Target
 from .encoding import labelled_block, weight_for
 from .measuring import LabelledRows, measure_one
-from .note import NOTE, ScoringNote
+from .outputs import NOTE, ScoringNote
 
 
 def notes_of(fields: Fields) -> dict[str, str]:
@@ -32,28 +32,24 @@ def notes_of(fields: Fields) -> dict[str, str]:
 def measure_scored(backend: Backend, note: ScoringNote, weight: str | None) -> Sums:
     """`weight` is the column that was asked for, if any."""
     rows = _ScoredRows(backend, note, weight_for(backend.fields, weight, note.weight_name))
-    return measure_one(
-        rows, _RecordedScores(note.positive, note.positive_is_named, note.cost_table())
-    )
+    return measure_one(rows, _RecordedScores(note.target))
 
 
 class _RecordedScores(NamedTuple):
-    positive: int | None
-    positive_is_named: bool
-    costs: Array | None
+    target: Target
 
     def score_groups(self, values: Array) -> Iterator[ScoredGroups]:
-        """The values are each class's probabilities, if there are classes, and the predictions."""
-        rows, probabilities, predictions = np.arange(values.shape[1]), values[:-1], values[-1]
-        if len(probabilities):
-            yield ScoredGroups(rows, rows, probabilities.T, predictions.astype(np.intp))
+        """The values are the estimates, and then the class, if one was chosen."""
+        rows = np.arange(values.shape[1])
+        if self.target.decision:
+            yield ScoredGroups(rows, rows, values[:-1].T, values[-1].astype(np.intp))
         else:
-            yield ScoredGroups(rows, rows, predictions[:, None], np.zeros_like(rows))
+            yield ScoredGroups(rows, rows, values.T, np.zeros_like(rows))
 
 
 class _ScoredRows(LabelledRows):
     def __init__(self, backend: Backend, note: ScoringNote, weight: str | None) -> None:
-        self.label, self.weight_name, self._backend = note.label, weight, backend
+        self.label, self.weight_name, self._backend = note.target.label, weight, backend
         self._keeps_near_misses = note.keeps_near_misses
         self._layout = _layout(backend.fields, note, weight)
 
@@ -70,12 +66,12 @@ class _ScoredRows(LabelledRows):
 
 
 def _layout(fields: Fields, note: ScoringNote, weight: str | None) -> Layout:
-    """The features are the probabilities, and then the prediction."""
-    label = note.label
-    names = [note.prediction, label.name if label.name in fields else note.actual]
-    has_vector = bool(label.categories) and not isinstance(fields, ArrowTable)
-    each_class = probability_names(label.categories, prefix=note.probability)
-    needed = [*names, note.probability] if has_vector else [*names, *each_class]
+    """Its features are the values that `_RecordedScores` reads."""
+    target, label = note.target, note.target.label
+    has_vector = bool(target.decision) and not isinstance(fields, ArrowTable)
+    names = target.estimate_names(note.probability if target.decision else note.prediction)
+    needed = [note.prediction, label.name if label.name in fields else note.actual]
+    needed += [note.probability] if has_vector else names
     if not all(name in fields for name in needed):
         raise InputError(
             "Evaluator needs the label and the probabilities. Give transform a table that "
@@ -83,16 +79,14 @@ def _layout(fields: Fields, note: ScoringNote, weight: str | None) -> Layout:
         )
     columns = [
         Column(name, NUMBER, "double", slot=slot if has_vector else None)
-        for slot, name in enumerate(each_class)
+        for slot, name in enumerate(names)
     ]
-    if label.is_categorical:  # `transform` gives a numeric class as itself, any other as its index.
-        coded = label.categories if label.kind == CODE else tuple(range(len(each_class)))
-        prediction = Column(note.prediction, CODE, label.type, coded)
-    else:
-        prediction = Column(note.prediction, NUMBER, "double")
+    if target.decision:  # `transform` gives a numeric class as itself, any other as its index.
+        coded = label.categories if label.kind == CODE else tuple(range(len(names)))
+        columns.append(Column(note.prediction, CODE, label.type, coded))
     # Only the label itself tells unseen classes apart. Its index stands in where it is gone.
-    actual = label if label.name in fields else replace(prediction, name=note.actual)
-    schema = Schema((*columns, prediction), actual)
+    actual = label if label.name in fields else replace(columns[-1], name=note.actual)
+    schema = Schema(tuple(columns), actual)
     if has_vector:
-        schema = replace(schema, vector=note.probability, vector_size=len(each_class))
+        schema = replace(schema, vector=note.probability, vector_size=len(names))
     return Layout(schema, True, weight)

@@ -11,7 +11,7 @@ from .._algorithm.jit import Array
 from .._algorithm.routing import run_length
 from .._data.arrow_table import ArrowTable
 from .._data.blocks import Layout
-from .._data.columns import Fields
+from .._data.fields import Fields
 from .._model.fitted import Fitted
 from .encoding import ScoringEncoder
 from .outputs import OutputColumn, Score, Style, Wanted, contribution_names, output_columns
@@ -45,9 +45,8 @@ class Scorer:
         estimates, node_ids = self.fitted.score(values)
 
         makers = {
-            Score.MEAN: lambda: pa.array(estimates[:, 0]),
-            Score.CHOICE: lambda: pa.array(self.fitted.decision.choose(estimates), pa.int32()),
-            Score.PROBABILITIES: lambda: _lists(estimates),
+            Score.CHOICE: lambda: pa.array(self.fitted.target.choices(estimates), pa.int32()),
+            Score.ESTIMATES: lambda: _lists(estimates),
             Score.NODE_ID: lambda: pa.array(node_ids, pa.int32()),
             Score.PATH: lambda: self._paths.of_rows(values, node_ids),
             Score.REASONS: lambda: self._reasons.of_rows(
@@ -58,18 +57,15 @@ class Scorer:
         return {score: makers[score]() for score in needed}
 
     def estimates(self, table: ArrowTable) -> Array:
-        """The (rows, classes) probabilities, or the (rows, 1) means."""
+        """A line for each row."""
         return np.concatenate(
             [self.fitted.score(values).estimates for values in self.blocks(table)]
         )
 
-    def classes(self, table: ArrowTable) -> Array:
-        """Each row's class, in the label's type."""
+    def predictions(self, table: ArrowTable) -> Array:
         fitted = self.fitted
-        choices = [
-            fitted.decision.choose(fitted.score(values).estimates) for values in self.blocks(table)
-        ]
-        return fitted.schema.class_values(np.concatenate(choices))
+        parts = (fitted.score(values).estimates for values in self.blocks(table))
+        return np.concatenate(list(map(fitted.target.predictions, parts)))
 
     def contributions(self, table: ArrowTable) -> pd.DataFrame:
         names, parts = contribution_names(self.fitted.schema), []

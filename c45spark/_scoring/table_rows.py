@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from .._backends.interface import Backend, Merge, Result
 from .._data.blocks import Cells
 from .._model.fitted import Fitted
-from .._model.schema import Column
-from .._model.sums import LabelledBlock
-from .._model.unseen import Unseen
+from .._schema.columns import Column
+from .._schema.unseen import Unseen
+from .._targets.sums import LabelledBlock
 from .encoding import ScoringEncoder
 from .matching import check_kind
 from .measuring import LabelledRows

@@ -11,9 +11,9 @@ from .._backends.interface import Backend, add_each, merger_of
 from .._data.blocks import Cells
 from .._model.drift import Distribution, stability_index, unit_factor, unseen_share
 from .._model.fitted import Fitted
-from .._model.schema import NUMBER, Column
-from .._model.sums import rounded_coarsely
-from .._model.unseen import Unseen
+from .._schema.columns import NUMBER, Column
+from .._schema.unseen import Unseen
+from .._targets.sums import rounded_coarsely
 from .encoding import ScoringEncoder
 
 _LEAST_LOSS = 0.4  # Of all rows: how many more than in training must lack a usable value.

@@ -17,7 +17,7 @@ import time
 import uuid
 from contextlib import suppress
 
-from .files import Files
+from .file_system import Files
 from .ownership import delete_ours
 
 _BALLOT = re.compile(r"_ballot-(?P<name>.+)-(?P<round>[0-9]{6})-[0-9a-f]{32}(\.vote)?")

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from .._errors import InputError
-from .files import Files
+from .file_system import Files
 from .local_files import LocalFiles, local_path
 from .saved import holds_model
 from .store import holds_store

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from .._errors import InputError
-from .files import Files, new_draft
+from .file_system import Files, new_draft
 
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2  # Linux's constants. macOS's RENAME_SWAP is 2 as well.
 

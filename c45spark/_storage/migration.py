@@ -1,49 +1,165 @@
-"""What an older format meant, in today's terms."""
+"""All that knows an older format. It restates what was saved in today's.
+
+Format 2 added learned missing values, constraints, calibration, the profile and ensembles. Format 3
+counts rare values, packs an ensemble's counts and takes 32-bit floats as decimals. Format 4 names
+the target and the learner's family, and each column has its codes for missing values.
+"""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
 from .._algorithm.jit import Array
 from .._algorithm.single_precision import greatest_up_to
-from .._model.drift import Distribution
-from .._model.origin import Origin
-from .._model.schema import Schema
-from .saved import Saved, SavedTable
+from .._algorithm.tree import UNKNOWN
+from .._errors import InputError, warn
+from .._model.missing_codes import with_missing_codes
+from .._model.origin import Family, Kind
+from .._schema.columns import Column, Schema
+from .._targets.class_params import class_factors, cost_table, positive_index
+from .._targets.classes import Classes
+from .._targets.number import Number
+from .._targets.target import Target
+from .model_tables import ModelHeader, stats_in
+from .saved import FORMAT_VERSION, Saved, SavedTable, encoded_params
+
+# What an earlier release means by the keys and the node fields that it did not save.
+_HEADER = dict.fromkeys(
+    ("costs", "thresholds", "calibration", "profile", "displayNames", "reading")
+)
+_TREE_HEADER = {"shrinkage": 0.0, "directions": ()}
+_NODE = {"missing": UNKNOWN, "below": np.nan, "above": np.nan, "forced": False}
 
 
-def with_decimal_thresholds(tables: dict[str, SavedTable], schema: Schema) -> dict[str, SavedTable]:
+def upgraded(saved: Saved) -> Saved:
+    """An estimator, or anything else that is no fitted tree or rule set, has never changed."""
+    version = saved.metadata["formatVersion"]
+    if version == FORMAT_VERSION or "schema" not in saved.metadata.get("model", {}):
+        return saved
+    header: ModelHeader = _HEADER | _TREE_HEADER | saved.metadata["model"]
+    tables, schema = dict(saved.tables), Schema.from_dict(header["schema"])
+    totals = np.array(header["totals"]) if "totals" in header else stats_in(tables["nodes"])[0]
+    if "nodes" in tables:
+        _upgrade_nodes(tables, header)
+    if version < 3:
+        _take_singles_as_decimals(tables, header, schema)
+    params = saved.default_params | saved.params
+    header["schema"] = with_missing_codes(schema, header["reading"]).to_dict()
+    header["target"] = _target(header, schema.label, params, totals).to_dict()
+    header["origin"] = _origin(saved, header)
+    if "classFactors" not in header:
+        header["classFactors"] = _class_factors(params.get("classWeights"), schema.label, totals)
+    applied = _applied_params(header, schema.label, params) if schema.classes else {}
+    changed = {"model": header, "paramMap": encoded_params(saved.params | applied)}
+    return Saved(saved.metadata | changed, tables)
+
+
+def _upgrade_nodes(tables: dict[str, SavedTable], header: ModelHeader) -> None:
+    count = len(tables["nodes"]["depth"])
+    nodes = {name: np.full(count, value) for name, value in _NODE.items()} | tables["nodes"]
+    sizes = np.array([count])
+    if "ensemble" in header:
+        header["ensemble"] = {"undoesCostWeights": False} | header["ensemble"]
+        sizes = np.array(header["ensemble"]["sizes"])[:, 0]
+        if "counts" not in tables:  # Format 2 has a column for each class.
+            stats = stats_in(nodes)
+            nodes["class_count"] = np.count_nonzero(stats, axis=1)
+            classes = np.nonzero(stats)[1].astype(np.int32)
+            tables["counts"] = {"class": classes, "weight": stats[stats != 0]}
+    # A subtree that was raised to the root kept its depths.
+    of_roots = nodes["depth"][np.cumsum(sizes) - sizes]
+    tables["nodes"] = nodes | {"depth": nodes["depth"] - np.repeat(of_roots, sizes)}
+
+
+def _take_singles_as_decimals(
+    tables: dict[str, SavedTable], header: ModelHeader, schema: Schema
+) -> None:
     """Before format 3, a 32-bit float counted with all its digits. Each keeps its branch."""
-    name = "nodes" if "nodes" in tables else "tests"
-    table = dict(tables[name])
     singles = [index for index, column in enumerate(schema.features) if column.is_single]
     if not singles:
-        return tables
+        return
+    name = "nodes" if "nodes" in tables else "tests"
+    table = tables[name] = dict(tables[name])
     for field in table.keys() & {"threshold", "below", "above"}:
         moved = greatest_up_to(table[field])
         table[field] = np.where(np.isin(table["feature"], singles), moved, table[field])
-    return tables | {name: table}
+    if header["profile"]:
+        header["profile"] = [
+            [greatest_up_to(np.array(edges)).tolist() if index in singles else edges, *counts]
+            for index, (edges, *counts) in enumerate(header["profile"])
+        ]
 
 
-def with_decimal_edges(profile: list[Distribution], schema: Schema) -> list[Distribution]:
-    return [
-        found._replace(edges=greatest_up_to(np.array(found.edges)).tolist())
-        if column.is_single
-        else found
-        for found, column in zip(profile, schema.features, strict=True)
-    ]
+def _target(header: ModelHeader, label: Column, params: Mapping[str, Any], totals: Array) -> Target:
+    if not label.is_categorical:
+        return Number(label)
+    costs, thresholds = (
+        None if header[key] is None else np.array(header[key]) for key in ("costs", "thresholds")
+    )
+    positive = header.get("positive", positive_index(None, label, totals))
+    is_named = params.get("positiveClass") is not None
+    return Classes(label, header["smoothing"], costs, thresholds, positive, is_named)
 
 
-def with_roots_at_depth_0(tables: dict[str, SavedTable], sizes: Array) -> dict[str, SavedTable]:
-    """Before format 4, a subtree that was raised to the root kept its depths.
-
-    `sizes` has the number of nodes of each tree.
-    """
-    depths = tables["nodes"]["depth"]
-    of_roots = depths[np.cumsum(sizes) - sizes]
-    return tables | {"nodes": tables["nodes"] | {"depth": depths - np.repeat(of_roots, sizes)}}
-
-
-def origin_from_metadata(saved: Saved) -> Origin:
+def _origin(saved: Saved, header: ModelHeader) -> dict[str, Any]:
     """A model of format 2 has the uid of its estimator, which starts with that one's name."""
     name = str(saved.metadata.get("uid")).rpartition("_")[0]
     learner = name if name.endswith(("Classifier", "Regressor")) else ""
-    return Origin(release=saved.metadata.get("c45sparkVersion", ""), learner=learner)
+    noted = {"release": saved.metadata.get("c45sparkVersion", ""), "learner": learner}
+    return dict(header.get("origin", noted), family=_family(saved, "ensemble" in header))
+
+
+def _family(saved: Saved, is_ensemble: bool) -> Family:
+    """The defaults that the model has kept tell its learner."""
+    defaults = saved.default_params
+    if "rules" in saved.tables:
+        return Family(Kind.RULES)
+    learner = saved.metadata["model"].get("origin", {}).get("learner")
+    if defaults["thresholdStyle"] == "midpoint" or learner == "C45ForestClassifier":
+        return Family(Kind.FOREST if is_ensemble else Kind.TREE, False, False, False)
+    if is_ensemble:
+        return Family(Kind.BOOSTED)
+    if defaults.get("growth") == "best_first":
+        return Family(scale_min_cases=False)
+    is_id3 = defaults["pruning"] == "none"
+    return Family(threshold_cost=not is_id3, scale_min_cases=not is_id3)
+
+
+def _class_factors(class_weights: object, label: Column, totals: Array) -> list[float] | None:
+    """Only listed ones can be found again."""
+    if isinstance(class_weights, Mapping):
+        with suppress(InputError):
+            return list(class_factors(class_weights, label, totals).tolist())
+    if class_weights:
+        warn(
+            "An earlier release saved the model with its class weights in its counts, so its "
+            "training rates and shares include them. Train it again to see those of the rows."
+        )
+    return None
+
+
+def _applied_params(
+    header: ModelHeader, label: Column, params: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Release 0.1.0 saved params that were set after the fit, and never applied them."""
+    applied = {}
+    if params["smoothing"] != header["smoothing"]:
+        applied["smoothing"] = header["smoothing"]
+    if not _states_costs(params.get("costMatrix"), label, header["costs"]):
+        applied["costMatrix"] = header["costs"]
+    for name in applied:
+        warn(
+            f"The model was saved with {name}={params[name]!r}, which it never applied. It scores "
+            "as it did then. Set the param again to apply it."
+        )
+    return applied
+
+
+def _states_costs(stated: Any, label: Column, costs: list[list[float]] | None) -> bool:
+    try:
+        table = cost_table(stated, label)
+    except InputError:
+        return False
+    return costs == (None if table is None else table.tolist())

@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable
 
 from .._errors import InputError
-from .files import Files
+from .file_system import Files
 from .spark_files import ConnectFiles
 
 IsOurs = Callable[[str], object]  # Takes a path as `Files.walk` gives it.

@@ -14,7 +14,7 @@ from collections.abc import Callable
 from functools import partial
 
 from .._errors import InputError
-from .files import DRAFT, Files
+from .file_system import DRAFT, Files
 from .ownership import delete_draft, delete_file, delete_one, in_the_way, without_checksum
 from .predictions import (
     LIST,

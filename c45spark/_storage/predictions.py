@@ -19,7 +19,7 @@ from contextlib import suppress
 from typing import Any
 
 from .._errors import InputError
-from .files import DRAFT, Files
+from .file_system import DRAFT, Files
 from .ownership import delete_draft, delete_one, delete_ours, require_only_ours, without_checksum
 from .spark_files import ConnectFiles
 

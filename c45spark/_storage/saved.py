@@ -9,6 +9,7 @@ import hashlib
 import json
 import re
 import uuid
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -20,9 +21,8 @@ import pyarrow.parquet as pq
 from .._algorithm.jit import Array
 from .._errors import InputError
 from .._version import __version__
-from .files import DRAFT, Files, as_parquet
+from .file_system import DRAFT, Files, as_parquet
 from .ownership import delete_one, delete_ours, require_only_ours
-from .params import decoded_params
 
 FORMAT_VERSION = 4
 
@@ -275,3 +275,27 @@ def _checksum(saved: Saved) -> str:
             digest.update(f"{name}.{column}".encode())
             digest.update(np.ascontiguousarray(values, "<f8").data)
     return digest.hexdigest()
+
+
+_PAIRS = "pairs"
+
+
+def encoded_params(params: Mapping[str, object]) -> dict[str, object]:
+    # A scratch folder belongs to one cluster, and its address may hold credentials.
+    return {name: _encoded(value) for name, value in params.items() if name != "scratchDir"}
+
+
+def decoded_params(params: Mapping[str, object]) -> dict[str, object]:
+    return {name: _decoded(value) for name, value in params.items()}
+
+
+def _encoded(value: object) -> object:
+    if isinstance(value, Mapping):
+        return {_PAIRS: [[key, _encoded(item)] for key, item in value.items()]}
+    return value
+
+
+def _decoded(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: _decoded(item) for key, item in value[_PAIRS]}
+    return value

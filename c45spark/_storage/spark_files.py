@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from .._errors import InputError, masked
 from .._session import active_session, is_connect, require_one_message
-from .files import Files, is_local, new_draft
+from .file_system import Files, is_local, new_draft
 from .local_files import LocalFiles
 from .spark_writes import run_write
 

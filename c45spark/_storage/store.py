@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 from .._errors import InputError
 from .ballots import create_once
-from .files import DRAFT, Files
+from .file_system import DRAFT, Files
 from .ledger import Entry, History
 from .ownership import delete_ours
 from .saved import holds_model, is_model_file

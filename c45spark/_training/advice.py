@@ -1,11 +1,11 @@
 """Warnings about a fitted model that is probably not what its user wants."""
 
+from .._algorithm.node_stats import STATS
 from .._algorithm.pruning.complexity import node_impurities
-from .._algorithm.settings import GINI, SQUARED_ERROR
 from .._errors import warn
 from .._model.fitted import Fitted
 from .._model.fitted_tree import FittedTree
-from .._model.schema import DATE, LOCAL_TIMESTAMP, TIMESTAMP
+from .._schema.columns import DATE, LOCAL_TIMESTAMP, TIMESTAMP
 from .config import FitConfig
 from .encoded_table import EncodedTable
 
@@ -38,9 +38,9 @@ def advise_on_tree(table: EncodedTable, config: FitConfig, fitted: FittedTree) -
 
 def _warn_of_telling_gaps(table: EncodedTable, fitted: FittedTree) -> None:
     """Sharing a row among the branches hides that its value was missing."""
-    regression = fitted.schema.regression
-    shares = table.profile.gaps.explained(regression, table.rows)
-    impurities = node_impurities(fitted.tree, SQUARED_ERROR if regression else GINI)
+    stats = STATS[fitted.target.stats_kind]
+    shares = table.profile.gaps.explained(stats.kind, table.rows)
+    impurities = node_impurities(fitted.tree, stats.plain_criterion)
     by_tree = 1 - impurities[fitted.leaf_ids].sum() / (impurities[0] or 1)
     for column, index in zip(fitted.schema.features, table.encoder.indexes, strict=True):
         share = shares[table.layout.place(column, index)]
@@ -66,7 +66,7 @@ def _warn_of_size(fitted: FittedTree, config: FitConfig) -> None:
     pruning = config.pruning
     if fitted.leaf_count == 1 and config.growth.settings.max_depth > 0 and pruning.max_leaves != 1:
         advice = "no test was worth keeping. "
-        if pruning.collapse and not fitted.schema.regression:
+        if pruning.collapse:
             advice += "To rank rows by a rare class, use CompactTreeClassifier. "
         advice += "With few rows, lower minInstancesPerNode"
         if len(fitted.schema.classes) == 1:

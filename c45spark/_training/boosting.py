@@ -16,10 +16,10 @@ from .._backends.interface import add_arrays
 from .._data.blocks import BinnedBlock, Block
 from .._errors import warn
 from .._model.calibration import Calibration
-from .._model.classes import cost_factors, cost_table
 from .._model.fitted import TreeFields
 from .._model.fitted_ensemble import FittedEnsemble
 from .._model.fitted_tree import FittedTree
+from .._targets.class_params import cost_factors, cost_table
 from .config import FitConfig
 from .given_top import recounted
 from .steering import as_fitted_tree

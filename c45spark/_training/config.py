@@ -1,23 +1,19 @@
 """All that a read, and then a fit, is asked to do."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from enum import Enum, auto
+from typing import Any
 
 from .._algorithm.learner import Pruning
-from .._algorithm.settings import SQUARED_ERROR, Settings
-from .._data.columns import ColumnSpec
-from .._model.classes import ClassWeights, Costs
-from .._model.schema import Schema, Value
+from .._algorithm.settings import Settings
+from .._data.fields import ColumnSpec
+from .._model.origin import Kind
+from .._schema.columns import Schema, Value
+from .._targets.class_params import ClassWeights, Costs
+from .._targets.classes import Classes
+from .._targets.target import Target
 
 HISTOGRAM_MB = 128  # By default, the memory of a task that counts or merges histograms.
-
-
-class Kind(Enum):
-    TREE = auto()
-    RULES = auto()
-    BOOSTED = auto()
-    FOREST = auto()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +33,7 @@ class GrowthConfig:
     """Fits that agree in this grow the same tree."""
 
     kind: Kind = Kind.TREE
+    target: type[Target] = Classes
     settings: Settings = field(default_factory=Settings)
     counts_rows: bool = False  # A min_cases of 1 means the lightest row.
     min_weight_fraction: float = 0.0
@@ -69,19 +66,12 @@ class GrowthConfig:
         """How many trees grow at once."""
         return self.tree_count if self.is_forest else 1
 
-    @property
-    def regression(self) -> bool:
-        return self.settings.criterion == SQUARED_ERROR
-
 
 @dataclass(frozen=True, kw_only=True)
 class FitConfig:
     growth: GrowthConfig
     pruning: Pruning
-    costs: Costs | None = None
-    smoothing: float = 0.0
+    target_params: Mapping[str, Any] = field(default_factory=dict)
     shrinkage: float = 0.0
-    thresholds: Sequence[float] | None = None
-    positive_class: Value | None = None
     display_names: Mapping[str, str] | None = None
     sample_rows: int = 0  # The most rows that a rule set is made from.

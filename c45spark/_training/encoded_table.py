@@ -5,7 +5,9 @@ import operator
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from copy import copy
+from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -13,7 +15,7 @@ from .._algorithm.growing.bins import Bins, joint_extremes
 from .._algorithm.jit import Array
 from .._algorithm.learner import describe_features
 from .._algorithm.routing import Rows
-from .._algorithm.settings import Settings
+from .._algorithm.settings import COUNTS, Settings
 from .._backends.interface import Backend, Content, Merge, Message, Partitions, Result, contents_of
 from .._data.blocks import (
     HELD_OUT,
@@ -25,22 +27,58 @@ from .._data.blocks import (
     Layout,
     changed_input,
 )
-from .._data.columns import choose_columns, split_column
-from .._data.completing import complete_features, distributions
-from .._data.encoding import Encoder
-from .._data.identifiers import looks_like_id
+from .._data.features import complete_features, distributions, looks_like_id
+from .._data.fields import choose_columns, split_column
 from .._data.profile import Limits, Profile
-from .._data.row_keys import CONTENT_KEYS, Counts, RowKeys, count_copies
-from .._data.row_reader import RowReader
+from .._data.row_keys import CONTENT_KEYS, CopyNumbering, Counts, Portion, RowKeys, count_copies
+from .._data.row_reader import Encoder, RowReader
 from .._data.row_splits import RowFilter, RowSet, by_column, by_content
 from .._errors import InputError, warn
 from .._machine_code import library
-from .._machine_code.files import PARTS
+from .._machine_code.parts import PARTS
 from .._model.drift import Distribution
-from .._model.schema import NUMBER, Column, Value
+from .._schema.columns import NUMBER, Column, Value
 from .config import DataConfig
 from .progress import Progress
-from .task_blocks import AnyBlock, Checked, Keying, TaskBlocks, with_checksums
+
+AnyBlock = TypeVar("AnyBlock", Block, BinnedBlock)
+Checked = tuple[Checksum, Result]  # With the checksum of the rows that it came from.
+
+
+def with_checksums(merge: Merge[Result]) -> Merge[Checked[Result]]:
+    return lambda one, other: (one[0].plus(other[0]), merge(one[1], other[1]))
+
+
+class Keying(NamedTuple):
+    """How a table's rows get their keys."""
+
+    row_keys: RowKeys = CONTENT_KEYS
+    has_whole_partitions: bool = True  # No task reads only some blocks of an input's partition.
+
+    def portion(self, block: Block) -> Portion:
+        """Spark may rebuild a partition in another order, which moves rows between its blocks."""
+        partition, number = block.id
+        return (partition,) if self.has_whole_partitions else (partition, number)
+
+
+class TaskBlocks(Iterator[AnyBlock]):
+    """Blocks, binned or not, with their rows' keys. The checksum is of those that have gone by."""
+
+    def __init__(self, messages: Iterator[Message[AnyBlock]], keying: Keying) -> None:
+        self._messages: Iterator[Message[AnyBlock]] = messages
+        self._keying, self._numbering = keying, CopyNumbering(keying.row_keys)
+        self.checksum = Checksum()
+
+    def __next__(self) -> AnyBlock:
+        block = next(self._messages).content
+        if isinstance(block, BinnedBlock):
+            return block._replace(labels=self._with_keys(block.labels))
+        return self._with_keys(block)
+
+    def _with_keys(self, block: Block) -> Block:
+        self.checksum = self.checksum.plus(Checksum.of(block))
+        return replace(block, keys=self._numbering.keys(self._keying.portion(block), block))
+
 
 _PROFILE, _SIZE, _EXTREMES = range(HELD_OUT + 1, HELD_OUT + 4)  # Messages beside the blocks.
 _Binned = BinnedBlock | Checked[Array]
@@ -49,18 +87,20 @@ _HUGE_PARTITION = 4  # In tasks' worth of rows. Below it, moving the rows costs 
 
 
 class EncodedTable:
-    """`regression` is None if fits of both tasks may follow."""
+    """`stats_kind` is None if fits of any target may follow."""
 
     def __init__(
-        self, backend: Backend, config: DataConfig, regression: bool | None, progress: Progress
+        self, backend: Backend, config: DataConfig, stats_kind: int | None, progress: Progress
     ) -> None:
         self.backend, self.config, columns = backend, config, config.columns
-        schema = config.schema or choose_columns(backend.fields, columns, bool(regression))
+        schema = config.schema or choose_columns(
+            backend.fields, columns, COUNTS if stats_kind is None else stats_kind
+        )
         library.prepare(PARTS)
         progress.report("reading the table")
         split = split_column(backend.fields, columns)
         self.layout = Layout(schema, True, columns.weight, columns.indicator, split)
-        limits = Limits(config.max_bins, config.max_categories, regression is False)
+        limits = Limits(config.max_bins, config.max_categories, stats_kind == COUNTS)
         scanned = self._scan(limits).keep()
         sizes: list[int] = list(contents_of(scanned.select(_SIZE).collect()))
         if not sizes:

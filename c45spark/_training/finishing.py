@@ -11,13 +11,15 @@ import numpy as np
 from .._algorithm.jit import Array
 from .._algorithm.learner import Learner, Pruning
 from .._algorithm.routing import Rows
-from .._algorithm.tree import OPEN, Tree, as_roots, roots_of
+from .._algorithm.settings import BINARY, least_branch_weight
+from .._algorithm.tree import MAX_NODES, NODE, OPEN, ROUTE, Tree, as_roots, roots_of
 from .._backends.interface import Message
+from .._data import memory
 from .._data.blocks import TRAINING, Block, changed_input
+from .._errors import InputError
+from .encoded_table import TaskBlocks
 from .routed_rows import Partitioner, RoutedRows, in_batches, joined_and_freed, unpacked
-from .task_blocks import TaskBlocks
 from .training_set import TrainingSet
-from .tree_size import check_size, fits_driver, most_nodes, node_bytes, sample_of
 
 _LEAST_TASK = 1 / 8  # A share of task_rows. Smaller tasks would cost more than they save.
 _LEAST_PART = 500  # With many tasks, blocks are joined so that each gets this many rows of one.
@@ -182,3 +184,57 @@ def _most_nodes(training: TrainingSet, top: Tree, nodes: Array) -> float:
     weights = top.nodes["weight"][nodes]
     weights = np.where(weights > 0, weights, training.class_totals.sum())  # A root has none yet.
     return most_nodes(training, top.working["rows"][nodes].sum(), weights.sum())
+
+
+# Each pruning's subtrees are held beside their tree, and one tree at a time is put together.
+_COPIES_OF_EACH, _COPIES_OF_ONE = 2, 3
+_SAMPLED_NODES, _LEAST_STRIDE, _MOST_STRIDE = 32, 8, 100
+
+
+def most_nodes(training: TrainingSet, rows: float, weight: float) -> float:
+    """Of the subtrees on those rows. A tree has at most two nodes for each row, and seldom one."""
+    learner = training.learner
+    most_tests = weight / least_branch_weight(learner.settings)
+    most_branches = max(2, learner.features["categories"].max() + 1)
+    if learner.settings.categorical_split == BINARY:
+        most_branches = 2
+    return float(min(2.0 * rows, most_tests * most_branches))
+
+
+def node_bytes(training: TrainingSet) -> int:
+    return NODE.itemsize + 8 * training.learner.width + ROUTE.itemsize
+
+
+def fits_driver(training: TrainingSet, nodes: list[float]) -> bool:
+    """There is a number of nodes for each pruning."""
+    return max(nodes) <= MAX_NODES and _needed_bytes(training, nodes) <= memory.free_bytes()
+
+
+def sample_of(top: Tree, nodes: Array) -> Array:
+    """Some open nodes of all sizes."""
+    stride = min(max(len(nodes) // _SAMPLED_NODES, _LEAST_STRIDE), _MOST_STRIDE)
+    by_size = nodes[np.argsort(-top.working["rows"][nodes], kind="stable")]
+    return np.sort(by_size[min(stride, len(nodes)) // 2 :: stride])
+
+
+def check_size(training: TrainingSet, nodes: list[float]) -> None:
+    """Refuse a tree that is expected to have those numbers of nodes, if they do not fit."""
+    if fits_driver(training, nodes):
+        return
+    needed, free = _needed_bytes(training, nodes), memory.free_bytes()
+    if needed > free:
+        problem = f"need {needed / 1e9:,.1f} GB on the driver, where {free / 1e9:,.1f} GB are free"
+    else:
+        problem = f"exceed the limit of {MAX_NODES:,}"
+    excess = max(needed / free, max(nodes) / MAX_NODES)
+    least = math.ceil(4 * excess * least_branch_weight(training.learner.settings))
+    about = float(f"{max(nodes):.2g}")
+    raise InputError(
+        f"Judging by its first subtrees, the tree would have about {about:,.0f} nodes, and "
+        f"{problem}. Raise minInstancesPerNode to {least:,} or more, set maxDepth, or fit "
+        "a compact tree."
+    )
+
+
+def _needed_bytes(training: TrainingSet, nodes: list[float]) -> float:
+    return node_bytes(training) * (_COPIES_OF_EACH * sum(nodes) + _COPIES_OF_ONE * max(nodes))

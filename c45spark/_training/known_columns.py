@@ -9,14 +9,14 @@ import pyarrow as pa
 from .._algorithm.editing import with_new_classes, with_new_codes
 from .._algorithm.jit import Array
 from .._algorithm.tree import UNSEEN, Tree
-from .._data.columns import ColumnSpec, Fields, column_of, other_roles, with_orders
-from .._data.completing import AN_ID, in_declared_order, rows_by_text, too_many_values
-from .._data.encoding import Encoder
+from .._data.features import AN_ID, in_declared_order, rows_by_text, too_many_values
+from .._data.fields import ColumnSpec, Fields, column_of, other_roles, with_orders
+from .._data.row_reader import Encoder
 from .._errors import InputError
 from .._model.fitted import Fitted
 from .._model.missing_codes import with_missing_codes
-from .._model.schema import Column, Schema
-from .._model.unseen import Unseen, UnseenValues, refuse_near_misses
+from .._schema.columns import Column, Schema
+from .._schema.unseen import Unseen, UnseenValues, refuse_near_misses
 from .._scoring.matching import check_kind, matched
 from .encoded_table import EncodedTable
 
@@ -82,7 +82,7 @@ class KnownColumns:
             if _values_of(self._features[feature]) != _values_of(schema.features[feature])
         }
         tree = with_new_codes(tree, old_codes)
-        if schema.regression:
+        if not schema.classes:
             return tree
         return with_new_classes(tree, self.class_places(schema), len(schema.classes))
 

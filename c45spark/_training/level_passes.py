@@ -20,19 +20,21 @@ from .._algorithm.growing.histograms import (
     HistogramSums,
     PackedHistogram,
     Shape,
+    Siblings,
+    families_to_subtract,
     shape_for,
+    sources_and_targets,
     sum_of,
 )
-from .._algorithm.growing.subtraction import Family, families_to_subtract, sources_and_targets
 from .._algorithm.jit import Array
-from .._algorithm.settings import Settings
+from .._algorithm.settings import COUNTS, Settings
 from .._algorithm.splitting.entries import CANDIDATE
 from .._algorithm.tree import LEAF, Tree, as_roots
 from .._backends.interface import Message, Partitions, contents_of
 from .._backends.local import on_driver
 from .._data.blocks import BinnedBlock, Checksum
 from .._errors import InputError
-from .task_blocks import TaskBlocks
+from .encoded_table import TaskBlocks
 from .training_set import TrainingSet
 
 _TO_DRIVER = -2  # The key of checksums and of scores.
@@ -107,7 +109,9 @@ class LevelPasses(ExitStack):
             needed = math.ceil(len(nodes) * self._dense_bytes / memory)
             parts = parts.group_by_key(min(max(slots, needed), len(nodes)))
         # Only sums of weights are exact, as a subtraction needs.
-        keeps = not training.learner.regression and (is_small or tasks >= _TASKS_WORTH_KEEPING)
+        keeps = training.learner.stats.kind == COUNTS and (
+            is_small or tasks >= _TASKS_WORTH_KEEPING
+        )
         merger = _Merger(
             nodes=nodes,
             roots=as_roots(tree, nodes),
@@ -145,7 +149,7 @@ class LevelPasses(ExitStack):
         return None if parents.are_on_driver and not is_small else parents
 
     def _count(
-        self, tree: Tree, nodes: Array, families: dict[int, Family], tasks: int
+        self, tree: Tree, nodes: Array, families: dict[int, Siblings], tasks: int
     ) -> Partitions[_Part | Checksum]:
         training = self._training
         reader, keying = training.reader, training.table.keying
@@ -191,7 +195,7 @@ class _Merger:
 
     nodes: Array  # In rising order.
     roots: Tree  # A copy of each.
-    families: dict[int, Family]
+    families: dict[int, Siblings]
     to_fetch: set[int]
     keeps: bool  # Whether the next level may subtract from these.
     bins: Bins

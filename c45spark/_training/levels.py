@@ -11,6 +11,7 @@ from .._algorithm.growing.counting import BinnedRows
 from .._algorithm.growing.histograms import Shape, sum_of
 from .._algorithm.growing.levels import split_nodes
 from .._algorithm.jit import Array
+from .._algorithm.settings import MOMENTS
 from .._algorithm.tree import (
     LEAF,
     MAX_NODES,
@@ -42,9 +43,9 @@ def first_top(training: TrainingSet) -> Tree:
     if training.config.is_forest:
         numbers = np.arange(training.config.first_tree, training.config.first_tree + trees)
         tree.working["path"] = seeded(numbers.astype(np.uint64), training.config.seed)
-    if training.learner.regression:
+    if training.learner.stats.kind == MOMENTS:
         edges = training.table.profile.edges[False][-1]
-        tree.stats[0, MEAN] = np.median(edges[: max(1, len(edges) - 1)])
+        tree.stats[0, MEAN] = np.median(training.target.encoded(edges[: max(1, len(edges) - 1)]))
     return tree
 
 

@@ -8,15 +8,15 @@ import numpy as np
 from .._algorithm.jit import Array
 from .._algorithm.routing import Rows
 from .._algorithm.rules.matching import Rules, count_decided
-from .._algorithm.rules.simplify import make_rules
+from .._algorithm.rules.rule_set import make_rules
 from .._backends.interface import Message
 from .._data.blocks import Block
 from .._data.row_keys import seeded
-from .._data.sample import Sample
-from .._model.classes import cost_factors, cost_table
+from .._data.sketches import Sample
 from .._model.fitted_rules import FittedRules
+from .._targets.class_params import cost_factors
 from .config import FitConfig
-from .task_blocks import Checked, TaskBlocks, with_checksums
+from .encoded_table import Checked, TaskBlocks, with_checksums
 from .training_set import TrainingSet
 
 _ROWS_WITH_SMALLEST_LEAVES = 20_000
@@ -37,7 +37,7 @@ def fit_rules(training: TrainingSet, config: FitConfig) -> FittedRules:
 def _rules_from_sample(training: TrainingSet, config: FitConfig) -> Rules:
     reader, seed, total = training.reader, config.growth.seed, training.rows
     learner = replace(training.learner, pruning=config.pruning)
-    factors = cost_factors(cost_table(config.costs, training.schema.label), training.class_totals)
+    factors = cost_factors(training.costs(config), training.class_totals)
     limit = min(config.sample_rows, training.table.task_rows)
     keying = training.table.keying
 

@@ -110,17 +110,17 @@ def record_held_out_errors(
     if not training.held_out_rows:
         return
     training.progress.report("counting held-out rows")
-    regression = training.learner.regression
+    stats = training.learner.stats
 
     def count(blocks: Iterator[Rows]) -> list[Array]:
-        sums = [held_out.new_node_sums(tree, regression) for tree in trees]
+        sums = [held_out.new_node_sums(tree, stats) for tree in trees]
         for rows in blocks:
             for tree, own in zip(trees, sums, strict=True):
-                held_out.add_rows(tree, rows, regression, own)
+                held_out.add_rows(tree, rows, stats, own)
         return sums
 
     size = sum(2 * tree.stats.nbytes for tree in trees)
     totals = training.sum_held_out(count, add_each, size)
     for tree, sums, pruning in zip(trees, totals, prunings, strict=True):
         costs = None if pruning.costs is None else np.array(pruning.costs)
-        held_out.record_errors(tree, sums, regression, costs)
+        held_out.record_errors(tree, sums, stats, costs)

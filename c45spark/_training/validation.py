@@ -7,9 +7,9 @@ from .._algorithm.routing import Rows
 from .._backends.interface import Merge, Result
 from .._data.row_splits import RowSet
 from .._errors import warn, without_warnings
-from .._model.schema import Column
-from .._model.sums import LabelledBlock, Sums
+from .._schema.columns import Column
 from .._scoring.measuring import LabelledRows, measure
+from .._targets.sums import LabelledBlock, Sums
 from .config import FitConfig
 from .encoded_table import EncodedTable
 from .fitting import fit_all

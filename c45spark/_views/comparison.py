@@ -12,12 +12,11 @@ from .._algorithm.jit import Array
 from .._model.comparison import MoveCounts
 from .._model.fitted import Fitted
 from .._model.fitted_leaves import FittedLeaves
-from .._model.metrics import METRICS
-from .._model.sums import whole_if_possible
-from .._model.wording import plain
+from .._schema.columns import plain
+from .._targets.sums import whole_if_possible
+from .._words import percent
+from .frames import rule_table
 from .html import html_table, note, page, styled
-from .tables import rule_table
-from .words import percent
 
 _CELL_MOVES, _PAGE_MOVES, _MOST_CLASSES = 10, 100, 20
 
@@ -37,13 +36,13 @@ class Comparison:
     @property
     def changed(self) -> float:
         """The share of the rows whose predicted class, or number, differs."""
-        return self._counts.changed_share(self._own.schema, self._other.schema)
+        return self._counts.changed_share(self._own.target, self._other.target)
 
     @property
     def meanChange(self) -> float | None:
         """For regression, how far a row's prediction moves on average."""
         pairs = self._counts.pairs
-        return pairs["change"].sum() / pairs["rows"].sum() if self._own.schema.regression else None
+        return None if self._own.target.decision else pairs["change"].sum() / pairs["rows"].sum()
 
     @property
     def weightCol(self) -> str | None:
@@ -53,7 +52,7 @@ class Comparison:
     @cached_property
     def transitions(self) -> pd.DataFrame | None:
         """Rows by the other's class, down the side, and by the model's. None for regression."""
-        if self._own.schema.regression:
+        if not self._own.target.decision:
             return None
         classes = sorted({*self._own.schema.classes, *self._other.schema.classes})
         places = {value: place for place, value in enumerate(classes)}
@@ -75,7 +74,7 @@ class Comparison:
         """
         own, other = self._own, self._other
         pairs = self._counts.pairs.assign(
-            changed=self._counts.changed_rows(own.schema, other.schema)
+            changed=self._counts.changed_rows(own.target, other.target)
         )
         keys = ["otherLeaf" if isinstance(other, FittedLeaves) else "otherChoice"]
         keys.append("leaf" if isinstance(own, FittedLeaves) else "choice")
@@ -107,7 +106,7 @@ class Comparison:
         if not self._counts.summaries:
             return None
         own, other = (summary.toDict() for summary in self._counts.summaries)
-        names = pd.Index([name for name in METRICS if name in own], name="metric")
+        names = pd.Index(list(self._own.target.metrics), name="metric")
         figures = {"model": own, "other": other}
         columns = {side: [each[name] for name in names] for side, each in figures.items()}
         return pd.DataFrame(columns, names, dtype=float)
@@ -146,7 +145,7 @@ class Comparison:
     def _headline(self) -> str:
         rows = self._counts.pairs["rows"].sum()
         weighted = f", weighted by {plain(self.weightCol)}" if self.weightCol else ""
-        kind = "prediction" if self._own.schema.regression else "decision"
+        kind = "decision" if self._own.target.decision else "prediction"
         text = f"the {kind} changes for {percent(self.changed)} of {rows:,.0f} rows{weighted}"
         return text if self.meanChange is None else f"{text}, by {self.meanChange:.4g} on average"
 
@@ -184,18 +183,15 @@ class Comparison:
         for move in moves.head(most).to_dict("records"):
             rate = "-"
             if not np.isnan(move["rate"]):
-                rate = f"{move['rate']:.4g}" if own.schema.regression else percent(move["rate"])
+                rate = percent(move["rate"]) if own.target.decision else f"{move['rate']:.4g}"
             before = _segment_html(
                 self._other, move["otherLeaf"], move["otherConditions"], move["otherPrediction"]
             )
             after = _segment_html(own, move["leaf"], move["conditions"], move["prediction"])
             rows.append((before, after, f"{move[counted]:,.0f}", escape(rate)))
-        meaning = f"The rate is that of {own.names.of_rate}"
-        if own.schema.regression:
-            meaning = f"The rate is the mean of {own.names.of_label}"
-        elif own.positive is None:
-            meaning = "The rate is that of this model's class"
-        header = ("in the other model", "in this model", "rows", "rate")
+        figure, subject = own.target.figure, own.target.subject(own.names.of_label)
+        meaning = f"The {figure} is that of {subject}"
+        header = ("in the other model", "in this model", "rows", figure)
         table = html_table(header, rows, len(moves) - len(rows), "pair")
         return note(f"{meaning}, among the rows that the two segments share.") + table
 
@@ -205,9 +201,9 @@ def _leaf_ids(leaves: "pd.Series[int]") -> "pd.Series[Any]":
 
 
 def _predictions(fitted: Fitted, choices: "pd.Series[int]", means: "pd.Series[float]") -> Array:
-    if fitted.schema.regression:
+    if not fitted.target.decision:
         return means.to_numpy()
-    return fitted.schema.class_values(choices.to_numpy())
+    return fitted.schema.label.class_values(choices.to_numpy())
 
 
 def _conditions(fitted: Fitted, leaves: Array) -> Array:
@@ -218,8 +214,8 @@ def _conditions(fitted: Fitted, leaves: Array) -> Array:
 
 
 def _segment_html(fitted: Fitted, leaf: int | None, conditions: str | None, prediction: Any) -> str:
-    schema = fitted.schema
-    outcome = f"{prediction:.4g}" if schema.regression else plain(schema.label.shown(prediction))
+    label = fitted.schema.label
+    outcome = plain(label.shown(prediction)) if fitted.target.decision else f"{prediction:.4g}"
     if not isinstance(fitted, FittedLeaves):
         return f"<b>{escape(outcome)}</b>"
     return f'<b>{escape(outcome)}</b> <span class="quiet">#{leaf}</span> {escape(conditions or "")}'

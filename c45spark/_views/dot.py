@@ -6,12 +6,19 @@ from .._model.fitted_leaves import FittedLeaves
 from .._model.fitted_rules import FittedRules
 from .._model.fitted_tree import FittedTree
 from .._model.outline import outline
+from .._words import counted
 from .palette import colour
-from .text import rules_shown
-from .words import choice_texts, counted, forced_mark, node_text, outcome_text
+from .text import choice_texts, forced_mark, node_text, outcome_text, rules_shown
 
 
-def tree_dot(fitted: FittedTree, max_depth: int | None, scores: bool) -> str:
+def to_dot(fitted: FittedLeaves, max_depth: int | None, scores: bool) -> str:
+    if isinstance(fitted, FittedRules):
+        return _rules_dot(fitted, max_depth)
+    assert isinstance(fitted, FittedTree)
+    return _tree_dot(fitted, max_depth, scores)
+
+
+def _tree_dot(fitted: FittedTree, max_depth: int | None, scores: bool) -> str:
     graph, wording, branches = _new_graph(), fitted.wording.brief(), fitted.branches
     for line in outline(branches, max_depth):
         if line.opened:
@@ -30,7 +37,7 @@ def tree_dot(fitted: FittedTree, max_depth: int | None, scores: bool) -> str:
     return str(graph.source)
 
 
-def rules_dot(fitted: FittedRules, limit: int | None) -> str:
+def _rules_dot(fitted: FittedRules, limit: int | None) -> str:
     graph, wording = _new_graph(), fitted.wording.brief()
     shown, default = rules_shown(fitted, limit), fitted.default_rule
     for rule in shown:
@@ -58,7 +65,7 @@ def _add_outcome(
     note: str,
     mark: str = "",
 ) -> None:
-    fill = colour(0 if fitted.schema.regression else fitted.labels[node_id]) + "50"
+    fill = colour(fitted.labels[node_id]) + "50"
     style = "filled,dashed" if note else "filled"
     graph.node(str(node_id), _label(text, note, mark), style=style, fillcolor=fill)
 

@@ -3,10 +3,10 @@
 from html import escape
 
 from .._model.fitted_ensemble import FittedEnsemble
+from .._words import counted, percent
+from .frames import by_importance
 from .html import html_table, importances, page, styled
-from .tables import by_importance
-from .text import TOP_SPLITS
-from .words import columns_in_words, counted, percent
+from .text import TOP_SPLITS, columns_in_words
 
 _MOST_TREES, _MOST_FEATURES = 100, 10
 _HEADER = ("tree", "weight", "leaves", "depth", "first test")
@@ -16,7 +16,7 @@ def size_in_words(fitted: FittedEnsemble) -> str:
     parts = [
         counted(len(fitted.trees), "tree"),
         counted(fitted.leaf_count, "leaf", "leaves"),
-        columns_in_words(fitted.schema),
+        columns_in_words(fitted),
     ]
     if fitted.out_of_bag_error is not None:
         parts.append(f"out-of-bag error {percent(fitted.out_of_bag_error)}")
@@ -30,7 +30,7 @@ def top_features(fitted: FittedEnsemble) -> list[str]:
     return list(map(fitted.names.of_feature, by_importance(fitted)[:TOP_SPLITS]))
 
 
-def to_text(fitted: FittedEnsemble) -> str:
+def to_text(fitted: FittedEnsemble, max_depth: int | None, scores: bool) -> str:
     from tabulate import tabulate
 
     rows = [
@@ -51,7 +51,7 @@ def to_notebook_cell(fitted: FittedEnsemble) -> str:
     return styled([overview(fitted), importances(fitted)])
 
 
-def to_page(fitted: FittedEnsemble) -> str:
+def to_page(fitted: FittedEnsemble, max_depth: int | None, scores: bool) -> str:
     parts = [overview(fitted), "<h2>Feature importances</h2>", importances(fitted)]
     return page(f"Predicting {fitted.names.of_label}", parts)
 

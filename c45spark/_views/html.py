@@ -4,13 +4,15 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from importlib.resources import files
 
+import numpy as np
+
 from .._model.fitted import Fitted
+from .._words import counted
+from .frames import by_importance
 from .palette import colour
 from .picture.content import PictureContent
 from .picture.layout import lay_out
-from .picture.svg import to_svg
-from .tables import by_importance
-from .words import counted
+from .picture.shapes import to_svg
 
 # Only a whole page sets the paper: a notebook's cell must leave that to the notebook.
 _PAPER = "@page { margin: 14mm; } @page landscape { size: landscape; margin: 10mm; }"
@@ -70,3 +72,25 @@ def html_table(
     if left_out:
         table += note(f"{counted(left_out, f'more {noun}')} left out.")
     return table
+
+
+CHANCE = "The dashed line is chance."
+
+
+def figure_table(figures: Iterable[tuple[str, float | None, str]]) -> str:
+    """Each is a name, a value and its meaning."""
+    rows = [(name, figure_text(value), escape(meaning)) for name, value, meaning in figures]
+    return f'<div class="figures">{html_table(("figure", "value", "what it means"), rows)}</div>'
+
+
+def figure_text(value: float | None) -> str:
+    if value is None or np.isnan(value):
+        return "undefined"
+    if 1000 <= abs(value) < 1e15:
+        return f"{value:,.0f}"
+    # Four digits would round a figure that is nearly perfect to 1.
+    return f"{value:.6f}" if 0.9995 < value < 1 else f"{value:.4g}"
+
+
+def rows_text(weight: float) -> str:
+    return f"{weight:,.0f}" if weight >= 100 or weight == round(weight) else f"{weight:.3g}"

@@ -10,12 +10,11 @@ from .._model.fitted_leaves import FittedLeaves
 from .._model.fitted_rules import FittedRules
 from .._model.fitted_tree import FittedTree
 from .._model.outline import Line, outline
-from .._model.wording import plain
+from .._words import amount, counted, percent
+from .frames import rule_table
 from .html import bar, class_key, html_table, importances, note, page, picture, styled
-from .picture.content import PictureOptions, TreeContent
-from .tables import rule_table
-from .text import rules_shown, rules_size, tree_size
-from .words import amount, choice_texts, counted, forced_mark, node_text, percent
+from .picture.content import PictureOptions, TreeContent, content_of
+from .text import choice_texts, forced_mark, node_text, rules_shown, rules_size, tree_size
 
 _PAGE_LEAVES, _CELL_LEAVES = 1000, 100
 _PAGE_RULES, _CELL_RULES = 200, 30
@@ -29,7 +28,7 @@ def tree_page(fitted: FittedTree, max_depth: int | None, scores: bool) -> str:
     leaves = fitted.leaf_ids[fitted.branches.depths[fitted.leaf_ids] <= deepest]
     heaviest = leaves[np.argsort(-fitted.weights[leaves], kind="stable")][:_PAGE_RULES]
     parts = [
-        _overview(fitted, tree_size(fitted)),
+        _key(fitted, tree_size(fitted)),
         "<h2>Tree</h2>",
         picture(TreeContent(fitted, PictureOptions(max_depth, scores))),
         _tree(fitted, min(deepest, _MOST_LEVELS), _PAGE_LEAVES, scores),
@@ -38,22 +37,24 @@ def tree_page(fitted: FittedTree, max_depth: int | None, scores: bool) -> str:
 
 
 def tree_cell(fitted: FittedTree) -> str:
-    outlined = _overview(fitted, tree_size(fitted)) + _tree(
-        fitted, _MOST_LEVELS, _CELL_LEAVES, False
-    )
+    outlined = _key(fitted, tree_size(fitted)) + _tree(fitted, _MOST_LEVELS, _CELL_LEAVES, False)
     details = f"<details><summary>As an outline</summary>{outlined}</details>"
     return styled([picture(TreeContent(fitted, PictureOptions())), details])
 
 
-def rules_page(fitted: FittedRules, limit: int | None) -> str:
+def rules_page(fitted: FittedRules, limit: int | None, scores: bool) -> str:
     shown = _first_rules(fitted, _PAGE_RULES if limit is None else limit)
-    return _page(fitted, [_overview(fitted, rules_size(fitted))], shown)
+    return _page(fitted, [_key(fitted, rules_size(fitted))], shown)
 
 
 def rules_cell(fitted: FittedRules) -> str:
     return styled(
-        [_overview(fitted, rules_size(fitted)), _rules(fitted, _first_rules(fitted, _CELL_RULES))]
+        [_key(fitted, rules_size(fitted)), _rules(fitted, _first_rules(fitted, _CELL_RULES))]
     )
+
+
+def overview(fitted: FittedLeaves) -> str:
+    return picture(content_of(fitted, PictureOptions(ids=True)))
 
 
 def _first_rules(fitted: FittedRules, limit: int) -> Array:
@@ -71,13 +72,13 @@ def _page(fitted: FittedLeaves, opening: list[str], leaf_ids: Array) -> str:
     return page(f"Predicting {fitted.names.of_label}", parts)
 
 
-def _overview(fitted: FittedLeaves, size: str) -> str:
+def _key(fitted: FittedLeaves, size: str) -> str:
     schema = fitted.schema
     keys = [
-        class_key(label, plain(schema.class_name(label)))
+        class_key(label, schema.label.class_text(label))
         for label in range(min(len(schema.classes), _MOST_CLASSES))
     ]
-    counts = "(rows)" if schema.regression else "(rows/errors)"
+    counts = "(rows/errors)" if fitted.target.decision else "(rows)"
     return f'<p class="quiet">{size}. Counts are {counts} in training.</p><p>{" ".join(keys)}</p>'
 
 
@@ -117,8 +118,8 @@ def _nested(fitted: FittedTree, lines: list[Line], scores: bool) -> Iterator[str
 
 
 def _class_bar(fitted: FittedTree, index: int) -> str:
-    """For regression, the node's mean within the range of all nodes' means."""
-    if fitted.schema.regression:
+    """With no classes, it shows the node's prediction within the range of all nodes'."""
+    if not fitted.target.decision:
         low, high = fitted.mean_range
         return bar([(0, (fitted.estimates[index, 0] - low) / (high - low or 1))])
     shares = fitted.observed(fitted.stats[index]) / (fitted.observed_rows[index] or 1)
@@ -139,6 +140,6 @@ def _rules(fitted: FittedLeaves, node_ids: Array) -> str:
         if not np.isnan(confidence):
             row += [escape(percent(confidence)), f"{lift:.2f}"]
         rows.append(row)
-    figures = ("squared error",) if fitted.schema.regression else ("errors", "confidence", "lift")
+    figures = ("errors", "confidence", "lift") if fitted.target.decision else ("squared error",)
     header = ("id", "if", "then", "coverage", *figures)
     return html_table(header, rows, fitted.leaf_count - len(rows), "rule")

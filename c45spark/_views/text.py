@@ -1,12 +1,55 @@
-"""C4.5's indented layout."""
+"""A model in words, and in C4.5's indented layout."""
 
 import numpy as np
 
+from .._model.fitted import Fitted
+from .._model.fitted_leaves import FittedLeaves
 from .._model.fitted_rules import FittedRules
 from .._model.fitted_tree import FittedTree
 from .._model.outline import outline
 from .._model.wording import DEFAULT_RULE
-from .words import choice_texts, columns_in_words, counted, forced_mark, node_text, outcome_text
+from .._words import amount, counted, percent
+
+
+def outcome_text(fitted: FittedLeaves, node_id: int) -> str:
+    """The prediction with its (rows/errors)."""
+    weight, errors = fitted.observed_rows[node_id], fitted.observed_errors[node_id]
+    wrong = f"/{amount(errors)}" if fitted.target.decision and errors >= 1e-6 else ""
+    return f"{fitted.outcomes.in_words(node_id)} ({amount(weight)}{wrong})"
+
+
+def node_text(fitted: FittedTree, node_id: int) -> str:
+    """As `outcome_text`, with the rate where the counts do not tell it."""
+    text, shown = outcome_text(fitted, node_id), fitted.target.shown_column
+    is_untold = fitted.is_adjusted or fitted.class_factors is not None
+    if is_untold and fitted.target.decision and shown is not None:
+        positive = fitted.schema.label.class_text(shown)
+        text += f" [estimated {percent(fitted.rates[node_id])} {positive}]"
+    return text
+
+
+def forced_mark(fitted: FittedTree, node_id: int) -> str:
+    """Empty unless a person chose the node's test, or made it a leaf."""
+    if not fitted.branches.is_forced(node_id):
+        return ""
+    return "forced leaf" if fitted.branches.is_leaf(node_id) else "next test is forced"
+
+
+def choice_texts(fitted: FittedTree, node_id: int) -> list[str]:
+    """Why a node has its test."""
+    test = fitted.branches.test_at(node_id)
+    ratio = test.gain / test.split_info
+    texts = [f"gain {test.gain:.3g}, split info {test.split_info:.3g}, ratio {ratio:.3g}"]
+    if test.runner_up is not None:
+        name = fitted.names.of_feature(test.runner_up)
+        texts.append(f"runner-up {name}, ratio {test.runner_up_ratio:.3g}")
+    return texts
+
+
+def columns_in_words(fitted: Fitted) -> str:
+    features = counted(len(fitted.schema.features), "feature")
+    return f"{fitted.target.task}, {features}" if fitted.target.decision else features
+
 
 TOP_SPLITS = 7  # So many tests or rules stand for a model in a retraining report.
 
@@ -16,7 +59,7 @@ def tree_size(fitted: FittedTree) -> str:
         f"depth {fitted.branches.depths.max()}",
         counted(len(fitted.tree.nodes), "node"),
         counted(fitted.leaf_count, "leaf", "leaves"),
-        columns_in_words(fitted.schema),
+        columns_in_words(fitted),
     ]
     return ", ".join(parts)
 
@@ -56,7 +99,7 @@ def top_tests(fitted: FittedTree) -> list[str]:
 
 
 def rules_size(fitted: FittedRules) -> str:
-    return f"{counted(fitted.default_rule, 'rule')}, {columns_in_words(fitted.schema)}"
+    return f"{counted(fitted.default_rule, 'rule')}, {columns_in_words(fitted)}"
 
 
 def rules_shown(fitted: FittedRules, limit: int | None) -> range:
@@ -64,7 +107,7 @@ def rules_shown(fitted: FittedRules, limit: int | None) -> range:
     return range(fitted.default_rule)[:limit]
 
 
-def rules_text(fitted: FittedRules, limit: int | None) -> str:
+def rules_text(fitted: FittedRules, limit: int | None, scores: bool) -> str:
     wording, default, shown = fitted.wording, fitted.default_rule, rules_shown(fitted, limit)
     lines = []
     for rule in shown:

@@ -25,9 +25,9 @@ def grown_and_counted(seed, pruning, regression=False):
     )
     learner = local.learner_for(rows, categories, pruning, **options)
     tree = learner.fit_locally(rows)
-    sums = held_out.new_node_sums(tree, regression)
-    held_out.add_rows(tree, held, regression, sums)
-    held_out.record_errors(tree, sums, regression)
+    sums = held_out.new_node_sums(tree, learner.stats)
+    held_out.add_rows(tree, held, learner.stats, sums)
+    held_out.record_errors(tree, sums, learner.stats)
     return learner, tree, held
 
 

@@ -3,8 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from c45spark._algorithm.growing.columns import sort_columns
-from c45spark._algorithm.growing.sorting import sort_keys
+from c45spark._algorithm.growing.columns import sort_columns, sort_keys
 from c45spark._algorithm.splitting.entries import RANK_SHIFT, UNKNOWN_RANK
 
 # Neighbours differ only in the last bits, where the sort keeps its row numbers.

@@ -6,6 +6,7 @@ from support.feeds import month
 
 from c45spark import load
 from c45spark._commands.retraining.gates import Gates
+from c45spark._targets.number import Number
 
 ROWS = month(0, 600)
 
@@ -75,8 +76,8 @@ def test_the_missing_gate_is_on_the_worst_column(retrain):
 
 
 def test_a_gate_on_rmse_replaces_the_default_on_r2():
-    assert Gates({"max_rmse_increase": "1"}, regression=True).has_gate_on("r2")
-    assert not Gates({"max_mae": "1"}, regression=True).has_gate_on("r2")
+    assert Gates({"max_rmse_increase": "1"}, Number).has_gate_on("r2")
+    assert not Gates({"max_mae": "1"}, Number).has_gate_on("r2")
 
 
 def test_a_version_reads_files_as_its_training_file_was_read(run, tmp_path):

@@ -15,6 +15,8 @@ from c45spark._commands.retraining.gates import Gates
 from c45spark._commands.retraining.holdout import Holdout
 from c45spark._storage.local_files import LocalFiles
 from c45spark._storage.store import StoreFolder
+from c45spark._targets.classes import Classes
+from c45spark._targets.number import Number
 from c45spark.cli import main
 
 
@@ -114,14 +116,14 @@ def test_each_gate_passes_at_its_limit(gate, passes, fails):
         {"r2": 0.5, "rmse": 3, "mae": 2},
         {"r2": 0.7, "rmse": 2, "mae": 1},
     )
-    assert Gates({gate: passes}, regression=True).failures(*figures) == []
-    [reason] = Gates({gate: fails}, regression=True).failures(*figures)
+    assert Gates({gate: passes}, Number).failures(*figures) == []
+    [reason] = Gates({gate: fails}, Number).failures(*figures)
     assert gate in reason
 
 
 def test_an_unknown_gate_suggests_the_nearest():
     with pytest.raises(InputError, match="Did you mean min_accuracy"):
-        Gates({"min_acuracy": "0.5"}, regression=False)
+        Gates({"min_acuracy": "0.5"}, Classes)
 
 
 def test_held_out_keys_are_the_same_on_every_java(spark):

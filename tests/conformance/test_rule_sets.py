@@ -6,8 +6,10 @@ from support.conformance import NAMES, data_set, needs_sets
 
 from c45spark._algorithm.learner import Pruning
 from c45spark._algorithm.rules.matching import count_decided
-from c45spark._algorithm.rules.simplify import make_rules
+from c45spark._algorithm.rules.rule_set import make_rules
 from c45spark._model.fitted_rules import FittedRules
+from c45spark._schema.columns import Column
+from c45spark._targets.classes import Classes
 
 pytestmark = needs_sets
 
@@ -24,8 +26,11 @@ def error_and_size(name):
         covered = np.zeros((len(rules.labels), len(data.classes)))
         count_decided(rules, train, covered)
         totals = np.bincount(train.targets.astype(int), minlength=len(data.classes)).astype(float)
-        fitted = FittedRules(schema=None, rules=rules, covered=covered, totals=totals)
-        wrong += (fitted.decision.choose(fitted.score(test.values).estimates) != test.targets).sum()
+        target = Classes(Column("class", "text", "string", tuple(data.classes)))
+        fitted = FittedRules(
+            schema=None, target=target, rules=rules, covered=covered, totals=totals
+        )
+        wrong += (fitted.target.choices(fitted.score(test.values).estimates) != test.targets).sum()
         sizes.append(len(rules.labels) - 1)
     return 100 * wrong / len(data.folds), np.mean(sizes)
 

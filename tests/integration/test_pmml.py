@@ -15,7 +15,7 @@ from support.exports import CASES, CODED, Case, export_case
 from support.processes import run_program
 
 from c45spark import C45Classifier, C45ForestClassifier, InputError
-from c45spark._model.schema import value_text
+from c45spark._schema.columns import value_text
 
 SHARING = ["c45", "subsets, pooled", "id3, large", "steered", "means", "boosted"]
 STATED = [name for name in (*CASES, *CODED) if name.removesuffix(", with codes") not in SHARING]

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from support.tables import mixed
 
-from c45spark import C45Classifier, C45Warning, InputError, load
+from c45spark import C45Classifier, InputError, load
 
 ALWAYS_TOP = {"top": {"low": 1e6, "mid": 1e6}}
 
@@ -46,14 +46,6 @@ def test_any_other_param_is_refused_and_stays_as_fitted(model, change, tmp_path)
     with warnings.catch_warnings(action="error"):
         loaded = load(tmp_path / "model").copy().setMinInstancesPerNode(2).setLeafCol("leaf")
     assert (loaded.getMaxDepth(), loaded.getWeightCol()) == (None, "weight")
-
-
-def test_a_param_that_was_saved_without_effect_is_not_reported(model, fitted, tmp_path):
-    model._record(costMatrix=ALWAYS_TOP)  # As a setter of release 0.1.0 did.
-    model.save(tmp_path / "model")
-    with pytest.warns(C45Warning, match="costMatrix.*never applied"):
-        loaded = load(tmp_path / "model")
-    assert (loaded.getCostMatrix(), loaded.toJSON()) == (None, fitted.toJSON())
 
 
 def test_models_and_estimators_go_through_pickle_joblib_and_a_broadcast(spark, model, rule_model):

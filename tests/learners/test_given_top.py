@@ -12,7 +12,7 @@ from c45spark._algorithm.assembly import compact
 from c45spark._algorithm.tree import LEAF, with_leaves
 from c45spark._ml.dataset import opened
 from c45spark._training.given_top import recounted, starting_from, with_open_leaves
-from c45spark._training.preparing import prepare
+from c45spark._training.training_set import prepare
 from c45spark._training.tree import fit_trees
 
 UNPRUNED = {"pruning": "none", "collapse": False, "maxDepth": 5}
@@ -27,7 +27,10 @@ def grown_from(top, learner, rows, leaves=None):
     config = learner._config()
     if leaves is None:
         leaves = np.flatnonzero(top.nodes["feature"] == LEAF)
-    with opened(rows, learner, config.growth.regression) as (table, progress), ExitStack() as kept:
+    with (
+        opened(rows, learner, learner._target.stats_kind) as (table, progress),
+        ExitStack() as kept,
+    ):
         training = prepare(table, config.growth, progress)
         opened_top = with_open_leaves(training, recounted(training, top), leaves)
         return fit_trees(starting_from(training, opened_top, kept), [config])[0].tree

@@ -18,7 +18,7 @@ from c45spark import (
 from c45spark._backends.interface import Message
 from c45spark._backends.spark import messages
 from c45spark._training import fitting
-from c45spark._training.task_blocks import TaskBlocks
+from c45spark._training.encoded_table import TaskBlocks
 
 
 @pytest.mark.parametrize(

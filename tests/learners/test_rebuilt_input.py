@@ -8,7 +8,7 @@ from support.tables import blocks_of, mixed
 
 from c45spark import Dataset, InputError
 from c45spark._backends.interface import Message
-from c45spark._training.task_blocks import TaskBlocks
+from c45spark._training.encoded_table import TaskBlocks
 
 
 def keys_after(table, rebuild):

@@ -51,6 +51,7 @@ def test_every_learner_and_view_runs_on_the_listed_signatures(monkeypatch):
                 counts_errors = "regression" in name and params.get("pruning") == "pep"
                 if all(map(learner.hasParam, params)) and not counts_errors:
                     use(read_only(learner.setParams(**params).fit(rows)), rows)
+        c45spark.CARTClassifier(maxDepth=0).fit(rows).split(0, rows, "x", at=0)
         for bins in (300, 66_000):
             numbers = np.arange(bins + 1)
             many = pd.DataFrame({"x": numbers / 2, "label": numbers % 7 < 3})

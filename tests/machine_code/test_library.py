@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 from support.processes import ROOT, call
 
-from c45spark._machine_code import files, library
-from c45spark._machine_code.files import RULES
+from c45spark._machine_code import library, parts
+from c45spark._machine_code.parts import RULES
 from c45spark.cli import main
 
 MATCH_RULES = """
@@ -32,17 +32,17 @@ def whole():
 @pytest.fixture
 def compiled(whole, monkeypatch, tmp_path):
     """The parts that a process compiles whose package and cache are empty."""
-    parts = []
+    compiled_parts = []
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
-    monkeypatch.setattr(files, "package_folder", lambda: tmp_path / "package")
-    monkeypatch.setattr(library, "compile_part", lambda part: parts.append(part) or whole)
-    return parts
+    monkeypatch.setattr(parts, "package_folder", lambda: tmp_path / "package")
+    monkeypatch.setattr(library, "compile_part", lambda part: compiled_parts.append(part) or whole)
+    return compiled_parts
 
 
 @pytest.mark.parametrize("kept", [0, 20, 1000, -1])
 def test_an_empty_or_cut_file_costs_one_compile(whole, compiled, kept):
-    (files.cache_folder() / files.file_name(RULES)).write_bytes(whole[:kept])
+    (parts.cache_folder() / parts.file_name(RULES)).write_bytes(whole[:kept])
     for _ in range(2):
         assert library.found_or_compiled([RULES]) == {RULES: whole}
     assert compiled == [RULES]
@@ -60,36 +60,36 @@ def test_a_full_disk_only_costs_a_compile(whole, compiled):
 
 @pytest.mark.parametrize("flaw", ["others can write", "link"])
 def test_nothing_is_loaded_from_a_folder_that_is_not_private(whole, compiled, tmp_path, flaw):
-    folder = files.cache_folder()
-    (folder / files.file_name(RULES)).write_bytes(whole)
+    folder = parts.cache_folder()
+    (folder / parts.file_name(RULES)).write_bytes(whole)
     if flaw == "link":
         folder.symlink_to(folder.rename(tmp_path / "elsewhere"))
     else:
         folder.chmod(0o777)
     library.found_or_compiled([RULES])
     assert compiled == [RULES]
-    assert files.cache_folder() == tmp_path / "home" / ".cache" / f"c45spark-{os.getuid()}"
+    assert parts.cache_folder() == tmp_path / "home" / ".cache" / f"c45spark-{os.getuid()}"
 
 
 @pytest.mark.parametrize(
     ("owner", "name", "value"),
     [
         (np, "__version__", "1.0"),
-        (files, "VERSIONS", "numba0.1"),
-        (files, "EXTENSION_SUFFIXES", [".cpython-399-x86_64-linux-gnu.so"]),
-        (files.platform, "machine", lambda: "other"),
+        (parts, "VERSIONS", "numba0.1"),
+        (parts, "EXTENSION_SUFFIXES", [".cpython-399-x86_64-linux-gnu.so"]),
+        (parts.platform, "machine", lambda: "other"),
     ],
 )
 def test_code_for_another_environment_does_not_fit(whole, monkeypatch, owner, name, value):
-    assert files.is_whole(RULES, whole)
+    assert parts.is_whole(RULES, whole)
     monkeypatch.setattr(owner, name, value)
-    monkeypatch.setattr(files, "_KEY", files._key())
-    assert not files.is_whole(RULES, whole)
+    monkeypatch.setattr(parts, "_KEY", parts._key())
+    assert not parts.is_whole(RULES, whole)
 
 
 def test_the_drivers_code_is_used_only_if_it_fits(whole, compiled, monkeypatch):
     for sent, expected in ((whole, []), (whole[:-1], [RULES])):
-        monkeypatch.setattr(library, "_fetch_from_driver", {files.file_name(RULES): sent}.get)
+        monkeypatch.setattr(library, "_fetch_from_driver", {parts.file_name(RULES): sent}.get)
         library.found_or_compiled([RULES])
         assert compiled == expected
 

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 from c45spark import CARTClassifier, CARTRegressor, Evaluator
-from c45spark._model.metrics import CLASS_METRICS, REGRESSION_METRICS
+from c45spark._targets.classes import Classes
+from c45spark._targets.number import Number
 
 pytestmark = pytest.mark.filterwarnings("ignore::c45spark.C45Warning")
 
@@ -71,7 +72,7 @@ def test_the_metrics_of_classes(trained, measured, positive, seed):
     scores = pd.DataFrame(model.predictProba(rows), columns=model.classes)
     scores = scores.reindex(columns=sorted({*trained, *measured}), fill_value=0.0)
     expected = peer_figures(rows, model.predict(rows), scores, positive)
-    assert set(expected) == set(CLASS_METRICS)
+    assert set(expected) == set(Classes.metrics)
     summary, scored = model.evaluate(rows, "w").toDict(), model.transform(rows)
     assert {name: summary[name] for name in expected} == pytest.approx(expected, abs=1e-5)
     for name, value in expected.items():
@@ -91,7 +92,7 @@ def test_the_metrics_of_a_number(seed):
         "r2": metrics.r2_score(*arguments, **weighted),
     }
     summary = model.evaluate(rows).toDict()
-    assert {name: summary[name] for name in REGRESSION_METRICS} == pytest.approx(expected)
+    assert {name: summary[name] for name in Number.metrics} == pytest.approx(expected)
 
 
 def test_a_model_that_misses_a_new_class_loses_to_one_that_finds_it():

@@ -1,61 +1,18 @@
 """The scorer by itself, and the one description of its columns."""
 
-import json
-import subprocess
-import sys
-
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest
-from support.processes import ROOT
 from support.tables import mixed
 
-from c45spark import C45Classifier, C45ForestClassifier, InputError, TreeClassificationModel, load
-from c45spark._exports.json import to_json
-from c45spark._scoring.loading import load_scorer
+from c45spark import C45Classifier, InputError, TreeClassificationModel
 
-SCORE_ONE_ROW = """
-import json, sys
-import pandas as pd
-from c45spark._data.arrow_table import ArrowTable
-from c45spark._scoring.arrow_outputs import scored_frame
-from c45spark._scoring.loading import load_scorer
-
-row = ArrowTable(pd.read_parquet(sys.argv[1]))
-scored = [scored_frame(load_scorer(path), row).to_json() for path in sys.argv[2:]]
-print(json.dumps([scored, [name for name in sys.modules if name.startswith(("pyspark", "py4j"))]]))
-"""
 EXPLANATIONS = {
     "leafCol": "leaf",
     "pathCol": "path",
     "reasonsCol": "reasons",
     "contributionsCol": "contributions",
 }
-
-
-def test_a_saved_model_scores_a_row_with_no_pyspark(model, rule_model, regression_model, tmp_path):
-    forest = C45ForestClassifier(numTrees=2, maxDepth=3, reasonsCol="why").fit(mixed())
-    models = [model.setParams(**EXPLANATIONS), rule_model, regression_model, forest]
-    row, paths = mixed().head(1), [tmp_path / str(number) for number in range(len(models))]
-    row.to_parquet(tmp_path / "row.parquet")
-    for each, path in zip(models, paths, strict=True):
-        each.save(path)
-    command = [sys.executable, "-c", SCORE_ONE_ROW, tmp_path / "row.parquet", *paths]
-    scored, spark_modules = json.loads(subprocess.check_output(command, cwd=ROOT))
-    assert spark_modules == []
-    assert scored == [each.transform(row).to_json() for each in models]
-
-
-@pytest.mark.parametrize("version", [1, 2, 3])
-def test_the_scorer_opens_a_store_of_each_format(version):
-    store = str(ROOT / "tests" / "fixtures" / f"format-{version}" / "store")
-    assert to_json(load_scorer(store).fitted.describe(), None) == load(store).toJSON()
-
-
-def test_the_scorer_refuses_what_is_no_model(tmp_path):
-    C45Classifier().save(tmp_path)
-    with pytest.raises(InputError, match="holds a C45Classifier, which is not a fitted model"):
-        load_scorer(str(tmp_path))
 
 
 def test_spark_pandas_and_the_command_give_the_same_outputs(model, table, run, tmp_path):

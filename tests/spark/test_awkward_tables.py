@@ -9,7 +9,7 @@ from pyspark.sql import functions as F
 from support.tables import mixed, probabilities, to_spark
 
 from c45spark import C45Classifier, C45Warning, InputError
-from c45spark._model.times import zone_named
+from c45spark._schema.times import zone_named
 
 START = datetime(2024, 3, 31, 0, 30)
 

@@ -54,7 +54,7 @@ def test_a_subclass_keeps_its_class_and_attributes():
 
 @pytest.mark.parametrize(
     ("old", "new", "message"),
-    [(b'"formatVersion": 3', b'"formatVersion": 9', "Upgrade"), (b'"blue"', b'"blur"', "checksum")],
+    [(b'"formatVersion": 4', b'"formatVersion": 9', "Upgrade"), (b'"blue"', b'"blur"', "checksum")],
 )
 def test_a_newer_or_damaged_pickle_is_refused(model, old, new, message):
     with pytest.raises(InputError, match=message):

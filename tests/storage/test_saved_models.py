@@ -1,4 +1,5 @@
 import json
+import shutil
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from support.tables import mixed, shape_of
 
 from c45spark import (
     C45Classifier,
+    C45Warning,
     CARTRegressor,
     CompactTreeClassifier,
     InputError,
@@ -146,6 +148,15 @@ def test_an_older_model_heeds_the_missing_code_of_its_training_file():
 
 def metadata_of(folder):
     return json.loads(next(folder.glob("metadata/*")).read_text())
+
+
+def test_a_param_that_release_0_1_saved_without_effect_is_not_reported(tmp_path):
+    folder = shutil.copytree(FIXTURES / "tree", tmp_path / "tree")
+    costs = '"costMatrix": [[0, 1, 1], [1, 0, 1], [9, 9, 0]]'
+    edit_metadata(folder, '"paramMap": {', f'"paramMap": {{{costs}, ')
+    with pytest.warns(C45Warning, match="costMatrix.*never applied"):
+        loaded = load(folder)
+    assert (loaded.getCostMatrix(), loaded.toJSON()) == (None, load(FIXTURES / "tree").toJSON())
 
 
 def layout_of(folder):

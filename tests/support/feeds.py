@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from c45spark._data.columns import ColumnSpec
+from c45spark._data.fields import ColumnSpec
 
 
 def month(seed, rows=2000):

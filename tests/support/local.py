@@ -14,15 +14,18 @@ from c45spark._algorithm.learner import Learner, Pruning, describe_features
 from c45spark._algorithm.routing import Rows, blend
 from c45spark._algorithm.settings import (
     BINARY,
+    COUNTS,
     GAIN,
     GINI,
+    MOMENTS,
     SQUARED_ERROR,
     Settings,
     weight_step_for,
 )
 from c45spark._algorithm.tree import OPEN, as_roots, new_tree
 from c45spark._model.fitted_tree import FittedTree
-from c45spark._model.schema import Column, Schema
+from c45spark._schema.columns import Column, Schema
+from c45spark._targets.classes import Classes
 
 UNPRUNED = Pruning("none", collapse=False)
 ID3 = {"criterion": GAIN, "min_cases": 1.0, "threshold_cost": False, "scale_min_cases": False}
@@ -35,8 +38,9 @@ CART = ID3 | {
 
 
 def learner_for(rows, categories, pruning=None, classes=None, **options):
-    settings = Settings(weight_step=weight_step_for(rows.weights.sum()), **options)
-    regression = settings.criterion == SQUARED_ERROR
+    regression = options.get("criterion") == SQUARED_ERROR
+    kind, step = MOMENTS if regression else COUNTS, weight_step_for(rows.weights.sum())
+    settings = Settings(stats_kind=kind, weight_step=step, **options)
     width = 2 if regression else classes or int(rows.targets.max()) + 1
     features = describe_features(categories, len(rows.weights), settings)
     return Learner(features, width, settings, pruning or Pruning())
@@ -103,8 +107,9 @@ def as_model(tree, categories, classes=("no", "yes")):
         for place, count in enumerate(categories)
     )
     model = TreeClassificationModel()
+    label = Column("label", "text", "string", classes)
     model._fitted = FittedTree(
-        schema=Schema(features, Column("label", "text", "string", classes)), tree=tree, criterion=0
+        schema=Schema(features, label), target=Classes(label), tree=tree, criterion=0
     )
     model._is_fitted = True
     return model

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from c45spark._algorithm.routing import Rows
-from c45spark._training.task_blocks import TaskBlocks
+from c45spark._training.encoded_table import TaskBlocks
 
 ODD_VALUES = [
     "it's",

@@ -7,10 +7,10 @@ import numpy as np
 
 from ..jit import Array, BinTable, Floats, Int32s, Int64s, kernel
 from ..routing import ARRIVAL, NO_KEYS, Arrivals, Rows, route, take_rows
-from ..settings import SQUARED_ERROR, Settings
-from ..tree import MEAN, SQUARES, Tree, cut_to_reach
+from ..settings import COUNTS, MOMENTS, Settings
+from ..tree import MEAN, SQUARES, WEIGHT, Tree, cut_to_reach
 from .bins import Bins
-from .histograms import NO_ROWS, WEIGHT, Histogram, HistogramSums, PackedHistogram, shape_for
+from .histograms import NO_ROWS, Histogram, HistogramSums, PackedHistogram, shape_for
 
 _RUN = 256
 _ROWS_A_NODE = 20_000  # With so many in a batch, counting outweighs the fixed work for a node.
@@ -68,17 +68,17 @@ class HistogramCounter:
 
     def histograms(self, rows: BinnedRows) -> Iterator[tuple[int, Histogram]]:
         """Of the nodes that the rows reach. A node comes again if they have many fragments."""
-        regression = self._settings.criterion == SQUARED_ERROR
+        kind = self._settings.stats_kind
         for arrivals, bounds in self._arrivals_by_node(rows):
             targets = rows.targets[arrivals["row"]]
-            counts_rows = regression or not (arrivals["weight"] == 1).all()
+            counts_rows = kind != COUNTS or not (arrivals["weight"] == 1).all()
             for place in np.flatnonzero(np.diff(bounds)).tolist():
                 node, own = int(self._nodes[place]), slice(bounds[place], bounds[place + 1])
-                if regression:
+                if kind == MOMENTS:
                     targets[own] -= self._tree.stats[node, MEAN]
                 row_counts = np.zeros(self._shape[0]) if counts_rows else NO_ROWS
                 histogram = Histogram(np.zeros(self._shape), row_counts)
-                _add(histogram, self._offsets, rows.cells, arrivals[own], targets[own], regression)
+                _add(histogram, self._offsets, rows.cells, arrivals[own], targets[own], kind)
                 yield node, histogram
 
     def _arrivals_by_node(self, rows: BinnedRows) -> Iterator[tuple[Array, Array]]:
@@ -140,7 +140,7 @@ def _add(
     cells: BinTable,
     arrivals: Arrivals,
     targets: Floats,
-    regression: bool,
+    kind: int,
 ) -> None:
     """Rows go in runs, which stay in the processor's cache from feature to feature."""
     for start in range(0, len(arrivals), _RUN):
@@ -153,7 +153,7 @@ def _add(
                 cell = column[np.uint32(run[index].row)]
                 if len(rows):
                     rows[cell] += 1
-                if regression:
+                if kind == MOMENTS:
                     sums[cell, MEAN] += weight * target
                     sums[cell, SQUARES] += weight * target * target
                     sums[cell, WEIGHT] += weight

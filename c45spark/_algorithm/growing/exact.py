@@ -5,7 +5,7 @@ import numpy as np
 from ..fragments import FRAGMENT
 from ..jit import Array, Record, helper, inlined, kernel
 from ..routing import Rows
-from ..settings import SQUARED_ERROR, Features, Settings
+from ..settings import MOMENTS, Features, Settings
 from ..splitting.entries import (
     CASE,
     NODE_SUMS,
@@ -49,7 +49,7 @@ def grow_with_candidates(
     rows: Rows, sizes: Array, roots: Tree, features: Array, width: int, settings: Settings
 ) -> tuple[Tree, Array]:
     """Also each feature's CANDIDATE at the last node that was scored."""
-    labels = 1 if settings.criterion == SQUARED_ERROR else width
+    labels = 1 if settings.stats_kind == MOMENTS else width
     work = new_workspace(
         features, labels, min(rows.weights.sum(), sizes.max()), sizes.max(), settings
     )
@@ -186,8 +186,8 @@ def _count(
     settings: Settings,
 ) -> float:
     """Fill in the node's weight and stats. Returns the unit of the gains to come."""
-    regression, sums = settings.criterion == SQUARED_ERROR, work.sums[NODE_SUMS]
-    gain_unit = _standardise(stats, cases, origins, targets) if regression else 1.0
+    are_moments, sums = settings.stats_kind == MOMENTS, work.sums[NODE_SUMS]
+    gain_unit = _standardise(stats, cases, origins, targets) if are_moments else 1.0
     clear(sums)
     weight, whole_rows = 0.0, len(cases) < len(work.logs)
     for index in range(len(cases)):
@@ -199,7 +199,7 @@ def _count(
             work.labels[index] = case.label
     node.weight = work.totals[0].weight = weight
     work.totals[0].whole_rows = whole_rows
-    if not regression:
+    if not are_moments:
         for label in range(len(sums)):
             stats[label] = sums[label]
     return gain_unit

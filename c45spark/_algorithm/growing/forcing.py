@@ -1,90 +1,88 @@
 """A forced test over new leaves, once the rows that it knows are counted.
 
-The test has held its unknown rows, so they are the node's rows less those of its leaves.
+The test has held its unknown rows, so they are the node's rows less those of its leaves. Wherever
+`missing` stands, it is the branch of those rows, or UNKNOWN if they are shared.
 """
 
 import numpy as np
 
-from ..jit import Array
-from ..settings import SQUARED_ERROR, TIE, Settings, uses_entropy
-from ..splitting.impurity import weighted_impurity, xlogx
-from ..tree import MEAN, SQUARES, UNKNOWN, UNLISTED, Tree, children_of
-
-_NO_LOGS = np.empty(0)
+from ..jit import Array, kernel
+from ..node_stats import STATS
+from ..settings import FEATURE, Settings
+from ..splitting.categorical import score_groups
+from ..splitting.continuous import breaks_order
+from ..splitting.entries import KNOWN_SUMS, Workspace, new_workspace
+from ..tree import UNKNOWN, UNLISTED, Tree, children_of
 
 
 class ForcedTest:
-    """Its *sums* are, for each branch, the weight and then the classes, or d and d² as sums."""
-
     def __init__(self, tree: Tree, node: int, settings: Settings) -> None:
         self._tree, self._node, self._settings = tree, node, settings
-        self._regression = settings.criterion == SQUARED_ERROR
-        self._leaves = children_of(tree, np.array([node]))
+        self._stats, self._leaves = STATS[settings.stats_kind], children_of(tree, np.array([node]))
         self._known = self._sums_of(self._leaves)
         self._unknown = self._sums_of(np.array([node]))[0] - self._known.sum(axis=0)
-        if self._unknown[0] <= 0:
+        if self._stats.weights(self._unknown) <= 0:
             self._unknown[:] = 0
 
     @property
     def known_weights(self) -> Array:
-        return self._known[:, 0]
+        return self._stats.weights(self._known)
 
     def weights(self, missing: int) -> Array:
-        """Of the branches, if the unknown rows take that one, or are shared."""
-        return self._sums_with(missing)[:, 0]
+        """Of the branches."""
+        return self._stats.weights(self._sums_with(missing))
 
     def best_branch_for_gaps(self, direction: int) -> int:
         """The one of the greatest gain that keeps the direction. With no gaps, the heaviest."""
-        if not self._unknown[0]:
+        if not self._unknown.any():
             return int(self.known_weights.argmax())
-        added = [self._impurity(own + self._unknown) - self._impurity(own) for own in self._known]
-        best_first = np.argsort(np.round(added, 9), kind="stable").tolist()
+        gains = np.array([self._scores(branch)[0] for branch in range(len(self._leaves))])
+        best_first = np.argsort(-gains.round(12), kind="stable").tolist()
         keeping = (branch for branch in best_first if self.keeps(direction, branch))
         return int(next(keeping, best_first[0]))
 
     def keeps(self, direction: int, missing: int) -> bool:
-        """Whether the last class, or the mean, moves from branch to branch in that direction."""
-        sums = self._sums_with(missing)
-        sums = sums[sums[:, 0] > 0]
-        rates = sums[:, 1 + MEAN if self._regression else -1] / sums[:, 0]
-        return bool((direction * np.diff(rates) >= -TIE * abs(rates).max()).all())
+        """Whether the first two branches are in the order of a monotone constraint."""
+        sums = self._sums_with(missing)[:2]
+        (low_sum, high_sum), (low, high) = (
+            self._stats.amounts(sums)[:, -1],
+            self._stats.weights(sums),
+        )
+        return not breaks_order(direction, low_sum, low, high_sum, high)
 
     def score(self, missing: int) -> None:
         """Write the test's gain. It was not searched for, so it has no cost to pay."""
-        node, weight = self._tree.nodes[self._node], self._tree.nodes["weight"][self._node]
-        sums = self._known if missing == UNKNOWN else self._sums_with(missing)
-        gain = self._impurity(sums.sum(axis=0)) - sum(map(self._impurity, sums))
-        terms = sum(xlogx(own, _NO_LOGS) for own in sums[:, 0] if own)
-        unknown_term = (
-            xlogx(self._unknown[0], _NO_LOGS) if missing == UNKNOWN and self._unknown[0] else 0
-        )
-        node["gain"] = max(gain, 0) / weight
-        node["split_info"] = (xlogx(weight, _NO_LOGS) - terms - unknown_term) / weight
+        node = self._tree.nodes[self._node]
+        node["gain"], node["split_info"] = self._scores(missing)
 
     def place_gaps(self, missing: int) -> None:
         """Give the unknown rows to that branch, or share them."""
-        tree, leaves, sums = self._tree, self._leaves, self._sums_with(missing)
-        node, weights = tree.nodes[self._node], sums[:, 0]
+        tree, leaves, weights = self._tree, self._leaves, self.weights(missing)
+        node = tree.nodes[self._node]
         node["missing"] = missing
         if missing != UNKNOWN and node["route_count"] and node["rest"] == UNLISTED:
             node["rest"] = weights.argmax()
         tree.nodes["weight"][leaves], tree.nodes["share"][leaves] = weights, weights / weights.sum()
-        for leaf, (weight, *own) in zip(leaves[weights > 0], sums[weights > 0], strict=True):
-            if self._regression:
-                offset = own[MEAN] / weight
-                squares = max(own[SQUARES] - weight * offset**2, 0)
-                tree.stats[leaf] = tree.stats[self._node, MEAN] + offset, squares
-            else:
-                tree.stats[leaf] = own
+        tree.stats[leaves] = self._stats.as_stats(self._sums_with(missing), tree.stats[self._node])
+
+    def _scores(self, missing: int) -> tuple[float, float]:
+        """The gain and the split information, as the split rule has them for such groups."""
+        sums = self._known if missing == UNKNOWN else self._sums_with(missing)
+        sums = sums[self._stats.weights(sums) > 0]
+        weights, amounts, count = self._stats.weights(sums), self._stats.amounts(sums), len(sums)
+        feature = np.zeros(1, FEATURE)
+        feature["categories"] = count
+        work = new_workspace(feature, amounts.shape[1], 0, 0, self._settings)
+        work.groups["weight"][:count], work.group_sums[:count] = weights, amounts
+        work.totals["known"], work.sums[KNOWN_SUMS] = weights.sum(), amounts.sum(axis=0)
+        work.totals["weight"] = max(self._tree.nodes["weight"][self._node], weights.sum())
+        _score_groups(count, work, self._settings)
+        return max(work.candidates["gain"][0], 0.0), work.candidates["split_info"][0]
 
     def _sums_of(self, nodes: Array) -> Array:
-        weights, stats = self._tree.nodes["weight"][nodes], self._tree.stats[nodes]
-        if not self._regression:
-            return np.column_stack([weights, stats])
-        offsets = stats[:, MEAN] - self._tree.stats[self._node, MEAN]
-        return np.column_stack(
-            [weights, weights * offsets, stats[:, SQUARES] + weights * offsets**2]
-        )
+        tree = self._tree
+        around = tree.stats[self._node]
+        return self._stats.as_sums(tree.stats[nodes], tree.nodes["weight"][nodes], around)
 
     def _sums_with(self, missing: int) -> Array:
         if missing == UNKNOWN:
@@ -93,7 +91,7 @@ class ForcedTest:
             parts = np.eye(1, len(self._known), missing)[0]
         return np.asarray(self._known + np.outer(parts, self._unknown))
 
-    def _impurity(self, sums: Array) -> float:
-        amounts = sums[1:2] if self._regression else sums[1:][sums[1:] > 0]
-        entropy = uses_entropy(self._settings)
-        return weighted_impurity(sums[0], amounts, entropy, _NO_LOGS) if sums[0] else 0.0
+
+@kernel
+def _score_groups(count: int, work: Workspace, settings: Settings) -> None:
+    score_groups(count, work, settings, work.candidates[0])

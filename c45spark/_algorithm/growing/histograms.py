@@ -1,29 +1,29 @@
 """One node's histogram, and the packed form in which it is kept and sent.
 
-A histogram has a cell for each bin or category of each feature. A cell's channels are the weights
-of the classes. For regression they are the weighted sums of d and d², where d is the target minus
-the node's centre, and then the weight.
+A histogram has a cell for each bin or category of each feature. A cell's channels are the sums
+of `node_stats.py`, around the node's centre.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ..jit import Array, Floats, FloatTable
-from ..settings import SQUARED_ERROR, Settings
+from ..node_stats import STATS
+from ..settings import Settings
 from ..sparse import SparseArray
+from ..tree import Tree, children
 from .bins import Bins
 
-WEIGHT = 2  # A regression's last channel.
 NO_ROWS = np.empty(0)
 Shape = tuple[int, int]  # Cells and channels.
 
 
 def shape_for(bins: Bins, width: int, settings: Settings) -> Shape:
     """`width` is that of the tree's stats."""
-    return int(bins.offsets[-1]), WEIGHT + 1 if settings.criterion == SQUARED_ERROR else width
+    return int(bins.offsets[-1]), STATS[settings.stats_kind].channels(width)
 
 
 class Histogram(NamedTuple):
@@ -109,3 +109,51 @@ class HistogramSums:
             taken.append((node, sum_of(parts, self._shape).packed() if parts[1:] else parts[0]))
         self._merged_size = self.size = 0
         return taken
+
+
+_LEAST_SAVING = 0.25  # Of the parent's rows. Less does not pay for moving its histogram.
+
+
+class Siblings(NamedTuple):
+    """The children of a test. Histograms are wanted of the largest and of its `siblings`."""
+
+    largest: int
+    siblings: list[int]
+    others: list[int]  # Their rows are counted together, in the place of the largest's.
+
+    def histograms(self, parent: int, sums: HistogramSums) -> Iterator[tuple[int, Histogram]]:
+        remainder = sums.take(parent).minus(sums.take(self.largest))
+        for sibling in self.siblings:
+            histogram = sums.take(sibling)
+            remainder = remainder.minus(histogram)
+            yield sibling, histogram
+        yield self.largest, remainder
+
+
+def families_to_subtract(tree: Tree, nodes: Array, parents: Iterable[int]) -> dict[int, Siblings]:
+    """By parent. `nodes` need a histogram, and `parents` have one.
+
+    The fragments of a shared row are rounded or drawn, so they do not add up to the row.
+    """
+    records, rows, wanted = tree.nodes.view(np.recarray), tree.working["rows"], set(nodes.tolist())
+    families = {}
+    for parent in parents:
+        below = children(records[parent])
+        own = [child for child in below if child in wanted]
+        has_grandchildren = (records.feature[below.start : below.stop] >= 0).any()
+        if not own or has_grandchildren or tree.working["shares_rows"][parent]:
+            continue
+        largest = max(own, key=rows.__getitem__)
+        others = [child for child in below if child not in wanted]
+        if rows[largest] - rows[others].sum() >= _LEAST_SAVING * rows[parent]:
+            families[parent] = Siblings(largest, [each for each in own if each != largest], others)
+    return families
+
+
+def sources_and_targets(nodes: Array, families: dict[int, Siblings]) -> tuple[Array, Array]:
+    """The nodes whose rows are counted, and towards which node each is."""
+    targets = {node: node for node in nodes.tolist()}
+    for family in families.values():
+        del targets[family.largest]
+        targets |= dict.fromkeys(family.others, family.largest)
+    return np.array(list(targets), int), np.array(list(targets.values()), int)

@@ -11,8 +11,16 @@ from ..splitting.entries import CANDIDATE, Workspace, rank_of
 from ..splitting.rule import add_branches, add_threshold, choose_feature, finish_test, score_feature
 from ..tree import LEAF, OPEN, UNKNOWN, Tree, branch_of, children, with_room
 from .bins import Bins
-from .candidates import NodeScores
-from .cells import CellRoom, add_cell, as_entries, count_node, finish_counting, new_rooms, rows_in
+from .candidates import (
+    CellRoom,
+    NodeScores,
+    add_cell,
+    as_entries,
+    count_node,
+    finish_counting,
+    new_rooms,
+    rows_in,
+)
 from .histograms import Histogram, sum_of
 
 SKEWED_SHARE = 0.1  # A split is skewed if all but one of its branches hold at most this.

@@ -10,15 +10,13 @@ import numpy as np
 from ..assembly import parents
 from ..estimates import from_parents_where_empty, levels_below_root
 from ..jit import Array
+from ..node_stats import STATS
 from ..routing import NO_PARTS, Rows, route
-from ..settings import SQUARED_ERROR, Settings
-from ..tree import MEAN, SQUARES, UNKNOWN, UNLISTED, Tree, children_of, hashed, with_room
+from ..settings import MOMENTS, Settings
+from ..tree import MEAN, UNKNOWN, UNLISTED, Tree, children_of, hashed, with_room
 from .bins import Bins
 
-# The columns of a node's counts. Then come the classes, or a regression's sums of d and d², where
-# d is the target minus the mean that the node had.
-_ROWS, _WEIGHT, _FIRST_STAT = range(3)
-_SUM, _SUM_OF_SQUARES = _FIRST_STAT + MEAN, _FIRST_STAT + SQUARES
+_ROWS = -1  # A node's counts are its sums, around the stats that it had, and then its rows.
 
 
 class Recount:
@@ -26,7 +24,7 @@ class Recount:
 
     def __init__(self, tree: Tree, settings: Settings, path: int = 0) -> None:
         self.tree, self._settings = with_room(tree, 0), settings
-        self._regression = settings.criterion == SQUARED_ERROR
+        self._stats = STATS[settings.stats_kind]
         self._parents, self._levels = parents(tree), list(levels_below_root(tree))
         self._is_unsettled = (tree.nodes["feature"] >= 0) & (tree.nodes["missing"] == UNKNOWN)
         paths = self.tree.working["path"]
@@ -41,7 +39,7 @@ class Recount:
         return bool(self._is_unsettled.any())
 
     def no_counts(self) -> Array:
-        return np.zeros((len(self.tree.nodes), _FIRST_STAT + self.tree.stats.shape[1]))
+        return np.zeros((len(self.tree.nodes), self._stats.channels(self.tree.stats.shape[1]) + 1))
 
     def add(self, counts: Array, rows: Rows, bins: Bins | None) -> None:
         """Count the rows where they end, or are held. With `bins`, their values are cells."""
@@ -51,7 +49,9 @@ class Recount:
         for arrivals in route(
             tree, rows.values, rows.weights, self._settings, rows.keys, 0, missing
         ):
-            self._add_arrivals(counts, arrivals, rows.targets[arrivals["row"]])
+            nodes, targets = arrivals["node"].astype(np.intp), rows.targets[arrivals["row"]]
+            self._stats.add(counts, nodes, targets, arrivals["weight"], tree.stats)
+            counts[:, _ROWS] += np.bincount(nodes, minlength=len(counts))
 
     def settle(self, counts: Array) -> bool:
         """Take in the counts of all rows. Returns False if they must be counted again."""
@@ -60,38 +60,19 @@ class Recount:
         for level in self._levels:
             above = self._parents[level]
             is_complete[level] = is_complete[above] & ~holds_rows[above]
-        totals = self._summed_upwards(counts)
+        totals = counts.copy()
+        self._stats.sum_upwards(self.tree, totals)
+        sums = totals[:, :_ROWS]
         never_shares = self.tree.nodes["missing"] != UNKNOWN
-        self._set_shares(is_complete & (self._is_unsettled | never_shares), totals[:, _WEIGHT])
+        self._set_shares(
+            is_complete & (self._is_unsettled | never_shares), self._stats.weights(sums)
+        )
         holds_rows &= is_complete
         self._is_unsettled &= ~is_complete
         if holds_rows.any():
             return False
-        self._set_counts(totals)
+        self._set_counts(sums, totals[:, _ROWS])
         return True
-
-    def _add_arrivals(self, counts: Array, arrivals: Array, targets: Array) -> None:
-        nodes, weights, size = arrivals["node"].astype(np.intp), arrivals["weight"], len(counts)
-        counts[:, _ROWS] += np.bincount(nodes, minlength=size)
-        counts[:, _WEIGHT] += np.bincount(nodes, weights, size)
-        if self._regression:
-            offsets = targets - self.tree.stats[nodes, MEAN]
-            counts[:, _SUM] += np.bincount(nodes, weights * offsets, size)
-            counts[:, _SUM_OF_SQUARES] += np.bincount(nodes, weights * offsets**2, size)
-        else:
-            cells = nodes * counts.shape[1] + _FIRST_STAT + targets.astype(np.intp)
-            np.add.at(counts.reshape(-1), cells, weights.copy())
-
-    def _summed_upwards(self, counts: Array) -> Array:
-        totals, means = counts.copy(), self.tree.stats[:, MEAN]
-        for level in reversed(self._levels):
-            own, above = totals[level], self._parents[level]
-            if self._regression:
-                shifts = means[level] - means[above]
-                own[:, _SUM_OF_SQUARES] += shifts * (2 * own[:, _SUM] + shifts * own[:, _WEIGHT])
-                own[:, _SUM] += shifts * own[:, _WEIGHT]
-            np.add.at(totals, above, own)
-        return totals
 
     def _set_shares(self, is_chosen: Array, weights: Array) -> None:
         """Of the chosen tests. One that knows no row keeps the shares that it had."""
@@ -108,12 +89,9 @@ class Recount:
             nodes["share"][below] = own / totals
             working["share_end"][below] = (so_far - before) / totals
 
-    def _set_counts(self, totals: Array) -> None:
-        tree, weights = self.tree, totals[:, _WEIGHT]
-        tree.working["rows"], tree.nodes["weight"] = totals[:, _ROWS], weights
-        if self._regression:
-            offsets = totals[:, _SUM] / np.where(weights > 0, weights, 1)
-            tree.stats[:, MEAN] = from_parents_where_empty(tree, tree.stats[:, MEAN] + offsets)
-            tree.stats[:, SQUARES] = (totals[:, _SUM_OF_SQUARES] - weights * offsets**2).clip(0)
-        else:
-            tree.stats[:] = totals[:, _FIRST_STAT:]
+    def _set_counts(self, sums: Array, rows: Array) -> None:
+        tree = self.tree
+        tree.working["rows"], tree.nodes["weight"] = rows, self._stats.weights(sums)
+        tree.stats[:] = self._stats.as_stats(sums, tree.stats)
+        if self._stats.kind == MOMENTS:
+            tree.stats[:, MEAN] = from_parents_where_empty(tree, tree.stats[:, MEAN])

@@ -8,8 +8,7 @@ import numpy as np
 from ..jit import Array, Flags, FloatTable, Record, helper, kernel
 from ..settings import EPSILON, TIE
 from ..tree import Tree, children, make_leaf
-from .costs import estimated_cost, leaf_cost
-from .estimates import Confidence, prefers
+from .leaf_errors import Confidence, estimated_cost, leaf_cost, prefers
 
 
 @helper

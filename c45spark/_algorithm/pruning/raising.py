@@ -27,8 +27,7 @@ from ..tree import (
     until_it_fits,
     with_room,
 )
-from .costs import estimated_cost
-from .estimates import Confidence, prefers
+from .leaf_errors import Confidence, estimated_cost, prefers
 from .walk import FRESH, VISIT, Walk, add_counts, begin, group_rows, new_walk, next_child
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from ..assembly import parents
 from ..estimates import heaviest_classes
 from ..jit import Array, ArrayOf, Flags, Floats, FloatTable, Int64s, UInt64s, helper, kernel
-from ..pruning.estimates import Confidence, estimated_errors
+from ..pruning.leaf_errors import Confidence, estimated_errors
 from ..routing import Rows
 from ..settings import TIE, WEIGHT_SLACK
 from ..tree import UNSEEN, Tree, routes_of

@@ -91,6 +91,12 @@ def _least_side_weight(known: float, classes: int, settings: Settings) -> float:
     return max(least, settings.min_branch_weight)
 
 
+@inlined
+def breaks_order(direction: int, low_sum: float, low: float, high_sum: float, high: float) -> bool:
+    """Whether the mean amount moves against the direction, from the low side to the high."""
+    return direction * (high_sum * low - low_sum * high) < 0
+
+
 @helper
 def _best_cut(
     entries: Array, cases: Array, direction: int, work: Workspace, least: float, entropy: bool
@@ -125,8 +131,11 @@ def _best_cut(
         if not reaches(min(low, high), least):
             continue
         tries += 1
-        rise = (sums[-1] - low_sums[-1]) * low - low_sums[-1] * high
-        if direction * rise < 0 and max(entries[index], entries[index + 1]) < _FIRST_UNKNOWN:
+        is_between_known = max(entries[index], entries[index + 1]) < _FIRST_UNKNOWN
+        if (
+            breaks_order(direction, low_sums[-1], low, sums[-1] - low_sums[-1], high)
+            and is_between_known
+        ):
             continue
         if entropy:
             after = xlogx(low, logs) + xlogx(high, logs) - class_terms

@@ -6,7 +6,7 @@ Expressions are built as text, because each call into the JVM costs about a mill
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from ..._model.schema import (
+from ..._schema.columns import (
     CODE,
     DATE,
     DURATION,

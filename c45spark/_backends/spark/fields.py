@@ -6,8 +6,8 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from ..._data.columns import Field, Fields
-from ..._model.schema import (
+from ..._data.fields import Field, Fields
+from ..._schema.columns import (
     BOOLEAN,
     DATE,
     DURATION,

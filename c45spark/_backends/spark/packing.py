@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 
 from ..._algorithm.jit import Array
 from ..._data.blocks import Cells, Layout, Texts
-from ..._data.columns import other_size
-from ..._model.schema import Schema
+from ..._data.fields import other_size
+from ..._schema.columns import Schema
 from .expressions import Expressions
 
 _TRANSPOSED_AT_ONCE = 1024  # So many rows stay in the processor's cache.

@@ -1,9 +1,12 @@
 """Partitions of messages as a DataFrame."""
 
+import gc
 import math
+import sys
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
+from functools import lru_cache
 from typing import Any
 
 import pyarrow as pa
@@ -13,7 +16,6 @@ from ..interface import Content, Merge, Message, Partitions, Result, Task, conte
 from . import messages
 from .cluster import Cluster, run_job
 from .shipping import shipped
-from .workers import spare_the_collector
 
 BatchTask = Callable[[Iterator[pa.RecordBatch]], Iterable[Message[Content]]]
 _MOST_COLLECTED = 4  # So many large partial results may reach the driver.
@@ -144,3 +146,17 @@ def _merging(merge: Merge[Content]) -> Task[Content, Content]:
 def _as_batch(rows: list[Row]) -> pa.RecordBatch:
     names = ["key", "message_id", "part", "parts", "data"]
     return pa.record_batch([[row[index] for row in rows] for index in range(len(names))], names)
+
+
+def spare_the_collector() -> None:
+    """Spark collects garbage after each task, and walking Numba's objects takes 0.1 s.
+
+    So those that imports left behind are set aside. That happens only after new imports,
+    because a cycle that is set aside is never freed.
+    """
+    _set_aside(len(sys.modules))
+
+
+@lru_cache(1)
+def _set_aside(modules: int) -> None:
+    gc.freeze()

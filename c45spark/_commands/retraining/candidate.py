@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ..._data.columns import AnyTable
+from ..._data.fields import AnyTable
 from ..._errors import without_warnings
 from ..._ml.checked_params import HasParams
 from ..._ml.configs import data_config
@@ -63,7 +63,7 @@ class CandidateModel:
         if not isinstance(learner, Start):
             _exclude_key(learner, key_of(table, job.options))
         self._spec = data_config(params).columns
-        holdout = choose_holdout(table, job.options, self._spec, params._is_regression, earlier)
+        holdout = choose_holdout(table, job.options, self._spec, params._target.stats_kind, earlier)
         is_new = not (earlier and earlier.columns == holdout.columns)
         if earlier and is_new and not earlier.why_not_found(table):
             # Two unrelated hold-outs share few rows, so this once it trains on neither's.

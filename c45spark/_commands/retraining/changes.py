@@ -3,8 +3,8 @@
 from typing import Any
 
 from ..._ml.model import FittedModel
-from ..._model.schema import value_text
-from ..._model.wording import plain
+from ..._schema.columns import plain, value_text
+from ..._views.by_model import views_of
 
 _MOST_CATEGORIES = 20
 _LEAST_SHIFT = 0.01
@@ -23,7 +23,10 @@ def changes(current: FittedModel, candidate: FittedModel) -> dict[str, Any]:
         for old, new in [*both, (old_schema.label, new_schema.label)]
     }
     return {
-        "topSplits": {"current": current._top_splits(), "candidate": candidate._top_splits()},
+        "topSplits": {
+            "current": views_of(current._fitted).top(current._fitted),
+            "candidate": views_of(candidate._fitted).top(candidate._fitted),
+        },
         "columnsAdded": [name for name in after if name not in before],
         "columnsLost": [name for name in before if name not in after],
         "kindsChanged": {

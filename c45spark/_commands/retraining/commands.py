@@ -101,7 +101,7 @@ def _train(job: Job, basis: _Basis) -> _Attempt:
         Start(open_model(job, basis.start), options) if basis.start else new_estimator(options)
     )
     params = learner.model if isinstance(learner, Start) else learner
-    gates = Gates(options.get("gates", {}), regression=params._is_regression)
+    gates = Gates(options.get("gates", {}), params._target)
     return _Attempt(basis, CandidateModel(job, learner, gates, basis.holdout), gates)
 
 

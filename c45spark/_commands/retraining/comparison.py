@@ -7,18 +7,17 @@ import numpy as np
 import pandas as pd
 
 from ..._backends.choosing import backend_for, fields_of
-from ..._data.columns import AnyTable
+from ..._data.fields import AnyTable
 from ..._errors import InputError, without_warnings
 from ..._ml.model import FittedModel
 from ..._model.drift import STRONG_PSI
-from ..._model.metrics import ClassificationSummary, mean_cost
-from ..._model.sums import ClassificationSums
 from ..._scoring.encoding import weight_for
 from ..._scoring.matching import check_kind
 from ..._scoring.measuring import measure, warn_of_unlabelled
 from ..._scoring.moves import Side, count_moves
 from ..._scoring.paired import Gains, Measured, paired_gains
 from ..._scoring.tested_columns import ColumnState, check_tested_columns
+from ..._targets.class_metrics import ClassificationSummary, ClassificationSums, mean_cost
 from .candidate import CandidateModel, JudgingRows
 from .gates import Figures
 from .holdout import holdout_of
@@ -67,7 +66,7 @@ def _share_changed(table: AnyTable, model: FittedModel, current: FittedModel) ->
     with backend_for(table) as backend, without_warnings():  # Measuring has given them.
         weight = weight_for(backend.fields, None, model.getWeightCol())
         counts = count_moves(backend, Side(own, None), other, weight)
-    return counts.changed_share(own.schema, other.fitted.schema)
+    return counts.changed_share(own.target, other.fitted.target)
 
 
 def _measure(

@@ -14,8 +14,8 @@ from ..._algorithm.jit import Array
 from ..._backends.spark.expressions import Expressions
 from ..._data.arrow_table import ArrowTable
 from ..._data.blocks import Layout
-from ..._data.columns import VECTOR
-from ..._model.schema import EXACT_DOUBLES, Column, Schema, is_whole_type, java_text
+from ..._data.fields import VECTOR
+from ..._schema.columns import EXACT_DOUBLES, Column, Schema, is_whole_type, java_text
 
 _SEED, _SPARKS_SEED, _RANGE = 4508, 42, 1 << 30
 _MISSING = "NaN"

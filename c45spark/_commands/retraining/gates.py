@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from ..._algorithm.settings import COUNTS
+from ..._targets.target import Target
 from ..limits import checked_limits, failure_of
 
 # Each metric's name in a gate, its name in a summary, and whether more is better.
@@ -30,7 +32,8 @@ Figures = dict[str, Any]
 
 
 class Gates:
-    def __init__(self, given: dict[str, str], regression: bool) -> None:
+    def __init__(self, given: dict[str, str], target: type[Target]) -> None:
+        regression = target.stats_kind != COUNTS
         self._metrics = _REGRESSION if regression else _CLASSIFICATION
         known = [gate for gate in _OF_THE_RUN if not (regression and gate == "max_changed")]
         for name, (_, rises) in self._metrics.items():

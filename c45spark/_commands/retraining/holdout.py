@@ -10,9 +10,9 @@ from pyspark.sql import functions as F
 
 from ..._backends.choosing import fields_of, is_spark
 from ..._backends.spark.expressions import Expressions
-from ..._data.columns import VECTOR, AnyTable, ColumnSpec, choose_columns
+from ..._data.fields import VECTOR, AnyTable, ColumnSpec, choose_columns
 from ..._errors import InputError
-from ..._model.schema import Column
+from ..._schema.columns import Column
 from ..options import Options
 from .copies import local_copies_apart, spark_copies_apart
 from .draws import local_draws, spark_draw
@@ -86,13 +86,13 @@ def key_of(table: AnyTable, options: Options) -> list[str]:
 
 
 def choose_holdout(
-    table: AnyTable, options: Options, spec: ColumnSpec, regression: bool, earlier: Holdout | None
+    table: AnyTable, options: Options, spec: ColumnSpec, stats_kind: int, earlier: Holdout | None
 ) -> Holdout:
     """Without a key the features decide, and a new one must not move the earlier hold-out."""
     fraction, fields = options.get("holdout_fraction", _FRACTION), fields_of(table)
     if key := key_of(table, options):
         return _holdout_by(table, key, fraction, keyed=True)
-    schema = choose_columns(fields, spec, regression)
+    schema = choose_columns(fields, spec, stats_kind)
     features = [schema.vector] if schema.vector else [column.name for column in schema.features]
     if earlier and not earlier.keyed and not earlier.why_not_found(table):
         hashed, label = set(map(fields.name_key, earlier.columns)), fields.name_key(spec.label)

@@ -5,10 +5,10 @@ from typing import Any
 
 from ..._errors import InputError
 from ..._ml.loading import load_model
-from ..._model.wording import plain
+from ..._schema.columns import plain
 from ..._storage.ledger import History
 from ..._storage.store import StoreFolder
-from ..._views.words import percent
+from ..._words import percent
 from ..messages import redact
 from ..options import Options
 from ..printing import as_of_text, as_table

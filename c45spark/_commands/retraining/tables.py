@@ -5,7 +5,7 @@ import pyarrow.compute as pc
 from pyspark.sql import functions as F
 
 from ..._backends.choosing import fields_of, is_spark
-from ..._data.columns import AnyTable
+from ..._data.fields import AnyTable
 from ..._session import quote
 
 

@@ -4,7 +4,7 @@ import math
 
 from ..._backends.choosing import fields_of, is_spark
 from ..._backends.spark.expressions import Expressions
-from ..._data.columns import AnyTable
+from ..._data.fields import AnyTable
 from ..._errors import InputError
 from ..._ml.model import FittedModel
 from ..job import Job

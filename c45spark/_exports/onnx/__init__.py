@@ -1,7 +1,7 @@
 """A model as an ONNX graph.
 
 `states.py` turns any model into one table of states, which a row goes through until it ends.
-`scoring.py` has the operators that walk that table, and `graph.py` writes operators down.
+`scoring.py` has the operators that walk that table.
 """
 
 from .scoring import to_onnx

@@ -4,25 +4,73 @@ A loop moves a list of *parts* through the states. A part is a row, a state and 
 a row adds parts, so the work follows the branches that the rows take, and not the model's size.
 """
 
+import itertools
 import re
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from onnx import GraphProto, ValueInfoProto, helper
+from onnx import GraphProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from ..._algorithm.jit import Array
 from ..._errors import InputError
 from ..._model.calibration import Calibration
 from ..._model.description import Description
-from ..._model.schema import BOOLEAN, CODE, NUMBER, Column, Value, java_text, value_text
+from ..._schema.columns import BOOLEAN, CODE, NUMBER, Column, Value, java_text, value_text
 from ..._version import __version__
 from ..limits import require_plain_columns, require_size
-from ..names import free_name, free_prefix
-from ..spellings import spellings
-from .graph import BOOL, DOUBLE, INT64, ML_DOMAIN, STRING, Graph, typed
+from ..names import free_name, free_prefix, spellings
 from .states import MISSING_CELL, NO_STATE, UNSEEN_CELL, States
+
+ML_DOMAIN = "ai.onnx.ml"
+BOOL, DOUBLE, INT64, STRING = (
+    TensorProto.BOOL,
+    TensorProto.DOUBLE,
+    TensorProto.INT64,
+    TensorProto.STRING,
+)
+
+
+class Graph:
+    """Its own values' names start with `prefix`. An input that is no name is a constant."""
+
+    def __init__(self, prefix: str, numbers: Iterator[int] | None = None) -> None:
+        self._prefix, self._numbers = prefix, numbers or itertools.count()
+        self._nodes: list[NodeProto] = []
+        self._constants: list[TensorProto] = []
+
+    def inner(self) -> "Graph":
+        """For the body of a loop, which can read this graph's values."""
+        return Graph(self._prefix, self._numbers)
+
+    def new_name(self) -> str:
+        return f"{self._prefix}{next(self._numbers)}"
+
+    def call(self, operator: str, *inputs: Any, output: str = "", **attributes: Any) -> str:
+        return self.call_for_many([output or self.new_name()], operator, *inputs, **attributes)[0]
+
+    def call_for_many(
+        self, outputs: list[str], operator: str, *inputs: Any, **attributes: Any
+    ) -> list[str]:
+        names = [each if isinstance(each, str) else self.constant(each) for each in inputs]
+        self._nodes.append(helper.make_node(operator, names, outputs, **attributes))
+        return outputs
+
+    def constant(self, value: Any) -> str:
+        self._constants.append(numpy_helper.from_array(np.asarray(value), self.new_name()))
+        return self._constants[-1].name
+
+    def finished(
+        self, inputs: Sequence[ValueInfoProto], outputs: Sequence[ValueInfoProto]
+    ) -> GraphProto:
+        return helper.make_graph(self._nodes, self.new_name(), inputs, outputs, self._constants)
+
+
+def typed(name: str, kind: int, shape: Sequence[int | str | None]) -> ValueInfoProto:
+    return helper.make_tensor_value_info(name, kind, shape)
+
 
 MAX_LEAVES, MAX_ESTIMATES = 500_000, 10_000_000
 _IR_VERSION, _OPSETS = 8, {"": 18, ML_DOMAIN: 3}  # Old enough for most runtimes.
@@ -249,12 +297,17 @@ def _calibrated(graph: Graph, votes: str, calibration: Calibration) -> str:
 def _outputs(
     graph: Graph, estimates: str, description: Description, inputs: list[str]
 ) -> list[ValueInfoProto]:
-    schema, decision = description.schema, description.decision
-    prediction, label, probabilities = (
-        free_name(name, inputs) for name in ("prediction", "label", "probabilities")
-    )
-    if schema.regression:
-        return [typed(graph.call("Reshape", estimates, [-1], output=prediction), DOUBLE, [_ROWS])]
+    schema, decision = description.schema, description.target.decision
+    if not decision:
+        return [
+            typed(
+                graph.call("Gather", estimates, column, axis=1, output=free_name(name, inputs)),
+                DOUBLE,
+                [_ROWS],
+            )
+            for column, name in enumerate(description.estimate_names)
+        ]
+    label, probabilities = (free_name(name, inputs) for name in ("label", "probabilities"))
     merits = (
         estimates if decision.merits is None else graph.call("MatMul", estimates, decision.merits)
     )

@@ -4,14 +4,13 @@ from xml.etree.ElementTree import Element, indent, tostring
 
 from ..._errors import InputError
 from ..._model.description import Description
-from ..._model.schema import Schema, value_text
+from ..._schema.columns import value_text
 from ..._version import __version__
 from ..limits import require_plain_columns, require_size
 from ..names import free_name
-from .ensembles import Chain, mining_schema
 from .expressions import element
 from .fields import data_field, derived_fields, label_field, label_type
-from .trees import rule_nodes, tree_model, tree_nodes
+from .models import Chain, mining_schema, rule_nodes, tree_model, tree_nodes
 
 MAX_LEAVES, MAX_ESTIMATES = 100_000, 500_000
 _NAMESPACE = "http://www.dmg.org/PMML-4_4"
@@ -49,16 +48,17 @@ def _model(description: Description) -> Element:
     inputs = [schema.features[feature].name for feature in description.inputs]
     if description.votes:
         chain = Chain(description, description.votes)
-        return chain.model(_output(schema, inputs, chain))
+        return chain.model(_output(description, inputs, chain))
     root = rule_nodes(description.rules) if description.rules else tree_nodes(description.trees[0])
-    header = mining_schema(inputs, schema.label.name), _output(schema, inputs, None)
-    return tree_model(root, *header, is_regression=schema.regression)
+    header = mining_schema(inputs, schema.label.name), _output(description, inputs, None)
+    return tree_model(root, *header, has_classes=bool(description.target.decision))
 
 
-def _output(schema: Schema, inputs: list[str], chain: Chain | None) -> Element:
+def _output(description: Description, inputs: list[str], chain: Chain | None) -> Element:
+    schema, decision = description.schema, description.target.decision
     taken = {*inputs, schema.label.name}
-    name = free_name("prediction" if schema.regression else "predictedLabel", taken)
-    optype = "continuous" if schema.regression else "categorical"
+    name = free_name("predictedLabel" if decision else description.estimate_names[0], taken)
+    optype = "categorical" if decision else "continuous"
     fields = [
         element(
             "OutputField",

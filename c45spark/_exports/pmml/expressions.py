@@ -4,7 +4,7 @@ import re
 from xml.etree.ElementTree import Element
 
 from ..._errors import InputError
-from ..._model.schema import Value, value_text
+from ..._schema.columns import Value, value_text
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 

@@ -7,17 +7,8 @@ from xml.etree.ElementTree import Element
 
 from ..._algorithm.single_precision import last_double_up_to
 from ..._model.conditions import Condition
-from ..._model.schema import (
-    BOOLEAN,
-    CODE,
-    NUMBER,
-    Column,
-    Schema,
-    Value,
-    value_text,
-)
-from ..names import free_prefix
-from ..spellings import spellings
+from ..._schema.columns import BOOLEAN, CODE, NUMBER, Column, Schema, Value, value_text
+from ..names import free_prefix, spellings
 from .expressions import element
 from .moments import Moment
 

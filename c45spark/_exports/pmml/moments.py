@@ -6,8 +6,8 @@ functions drop the fraction of a second.
 
 from xml.etree.ElementTree import Element
 
-from ..._model.schema import DATE, TIMESTAMP, Column
-from ..._model.times import MICROSECONDS_A_DAY
+from ..._schema.columns import DATE, TIMESTAMP, Column
+from ..._schema.times import MICROSECONDS_A_DAY
 from .expressions import apply, element, field
 
 # Other text matches the last choice, and so has no year. The pattern has no square bracket:

@@ -1,7 +1,7 @@
 """A model as one Python module that needs only the standard library.
 
-`runtime.py` scores a row from plain tables, which `tables.py` makes. `module.py` writes both into
-the module, and `nested.py` adds a small tree as conditions that a reviewer can read.
+`runtime.py` scores a row from plain tables, which `scoring_tables.py` makes. `module.py` writes
+both into the module, and adds a small tree as nested conditions that a reviewer can read.
 """
 
 from .module import to_python

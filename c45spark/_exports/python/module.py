@@ -1,13 +1,17 @@
 """The text of an exported module."""
 
+import json
+import math
+from collections.abc import Iterator
 from importlib.resources import files
+from typing import Any
 
-from ..._model.description import Description
+from ..._model.branches import Branch, Ways
+from ..._model.description import DescribedTree, Description
+from ..._schema.columns import NUMBER
 from ..._version import __version__
 from ..limits import require_size
-from .literals import as_json, literal, literal_lines
-from .nested import NestedTree
-from .tables import keys_of, reason_table, scoring_tables
+from .scoring_tables import ByCategory, keys_of, reason_table, scoring_tables
 
 MAX_LEAVES, MAX_ESTIMATES = 250_000, 2_000_000
 MOST_NESTED_LEAVES, MOST_NESTED_LEVELS = 200, 40  # Python refuses 100 levels of indentation.
@@ -56,7 +60,7 @@ def to_python(description: Description, most_reasons: int) -> str:
         label=literal(schema.label.name),
         classes=literal(list(schema.classes)),
         columns=literal([schema.vector] if schema.vector else list(keys.values())),
-        probabilities="" if schema.regression else _PROBABILITIES,
+        probabilities=_PROBABILITIES if description.target.decision else "",
     )
     body = ["    return _MODEL.estimates(row)"]
     if _is_small_tree(description):
@@ -88,3 +92,121 @@ def _tables(description: Description, most_reasons: int) -> str:
     if description.leaf_count > MOST_NESTED_LEAVES:
         return f"_TABLES = from_json({as_json(tables)!r})"
     return "\n".join(literal_lines(tables, "_TABLES = "))
+
+
+_WIDTH = 100
+
+
+def literal(value: Any) -> str:
+    """On one line."""
+    if isinstance(value, dict):
+        return (
+            "{" + ", ".join(f"{literal(key)}: {literal(item)}" for key, item in value.items()) + "}"
+        )
+    if isinstance(value, list):
+        return f"[{', '.join(map(literal, value))}]"
+    if isinstance(value, float):
+        return repr(float(value)) if math.isfinite(value) else f"float('{value}')"
+    return repr(value)
+
+
+def literal_lines(value: Any, lead: str = "", depth: int = 0) -> Iterator[str]:
+    """A list or mapping that is too wide for a line gets one for each item."""
+    indent, text, comma = "    " * depth, literal(value), "," if depth else ""
+    items = list(value.values()) if isinstance(value, dict) else value
+    is_nested = isinstance(items, list) and any(isinstance(item, list | dict) for item in items)
+    if len(indent + lead + text) < _WIDTH or not is_nested:
+        yield f"{indent}{lead}{text}{comma}"
+        return
+    yield f"{indent}{lead}{text[0]}"
+    leads = [f"{literal(key)}: " for key in value] if isinstance(value, dict) else [""] * len(items)
+    for item, own_lead in zip(items, leads, strict=True):
+        yield from literal_lines(item, own_lead, depth + 1)
+    yield f"{indent}{text[-1]}{comma}"
+
+
+def as_json(value: Any) -> str:
+    """For `runtime.from_json`. Python reads a large table far sooner from this than from source."""
+    return json.dumps(_with_pairs(value), separators=(",", ":"))
+
+
+def _with_pairs(value: Any) -> Any:
+    if isinstance(value, ByCategory):
+        return {"pairs": list(value.items())}
+    if isinstance(value, dict):
+        return {key: _with_pairs(item) for key, item in value.items()}
+    return list(map(_with_pairs, value)) if isinstance(value, list) else value
+
+
+class NestedTree:
+    def __init__(self, tree: DescribedTree, keys: dict[int, str]) -> None:
+        self._branches, self._outcomes, self._keys = tree.branches, tree.outcomes, keys
+        self._schema = tree.wording.names.schema
+
+    def lines(self, node_id: int = 0) -> Iterator[str]:
+        """The body of a function of `row`, which returns the estimates."""
+        indent = "    " * (1 + int(self._branches.depths[node_id]))
+        if self._branches.is_leaf(node_id):
+            yield f"{indent}{self._return(node_id)}"
+            return
+        ways, keyword = self._branches.ways(node_id), "if"
+        if ways.missing is None:
+            yield f"{indent}if {self._is_unknown(ways)}:"
+            yield f"{indent}    return _MODEL.estimates_from({node_id}, row)  # It is shared."
+            keyword = "elif"
+        last = self._last(ways)
+        for branch in self._branches.out_of(node_id):
+            if branch.child != last:
+                yield f"{indent}{keyword} {self._takes(branch, ways)}:{self._remark(ways)}"
+                yield from self.lines(branch.child)
+                keyword = "elif"
+        yield f"{indent}else:"
+        if last == node_id:  # No training row had the value here.
+            yield f"{indent}    {self._return(node_id)}"
+        else:
+            yield from self.lines(last)
+
+    def _last(self, ways: Ways) -> int:
+        """The node for a row that meets no other branch's condition."""
+        if ways.threshold is not None or ways.missing is not None:
+            return ways.other
+        has_route_for_all = len(ways.by_code) == self._schema.features[ways.feature].code_count
+        return max(ways.shares) if has_route_for_all else ways.other
+
+    def _cell(self, ways: Ways) -> str:
+        return f"row[{self._keys[ways.feature]!r}]"
+
+    def _is_unknown(self, ways: Ways) -> str:
+        return f"{self._cell(ways)} {'in (None, UNSEEN)' if ways.threshold is None else 'is None'}"
+
+    def _takes(self, branch: Branch, ways: Ways) -> str:
+        cell, takes_missing = self._cell(ways), branch.child == ways.missing
+        if ways.threshold is None:
+            column = self._schema.features[ways.feature]
+            values = column.values_of(sorted(branch.condition.codes or ()))
+            listed = [*map(literal, values), *(["None"] if takes_missing else [])]
+            if len(listed) == 1 and values:
+                return f"{cell} == {listed[0]}"
+            return f"{cell} in {{{', '.join(listed)}}}"
+        if ways.threshold == math.inf and not takes_missing:
+            return f"{cell} is not None"
+        comparison = f"{cell} <= {literal(ways.threshold)}"
+        if ways.missing is None:
+            return comparison
+        return (
+            f"{cell} is None or {comparison}"
+            if takes_missing
+            else f"{cell} is not None and {comparison}"
+        )
+
+    def _remark(self, ways: Ways) -> str:
+        """Dates and times are compared as numbers."""
+        if ways.threshold in (None, math.inf) or self._schema.features[ways.feature].kind == NUMBER:
+            return ""
+        return f"  # {self._schema.decode(ways.feature, ways.threshold or 0)}"
+
+    def _return(self, node_id: int) -> str:
+        outcomes, remark = self._outcomes, f"node {node_id}"
+        if outcomes.target.decision:
+            remark += f": {outcomes.predictions.item(node_id)!r}"
+        return f"return {literal(outcomes.estimates[node_id].tolist())}  # {remark}"

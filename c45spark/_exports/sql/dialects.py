@@ -12,7 +12,7 @@ import sqlglot
 from sqlglot import exp
 
 from ..._errors import InputError
-from ..._model.schema import DATE, TIMESTAMP, Value
+from ..._schema.columns import DATE, TIMESTAMP, Value
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._model.calibration import Calibration
-from ..._model.description import DescribedRules, DescribedTree, Description, Votes
-from ..._model.outcomes import Outcomes
-from .cases import leaf_case
+from ..._model.description import DescribedRules, DescribedTree, Description, Outcomes, Votes
 from .dialects import Dialect, joined
 from .features import condition_sql, encoded_feature, missing_flag, plain_feature
-from .trees import TreeSql
+from .trees import TreeSql, leaf_case
 
 _MOST_COMPILED_LEAVES = 50
 

@@ -4,7 +4,7 @@ import math
 
 from ..._algorithm.single_precision import last_double_up_to
 from ..._model.conditions import Condition
-from ..._model.schema import (
+from ..._schema.columns import (
     BOOLEAN,
     CODE,
     DATE,
@@ -17,8 +17,8 @@ from ..._model.schema import (
     Schema,
     is_whole_type,
 )
-from ..._model.times import last_microsecond
-from ..spellings import spellings
+from ..._schema.times import last_microsecond
+from ..names import spellings
 from .dialects import Dialect
 
 

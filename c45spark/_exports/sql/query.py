@@ -6,9 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..._algorithm.jit import Array
 from ..._errors import InputError
 from ..._model.description import Description
-from ..._model.schema import Value, probability_names
+from ..._targets.target import Target
 from ..limits import require_plain_columns
 from ..names import free_prefix
 from .dialects import Dialect, dialect_named
@@ -45,18 +46,18 @@ def to_sql(
 
     for columns in layers:
         query = wrap([row, *columns], "tested")
-    if schema.regression:
-        return result({"prediction": "p0"}, "scored")
-    merits, tie = _merits(description, dialect), dialect.number(description.decision.tie)
+    names = _free_estimate_names(description.target, dialect, taken)
+    estimates = {name: f"p{column}" for column, name in enumerate(names)}
+    if not (decision := description.target.decision):
+        return result(estimates, "scored")
+    merits, tie = _merits(decision.merits, len(names), dialect), dialect.number(decision.tie)
     # GREATEST needs two arguments, and a model may have one class.
     query = wrap(["*", f"GREATEST({', '.join(merits)}, {merits[0]}) - {tie} AS enough"], "scored")
     choices = (
         f"WHEN {merit} >= enough THEN {dialect.literal(value)}"
         for merit, value in zip(merits, schema.classes, strict=True)
     )
-    names = _free_probabilities(schema.classes, dialect, taken)
-    probabilities = {name: f"p{column}" for column, name in enumerate(names)}
-    return result({"predictedLabel": f"CASE {' '.join(choices)} END"} | probabilities, "decided")
+    return result({"predictedLabel": f"CASE {' '.join(choices)} END"} | estimates, "decided")
 
 
 def _free_output(name: str, taken: set[str]) -> str:
@@ -66,12 +67,12 @@ def _free_output(name: str, taken: set[str]) -> str:
     return name
 
 
-def _free_probabilities(classes: tuple[Value, ...], dialect: Dialect, taken: set[str]) -> list[str]:
-    """The underscore goes before the class, where it cannot make another class's name."""
-    prefix = "probability"
+def _free_estimate_names(target: Target, dialect: Dialect, taken: set[str]) -> list[str]:
+    """The underscore goes before a class, where it cannot make another class's name."""
+    prefix = target.estimate_prefix
     while True:
-        names = probability_names(classes, dialect.longest_name, prefix)
-        if taken.isdisjoint(map(str.lower, names)):
+        names = target.estimate_names(prefix, dialect.longest_name)
+        if not target.decision or taken.isdisjoint(map(str.lower, names)):
             return names
         prefix += "_"
 
@@ -90,7 +91,8 @@ def _check_cases(description: Description, dialect: Dialect) -> None:
 
 def _check(description: Description) -> None:
     require_plain_columns(description, "SQL")
-    leaves, costs = description.leaf_count, description.decision.costs
+    leaves, decision = description.leaf_count, description.target.decision
+    costs = decision.costs if decision else None
     terms = leaves  # With too many leaves, they are not worth unpacking.
     if leaves <= MAX_LEAVES:
         terms = sum(
@@ -110,10 +112,9 @@ def _check(description: Description) -> None:
         )
 
 
-def _merits(description: Description, dialect: Dialect) -> list[str]:
-    matrix = description.decision.merits
+def _merits(matrix: Array | None, count: int, dialect: Dialect) -> list[str]:
     if matrix is None:
-        return [f"p{column}" for column in range(len(description.schema.classes))]
+        return [f"p{column}" for column in range(count)]
     merits = []
     for column in matrix.T.tolist():
         terms = [

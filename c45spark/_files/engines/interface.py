@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from ..._backends.interface import Content, Partitions
-from ..._data.columns import AnyTable
+from ..._data.fields import AnyTable
 from ..._errors import InputError
 from ..faults import BadLine
 

@@ -17,12 +17,13 @@ from typing import Any, NoReturn, TextIO
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+import pyarrow.parquet as pq
 
 from ..._backends.interface import Content, Message, Partitions
 from ..._backends.local import read_once
 from ..._data.memory import release_freed_memory
 from ..._errors import InputError
-from ..._model.times import zone_named
+from ..._schema.times import zone_named
 from ..._storage.local_files import local_path
 from ..faults import BadLine, no_such_path, wrong_encoding
 from .conditions import rows_where
@@ -35,8 +36,7 @@ from .interface import (
     python_encoding,
     without_blanks,
 )
-from .local_columnar import read_columnar
-from .local_json import JsonRows
+from .local_formats import JsonRows, read_columnar
 
 _BLOCK_BYTES = 8 << 20  # No row may be longer.
 _BATCH_LINES = 50_000
@@ -236,3 +236,29 @@ def _rows_and_texts(stream: TextIO, delimiter: str) -> Iterator[tuple[list[str],
     for row in csv.reader(lines(), delimiter=delimiter, skipinitialspace=True):
         yield row or [""], "".join(taken)
         taken.clear()
+
+
+_TIMES_THE_TEXT, _BYTES_A_CELL = 5, 36
+_SAMPLE_BYTES = 8 << 20
+_PACKED_CELL_BYTES = 0.5  # What a cell of a workbook or of ORC may take on disk.
+
+
+def needed_bytes(files: list[str], kind: str) -> float:
+    """Five times the text, or more where its cells are short."""
+    size = sum(map(os.path.getsize, files))
+    if not size:
+        return 0
+    if kind == "parquet":
+        first = pq.read_metadata(files[0])
+        cells = first.num_rows * first.num_columns / os.path.getsize(files[0]) * size
+    elif kind in ("orc", "excel"):
+        cells = size / _PACKED_CELL_BYTES
+    else:
+        packed = pa.OSFile(files[0])
+        codec = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}.get(Path(files[0]).suffix.lower())
+        with pa.input_stream(packed, codec) as stream:
+            sample = stream.read(_SAMPLE_BYTES if codec else _SAMPLE_BYTES // 32)
+            scale = size / packed.tell()
+        size = scale * len(sample)
+        cells = scale * (sample.count(b"\n") + max(sample.count(mark) for mark in b",;\t|"))
+    return float(max(_TIMES_THE_TEXT * size, _BYTES_A_CELL * cells))

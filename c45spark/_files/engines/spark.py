@@ -21,7 +21,7 @@ from ..._backends.spark.cluster import Cluster
 from ..._backends.spark.shipping import shipped
 from ..._backends.spark.stages import Stage
 from ..._errors import InputError, one_line
-from ..._model.times import zone_named
+from ..._schema.times import zone_named
 from ..._session import is_connect, quote, setting, time_zone
 from ..faults import BadLine, check_density, could_be_too_sparse, no_such_path, not_json_lines
 from ..folders import split_folders
@@ -35,7 +35,7 @@ from .interface import (
     python_encoding,
     without_blanks,
 )
-from .local_columnar import orc_times_with_no_zone
+from .local_formats import orc_times_with_no_zone
 
 _BATCH_CELLS = 2_000_000
 _TAIL_BYTES = 4 << 20

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from ..._errors import InputError
-from ..._model import schema
+from ..._schema import columns as schema
 from ..cells import FileCells, Notes, check_decoded, check_names, from_rows, lines_of
 from ..engines.interface import Engine, Source
 from ..faults import bad_line, ragged

@@ -4,7 +4,7 @@ import json
 
 import pyarrow as pa
 
-from ..._model.schema import TEXT
+from ..._schema.columns import TEXT
 from ..cells import FileCells, Notes, as_texts, check_decoded
 from ..engines.interface import Engine, Source
 from ..options import ReadOptions

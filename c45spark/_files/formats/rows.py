@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from ..._algorithm.jit import Array
 from ..._errors import InputError, warn
-from ..._model.schema import Value
+from ..._schema.columns import Value
 from ..cells import NO_TEXT, PADDING, FileCells, Notes, as_texts, by_row, check_decoded
 from ..engines.interface import FILE, RAGGED, Batches
 from ..faults import as_flag, bad_line, line_with, ragged

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from ..._data.arrow_types import without_dictionary
 from ..._errors import InputError
-from ..._model.schema import java_text
+from ..._schema.columns import java_text
 from ..folders import NULL_FOLDER
 
 MOST_PARTITIONS = 1000

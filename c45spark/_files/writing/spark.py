@@ -9,7 +9,7 @@ from pyspark.sql import types as T
 
 from ..._backends.spark.fields import kind_of
 from ..._session import is_connect, quote
-from ..._storage.files import Files
+from ..._storage.file_system import Files
 from ..._storage.spark_files import files_at
 from . import DELIMITERS, FORMULA, as_text_cell
 

@@ -11,10 +11,9 @@ from ..._model.fitted_leaves import FittedLeaves
 from ..._model.fitted_rules import FittedRules
 from ..._model.fitted_tree import FittedTree
 from ..._model.outline import Line, outline
-from ..._model.wording import plain
+from ..._words import amount, counted, percent
 from ..palette import DISTINCT_COLOURS, OTHER_CLASSES, colour, scale_colour
-from ..text import rules_shown
-from ..words import amount, choice_texts, counted, forced_mark, percent, rate_text
+from ..text import choice_texts, forced_mark, rules_shown
 from .shapes import PAPER
 
 MOST_LEAVES = 64  # A larger tree shows its heaviest tests.
@@ -59,7 +58,7 @@ class PictureContent:
         if self._shows_observed:
             self._rates = np.where(fitted.observed_rows > 0, fitted.observed_rates, fitted.rates)
         self._low, self._high = self._rates[ends].min(), self._rates[ends].max()
-        self.by_class = fitted.positive is None and not fitted.schema.regression
+        self.by_class = fitted.target.shown_column is None
         self.remark = f"A branch is as thick as its share of the rows. {gaps}"
 
     @property
@@ -73,10 +72,7 @@ class PictureContent:
 
     @property
     def _shown(self) -> str:
-        fitted, name = self._fitted, self._fitted.names.of_label
-        if fitted.positive is not None:
-            return f"how often {name} is {plain(fitted.schema.class_name(fitted.positive))}"
-        return f"the mean of {name}" if fitted.schema.regression else f"the predicted {name}"
+        return self._fitted.target.shown(self._fitted.names.of_label)
 
     @property
     def subtitle(self) -> str:
@@ -88,21 +84,24 @@ class PictureContent:
         elif self._shows_observed:
             sentences.append("Rates are those of the training rows, without the class weights.")
         elif self._fitted.is_estimated:
-            figures = "Means" if self._fitted.schema.regression else "Rates"
-            sentences.append(f"{figures} are the model's estimates.")
+            sentences.append(
+                f"{self._fitted.target.figure.capitalize()}s are the model's estimates."
+            )
         if len(self._ends) < self._fitted.leaf_count:
             sentences.append("Only the top is shown.")
         return " ".join(sentences)
 
     @property
     def scale(self) -> tuple[str, str]:
-        return rate_text(self._fitted, self._low), rate_text(self._fitted, self._high)
+        return self._fitted.outcomes.rate_text(self._low), self._fitted.outcomes.rate_text(
+            self._high
+        )
 
     @property
     def classes(self) -> list[tuple[str, str]]:
         """The legend: the name and colour of each class that has one."""
-        class_name = self._fitted.schema.class_name
-        legend = [(plain(class_name(label)), fill) for label, fill in sorted(self._colours.items())]
+        class_text = self._fitted.schema.label.class_text
+        legend = [(class_text(label), fill) for label, fill in sorted(self._colours.items())]
         if len(np.unique(self._fitted.labels[self._ends])) > len(legend):
             legend.append(("other classes", OTHER_CLASSES))
         return legend
@@ -125,7 +124,7 @@ class PictureContent:
             outcome = f"{fitted.outcomes.in_words(node_id)}: {percent(rate)}"
         else:
             fill = scale_colour((rate - self._low) / (self._high - self._low or 1))
-            outcome = rate_text(fitted, rate)
+            outcome = fitted.outcomes.rate_text(rate)
         size = f"#{node_id}, {self._size_of(rows)}" if self._options.ids else self._size_of(rows)
         return Item(conditions, rows / self._total, fill, outcome, size)
 
@@ -199,3 +198,10 @@ class RulesContent(PictureContent):
             texts = list(map(self._text, fitted.conditions(rule)))
             lead = f"Rule {rule}" if texts else "Otherwise"
             self.root.children.append(self._item(rule, [lead, *texts]))
+
+
+def content_of(fitted: FittedLeaves, options: PictureOptions) -> PictureContent:
+    if isinstance(fitted, FittedRules):
+        return RulesContent(fitted, options)
+    assert isinstance(fitted, FittedTree)
+    return TreeContent(fitted, options)

@@ -4,22 +4,22 @@ from collections.abc import Callable
 from html import escape
 
 import numpy as np
+import pandas as pd
 
 from ..._model.fitted import Fitted
-from ..._model.metrics import ClassificationSummary
-from ..._model.schema import Value
-from ..._model.sums import UNSEEN_LABEL
-from ..._model.wording import plain
+from ..._schema.columns import Value, plain
+from ..._targets.class_metrics import UNSEEN_LABEL, ClassificationSummary
+from ..._words import percent
 from ..charts import Axis, Chart
-from ..html import html_table, note
-from ..words import percent
-from .figures import CHANCE, figure_table, figure_text, rows_text
+from ..html import CHANCE, figure_table, figure_text, html_table, note, rows_text
 
 _MOST_LINES = 7
 _MOST_IN_MATRIX, _MOST_CLASSES = 12, 100
 
 
-def class_sections(fitted: Fitted, summary: ClassificationSummary) -> dict[str, str]:
+def class_sections(
+    fitted: Fitted, summary: ClassificationSummary, segments: pd.DataFrame | None
+) -> dict[str, str]:
     def name(value: Value) -> str:
         return plain(fitted.schema.label.shown(value))
 

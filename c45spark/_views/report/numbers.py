@@ -5,19 +5,21 @@ import pandas as pd
 
 from ..._algorithm.jit import Array
 from ..._algorithm.settings import TIE
-from ..._model.curves import GAIN_SHARES
-from ..._model.metrics import RegressionSummary
+from ..._model.fitted import Fitted
+from ..._targets.curves import GAIN_SHARES
+from ..._targets.number_metrics import RegressionSummary
+from ..._words import percent
 from ..charts import Axis, Chart
-from ..html import html_table, note
-from ..words import percent
-from .figures import CHANCE, figure_table, figure_text
+from ..html import CHANCE, figure_table, figure_text, html_table, note
 from .segments import MOST_SEGMENTS
 
 _BARS, _TAIL = 21, 0.01
 _QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 
 
-def number_sections(summary: RegressionSummary, segments: pd.DataFrame | None) -> dict[str, str]:
+def number_sections(
+    fitted: Fitted, summary: RegressionSummary, segments: pd.DataFrame | None
+) -> dict[str, str]:
     figures = [
         ("RMSE", summary.rmse, "The typical error, in the label's unit. Large errors count most."),
         ("MAE", summary.mae, "The mean size of an error, in the label's unit."),

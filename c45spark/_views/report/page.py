@@ -1,24 +1,35 @@
 """The report's sections, in order, and those that do not depend on the task."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from html import escape
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ..._model.drift import STRONG_PSI, no_profile
 from ..._model.fitted import Fitted
+from ..._model.fitted_leaves import FittedLeaves
 from ..._model.fitted_tree import FittedTree
-from ..._model.metrics import ClassificationSummary, Summary
-from ..._model.wording import Names, plain
+from ..._model.wording import Names
+from ..._schema.columns import plain
+from ..._targets.class_metrics import ClassificationSummary
+from ..._targets.number_metrics import RegressionSummary
+from ..._targets.sums import Summary
 from ..._version import __version__
+from ..._words import counted, percent
+from ..by_model import views_of
 from ..html import html_table, importances, note, page
-from ..words import counted, percent
 from .classes import class_sections
 from .numbers import number_sections
+from .segments import segments_html
 
 _MOST_FEATURES = 50
+# What a report says of each kind of summary.
+_SECTIONS: dict[type, Callable[[Fitted, Any, pd.DataFrame | None], dict[str, str]]] = {
+    ClassificationSummary: class_sections,
+    RegressionSummary: number_sections,
+}
 
 
 class Evidence(NamedTuple):
@@ -26,24 +37,17 @@ class Evidence(NamedTuple):
 
     summary: Summary
     segments: pd.DataFrame | None  # An ensemble has none.
-    segments_html: str
     drift: pd.DataFrame | None  # A model of format 1 has none.
     source: str  # The file or table that a command read.
 
 
-def to_report(
-    fitted: Fitted, size: str, overview: str, evidence: Evidence, params: Mapping[str, object]
-) -> str:
-    """`size` is the model's in words, and `overview` shows it in HTML."""
-    summary = evidence.summary
-    sections = {"About": _about(fitted, size, evidence, params)}
-    if isinstance(summary, ClassificationSummary):
-        sections |= class_sections(fitted, summary)
-    else:
-        sections |= number_sections(summary, evidence.segments)
-    sections["The model"] = overview
-    if evidence.segments_html:
-        sections["Segments"] = evidence.segments_html
+def to_report(fitted: Fitted, evidence: Evidence, params: Mapping[str, object]) -> str:
+    summary, views = evidence.summary, views_of(fitted)
+    sections = {"About": _about(fitted, views.size(fitted), evidence, params)}
+    sections |= _SECTIONS[type(summary)](fitted, summary, evidence.segments)
+    sections["The model"] = views.overview(fitted)
+    if isinstance(fitted, FittedLeaves) and evidence.segments is not None:
+        sections["Segments"] = segments_html(evidence.segments, fitted)
     meaning = "Each feature's share of the model's work in training. It is no measure of a cause."
     listed = [(name, escape(repr(value))) for name, value in params.items()]
     sections |= {
@@ -58,11 +62,6 @@ def to_report(
 
 def _about(fitted: Fitted, size: str, evidence: Evidence, params: Mapping[str, object]) -> str:
     origin, summary = fitted.origin, evidence.summary
-    task = (
-        "a number"
-        if fitted.schema.regression
-        else counted(len(fitted.schema.classes), "class", "classes")
-    )
     trained = (
         f"rows that weigh {fitted.observed_total:,.0f}"
         if origin.rows is None
@@ -70,7 +69,7 @@ def _about(fitted: Fitted, size: str, evidence: Evidence, params: Mapping[str, o
     )
     facts = {
         "Model": f"{origin.learner}: {size}" if origin.learner else size,
-        "Predicts": f"{fitted.names.of_label}: {task}",
+        "Predicts": f"{fitted.names.of_label}: {fitted.target.task}",
         "Refitted on" if origin.is_refitted else "Trained on": _rows_in_words(
             trained, origin.source, params.get("weightCol")
         ),
@@ -117,15 +116,12 @@ def _drift(drift: pd.DataFrame | None, names: Names) -> str:
 
 
 def _constraints(fitted: Fitted) -> str:
-    names, lines = fitted.names, []
-    subject = "mean" if fitted.schema.regression else "rate of"
+    names, target, lines = fitted.names, fitted.target, []
+    subject = f"{target.figure} of {target.subject(names.of_label)}"
     for feature, direction in enumerate(fitted.directions):
         if direction:
-            # A direction is that of the last class, so the first one moves the other way.
-            rises = direction < 0 if fitted.positive == 0 else direction > 0
-            never = "falls" if rises else "rises"
-            name = names.of_feature(feature)
-            lines.append(f"As {name} rises, the {subject} {names.of_rate} never {never}.")
+            never = "falls" if direction == target.monotone_sign() else "rises"
+            lines.append(f"As {names.of_feature(feature)} rises, the {subject} never {never}.")
     for feature, column in enumerate(fitted.schema.features):
         if column.ordered:
             order = " < ".join(map(plain, column.categories))

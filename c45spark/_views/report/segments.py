@@ -6,25 +6,24 @@ import numpy as np
 import pandas as pd
 
 from ..._model.fitted_leaves import FittedLeaves
-from ..html import html_table, note
-from ..words import percent, rate_text
-from .figures import rows_text
+from ..._words import percent
+from ..html import html_table, note, rows_text
 
 MOST_SEGMENTS = 200
 
 
 def segments_html(segments: pd.DataFrame, fitted: FittedLeaves) -> str:
     def rate(value: float) -> str:
-        return "-" if np.isnan(value) else escape(rate_text(fitted, value))
+        return "-" if np.isnan(value) else escape(fitted.outcomes.rate_text(value))
 
     shown, rows = segments.loc[segments["rows"].nlargest(MOST_SEGMENTS).index.sort_values()], []
     for segment in shown.to_dict("records"):
         node_id, interval = segment["id"], f"{rate(segment['low'])} to {rate(segment['high'])}"
-        is_mean = fitted.schema.regression
+        is_class = fitted.target.decision
         row = [
             f"#{node_id}",
             escape(segment["conditions"]),
-            rate(segment["prediction"]) if is_mean else escape(fitted.outcomes.in_words(node_id)),
+            escape(fitted.outcomes.in_words(node_id)) if is_class else rate(segment["prediction"]),
             rows_text(segment["rows"]),
             escape(percent(segment["share"])),
             rate(segment["rate"]),
@@ -35,7 +34,7 @@ def segments_html(segments: pd.DataFrame, fitted: FittedLeaves) -> str:
             row.append("-" if np.isnan(segment["lift"]) else f"{segment['lift']:,.2f}")
             row.append("-" if np.isnan(segment["capture"]) else f"{segment['capture']:.0%}")
         rows.append(row)
-    figure = "mean" if fitted.schema.regression else "rate"
+    figure = fitted.target.figure
     header = (
         "id",
         "conditions",
@@ -52,12 +51,7 @@ def segments_html(segments: pd.DataFrame, fitted: FittedLeaves) -> str:
 
 
 def _meaning(fitted: FittedLeaves, has_ratios: bool) -> str:
-    if fitted.schema.regression:
-        figure, subject = "mean", fitted.names.of_label
-    elif fitted.positive is None:
-        figure, subject = "rate", "the class that the segment predicts"
-    else:
-        figure, subject = "rate", fitted.names.of_rate
+    figure, subject = fitted.target.figure, fitted.target.subject(fitted.names.of_label)
     text = (
         "Each leaf or rule on the judged rows, in the order of the model's own ranking, with its "
         f"id in the picture. The {figure} is that of {subject}."

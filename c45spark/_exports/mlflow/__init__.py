@@ -1,1 +1,0 @@
-"""What an MLflow model carries so that it is served without c45spark."""

@@ -1,0 +1,1 @@
+"""A table's columns as a model knows them: their kinds, their values and their clocks."""

@@ -1,0 +1,18 @@
+"""What a model predicts. `target.py` says what the rest of the package may ask of it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from .._schema.columns import Column
+from .classes import Classes
+from .number import Number
+from .target import Target
+
+TARGETS: dict[str, type[Target]] = {each.name: each for each in (Classes, Number)}
+# Of every target: each metric, and whether more is better.
+METRICS = {name: rises for each in TARGETS.values() for name, rises in each.metrics.items()}
+
+
+def target_from_dict(label: Column, fields: Mapping[str, Any]) -> Target:
+    """The reverse of a target's `to_dict`."""
+    return TARGETS[fields["name"]].from_dict(label, fields)

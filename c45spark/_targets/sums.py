@@ -1,0 +1,111 @@
+"""What every target's metrics are made from: scored rows, and sums that merge across tasks."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from copy import deepcopy
+from functools import reduce
+from typing import Any, NamedTuple, Protocol, Self
+
+import numpy as np
+
+from .._algorithm.jit import Array
+from .._algorithm.routing import Rows
+from .._schema.columns import Column, Value
+
+
+class ScoredGroups(NamedTuple):
+    """Some rows, in groups that have the same estimates."""
+
+    rows: Array
+    groups: Array  # Of each row.
+    estimates: Array  # (groups, classes) probabilities, or (groups, 1) means
+    choices: Array  # The index of each group's class.
+
+
+_MANTISSA_STEPS = 256
+
+
+class LabelledBlock(NamedTuple):
+    rows: Rows  # Those that have a label.
+    unlabelled: int = 0  # How many others there were.
+    unseen_classes: Sequence[Value] = ()  # Their targets follow those of the model's classes.
+
+
+class NodeSums(NamedTuple):
+    """Of the rows that end at each node."""
+
+    sums: Array  # As the target's `node_sums` gives them.
+    squared_weights: Array
+
+    def merge(self, other: "NodeSums") -> "NodeSums":
+        return NodeSums(self.sums + other.sums, self.squared_weights + other.squared_weights)
+
+
+class Summary(Protocol):
+    """The figures that a user gets."""
+
+    @property
+    def rows(self) -> int: ...
+
+    @property
+    def weightCol(self) -> str | None: ...
+
+    def toDict(self) -> dict[str, Any]: ...
+
+
+def metric_of(summary: Summary, name: str) -> float:
+    """NaN where the metric is undefined."""
+    value = summary.toDict()[name]
+    return np.nan if value is None else float(value)
+
+
+def none_if_nan(number: float) -> float | None:
+    return None if np.isnan(number) else number
+
+
+class Sums(ABC):
+    def __init__(self, label: Column, weight_name: str | None) -> None:
+        self.label, self.weight_name = label, weight_name
+        self.rows = self.unlabelled = 0
+        self.weight = self.squared_weights = 0.0
+
+    def add(self, block: LabelledBlock, scored: Iterable[ScoredGroups]) -> None:
+        """`scored` has each of the block's rows once."""
+        self.rows += len(block.rows.weights)
+        self.unlabelled += block.unlabelled
+        for part in scored:
+            weights = block.rows.weights[part.rows]
+            self._add(block.rows.targets[part.rows], weights, part, block.unseen_classes)
+            self.weight += weights.sum()
+            self.squared_weights += weights @ weights
+
+    def merge(self, other: Self) -> Self:
+        self.rows += other.rows
+        self.unlabelled += other.unlabelled
+        self.weight += other.weight
+        self.squared_weights += other.squared_weights
+        return self
+
+    @abstractmethod
+    def summary(self) -> Summary: ...
+
+    @classmethod
+    def summary_over(cls, folds: Sequence[Self]) -> Summary:
+        """Of the rows of all folds."""
+        return reduce(cls.merge, folds[1:], deepcopy(folds[0])).summary()
+
+    @abstractmethod
+    def _add(
+        self, actual: Array, weights: Array, scored: ScoredGroups, unseen: Sequence[Value]
+    ) -> None: ...
+
+
+def rounded_coarsely(numbers: Array) -> Array:
+    """To within 0.4%, which bounds how many different ones there are."""
+    mantissas, exponents = np.frexp(numbers)
+    return np.asarray(np.ldexp(np.rint(mantissas * _MANTISSA_STEPS) / _MANTISSA_STEPS, exponents))
+
+
+def whole_if_possible(counts: Array) -> Array:
+    is_whole = (counts == np.rint(counts)).all() and counts.max(initial=0) < 2**63
+    return counts.astype(np.int64) if is_whole else counts
