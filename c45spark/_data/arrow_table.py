@@ -106,18 +106,14 @@ class ArrowTable(Fields):
             np.add(own, 0.0, out=row)  # The sum makes -0.0 into 0.0.
         numbers[np.isnan(numbers)] = np.nan  # Rows are hashed by their bits, and NaNs differ.
         layout.read_as_decimals(numbers)
-        weight = Column(layout.weight or "", NUMBER, "double")
-        split: Texts | Array | None = None
-        if layout.split:
-            by = layout.split.column
-            split = texts(by) if by.is_categorical else _numbers(cut(by.name), by, schema)
-        return Cells(
-            numbers,
-            list(map(texts, layout.categorical)),
-            _numbers(cut(weight.name), weight, schema) if layout.weight else None,
-            np.asarray(cut(layout.indicator).fill_null(False)) if layout.indicator else None,
-            split,
-        ).without_missing_codes(layout)
+        roles = {
+            role: texts(column)
+            if column.is_categorical
+            else _numbers(cut(column.name), column, schema)
+            for role, column in layout.roles.items()
+        }
+        cells = Cells(numbers, list(map(texts, layout.categorical)), roles)
+        return cells.without_missing_codes(layout)
 
     def _column(self, name: str) -> ColumnCells:
         self.find(name, "The model")

@@ -1,7 +1,7 @@
 """A table as compact blocks of rows, made before its categories are all known."""
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -16,25 +16,11 @@ from .._algorithm.single_precision import as_decimals
 from .._algorithm.tree import UNSEEN
 from .._errors import InputError
 from .._schema.columns import CODE, NUMBER, Column, Schema
+from .roles import MARK, SPLIT_ROLES, WEIGHT, Role
 
 TRAINING, HELD_OUT = range(2)  # The parts of a table, as validationIndicatorCol marks them.
 _BLOCK_CELLS, _LEAST_BLOCK_ROWS = 2_000_000, 256
-_LATEST = np.finfo(float).max  # An infinite time would lie outside every range.
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
-
-
-_NO_SPLIT_KEYS = np.empty(0)
-
-
-class SplitColumn(NamedTuple):
-    """The column of groups or of times, by which rows are held out."""
-
-    column: Column
-    is_time: bool
-
-    @property
-    def param(self) -> str:
-        return "timeCol" if self.is_time else "groupCol"
 
 
 @dataclass(frozen=True)
@@ -47,9 +33,15 @@ class Layout:
 
     schema: Schema
     has_label: bool = True
-    weight: str | None = None
-    indicator: str | None = None
-    split: SplitColumn | None = None
+    roles: Mapping[Role, Column] = field(default_factory=dict)
+
+    @property
+    def weight_name(self) -> str | None:
+        return self.roles[WEIGHT].name if WEIGHT in self.roles else None
+
+    @property
+    def split_role(self) -> Role | None:
+        return next((role for role in SPLIT_ROLES if role in self.roles), None)
 
     @cached_property
     def numeric(self) -> tuple[Column, ...]:
@@ -134,9 +126,14 @@ class Cells(NamedTuple):
 
     numbers: Array  # (numeric columns, rows), with NaN for a missing value and no -0.0.
     texts: list[Texts]
-    weights: Array | None = None
-    held_out: Array | None = None
-    split: Texts | Array | None = None  # As `texts` or `numbers` would hold that column.
+    roles: Mapping[Role, Texts | Array] = {}  # As `texts` or `numbers` would hold those columns.
+
+    @property
+    def held_out(self) -> Array:
+        """Which rows are marked."""
+        if MARK not in self.roles:
+            return np.zeros(self.numbers.shape[1], bool)
+        return np.asarray(self.roles[MARK] == 1)
 
     def without_missing_codes(self, layout: Layout) -> "Cells":
         """A code for a missing value becomes one. The numbers change in place."""
@@ -153,7 +150,7 @@ class Block:
     texts: list[Texts]
     weights: Array
     hashes: Array  # Of each row's content. They stand in for a row order, which Spark lacks.
-    split_keys: Array  # Each row's time, or a hash of its group. Empty if the layout has neither.
+    roles: dict[Role, Array]  # But for the weights.
     id: tuple[int, int] = (0, 0)  # The partition that read it, and its number there.
     keys: Array = field(default_factory=NO_KEYS.copy)  # For draws. A pass fills them in.
 
@@ -165,7 +162,12 @@ class Block:
             for codes, dictionary in cells.texts
         ]
         hashes = _hashes(cells, weights, layout)
-        return Block(cells.numbers, texts, weights, hashes, _split_keys(cells, hashes, layout))
+        roles = {
+            role: _as_keys(values, hashes) if role.is_key else _as_finite(np.asarray(values))
+            for role, values in cells.roles.items()
+            if role != WEIGHT
+        }
+        return Block(cells.numbers, texts, weights, hashes, roles)
 
     def take(self, chosen: Array) -> "Block":
         texts = [each._replace(codes=each.codes[chosen]) for each in self.texts]
@@ -175,7 +177,7 @@ class Block:
             texts=texts,
             weights=self.weights[chosen],
             hashes=self.hashes[chosen],
-            split_keys=take_rows(self.split_keys, chosen),
+            roles={role: values[chosen] for role, values in self.roles.items()},
             keys=take_rows(self.keys, chosen),
         )
 
@@ -202,7 +204,8 @@ class Checksum(NamedTuple):
 
     @staticmethod
     def of(block: Block) -> "Checksum":
-        hashes = int(block.hashes.sum()) + int(block.split_keys.view(np.uint64).sum())
+        words = [block.hashes, *(values.view(np.uint64) for values in block.roles.values())]
+        hashes = sum(int(each.sum()) for each in words)
         return Checksum(len(block.hashes), hashes % 2**64)
 
 
@@ -214,16 +217,17 @@ def changed_input() -> InputError:
 
 
 def row_weights(cells: Cells, layout: Layout) -> Array:
-    if cells.weights is None:
+    if WEIGHT not in cells.roles:
         return np.ones(cells.numbers.shape[1], np.uint8)  # A byte a row is less to move.
-    bad = cells.weights[~((cells.weights >= 0) & (cells.weights < np.inf))]
+    weights = np.asarray(cells.roles[WEIGHT])
+    bad = weights[~((weights >= 0) & (weights < np.inf))]
     if len(bad):
         raise InputError(
-            f"The weight column {layout.weight!r} holds "
+            f"The weight column {layout.weight_name!r} holds "
             f"{'null or NaN' if np.isnan(bad[0]) else bad[0]}. Weights must be finite and not "
             "negative: fix or filter those rows."
         )
-    return cells.weights
+    return weights
 
 
 def has_label(cells: Cells | Block, layout: Layout) -> Array:
@@ -237,19 +241,21 @@ def as_exact_doubles(words: Array) -> Array:
     return (words // np.uint64(2**11)).astype(float)
 
 
-def _split_keys(cells: Cells, hashes: Array, layout: Layout) -> Array:
-    """A row with no group is a group by itself, and one with no time has NaN."""
-    if layout.split is None or cells.split is None:
-        return _NO_SPLIT_KEYS
-    if isinstance(cells.split, Texts):
-        codes, dictionary = cells.split
+def _as_keys(values: Texts | Array, row_hashes: Array) -> Array:
+    """A hash of each row's value. A row with none shares its key only with its copies."""
+    if isinstance(values, Texts):
+        codes, dictionary = values
         words = pd.util.hash_array(dictionary.to_numpy(zero_copy_only=False), categorize=False)
-        groups, is_missing = np.append(words, np.uint64(0))[codes], codes < 0
-    elif layout.split.is_time:
-        return np.where(np.isnan(cells.split), np.nan, cells.split.clip(-_LATEST, _LATEST))
+        keys, is_missing = np.append(words, np.uint64(0))[codes], codes < 0
     else:
-        groups, is_missing = pd.util.hash_array(cells.split + 0.0), np.isnan(cells.split)
-    return as_exact_doubles(np.where(is_missing, hashes, groups))
+        keys, is_missing = pd.util.hash_array(values + 0.0), np.isnan(values)
+    return as_exact_doubles(np.where(is_missing, row_hashes, keys))
+
+
+def _as_finite(numbers: Array) -> Array:
+    """An infinite time would lie outside every range. NaNs get the same bits, for the checksum."""
+    largest = np.finfo(float).max
+    return np.where(np.isnan(numbers), np.nan, numbers.clip(-largest, largest))
 
 
 def _hashes(cells: Cells, weights: Array, layout: Layout) -> Array:

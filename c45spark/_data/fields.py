@@ -1,5 +1,6 @@
 """Choosing a table's label and features, and checking them again at scoring."""
 
+import dataclasses
 import difflib
 import re
 from abc import ABC, abstractmethod
@@ -24,7 +25,7 @@ from .._schema.columns import (
     is_whole_type,
     value_text,
 )
-from .blocks import SplitColumn
+from .roles import GROUP, SPLIT_ROLES, TIME, Role
 
 # A user's table. It is known by its methods, so that no library of tables has to be imported.
 AnyTable = Any
@@ -45,11 +46,8 @@ class ColumnSpec:
     excluded: Sequence[str] = ()
     categorical: Sequence[str] = ()
     vector: str | None = None
-    weight: str | None = None
-    indicator: str | None = None
     ordered: Mapping[str, Sequence[Value]] | None = None
-    group: str | None = None
-    time: str | None = None
+    roles: Mapping[Role, str] = dataclasses.field(default_factory=dict)
 
 
 class Field(NamedTuple):
@@ -147,33 +145,31 @@ def choose_columns(fields: Fields, spec: ColumnSpec, stats_kind: int) -> Schema:
 
 def other_roles(fields: Fields, spec: ColumnSpec, label: str) -> dict[str, str]:
     """The columns that cannot be features, each with the param that names it."""
-    taken = {label: "labelCol"}
-    if spec.weight:
-        taken[fields.require(spec.weight, "weightCol", (NUMBER,)).name] = "weightCol"
-    if spec.indicator:
-        param = "validationIndicatorCol"
-        taken[fields.require(spec.indicator, param, (BOOLEAN,)).name] = param
-    if split := split_column(fields, spec):
-        if split.column.name == label:
-            raise InputError(f"{split.param} names the label {label!r}. Name another column.")
-        taken[split.column.name] = split.param
-    return taken
-
-
-def split_column(fields: Fields, spec: ColumnSpec) -> SplitColumn | None:
-    if spec.group and spec.time:
+    if GROUP in spec.roles and TIME in spec.roles:
         raise InputError(
             "groupCol and timeCol cannot both decide which rows are held out, since a group may "
             "have early rows and late ones. Set one, and name the other column in excludeCols."
         )
-    if spec.time:
-        field = fields.require(spec.time, "timeCol", (DATE, TIMESTAMP, LOCAL_TIMESTAMP, NUMBER))
-        return SplitColumn(column_of(field, False), is_time=True)
-    if spec.group:
-        field = fields.require(spec.group, "groupCol", FEATURE_KINDS)
-        # Whole numbers are read as text, since a double cannot tell long IDs apart.
-        return SplitColumn(column_of(field, is_whole_type(field.type)), is_time=False)
-    return None
+    taken = {label: "labelCol"}
+    for role, column in role_columns(fields, spec.roles).items():
+        if role in SPLIT_ROLES and column.name == label:
+            raise InputError(f"{role.param} names the label {label!r}. Name another column.")
+        taken[column.name] = role.param
+    return taken
+
+
+def role_columns(fields: Fields, names: Mapping[Role, str]) -> dict[Role, Column]:
+    """How the column of each role is read."""
+    columns = {}
+    for role, name in names.items():
+        field = fields.require(name, role.param, role.kinds)
+        if role.is_key:
+            # Whole numbers are read as text, since a double cannot tell long IDs apart.
+            columns[role] = column_of(field, is_whole_type(field.type))
+        else:
+            kind = NUMBER if field.kind == BOOLEAN else field.kind
+            columns[role] = column_of(field._replace(kind=kind), False)
+    return columns
 
 
 def feature_index(features: Sequence[Column], fields: Fields, name: str, param: str) -> int:

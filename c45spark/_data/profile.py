@@ -14,6 +14,7 @@ from .._model.drift import Distribution, rounded_edges
 from .._schema.columns import Column
 from .blocks import HELD_OUT, TRAINING, Block, Cells, Checksum, Layout, Texts, has_label
 from .gaps import GapsByLabel
+from .roles import WEIGHT
 from .row_keys import CommonRows
 from .sketches import DistinctCount, Sample
 from .weights import WeightRange
@@ -52,7 +53,8 @@ class Profile:
         self.sample = Sample.empty(numeric, max(size, _SAMPLED_PER_BIN * limits.bins))
         # The rows of each category, if they differ from its weight.
         self.category_rows = [Counter[str]() for _ in range(categorical)]
-        self._is_weighted = bool(layout.weight)
+        self._is_weighted = WEIGHT in layout.roles
+        self._split_role = layout.split_role
         self.split_sample, self.rows_without_time = Sample.empty(1, _SAMPLE_ROWS), 0
         self.edges: dict[bool, list[Array]] = {False: [], True: []}  # By whether they are round.
         self.deciles: list[Distribution] = []
@@ -66,7 +68,7 @@ class Profile:
         usable = labelled & (block.weights > 0)
         self.unlabelled += int((~labelled).sum())
         self.weightless += int((labelled & ~usable).sum())
-        held_out = np.zeros(len(usable), bool) if cells.held_out is None else cells.held_out
+        held_out = cells.held_out
         for part, wanted in ((TRAINING, usable & ~held_out), (HELD_OUT, usable & held_out)):
             if wanted.any():
                 chosen = block if wanted.all() else block.take(np.flatnonzero(wanted))
@@ -134,8 +136,8 @@ class Profile:
             return
         self.common_rows = self.common_rows.with_rows(block.hashes)
         self.weights.add(block.weights)
-        if len(block.split_keys):
-            self._add_split_keys(block)
+        if self._split_role:
+            self._add_split_keys(block.roles[self._split_role], block)
         missing = np.vstack([np.isnan(block.numbers), *(texts.codes < 0 for texts in block.texts)])
         self.missing += [*map(np.count_nonzero, missing)]
         self.lowest = np.fmin(self.lowest, np.fmin.reduce(block.numbers, axis=1))
@@ -158,8 +160,7 @@ class Profile:
             block, missing, has_classes, self._has_number and not self.limits.needs_classes
         )
 
-    def _add_split_keys(self, block: Block) -> None:
-        keys = block.split_keys
+    def _add_split_keys(self, keys: Array, block: Block) -> None:
         self.rows_without_time += int(np.isnan(keys).sum())
         hashes = pd.util.hash_array(block.hashes ^ keys.view(np.uint64))
         wanted = self.split_sample.wanted(hashes)

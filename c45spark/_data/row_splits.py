@@ -14,7 +14,8 @@ import numpy as np
 
 from .._algorithm.jit import Array
 from .._errors import InputError
-from .blocks import HELD_OUT, TRAINING, Block, SplitColumn, as_exact_doubles
+from .blocks import HELD_OUT, TRAINING, Block, as_exact_doubles
+from .roles import TIME, Role
 from .row_keys import seeded
 from .sketches import Sample
 
@@ -98,7 +99,7 @@ class RowFilter:
 
     part: int = TRAINING
     ranges: tuple[_Range, ...] = ()
-    is_by_content: bool = False  # Otherwise the blocks' split keys count.
+    role: Role | None = None  # Whose column gives the positions. With none, the content does.
 
     @property
     def is_empty(self) -> bool:
@@ -109,7 +110,7 @@ class RowFilter:
         """The indexes of the block's rows that are in the set, or None if all are."""
         if not self.ranges:
             return None
-        keys = block.keys if self.is_by_content else block.split_keys
+        keys = block.roles[self.role] if self.role else block.keys
         return np.flatnonzero(np.all([each.chooses(keys) for each in self.ranges], axis=0))
 
 
@@ -118,27 +119,28 @@ def by_content(row_set: RowSet) -> RowFilter:
         _Range(draw, draw.at_random[draw.number], draw.at_random[draw.number + 1])
         for draw in row_set.draws
     )
-    return RowFilter(row_set.part, ranges, is_by_content=True)
+    return RowFilter(row_set.part, ranges)
 
 
-def by_column(row_set: RowSet, column: SplitColumn, sample: Sample) -> RowFilter:
-    """The ranges follow the `sample` of split keys, so that few groups still divide evenly."""
+def by_column(row_set: RowSet, role: Role, name: str, sample: Sample) -> RowFilter:
+    """The ranges follow the `sample` of the column, so that few groups still divide evenly."""
     [keys], rows, ranges = sample.values, sample.copies, []
+    by_time = role == TIME
     for draw in row_set.draws:
-        whole = _Range(draw, -np.inf, np.inf, column.is_time)
+        whole = _Range(draw, -np.inf, np.inf, by_time)
         positions, indexes = np.unique(whole.positions(keys), return_inverse=True)
         if len(positions) < 2:
             raise InputError(
-                f"{column.param} names {column.column.name!r}, which has too few different values "
+                f"{role.param} names {name!r}, which has too few different values "
                 "to hold some out. Name a finer column, or use fewer folds."
             )
-        shares = draw.in_time if column.is_time else draw.at_random
+        shares = draw.in_time if by_time else draw.at_random
         cuts = _cuts_at(shares, positions, np.bincount(indexes, rows))
-        part = draw.number + 1 if column.is_time else draw.number
+        part = draw.number + 1 if by_time else draw.number
         ranges.append(whole._replace(start=cuts[part], end=cuts[part + 1]))
         kept = ranges[-1].chooses(keys)
         keys, rows = keys[kept], rows[kept]
-    return RowFilter(row_set.part, tuple(ranges))
+    return RowFilter(row_set.part, tuple(ranges), role)
 
 
 def _cuts_at(shares: tuple[float, ...], positions: Array, rows: Array) -> list[float]:

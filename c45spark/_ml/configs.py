@@ -5,6 +5,7 @@ from dataclasses import replace
 from .._algorithm.learner import Pruning
 from .._algorithm.settings import CRITERIA, NO_DEPTH_LIMIT, SPLIT_STYLES, Settings
 from .._data.fields import ColumnSpec
+from .._data.roles import ROLES, Role
 from .._errors import InputError, warn
 from .._model.origin import Family, Kind
 from .._targets.target import Target
@@ -16,6 +17,12 @@ _ONLY_FOR = {
     "leafPenalty": ("pep",),
     "validationFraction": ("reduced_error", "cost_complexity"),
 }
+
+
+def named_roles(params: HasParams) -> dict[Role, str]:
+    """The name of the column of each role that the params give one."""
+    values = params._values()
+    return {role: values[role.param] for role in ROLES if values.get(role.param)}
 
 
 def data_config(params: HasParams) -> DataConfig:
@@ -30,11 +37,8 @@ def data_config(params: HasParams) -> DataConfig:
         excluded=value("excludeCols"),
         categorical=value("categoricalCols"),
         vector=vector,
-        weight=value("weightCol"),
-        indicator=optional("validationIndicatorCol"),
         ordered=optional("orderedCols"),
-        group=value("groupCol"),
-        time=value("timeCol"),
+        roles=named_roles(params),
     )
     return DataConfig(
         columns=columns,

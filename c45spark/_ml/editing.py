@@ -9,6 +9,7 @@ import numpy as np
 
 from .._backends.choosing import fields_of
 from .._data.fields import AnyTable, ColumnSpec, Fields
+from .._data.roles import MARK, ROLES, SPLIT_ROLES
 from .._errors import InputError, first_few, warn, without_warnings
 from .._model.fitted import Fitted, FittedFromTrees
 from .._model.fitted_ensemble import FittedEnsemble
@@ -27,10 +28,7 @@ from .dataset import Dataset, ParamsOwner, for_table, opened_as
 Edited = TypeVar("Edited", bound=Fitted)
 
 # A Dataset decides these. Which columns are features, and of what kind, is the model's matter.
-_OF_THE_ROWS = (
-    *("labelCol", "weightCol", "validationIndicatorCol", "groupCol", "timeCol"),
-    *("maxBins", "minCategoryWeight"),
-)
+_OF_THE_ROWS = ("labelCol", "maxBins", "minCategoryWeight", *(role.param for role in ROLES))
 _OF_THE_FEATURES = ("labelCol", "featureCols", "featuresCol", "categoricalCols", "orderedCols")
 
 
@@ -117,11 +115,12 @@ def _present(columns: ColumnSpec, fields: Fields, config: FitConfig) -> ColumnSp
     """Without the columns that only say which rows are held out, unless rows must be."""
     if config.growth.validation_fraction:
         return columns
-    roles = {"indicator": columns.indicator, "group": columns.group, "time": columns.time}
-    absent: dict[str, Any] = {
-        role: None for role, name in roles.items() if name and name not in fields
+    roles = {
+        role: name
+        for role, name in columns.roles.items()
+        if name in fields or role not in (MARK, *SPLIT_ROLES)
     }
-    return replace(columns, **absent)
+    return replace(columns, roles=roles)
 
 
 def _warn_of_empty_leaves(fitted: Fitted) -> None:

@@ -47,6 +47,7 @@ from .._views.comparison import Comparison
 from .._views.frames import segment_table
 from .._views.report.page import Evidence, to_report
 from .checks import whole
+from .configs import named_roles
 from .dataset import Dataset
 from .editing import counting_config, editing, params_for_table, succeeding
 from .persistence import Persistent
@@ -135,10 +136,7 @@ class FittedModel(Model, Persistent):
 
         >>> model.drift(next_month)
         """
-        own = self._values().get
-        columns = ColumnSpec(
-            self._label.name, weight=own("weightCol"), indicator=own("validationIndicatorCol")
-        )
+        columns = ColumnSpec(self._label.name, roles=named_roles(self))
         with backend_for(dataset) as backend:
             return measure_drift(backend, self._fitted, columns)
 
@@ -239,8 +237,7 @@ class FittedModel(Model, Persistent):
         """
         from .._exports import sql
 
-        roles = ("weightCol", "groupCol", "timeCol", "validationIndicatorCol")
-        others = [*self._value("excludeCols"), *filter(None, map(self._values().get, roles))]
+        others = [*self._value("excludeCols"), *named_roles(self).values()]
         return sql.to_sql(self._fitted.describe(), table, dialect, others)
 
     def toPython(self) -> str:

@@ -8,7 +8,8 @@ import pandas as pd
 from .._algorithm.jit import Array
 from .._backends.interface import Backend, add_each, merger_of
 from .._data.blocks import Cells, Layout, has_label
-from .._data.fields import ColumnSpec, Fields
+from .._data.fields import ColumnSpec, Fields, role_columns
+from .._data.roles import MARK, WEIGHT
 from .._errors import InputError
 from .._model.drift import drift_table, no_profile
 from .._model.fitted import Fitted
@@ -30,10 +31,14 @@ def measure_drift(backend: Backend, fitted: Fitted, columns: ColumnSpec) -> pd.D
     present = sorted({*present_features(fields, schema), *fitted.used_features})
     absent = np.setdiff1d(range(len(schema.features)), present)
     lenient = replace(fitted, keeps_near_misses=True)
-    weight = weight_for(fields, None, columns.weight)
+    weight = weight_for(fields, None, columns.roles.get(WEIGHT))
     label = _label_in(fields, replace(schema.label, name=columns.label))
     encoder = ScoringEncoder(fields, lenient, present, label, weight)
-    layout = replace(encoder.layout, indicator=_indicator_in(fields, columns.indicator))
+    mark = _indicator_in(fields, columns.roles.get(MARK))
+    layout = replace(
+        encoder.layout,
+        roles={**encoder.layout.roles, **role_columns(fields, {MARK: mark} if mark else {})},
+    )
 
     def histograms(cells: Cells) -> list[Array]:
         """Of each feature: that of all rows, above that of the rows which training would use."""
@@ -77,8 +82,7 @@ def _usable_rows(cells: Cells, layout: Layout) -> Array:
     is_usable = np.ones(cells.numbers.shape[1], bool)
     if layout.has_label:
         is_usable &= has_label(cells, layout)
-    if cells.weights is not None:
-        is_usable &= cells.weights != 0
-    if cells.held_out is not None:
-        is_usable &= ~cells.held_out
+    if WEIGHT in cells.roles:
+        is_usable &= cells.roles[WEIGHT] != 0
+    is_usable &= ~cells.held_out
     return is_usable

@@ -8,7 +8,8 @@ from .._algorithm.jit import Array
 from .._algorithm.routing import Rows
 from .._algorithm.tree import UNSEEN
 from .._data.blocks import Cells, Layout, Texts, row_weights
-from .._data.fields import Fields
+from .._data.fields import Fields, role_columns
+from .._data.roles import WEIGHT
 from .._model.fitted import Fitted
 from .._schema.columns import NUMBER, Column
 from .._schema.unseen import Unseen, UnseenValues, refuse_near_misses
@@ -30,7 +31,9 @@ class ScoringEncoder:
         schema = fitted.schema
         features = tuple(schema.features[feature] for feature in wanted)
         read = matched(fields, replace(schema, features=features, label=label or schema.label))
-        self.layout = Layout(read, label is not None, weight)
+        self.layout = Layout(
+            read, label is not None, role_columns(fields, {WEIGHT: weight} if weight else {})
+        )
         self._wanted, self._width = wanted, len(schema.features)
         self._keeps_near_misses = fitted.keeps_near_misses
 

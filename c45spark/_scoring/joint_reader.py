@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from .._data.blocks import Cells, Layout, SplitColumn
+from .._data.blocks import Cells, Layout
+from .._data.roles import GROUP
 from .._errors import InputError
 from .._schema.columns import NUMBER, Column
 from .encoding import ScoringEncoder
@@ -26,8 +27,7 @@ class JointReader:
         self.layout = Layout(
             replace(first.schema, features=tuple(features)),
             has_label=first.has_label,
-            weight=first.weight,
-            split=SplitColumn(Column(group, NUMBER, "double"), is_time=False) if group else None,
+            roles={**first.roles, GROUP: Column(group, NUMBER, "double")} if group else first.roles,
         )
 
     def cells_of(self, encoder: ScoringEncoder, cells: Cells) -> Cells:

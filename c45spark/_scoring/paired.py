@@ -16,6 +16,7 @@ from .._algorithm.jit import Array
 from .._backends.interface import Backend, add_each, merger_of
 from .._data.blocks import Cells, Layout, has_label
 from .._data.fields import Fields
+from .._data.roles import GROUP
 from .._model.fitted import Fitted
 from .._schema.columns import Value
 from .._targets.class_metrics import ClassificationSums, cost_of_pairs
@@ -107,7 +108,7 @@ def _by_bucket(differences: Array, buckets: Array) -> Array:
 
 def _buckets(cells: Cells, layout: Layout) -> Array:
     """Of the rows that have a label."""
-    groups = np.asarray(cells.split)[has_label(cells, layout)]
+    groups = np.asarray(cells.roles[GROUP])[has_label(cells, layout)]
     return (pd.util.hash_array(groups) % _BUCKETS).astype(np.intp)
 
 

@@ -10,7 +10,8 @@ from .._algorithm.jit import Array
 from .._backends.interface import Backend, Merge, Result
 from .._data.arrow_table import ArrowTable
 from .._data.blocks import Cells, Layout
-from .._data.fields import Fields
+from .._data.fields import Fields, role_columns
+from .._data.roles import WEIGHT
 from .._data.row_reader import Encoder
 from .._errors import InputError
 from .._schema.columns import CODE, NUMBER, Column, Schema
@@ -89,4 +90,4 @@ def _layout(fields: Fields, note: ScoringNote, weight: str | None) -> Layout:
     schema = Schema(tuple(columns), actual)
     if has_vector:
         schema = replace(schema, vector=note.probability, vector_size=len(names))
-    return Layout(schema, True, weight)
+    return Layout(schema, True, role_columns(fields, {WEIGHT: weight} if weight else {}))

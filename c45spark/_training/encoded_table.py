@@ -28,7 +28,7 @@ from .._data.blocks import (
     changed_input,
 )
 from .._data.features import complete_features, distributions, looks_like_id
-from .._data.fields import choose_columns, split_column
+from .._data.fields import choose_columns, role_columns
 from .._data.profile import Limits, Profile
 from .._data.row_keys import CONTENT_KEYS, CopyNumbering, Counts, Portion, RowKeys, count_copies
 from .._data.row_reader import Encoder, RowReader
@@ -98,8 +98,7 @@ class EncodedTable:
         )
         library.prepare(PARTS)
         progress.report("reading the table")
-        split = split_column(backend.fields, columns)
-        self.layout = Layout(schema, True, columns.weight, columns.indicator, split)
+        self.layout = Layout(schema, True, role_columns(backend.fields, columns.roles))
         limits = Limits(config.max_bins, config.max_categories, stats_kind == COUNTS)
         scanned = self._scan(limits).keep()
         sizes: list[int] = list(contents_of(scanned.select(_SIZE).collect()))
@@ -151,7 +150,7 @@ class EncodedTable:
         return Bins(describe_features(categories, self.rows, Settings()), edges, np.array(exact))
 
     def binned(self, is_round: bool) -> Partitions[BinnedBlock]:
-        """They take about a quarter of the blocks' room."""
+        """The blocks with a bin in place of each value, which takes a quarter of the room."""
         return self._binning(is_round).select(TRAINING)
 
     def binned_by(self, bins: Bins) -> Partitions[BinnedBlock]:
@@ -207,18 +206,19 @@ class EncodedTable:
         self.keying = keying._replace(row_keys=RowKeys.from_counts(candidates, counts, self.rows))
 
     def filter_for(self, row_set: RowSet) -> RowFilter:
-        split, profile = self.layout.split, self.profile
+        role, profile = self.layout.split_role, self.profile
         if not row_set.draws:
             return RowFilter(row_set.part)
-        if split is None:
+        if role is None:
             self.number_copies()
             return by_content(row_set)
+        name = self.layout.roles[role].name
         if profile.rows_without_time:
             raise InputError(
-                f"{profile.rows_without_time:,} rows have no time in {split.column.name!r}, so "
+                f"{profile.rows_without_time:,} rows have no time in {name!r}, so "
                 "they are neither early nor late. Fill it in, or filter those rows out."
             )
-        return by_column(row_set, split, profile.split_sample)
+        return by_column(row_set, role, name, profile.split_sample)
 
     def reader(self, label: Column, row_set: RowSet) -> RowReader:
         """It gives those rows with the table's own weights."""
@@ -357,7 +357,8 @@ class EncodedTable:
             if self.held_out_rows:
                 raise all_held_out()
             if profile.weightless:
-                raise InputError(f"Every weight in {columns.weight!r} is 0. Give some rows weight.")
+                weight = self.layout.weight_name
+                raise InputError(f"Every weight in {weight!r} is 0. Give some rows weight.")
             raise InputError(
                 f"The label {columns.label!r} is missing in every row. Check labelCol."
             )

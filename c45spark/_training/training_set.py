@@ -21,6 +21,7 @@ from .._backends.interface import Backend, Content, Merge, Partitions, Result, a
 from .._data.blocks import BinnedBlock, Block
 from .._data.features import complete_label
 from .._data.fields import feature_index
+from .._data.roles import MARK
 from .._data.row_reader import RowReader
 from .._data.row_splits import ALL_ROWS, MARKED_ROWS, Purpose, RowFilter, RowSet, RowSplit
 from .._data.weights import WeightRange, scale_for
@@ -288,7 +289,7 @@ def prepare(
 
 
 def _validation_split(table: EncodedTable, config: GrowthConfig, row_set: RowSet) -> RowSplit:
-    if config.validation_fraction and not table.config.columns.indicator:
+    if config.validation_fraction and MARK not in table.layout.roles:
         return row_set.hold_out(Purpose.VALIDATION, config.seed, config.validation_fraction)
     return RowSplit(row_set, MARKED_ROWS)
 
@@ -320,7 +321,7 @@ def _count_drawn_rows(
 
 
 def _source_of_weights(table: EncodedTable) -> str:
-    return f"in {table.layout.weight!r}" if table.layout.weight else "of the classes"
+    return f"in {table.layout.weight_name!r}" if table.layout.weight_name else "of the classes"
 
 
 def _weighed_settings(

@@ -20,7 +20,7 @@ class HeldOutRows(LabelledRows):
     """They have the table's own weights, without those of the classes."""
 
     def __init__(self, table: EncodedTable, label: Column, row_set: RowSet) -> None:
-        self.label, self.weight_name = label, table.layout.weight
+        self.label, self.weight_name = label, table.layout.weight_name
         self._table, self._reader = table, table.reader(label, row_set)
 
     def sum(

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from c45spark._data.fields import ColumnSpec
+from c45spark._data.roles import WEIGHT
 
 
 def month(seed, rows=2000):
@@ -23,7 +24,9 @@ def month(seed, rows=2000):
 
 
 def held_out_by(holdout, table, label, weight=None):
-    drawn = holdout.with_draws(table, "draw", ColumnSpec(label, weight=weight))
+    drawn = holdout.with_draws(
+        table, "draw", ColumnSpec(label, roles={WEIGHT: weight} if weight else {})
+    )
     return holdout.side(drawn, "draw", held_out=True)
 
 

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from ..._algorithm.jit import Array
 from ..._data.blocks import Cells, Layout, Texts
 from ..._data.fields import other_size
+from ..._data.roles import Role
 from ..._schema.columns import Schema
 from .expressions import Expressions
 
@@ -29,12 +30,8 @@ def pack(expressions: Expressions, layout: Layout) -> dict[str, str]:
             packed[name] = f"array({', '.join(values)})"
     if layout.schema.vector:
         packed["vector"] = expressions.vector(layout.schema.vector)
-    if layout.weight:
-        packed["weight"] = f"cast({expressions.name(layout.weight)} as double)"
-    if layout.indicator:
-        packed["held_out"] = f"coalesce({expressions.name(layout.indicator)}, false)"
-    if layout.split:
-        packed["split"] = expressions.value(layout.split.column, layout.schema.time_zone)
+    for role, column in layout.roles.items():
+        packed[role.param] = expressions.value(column, layout.schema.time_zone)
     return packed or {"nothing": "0"}
 
 
@@ -66,15 +63,11 @@ def unpack(table: pa.Table, layout: Layout) -> Cells:
         layout.read_as_decimals(numbers)
     if "texts" in table.column_names:
         texts += _texts(table["texts"], len(layout.categorical) - len(coded))
-    weights, held_out = (
-        table[name].to_numpy() if name in table.column_names else None
-        for name in ("weight", "held_out")
-    )
-    split: Texts | Array | None = None
-    if layout.split:
-        cells = table["split"].combine_chunks()
-        split = Texts.of(cells) if layout.split.column.is_categorical else np.asarray(cells)
-    return Cells(numbers, texts, weights, held_out, split).without_missing_codes(layout)
+    roles: dict[Role, Texts | Array] = {}
+    for role, column in layout.roles.items():
+        cells = table[role.param].combine_chunks()
+        roles[role] = Texts.of(cells) if column.is_categorical else np.asarray(cells)
+    return Cells(numbers, texts, roles).without_missing_codes(layout)
 
 
 def _transpose(lists: pa.ChunkedArray, numbers: Array) -> None:

@@ -11,6 +11,7 @@ from pyspark.sql import functions as F
 from ..._backends.choosing import fields_of, is_spark
 from ..._backends.spark.expressions import Expressions
 from ..._data.fields import VECTOR, AnyTable, ColumnSpec, choose_columns
+from ..._data.roles import MARK, TIME, WEIGHT
 from ..._errors import InputError
 from ..._schema.columns import Column
 from ..options import Options
@@ -127,5 +128,5 @@ def _kind_of(table: AnyTable, name: str) -> str:
 
 def _of_copies(table: AnyTable, spec: ColumnSpec) -> tuple[list[Column], list[Column]]:
     """The columns that tell copies apart, and those that put them in order."""
-    others = [name for name in (spec.weight, spec.time, spec.indicator) if name]
+    others = [spec.roles[role] for role in (WEIGHT, TIME, MARK) if role in spec.roles]
     return hashed_columns(table, [spec.label]), hashed_columns(table, others or [spec.label])
