@@ -9,12 +9,14 @@ from functools import wraps
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 MODULE_FILE = "scorer.py"
 _SERVER = "mlflow.pyfunc.scoring_server"
 _EVALUATORS = {f"mlflow.models.evaluation.evaluators.{name}" for name in ("classifier", "shap")}
 _GAPS = ("", "na", "n/a", "#n/a", "<na>", "null", "nan", "none")  # In a column that is not text.
+_MOST_TYPED_DIGITS = 14
 _BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
 
 
@@ -25,13 +27,14 @@ class ServedModel:
             module["COLUMNS"],
             module["OUTPUTS"],
         )
+        self._thresholds = self._model.thresholds()
 
     def predict(
         self, model_input: pd.DataFrame, params: object = None
     ) -> "pd.DataFrame | pd.Series[Any]":
         """The class and each probability, or the number."""
         model, answers = self._model, []
-        cells = {name: list(model_input[name].array) for name in self.columns}
+        cells = {name: self._cells(model_input[name]) for name in self.columns}
         for row in range(len(model_input)):
             estimates = model.estimates(model.read({name: own[row] for name, own in cells.items()}))
             answers.append(
@@ -39,6 +42,20 @@ class ServedModel:
             )
         table = pd.DataFrame(answers, model_input.index, self._outputs)
         return table.iloc[:, 0] if _is_for_evaluator() else table
+
+    def _cells(self, column: "pd.Series[Any]") -> list[Any]:
+        """MLflow widens 32-bit floats, which then have many digits, and yet fit in 32 bits.
+
+        If the model has such a number as a threshold, it was trained on widened numbers too.
+        """
+        if column.dtype != np.float64:
+            return list(column.array)
+        numbers = column.dropna().unique().tolist()
+        long = {each for each in numbers if float(f"{each:.{_MOST_TYPED_DIGITS}g}") != each}
+        with np.errstate(over="ignore"):
+            narrow = column.astype(np.float32)
+        was_widened = long and column.equals(narrow.astype(float)) and not long & self._thresholds
+        return list(narrow.array if was_widened else column.array)
 
     def read_csv(self, source: Any) -> pd.DataFrame:
         """Each column as the kind that the model was trained on."""

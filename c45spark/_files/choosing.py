@@ -193,11 +193,24 @@ def first_year_around(earliest: int, latest: int) -> int:
     return min((earliest + latest) // 2 - 49, max(_LATEST_START, latest - 99))
 
 
+def _in_full(short_years: set[int], first: int) -> set[int]:
+    return {(year - first) % 100 + first for year in short_years}
+
+
+def require_same_years(name: str, short_years: set[int], first: int, other_first: int) -> None:
+    if _in_full(short_years, first) != _in_full(short_years, other_first):
+        raise InputError(
+            f"The years in {name!r} have two digits, and the two models take them for different "
+            f"centuries. Name the earliest year that they may stand for, as in --first-year "
+            f"{shlex.quote(f'{name}={min(first, other_first)}')}."
+        )
+
+
 def first_year_of(name: str, short_years: set[int], usual: int) -> int:
     """A column's dates lie together, so its hundred years start in a long run of absent ones."""
 
     def around(first: int) -> int:
-        years = [(year - first) % 100 + first for year in short_years]
+        years = _in_full(short_years, first)
         return first_year_around(min(years), max(years))
 
     is_in_one_century = len({year < usual % 100 for year in short_years}) == 1

@@ -42,6 +42,7 @@ class ReadOptions:
     types_all: bool = False  # The other columns get their types too, and are not left as text.
     zone: tzinfo | None = None  # The model's, for times that name none.
     remembered: Conventions = field(default_factory=Conventions)
+    rival_first_year: Mapping[str, int] = field(default_factory=dict)  # A second model's.
 
     def column(self, name: str) -> Column | None:
         return self._known_by_name.get(name.lower())

@@ -15,7 +15,7 @@ from .._errors import InputError, suggestion
 from .._schema import columns as schema
 from . import forms
 from .cells import FileCells
-from .choosing import Chooser, could_be_numbers, first_year_of
+from .choosing import Chooser, could_be_numbers, first_year_of, require_same_years
 from .conversion import Conversion
 from .engines.interface import Engine
 from .options import Conventions, ReadOptions
@@ -97,7 +97,6 @@ class _ColumnTypes:
             for name, form in self._forms.items()
             if form in forms.DATES and plain[name][0].short_years
         }
-        self._codes = self._missing_numbers()
         self._proven = set() if cells.kinds else self._usual_gaps()
 
     def is_spare(self, name: str) -> bool:
@@ -115,7 +114,10 @@ class _ColumnTypes:
         if name not in self._forms:
             words, known = found.words or Counter[str](), self._known.get(name)
             spellings = known.of(words) if known else of_few_cells(words)
-            return Conversion(index, pa.string(), None, tuple(self._missing_texts(name)), spellings)
+            codes = self._left_to_model(name)
+            spellings = {text: usual for text, usual in spellings.items() if text not in codes}
+            markers = self._missing_texts(name) - codes
+            return Conversion(index, pa.string(), None, tuple(markers), spellings)
         form, has_time = self._forms[name], found.counts[forms.WITH_TIME] > 0
         if isinstance(form, forms.DateForm) and name.lower() in self._first_years:
             form = replace(form, first_year=self._first_years[name.lower()])
@@ -124,11 +126,11 @@ class _ColumnTypes:
             index,
             form.type(kind, cells.batches.engine.zone),
             form,
-            tuple(found.markers),
+            tuple(self._markers_among_values(name, form, found)),
             self._plain_spellings[name],
             strips_units=found.with_unit > 0 and form in forms.NUMBERS,
             if_missing=1 if name == cells.weight else None,
-            codes=self._codes,
+            codes=self._missing_numbers(name),
         )
 
     def note(self, name: str, step: Conversion) -> str:
@@ -166,7 +168,7 @@ class _ColumnTypes:
         options, step = self._options, Conversion(self._places[name], self._cells.types[name])
         if options.known is not None and not (options.column(name) or options.types_all):
             return step
-        return step._replace(codes=self._codes)
+        return step._replace(codes=self._missing_numbers(name))
 
     def _usual_gaps(self) -> set[str]:
         """The way that a file writes a missing number is its way to write any missing value.
@@ -183,10 +185,26 @@ class _ColumnTypes:
             or (marker.lower() in forms.GAPS_IN_TEXT and count >= found.empty)
         }
 
-    def _missing_numbers(self) -> tuple[float, ...]:
+    def _left_to_model(self, name: str) -> set[str]:
+        """A model heeds its own codes. They stay in the cells, for the output and other models."""
+        options = self._options
+        if not options.column(name):
+            return set()
+        codes = set(options.remembered.missing) - {"?", *options.given.missing}
+        return {code for code in codes if code.lower() not in forms.GAPS_IN_TEXT}
+
+    def _markers_among_values(self, name: str, form: forms.Form, found: Findings) -> list[str]:
+        """A model's column keeps those that are numbers, of which `_missing_numbers` decides."""
+        if not (self._options.column(name) and form in forms.NUMBERS):
+            return list(found.markers)
+        markers = pa.array(list(found.markers), pa.string())
+        return list(markers.filter(~form.accepts(markers)).to_pylist())
+
+    def _missing_numbers(self, name: str) -> tuple[float, ...]:
         options = self._options
         decimal = options.remembered.decimal or self._chooser.decimal or "."
-        numbers = forms.as_numbers(pa.array(options.listed("missing"), pa.string()), decimal)
+        texts = set(options.listed("missing")) - self._left_to_model(name)
+        numbers = forms.as_numbers(pa.array(sorted(texts), pa.string()), decimal)
         return tuple(numbers[~np.isnan(numbers)].tolist())
 
     def _first_year(self, name: str, short_years: set[int]) -> int:
@@ -194,7 +212,11 @@ class _ColumnTypes:
         options, usual = self._options, self._cells.first_year
         settled = {**options.remembered.first_year, **options.given.first_year}
         if name.lower() in settled or options.column(name):
-            return settled.get(name.lower(), usual)
+            first = settled.get(name.lower(), usual)
+            if name.lower() not in options.given.first_year:
+                rival = options.rival_first_year.get(name.lower(), first)
+                require_same_years(name, short_years, first, rival)
+            return first
         return first_year_of(name, short_years, usual)
 
     def _form(self, name: str, found: Findings) -> forms.Form | None:

@@ -26,42 +26,57 @@ def outline(
 ) -> Iterator[Line]:
     """Parents before children. Under a limit on leaves, the heaviest tests are opened.
 
-    A root that has more branches than that shows its heaviest, and leaves room to sum up the rest.
+    A test that has more branches than that shows its heaviest, and leaves room to sum up the rest.
     """
     nodes = branches.tree.nodes
-    opened, left_out = nodes["feature"] >= 0, set[int]()
+    opened, left_out = nodes["feature"] >= 0, dict[int, tuple[int, ...]]()
     if max_depth is not None:
         opened &= nodes["depth"] < max_depth
-    if max_leaves is not None and opened[0] and nodes["child_count"][0] > max_leaves:
-        heaviest_first = sorted(branches.children(0), key=lambda child: -nodes["weight"][child])
-        opened[1:], left_out = False, set(heaviest_first[max_leaves - 1 :])
-    elif max_leaves is not None:
-        opened = _heaviest(nodes, opened, max_leaves)
+    if max_leaves is not None:
+        opened, left_out = _heaviest(branches, opened, max_leaves)
     below = _nodes_below(branches)
     hidden = np.where(opened, 0, below)
-    hidden[0] += sum(1 + below[child] for child in left_out)
-    pending = [Line(0, 0, None, bool(opened[0]), int(hidden[0]), tuple(sorted(left_out)))]
+    for node, children in left_out.items():
+        hidden[node] = sum(1 + below[child] for child in children)
+
+    def line_of(node: int, depth: int, condition: Condition | None) -> Line:
+        is_open = bool(opened[node])
+        return Line(node, depth, condition, is_open, int(hidden[node]), left_out.get(node, ()))
+
+    pending = [line_of(0, 0, None)]
     while pending:
         line = pending.pop()
         yield line
         if line.opened:
+            not_shown = set(line.left_out)
             pending += (
-                Line(child, line.depth + 1, condition, bool(opened[child]), int(hidden[child]))
+                line_of(child, line.depth + 1, condition)
                 for _, child, condition, _ in reversed(branches.out_of(line.node))
-                if child not in left_out
+                if child not in not_shown
             )
 
 
-def _heaviest(nodes: Array, allowed: Array, max_leaves: int) -> Array:
-    opened, waiting, leaves = np.zeros(len(nodes), bool), [(0.0, 0)], 1
+def _heaviest(
+    branches: Branches, allowed: Array, max_leaves: int
+) -> tuple[Array, dict[int, tuple[int, ...]]]:
+    """Which nodes are opened, and the children that some of them leave out."""
+    weights = branches.tree.nodes["weight"]
+    opened, left_out = np.zeros(len(weights), bool), {}
+    waiting, leaves = [(0.0, 0)], 1
     while waiting:
-        index = heapq.heappop(waiting)[1]
-        first, count = int(nodes["first_child"][index]), int(nodes["child_count"][index])
-        if allowed[index] and leaves + count - 1 <= max_leaves:
-            opened[index], leaves = True, leaves + count - 1
-            for child in range(first, first + count):
-                heapq.heappush(waiting, (-nodes["weight"][child], child))
-    return opened
+        node = heapq.heappop(waiting)[1]
+        if not allowed[node]:
+            continue
+        children = sorted(branches.children(node), key=lambda child: -weights[child])
+        room = max_leaves - leaves + 1
+        if len(children) <= room:
+            opened[node], leaves = True, leaves + len(children) - 1
+            for child in children:
+                heapq.heappush(waiting, (-weights[child], child))
+        elif len(children) > max_leaves and room > 1:
+            opened[node], left_out[node] = True, tuple(sorted(children[room - 1 :]))
+            break
+    return opened, left_out
 
 
 def _nodes_below(branches: Branches) -> Array:

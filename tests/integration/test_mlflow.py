@@ -16,7 +16,7 @@ from support.column_types import COLUMN_TYPES, plain_cells, typed_case
 from support.exports import MISSING_CODES, Case, export_case, with_missing_codes
 from support.processes import call, free_ports, run_program
 
-from c45spark import C45Classifier, InputError
+from c45spark import C45Classifier, C45RuleClassifier, InputError
 
 
 @pytest.fixture
@@ -49,6 +49,19 @@ def test_a_logged_model_scores_and_comes_back_whole(mlflow):
     assert load_model("models:/loans/2").toJSON() == export_case("means").model.toJSON()
     with pytest.raises(InputError, match="Expected a fitted model"):
         log_model("tree", "tree")
+
+
+@pytest.mark.parametrize("learner", [C45Classifier, C45RuleClassifier])
+def test_32_bit_floats_are_scored_as_in_a_table(mlflow, learner):
+    from c45spark.mlflow import save_model
+
+    decimals = pd.DataFrame({"x": [0.1, 0.2, 0.7, 0.8] * 50, "label": list("abbc") * 50})
+    narrow = decimals.astype({"x": "float32"})
+    widened = narrow.astype({"x": float})
+    for path, training, rows in (("decimals", decimals, narrow), ("widened", widened, widened)):
+        save_model(learner().fit(training), path)
+        answers = mlflow.pyfunc.load_model(path).predict(rows)
+        assert answers.predictedLabel.tolist() == rows.label.tolist()
 
 
 @pytest.mark.parametrize("name", COLUMN_TYPES)

@@ -78,7 +78,7 @@ def test_a_numbered_class_stands_apart_from_its_rate():
     assert re.search(r">2: 99\.\d%<", CompactTreeClassifier(labelCol="bad").fit(rows).toSVG())
 
 
-@pytest.mark.parametrize(("first", "second"), [(3000, 1), (10, 12)])
+@pytest.mark.parametrize(("first", "second"), [(3000, 1), (10, 12), (2, 250)])
 def test_tests_of_many_branches_keep_to_the_limit_on_leaves(first, second):
     pairs = list(itertools.product(range(first), range(second))) * 3 + [(first - 1, 0)] * 50
     rows = pd.DataFrame(pairs, columns=["a", "b"])

@@ -169,6 +169,14 @@ class PlainModel:
             raise ValueError(f"{vector['name']!r} must hold vectors of size {vector['size']}.")
         return {each.name: each.read(cells[each.slot]) for each in self.readers}
 
+    def thresholds(self) -> set[float]:
+        """Of all tests on numbers."""
+        tests = (test for nodes in self._tables["trees"] for _, test in nodes if test)
+        found = {threshold for _, threshold, *_ in tests}
+        for _, conditions, _ in self._tables["rules"] or ():
+            found.update(end for _, above, up_to, *_ in conditions for end in (above, up_to))
+        return found - {None}
+
     def estimates(self, values: Values) -> list[float]:
         """The probability of each class, or the one predicted number."""
         tables = self._tables
@@ -217,8 +225,9 @@ class PlainModel:
         has_one_path = len(self._tables["trees"]) == 1 and not is_shared
         found = []
         for name in sorted(totals, key=lambda name: -totals[name])[: table["most"]]:
-            greatest, deepest = max(rises[name], key=lambda rise: rise[0])[1], rises[name][-1][1]
-            text, words = deepest[3] if has_one_path else greatest[2], table["columns"][name]
+            _, (_, _, own_text, _) = max(rises[name], key=lambda rise: rise[0])
+            _, (_, _, _, merged_text) = rises[name][-1]
+            text, words = merged_text if has_one_path else own_text, table["columns"][name]
             if values[name] is None or values[name] is UNSEEN:
                 found.append(words["unknown" if values[name] is None else "unseen"])
             else:

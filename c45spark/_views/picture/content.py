@@ -156,19 +156,21 @@ class TreeContent(PictureContent):
         if fitted.tree.nodes["forced"].any():
             self.remark += " A person chose what is marked as forced."
         path: list[Item] = []
-        for line in lines:
-            item = self._line_item(fitted, line)
+        items = [self._line_item(fitted, line) for line in lines]
+        for line, item in zip(lines, items, strict=True):
             del path[line.depth :]
             if path:
                 path[-1].children.append(item)
             path.append(item)
         self.root = path[0]
-        if left_out := list(lines[0].left_out):
-            rows = fitted.observed_rows[left_out].sum()
-            text = counted(len(left_out), "more branch", "more branches")
-            self.root.children.append(
-                Item([text], rows / self._total, PAPER, "…", self._size_of(rows))
-            )
+        for line, item in zip(lines, items, strict=True):
+            if line.left_out:
+                item.children.append(self._other_branches(fitted, list(line.left_out)))
+
+    def _other_branches(self, fitted: FittedTree, nodes: list[int]) -> Item:
+        rows = fitted.observed_rows[nodes].sum()
+        text = counted(len(nodes), "more branch", "more branches")
+        return Item([text], rows / self._total, PAPER, "…", self._size_of(rows))
 
     def _line_item(self, fitted: FittedTree, line: Line) -> Item:
         condition = line.condition
