@@ -1,5 +1,6 @@
 import ast
 import graphlib
+import re
 import subprocess
 import sys
 
@@ -22,8 +23,18 @@ LAYERS = [
         "_model",
         "_views",
     ),
-    *("_exports", "_storage", "_data", "_backends", "_scoring", "_training", "_files", "_ml"),
-    *("sklearn", "mlflow", "_commands", "cli", "__init__", "__main__"),
+    *("_exports", "_storage", "_data", "_backends", "_scoring", "_measuring", "_training"),
+    *(
+        "_files",
+        "_ml",
+        "_retraining",
+        "sklearn",
+        "mlflow",
+        "_commands",
+        "cli",
+        "__init__",
+        "__main__",
+    ),
 ]
 WITHOUT_SPARK = (
     "_algorithm",
@@ -34,11 +45,12 @@ WITHOUT_SPARK = (
     "_exports",
     "_data",
     "_scoring",
+    "_measuring",
     "_training",
 )
 EXECUTORS_IMPORTS = """
 import importlib, pkgutil, sys
-for name in ("_backends", "_scoring", "_training", "_files"):
+for name in ("_backends", "_scoring", "_measuring", "_training", "_files"):
     package = importlib.import_module(f"c45spark.{name}")
     for module in pkgutil.walk_packages(package.__path__, f"c45spark.{name}."):
         importlib.import_module(module.name)
@@ -116,6 +128,23 @@ def test_exports_read_only_the_description():
     read = set().union(*(others for module, others in IMPORTS.items() if "._exports." in module))
     assert "c45spark._model.description" in read
     assert [name for name in read if "._model.fitted" in name or "._views" in name] == []
+
+
+def private_members_in(tree):
+    """But for an object's own, and for Spark's, which has no public way to its JVM's log."""
+    return [
+        ast.unparse(node)
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Attribute) and re.fullmatch("_[^_].*", node.attr)
+        if ast.unparse(node.value) not in ("self", "SparkContext") and node.attr != "_replace"
+    ]
+
+
+def test_the_commands_reach_into_no_private_member():
+    assert private_members_in(ast.parse("self.model._fitted.schema")) == ["self.model._fitted"]
+    commands = [tree for module, tree in MODULES.items() if layer_of(module) == "_commands"]
+    assert commands
+    assert [member for tree in commands for member in private_members_in(tree)] == []
 
 
 def test_what_runs_on_executors_needs_none_of_the_drivers_libraries():

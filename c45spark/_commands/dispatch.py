@@ -16,24 +16,23 @@ from typing import TextIO, cast
 from pyspark.errors import AnalysisException, IllegalArgumentException
 
 from .._errors import C45Warning, InputError, one_line
-from . import comparing, compiling, predicting, training, versions, viewing
+from . import compiling, measuring, predicting, retraining, training, versions, viewing
 from .arguments import parse
 from .job import Job
-from .messages import redact
 from .options import Options
-from .retraining import commands as retraining
+from .printing import redact
 from .session import JvmErrors, is_submitted
 
 _HANDLERS: dict[str, Callable[[Job], None]] = {
     "train": training.train,
     "rank": training.rank,
     "predict": predicting.predict,
-    "evaluate": predicting.evaluate,
-    "drift": predicting.drift,
+    "evaluate": measuring.evaluate,
+    "drift": measuring.drift,
     "show": viewing.show,
     "export": viewing.export,
-    "report": viewing.report,
-    "compare": comparing.compare,
+    "report": measuring.report,
+    "compare": measuring.compare,
     "retrain": retraining.retrain,
     "history": versions.history,
     "promote": versions.promote,

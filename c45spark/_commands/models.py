@@ -1,5 +1,6 @@
 """The estimator that the options describe, and the model that they name."""
 
+import inspect
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,6 +11,7 @@ from .._ml.estimator import C45Estimator
 from .._ml.learners import ALGORITHMS
 from .._ml.loading import load_model
 from .._ml.model import FittedModel
+from .._retraining.starting import Start
 from .arguments import flag_of
 from .job import Job
 from .options import PARAMS, Options
@@ -20,7 +22,7 @@ def option_key(param: str) -> str:
 
 
 def params_for(owner: type[HasParams], options: Options) -> dict[str, Any]:
-    names = {option_key(name): name for name in owner._declared}
+    names = {option_key(name): name for name in inspect.signature(owner).parameters}
     given = options.keys() & PARAMS.keys()
     if wrong := sorted(given - names.keys()):
         raise InputError(
@@ -44,3 +46,21 @@ def open_model(job: Job, path: str | None = None) -> FittedModel:
     if job.options["tree"] >= len(trees):
         raise InputError(f"--tree must be below {len(trees)}, the number of the model's trees.")
     return trees[job.options["tree"]]
+
+
+def start_from(job: Job, path: str) -> Start:
+    options, model = job.options, open_model(job, path)
+    model.setLabelCol(options.get("label", model.getLabelCol()))
+    return Start(
+        model,
+        params_for(type(model), options),
+        options.get("refit", False),
+        options.get("algorithm"),
+        spelled=lambda param: flag_of(option_key(param)),
+    )
+
+
+def with_reading_flags(model: FittedModel, options: Options) -> FittedModel:
+    model.setLabelCol(options.get("label", model.getLabelCol()))
+    model.setHandleInvalid(options.get("handle_invalid", model.getHandleInvalid()))
+    return model

@@ -1,5 +1,6 @@
 """Every option of the commands. Each is both a flag and a config key."""
 
+import inspect
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
@@ -8,21 +9,7 @@ from .._ml.checks import FRACTION, NAMES, STRING, SWITCH, Check, one_of, whole
 from .._ml.learners import ALGORITHMS
 from .._ml.selector import GainRatioSelector
 from .._targets import METRICS
-
-EXPORTS = (
-    "text",
-    "dot",
-    "svg",
-    "png",
-    "pdf",
-    "html",
-    "json",
-    "sql",
-    "rules",
-    "python",
-    "onnx",
-    "pmml",
-)
+from .formats import FORMATS
 
 # KEY=VALUE flags that may be repeated, and tables in a config file.
 PAIRS = Check("KEY=VALUE pairs", dict, tuple)
@@ -47,7 +34,7 @@ def _params(*owners: type[HasParams]) -> dict[str, Option]:
     """Values are checked by the estimator, which knows its own choices."""
     params: ParamGroup = {}
     for owner in reversed(owners):
-        params |= owner._declared
+        params |= {name: getattr(owner, name) for name in inspect.signature(owner).parameters}
     return {
         snake(name): Option(param.check._replace(convert=lambda value: value), param.doc)
         for name, param in sorted(params.items())
@@ -150,7 +137,7 @@ _PREDICT = {
     ),
 }
 _EXPORT = {
-    "to": Option(one_of(*EXPORTS), "the format"),
+    "to": Option(one_of(*FORMATS), "the format"),
     "dialect": Option(STRING, "for SQL: spark, postgres or duckdb"),
     "sql_table": Option(STRING, "for SQL: the table to score; 'input' by default", ("--table",)),
 }

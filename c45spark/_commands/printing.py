@@ -1,19 +1,29 @@
-"""Results as tables for people, or as JSON."""
+"""Results as tables for people or as JSON, and messages without credentials."""
 
 import json
+import re
 from collections.abc import Iterable, Sequence
-from datetime import datetime
 
 from tabulate import tabulate
 
+from .._errors import masked
 from .._schema.columns import plain
 from .._targets.class_metrics import ClassificationSummary
 from .._targets.sums import Summary
+from .options import Options
+
+_SECRET_KEY = re.compile(
+    r"pass|pwd|secret|token|key|credential|auth|sas|url|uri|user", re.IGNORECASE
+)
+_SHORTEST = 4
 
 
-def as_of_text(time: datetime) -> str:
-    """Midnight shows as its date."""
-    return f"{time:%Y-%m-%d %H:%M:%S}".removesuffix(" 00:00:00")
+def redact(message: str, options: Options) -> str:
+    pairs = [*options.get("options", {}).items(), *options.get("spark", {}).items()]
+    secrets = [value for key, value in pairs if _SECRET_KEY.search(key) and len(value) >= _SHORTEST]
+    for secret in sorted(secrets, key=len, reverse=True):
+        message = message.replace(secret, "***")
+    return masked(message)
 
 
 def print_json(content: object) -> None:

@@ -2,46 +2,29 @@
 
 import json
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 
-from .._backends.choosing import fields_of, is_spark
+from .._backends.choosing import is_spark
 from .._data.arrow_table import ArrowTable
-from .._data.fields import AnyTable
-from .._data.row_splits import ALL_ROWS, Purpose
 from .._errors import InputError
 from .._files.typed import Input
-from .._ml.dataset import opened
 from .._ml.estimator import C45Estimator
 from .._ml.model import FittedModel
+from .._ml.model_files import describe_columns, remember_reading, with_declarations
 from .._ml.persistence import save
 from .._ml.selector import GainRatioSelector, rankFeatures
-from .._ml.tuning import Search, TuningResult
+from .._ml.tuning import Search, Trained, fit_and_measure
 from .._schema.columns import plain
-from .._scoring.measuring import measure_one
 from .._storage.saved import check_target
-from .._targets.sums import Summary
-from .._training.encoded_table import EncodedTable
-from .._training.validation import HeldOutRows, cross_validate
-from .._views.by_model import views_of
 from .._words import counted
 from .arguments import flag_of
 from .job import Job
-from .messages import redact
-from .models import new_estimator, open_model, params_for
+from .models import new_estimator, params_for, start_from
 from .options import Options
-from .printing import as_table, print_json, summary_text
-from .reading import read_input, remember_reading, with_declarations
-from .starting import Start
-
-
-class _Trained(NamedTuple):
-    model: FittedModel
-    summaries: dict[str, Summary]
-    tuned: TuningResult | None
-    folds: int = 0  # How many of those that were asked for had rows.
-
+from .printing import as_table, print_json, redact, summary_text
+from .reading import read_input, source_of
 
 _TUNING_FOLDS = 5
 _MOST_NODES_PRINTED, _LEVELS_PRINTED, _MOST_LINES_PRINTED = 100, 3, 200
@@ -53,7 +36,7 @@ def train(job: Job) -> None:
     check_target(job.files(path), path, overwrite)
     data, trained = _grow_on(job) if "start_from" in options else _fit_anew(job)
     model, summaries, tuned, folds = trained
-    remember_reading(model, data, options)
+    remember_reading(model, data, source_of(options))
     save(model, job.files(path), path, overwrite)
     columns = describe_columns(data, model)
     if options.get("json"):
@@ -84,7 +67,8 @@ def train(job: Job) -> None:
 def rank(job: Job) -> None:
     selector = GainRatioSelector(**params_for(GainRatioSelector, job.options))
     data = read_input(job)
-    ranking = rankFeatures(data.table, **with_declarations(selector, data)._values())
+    params = with_declarations(selector, data).extractParamMap()
+    ranking = rankFeatures(data.table, **{param.name: value for param, value in params.items()})
     if job.options.get("json"):
         print_json(
             json.loads(ranking.to_json(orient="records", date_format="iso", double_precision=15))
@@ -104,37 +88,6 @@ def rank(job: Job) -> None:
     print(as_table(rows, [*ranking.columns[:-1], "note"]))
 
 
-def describe_columns(data: Input, model: FittedModel) -> list[dict[str, Any]]:
-    """How each column was read, and what the model made of it."""
-    schema = model._fitted.schema
-    features = {column.name: column for column in schema.features}
-    columns, others = [], {data.weight: "weights", data.row_names: "row names"}
-    others |= {
-        model.getWeightCol(): "weights",
-        model.getGroupCol(): "groups",
-        model.getTimeCol(): "times",
-    }
-    others |= {name: f"left out: {reason}" for name, reason in schema.left_out.items()}
-    for name, _, kind, *_ in fields_of(data.table).all:
-        column = schema.label if name == schema.label.name else features.get(name)
-        role = "label" if column is schema.label else others.get(name, "not a feature")
-        if name in features:
-            role = "categorical" if features[name].is_categorical else "continuous"
-            role = "ordered" if features[name].ordered else role
-        if column and column.is_categorical:
-            role += f", {counted(column.value_count, 'value')}"
-        missing = features[name].missing_rate if name in features else None
-        columns.append(
-            {
-                "name": name,
-                "readAs": data.notes.get(name, kind),
-                "usedAs": role,
-                "missingRate": missing,
-            }
-        )
-    return columns
-
-
 def columns_text(columns: list[dict[str, Any]]) -> str:
     rows = [
         (plain(name), kind, role, None if missing is None else f"{missing:.1%}")
@@ -145,11 +98,7 @@ def columns_text(columns: list[dict[str, Any]]) -> str:
 
 def _top_of(model: FittedModel) -> str:
     whole = getattr(model, "numNodes", 0) <= _MOST_NODES_PRINTED
-    lines = (
-        views_of(model._fitted)
-        .text(model._fitted, None if whole else _LEVELS_PRINTED, False)
-        .splitlines()
-    )
+    lines = model.overview(None if whole else _LEVELS_PRINTED).splitlines()
     if len(lines) > _MOST_LINES_PRINTED:  # One test may have thousands of branches.
         lines[_MOST_LINES_PRINTED:] = [
             f"[{counted(len(lines) - _MOST_LINES_PRINTED, 'more line')}]"
@@ -157,24 +106,31 @@ def _top_of(model: FittedModel) -> str:
     return "\n".join(lines)
 
 
-def _fit_anew(job: Job) -> tuple[Input, _Trained]:
+def _fit_anew(job: Job) -> tuple[Input, Trained]:
     estimator = new_estimator(job.options)
     _search(estimator, job.options)  # A wrong grid is refused before the input is read.
     data = read_input(job)
     if not is_spark(data.table):
         data = replace(data, table=ArrowTable(data.table))  # The fit can then free the rows.
-    return data, _fit(with_declarations(estimator, data), data.table, job.options)
+    estimator, options = with_declarations(estimator, data), job.options
+    return data, fit_and_measure(
+        estimator,
+        data.table,
+        options.get("test_fraction"),
+        options.get("folds"),
+        _search(estimator, options),
+    )
 
 
-def _grow_on(job: Job) -> tuple[Input, _Trained]:
+def _grow_on(job: Job) -> tuple[Input, Trained]:
     if wrong := sorted(job.options.keys() & {"test_fraction", "folds", "grid", "metric"}):
         raise InputError(
             f"{flag_of(wrong[0])} does not go with --start-from, since the tree may have seen the "
             "rows that would be held out. Remove it, and run evaluate on other rows."
         )
-    start = Start(open_model(job, job.options["start_from"]), job.options)
+    start = start_from(job, job.options["start_from"])
     data = read_input(job, start.model, is_training=True)
-    return data, _Trained(start.train(data.table), {}, None)
+    return data, Trained(start.train(data.table), {}, None)
 
 
 def _search(estimator: C45Estimator[FittedModel], options: Options) -> Search | None:
@@ -185,36 +141,3 @@ def _search(estimator: C45Estimator[FittedModel], options: Options) -> Search | 
     return Search(
         estimator, options["grid"], options.get("folds", _TUNING_FOLDS), options.get("metric")
     )
-
-
-def _fit(estimator: C45Estimator[FittedModel], table: AnyTable, options: Options) -> _Trained:
-    """The table is read once."""
-    training, test = ALL_ROWS, None
-    if "test_fraction" in options:
-        training, test = ALL_ROWS.hold_out(
-            Purpose.TEST, estimator.getSeed(), options["test_fraction"]
-        )
-    summaries: dict[str, Summary] = {}
-
-    def measure_test(encoded: EncodedTable, model: FittedModel) -> None:
-        if test:
-            rows = HeldOutRows(encoded, model._fitted.schema.label, test)
-            summaries["test"] = measure_one(rows, model._fitted).summary()
-
-    if search := _search(estimator, options):
-        tuned = search.run(table, training, measure_test)
-        return _Trained(tuned.bestModel, summaries, tuned)
-    estimator = estimator._prepared(table)
-    with opened(table, estimator, estimator._target.stats_kind) as (encoded, progress):
-        if isinstance(table, ArrowTable):
-            table.drop_rows()
-        model = estimator._fit_on(encoded, progress, training)
-        measure_test(encoded, model)
-        if "folds" in options:
-            folds = cross_validate(
-                encoded, [estimator._config()], options["folds"], progress, training
-            )
-            by_fold = [result.sums for [result] in folds]
-            summaries["crossValidation"] = by_fold[0].summary_over(by_fold)
-            return _Trained(model, summaries, None, len(by_fold))
-    return _Trained(model, summaries, None)

@@ -3,18 +3,17 @@
 from datetime import datetime
 
 from .._errors import InputError
-from .._ml.store import Store
+from .._ml.store import record
 from .._schema.columns import plain
-from .._storage.ledger import PROMOTE, ROLLBACK, ROLLED_BACK, Entry
+from .._storage.ledger import PROMOTE, ROLLBACK, ROLLED_BACK, Entry, as_of_text
 from .._storage.store import StoreFolder
 from .job import Job
-from .messages import redact
-from .printing import as_of_text, as_table, print_json
+from .printing import as_table, print_json, redact
 
 
 def history(job: Job) -> None:
     store = _existing_store(job)
-    decisions = store._decisions()
+    decisions = store.decisions()
     if job.options.get("json"):
         print_json(decisions)
         return
@@ -32,7 +31,7 @@ def history(job: Job) -> None:
     ]
     header = ["time (UTC)", "data as of", "run id", "version", "action", "metric", "reason"]
     print(as_table(rows, header))
-    job.notices.append(f"the current version is {store.current or 'none'}")
+    job.notices.append(f"the current version is {store.history().current or 'none'}")
 
 
 def promote(job: Job) -> None:
@@ -54,18 +53,18 @@ def open_store(job: Job) -> StoreFolder:
     return store
 
 
-def _existing_store(job: Job) -> Store:
+def _existing_store(job: Job) -> StoreFolder:
     folder = open_store(job)
     if not folder.exists():
         raise InputError(
             f"There is no store at {folder.path}. Check --store, or run retrain first."
         )
-    return Store._of(folder)
+    return folder
 
 
 def _record(job: Job, command: str, version: str | None) -> Entry:
     reason = redact(job.options.get("reason", ""), job.options)
-    return _existing_store(job)._record(command, version, reason, job.options.get("run_id"))
+    return record(_existing_store(job), command, version, reason, job.options.get("run_id"))
 
 
 def _print_result(job: Job, entry: Entry, result: dict[str, str], said: str) -> None:

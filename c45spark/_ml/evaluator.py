@@ -5,8 +5,8 @@ from pyspark.ml import evaluation
 from .._backends.choosing import backend_for
 from .._data.fields import AnyTable
 from .._errors import InputError
+from .._measuring.scored_rows import measure_scored, notes_of
 from .._scoring.outputs import ScoringNote
-from .._scoring.scored_rows import measure_scored, notes_of
 from .._targets import METRICS
 from .._targets.sums import metric_of
 from .keywords import EvaluatorKeywords

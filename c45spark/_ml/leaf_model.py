@@ -5,12 +5,11 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from .._data.fields import AnyTable
+from .._measuring.metrics import count_by_node
 from .._model.fitted_leaves import FittedLeaves
 from .._model.fitted_rules import FittedRules
 from .._schema.columns import Value
-from .._scoring.by_node import count_by_node
 from .._views import frames
-from .._views.by_model import views_of
 from .._views.frames import segment_table
 from .._views.picture.content import PictureOptions, content_of
 from .._views.picture.figure import to_figure
@@ -63,7 +62,7 @@ class LeafModel(FittedModel):
 
         >>> print(model.toText(maxDepth=2))
         """
-        return views_of(self._fitted).text(self._fitted, checked_depth(maxDepth), scores)
+        return self.overview(maxDepth, scores=scores)
 
     def toDot(self, maxDepth: int | None = None, *, scores: bool = False) -> str:
         """A Graphviz graph.

@@ -14,27 +14,26 @@ from pyspark.ml.linalg import DenseVector
 
 from .._algorithm.jit import Array
 from .._backends.choosing import backend_for, fields_of, is_spark
+from .._backends.interface import Backend
 from .._data.arrow_table import ArrowTable
 from .._data.fields import AnyTable, ColumnSpec
 from .._data.row_splits import ALL_ROWS
 from .._errors import InputError, without_warnings
 from .._exports import json
 from .._exports.python import to_python
-from .._model.comparison import require_one_label
+from .._measuring.calibrating import calibration_on
+from .._measuring.columns import Drift
+from .._measuring.metrics import MetricSums, SumsByNode, measure_one
+from .._measuring.one_pass import Batch, MeasuredRows, Side, TableRows, weight_for
+from .._measuring.two_models import count_moves
 from .._model.fitted import Fitted
 from .._model.fitted_leaves import FittedLeaves
+from .._model.moves import require_one_label
 from .._schema.columns import Column, Value
 from .._scoring.arrow_outputs import scored_frame
-from .._scoring.by_node import count_by_node
-from .._scoring.calibrating import calibration_on
-from .._scoring.drift import measure_drift
-from .._scoring.encoding import weight_for
-from .._scoring.measuring import LabelledRows, measure_one
-from .._scoring.moves import Side, count_moves
 from .._scoring.one_row import AnyRow, RowScorer, is_one_row
 from .._scoring.outputs import OUTPUT_PARAMS, SPARK_STYLE, Wanted
 from .._scoring.scorer import Scorer
-from .._scoring.table_rows import TableRows
 from .._storage.model_tables import from_saved, to_saved
 from .._storage.saved import Saved
 from .._targets.class_metrics import ClassificationSummary
@@ -135,24 +134,28 @@ class FittedModel(Model, Persistent):
 
         >>> model.drift(next_month)
         """
-        own = self._values().get
-        columns = ColumnSpec(
-            self._label.name, weight=own("weightCol"), indicator=own("validationIndicatorCol")
-        )
         with backend_for(dataset) as backend:
-            return measure_drift(backend, self._fitted, columns)
+            drift = Drift(backend.fields, Side(self._fitted), self._roles)
+            TableRows(backend, [drift.side]).measure(drift)
+        return drift.table()
 
-    def report(self, dataset: AnyTable, weightCol: str | None = None) -> str:
+    def report(self, dataset: AnyTable, weightCol: str | None = None, *, source: str = "") -> str:
         """One offline HTML page: the model, its params, and how it does on a table.
 
         Args:
             dataset: Labelled rows, on Spark or in memory.
             weightCol: The column of row weights. Unset, it is the model's own, if the table has
                 it. "" leaves the rows unweighted.
+            source: What the page calls the table.
 
         >>> Path("report.html").write_text(model.report(next_month), "utf-8")
         """
-        return self._report(dataset, weightCol, source="")
+        params = {
+            name: value
+            for name, value in self._values().items()
+            if value not in (None, [], "") and name not in (*OUTPUT_PARAMS, *self._of_the_cluster)
+        }
+        return to_report(self._fitted, self._evidence(dataset, weightCol, source), params)
 
     def refit(self, table: AnyTable) -> Self:
         """A copy with the same tests, and every count and rate from another table.
@@ -202,8 +205,19 @@ class FittedModel(Model, Persistent):
                 Side(fitted, model._label if has_label else None)
                 for model, fitted in ((self, own), (other, rival))
             ]
-            counts = count_moves(backend, sides[0], sides[1], weight)
+            counts = count_moves(TableRows(backend, sides, weight))
         return Comparison(own, rival, counts)
+
+    def overview(self, maxDepth: int | None = None, *, scores: bool = False) -> str:
+        """The text of a tree or a rule set, or an ensemble's importances and its trees' sizes.
+
+        Args:
+            maxDepth: The most levels to show, or the most rules.
+            scores: Add each test's gain, and the feature that came second.
+
+        >>> print(forest.overview())
+        """
+        return views_of(self._fitted).text(self._fitted, checked_depth(maxDepth), scores)
 
     def toHTML(self, maxDepth: int | None = None, *, scores: bool = False) -> str:
         """A self-contained page: the picture, a collapsible tree, importances and rules.
@@ -283,7 +297,7 @@ class FittedModel(Model, Persistent):
     def _target(self) -> type[Target]:
         return type(self._fitted.target)
 
-    def _calibrated(self, rows: LabelledRows) -> Self:
+    def _calibrated(self, rows: MeasuredRows[Batch]) -> Self:
         """A copy whose probabilities match the rates of the rows."""
         fitted = self._fitted.calibrated(None)
         origin = fitted.origin._replace(calibration_weight=rows.weight_name)
@@ -296,22 +310,6 @@ class FittedModel(Model, Persistent):
         params = self.copy()
         params._is_fitted = False
         return params
-
-    def _report(self, dataset: AnyTable, weight: str | None, source: str) -> str:
-        fitted = self._fitted
-        with self._rows(dataset, weight) as rows:
-            summary = measure_one(rows, fitted).summary()
-            segments = None
-            if isinstance(fitted, FittedLeaves):
-                with without_warnings():  # They were just given.
-                    segments = segment_table(fitted, count_by_node(rows, fitted), brief=True)
-        drift = self.drift(dataset) if fitted.profile else None
-        params = {
-            name: value
-            for name, value in self._values().items()
-            if value not in (None, [], "") and name not in (*OUTPUT_PARAMS, *self._of_the_cluster)
-        }
-        return to_report(fitted, Evidence(summary, segments, drift, source), params)
 
     @property
     def _scorer(self) -> Scorer:
@@ -363,15 +361,42 @@ class FittedModel(Model, Persistent):
     def _label(self) -> Column:
         return replace(self._fitted.schema.label, name=self._value("labelCol"))
 
+    @property
+    def _roles(self) -> ColumnSpec:
+        """The columns that decide whether training would count a row."""
+        own = self._values().get
+        return ColumnSpec(
+            self._label.name, weight=own("weightCol"), indicator=own("validationIndicatorCol")
+        )
+
     @contextmanager
-    def _rows(self, dataset: AnyTable, weight: str | None) -> Iterator[LabelledRows]:
-        """`weight` is as the user gave it."""
+    def _rows(self, dataset: AnyTable, weight: str | None) -> Iterator[TableRows]:
         with backend_for(dataset) as backend:
-            weight = weight_for(backend.fields, weight, self._value("weightCol"))
-            rows = TableRows(backend, self._fitted, self._label, weight)
-            if weight:
-                logging.getLogger("c45spark").info("weighting the rows by %r", weight)
-            yield rows
+            yield self._rows_on(backend, weight, [Side(self._fitted, self._label)])
+
+    def _rows_on(self, backend: Backend, weight: str | None, sides: list[Side]) -> TableRows:
+        """`weight` is as the user gave it."""
+        weight = weight_for(backend.fields, weight, self._value("weightCol"))
+        rows = TableRows(backend, sides, weight)
+        if weight:
+            logging.getLogger("c45spark").info("weighting the rows by %r", weight)
+        return rows
+
+    def _evidence(self, dataset: AnyTable, weight: str | None, source: str) -> Evidence:
+        fitted = self._fitted
+        with backend_for(dataset) as backend:
+            drift = Drift(backend.fields, Side(fitted), self._roles, 1) if fitted.profile else None
+            sides = [Side(fitted, self._label), *([drift.side] if drift else [])]
+            rows = self._rows_on(backend, weight, sides)
+            metrics = MetricSums(rows, fitted)
+            by_node = SumsByNode(rows, fitted) if isinstance(fitted, FittedLeaves) else None
+            rows.measure(metrics, *(each for each in (by_node, drift) if each))
+        rows.warn_of_unseen()
+        summary, segments = metrics.checked().summary(), None
+        if by_node:
+            with without_warnings():  # They were just given.
+                segments = segment_table(by_node.fitted, by_node.checked(), brief=True)
+        return Evidence(summary, segments, drift.table() if drift else None, source)
 
     def _summary(self, dataset: AnyTable, weight: str | None) -> Summary:
         with self._rows(dataset, weight) as rows:

@@ -1,36 +1,16 @@
 """The public Store: what a person does with the versions that retraining keeps."""
 
 import os
-from typing import Any, Self
+from typing import Any
 
 import pandas as pd
 
 from .._errors import InputError, masked, suggestion
-from .._storage.ledger import (
-    PROMOTE,
-    PROMOTED,
-    RETRAIN,
-    ROLLBACK,
-    ROLLED_BACK,
-    Entry,
-    History,
-    command_of,
-)
-from .._storage.store import StoreFolder
+from .._storage.ledger import PROMOTE, PROMOTED, ROLLBACK, ROLLED_BACK, Entry, History
+from .._storage.store import DECISION_FIELDS, StoreFolder
 from .loading import load_model
+from .model import FittedModel
 from .persistence import files_for_reading
-
-_HISTORY_COLUMNS = [
-    "time",
-    "runId",
-    "version",
-    "action",
-    "reason",
-    "metric",
-    "value",
-    "asOf",
-    "current",
-]
 
 
 class Store:
@@ -45,12 +25,6 @@ class Store:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self._folder = StoreFolder(files_for_reading(os.fspath(path)), os.fspath(path))
 
-    @classmethod
-    def _of(cls, folder: StoreFolder) -> Self:
-        store = cls.__new__(cls)
-        store._folder = folder
-        return store
-
     @property
     def current(self) -> str | None:
         """The name of the version that scores, or None if none was promoted."""
@@ -64,7 +38,7 @@ class Store:
 
         >>> store.history()[["version", "action", "reason"]]
         """
-        table = pd.DataFrame(self._decisions(), columns=_HISTORY_COLUMNS)
+        table = pd.DataFrame(self._folder.decisions(), columns=list(DECISION_FIELDS))
         times = {
             name: pd.to_datetime(table[name], utc=True, format="ISO8601")
             for name in ("time", "asOf")
@@ -79,16 +53,7 @@ class Store:
 
         >>> store.load().toText()
         """
-        folder = self._folder
-        if version is None:
-            return load_model(folder.files, folder.model_path(folder.current_version()))
-        known = folder.history().versions
-        if version not in known:
-            raise InputError(
-                f"The store at {folder.path} has no version {version}.{suggestion(version, known)} "
-                "Its history lists them all."
-            )
-        return load_model(folder.files, f"{folder.path}/versions/{version}")
+        return _load_version(self._folder, version)
 
     def promote(self, version: str, reason: str | None = None, runId: str | None = None) -> str:
         """Make any stored version current, also a rejected one. Returns the current version.
@@ -100,7 +65,7 @@ class Store:
 
         >>> store.promote(store.history().version.iloc[-1], reason="The feed was checked.")
         """
-        self._record(PROMOTE, str(version), reason, runId)
+        record(self._folder, PROMOTE, str(version), reason, runId)
         return self._folder.current_version()
 
     def rollback(
@@ -115,67 +80,56 @@ class Store:
 
         >>> store.rollback(reason="Too many complaints.")
         """
-        self._record(ROLLBACK, to, reason, runId)
+        record(self._folder, ROLLBACK, to, reason, runId)
         return self._folder.current_version()
 
     def __repr__(self) -> str:
         return f"Store({masked(self._folder.path)!r})"
 
-    def _record(
-        self, command: str, named: str | None, reason: str | None, run_id: str | None
-    ) -> Entry:
-        """The entry of a promotion or rollback. `repeated` says whether it was there before."""
-        while True:
-            history = self._folder.history()
-            if earlier := run_id and history.run(command, run_id):
-                return earlier | {"repeated": True}
-            if command == ROLLBACK:
-                # It is named from now on, so that a run which comes in between cannot change it.
-                named = self._rollback_target(history, named)
-            self.load(named)  # A version that cannot score must not become current.
-            entry = {
-                "command": command,
-                "action": ROLLED_BACK if command == ROLLBACK else PROMOTED,
-                "runId": run_id,
-                "version": history.current if command == ROLLBACK else named,
-                "current": named,
-                "reason": masked(reason or f"{command} was run with no reason"),
-            }
-            if self._folder.append(history, entry):
-                return entry | {"repeated": False}
 
-    def _rollback_target(self, history: History, named: str | None) -> str:
-        if named is None:
-            if len(history.promoted) < 2:
-                raise InputError(
-                    f"The store at {self._folder.path} has no earlier promoted version to "
-                    "return to."
-                )
-            return history.promoted[-2]
-        if named in history.versions and not history.was_promoted(named):
-            raise InputError(f"{named} was never current. To make it so, use promote.")
-        return named
-
-    def _decisions(self) -> list[dict[str, Any]]:
-        history = self._folder.history()
-        reports = {version: self._folder.read_report(version) for version in history.versions}
-        decisions = []
-        for entry in history.entries:
-            report = reports[entry["version"]]
-            metric, value = _main_metric(report)
-            reason = report["reason"] if command_of(entry) == RETRAIN else entry.get("reason")
-            added = {"reason": reason, "metric": metric, "value": value, "asOf": report.get("asOf")}
-            decisions.append({name: (entry | added).get(name) for name in _HISTORY_COLUMNS})
-        return decisions
+def record(
+    folder: StoreFolder, command: str, named: str | None, reason: str | None, run_id: str | None
+) -> Entry:
+    """The entry of a promotion or rollback. `repeated` says whether it was there before."""
+    while True:
+        history = folder.history()
+        if earlier := run_id and history.run(command, run_id):
+            return earlier | {"repeated": True}
+        if command == ROLLBACK:
+            # It is named from now on, so that a run which comes in between cannot change it.
+            named = _rollback_target(folder, history, named)
+        _load_version(folder, named)  # A version that cannot score must not become current.
+        entry = {
+            "command": command,
+            "action": ROLLED_BACK if command == ROLLBACK else PROMOTED,
+            "runId": run_id,
+            "version": history.current if command == ROLLBACK else named,
+            "current": named,
+            "reason": masked(reason or f"{command} was run with no reason"),
+        }
+        if folder.append(history, entry):
+            return entry | {"repeated": False}
 
 
-def _main_metric(report: dict[str, Any]) -> tuple[str | None, float | None]:
-    """The one by which `tune` would choose."""
-    figures = report["metrics"]["candidate"]
-    if not figures:
-        return None, None
-    if "rmse" in figures:
-        return "rmse", figures["rmse"]
-    has_costs = report["params"].get("costMatrix") and "cost" in figures
-    name = "cost" if has_costs else "accuracy"
-    return name, figures[name]
+def _load_version(folder: StoreFolder, version: str | None) -> FittedModel:
+    if version is None:
+        return load_model(folder.files, folder.model_path(folder.current_version()))
+    known = folder.history().versions
+    if version not in known:
+        raise InputError(
+            f"The store at {folder.path} has no version {version}.{suggestion(version, known)} "
+            "Its history lists them all."
+        )
+    return load_model(folder.files, f"{folder.path}/versions/{version}")
+
+
+def _rollback_target(folder: StoreFolder, history: History, named: str | None) -> str:
+    if named is None:
+        if len(history.promoted) < 2:
+            raise InputError(
+                f"The store at {folder.path} has no earlier promoted version to return to."
+            )
+        return history.promoted[-2]
+    if named in history.versions and not history.was_promoted(named):
+        raise InputError(f"{named} was never current. To make it so, use promote.")
+    return named

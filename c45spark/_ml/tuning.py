@@ -4,19 +4,21 @@ import itertools
 import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from .._data.arrow_table import ArrowTable
 from .._data.fields import AnyTable
-from .._data.row_splits import ALL_ROWS, RowSet
+from .._data.row_splits import ALL_ROWS, Purpose, RowSet
 from .._errors import InputError
+from .._measuring.metrics import measure_one
 from .._targets.class_metrics import ClassificationSums
 from .._targets.class_params import Costs, cost_table
-from .._targets.sums import Sums, metric_of
+from .._targets.sums import Summary, Sums, metric_of
 from .._training.encoded_table import EncodedTable
-from .._training.validation import FoldResult, cross_validate
+from .._training.validation import FoldResult, HeldOutRows, cross_validate
 from .checks import whole
 from .dataset import opened
 from .estimator import C45Estimator, by_read
@@ -140,6 +142,48 @@ class Search:
             rows,
             key=lambda index: (sign * round(rows[index]["mean"], 12), rows[index]["leaves"], index),
         )
+
+
+class Trained(NamedTuple):
+    model: FittedModel
+    summaries: dict[str, Summary]  # "test" and "crossValidation", if they were asked for.
+    tuned: TuningResult | None
+    folds: int = 0  # How many of those that were asked for had rows.
+
+
+def fit_and_measure(
+    estimator: C45Estimator[FittedModel],
+    table: AnyTable,
+    test_fraction: float | None,
+    folds: int | None,
+    search: Search | None,
+) -> Trained:
+    """The table is read once. A search has its own folds."""
+    training, test = ALL_ROWS, None
+    if test_fraction is not None:
+        training, test = ALL_ROWS.hold_out(Purpose.TEST, estimator.getSeed(), test_fraction)
+    summaries: dict[str, Summary] = {}
+
+    def measure_test(encoded: EncodedTable, model: FittedModel) -> None:
+        if test:
+            rows = HeldOutRows(encoded, model._fitted.schema.label, test)
+            summaries["test"] = measure_one(rows, model._fitted).summary()
+
+    if search:
+        tuned = search.run(table, training, measure_test)
+        return Trained(tuned.bestModel, summaries, tuned)
+    estimator = estimator._prepared(table)
+    with opened(table, estimator, estimator._target.stats_kind) as (encoded, progress):
+        if isinstance(table, ArrowTable):
+            table.drop_rows()
+        model = estimator._fit_on(encoded, progress, training)
+        measure_test(encoded, model)
+        if folds is None:
+            return Trained(model, summaries, None)
+        results = cross_validate(encoded, [estimator._config()], folds, progress, training)
+        by_fold = [result.sums for [result] in results]
+    summaries["crossValidation"] = by_fold[0].summary_over(by_fold)
+    return Trained(model, summaries, None, len(by_fold))
 
 
 def _common_costs(estimator: C45Estimator[Any], tried: list[C45Estimator[Any]]) -> Costs | None:

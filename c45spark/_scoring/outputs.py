@@ -16,7 +16,7 @@ from .._model.fitted import Fitted
 from .._schema.columns import CODE, Column, Schema, value_text
 from .._targets import target_from_dict
 from .._targets.target import Target
-from .matching import check_kind
+from .encoding import check_kind
 
 OUTPUT_PARAMS = (
     "predictionCol",

@@ -21,7 +21,7 @@ class History:
 
     @property
     def versions(self) -> list[str]:
-        return [entry["version"] for entry in self.entries if command_of(entry) == RETRAIN]
+        return [entry["version"] for entry in self.entries if entry["command"] == RETRAIN]
 
     @property
     def current_as_of(self) -> datetime | None:
@@ -37,7 +37,7 @@ class History:
 
     def run(self, command: str, run_id: str) -> Entry | None:
         """Each command has run ids of its own, since the tasks of one DAG run share theirs."""
-        own = (entry for entry in self.entries if command_of(entry) == command)
+        own = (entry for entry in self.entries if entry["command"] == command)
         return next((entry for entry in own if entry.get("runId") == run_id), None)
 
     def can_take(self, entry: Entry) -> bool:
@@ -63,6 +63,6 @@ class History:
             self.promoted.pop()
 
 
-def command_of(entry: Entry) -> str:
-    """Entries of store version 1 name none."""
-    return str(entry.get("command", ROLLBACK if entry["action"] == ROLLED_BACK else RETRAIN))
+def as_of_text(time: datetime) -> str:
+    """Midnight shows as its date."""
+    return f"{time:%Y-%m-%d %H:%M:%S}".removesuffix(" 00:00:00")

@@ -3,8 +3,11 @@
 Format 2 added learned missing values, constraints, calibration, the profile and ensembles. Format 3
 counts rare values, packs an ensemble's counts and takes 32-bit floats as decimals. Format 4 names
 the target and the learner's family, and each column has its codes for missing values.
+
+A store's entries and reports never change, so older ones are restated each time they are read.
 """
 
+import math
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
@@ -18,10 +21,12 @@ from .._errors import InputError, warn
 from .._model.missing_codes import with_missing_codes
 from .._model.origin import Family, Kind
 from .._schema.columns import Column, Schema
+from .._targets import strength_of
 from .._targets.class_params import class_factors, cost_table, positive_index
 from .._targets.classes import Classes
 from .._targets.number import Number
 from .._targets.target import Target
+from .ledger import RETRAIN, ROLLBACK, ROLLED_BACK, Entry
 from .model_tables import ModelHeader, stats_in
 from .saved import FORMAT_VERSION, Saved, SavedTable, encoded_params
 
@@ -31,6 +36,9 @@ _HEADER = dict.fromkeys(
 )
 _TREE_HEADER = {"shrinkage": 0.0, "directions": ()}
 _NODE = {"missing": UNKNOWN, "below": np.nan, "above": np.nan, "forced": False}
+# The same for a store's reports, and for the hold-outs in them.
+_REPORT = {"asOf": None, "changed": None, "heldOutRows": 0}
+_HOLDOUT = {"scheme": 1, "kinds": {}, "parts_copies": False}
 
 
 def upgraded(saved: Saved) -> Saved:
@@ -54,6 +62,27 @@ def upgraded(saved: Saved) -> Saved:
     applied = _applied_params(header, schema.label, params) if schema.classes else {}
     changed = {"model": header, "paramMap": encoded_params(saved.params | applied)}
     return Saved(saved.metadata | changed, tables)
+
+
+def upgraded_entry(entry: Entry) -> Entry:
+    """Entries of store version 1 name no command."""
+    return {"command": ROLLBACK if entry["action"] == ROLLED_BACK else RETRAIN} | entry
+
+
+def upgraded_report(written: Mapping[str, Any]) -> dict[str, Any]:
+    report: dict[str, Any] = _REPORT | dict(written)
+    if report.get("holdout"):
+        report["holdout"] = _HOLDOUT | report["holdout"]
+    if "changes" in report:
+        report["changes"] = {"rareValues": {}} | report["changes"]
+    strength = 0.0
+    if figures := report["metrics"]["candidate"]:
+        strength = strength_of(figures)
+        report["metrics"] = report["metrics"] | {"candidate": {"weightCol": None} | figures}
+        if "cost" not in figures:  # Its costs, if it had any, were not measured.
+            report["params"] = report["params"] | {"costMatrix": None}
+    # Where no test was made, the lead is about this if the classes are of one size.
+    return {"leadOverBaseRate": strength * math.sqrt(report["heldOutRows"]) / 2} | report
 
 
 def _upgrade_nodes(tables: dict[str, SavedTable], header: ModelHeader) -> None:

@@ -15,13 +15,18 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from .._errors import InputError
+from .._targets import target_with
 from .ballots import create_once
 from .file_system import DRAFT, Files
-from .ledger import Entry, History
+from .ledger import RETRAIN, Entry, History
+from .migration import upgraded_entry, upgraded_report
 from .ownership import delete_ours
 from .saved import holds_model, is_model_file
 
 STORE_VERSION = 2
+DECISION_FIELDS = (
+    *("time", "runId", "version", "action", "reason", "metric", "value", "asOf", "current"),
+)
 
 
 class StoreFolder:
@@ -44,7 +49,7 @@ class StoreFolder:
                 )
             if not history.can_take(entry):
                 raise self._damaged(f"{name} is not a valid entry")
-            history.add(entry)
+            history.add(upgraded_entry(entry))
         return history
 
     def append(self, history: History, entry: Entry) -> bool:
@@ -74,7 +79,21 @@ class StoreFolder:
         self.files.add(f"{self.path}/versions/{version}/report.json", _as_json(report))
 
     def read_report(self, version: str) -> dict[str, Any]:
+        """As it was written, perhaps by an earlier release."""
         return self._read_json(f"versions/{version}/report.json")
+
+    def decisions(self) -> list[dict[str, Any]]:
+        """Each entry of the ledger, with what its version's report adds."""
+        history = self.history()
+        reports = {name: upgraded_report(self.read_report(name)) for name in history.versions}
+        decisions = []
+        for entry in history.entries:
+            report = reports[entry["version"]]
+            metric, value = _main_metric(report)
+            reason = report["reason"] if entry["command"] == RETRAIN else entry.get("reason")
+            added = {"reason": reason, "metric": metric, "value": value, "asOf": report["asOf"]}
+            decisions.append({name: (entry | added).get(name) for name in DECISION_FIELDS})
+        return decisions
 
     def discard(self, version: str) -> None:
         """Remove a version that the ledger does not name."""
@@ -143,3 +162,12 @@ def _folder_name(run_id: str) -> str:
 
 def _as_json(content: dict[str, Any]) -> bytes:
     return json.dumps(content, indent=2, ensure_ascii=False).encode() + b"\n"
+
+
+def _main_metric(report: dict[str, Any]) -> tuple[str | None, float | None]:
+    """The one by which `tune` would choose."""
+    figures = report["metrics"]["candidate"]
+    if not figures:
+        return None, None
+    name = target_with(figures).usual_metric(has_costs=bool(report["params"].get("costMatrix")))
+    return name, figures[name]

@@ -16,3 +16,13 @@ METRICS = {name: rises for each in TARGETS.values() for name, rises in each.metr
 def target_from_dict(label: Column, fields: Mapping[str, Any]) -> Target:
     """The reverse of a target's `to_dict`."""
     return TARGETS[fields["name"]].from_dict(label, fields)
+
+
+def target_with(figures: Mapping[str, Any]) -> type[Target]:
+    """The one whose metrics those are. A retraining report does not name it."""
+    return max(TARGETS.values(), key=lambda each: len(each.metrics.keys() & figures.keys()))
+
+
+def strength_of(figures: Mapping[str, Any]) -> float:
+    target = target_with(figures)
+    return target.strength(figures[target.ranking_metric] or 0)

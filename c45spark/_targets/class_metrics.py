@@ -1,7 +1,7 @@
 """How well classes were predicted."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Any, Self, cast
@@ -14,11 +14,20 @@ from .._errors import InputError, warn
 from .._schema.columns import Column, Value, value_text
 from .._schema.unseen import UnseenValues
 from .curves import GAIN_SHARES, Curve
-from .sums import ScoredGroups, Sums, none_if_nan, whole_if_possible
+from .sums import (
+    NOISE_OF_ERROR,
+    LabelledBlock,
+    ScoredGroups,
+    Sums,
+    Terms,
+    none_if_nan,
+    whole_if_possible,
+)
 
 UNSEEN_LABEL = "(unseen)"  # In the confusion matrix, for all labels that the model never saw.
 _LEAST_PROBABILITY = 1e-15
 _MOST_UNSEEN_CLASSES = 10_000
+_NOISE_OF_AUC = 0.1  # Of its lead. It varies more than the error, since pruning does not aim at it.
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -49,7 +58,6 @@ class ClassificationSummary:
     gains: pd.DataFrame = field(default_factory=pd.DataFrame)
     positiveClass: Value | None = None
     weightCol: str | None = None  # The column that weighted the rows.
-    _by_actual: pd.DataFrame = field(default_factory=pd.DataFrame)  # Each unseen class has a row.
 
     def toDict(self) -> dict[str, Any]:
         """The figures as plain values for JSON.
@@ -81,13 +89,7 @@ class ClassificationSummary:
         return f"ClassificationSummary({figures}{weighted})"
 
 
-def mean_cost(by_actual: pd.DataFrame, classes: Sequence[Value], costs: Array | None) -> float:
-    table = cost_of_pairs(by_actual.index.tolist(), by_actual.columns.tolist(), classes, costs)
-    weights = by_actual.to_numpy()
-    return float((table * weights).sum() / weights.sum())
-
-
-def cost_of_pairs(
+def _cost_of_pairs(
     actual: Sequence[Value],
     predicted: Sequence[Value],
     classes: Sequence[Value],
@@ -133,9 +135,10 @@ class ClassificationSums(Sums):
     def summary(self) -> ClassificationSummary:
         self.check_labels()
         classes, unseen = self.label.categories, sorted(self._unseen)
-        matrix = np.vstack([self.confusion, *(self._unseen[name] for name in unseen)])
-        by_actual = _labelled_matrix(matrix, [*classes, *unseen], classes)
-        figures = self._figures_by_class(matrix).set_axis(by_actual.index.rename("class"))
+        matrix = self._by_actual()
+        figures = self._figures_by_class(matrix).set_axis(
+            pd.Index([*classes, *unseen], name="class")
+        )
         # The rarer of two classes is no positive one in a table that has more.
         positive = self._positive if self._positive_is_named or not unseen else None
         shown = list(range(len(classes))) if positive is None else [positive]
@@ -157,14 +160,21 @@ class ClassificationSums(Sums):
             ks=float(means["ks"]),
             recall=float(means["recall"]),
             precision=float(means["precision"]),
-            cost=mean_cost(by_actual, classes, self.costs),
+            cost=self._mean_cost(self),
             reliability=curve.reliability(is_pooled=positive is None),
             roc=curve.roc(),
             gains=pd.DataFrame(gains, pd.Index(GAIN_SHARES, name="share")),
             positiveClass=None if positive is None else classes[positive],
             weightCol=self.weight_name,
-            _by_actual=by_actual,
         )
+
+    def summary_beside(self, judge: Self) -> ClassificationSummary | None:
+        if not self.confusion.any():
+            return None
+        return replace(self.summary(), cost=self._mean_cost(judge))
+
+    def terms(self, judge: Self) -> Terms:
+        return _ClassTerms(self, judge)
 
     @classmethod
     def summary_over(cls, folds: Sequence[Self]) -> ClassificationSummary:
@@ -227,6 +237,15 @@ class ClassificationSums(Sums):
             self._squared_errors[label] += own @ (1 - column) ** 2 + rest @ column**2
             self.curves[label] = self.curves[label].with_weights(column, own, rest)
 
+    def _by_actual(self) -> Array:
+        """The confusion matrix, with a row for each unseen class."""
+        return np.vstack([self.confusion, *(self._unseen[name] for name in sorted(self._unseen))])
+
+    def _mean_cost(self, judge: Self) -> float:
+        actual, weights = list(self.support()), self._by_actual()
+        costs = _cost_of_pairs(actual, self.label.categories, judge.label.categories, judge.costs)
+        return float((costs * weights).sum() / weights.sum())
+
     def _add_unseen(self, name: Value, predicted: Array) -> None:
         self._unseen[name] = self._unseen.get(name, 0) + predicted
         self._check_unseen_count(len(self._unseen))
@@ -261,6 +280,53 @@ class ClassificationSums(Sums):
             return _labelled_matrix(self.confusion, classes, classes)
         matrix = np.vstack([self.confusion, sum(self._unseen.values())])
         return _labelled_matrix(matrix, [*classes, UNSEEN_LABEL], classes)
+
+
+class _ClassTerms(Terms):
+    """AUC's are DeLong's, which count each pair of rows from both of its sides."""
+
+    def __init__(self, sums: ClassificationSums, judge: ClassificationSums) -> None:
+        self._classes, self._curves, self._weight = sums.label.categories, sums.curves, sums.weight
+        self._judge_classes, self._costs = judge.label.categories, judge.costs
+        self.metrics = {"auc": 0.5, "accuracy" if judge.costs is None else "cost": 1.0}
+        support = sums.support()
+        self._ranked_classes = sum(weight > 0 for weight in support.values())
+        classes = list(support)
+        costs = np.array(list(support.values())) @ self._costs_of(classes, classes)
+        self._cheapest_class = classes[costs.argmin()]
+
+    def of_model(self, block: LabelledBlock, scored: Iterable[ScoredGroups]) -> Array:
+        labels = block.rows.targets.astype(np.intp)
+        costs = self._costs_of([*self._classes, *block.unseen_classes], self._classes)
+        terms = np.zeros((2, len(labels)))
+        for part in scored:
+            actual, predicted = labels[part.rows], part.choices[part.groups]
+            terms[0, part.rows] = self._auc_terms(part, actual)
+            terms[1, part.rows] = -costs[actual, predicted] / self._weight
+        return terms
+
+    def of_base_rate(self, block: LabelledBlock) -> Array:
+        actual = [*self._classes, *block.unseen_classes]
+        costs = self._costs_of(actual, [self._cheapest_class])[:, 0]
+        terms = -costs[block.rows.targets.astype(np.intp)] / self._weight
+        return np.array([np.zeros(len(terms)), terms])
+
+    def noise(self, metric: str, value: float) -> float:
+        if metric == "auc":
+            return _NOISE_OF_AUC * (value - 0.5)
+        return NOISE_OF_ERROR * (value if metric == "cost" else 1 - value)
+
+    def _auc_terms(self, scored: ScoredGroups, actual: Array) -> Array:
+        """A class that the model never saw ties every row, which adds nothing."""
+        terms = np.zeros(len(actual))
+        for label, curve in enumerate(self._curves):
+            if curve.own.any() and curve.others.any():
+                as_own, as_other = curve.auc_terms(scored.estimates[:, label])
+                terms += np.where(actual == label, as_own[scored.groups], as_other[scored.groups])
+        return terms / self._ranked_classes
+
+    def _costs_of(self, actual: Sequence[Value], predicted: Sequence[Value]) -> Array:
+        return _cost_of_pairs(actual, predicted, self._judge_classes, self._costs)
 
 
 def _labelled_matrix(

@@ -35,7 +35,17 @@ class Classes(Target):
         **dict.fromkeys(("accuracy", "auc", "prAuc", "ks", "macroF1", "recall", "precision"), True),
         **dict.fromkeys(("cost", "logLoss", "brier"), False),
     }
-    ranking_metric, purpose, figure = "auc", "classification", "rate"
+    gated_metrics: ClassVar[Mapping[str, str]] = {
+        "accuracy": "accuracy",
+        "auc": "auc",
+        "f1": "macroF1",
+        "recall": "recall",
+        "precision": "precision",
+        "cost": "cost",
+        "log_loss": "logLoss",
+        "brier": "brier",
+    }
+    ranking_metric, purpose, figure, has_decision = "auc", "classification", "rate", True
 
     @property
     def width(self) -> int:
@@ -140,6 +150,10 @@ class Classes(Target):
     @classmethod
     def usual_metric(cls, has_costs: bool) -> str:
         return "cost" if has_costs else "accuracy"
+
+    @classmethod
+    def strength(cls, ranking_value: float) -> float:
+        return max(2 * ranking_value - 1, 0)
 
     def new_sums(self, label: Column, weight_name: str | None) -> ClassificationSums:
         return ClassificationSums(

@@ -1,5 +1,6 @@
 """A numeric label: a leaf estimates its mean."""
 
+import math
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
@@ -33,6 +34,8 @@ class Number(Target):
         ),
     }
     metrics: ClassVar[Mapping[str, bool]] = {"r2": True, "rmse": False, "mae": False}
+    gated_metrics: ClassVar[Mapping[str, str]] = {name: name for name in metrics}
+    twin_metrics: ClassVar[Mapping[str, str]] = {"r2": "rmse"}
     ranking_metric, purpose, figure = "r2", "regression", "mean"
 
     @property
@@ -55,6 +58,10 @@ class Number(Target):
     @classmethod
     def usual_metric(cls, has_costs: bool) -> str:
         return "rmse"
+
+    @classmethod
+    def strength(cls, ranking_value: float) -> float:
+        return math.sqrt(max(ranking_value, 0))
 
     def new_sums(self, label: Column, weight_name: str | None) -> RegressionSums:
         return RegressionSums(label, weight_name)

@@ -1,6 +1,6 @@
 """How well a number was predicted."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -9,7 +9,15 @@ import pandas as pd
 
 from .._algorithm.jit import Array
 from .._schema.columns import Column, Value
-from .sums import ScoredGroups, Sums, none_if_nan, rounded_coarsely
+from .sums import (
+    NOISE_OF_ERROR,
+    LabelledBlock,
+    ScoredGroups,
+    Sums,
+    Terms,
+    none_if_nan,
+    rounded_coarsely,
+)
 
 
 @dataclass(frozen=True)
@@ -68,6 +76,9 @@ class RegressionSums(Sums):
             residuals=pd.DataFrame({"residual": self._residuals, "share": shares}),
         )
 
+    def terms(self, judge: Self) -> Terms:
+        return _NumberTerms(self.mean, self.spread)
+
     def _add(
         self, actual: Array, weights: Array, scored: ScoredGroups, unseen: Sequence[Value]
     ) -> None:
@@ -87,3 +98,24 @@ class RegressionSums(Sums):
     def _add_residuals(self, residuals: Array, weights: Array) -> None:
         indexes, self._residuals = pd.factorize(np.append(self._residuals, residuals), sort=True)
         self._residual_weights = np.bincount(indexes, np.append(self._residual_weights, weights))
+
+
+class _NumberTerms(Terms):
+    def __init__(self, mean: float, spread: float) -> None:
+        self.metrics = {"r2": 1.0}
+        self._mean, self._spread = mean, spread or np.inf  # A constant label shows no difference.
+
+    def of_model(self, block: LabelledBlock, scored: Iterable[ScoredGroups]) -> Array:
+        predicted = np.empty(len(block.rows.targets))
+        for part in scored:
+            predicted[part.rows] = part.estimates[part.groups, 0]
+        return self._terms(block, predicted)
+
+    def of_base_rate(self, block: LabelledBlock) -> Array:
+        return self._terms(block, self._mean)
+
+    def noise(self, metric: str, value: float) -> float:
+        return NOISE_OF_ERROR * (1 - value)
+
+    def _terms(self, block: LabelledBlock, predicted: Array | float) -> Array:
+        return np.array([-((block.rows.targets - predicted) ** 2) / self._spread])

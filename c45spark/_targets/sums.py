@@ -1,7 +1,7 @@
 """What every target's metrics are made from: scored rows, and sums that merge across tasks."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
 from functools import reduce
 from typing import Any, NamedTuple, Protocol, Self
@@ -23,6 +23,7 @@ class ScoredGroups(NamedTuple):
 
 
 _MANTISSA_STEPS = 256
+NOISE_OF_ERROR = 0.02  # Of a model's error.
 
 
 class LabelledBlock(NamedTuple):
@@ -63,6 +64,26 @@ def none_if_nan(number: float) -> float | None:
     return None if np.isnan(number) else number
 
 
+class Terms(ABC):
+    """A metric as a weighted sum of one term for each row, which a paired test needs.
+
+    Terms are (metrics, rows), for a weight of 1. More is better.
+    """
+
+    metrics: Mapping[str, float]  # Each with the share of its terms' sum that it is.
+
+    @abstractmethod
+    def of_model(self, block: LabelledBlock, scored: Iterable[ScoredGroups]) -> Array: ...
+
+    @abstractmethod
+    def of_base_rate(self, block: LabelledBlock) -> Array:
+        """Those of giving every row the one prediction that does best."""
+
+    @abstractmethod
+    def noise(self, metric: str, value: float) -> float:
+        """How far apart two fits on equally good rows may be, if one has that value."""
+
+
 class Sums(ABC):
     def __init__(self, label: Column, weight_name: str | None) -> None:
         self.label, self.weight_name = label, weight_name
@@ -88,6 +109,14 @@ class Sums(ABC):
 
     @abstractmethod
     def summary(self) -> Summary: ...
+
+    def summary_beside(self, judge: Self) -> Summary | None:
+        """As the judge's model is measured. None if no row has a label that this one knows."""
+        return self.summary() if self.weight else None
+
+    @abstractmethod
+    def terms(self, judge: Self) -> Terms:
+        """For the very rows that were summed, and as the judge's model is measured."""
 
     @classmethod
     def summary_over(cls, folds: Sequence[Self]) -> Summary:

@@ -59,6 +59,9 @@ class Target(ABC):
     refusals: ClassVar[Mapping[tuple[str, str], str]] = {}  # By a param and its value.
     metrics: ClassVar[Mapping[str, bool]]  # As its summary names them, and whether more is better.
     ranking_metric: ClassVar[str]  # A shift in the label's rate or scale leaves it alone.
+    gated_metrics: ClassVar[Mapping[str, str]]  # Those of a retraining, by their names in gates.
+    twin_metrics: ClassVar[Mapping[str, str]] = {}  # Each of a pair follows from the other.
+    has_decision: ClassVar[bool] = False
     estimate_prefix: ClassVar[str]
     purpose: ClassVar[str]  # What messages call such a fit.
     figure: ClassVar[str]  # What views call a node's shown estimate.
@@ -163,6 +166,11 @@ class Target(ABC):
         if name not in cls.metrics:
             known = ", ".join(cls.metrics)
             raise InputError(f"{name!r} is not a metric for {cls.purpose}. Use one of {known}.")
+
+    @classmethod
+    @abstractmethod
+    def strength(cls, ranking_value: float) -> float:
+        """From 0 for chance to 1 for no mistake, as a correlation goes."""
 
     @abstractmethod
     def new_sums(self, label: Column, weight_name: str | None) -> Sums:

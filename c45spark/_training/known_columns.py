@@ -17,7 +17,7 @@ from .._model.fitted import Fitted
 from .._model.missing_codes import with_missing_codes
 from .._schema.columns import Column, Schema
 from .._schema.unseen import Unseen, UnseenValues, refuse_near_misses
-from .._scoring.matching import check_kind, matched
+from .._scoring.encoding import check_kind, matched
 from .encoded_table import EncodedTable
 
 # A column whose missing rate is 1 is never read, and a tested column must always be read.

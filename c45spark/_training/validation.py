@@ -7,8 +7,9 @@ from .._algorithm.routing import Rows
 from .._backends.interface import Merge, Result
 from .._data.row_splits import RowSet
 from .._errors import warn, without_warnings
+from .._measuring.metrics import MetricSums
+from .._measuring.one_pass import Batch, MeasuredRows
 from .._schema.columns import Column
-from .._scoring.measuring import LabelledRows, measure
 from .._targets.sums import LabelledBlock, Sums
 from .config import FitConfig
 from .encoded_table import EncodedTable
@@ -16,18 +17,19 @@ from .fitting import fit_all
 from .progress import Progress
 
 
-class HeldOutRows(LabelledRows):
+class HeldOutRows(MeasuredRows[Batch]):
     """They have the table's own weights, without those of the classes."""
 
     def __init__(self, table: EncodedTable, label: Column, row_set: RowSet) -> None:
-        self.label, self.weight_name = label, table.layout.weight
+        self._label, self.weight_name = label, table.layout.weight
         self._table, self._reader = table, table.reader(label, row_set)
 
-    def sum(
-        self, count: Callable[[Iterator[LabelledBlock]], Result], merge: Merge[Result]
-    ) -> Result:
+    def label(self, side: int) -> Column:
+        return self._label
+
+    def sum(self, count: Callable[[Iterator[Batch]], Result], merge: Merge[Result]) -> Result:
         def count_rows(parts: Iterator[Rows]) -> Result:
-            return count(LabelledBlock(rows) for rows in parts)
+            return count(Batch(LabelledBlock(rows)) for rows in parts)
 
         return self._table.sum_rows(self._reader, count_rows, merge, 0)
 
@@ -48,7 +50,10 @@ def cross_validate(
         progress.prefix = f"fold {number} of {folds}: "
         with without_warnings():  # The last fit warns.
             models = fit_all(table, configs, progress, split.training)
-        sums = measure(HeldOutRows(table, models[0].schema.label, split.held_out), models)
+        rows = HeldOutRows(table, models[0].schema.label, split.held_out)
+        metrics = [MetricSums(rows, model) for model in models]
+        rows.measure(*metrics)
+        sums = [each.sums for each in metrics]
         if sums[0].rows:
             filled += 1
             yield [

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from .._algorithm.jit import Array
-from .._model.comparison import MoveCounts
 from .._model.fitted import Fitted
 from .._model.fitted_leaves import FittedLeaves
+from .._model.moves import MoveCounts
 from .._schema.columns import plain
 from .._targets.sums import whole_if_possible
 from .._words import percent
@@ -100,6 +100,21 @@ class Comparison:
         )
         return table.sort_values("rows", ascending=False, kind="stable", ignore_index=True)
 
+    @property
+    def headline(self) -> str:
+        """How much changes, in words."""
+        rows = self._counts.pairs["rows"].sum()
+        weighted = f", weighted by {plain(self.weightCol)}" if self.weightCol else ""
+        kind = "decision" if self._own.target.decision else "prediction"
+        text = f"the {kind} changes for {percent(self.changed)} of {rows:,.0f} rows{weighted}"
+        return text if self.meanChange is None else f"{text}, by {self.meanChange:.4g} on average"
+
+    @property
+    def changedMoves(self) -> pd.DataFrame:
+        """The `moves` in which a prediction differs, by the number of such rows."""
+        moves = self.moves[self.moves["changed"] > 0]
+        return moves.sort_values("changed", ascending=False, kind="stable")
+
     @cached_property
     def metrics(self) -> pd.DataFrame | None:
         """Each metric of the model and of the other. None if the table has no label."""
@@ -137,25 +152,13 @@ class Comparison:
         return page(title, list(self._sections(_PAGE_MOVES)))
 
     def __repr__(self) -> str:
-        return f"Comparison: {self._headline()}"
+        return f"Comparison: {self.headline}"
 
     def _repr_html_(self) -> str:
         return styled(list(self._sections(_CELL_MOVES)))
 
-    def _headline(self) -> str:
-        rows = self._counts.pairs["rows"].sum()
-        weighted = f", weighted by {plain(self.weightCol)}" if self.weightCol else ""
-        kind = "decision" if self._own.target.decision else "prediction"
-        text = f"the {kind} changes for {percent(self.changed)} of {rows:,.0f} rows{weighted}"
-        return text if self.meanChange is None else f"{text}, by {self.meanChange:.4g} on average"
-
-    def _changed_moves(self) -> pd.DataFrame:
-        """Those in which a prediction differs, by the number of such rows."""
-        moves = self.moves[self.moves["changed"] > 0]
-        return moves.sort_values("changed", ascending=False, kind="stable")
-
     def _sections(self, most_moves: int) -> Iterator[str]:
-        yield f"<p><b>From the other model to this one, {escape(self._headline())}.</b></p>"
+        yield f"<p><b>From the other model to this one, {escape(self.headline)}.</b></p>"
         if self.transitions is not None and len(self.transitions) <= _MOST_CLASSES:
             yield "<h2>Decisions</h2>" + self._transitions_html(self.transitions)
         if self.metrics is not None:
@@ -164,7 +167,7 @@ class Comparison:
                 for name, own, other in self.metrics.itertuples()
             )
             yield "<h2>Metrics</h2>" + html_table(("metric", "other model", "this model"), rows)
-        changed, steady = self._changed_moves(), self.moves[self.moves["changed"] == 0]
+        changed, steady = self.changedMoves, self.moves[self.moves["changed"] == 0]
         if len(changed):
             yield "<h2>Where it changes</h2>" + self._moves_html(changed, "changed", most_moves)
         if len(steady):

@@ -14,8 +14,8 @@ from support.tables import ODD_VALUES, mixed, to_spark
 
 from c45spark import load
 from c45spark._commands.engines import needs_spark, prefers_spark
-from c45spark._commands.retraining.holdout import SCHEME, Holdout
 from c45spark._files.engines.local import LocalEngine
+from c45spark._retraining.holdout import SCHEME, Holdout
 
 WITHOUT_JAVA = os.environ | {"JAVA_HOME": "/nowhere"}
 

@@ -19,7 +19,7 @@ from ..._targets.sums import Summary
 from ..._version import __version__
 from ..._words import counted, percent
 from ..by_model import views_of
-from ..html import html_table, importances, note, page
+from ..html import figure_table, html_table, importances, note, page
 from .classes import class_sections
 from .numbers import number_sections
 from .segments import segments_html
@@ -44,7 +44,7 @@ class Evidence(NamedTuple):
 def to_report(fitted: Fitted, evidence: Evidence, params: Mapping[str, object]) -> str:
     summary, views = evidence.summary, views_of(fitted)
     sections = {"About": _about(fitted, views.size(fitted), evidence, params)}
-    sections |= _SECTIONS[type(summary)](fitted, summary, evidence.segments)
+    sections |= _SECTIONS.get(type(summary), _plain_figures)(fitted, summary, evidence.segments)
     sections["The model"] = views.overview(fitted)
     if isinstance(fitted, FittedLeaves) and evidence.segments is not None:
         sections["Segments"] = segments_html(evidence.segments, fitted)
@@ -58,6 +58,16 @@ def to_report(fitted: Fitted, evidence: Evidence, params: Mapping[str, object]) 
     }
     parts = [f"<h2>{title}</h2>{body}" for title, body in sections.items()]
     return page(f"Model report: {fitted.names.of_label}", parts)
+
+
+def _plain_figures(fitted: Fitted, summary: Summary, _: pd.DataFrame | None) -> dict[str, str]:
+    """For a summary that has no sections of its own."""
+    values = summary.toDict()
+    figures = (
+        (name, values[name], "Higher is better." if rises else "Lower is better.")
+        for name, rises in fitted.target.metrics.items()
+    )
+    return {f"On {summary.rows:,} rows": figure_table(figures)}
 
 
 def _about(fitted: Fitted, size: str, evidence: Evidence, params: Mapping[str, object]) -> str:

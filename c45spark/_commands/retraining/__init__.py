@@ -1,1 +1,0 @@
-"""Training a candidate, and promoting it only if it passes the gates."""

@@ -1,0 +1,61 @@
+"""Fitting a calibration to labelled rows."""
+
+import numpy as np
+
+from .._algorithm.jit import Array
+from .._data.weights import scale_for
+from .._errors import InputError
+from .._model.calibration import Calibration
+from .._model.fitted import Fitted
+from .._model.fitted_leaves import FittedLeaves
+from .._targets.class_metrics import ClassificationSums
+from .metrics import count_by_node, measure_one
+from .one_pass import Batch, MeasuredRows
+
+# Where so many rows of a class are expected, one table in 1,000 has none.
+_MOST_MISSED_BY_CHANCE = 7
+
+
+def calibration_on(rows: MeasuredRows[Batch], fitted: Fitted) -> Calibration:
+    return (
+        _by_leaves(rows, fitted) if isinstance(fitted, FittedLeaves) else _by_curves(rows, fitted)
+    )
+
+
+def _by_leaves(rows: MeasuredRows[Batch], fitted: FittedLeaves) -> Calibration:
+    found = count_by_node(rows, fitted)
+    counts = found.sums[:, :-1]
+    scale, effective_rows = _scale(counts.sum(), found.squared_weights.sum())
+    _check_classes(fitted, counts.sum(axis=0), effective_rows)
+    return Calibration.fit(fitted.estimates, counts * scale)
+
+
+def _by_curves(rows: MeasuredRows[Batch], fitted: Fitted) -> Calibration:
+    sums = measure_one(rows, fitted)
+    assert isinstance(sums, ClassificationSums)
+    sums.check_labels()
+    scale, effective_rows = _scale(sums.weight, sums.squared_weights)
+    _check_classes(fitted, sums.confusion.sum(axis=1), effective_rows)
+    return Calibration.fit_curves(curve.scaled(scale) for curve in sums.curves)
+
+
+def _scale(weight: float, squared_weights: float) -> tuple[float, float]:
+    """What makes the weights add up to at least the rows that they are worth, and those rows."""
+    effective_rows = weight**2 / squared_weights
+    return scale_for(weight, effective_rows), effective_rows
+
+
+def _check_classes(fitted: Fitted, class_weights: Array, rows: float) -> None:
+    """A rare class may be absent by chance, and then keeps its probabilities."""
+    trained = fitted.observed(fitted.class_totals)
+    expected = np.where(class_weights > 0, 0, rows * trained / trained.sum())
+    if expected.max() > _MOST_MISSED_BY_CHANCE:
+        absent = int(expected.argmax())
+        name = fitted.schema.label.shown(fitted.schema.classes[absent])
+        raise InputError(
+            f"The table has no row of the class {name!r}, which "
+            f"{trained[absent] / trained.sum():.1%} of the training rows had, so it cannot "
+            "calibrate. Use rows of every class."
+        )
+    if np.count_nonzero(class_weights) < 2:
+        raise InputError("The table has only one class, so it cannot calibrate. Use more rows.")

@@ -1,0 +1,98 @@
+"""How well models do on labelled rows: in all, and at each node."""
+
+from collections.abc import Iterator
+from typing import Protocol
+
+import numpy as np
+
+from .._algorithm.jit import Array
+from .._errors import InputError, warn
+from .._model.fitted_leaves import FittedLeaves
+from .._targets.sums import NodeSums, ScoredGroups, Sums
+from .._targets.target import Target
+from .one_pass import Accumulator, Batch, MeasuredRows
+
+
+class Measurable(Protocol):
+    """A fitted model, or the scores that one has left in a table."""
+
+    @property
+    def target(self) -> Target: ...
+
+    def score_groups(self, values: Array) -> Iterator[ScoredGroups]: ...
+
+
+class MetricSums(Accumulator[Batch, Sums]):
+    def __init__(self, rows: MeasuredRows[Batch], model: Measurable, side: int = 0) -> None:
+        self._model, self._side = model, side
+        self._label, self._weight_name = rows.label(side), rows.weight_name
+
+    def count(self, batch: Batch) -> Sums:
+        return self.add(self._new_sums(), batch)
+
+    def add(self, total: Sums, batch: Batch) -> Sums:
+        block = batch.labelled(self._side)
+        total.add(block, self._model.score_groups(block.rows.values))
+        return total
+
+    def merge(self, one: Sums, other: Sums) -> Sums:
+        return one.merge(other)
+
+    @property
+    def sums(self) -> Sums:
+        return self.total or self._new_sums()
+
+    def checked(self) -> Sums:
+        """It refuses a table with no labelled row, and says how many rows had no label."""
+        if self.sums.weight == 0:
+            name = self._label.name
+            raise InputError(f"The table is empty, or has no label in {name!r}. Check the input.")
+        self.warn_of_unlabelled()
+        return self.sums
+
+    def warn_of_unlabelled(self) -> None:
+        if self.sums.unlabelled:
+            warn(f"Skipped {self.sums.unlabelled:,} rows with no label in {self._label.name!r}.")
+
+    def _new_sums(self) -> Sums:
+        return self._model.target.new_sums(self._label, self._weight_name)
+
+
+class SumsByNode(Accumulator[Batch, NodeSums]):
+    """Of the first side. A shared row counts where most of it ends."""
+
+    def __init__(self, rows: MeasuredRows[Batch], fitted: FittedLeaves) -> None:
+        self.fitted, self._label_name = fitted, rows.label(0).name
+
+    def count(self, batch: Batch) -> NodeSums:
+        fitted, rows = self.fitted, batch.labelled(0).rows
+        nodes = fitted.main_nodes(rows.values)
+        sums = fitted.target.node_sums(nodes, rows, fitted.stats)
+        return NodeSums(sums, np.bincount(nodes, rows.weights**2, len(fitted.estimates)))
+
+    def merge(self, one: NodeSums, other: NodeSums) -> NodeSums:
+        return one.merge(other)
+
+    def checked(self) -> NodeSums:
+        found, name = self.total, self._label_name
+        if found is None or not found.sums[:, :-1].any():
+            raise InputError(
+                f"The table is empty, or has no label in {name!r} that the model knows."
+            )
+        if self.fitted.target.decision and (unseen := found.sums[:, -1].sum()):
+            warn(f"{unseen / found.sums.sum():.1%} of the labels in {name!r} are unseen.")
+        return found
+
+
+def measure_one(rows: MeasuredRows[Batch], model: Measurable) -> Sums:
+    metrics = MetricSums(rows, model)
+    rows.measure(metrics)
+    rows.warn_of_unseen()
+    return metrics.checked()
+
+
+def count_by_node(rows: MeasuredRows[Batch], fitted: FittedLeaves) -> NodeSums:
+    by_node = SumsByNode(rows, fitted)
+    rows.measure(by_node)
+    rows.warn_of_unseen()
+    return by_node.checked()

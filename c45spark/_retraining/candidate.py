@@ -1,0 +1,178 @@
+"""A candidate: its model, and the rows on which it can be judged."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import pyarrow.compute as pc
+from pyspark.sql import functions as F
+
+from .._backends.choosing import fields_of, is_spark
+from .._data.fields import AnyTable
+from .._errors import InputError, without_warnings
+from .._ml.configs import data_config
+from .._ml.dataset import ParamsOwner
+from .._ml.model import FittedModel
+from .._ml.model_files import remember_reading, with_declarations
+from .._session import quote
+from .gates import Gates
+from .holdout import SCHEME, Holdout, checksum, choose_holdout, key_of
+from .settings import Feed, RunSettings
+from .starting import Start
+
+_DRAW, _EARLIER_DRAW, _NEWEST_DRAW = (
+    f"_c45spark_{name}_draw" for name in ("own", "earlier", "newest")
+)
+
+
+NAME_OTHER_ROWS = "Name other rows, or leave it out, and retrain will hold some out."
+
+
+class JudgingRows(NamedTuple):
+    table: AnyTable
+    group: str | None = None  # The column that is equal in rows of one key.
+    why_unfair: str | None = None  # If the current model may have trained on some of them.
+    note: str | None = None
+
+
+class CandidateModel:
+    """`model` is None if the rows were too few to train on."""
+
+    def __init__(
+        self, feed: Feed, settings: RunSettings, start: str | None, earlier: Holdout | None
+    ) -> None:
+        """`start` is the path of a model to start from, and `earlier` the current hold-out."""
+        self._validation, self._source = feed.validation, settings.source_name
+        learner = feed.learner(start)
+        params = learner.model if isinstance(learner, Start) else learner
+        self.gates = Gates(settings.gates, params._target)
+        self._fit: Callable[[AnyTable], FittedModel]
+        if isinstance(learner, Start):
+            self.data, self._fit = feed.rows(learner.model), learner.train
+        else:
+            self.data = feed.rows(None)
+            self._fit = with_declarations(learner, self.data).fit
+        self.holdout: Holdout | None = None
+        self._also_held_out: Holdout | None = None
+        self.model: FittedModel | None = None
+        self.rows = 0  # Those that it trained on, or would have.
+        table = self.data.table
+        if _is_empty(table):
+            return
+        if feed.validation:
+            self._train(table)
+            return
+        if not isinstance(learner, Start):
+            _exclude_key(learner, key_of(table, settings))
+        self._spec = data_config(params).columns
+        holdout = choose_holdout(table, settings, self._spec, params._target.stats_kind, earlier)
+        is_new = not (earlier and earlier.columns == holdout.columns)
+        if earlier and is_new and not earlier.why_not_found(table):
+            # Two unrelated hold-outs share few rows, so this once it trains on neither's.
+            self._also_held_out = earlier
+        self._train_without(holdout)
+        if self.model and is_new and not holdout.keyed:
+            # Only a fit can tell that a column is an ID or empty, and such a one must not decide.
+            learned = [name for name in holdout.columns if name not in _unused(self.model)]
+            if learned and learned != holdout.columns:
+                kinds = {name: holdout.kinds[name] for name in learned}
+                with without_warnings():  # They were just given.
+                    self._train_without(holdout._replace(columns=learned, kinds=kinds))
+
+    def own_rows(self) -> JudgingRows:
+        """The rows that the candidate has not trained on."""
+        assert self.model
+        if self.holdout is None:
+            return JudgingRows(self._validation_rows(self.model))
+        return JudgingRows(self.holdout.side(self._drawn, _DRAW, held_out=True), self._group)
+
+    def rows_new_to_both(self, earlier: Holdout | None) -> JudgingRows:
+        """`earlier` is the current model's hold-out."""
+        if self.holdout is None or earlier == self.holdout:
+            return self.own_rows()
+        if earlier is None:
+            return self.own_rows()._replace(why_unfair="it was trained with a validation input")
+        if cause := earlier.why_not_found(self.data.table):
+            return self.own_rows()._replace(why_unfair=cause)
+        drawn = earlier.with_draws(self._drawn, _EARLIER_DRAW, self._spec)
+        rows = earlier.side(drawn, _EARLIER_DRAW, held_out=True)
+        if earlier == self._also_held_out:
+            return JudgingRows(rows, self._group)
+        note = self._note_on_scheme(earlier, rows)
+        return JudgingRows(self.holdout.side(rows, _DRAW, held_out=True), self._group, note=note)
+
+    @property
+    def _group(self) -> str | None:
+        return _DRAW if self.holdout and self.holdout.keyed else None
+
+    def _validation_rows(self, model: FittedModel) -> AnyTable:
+        """A copy of the training table is refused."""
+        assert self._validation
+        table, schema = self._validation(model), model._fitted.schema
+        if _count_labelled(table, schema.label.name) == self.rows:
+            features = [schema.vector] if schema.vector else model.featureNames
+            names = [name for name in (*features, schema.label.name) if name in fields_of(table)]
+            if checksum(table, names) == checksum(self.data.table, names):
+                raise InputError(
+                    "The validation input has the same rows as the training input. "
+                    f"{NAME_OTHER_ROWS}"
+                )
+        return table
+
+    def _train_without(self, holdout: Holdout) -> None:
+        self.holdout, self._drawn = holdout, holdout.with_draws(self.data.table, _DRAW, self._spec)
+        rows = self._drawn
+        if earlier := self._also_held_out:
+            rows = earlier.with_draws(rows, _EARLIER_DRAW, self._spec)
+            rows = _without(earlier.side(rows, _EARLIER_DRAW, held_out=False), _EARLIER_DRAW)
+        self._train(_without(holdout.side(rows, _DRAW, held_out=False), _DRAW))
+
+    def _train(self, table: AnyTable) -> None:
+        self.rows, self.model = _count_labelled(table, self.data.label), None
+        if self.rows and not self.gates.failures({"rows": self.rows}, None, None):
+            self.model = self._fit(table)
+            remember_reading(self.model, self.data, self._source)
+
+    def _note_on_scheme(self, earlier: Holdout, held_out_earlier: AnyTable) -> str | None:
+        if earlier.scheme == SCHEME:
+            return None
+        renewed = earlier._replace(scheme=SCHEME)
+        drawn = renewed.with_draws(held_out_earlier, _NEWEST_DRAW, self._spec)
+        if _is_empty(renewed.side(drawn, _NEWEST_DRAW, held_out=False)):
+            return None
+        of_java = (
+            "If one run used Java 19 or later and the other did not, the current model may have "
+            "trained on some of them, and the two are not comparable. "
+        )
+        return (
+            "The current model's hold-out used an older scheme, so the comparison has only the "
+            f"rows that both schemes hold out. {of_java if earlier.scheme == 1 else ''}This ends "
+            "with the next promotion."
+        )
+
+
+def _exclude_key(estimator: ParamsOwner, key: list[str]) -> None:
+    """A key names rows, so it is a feature only if featureCols asks for it."""
+    if key and estimator.getFeatureCols() is None and not estimator.getFeaturesCol():
+        estimator.setExcludeCols(list(dict.fromkeys(estimator.getExcludeCols() + key)))
+
+
+def _unused(model: FittedModel) -> set[str]:
+    """The columns from which it could learn nothing."""
+    schema = model._fitted.schema
+    empty = (column.name for column in schema.features if column.missing_rate == 1)
+    return {*schema.left_out, *empty}
+
+
+def _count_labelled(table: AnyTable, label: str) -> int:
+    name = fields_of(table).find(label, "--label").name
+    if is_spark(table):
+        return int(table.select(F.col(quote(name)).alias("label")).dropna().count())
+    return len(table) - (pc.sum(table[name].is_null(nan_is_null=True)).as_py() or 0)
+
+
+def _is_empty(table: AnyTable) -> bool:
+    return bool(table.isEmpty()) if is_spark(table) else len(table) == 0
+
+
+def _without(table: AnyTable, name: str) -> AnyTable:
+    return table.drop(name) if is_spark(table) else table.drop_columns(name)

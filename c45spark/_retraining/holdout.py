@@ -1,0 +1,145 @@
+"""Which rows no version trains on. A row keeps its side from run to run."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from .._backends.choosing import fields_of, is_spark
+from .._backends.spark.expressions import Expressions
+from .._data.fields import VECTOR, AnyTable, ColumnSpec, choose_columns
+from .._errors import InputError
+from .._schema.columns import Column
+from .draws import local_copies_apart, local_draws, spark_copies_apart, spark_draw
+from .settings import RunSettings
+
+SCHEME = 3
+
+
+class Holdout(NamedTuple):
+    """A report records it, by the names of these fields."""
+
+    columns: list[str]
+    fraction: float
+    keyed: bool
+    scheme: int
+    kinds: Mapping[str, str] = {}  # Of the columns. Another kind gives another hash.
+    parts_copies: bool = False  # Whether the copies of a common row have draws of their own.
+
+    def why_not_found(self, table: AnyTable) -> str | None:
+        """What keeps the table's rows from getting the sides that they had."""
+        fields = fields_of(table)
+        for name in self.columns:
+            if name not in fields:
+                return f"{name!r} is gone"
+            kind = _kind_of(table, name)
+            if not kind or kind != self.kinds.get(name, kind):
+                return f"{name!r} has another type"
+        return None
+
+    def with_draws(self, table: AnyTable, name: str, spec: ColumnSpec) -> AnyTable:
+        """The table with a column of that name, which is below `fraction` in a held-out row."""
+        if is_spark(table):
+            return self._with_spark_draws(table, name, spec)
+        draws = local_draws(table, hashed_columns(table, self.columns), self.scheme)
+        if self.parts_copies:
+            label, order = (
+                local_draws(table, columns, self.scheme) for columns in _of_copies(table, spec)
+            )
+            draws = local_copies_apart(draws, label, order)
+        return table.append_column(name, pa.array(draws, pa.float64()))
+
+    def side(self, table: AnyTable, draw: str, held_out: bool) -> AnyTable:
+        """The rows on one side, by their column of draws."""
+        if is_spark(table):
+            return table.where((F.col(draw) < self.fraction) == held_out)
+        return table.filter(pc.equal(pc.less(table[draw], self.fraction), held_out))
+
+    def _with_spark_draws(self, table: DataFrame, name: str, spec: ColumnSpec) -> DataFrame:
+        expressions = Expressions(table)
+        draw = spark_draw(expressions, hashed_columns(table, self.columns), self.scheme)
+        label, order = (
+            spark_draw(expressions, columns, self.scheme) for columns in _of_copies(table, spec)
+        )
+        drawn = expressions.table.withColumn(name, F.expr(draw))
+        if self.parts_copies:
+            drawn = spark_copies_apart(drawn, name, label, order)
+        return drawn.drop(*expressions.helpers)
+
+
+def key_of(table: AnyTable, settings: RunSettings) -> list[str]:
+    """The columns that the user named to decide a row's side, if any."""
+    fields = fields_of(table)
+    if not settings.holdout_key and settings.group_col is not None:
+        return [fields.find(settings.group_col, "--group-col").name]
+    for name in settings.holdout_key:
+        if not fields.find(name, "--holdout-key").kind:
+            raise InputError(
+                f"--holdout-key names {name!r}, which is not a plain column. Name another."
+            )
+    return sorted(settings.holdout_key)
+
+
+def choose_holdout(
+    table: AnyTable,
+    settings: RunSettings,
+    spec: ColumnSpec,
+    stats_kind: int,
+    earlier: Holdout | None,
+) -> Holdout:
+    """Without a key the features decide, and a new one must not move the earlier hold-out."""
+    fraction, fields = settings.holdout_fraction, fields_of(table)
+    if key := key_of(table, settings):
+        return _holdout_by(table, key, fraction, keyed=True)
+    schema = choose_columns(fields, spec, stats_kind)
+    features = [schema.vector] if schema.vector else [column.name for column in schema.features]
+    if earlier and not earlier.keyed and not earlier.why_not_found(table):
+        hashed, label = set(map(fields.name_key, earlier.columns)), fields.name_key(spec.label)
+        if hashed - {label} and hashed - {label} <= set(map(fields.name_key, features)):
+            return _holdout_by(table, earlier.columns, fraction, keyed=False)
+    return _holdout_by(table, sorted(features), fraction, keyed=False)
+
+
+def holdout_of(report: dict[str, Any]) -> Holdout | None:
+    return Holdout(**report["holdout"]) if report["holdout"] else None
+
+
+def hashed_columns(table: AnyTable, names: list[str]) -> list[Column]:
+    """Numbers are read as doubles, so that one hashes the same when its column's type widens."""
+    fields = (fields_of(table).find(name, "The hold-out") for name in names)
+    return [
+        Column(field.name, field.kind or "", VECTOR if field.type == VECTOR else "")
+        for field in fields
+    ]
+
+
+def checksum(table: AnyTable, names: list[str]) -> float:
+    """It is the same for the same rows in any order."""
+    columns = hashed_columns(table, names)
+    if not is_spark(table):
+        return math.fsum(local_draws(table, columns, SCHEME))
+    expressions = Expressions(table)
+    draw = spark_draw(expressions, columns, SCHEME)
+    [[total]] = expressions.table.selectExpr(f"sum(cast({draw} as decimal(13,12)))").collect()
+    return float(total)
+
+
+def _holdout_by(table: AnyTable, columns: list[str], fraction: float, keyed: bool) -> Holdout:
+    kinds = {name: _kind_of(table, name) for name in columns}
+    return Holdout(columns, fraction, keyed, SCHEME, kinds, parts_copies=not keyed)
+
+
+def _kind_of(table: AnyTable, name: str) -> str:
+    """Empty if the column cannot be hashed."""
+    field = fields_of(table).find(name, "The hold-out")
+    return VECTOR if field.type == VECTOR else field.kind or ""
+
+
+def _of_copies(table: AnyTable, spec: ColumnSpec) -> tuple[list[Column], list[Column]]:
+    """The columns that tell copies apart, and those that put them in order."""
+    others = [name for name in (spec.weight, spec.time, spec.indicator) if name]
+    return hashed_columns(table, [spec.label]), hashed_columns(table, others or [spec.label])

@@ -1,0 +1,87 @@
+"""Both models are measured alike, on rows that neither has seen."""
+
+import numpy as np
+import pytest
+from support.feeds import month
+
+from c45spark import load
+from c45spark._retraining.gates import Gates
+from c45spark._targets.number import Number
+
+ROWS = month(0, 600)
+
+
+@pytest.fixture
+def judged(retrain, tmp_path):
+    """Retrain against a table of its own. It gives that table, as the first model predicts it."""
+    check = month(1, 300).assign(weight=lambda rows: rows.age - 19.0)
+    check.to_parquet(tmp_path / "check.parquet")
+    validation = "--validation-input @check.parquet --max-depth 2"
+    retrain(ROWS, "first", validation)
+    check["predicted"] = load(tmp_path / "store").predict(check)
+
+    def against_first(rows, flags=""):
+        return retrain(rows, "second", f"{validation} {flags}")["metrics"], check
+
+    return against_first
+
+
+def test_the_current_model_pays_the_candidates_costs(judged):
+    metrics, check = judged(ROWS, "--cost-matrix [[0,5],[1,0]]")
+    costs = np.where(check.label == "bad", 5, 1) * (check.label != check.predicted)
+    assert metrics["current"]["cost"] == pytest.approx(costs.mean())
+
+
+def test_both_recalls_are_of_the_class_that_is_now_the_rarer(judged):
+    metrics, check = judged(
+        ROWS.drop(ROWS.query("label == 'good'").index[100:]).reset_index(drop=True)
+    )
+    recall = (check.query("label == 'good'").predicted == "good").mean()
+    assert metrics["current"]["recall"] == pytest.approx(recall)
+
+
+def test_the_current_model_is_measured_with_the_candidates_weights(judged):
+    metrics, check = judged(ROWS.assign(weight=1.0), "--weight-col weight")
+    accuracy = np.average(check.label == check.predicted, weights=check.weight)
+    assert metrics["current"]["accuracy"] == pytest.approx(accuracy)
+
+
+def test_after_a_new_key_the_whole_earlier_holdout_judges(retrain):
+    rows = ROWS.assign(old=ROWS.index, new=ROWS.index + 1000)
+    first = retrain(rows, "a", "--exclude-cols old,new --holdout-key old")
+    second = retrain(rows, "b", "--exclude-cols old,new --holdout-key new")
+    assert second["heldOutRows"] == first["heldOutRows"]
+    assert second["rows"] < 0.85 * first["rows"]
+
+
+def test_a_key_is_no_feature(retrain, tmp_path):
+    retrain(ROWS, "a", "--holdout-key age")
+    assert load(tmp_path / "store").featureNames == ["income", "debt", "region"]
+
+
+def test_copies_that_share_a_key_are_no_more_evidence(retrain):
+    rows, flags = ROWS.reset_index(names="id"), "--holdout-key id --max-depth 1 --dry-run"
+    once = retrain(rows, "a", flags)["leadOverBaseRate"]
+    repeated = retrain(rows.loc[rows.index.repeat(9)].reset_index(drop=True), "a", flags)[
+        "leadOverBaseRate"
+    ]
+    assert repeated == pytest.approx(once, rel=0.2)
+
+
+def test_the_missing_gate_is_on_the_worst_column(retrain):
+    retrain(ROWS, "a")
+    later = ROWS.assign(income=ROWS.income.mask(ROWS.index < 180))
+    report = retrain(later, "b", "--gate max_missing=0.2")
+    assert (report["promoted"], report["worstMissing"]) == (False, pytest.approx(0.3))
+
+
+def test_a_gate_on_rmse_replaces_the_default_on_r2():
+    assert Gates({"max_rmse_increase": "1"}, Number).has_gate_on("r2")
+    assert not Gates({"max_mae": "1"}, Number).has_gate_on("r2")
+
+
+def test_a_version_reads_files_as_its_training_file_was_read(run, tmp_path):
+    ROWS.replace("west", "XX").to_csv(tmp_path / "a.csv", index=False)
+    run("retrain --input @a.csv --store @store --run-id a --missing XX")
+    line = "drift --input @a.csv --model @store"
+    assert run(line).out == run(f"{line} --missing XX").out
