@@ -12,8 +12,7 @@ from .._files.typed import Input
 from .._ml.model import FittedModel
 from .._ml.model_files import also_knowing, read_as_trained, vector_of
 from .._storage.file_system import Files
-from .engines import SHARED_READER_OPTIONS
-from .job import Job
+from .job import SHARED_READER_OPTIONS, Job
 from .options import Options
 from .printing import redact
 

@@ -36,10 +36,8 @@ _SOURCE_KEYS = {
 
 
 def retrain(job: Job) -> None:
-    options = job.options
-    if not (options.get("run_id") or options.get("dry_run")):
-        raise InputError("retrain needs --run-id, so that a retry cannot decide twice.")
-    report = run_once(open_store(job), _feed(job), _settings(options))
+    options, settings = job.options, _settings(job.options)
+    report = run_once(open_store(job), _feed(job), settings)
     if options.get("json"):
         print_json(report)
     else:

@@ -109,7 +109,7 @@ class MeasuredRows(ABC, Generic[OwnBatch]):
             each.total = total
 
 
-class _Reader:
+class _JointReader:
     """One layout for all sides, in which a column that several of them read stands once."""
 
     def __init__(self, fields: Fields, sides: Sequence[Side], weight: str | None) -> None:
@@ -146,7 +146,7 @@ class _Reader:
 class TableBatch(Batch):
     """Some rows of a user's table, of which not all need a label."""
 
-    def __init__(self, reader: _Reader, cells: Cells, unseen: dict[int, Unseen]) -> None:
+    def __init__(self, reader: _JointReader, cells: Cells, unseen: dict[int, Unseen]) -> None:
         self._reader, self._cells, self._unseen = reader, cells, unseen
         self._values: dict[int, Array] = {}
         self._blocks: dict[int, LabelledBlock] = {}
@@ -194,7 +194,7 @@ class TableRows(MeasuredRows[TableBatch]):
 
     def __init__(self, backend: Backend, sides: Sequence[Side], weight: str | None = None) -> None:
         self.sides, self.weight_name, self._backend = sides, weight, backend
-        self._reader = _Reader(backend.fields, sides, weight)
+        self._reader = _JointReader(backend.fields, sides, weight)
         self._kept: Partitions[Cells] | None = None
         self._unseen: dict[int, Unseen] = {}
 

@@ -10,7 +10,6 @@ from .._model.fitted import Fitted
 from .checked_params import snake
 
 _SLACK = 1e-12
-
 _GATES = ("min_rows", "max_missing", "max_unseen", "max_psi")
 _LEAST_ROWS_FOR_SHARES = 50
 _MOST_NAMED = 3

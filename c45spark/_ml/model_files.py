@@ -86,7 +86,7 @@ def read_as_trained(
         known = (*known, Column(weight, NUMBER, "double"))
     return replace(
         how,
-        label=model.getLabelCol(),
+        label=model._label.name,
         known=known,
         zone=schema.zone if has_times else None,
         keeps_originals=not with_label,

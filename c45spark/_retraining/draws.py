@@ -29,8 +29,6 @@ _DRAWN_ALIKE = 3
 _MOST_COMMON_ROWS = 2000  # Rarer ones draw alike, so that the driver can list the others.
 _MOST_IN_ONE_TASK = 10_000_000
 _NUMBER, _PARTITION = f"{TEMPORARY}copy", f"{TEMPORARY}partition"
-
-
 _SEED, _SPARKS_SEED, _RANGE = 4508, 42, 1 << 30
 _MISSING = "NaN"
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from .._data.fields import AnyTable
-from .._errors import warn
+from .._errors import InputError, warn
 from .._files.typed import Input
 from .._ml.estimator import C45Estimator
 from .._ml.model import FittedModel
@@ -15,7 +15,7 @@ from .starting import Start
 
 @dataclass(frozen=True, kw_only=True)
 class RunSettings:
-    run_id: str = ""  # Only a dry run may have none.
+    run_id: str = ""
     gates: Mapping[str, str | float] = field(default_factory=dict)
     holdout_fraction: float = 0.2
     holdout_key: Sequence[str] = ()
@@ -25,6 +25,10 @@ class RunSettings:
     dry_run: bool = False
     source: Mapping[str, str] = field(default_factory=dict)  # For the report: what was read.
     source_name: str = ""  # The same, for the model.
+
+    def __post_init__(self) -> None:
+        if not (self.run_id or self.dry_run):
+            raise InputError("retrain needs --run-id, so that a retry cannot decide twice.")
 
 
 class Feed(NamedTuple):

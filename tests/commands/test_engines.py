@@ -13,7 +13,7 @@ from support.processes import ROOT
 from support.tables import ODD_VALUES, mixed, to_spark
 
 from c45spark import load
-from c45spark._commands.engines import needs_spark, prefers_spark
+from c45spark._commands.job import needs_spark, prefers_spark
 from c45spark._files.engines.local import LocalEngine
 from c45spark._retraining.holdout import SCHEME, Holdout
 
