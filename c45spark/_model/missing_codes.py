@@ -5,7 +5,7 @@ A table that no command has read still holds them, as -999 in a column of number
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -33,6 +33,18 @@ def with_missing_codes(schema: Schema, reading: Reading | None) -> Schema:
 
     features = tuple(map(with_codes, schema.features))
     return replace(schema, features=features, label=with_codes(schema.label))
+
+
+def columns_with_values(schema: Schema, reading: Reading, texts: Iterable[str]) -> set[str]:
+    """The features in which a model takes one of the texts for a value, and not for a gap."""
+
+    def is_value(text: str, column: Column) -> bool:
+        if column.kind == TEXT:
+            return text in column.categories or text in column.pooled
+        return _value_of(text, column, schema, reading) not in (None, *column.missing_codes)
+
+    new = set(texts) - set(reading.get("missing", ()))
+    return {each.name for each in schema.features if any(is_value(text, each) for text in new)}
 
 
 def _value_of(text: str, column: Column, schema: Schema, reading: Reading) -> Value | None:

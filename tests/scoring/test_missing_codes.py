@@ -1,5 +1,7 @@
 """A model that a command trained with --missing heeds those codes in any table."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -84,3 +86,28 @@ def test_a_question_mark_in_the_training_file_is_a_code_too(run, tmp_path):
     rows.to_csv(tmp_path / "rows.csv", index=False)
     run("train --input @rows.csv --model @model --algorithm compact")
     assert load(tmp_path / "model").predict(rows).tolist() == rows.label.tolist()
+
+
+def test_predict_writes_the_codes_as_they_came(run, model, coded, blank, tmp_path):
+    run("predict --model @model --input @rows.csv --output @scored")
+    scored, names = pd.read_parquet(tmp_path / "scored"), ["x", "zip", "kind"]
+    assert scored[names].to_numpy().tolist() == coded[names].to_numpy().tolist()
+    assert scored.predictedLabel.tolist() == model.predict(blank).tolist()
+
+
+def test_each_compared_model_has_its_own_codes(run, model, coded, tmp_path):
+    run("train --input @rows.csv --model @plain --feature-cols x,zip,kind --missing-rule learned")
+    expected = model.compare(load(tmp_path / "plain"), coded).toDict()["changedShare"]
+    for models in ("--model @model --against @plain", "--model @plain --against @model"):
+        found = json.loads(run(f"compare {models} --input @rows.csv --json").out)
+        assert found["changedShare"] == expected
+
+
+def test_compare_asks_for_a_century_on_which_its_models_differ(run, tmp_path):
+    rows = pd.DataFrame({"born": ["04/18/39", "04/18/45"] * 10, "label": ["a", "b"] * 10})
+    rows.to_csv(tmp_path / "rows.csv", index=False)
+    for first in (1900, 2000):
+        run(f"train --input @rows.csv --model @from{first} --first-year born={first}")
+    line = "compare --model @from1900 --against @from2000 --input @rows.csv"
+    assert "--first-year born=1900" in run(line, status=2).err
+    assert "50.0%" in run(f"{line} --first-year born=1900").out

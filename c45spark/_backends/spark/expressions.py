@@ -3,6 +3,8 @@
 Expressions are built as text, because each call into the JVM costs about a millisecond.
 """
 
+from collections.abc import Sequence
+
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
@@ -14,6 +16,7 @@ from ..._schema.columns import (
     NUMBER,
     TIMESTAMP,
     Column,
+    Value,
     is_whole_type,
 )
 from ..._session import quote
@@ -52,6 +55,10 @@ class Expressions:
         if column.is_categorical:
             return f"cast({source} as string)"
         return f"cast({_as_number(source, column.kind)} as double)"
+
+    def is_among(self, expression: str, values: Sequence[Value]) -> str:
+        """The values go to Spark as literals, and never through its parser."""
+        return self._add(F.expr(expression).isin(list(values)))
 
     def vector(self, name: str) -> str:
         """The vector's own fields, which keep a sparse one small."""

@@ -104,10 +104,11 @@ def _slots(vectors: pa.StructArray, wanted: list[int], schema: Schema) -> Array:
     rows = np.repeat(np.arange(len(vectors)), lengths)
     slots = np.arange(len(rows)) - np.repeat(np.cumsum(lengths) - lengths, lengths)
     slots[~dense[rows]] = np.asarray(indexes.flatten())
+    distinct, places = np.unique(np.array(wanted, int), return_inverse=True)
     index_of = np.full(schema.vector_size, -1)
-    index_of[wanted] = np.arange(len(wanted))
+    index_of[distinct] = np.arange(len(distinct))
     kept = index_of[slots] >= 0
-    found = np.zeros((len(wanted), len(vectors)))
+    found = np.zeros((len(distinct), len(vectors)))
     found[index_of[slots[kept]], rows[kept]] = np.asarray(values.flatten())[kept] + 0.0
     found[:, ~known] = np.nan
-    return found
+    return found if distinct.tolist() == wanted else found[places]
