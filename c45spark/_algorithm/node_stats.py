@@ -14,6 +14,8 @@ from .jit import Array, FloatTable, kernel
 from .settings import COUNTS, GINI, MOMENTS, SQUARED_ERROR
 from .tree import MEAN, SQUARES, WEIGHT, Tree, children
 
+_ROUNDING = 1e-13  # What is left, relative to its terms, of a sum that cancels.
+
 
 class NodeStats(ABC):
     """Sums may be counted `around` some stats, which keeps the digits of a large label."""
@@ -108,7 +110,9 @@ class Moments(NodeStats):
         weights = sums[:, WEIGHT]
         offsets = sums[:, MEAN] / np.where(weights > 0, weights, 1)
         squares = (sums[:, SQUARES] - weights * offsets**2).clip(0)
-        return np.column_stack([around[..., MEAN] + offsets, squares])
+        means = around[..., MEAN] + offsets
+        means[np.abs(means) < _ROUNDING * np.abs(offsets)] = 0  # Else views would show 1e-17.
+        return np.column_stack([means, squares])
 
     def as_sums(self, stats: Array, weights: Array, around: Array) -> Array:
         offsets = stats[:, MEAN] - around[..., MEAN]

@@ -21,8 +21,9 @@ import numpy as np
 
 from .numba_calls import BOUNDS_CHECK, VERSIONS
 
+COMMON, RULES = "common", "rules"
 # In the order of the time that they take to compile.
-PARTS = GROWING, PRUNING, COMMON, RULES = "growing", "pruning", "common", "rules"
+PARTS = "growing", "pruning", COMMON, RULES
 SCORING_PARTS = COMMON, RULES
 IN_PACKAGE = "_machine_code/built"
 

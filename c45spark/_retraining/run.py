@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from .._errors import InputError, warn
+from .._ml.loading import load_model
 from .._ml.persistence import save
 from .._storage.ledger import PROMOTED, REJECTED, RETRAIN, Entry, History
 from .._storage.migration import upgraded_report

@@ -316,3 +316,9 @@ def test_a_refit_calibrates_with_the_weights_that_the_calibration_had(tree, late
     refitted = tree.calibrate(later, weightCol="worth").refit(later)
     expected = tree.refit(later).calibrate(later, weightCol="worth")
     np.testing.assert_allclose(refitted.predictProba(later), expected.predictProba(later))
+
+
+def test_a_mean_of_zero_is_exact():
+    rows = pd.DataFrame({"x": [0, 0, 0, 1, 1, 1], "label": [0.1, 0.1, 0.1, 0.7, 0.7, 0.7]})
+    refitted = CARTRegressor().fit(rows).refit(rows.assign(label=0.0))
+    assert refitted.predict(rows).tolist() == [0.0] * 6

@@ -97,10 +97,10 @@ def test_predict_writes_the_codes_as_they_came(run, model, coded, blank, tmp_pat
 
 def test_each_compared_model_has_its_own_codes(run, model, coded, tmp_path):
     run("train --input @rows.csv --model @plain --feature-cols x,zip,kind --missing-rule learned")
-    expected = model.compare(load(tmp_path / "plain"), coded).toDict()["changedShare"]
+    expected = model.compare(load(tmp_path / "plain"), coded).toDict()["changed"]
     for models in ("--model @model --against @plain", "--model @plain --against @model"):
         found = json.loads(run(f"compare {models} --input @rows.csv --json").out)
-        assert found["changedShare"] == expected
+        assert found["changed"] == expected
 
 
 def test_compare_asks_for_a_century_on_which_its_models_differ(run, tmp_path):
