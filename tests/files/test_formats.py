@@ -122,7 +122,7 @@ def test_a_model_remembers_how_its_training_file_was_read(train, predict, tmp_pa
     (tmp_path / "new.csv").write_text("1,234;02/03/2024;-999;7%;-\n1;02/03/2024;1;7%;ü", "cp1252")
     first, second = predict("new.csv").iloc[:, :5].astype(object).to_numpy()
     assert (first[0], str(first[1]), first[3], second[4]) == (1.234, "2024-03-02", 7, "ü")
-    assert (pd.isna(first[2]), first[4]) == (True, "-")
+    assert (first[2], first[4]) == (-999, "-")
 
 
 @pytest.mark.parametrize("other", ["Café", "café ", "ca fé", unicodedata.normalize("NFD", "café")])

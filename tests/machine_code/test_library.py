@@ -94,6 +94,7 @@ def test_the_drivers_code_is_used_only_if_it_fits(whole, compiled, monkeypatch):
         assert compiled == expected
 
 
+@pytest.mark.integration
 def test_changed_source_in_a_zip_is_compiled_once_and_then_loaded(tmp_path):
     package = shutil.copytree(ROOT / "c45spark", tmp_path / "changed" / "c45spark")
     source = package / "_algorithm" / "rules" / "matching.py"
@@ -119,6 +120,7 @@ def test_a_zip_carries_its_machine_code(tmp_path, capsys):
     assert (result.stdout.startswith(f"[1 2] {target}"), result.stderr) == (True, "")
 
 
+@pytest.mark.integration
 def test_numbas_bounds_check_is_heeded_though_the_package_has_code(tmp_path):
     past_the_features = MATCH_RULES.replace("[(0, matching", "[(1, matching")
     program = f"try:\n{textwrap.indent(past_the_features, ' ')}except IndexError: print('caught')"

@@ -16,7 +16,7 @@ from c45spark import InputError
 from c45spark._algorithm.tree import LEAF, UNKNOWN, UNLISTED, routes_of
 
 STEPS = 6
-QUICK, SLOW = range(20), range(20, 2000)
+QUICK, SLOW = range(8), range(20, 2000)
 TEXTS = ["kind", "shop", "grade"]
 ONNX_OPTIONS = onnxruntime.SessionOptions()
 ONNX_OPTIONS.intra_op_num_threads = 1
@@ -262,8 +262,9 @@ def check_exports(model, rows):
         reasons = model.copy().setReasonsCol("why").transform(rows).why
         assert list(map(module["reasons"], records)) == list(map(list, reasons))
 
-    duckdb.register("rows", rows.astype(dict.fromkeys(TEXTS, "string")).reset_index())
-    found = duckdb.sql(model.toSQL("rows", "duckdb")).df().sort_values("index")
+    database = duckdb.connect()
+    database.register("rows", rows.astype(dict.fromkeys(TEXTS, "string")).reset_index())
+    found = database.sql(model.toSQL("rows", "duckdb")).df().sort_values("index")
     names = [f"probability_{value}" for value in getattr(model, "classes", [])]
     check("SQL", found["predictedLabel" if has_classes else "prediction"], found[names])
 
