@@ -35,6 +35,8 @@ class Input:
     orders: dict[str, list[str]] = field(default_factory=dict)
     row_names: str | None = None
     originals: dict[str, str] = field(default_factory=dict)  # The column that has each as it came.
+    # The texts that may have been read as gaps, by a column's name in lower case.
+    gaps: dict[str, set[str]] = field(default_factory=dict)
 
 
 def typed(cells: FileCells, options: ReadOptions) -> Input:
@@ -56,6 +58,7 @@ def typed(cells: FileCells, options: ReadOptions) -> Input:
     }
     if options.known is not None:  # Training prints all notes in its table of columns.
         _say_spellings(conversions, findings)
+    gaps = {name.lower(): types.gaps(name, step) for name, step in conversions.items()}
     originals = _add_originals(conversions) if options.keeps_originals else {}
     return Input(
         table=_converted(cells.batches.engine, parsed, conversions, options.zone),
@@ -66,6 +69,7 @@ def typed(cells: FileCells, options: ReadOptions) -> Input:
         orders=cells.orders,
         row_names=cells.row_names if cells.row_names in conversions else None,
         originals=originals,
+        gaps=gaps,
     )
 
 
@@ -132,6 +136,11 @@ class _ColumnTypes:
             if_missing=1 if name == cells.weight else None,
             codes=self._missing_numbers(name),
         )
+
+    def gaps(self, name: str, step: Conversion) -> set[str]:
+        if name in self._forms:
+            return set(self._findings[name].markers)
+        return {*step.markers, *(self._options.given.missing if step.codes else ())}
 
     def note(self, name: str, step: Conversion) -> str:
         found = self._findings.get(name, Findings())

@@ -35,16 +35,27 @@ def with_missing_codes(schema: Schema, reading: Reading | None) -> Schema:
     return replace(schema, features=features, label=with_codes(schema.label))
 
 
-def columns_with_values(schema: Schema, reading: Reading, texts: Iterable[str]) -> set[str]:
-    """The features in which a model takes one of the texts for a value, and not for a gap."""
+def columns_with_values(
+    schema: Schema, reading: Reading, texts: Mapping[str, Iterable[str]], any_spelling: bool
+) -> set[str]:
+    """The features in which training would have taken one of their `texts` for a value.
+
+    Without `any_spelling`, a code matched only its own text.
+    """
 
     def is_value(text: str, column: Column) -> bool:
         if column.kind == TEXT:
             return text in column.categories or text in column.pooled
-        return _value_of(text, column, schema, reading) not in (None, *column.missing_codes)
+        value = _value_of(text, column, schema, reading)
+        if value is None or text in reading.get("missing", ()):
+            return False
+        return not (any_spelling and value in column.missing_codes)
 
-    new = set(texts) - set(reading.get("missing", ()))
-    return {each.name for each in schema.features if any(is_value(text, each) for text in new)}
+    return {
+        column.name
+        for column in schema.features
+        if any(is_value(text, column) for text in texts.get(column.name.lower(), ()))
+    }
 
 
 def _value_of(text: str, column: Column, schema: Schema, reading: Reading) -> Value | None:

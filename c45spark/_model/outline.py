@@ -11,6 +11,8 @@ from .._algorithm.jit import Array
 from .._model.conditions import Condition
 from .branches import Branches
 
+_MOST_SHOWN_WHOLE = 8  # The branches of a wider test compete for room one by one.
+
 
 class Line(NamedTuple):
     node: int
@@ -26,7 +28,7 @@ def outline(
 ) -> Iterator[Line]:
     """Parents before children. Under a limit on leaves, the heaviest tests are opened.
 
-    A test that has more branches than that shows its heaviest, and leaves room to sum up the rest.
+    A test of many branches may show only its heaviest, and then leaves room to sum up the rest.
     """
     nodes = branches.tree.nodes
     opened, left_out = nodes["feature"] >= 0, dict[int, tuple[int, ...]]()
@@ -61,22 +63,27 @@ def _heaviest(
 ) -> tuple[Array, dict[int, tuple[int, ...]]]:
     """Which nodes are opened, and the children that some of them leave out."""
     weights = branches.tree.nodes["weight"]
-    opened, left_out = np.zeros(len(weights), bool), {}
+    opened, left_out = np.zeros(len(weights), bool), dict[int, set[int]]()
     waiting, leaves = [(0.0, 0)], 1
     while waiting:
         node = heapq.heappop(waiting)[1]
-        if not allowed[node]:
-            continue
-        children = sorted(branches.children(node), key=lambda child: -weights[child])
-        room = max_leaves - leaves + 1
-        if len(children) <= room:
+        parent = int(branches.parents[node])
+        if node and parent in left_out:
+            added = 1 if len(left_out[parent]) > 1 else 0  # The last one replaces their sum.
+            if leaves + added > max_leaves:
+                continue
+            left_out[parent].remove(node)
+            opened[parent], leaves = True, leaves + added
+        children = branches.children(node)
+        if allowed[node] and len(children) > _MOST_SHOWN_WHOLE:
+            left_out[node] = set(children)
+        elif allowed[node] and leaves + len(children) - 1 <= max_leaves:
             opened[node], leaves = True, leaves + len(children) - 1
-            for child in children:
-                heapq.heappush(waiting, (-weights[child], child))
-        elif len(children) > max_leaves and room > 1:
-            opened[node], left_out[node] = True, tuple(sorted(children[room - 1 :]))
-            break
-    return opened, left_out
+        else:
+            continue
+        for child in children:
+            heapq.heappush(waiting, (-weights[child], child))
+    return opened, {node: tuple(sorted(own)) for node, own in left_out.items() if opened[node]}
 
 
 def _nodes_below(branches: Branches) -> Array:

@@ -1,20 +1,29 @@
 """A candidate: its model, and the rows on which it can be judged."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import functions as F
 
 from .._backends.choosing import fields_of, is_spark
-from .._data.fields import AnyTable
+from .._backends.spark.expressions import Expressions
+from .._data.arrow_table import ArrowTable
+from .._data.blocks import Layout
+from .._data.fields import AnyTable, column_of
 from .._errors import InputError, without_warnings
+from .._files.options import Conventions
+from .._files.typed import Input
 from .._ml.configs import data_config
 from .._ml.dataset import ParamsOwner
 from .._ml.model import FittedModel
 from .._ml.model_files import remember_reading, with_declarations
 from .._model.fitted import Fitted
 from .._model.missing_codes import columns_with_values
+from .._schema.columns import CODE, NUMBER, Column, Schema
 from .._session import quote
 from .gates import Gates
 from .holdout import SCHEME, Holdout, checksum, choose_holdout, key_of
@@ -40,9 +49,16 @@ class CandidateModel:
     """`model` is None if the rows were too few to train on."""
 
     def __init__(
-        self, feed: Feed, settings: RunSettings, start: str | None, earlier: Holdout | None
+        self,
+        feed: Feed,
+        settings: RunSettings,
+        start: str | None,
+        current: Fitted | None,
+        earlier: Holdout | None,
     ) -> None:
-        """`start` is the path of a model to start from, and `earlier` the current hold-out."""
+        """`start` is the path of a model to start from. `earlier` is the current hold-out."""
+        if current and earlier:
+            earlier = earlier.as_seen_by(current.schema)
         self._validation, self._source = feed.validation, settings.source_name
         learner = feed.learner(start)
         params = learner.model if isinstance(learner, Start) else learner
@@ -52,6 +68,8 @@ class CandidateModel:
             self.data, self._fit = feed.rows(learner.model), learner.train
         else:
             self.data = feed.rows(None)
+            if current and current.schema.has_missing_codes and not self.data.conventions:
+                self.data = _with_codes_of(current, self.data)
             self._fit = with_declarations(learner, self.data).fit
         self.holdout: Holdout | None = None
         self._also_held_out: Holdout | None = None
@@ -95,13 +113,13 @@ class CandidateModel:
             return self.own_rows()
         if earlier is None:
             return self.own_rows()._replace(why_unfair="it was trained with a validation input")
-        read_as_gaps = self.data.conventions.missing if self.data.conventions else ()
-        changed = columns_with_values(current.schema, current.reading or {}, read_as_gaps)
+        reading, gaps = current.reading or {}, self.data.gaps
+        changed = columns_with_values(current.schema, reading, gaps, earlier.any_spelling)
         if hashed := sorted(changed.intersection(earlier.columns)):
-            now_missing = f"a value of {hashed[0]!r} now stands for a missing one"
+            now_missing = f"a code for gaps in {hashed[0]!r} was a value for it"
             return self.own_rows()._replace(why_unfair=now_missing)
         earlier = earlier.as_seen_by(current.schema)
-        if earlier == self.holdout:
+        if earlier._replace(any_spelling=True) == self.holdout:
             return self.own_rows()
         if cause := earlier.why_not_found(self.data.table):
             return self.own_rows()._replace(why_unfair=cause)
@@ -160,6 +178,35 @@ class CandidateModel:
             f"rows that both schemes hold out. {of_java if earlier.scheme == 1 else ''}This ends "
             "with the next promotion."
         )
+
+
+def _with_codes_of(current: Fitted, data: Input) -> Input:
+    """A table with types of its own cannot name its codes for gaps, so the store's still hold."""
+    table, schema = data.table, current.schema
+    fields = fields_of(table)
+    for column in (*schema.features, schema.label):
+        if column.missing_codes and column.name in fields:
+            field = fields.find(column.name, "The current model")
+            if field.kind == (NUMBER if column.kind == CODE else column.kind):
+                own = replace(column_of(field, False), missing_codes=column.missing_codes)
+                table = _with_gaps(table, own)
+    return replace(data, table=table, conventions=Conventions(**current.reading or {}))
+
+
+def _with_gaps(table: AnyTable, column: Column) -> AnyTable:
+    """Null in place of the column's codes."""
+    if is_spark(table):
+        expressions, codes = Expressions(table), column.missing_codes
+        if column.is_single:
+            codes = tuple(np.array(codes, np.float32).tolist())
+        is_code = expressions.is_among(expressions.value(column), codes)
+        kept = F.when(~F.col(is_code), F.col(quote(column.name)))
+        return expressions.table.withColumn(column.name, kept).drop(*expressions.helpers)
+    layout = Layout(Schema((column,), column), has_label=False)
+    cells = ArrowTable(table).cells(layout, 0, len(table))
+    is_gap = cells.texts[0].codes < 0 if column.is_categorical else np.isnan(cells.numbers[0])
+    kept_cells = table[column.name].take(pa.array(np.arange(len(table)), mask=is_gap))
+    return table.set_column(table.column_names.index(column.name), column.name, kept_cells)
 
 
 def _exclude_key(estimator: ParamsOwner, key: list[str]) -> None:

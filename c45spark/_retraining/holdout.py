@@ -31,6 +31,7 @@ class Holdout(NamedTuple):
     scheme: int
     kinds: Mapping[str, str] = {}  # Of the columns. Another kind gives another hash.
     parts_copies: bool = False  # Whether the copies of a common row have draws of their own.
+    any_spelling: bool = False  # Whether a code for gaps also matched -999.0 for -999.
     codes: Mapping[str, tuple[Value, ...]] = {}  # By a column in lower case. They hash as gaps.
 
     def to_dict(self) -> dict[str, Any]:
@@ -149,7 +150,9 @@ def checksum(table: AnyTable, names: list[str]) -> float:
 
 def _holdout_by(table: AnyTable, columns: list[str], fraction: float, keyed: bool) -> Holdout:
     kinds = {name: _kind_of(table, name) for name in columns}
-    return Holdout(columns, fraction, keyed, SCHEME, kinds, parts_copies=not keyed)
+    return Holdout(
+        columns, fraction, keyed, SCHEME, kinds, parts_copies=not keyed, any_spelling=True
+    )
 
 
 def _kind_of(table: AnyTable, name: str) -> str:

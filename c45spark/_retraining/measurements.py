@@ -17,6 +17,7 @@ from .._measuring.one_pass import Side, TableRows
 from .._measuring.two_models import Gains, Moves, PairedTest
 from .._ml.model import FittedModel
 from .._model.drift import STRONG_PSI
+from .._model.fitted import Fitted
 from .._schema.columns import NUMBER, Column
 from .._scoring.encoding import check_kind
 from .._targets.sums import Sums
@@ -113,7 +114,7 @@ def _measure_columns(
     found: Measurements, table: AnyTable, current: FittedModel, candidate: FittedModel
 ) -> None:
     """Of the new data against the current model's training data."""
-    fitted = current._fitted
+    fitted = _with_shared_codes(current._fitted, candidate._fitted)
     with backend_for(table) as backend:
         side = Side(fitted, lost=_lost_features(backend.fields, current))
         drift = Drift(backend.fields, side, current._roles) if fitted.profile else None
@@ -138,6 +139,18 @@ def _measure_columns(
         found.notes.append(
             f"Strong drift in {name!r} since the current model: its PSI is {psi:.2f}."
         )
+
+
+def _with_shared_codes(current: Fitted, candidate: Fitted) -> Fitted:
+    """A code for gaps that the candidate took for a value must show as drift."""
+    theirs = {column.name.lower(): column.missing_codes for column in candidate.schema.features}
+
+    def with_shared(column: Column) -> Column:
+        shared = set(column.missing_codes) & set(theirs.get(column.name.lower(), ()))
+        return replace(column, missing_codes=tuple(sorted(shared)))
+
+    features = tuple(map(with_shared, current.schema.features))
+    return replace(current, schema=replace(current.schema, features=features))
 
 
 def _check_same_task(current: FittedModel, candidate: FittedModel) -> None:

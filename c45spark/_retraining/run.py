@@ -45,11 +45,10 @@ def _decide(store: StoreFolder, feed: Feed, settings: RunSettings) -> Report:
         if candidate is None or trained_on != basis:
             if candidate:
                 feed.notify("the current version changed meanwhile, so training starts again")
-            earlier = basis.holdout
-            if earlier and history.current:
-                current = load_model(store.files, store.model_path(history.current))
-                earlier = earlier.as_seen_by(current._fitted.schema)
-            candidate, trained_on = CandidateModel(feed, settings, basis.start, earlier), basis
+            path = history.current and store.model_path(history.current)
+            current = load_model(store.files, path)._fitted if path else None
+            candidate = CandidateModel(feed, settings, basis.start, current, basis.holdout)
+            trained_on = basis
             continue
         verdict = judge(candidate, store, history, settings)
         if settings.dry_run:

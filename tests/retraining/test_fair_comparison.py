@@ -119,4 +119,35 @@ def test_a_new_code_loses_the_current_models_hold_out(run, coded):
     second = json.loads(run(f"{line} 2 --missing=-999").out)
     assert not second["promoted"]
     assert second["metrics"]["current"] is None
-    assert "a value of 'x' now stands for a missing one" in str(second)
+    assert "a code for gaps in 'x' was a value for it" in str(second)
+
+
+def test_a_code_that_no_cell_holds_changes_nothing(run, coded):
+    line = "retrain --input @rows.csv --store @store --json --run-id"
+    run(f"{line} 1")
+    assert json.loads(run(f"{line} 2 --missing=-1").out)["promoted"]
+
+
+def test_a_typed_table_keeps_the_stores_codes(engine, run, retrain, coded, tmp_path):
+    line = "retrain --input @rows.csv --store @store --json --run-id 1 --max-depth 4"
+    first = json.loads(run(line, "--missing=-999,it's unknown").out)
+    before = load(tmp_path / "store").toJSON()
+    second = retrain(coded, "2", "--max-depth 4")
+    assert second["promoted"]
+    assert second["metrics"]["candidate"] == first["metrics"]["candidate"]
+    assert load(tmp_path / "store").toJSON() == before
+
+
+def test_a_code_that_the_candidate_takes_for_a_value_is_drift(run, coded):
+    line = "retrain --input @rows.csv --store @store --json --run-id"
+    run(f"{line} 1 --missing=-999")
+    assert "max_psi" in json.loads(run(f"{line} 2 --gate max_psi=0.25").out)["reason"]
+
+
+def test_an_earlier_release_took_another_spelling_for_a_value(run, coded, tmp_path):
+    line = "retrain --input @rows.csv --store @store --json --missing=-999 --run-id"
+    run(f"{line} 1")
+    assert json.loads(run(f"{line} 2 --dry-run").out)["promoted"]
+    [report] = (tmp_path / "store").rglob("report.json")
+    report.write_text(report.read_text().replace('"any_spelling": true', '"any_spelling": false'))
+    assert "a code for gaps in 'x'" in json.loads(run(f"{line} 2").out)["reason"]
