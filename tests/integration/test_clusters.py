@@ -39,7 +39,7 @@ def test_java_21_runs_spark_4_and_is_refused_with_spark_3(tmp_path):
     ]
     refused = call(LOWEST, *train, python=LOWEST, cwd=tmp_path, status=2, JAVA_HOME=JAVA_21)
     assert "does not run on Java 21" in refused.stderr
-    holdout = [ROOT / "tests" / "commands" / "test_retraining.py", "-k", "every_java"]
+    holdout = [ROOT / "tests" / "retraining" / "test_retraining.py", "-k", "every_java"]
     call(sys.executable, "-m", "pytest", *holdout, JAVA_HOME=JAVA_21)
 
 
