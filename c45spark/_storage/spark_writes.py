@@ -16,7 +16,7 @@ from .._session import is_connect
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
-_PAUSE, _LONGEST_WAIT = 0.05, 60.0  # Seconds.
+_PAUSE, _PLANNING, _LONGEST_WAIT = 0.05, 3.0, 60.0  # Seconds.
 _TAGS = "spark.job.tags"
 
 
@@ -48,13 +48,16 @@ class _ConnectJobs:
     def __init__(self, spark: "SparkSession") -> None:
         self._spark, self._tag = spark, _new_tag()
         self._callers_tags = set(spark.getTags())
+        self._start = time.monotonic()
 
     def tag_this_thread(self) -> None:
         for tag in (*self._callers_tags, self._tag):
             self._spark.addTag(tag)
 
     def cancel(self) -> None:
-        self._spark.interruptTag(self._tag)
+        """A job that starts during its own interrupt runs on, and no later one reaches it."""
+        if time.monotonic() > self._start + _PLANNING:
+            self._spark.interruptTag(self._tag)
 
     def have_tasks(self) -> bool:
         """Spark Connect does not tell. A task that is killed deletes its own files."""
