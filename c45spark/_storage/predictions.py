@@ -65,8 +65,14 @@ class PredictionFolder:
         if isinstance(files, ConnectFiles):
             write(self._path)
             return
-        abandoned, work = self._work_folders(), self._begin()
+        abandoned, name = self._work_folders(), self._work_prefix + uuid.uuid4().hex
+        work = f"{files.parent_of(self._path) or self._path}/{name}"
         try:
+            try:
+                files.add(f"{work}/writing", b"")
+            except OSError:  # This user may write nowhere but in the output.
+                work = f"{self._path}/{name}"
+                files.add(f"{work}/writing", b"")
             files.make_folder(f"{work}/new", like=self._path)
             write(f"{work}/new")
             self._seal(work)
@@ -88,16 +94,6 @@ class PredictionFolder:
 
     def _is_work_folder(self, name: str) -> bool:
         return name.startswith(self._work_prefix) and bool(re.fullmatch(_WORK, name))
-
-    def _begin(self) -> str:
-        """A new work folder. It is inside the output if this user may write nowhere else."""
-        name = self._work_prefix + uuid.uuid4().hex
-        if parent := self._files.parent_of(self._path):
-            with suppress(OSError):
-                self._files.add(f"{parent}/{name}/writing", b"")
-                return f"{parent}/{name}"
-        self._files.add(f"{self._path}/{name}/writing", b"")
-        return f"{self._path}/{name}"
 
     def _seal(self, work: str) -> None:
         """List what was written, and mark it as whole."""

@@ -66,6 +66,17 @@ def test_a_run_stopped_at_each_step(tmp_path, is_kill, can_exchange):
     assert step > 11
 
 
+def test_an_interrupt_just_after_the_first_file_leaves_nothing(tmp_path):
+    class Interrupted(LocalFiles):
+        def add(self, path, content):
+            super().add(path, content)
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        predict(Interrupted(), tmp_path / "out", "new")
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_file_that_arrives_during_the_run_is_kept(tmp_path):
     path = tmp_path / "out"
     predict(LocalFiles(), path, "old")
