@@ -10,7 +10,7 @@ from typing import Any
 
 from pyspark.sql import SparkSession
 
-from . import cold, comparison, costs, files, scale, serving, shapes, speed, steering
+from . import cold, comparison, costs, evidence, files, scale, serving, shapes, speed, steering
 from .bench import Bench
 
 _SETTINGS: dict[str, Any] = {
@@ -28,6 +28,7 @@ _BENCHMARKS = {
         *(speed.page, speed.small, cold.cold, cold.first_fits, speed.phases, speed.compact),
         *(speed.forest, speed.boosting, comparison.ensembles, files.csv_local, files.csv_spark),
         *(steering.steering, steering.months, serving.one_row),
+        *(evidence.needles, evidence.noise, evidence.regression, evidence.monotone, evidence.size),
         *(files.gates, shapes.skewed, shapes.grouping),
         *(comparison.compare, comparison.ratios, comparison.chart, scale.billion),
         *(

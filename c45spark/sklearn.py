@@ -26,6 +26,7 @@ from ._ml import keywords, learners
 from ._ml.checked_params import snake, with_arguments
 from ._ml.estimator import C45Estimator
 from ._ml.params import is_for_sklearn
+from ._schema.columns import EXACT_DOUBLES
 
 __all__ = [
     "BoostedC45Classifier",
@@ -72,7 +73,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             weights = check_array(sample_weight, ensure_2d=False, dtype=float)
             if weights.ndim != 1 or not weights.any():
                 raise ValueError("sample_weight must be one number for each row, and not all zero.")
-            columns["weightCol"] = _WEIGHT, weights
+            are_counts = (weights == np.rint(weights)).all() and weights.max() <= EXACT_DOUBLES
+            columns["countCol" if are_counts else "weightCol"] = _WEIGHT, weights
         defaults = self._learner._defaults()
         params = {name: getattr(self, snake(name), None) for name in defaults}
         params = {
@@ -114,7 +116,7 @@ class _Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         Args:
             X: A pandas table of raw columns, or an array.
             y: Each row's class.
-            sample_weight: Each row's weight.
+            sample_weight: Whole numbers say how many rows each stands for. Others are weights.
 
         >>> estimator.fit(X, y).model_.toText()
         """
@@ -156,7 +158,7 @@ class _Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
         Args:
             X: A pandas table of raw columns, or an array.
             y: Each row's target.
-            sample_weight: Each row's weight.
+            sample_weight: Whole numbers say how many rows each stands for. Others are weights.
 
         >>> estimator.fit(X, y).model_.toText()
         """

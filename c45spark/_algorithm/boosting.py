@@ -14,14 +14,14 @@ from .tree import Tree
 class Trial(NamedTuple):
     tree: Tree
     estimates: Array  # (nodes, classes)
-    missing: Array = NO_PARTS  # As in `route`, if the tree reads bins.
     factors: tuple[float, float] = (1.0, 1.0)  # For the weights of right rows, and of wrong ones.
 
-    def misses(self, values: Array, targets: Array) -> Array:
+    def misses(self, values: Array, targets: Array, missing: Array = NO_PARTS) -> Array:
+        """`missing` is as in `route`, if the tree reads bins."""
         missed = np.empty(len(targets), bool)
         for run in row_runs(len(targets), self.estimates.shape[1]):
             own = values[:, run].copy(order="K")
-            votes = blend(self.tree, own, self.estimates, missing=self.missing)[0]
+            votes = blend(self.tree, own, self.estimates, missing=missing)[0]
             missed[run] = likeliest(votes) != targets[run]
         return missed
 

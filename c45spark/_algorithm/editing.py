@@ -64,12 +64,18 @@ def with_new_classes(tree: Tree, places: Array, class_count: int) -> Tree:
     return tree._replace(stats=stats)
 
 
+def places_in(tree: Tree, top: Tree) -> Array:
+    """The id that each node of its top has in a tree."""
+    places, above = np.zeros(len(top.nodes), int), parents(top)
+    for level in levels_below_root(top):
+        branches = level - top.nodes["first_child"][above[level]]
+        places[level] = tree.nodes["first_child"][places[above[level]]] + branches
+    return places
+
+
 def with_given_ids(grown: Tree, given: Tree) -> Tree:
     """A tree that grew from a given one, whose nodes keep their ids. The new ones follow."""
-    places, above = np.zeros(len(given.nodes), int), parents(given)
-    for level in levels_below_root(given):
-        branches = level - given.nodes["first_child"][above[level]]
-        places[level] = grown.nodes["first_child"][places[above[level]]] + branches
+    places = places_in(grown, given)
     new = np.setdiff1d(np.arange(len(grown.nodes)), places)
     tree = renumbered(grown, np.concatenate([places, new]))
     kept = tree.nodes[: len(given.nodes)]

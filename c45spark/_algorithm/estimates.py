@@ -7,7 +7,8 @@ import numpy as np
 from .assembly import parents
 from .jit import Array, FloatTable, Int64s, kernel
 from .settings import TIE
-from .tree import Tree
+from .splitting.noise import noise_between
+from .tree import MEAN, SQUARES, Tree
 
 
 def shrunk(tree: Tree, own: Array, weights: Array, shrinkage: float) -> Array:
@@ -16,6 +17,22 @@ def shrunk(tree: Tree, own: Array, weights: Array, shrinkage: float) -> Array:
     for level in levels_below_root(tree):
         prior = (shrinkage / (weights[level] + shrinkage))[:, None]
         estimates[level] += prior * (estimates[above[level]] - estimates[level])
+    return estimates
+
+
+def shrunk_by_noise(tree: Tree, own: Array) -> Array:
+    """A mean that is z standard errors from its siblings keeps z²/(z² + 2) of its step."""
+    above, estimates = parents(tree), own.copy()
+    weights, means, errors = tree.nodes["weight"], tree.stats[:, MEAN], tree.stats[:, SQUARES]
+    for level in levels_below_root(tree):
+        parent, weight = above[level], weights[level]
+        others = weights[parent] - weight
+        with np.errstate(divide="ignore", invalid="ignore"):  # A side may have no rows.
+            saved = (means[level] - means[parent]) ** 2 * weight * weights[parent] / others
+            others_error = (errors[parent] - errors[level] - saved).clip(0)
+            noise = noise_between(weight, errors[level], others, others_error)
+            kept = np.nan_to_num(saved / (saved + 2 * noise))
+        estimates[level] += (1 - kept)[:, None] * (estimates[parent] - estimates[level])
     return estimates
 
 

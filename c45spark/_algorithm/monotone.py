@@ -6,16 +6,19 @@ with the least change. In a large one, the point between a test's two sides boun
 either side, which is quick but moves many that need not move.
 """
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from .assembly import parents
 from .estimates import levels_below_root
-from .jit import Array, Floats, Int64Table, kernel
+from .jit import Array, Floats, Int64s, Int64Table, kernel
+from .packed import tested_features
 from .tree import UNSEEN, Tree, routes_of
 
 MOST_LEAVES_PAIRED = 256
 _EMPTY_LEAF = 0.01  # Of the lightest other leaf: the weight with which it resists a change.
-_MOST_SWEEPS, _CONVERGED = 200, 1e-9
+_MOST_SWEEPS, _CONVERGED = 5000, 1e-9
 
 
 def in_monotone_order(tree: Tree, values: Array, directions: Array) -> Array:
@@ -23,11 +26,35 @@ def in_monotone_order(tree: Tree, values: Array, directions: Array) -> Array:
     leaves = np.flatnonzero(tree.nodes["feature"] < 0)
     if len(leaves) > MOST_LEAVES_PAIRED:
         return _clipped(tree, values.copy(), directions)
-    ordered, pairs = values.copy(), _ordered_pairs(tree, leaves, directions)
-    weights = tree.nodes["weight"][leaves]
-    weights = np.where(weights > 0, weights, _EMPTY_LEAF * weights[weights > 0].min(initial=1))
-    ordered[leaves] = _isotonic(values[leaves], weights, pairs)
+    reaching = {
+        feature: reaching_cells(tree, feature, _told_apart(tree, feature))[leaves]
+        for feature in tested_features([tree])
+    }
+    ordered = values.copy()
+    ordered[leaves] = pooled(values[leaves], tree.nodes["weight"][leaves], reaching, directions)
     return ordered
+
+
+def pooled(
+    values: Array, weights: Array, reaching: Mapping[int, Array], directions: Array
+) -> Array:
+    """Some leaves' values, moved by weighted least squares until they are in order.
+
+    `reaching` has the leaves' `reaching_cells` of each tested feature.
+    """
+    pairs = _ordered_pairs(reaching, len(values), directions)
+    weights = np.where(weights > 0, weights, _EMPTY_LEAF * weights[weights > 0].min(initial=1))
+    fitted, pushes = values.astype(float), np.zeros(pairs.shape[1])
+    _push_apart(fitted, weights, pairs, pushes, fitted.copy(), _CONVERGED * np.ptp(values))
+    # That only nears its answer, but tells which leaves it has pushed together.
+    pools, must_join = np.arange(len(values)), pushes > 0
+    while True:
+        _join(pools, np.ascontiguousarray(pairs[:, must_join]))
+        shares = weights / np.bincount(pools, weights)[pools]
+        fitted = np.bincount(pools, shares * values)[pools].clip(values.min(), values.max())
+        must_join = fitted[pairs[0]] > fitted[pairs[1]]
+        if not must_join.any():
+            return np.asarray(fitted)
 
 
 def _clipped(tree: Tree, values: Array, directions: Array) -> Array:
@@ -47,31 +74,33 @@ def _clipped(tree: Tree, values: Array, directions: Array) -> Array:
     return values
 
 
-def _ordered_pairs(tree: Tree, leaves: Array, directions: Array) -> Array:
+def _ordered_pairs(reaching: Mapping[int, Array], count: int, directions: Array) -> Array:
     """The (2, pairs) indexes of leaves, of which the first may not exceed the second."""
-    tested = np.unique(tree.nodes["feature"][tree.nodes["feature"] >= 0]).tolist()
-    reaching = [_reaching(tree, feature)[leaves] for feature in tested]
-    apart = [cells @ cells.T == 0 for cells in reaching]
-    differences, must_rise = np.sum(apart, axis=0), np.zeros((len(leaves), len(leaves)), bool)
-    for feature, cells, is_apart in zip(tested, reaching, apart, strict=True):
-        known = cells[:, :-2]
+    apart = {feature: cells @ cells.T == 0 for feature, cells in reaching.items()}
+    differ_in_one, must_rise = sum(apart.values()) == 1, np.zeros((count, count), bool)
+    for feature in filter(directions.__getitem__, reaching):
+        known = reaching[feature][:, :-2]
         first = np.where(known.any(axis=1), directions[feature] * known.argmax(axis=1), np.nan)
-        must_rise |= is_apart & (differences == 1) & (first[:, None] < first)
+        must_rise |= apart[feature] & differ_in_one & (first[:, None] < first)
     return np.array(np.nonzero(must_rise))
 
 
-def _reaching(tree: Tree, feature: int) -> Array:
-    """(nodes, cells): 1 where the feature's values can reach the node.
+def _told_apart(tree: Tree, feature: int) -> Array:
+    """A value from each of the ranges or categories that the feature's tests tell apart."""
+    tests = np.flatnonzero(tree.nodes["feature"] == feature).tolist()
+    if tree.nodes["route_count"][tests].any():
+        return np.unique(np.concatenate([routes_of(tree, test)["category"] for test in tests]))
+    return np.append(np.unique(tree.nodes["threshold"][tests]), np.inf)
 
-    The cells are its ranges or categories in rising order, then unseen, and then missing.
+
+def reaching_cells(tree: Tree, feature: int, known: Array) -> Array:
+    """(nodes, cells): 1 where a value of the feature can reach the node.
+
+    The cells are the `known` values in rising order, then unseen, and then missing.
     """
     nodes = tree.nodes
-    tests = np.flatnonzero(nodes["feature"] == feature).tolist()
-    known = np.append(np.unique(nodes["threshold"][tests]), np.inf)
-    if nodes["route_count"][tests].any():
-        known = np.unique(np.concatenate([routes_of(tree, test)["category"] for test in tests]))
     reaching = np.ones((len(nodes), len(known) + 2), np.float32)
-    for index in tests:
+    for index in np.flatnonzero(nodes["feature"] == feature).tolist():
         node = nodes[index]
         branches = np.append(known > node["threshold"], [UNSEEN, node["missing"]])
         if node["route_count"]:
@@ -80,27 +109,17 @@ def _reaching(tree: Tree, feature: int) -> Array:
             branches[np.searchsorted(known, own["category"])] = own["branch"]
         below = slice(node["first_child"], node["first_child"] + node["child_count"])
         reaching[below] = branches == np.arange(node["child_count"])[:, None]
-    above = parents(tree)
-    for level in levels_below_root(tree):
-        reaching[level] *= reaching[above[level]]
+    for index in np.flatnonzero(nodes["feature"] >= 0).tolist():
+        first = nodes["first_child"][index]
+        reaching[first : first + nodes["child_count"][index]] *= reaching[index]
     return reaching
-
-
-def _isotonic(values: Array, weights: Array, pairs: Array) -> Array:
-    """Weighted least squares under the pairs' order, by Hildreth's method."""
-    fitted, pushes = values.astype(float), np.zeros(pairs.shape[1])
-    enough = _CONVERGED * np.ptp(values)
-    _push_apart(fitted, weights.copy(), np.ascontiguousarray(pairs), pushes, fitted.copy(), enough)
-    # The method only nears its answer. Raising and lowering each give an exact order.
-    near = np.clip(fitted, values.min(), values.max())
-    return np.asarray((_raised(near, pairs) - _raised(-near, pairs[::-1])) / 2)
 
 
 @kernel
 def _push_apart(
     fitted: Floats, masses: Floats, pairs: Int64Table, pushes: Floats, before: Floats, enough: float
 ) -> None:
-    """Sweep over the pairs until no value moves by more than `enough`."""
+    """Hildreth's method: sweep over the pairs until no value moves by more than `enough`."""
     for _ in range(_MOST_SWEEPS):
         for pair in range(len(pushes)):
             lower, upper = pairs[0, pair], pairs[1, pair]
@@ -117,8 +136,11 @@ def _push_apart(
             return
 
 
-def _raised(values: Array, pairs: Array) -> Array:
-    values = values.copy()
-    while (values[pairs[0]] > values[pairs[1]]).any():
-        np.maximum.at(values, pairs[1], values[pairs[0]])
-    return values
+@kernel
+def _join(pools: Int64s, pairs: Int64Table) -> None:
+    """Put the two leaves of each pair, with all of their pools, in one."""
+    for pair in range(pairs.shape[1]):
+        kept, dissolved = pools[pairs[0, pair]], pools[pairs[1, pair]]
+        for leaf in range(len(pools)):
+            if pools[leaf] == dissolved:
+                pools[leaf] = kept

@@ -39,6 +39,10 @@ class NodeStats(ABC):
         """The sums that the split rule reads, beside the weights."""
 
     @abstractmethod
+    def last_means(self, stats: Array) -> Array:
+        """What monotone constraints order: the last class's share, or the number's mean."""
+
+    @abstractmethod
     def as_stats(self, sums: Array, around: Array) -> Array: ...
 
     @abstractmethod
@@ -71,6 +75,10 @@ class ClassCounts(NodeStats):
 
     def amounts(self, sums: Array) -> Array:
         return sums
+
+    def last_means(self, stats: Array) -> Array:
+        weights = stats.sum(axis=1)
+        return np.asarray(stats[:, -1] / np.where(weights > 0, weights, 1))
 
     def as_stats(self, sums: Array, around: Array) -> Array:
         return sums
@@ -105,6 +113,9 @@ class Moments(NodeStats):
 
     def amounts(self, sums: Array) -> Array:
         return sums[:, [MEAN]]
+
+    def last_means(self, stats: Array) -> Array:
+        return stats[:, MEAN]
 
     def as_stats(self, sums: Array, around: Array) -> Array:
         weights = sums[:, WEIGHT]

@@ -16,6 +16,7 @@ SPLIT_STYLES = ("multiway", "subset", "binary")
 EPSILON = 1e-3  # C4.5's own margin, in the average-gain filter and in collapse
 TIE = 1e-9  # a score must be better by this much, so that the earliest of equals wins
 WEIGHT_SLACK = 1e-6  # fractional weights this close to a limit reach it
+CHI_SQUARED_PER_BIT = 2 * math.log(2)
 NO_DEPTH_LIMIT = 2**31 - 1
 
 FEATURE = np.dtype(
@@ -49,6 +50,7 @@ class Settings(NamedTuple):
     learned_missing: bool = False  # No row is divided: each test sends missing values one way.
     min_fragment: float = 0.0  # The least part of a row that enters a branch.
     category_cost: float = 0.0  # In bits, for each category at the node but one.
+    feature_count: int = 1  # The more there are, the better the best one fits a number's noise.
     weight_step: float = 2.0**-32
     features_per_node: int = 0  # How many features a node draws. 0 tries all.
     bagged: bool = False  # Each root weighs each row by a Poisson draw.
@@ -82,6 +84,18 @@ def reaches(weight: float, limit: float) -> bool:
 @helper
 def least_branch_weight(settings: Settings) -> float:
     return max(settings.min_cases, settings.min_branch_weight)
+
+
+@helper
+def weighs_noise(settings: Settings) -> bool:
+    """Whether a test of a number must save more squared error than its noise would."""
+    return settings.stats_kind == MOMENTS and settings.threshold_cost
+
+
+@helper
+def learns_gaps(unknown_weight: float, settings: Settings) -> bool:
+    """Whether so many missing values choose their own branch. Fewer join the heaviest."""
+    return settings.learned_missing and reaches(unknown_weight, settings.min_cases)
 
 
 @helper

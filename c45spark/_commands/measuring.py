@@ -7,7 +7,7 @@ from .._views.comparison import Comparison
 from .job import Job
 from .models import open_model, with_reading_flags
 from .printing import as_table, print_json, redact, summary_text
-from .reading import read_input, source_of
+from .reading import read_input, source_of, weight_and_count
 from .writing import checked_export_files
 
 _MOST_MOVES, _MOST_CLASSES = 5, 20
@@ -15,7 +15,7 @@ _MOST_MOVES, _MOST_CLASSES = 5, 20
 
 def evaluate(job: Job) -> None:
     model = open_model(job)
-    summary = model.evaluate(_read_labelled(job, model), job.options.get("weight_col"))
+    summary = model.evaluate(_read_labelled(job, model), *weight_and_count(job.options))
     if job.options.get("json"):
         print_json(summary.toDict())
     else:
@@ -35,7 +35,7 @@ def drift(job: Job) -> None:
 def report(job: Job) -> None:
     files, model, path = checked_export_files(job), open_model(job), job.options["output"]
     page = model.report(
-        _read_labelled(job, model), job.options.get("weight_col"), source=source_of(job.options)
+        _read_labelled(job, model), *weight_and_count(job.options), source=source_of(job.options)
     )
     files.replace(path, page.encode())
     print(f"Wrote the report to {redact(path, job.options)}")
@@ -48,7 +48,7 @@ def compare(job: Job) -> None:
         with_reading_flags(open_model(job, options[key]), options) for key in ("model", "against")
     )
     table = read_input(job, model, other=other).table
-    comparison = model.compare(other, table, options.get("weight_col"))
+    comparison = model.compare(other, table, *weight_and_count(options))
     if files:
         files.replace(options["output"], comparison.toHTML().encode())
     if options.get("json"):

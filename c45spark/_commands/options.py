@@ -108,7 +108,8 @@ _PREDICT_PARAMS = (
 _WEIGHT = {
     "weight_col": Option(
         STRING, "the column of row weights; the model's own by default, '' for none"
-    )
+    ),
+    "count_col": Option(STRING, "the same for the column of row counts"),
 }
 _INVALID = {"handle_invalid": PARAMS["handle_invalid"]}
 _RANK_PARAMS = {key: option for key, option in _params(GainRatioSelector).items() if key in PARAMS}

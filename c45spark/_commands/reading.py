@@ -43,7 +43,7 @@ def read_input(
     if vector and str(how.format or options.get("input")).endswith("svm"):
         how = replace(how, reader={"numFeatures": vector[1], **how.reader})
     if model:
-        how = read_as_trained(how, model, with_label, options.get("weight_col"))
+        how = read_as_trained(how, model, with_label, *weight_and_count(options))
         how = replace(also_knowing(how, other) if other else how, types_all=is_training)
     try:
         if name:
@@ -139,3 +139,8 @@ def _format_at(files: Files, folder: str, below: str) -> str | None:
         if any(".metadata.json" in name for name in names):
             return "iceberg"
     return None
+
+
+def weight_and_count(options: Options) -> tuple[str | None, str | None]:
+    """The names of those columns, if the call gives them."""
+    return options.get("weight_col"), options.get("count_col")

@@ -15,8 +15,8 @@ from .._algorithm.routing import NO_KEYS, take_rows
 from .._algorithm.single_precision import as_decimals
 from .._algorithm.tree import UNSEEN
 from .._errors import InputError
-from .._schema.columns import CODE, NUMBER, Column, Schema
-from .roles import MARK, SPLIT_ROLES, WEIGHT, Role
+from .._schema.columns import CODE, EXACT_DOUBLES, NUMBER, Column, Schema
+from .roles import COUNT, MARK, SPLIT_ROLES, WEIGHT, Role
 
 TRAINING, HELD_OUT = range(2)  # The parts of a table, as validationIndicatorCol marks them.
 _BLOCK_CELLS, _LEAST_BLOCK_ROWS = 2_000_000, 256
@@ -38,6 +38,11 @@ class Layout:
     @property
     def weight_name(self) -> str | None:
         return self.roles[WEIGHT].name if WEIGHT in self.roles else None
+
+    @property
+    def is_weighted(self) -> bool:
+        """Whether rows may differ in their weights or counts."""
+        return WEIGHT in self.roles or COUNT in self.roles
 
     @property
     def split_role(self) -> Role | None:
@@ -148,7 +153,7 @@ class Cells(NamedTuple):
 class Block:
     numbers: Array  # (numeric columns, rows)
     texts: list[Texts]
-    weights: Array
+    weights: Array  # Times the counts.
     hashes: Array  # Of each row's content. They stand in for a row order, which Spark lacks.
     roles: dict[Role, Array]  # But for the weights.
     id: tuple[int, int] = (0, 0)  # The partition that read it, and its number there.
@@ -161,13 +166,17 @@ class Block:
             Texts(codes.astype(np.min_scalar_type(-1 - len(dictionary))), dictionary)
             for codes, dictionary in cells.texts
         ]
-        hashes = _hashes(cells, weights, layout)
+        hashes = _hashes(cells, layout)
         roles = {
-            role: _as_keys(values, hashes) if role.is_key else _as_finite(np.asarray(values))
+            role: group_keys(values, hashes) if role.is_key else _as_finite(np.asarray(values))
             for role, values in cells.roles.items()
             if role != WEIGHT
         }
         return Block(cells.numbers, texts, weights, hashes, roles)
+
+    @property
+    def counts(self) -> Array:
+        return self.roles.get(COUNT, np.broadcast_to(1.0, len(self.weights)))
 
     def take(self, chosen: Array) -> "Block":
         texts = [each._replace(codes=each.codes[chosen]) for each in self.texts]
@@ -205,6 +214,8 @@ class Checksum(NamedTuple):
     @staticmethod
     def of(block: Block) -> "Checksum":
         words = [block.hashes, *(values.view(np.uint64) for values in block.roles.values())]
+        if block.weights.dtype == float:
+            words.append(block.weights.view(np.uint64))
         hashes = sum(int(each.sum()) for each in words)
         return Checksum(len(block.hashes), hashes % 2**64)
 
@@ -217,17 +228,32 @@ def changed_input() -> InputError:
 
 
 def row_weights(cells: Cells, layout: Layout) -> Array:
-    if WEIGHT not in cells.roles:
-        return np.ones(cells.numbers.shape[1], np.uint8)  # A byte a row is less to move.
-    weights = np.asarray(cells.roles[WEIGHT])
-    bad = weights[~((weights >= 0) & (weights < np.inf))]
-    if len(bad):
-        raise InputError(
-            f"The weight column {layout.weight_name!r} holds "
-            f"{'null or NaN' if np.isnan(bad[0]) else bad[0]}. Weights must be finite and not "
-            "negative: fix or filter those rows."
-        )
+    """Times the counts."""
+    weights = np.ones(cells.numbers.shape[1], np.uint8)  # A byte a row is less to move.
+    if WEIGHT in cells.roles:
+        weights = np.asarray(cells.roles[WEIGHT])
+        if bad := _first_bad(weights, weights < np.inf):
+            raise InputError(
+                f"The weight column {layout.weight_name!r} holds {bad}. Weights must be finite "
+                "and not negative: fix or filter those rows."
+            )
+    if COUNT in cells.roles:
+        counts = np.asarray(cells.roles[COUNT])
+        if bad := _first_bad(counts, (counts == np.rint(counts)) & (counts <= EXACT_DOUBLES)):
+            raise InputError(
+                f"The count column {layout.roles[COUNT].name!r} holds {bad}. Counts must be whole "
+                "and not negative: fix or filter those rows, or name the column in weightCol."
+            )
+        weights = weights * counts
     return weights
+
+
+def _first_bad(numbers: Array, are_allowed: Array) -> str | None:
+    """In words, the first that is negative or not allowed."""
+    bad = numbers[~((numbers >= 0) & are_allowed)]
+    if not len(bad):
+        return None
+    return "null or NaN" if np.isnan(bad[0]) else str(bad[0])
 
 
 def has_label(cells: Cells | Block, layout: Layout) -> Array:
@@ -241,7 +267,7 @@ def as_exact_doubles(words: Array) -> Array:
     return (words // np.uint64(2**11)).astype(float)
 
 
-def _as_keys(values: Texts | Array, row_hashes: Array) -> Array:
+def group_keys(values: Texts | Array, row_hashes: Array) -> Array:
     """A hash of each row's value. A row with none shares its key only with its copies."""
     if isinstance(values, Texts):
         codes, dictionary = values
@@ -258,16 +284,19 @@ def _as_finite(numbers: Array) -> Array:
     return np.where(np.isnan(numbers), np.nan, numbers.clip(-largest, largest))
 
 
-def _hashes(cells: Cells, weights: Array, layout: Layout) -> Array:
-    """The same on every back end, and whether a numeric label is read as classes or not."""
-    hashes = np.zeros(len(weights), np.uint64)
+def _hashes(cells: Cells, layout: Layout) -> Array:
+    """The same on every back end, and whether a numeric label is read as classes or not.
+
+    Weights have no part in them, since their unit must change no draw.
+    """
+    hashes = np.zeros(cells.numbers.shape[1], np.uint64)
 
     def mix(words: Array) -> None:
         np.bitwise_xor(hashes, words, out=hashes)
         np.bitwise_xor(hashes, hashes >> np.uint64(32), out=hashes)
         np.multiply(hashes, _MIXER, out=hashes)
 
-    for numbers in (weights.astype(float), *cells.numbers):
+    for numbers in (np.ones(len(hashes)), *cells.numbers):  # Zeros alone would never mix.
         mix(numbers.view(np.uint64))
     has_label_twice = layout.has_classes and layout.has_numeric_label
     texts = cells.texts[:-1] if has_label_twice else cells.texts

@@ -23,7 +23,7 @@ from .._schema.columns import (
     folded,
     is_whole_type,
 )
-from .blocks import TRAINING, Layout
+from .blocks import Layout
 from .profile import MAX_CLASSES, Profile, too_many_classes
 from .row_reader import Encoder
 from .weights import scale_for
@@ -42,8 +42,8 @@ def complete_features(
     values is.
     """
     features, indexes, left_out = [], [], dict(layout.schema.left_out)
-    rows = profile.checksums[TRAINING].rows
-    least_weight /= scale_for(profile.weights.total, rows)
+    rows = profile.rows
+    least_weight /= scale_for(profile.weights.total, rows, profile.weights.greatest)
     for column, index in zip(layout.schema.features, layout.indexes, strict=True):
         if column.name in layout.schema.left_out:
             continue
@@ -99,7 +99,7 @@ def complete_label(
         raise too_many_classes(label)
     label = _with_categories(label, weights, 0)
     if not (is_declared or label.class_names or len(weights) == len(known)):
-        _check_classes(label, profile.checksums[TRAINING].rows)
+        _check_classes(label, profile.rows)
     return label, np.array(list(weights.values()))
 
 
@@ -192,7 +192,8 @@ def _check_classes(label: Column, rows: int) -> None:
     if label.kind == CODE and _looks_continuous(np.array(label.categories, float), rows):
         raise InputError(
             f"The label {label.name!r} looks continuous: it has {len(label.categories):,} values. "
-            f"To predict a number, use CARTRegressor or --algorithm cart-regression. {remedy}"
+            f"To predict a number, use CompactTreeRegressor or --algorithm compact-regression. "
+            f"{remedy}"
         )
 
 
@@ -235,7 +236,7 @@ _NAME = re.compile(
 
 def is_identifier(column: Column, index: int, profile: Profile) -> bool:
     """Text that is nearly all different, or such whole numbers under a name like `loan_id`."""
-    filled = profile.checksums[TRAINING].rows * (1 - column.missing_rate)
+    filled = profile.rows * (1 - column.missing_rate)
     if filled < _LEAST_ROWS or column.ordered:
         return False
     if column.is_categorical:
@@ -251,7 +252,7 @@ def is_identifier(column: Column, index: int, profile: Profile) -> bool:
 
 def looks_like_id(column: Column, index: int, profile: Profile) -> bool:
     """A weaker sign, which is only enough for advice."""
-    rows = profile.checksums[TRAINING].rows
+    rows = profile.rows
     if column.is_categorical:
         return column.code_count >= max(0.5 * rows, _LEAST_ROWS)
     is_dense = profile.highest[index] - profile.lowest[index] < 2 * rows

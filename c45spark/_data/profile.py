@@ -41,6 +41,7 @@ class Profile:
         self.label = layout.schema.label if layout.has_classes else None
         self._has_number, self.gaps = layout.has_numeric_label, GapsByLabel()
         self.checksums = [Checksum(), Checksum()]
+        self.rows = self.held_out_rows = 0  # Each row as many times as its count says.
         self.unlabelled = self.weightless = 0
         self.weights, self.common_rows = WeightRange(), CommonRows()
         self.missing = np.zeros(numeric + categorical, np.int64)
@@ -77,6 +78,8 @@ class Profile:
 
     def merge(self, other: "Profile") -> "Profile":
         self.checksums = list(map(Checksum.plus, self.checksums, other.checksums))
+        self.rows += other.rows
+        self.held_out_rows += other.held_out_rows
         self.unlabelled += other.unlabelled
         self.weightless += other.weightless
         self.weights.merge(other.weights)
@@ -114,7 +117,7 @@ class Profile:
                     edges.append(distinct)
             self.deciles.append(_deciles(values, counts, self.lowest[index], self.highest[index]))
             # A sample holds both rows of a pair less often than the table does.
-            sampled = self.sample.copies.sum() / max(self.checksums[TRAINING].rows, 1)
+            sampled = self.sample.copies.sum() / max(self.rows, 1)
             repeats = (counts.sum() - len(values)) / (sampled or 1)
             self.repeated_shares.append(repeats / (counts.sum() or 1))
             self.all_whole.append(bool((values == np.rint(values)).all()))
@@ -129,22 +132,25 @@ class Profile:
 
     def _add(self, part: int, block: Block) -> None:
         self.checksums[part] = self.checksums[part].plus(Checksum.of(block))
+        counts = block.counts
         if part == HELD_OUT:
+            self.held_out_rows += int(counts.sum())
             if self.label:  # A class that is only held out is still a class.
                 classes = _weights_by_category(block.texts[-1], block.weights)
                 self._add_categories(len(self.categories) - 1, dict.fromkeys(classes, 0.0))
             return
         self.common_rows = self.common_rows.with_rows(block.hashes)
-        self.weights.add(block.weights)
+        self.rows += int(counts.sum())
+        self.weights.add(block.weights, counts)
         if self._split_role:
             self._add_split_keys(block.roles[self._split_role], block)
         missing = np.vstack([np.isnan(block.numbers), *(texts.codes < 0 for texts in block.texts)])
-        self.missing += [*map(np.count_nonzero, missing)]
+        self.missing += [int(counts[own].sum()) if own.any() else 0 for own in missing]
         self.lowest = np.fmin(self.lowest, np.fmin.reduce(block.numbers, axis=1))
         self.highest = np.fmax(self.highest, np.fmax.reduce(block.numbers, axis=1))
         wanted = self.sample.wanted(block.hashes)
         self.sample = self.sample.with_rows(
-            block.hashes[wanted], block.numbers.take(wanted, axis=1)
+            block.hashes[wanted], block.numbers.take(wanted, axis=1), counts[wanted]
         )
         for index, column in enumerate(block.numbers):
             if self.distinct[index] is not None:
@@ -153,8 +159,7 @@ class Profile:
             if known is not None or not self._is_label(index):
                 self._add_categories(index, _weights_by_category(block.texts[index], block.weights))
             if known is not None and self._is_weighted:
-                ones = np.ones(len(block.weights))
-                self._add_category_rows(index, _weights_by_category(block.texts[index], ones))
+                self._add_category_rows(index, _weights_by_category(block.texts[index], counts))
         has_classes = bool(self.label) and self.categories[-1] is not None
         self.gaps.add(
             block, missing, has_classes, self._has_number and not self.limits.needs_classes
@@ -164,7 +169,9 @@ class Profile:
         self.rows_without_time += int(np.isnan(keys).sum())
         hashes = pd.util.hash_array(block.hashes ^ keys.view(np.uint64))
         wanted = self.split_sample.wanted(hashes)
-        self.split_sample = self.split_sample.with_rows(hashes[wanted], keys[None, wanted])
+        self.split_sample = self.split_sample.with_rows(
+            hashes[wanted], keys[None, wanted], block.counts[wanted]
+        )
 
     def _add_category_rows(self, index: int, rows: Mapping[str, float]) -> None:
         if self.categories[index] is None:
@@ -202,7 +209,7 @@ class Profile:
 def too_many_classes(label: Column) -> InputError:
     return InputError(
         f"The label {label.name!r} has more than {MAX_CLASSES:,} distinct values. Check labelCol, "
-        "group the values into classes, or use CARTRegressor to predict a number."
+        "group the values into classes, or use CompactTreeRegressor to predict a number."
     )
 
 

@@ -18,9 +18,10 @@ class Role(NamedTuple):
 
 
 WEIGHT = Role("weightCol", (NUMBER,))
+COUNT = Role("countCol", (NUMBER,))  # How many identical rows a row stands for.
 MARK = Role("validationIndicatorCol", (BOOLEAN,))  # It is 1 in the rows that are held out.
 GROUP = Role("groupCol", (NUMBER, TEXT, BOOLEAN, *_TIMES), is_key=True)
 TIME = Role("timeCol", (*_TIMES, NUMBER))
 
-ROLES = (WEIGHT, MARK, GROUP, TIME)
+ROLES = (WEIGHT, COUNT, MARK, GROUP, TIME)
 SPLIT_ROLES = (GROUP, TIME)  # Rows are drawn by them, if a table has one.

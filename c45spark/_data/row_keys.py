@@ -6,6 +6,7 @@ rows that one task reads whole, and need no shuffle. Copies of a rare row share 
 """
 
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
@@ -14,7 +15,9 @@ import numpy as np
 import pandas as pd
 
 from .._algorithm.jit import Array
+from .._algorithm.tree import runs_from
 from .blocks import Block, changed_input
+from .roles import COUNT
 
 _COUNTERS = 1 << 16
 _STRIDE = np.uint64(0x9E3779B97F4A7C15)
@@ -123,6 +126,24 @@ class CopyNumbering:
         if (numbered > copies.counts).any():
             raise changed_input()
         return np.asarray(firsts)
+
+
+def as_copies(block: Block, most_rows: int, unit: float) -> Block:
+    """Each row in as many parts of at most `most_rows` as its count needs, to be drawn apart.
+
+    Only parts of the same count, and of the same weight in that `unit`, keep the same hash.
+    """
+    parts = np.ceil(block.counts / most_rows).astype(np.intp)
+    copies = block.take(np.repeat(np.arange(len(parts)), parts))
+    earlier_parts = runs_from(np.zeros_like(parts), parts)
+    weights = copies.weights / copies.counts
+    counts = np.minimum(copies.counts - earlier_parts * most_rows, most_rows)
+    hashes = copies.hashes
+    # Single precision hides the last bits, in which the same weights differ from unit to unit.
+    for seed, numbers in enumerate([(weights / unit).astype(np.float32).astype(float), counts]):
+        hashes = np.where(numbers == 1, hashes, seeded(hashes ^ numbers.view(np.uint64), seed))
+    roles = copies.roles | {COUNT: counts}
+    return replace(copies, weights=weights * counts, hashes=hashes, roles=roles)
 
 
 def seeded(keys: Array, seed: int) -> Array:

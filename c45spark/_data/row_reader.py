@@ -7,11 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from .._algorithm.boosting import Trial
+from .._algorithm.growing.bins import Bins
 from .._algorithm.growing.counting import BinnedRows
 from .._algorithm.jit import Array
 from .._algorithm.routing import NO_KEYS, Rows
 from .._schema.columns import Column
 from .blocks import BinnedBlock, Block, Cells, changed_input
+from .roles import GROUP
 from .row_splits import RowFilter
 
 
@@ -44,11 +46,12 @@ class RowReader:
     label: Column
     row_filter: RowFilter
     gives_keys: bool = False  # Bags and fragments are drawn from them.
+    draws_groups: bool = False  # A group's rows share their key.
     encoded: Callable[[Array], Array] = np.asarray  # From labels to what the nodes sum.
     class_factors: Array | None = None
     weight_scale: float = 1.0
     weight_step: float = 0.0
-    trials: tuple[Trial, ...] = ()  # Of boosting. Their trees read bins if the fit does.
+    trials: tuple[Trial, ...] = ()  # Of boosting.
 
     def block(self, block: Block) -> Block:
         """The rows that count, not yet encoded."""
@@ -83,11 +86,16 @@ class RowReader:
             newest = None if newest is None else newest[chosen]
         return rows._replace(keys=self._keys(block.labels, chosen)), newest
 
-    def with_misses(self, block: BinnedBlock) -> BinnedBlock:
-        """The block, with the misses of those trials that it has not been through."""
-        targets, new_trials = self.labels(block.labels)[0], self.trials[len(block.misses) :]
-        misses = [np.packbits(trial.misses(block.cells, targets)) for trial in new_trials]
-        return block._replace(misses=(*block.misses, *misses))
+    def with_misses(self, bins: Bins) -> Callable[[BinnedBlock], BinnedBlock]:
+        """What gives a block of those bins the misses of the trials that it still lacks."""
+        trials = [trial._replace(tree=bins.on_bins(trial.tree)) for trial in self.trials]
+
+        def add_misses(block: BinnedBlock) -> BinnedBlock:
+            targets, new_trials = self.labels(block.labels)[0], trials[len(block.misses) :]
+            misses = [trial.misses(block.cells, targets, bins.missing) for trial in new_trials]
+            return block._replace(misses=(*block.misses, *map(np.packbits, misses)))
+
+        return add_misses
 
     def encode(self, block: Block) -> Rows:
         """All of the block's rows."""
@@ -109,7 +117,8 @@ class RowReader:
     def _keys(self, block: Block, chosen: Array | None) -> Array:
         if not self.gives_keys:
             return NO_KEYS
-        return block.keys if chosen is None else block.keys[chosen]
+        keys = block.roles[GROUP].astype(np.uint64) if self.draws_groups else block.keys
+        return keys if chosen is None else keys[chosen]
 
     def _boosted(self, weights: Array, misses: Iterable[Array]) -> tuple[Array, Array | None]:
         """The weights after all trials, and the misses of the last."""

@@ -27,8 +27,8 @@ class Sample(NamedTuple):
             return np.arange(len(hashes))
         return np.flatnonzero(hashes <= self.hashes[-1])
 
-    def with_rows(self, hashes: Array, values: Array) -> "Sample":
-        return self.merge(Sample(hashes, np.ones(len(hashes), np.int64), values, self.limit))
+    def with_rows(self, hashes: Array, values: Array, copies: Array) -> "Sample":
+        return self.merge(Sample(hashes, copies, values, self.limit))
 
     def merge(self, other: "Sample") -> "Sample":
         both = np.concatenate([self.hashes, other.hashes])

@@ -10,7 +10,6 @@ from .._errors import InputError
 _SMALLEST, _LARGEST = 1e-100, 1e100  # Impurities square the sums of weights.
 _LEAST_EXPONENT, _EXPONENTS = -1074, 2100
 _LEAST_STEPS = 1024  # A weight of fewer weight steps is rounded by more than a part in 2,000.
-_ROUNDING = 1e-9
 _MOST_ROUNDED = 0.01  # Among many random weights, a few are always tiny.
 
 
@@ -20,18 +19,21 @@ class WeightRange:
     least: float = np.inf
     greatest: float = 0.0
     rows_by_exponent: Array = field(default_factory=lambda: np.zeros(_EXPONENTS, np.int64))
+    are_whole: bool = True
 
-    def add(self, weights: Array) -> None:
-        """The weights must be above 0."""
-        weights = np.asarray(weights, float)
-        rows = np.bincount(np.frexp(weights)[1] - _LEAST_EXPONENT, minlength=_EXPONENTS)
+    def add(self, weights: Array, counts: Array) -> None:
+        """The weights must be above 0, and times the counts. The range is of single rows."""
+        single = weights / counts
+        rows = np.bincount(np.frexp(single)[1] - _LEAST_EXPONENT, minlength=_EXPONENTS)
         with np.errstate(over="ignore"):
-            self.merge(WeightRange(float(weights.sum()), weights.min(), weights.max(), rows))
+            total, are_whole = float(weights.sum()), bool((single == np.rint(single)).all())
+        self.merge(WeightRange(total, single.min(), single.max(), rows, are_whole))
 
     def merge(self, other: "WeightRange") -> None:
         self.total += other.total
         self.least, self.greatest = min(self.least, other.least), max(self.greatest, other.greatest)
         self.rows_by_exponent += other.rows_by_exponent
+        self.are_whole &= other.are_whole
 
     def check_size(self, source: str) -> None:
         if self.least < _SMALLEST or not self.total < _LARGEST:
@@ -53,8 +55,10 @@ class WeightRange:
             )
 
 
-def scale_for(total: float, rows: float) -> float:
-    """What brings a mean weight below 1 up to 1. Stopping and pruning take weights for rows."""
-    if total >= rows * (1 - _ROUNDING):
-        return 1.0
-    return float(f"{rows / total:.11g}")  # The last bits of a sum depend on the order of the rows.
+def scale_for(total: float, rows: float, unit: float = 1.0) -> float:
+    """What brings the mean weight to 1. Only rows are evidence, and they must add up to that.
+
+    Weights that all equal the `unit` become exactly 1.
+    """
+    # The last bits of a sum depend on the order of the rows.
+    return float(f"{rows / (total / unit):.11g}") / unit

@@ -1,12 +1,13 @@
 """Fitting a calibration to labelled rows."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from .._algorithm.jit import Array
-from .._data.weights import scale_for
 from .._errors import InputError
 from .._model.calibration import Calibration
-from .._model.fitted import Fitted
+from .._model.fitted import AnyFitted, Fitted
 from .._model.fitted_leaves import FittedLeaves
 from .._targets.class_metrics import ClassificationSums
 from .metrics import count_by_node, measure_one
@@ -22,27 +23,30 @@ def calibration_on(rows: MeasuredRows[Batch], fitted: Fitted) -> Calibration:
     )
 
 
+def calibrated_by(
+    fitted: AnyFitted, calibration: Calibration, weight_name: str | None
+) -> AnyFitted:
+    origin = fitted.origin._replace(calibration_weight=weight_name)
+    return replace(fitted.calibrated(calibration), origin=origin)
+
+
 def _by_leaves(rows: MeasuredRows[Batch], fitted: FittedLeaves) -> Calibration:
     found = count_by_node(rows, fitted)
     counts = found.sums[:, :-1]
-    scale, effective_rows = _scale(counts.sum(), found.squared_weights.sum())
-    _check_classes(fitted, counts.sum(axis=0), effective_rows)
-    return Calibration.fit(fitted.estimates, counts * scale)
+    _check_classes(fitted, counts.sum(axis=0), found.effective_rows.sum())
+    weights = counts.sum(axis=1)
+    scales = found.effective_rows / np.where(weights > 0, weights, 1)
+    return Calibration.fit(fitted.estimates, counts * scales[:, None])
 
 
 def _by_curves(rows: MeasuredRows[Batch], fitted: Fitted) -> Calibration:
     sums = measure_one(rows, fitted)
     assert isinstance(sums, ClassificationSums)
     sums.check_labels()
-    scale, effective_rows = _scale(sums.weight, sums.squared_weights)
+    effective_rows = sums.weight**2 / sums.squared_weights
     _check_classes(fitted, sums.confusion.sum(axis=1), effective_rows)
+    scale = effective_rows / sums.weight
     return Calibration.fit_curves(curve.scaled(scale) for curve in sums.curves)
-
-
-def _scale(weight: float, squared_weights: float) -> tuple[float, float]:
-    """What makes the weights add up to at least the rows that they are worth, and those rows."""
-    effective_rows = weight**2 / squared_weights
-    return scale_for(weight, effective_rows), effective_rows
 
 
 def _check_classes(fitted: Fitted, class_weights: Array, rows: float) -> None:

@@ -9,8 +9,8 @@ import pandas as pd
 
 from .._algorithm.jit import Array
 from .._backends.interface import Backend, add_each
-from .._data.fields import ColumnSpec, Fields
-from .._data.roles import MARK, WEIGHT
+from .._data.fields import ColumnSpec, Fields, role_columns
+from .._data.roles import COUNT, MARK, WEIGHT
 from .._errors import InputError
 from .._model.drift import (
     Distribution,
@@ -24,7 +24,7 @@ from .._model.fitted import Fitted
 from .._schema.columns import BOOLEAN, NUMBER, TEXT, Column
 from .._scoring.encoding import present_features
 from .._targets.sums import rounded_coarsely
-from .one_pass import Accumulator, Side, TableBatch, TableRows, weight_for
+from .one_pass import Accumulator, Side, TableBatch, TableRows, roles_in
 
 _ENOUGH_ROWS = 100
 _LEAST_LOSS = 0.4  # Of all rows: how many more than in training must lack a usable value.
@@ -74,10 +74,12 @@ class Histograms(Accumulator[TableBatch, list[Array]]):
     def count(self, batch: TableBatch) -> list[Array]:
         """The rows, and each histogram: of all rows, above those that training would leave out."""
         values, are_left_out = batch.values(self._number), self._left_out(batch)
-        counts = [np.array([len(batch), are_left_out.sum()])]
+        rows = self._counts(batch)
+        counts = [np.array([rows.sum(), rows[are_left_out].sum()])]
         for feature in self._features:
             histogram, own = self._profile[feature].histogram, values[feature]
-            counts.append(np.vstack([histogram(own), histogram(own[are_left_out])]))
+            left_out = histogram(own[are_left_out], rows[are_left_out])
+            counts.append(np.vstack([histogram(own, rows), left_out]))
         return counts
 
     def merge(self, one: list[Array], other: list[Array]) -> list[Array]:
@@ -110,6 +112,10 @@ class Histograms(Accumulator[TableBatch, list[Array]]):
     def _left_out(self, batch: TableBatch) -> Array:
         return np.zeros(len(batch), bool)
 
+    def _counts(self, batch: TableBatch) -> Array:
+        """How many rows each stands for."""
+        return np.ones(len(batch))
+
 
 class Drift(Histograms):
     """Of all features. One that the model does not test may be absent, and is then missing."""
@@ -120,15 +126,15 @@ class Drift(Histograms):
             raise no_profile()
         features = range(len(schema.features))
         absent = set(features) - {*present_features(fields, schema), *fitted.used_features}
-        weight = weight_for(fields, None, columns.roles.get(WEIGHT))
-        self._weight = Column(weight, NUMBER, "double") if weight else None
+        roles = role_columns(fields, roles_in(fields, columns.roles, {WEIGHT: None, COUNT: None}))
+        self._weight, self._count = roles.get(WEIGHT), roles.get(COUNT)
         self._label = _label_in(fields, replace(schema.label, name=columns.label))
         self._mark = _mark_in(fields, columns.roles.get(MARK))
         own = Side(
             replace(fitted, keeps_near_misses=True),
             lost=[*side.lost, *absent],
             features=features,
-            others=list(filter(None, (self._weight, self._label, self._mark))),
+            others=list(filter(None, (self._weight, self._count, self._label, self._mark))),
             counts_unseen=False,
         )
         super().__init__(own, features, number)
@@ -151,6 +157,11 @@ class Drift(Histograms):
         if self._mark:
             are_left_out |= batch.column(self._mark) == 0  # The code of its one category.
         return are_left_out
+
+    def _counts(self, batch: TableBatch) -> Array:
+        if self._count is None:
+            return super()._counts(batch)
+        return np.nan_to_num(batch.column(self._count), nan=1.0).clip(0)
 
 
 class ValueCounts(Accumulator[TableBatch, _Frequencies]):

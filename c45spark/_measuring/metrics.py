@@ -6,10 +6,12 @@ from typing import Protocol
 import numpy as np
 
 from .._algorithm.jit import Array
+from .._backends.interface import add_each
 from .._errors import InputError, warn
 from .._model.fitted_leaves import FittedLeaves
 from .._targets.sums import NodeSums, ScoredGroups, Sums
 from .._targets.target import Target
+from .effective_rows import kish_rows, rows_worth, sums_by_group
 from .one_pass import Accumulator, Batch, MeasuredRows
 
 
@@ -58,30 +60,41 @@ class MetricSums(Accumulator[Batch, Sums]):
         return self._model.target.new_sums(self._label, self._weight_name)
 
 
-class SumsByNode(Accumulator[Batch, NodeSums]):
+class SumsByNode(Accumulator[Batch, list[Array]]):
     """Of the first side. A shared row counts where most of it ends."""
 
     def __init__(self, rows: MeasuredRows[Batch], fitted: FittedLeaves) -> None:
         self.fitted, self._label_name = fitted, rows.label(0).name
+        self._columns = fitted.shown_columns(fitted.estimates)
 
-    def count(self, batch: Batch) -> NodeSums:
-        fitted, rows = self.fitted, batch.labelled(0).rows
+    def count(self, batch: Batch) -> list[Array]:
+        """The target's sums, the weights and their squares, and any sums by group."""
+        fitted, block = self.fitted, batch.labelled(0)
+        rows, size = block.rows, len(fitted.estimates)
         nodes = fitted.main_nodes(rows.values)
-        sums = fitted.target.node_sums(nodes, rows, fitted.stats)
-        return NodeSums(sums, np.bincount(nodes, rows.weights**2, len(fitted.estimates)))
+        sums = [fitted.target.node_sums(nodes, rows, fitted.stats)]
+        sums += [np.bincount(nodes, each, size) for each in (rows.weights, block.squared_weights)]
+        if block.groups is not None:
+            misses = (
+                fitted.target.outcomes(rows.targets, self._columns[nodes]) - fitted.rates[nodes]
+            )
+            sums += sums_by_group(nodes, size, block.groups, rows.weights, misses)
+        return sums
 
-    def merge(self, one: NodeSums, other: NodeSums) -> NodeSums:
-        return one.merge(other)
+    def merge(self, one: list[Array], other: list[Array]) -> list[Array]:
+        return add_each(one, other)
 
     def checked(self) -> NodeSums:
-        found, name = self.total, self._label_name
-        if found is None or not found.sums[:, :-1].any():
+        name = self._label_name
+        if self.total is None or not self.total[0][:, :-1].any():
             raise InputError(
                 f"The table is empty, or has no label in {name!r} that the model knows."
             )
-        if self.fitted.target.decision and (unseen := found.sums[:, -1].sum()):
-            warn(f"{unseen / found.sums.sum():.1%} of the labels in {name!r} are unseen.")
-        return found
+        sums, weights, squared_weights, *by_group = self.total
+        if self.fitted.target.decision and (unseen := sums[:, -1].sum()):
+            warn(f"{unseen / sums.sum():.1%} of the labels in {name!r} are unseen.")
+        rows = kish_rows(weights, squared_weights)
+        return NodeSums(sums, np.minimum(rows, rows_worth(*by_group)) if by_group else rows)
 
 
 def measure_one(rows: MeasuredRows[Batch], model: Measurable) -> Sums:

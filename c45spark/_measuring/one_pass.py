@@ -5,28 +5,33 @@ and each batch of rows is encoded once for each side that an accumulator asks fo
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
+import pandas as pd
 
 from .._algorithm.jit import Array
 from .._algorithm.routing import Rows
 from .._algorithm.tree import UNSEEN
 from .._backends.interface import Backend, Merge, Message, Partitions, Result, contents_of
-from .._data.blocks import Cells, Layout, has_label, row_weights
+from .._data.blocks import Cells, Layout, group_keys, has_label, row_weights
 from .._data.fields import Fields, role_columns
-from .._data.roles import WEIGHT, Role
+from .._data.roles import COUNT, GROUP, Role
 from .._errors import InputError
 from .._model.fitted import Fitted
-from .._schema.columns import LOCAL_TIMESTAMP, NUMBER, TIMESTAMP, Column, Schema
+from .._schema.columns import LOCAL_TIMESTAMP, TIMESTAMP, Column, Schema
 from .._schema.unseen import Unseen, refuse_near_misses
 from .._scoring.encoding import ScoringEncoder, check_kind
 from .._targets.sums import LabelledBlock
 
 Total = TypeVar("Total")
+Roles = Mapping[Role, str]  # The names of their columns.
+Asked = Mapping[
+    Role, str | None
+]  # As a user names them: "" for none, and None for the model's own.
 
 
 class Side(NamedTuple):
@@ -113,7 +118,7 @@ class MeasuredRows(ABC, Generic[OwnBatch]):
 class _JointReader:
     """One layout for all sides, in which a column that several of them read stands once."""
 
-    def __init__(self, fields: Fields, sides: Sequence[Side], weight: str | None) -> None:
+    def __init__(self, fields: Fields, sides: Sequence[Side], roles: Roles) -> None:
         self.sides, self.encoders = sides, [_encoder(fields, side) for side in sides]
         schemas = [encoder.layout.schema for encoder in self.encoders]
         vectors = {each.vector.lower(): each for each in reversed(schemas) if each.vector}
@@ -135,7 +140,7 @@ class _JointReader:
             label=sides[0].label or schemas[0].label,
             time_zone=next(zoned, schemas[0]).time_zone,
         )
-        self.layout = Layout(schema, sides[0].label is not None, weight_role(fields, weight))
+        self.layout = Layout(schema, sides[0].label is not None, role_columns(fields, roles))
         self._indexes = dict(zip(columns, self.layout.indexes, strict=True))
         for encoder, own in zip(self.encoders, schemas, strict=True):
             encoder.indexes = tuple(map(self.index, own.features))
@@ -193,9 +198,13 @@ class TableBatch(Batch):
 class TableRows(MeasuredRows[TableBatch]):
     """The first side decides whether the label is read, and which rows have one."""
 
-    def __init__(self, backend: Backend, sides: Sequence[Side], weight: str | None = None) -> None:
-        self.sides, self.weight_name, self._backend = sides, weight, backend
-        self._reader = _JointReader(backend.fields, sides, weight)
+    def __init__(self, backend: Backend, sides: Sequence[Side], roles: Roles | None = None) -> None:
+        self._reader = _JointReader(backend.fields, sides, roles or {})
+        self.sides, self.weight_name, self._backend = (
+            sides,
+            self._reader.layout.weight_name,
+            backend,
+        )
         self._kept: Partitions[Cells] | None = None
         self._unseen: dict[int, Unseen] = {}
 
@@ -242,15 +251,11 @@ class TableRows(MeasuredRows[TableBatch]):
             unseen.warn()
 
 
-def weight_for(fields: Fields, asked: str | None, own: str | None) -> str | None:
-    """The weight column that was asked for, or none for "". Unasked, it is the model's own."""
-    if asked is None:
-        asked = own if own and own in fields else None
-    return fields.require(asked, "weightCol", (NUMBER,)).name if asked else None
-
-
-def weight_role(fields: Fields, weight: str | None) -> dict[Role, Column]:
-    return role_columns(fields, {WEIGHT: weight} if weight else {})
+def roles_in(fields: Fields, own: Roles, asked: Asked) -> dict[Role, str]:
+    """A table need not have the model's `own` columns."""
+    names = {role: own.get(role, "") for role, name in asked.items() if name is None}
+    names = {role: name for role, name in names.items() if name and name in fields}
+    return names | {role: name for role, name in asked.items() if name}
 
 
 def labelled_block(
@@ -271,7 +276,13 @@ def labelled_block(
         targets = cells.numbers[-1]
     rows, labelled = Rows(values, targets, weights), np.flatnonzero(~np.isnan(targets))
     unlabelled = len(targets) - len(labelled)
-    return LabelledBlock(rows.take(labelled) if unlabelled else rows, unlabelled, unseen_classes)
+    counts = np.asarray(cells.roles[COUNT])[labelled] if COUNT in cells.roles else None
+    groups = None
+    if GROUP in cells.roles:
+        one_each = pd.util.hash_array(np.arange(len(targets)))  # For the rows that have no group.
+        groups = group_keys(cells.roles[GROUP], one_each)[labelled]
+    rows = rows.take(labelled) if unlabelled else rows
+    return LabelledBlock(rows, unlabelled, unseen_classes, counts, groups)
 
 
 def _encoder(fields: Fields, side: Side) -> ScoringEncoder:

@@ -10,7 +10,8 @@ from .._algorithm.jit import Array
 from .._backends.interface import Backend, Merge, Result
 from .._data.arrow_table import ArrowTable
 from .._data.blocks import Cells, Layout, row_weights
-from .._data.fields import Fields
+from .._data.fields import Fields, role_columns
+from .._data.roles import COUNT, WEIGHT
 from .._data.row_reader import Encoder
 from .._errors import InputError
 from .._schema.columns import CODE, NUMBER, Column, Schema
@@ -18,7 +19,7 @@ from .._scoring.outputs import NOTE, ScoringNote
 from .._targets.sums import ScoredGroups, Sums
 from .._targets.target import Target
 from .metrics import measure_one
-from .one_pass import Batch, MeasuredRows, labelled_block, weight_for, weight_role
+from .one_pass import Asked, Batch, MeasuredRows, Roles, labelled_block, roles_in
 
 
 def notes_of(fields: Fields) -> dict[str, str]:
@@ -29,9 +30,9 @@ def notes_of(fields: Fields) -> dict[str, str]:
     return {each.name: each.metadata[NOTE] for each in fields.all if NOTE in each.metadata}
 
 
-def measure_scored(backend: Backend, note: ScoringNote, weight: str | None) -> Sums:
-    """`weight` is the column that was asked for, if any."""
-    rows = _ScoredRows(backend, note, weight_for(backend.fields, weight, note.weight_name))
+def measure_scored(backend: Backend, note: ScoringNote, asked: Asked) -> Sums:
+    own = {WEIGHT: note.weight_name or "", COUNT: note.count_name or ""}
+    rows = _ScoredRows(backend, note, roles_in(backend.fields, own, asked))
     return measure_one(rows, _RecordedScores(note.target))
 
 
@@ -48,9 +49,9 @@ class _RecordedScores(NamedTuple):
 
 
 class _ScoredRows(MeasuredRows[Batch]):
-    def __init__(self, backend: Backend, note: ScoringNote, weight: str | None) -> None:
-        self.weight_name, self._backend, self._note = weight, backend, note
-        self._layout = _layout(backend.fields, note, weight)
+    def __init__(self, backend: Backend, note: ScoringNote, roles: Roles) -> None:
+        self._layout = _layout(backend.fields, note, roles)
+        self.weight_name, self._backend, self._note = self._layout.weight_name, backend, note
 
     def label(self, side: int) -> Column:
         return self._note.target.label
@@ -68,7 +69,7 @@ class _ScoredRows(MeasuredRows[Batch]):
         return self._backend.sum(layout, lambda parts: count(map(encode, parts)), merge)
 
 
-def _layout(fields: Fields, note: ScoringNote, weight: str | None) -> Layout:
+def _layout(fields: Fields, note: ScoringNote, roles: Roles) -> Layout:
     """Its features are the values that `_RecordedScores` reads."""
     target, label = note.target, note.target.label
     has_vector = bool(target.decision) and not isinstance(fields, ArrowTable)
@@ -92,4 +93,4 @@ def _layout(fields: Fields, note: ScoringNote, weight: str | None) -> Layout:
     schema = Schema(tuple(columns), actual)
     if has_vector:
         schema = replace(schema, vector=note.probability, vector_size=len(names))
-    return Layout(schema, roles=weight_role(fields, weight))
+    return Layout(schema, roles=role_columns(fields, roles))

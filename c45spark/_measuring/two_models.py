@@ -73,10 +73,8 @@ class Moves(Accumulator[TableBatch, pd.DataFrame]):
     def _outcomes(self, batch: TableBatch, choices: Array) -> Array:
         """What a rate averages: the label, or whether it is the positive or predicted class."""
         target, targets = self._sides[0].fitted.target, batch.labelled(0).rows.targets
-        if not target.decision:
-            return targets
-        counted_class = choices if target.shown_column is None else target.shown_column
-        return np.asarray(targets == counted_class, float)
+        shown = target.shown_column
+        return target.outcomes(targets, choices if shown is None else np.full(len(targets), shown))
 
 
 def count_moves(rows: TableRows) -> MoveCounts:
@@ -126,9 +124,12 @@ class PairedTest(Accumulator[TableBatch, list[Array]]):
         own, *others = (self._terms_of(batch, side) for side in range(len(self.terms)))
         block = batch.labelled(0)
         differences = own - np.array([self.terms[0].of_base_rate(block), *others])
-        differences *= block.rows.weights
         if self._group is None:
-            return [differences.sum(axis=2, keepdims=True), (differences**2).sum(axis=2)]
+            return [
+                (differences @ block.rows.weights)[..., None],
+                differences**2 @ block.squared_weights,
+            ]
+        differences *= block.rows.weights
         groups = batch.column(self._group)[batch.has_label]
         buckets = (pd.util.hash_array(groups) % _BUCKETS).astype(np.intp)
         sums = np.apply_along_axis(lambda own: np.bincount(buckets, own, _BUCKETS), 2, differences)

@@ -31,8 +31,9 @@ class Dataset:
     Args:
         table: Labelled rows, on Spark or in memory.
         params: Those that say which columns are what: labelCol, featureCols, excludeCols,
-            categoricalCols, featuresCol, weightCol, groupCol, timeCol, validationIndicatorCol,
-            orderedCols, maxCategories, minCategoryWeight, maxBins, scratchDir and numPartitions.
+            categoricalCols, featuresCol, weightCol, countCol, groupCol, timeCol,
+            validationIndicatorCol, orderedCols, maxCategories, minCategoryWeight, maxBins,
+            scratchDir and numPartitions.
 
     >>> with Dataset(loans, labelCol="defaulted") as data:
     ...     models = [C45Classifier(maxDepth=depth).fit(data) for depth in (2, 4)]
@@ -53,7 +54,7 @@ class Dataset:
     @property
     def numRows(self) -> int:
         """How many rows have a label and a weight above 0."""
-        return self._open().rows + self._open().held_out_rows
+        return self._open().profile.rows + self._open().profile.held_out_rows
 
     @property
     def featureNames(self) -> list[str]:

@@ -1,31 +1,34 @@
 """What an edit of a fitted model starts from, and what the new model keeps of the old one."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._backends.choosing import fields_of
+from .._algorithm.jit import Array
+from .._backends.choosing import backend_for, fields_of
 from .._data.fields import AnyTable, ColumnSpec, Fields
-from .._data.roles import MARK, ROLES, SPLIT_ROLES
+from .._data.roles import COUNT, GROUP, MARK, ROLES, SPLIT_ROLES, WEIGHT
+from .._data.row_splits import ALL_ROWS, RowSet
 from .._errors import InputError, first_few, warn, without_warnings
-from .._model.fitted import Fitted, FittedFromTrees
+from .._measuring.one_pass import Side, TableRows, roles_in
+from .._model.fitted import AnyFitted, Fitted, FittedFromTrees
 from .._model.fitted_ensemble import FittedEnsemble
 from .._model.fitted_leaves import FittedLeaves
 from .._model.fitted_rules import FittedRules
 from .._model.fitted_tree import FittedTree
 from .._model.origin import Kind
+from .._model.renewing import with_kept_estimates
 from .._training.config import FitConfig
 from .._training.known_columns import KnownColumns
+from .._training.recalibrating import calibrated_again
 from .._training.training_set import TrainingSet, prepare
 from .._words import counted
 from .checked_params import HasParams
-from .configs import data_config, fit_config
+from .configs import data_config, fit_config, named_roles
 from .dataset import Dataset, ParamsOwner, for_table, opened_as
-
-Edited = TypeVar("Edited", bound=Fitted)
 
 # A Dataset decides these. Which columns are features, and of what kind, is the model's matter.
 _OF_THE_ROWS = ("labelCol", "maxBins", "minCategoryWeight", *(role.param for role in ROLES))
@@ -96,18 +99,56 @@ def editing(
         yield Edit(prepare(with_known, config.growth, progress), known)
 
 
-def succeeding(new: Edited, old: Fitted) -> Edited:
-    """The edited model, with all that it keeps of the old one. It warns of what a user may miss."""
+def edited(
+    old: Fitted,
+    params: HasParams,
+    config: FitConfig,
+    table: AnyTable,
+    change: Callable[[TrainingSet, KnownColumns], AnyFitted],
+    adds_values: bool = True,
+    cut: int | None = None,
+) -> AnyFitted:
+    """What `change` makes of the table's rows, with all that it keeps of the old model.
+
+    Nodes must keep their ids, once all that is below the node `cut` has gone.
+    """
+    earlier = old.cut_at(cut) if cut is not None and isinstance(old, FittedTree) else old
+    with editing(old, params, config, table, adds_values) as (training, known):
+
+        def on_rows(row_set: RowSet) -> AnyFitted:
+            own = training
+            if row_set != ALL_ROWS:
+                own = prepare(training.table, config.growth, training.progress, row_set)
+            return _succeeding(change(own, known), earlier, own.learner.settings.min_cases)
+
+        new = on_rows(ALL_ROWS)
+        _warn_of_thin_leaves(new)
+        if not old.is_calibrated:
+            return new
+        weight = old.origin.calibration_weight
+        with without_warnings(), ExitStack() as resources:
+            rows = None
+            if weight != training.table.layout.weight_name and not isinstance(table, Dataset):
+                backend = resources.enter_context(backend_for(table))
+                asked = {WEIGHT: weight or "", COUNT: None, GROUP: None}
+                side = Side(new, replace(new.schema.label, name=params._value("labelCol")))
+                rows = TableRows(
+                    backend, [side], roles_in(backend.fields, named_roles(params), asked)
+                )
+            return calibrated_again(new, old, on_rows, training, rows)
+
+
+def _succeeding(new: AnyFitted, old: Fitted, least_rows: float) -> AnyFitted:
     has_same_classes = new.schema.classes == old.schema.classes
     if not has_same_classes:
         added = [value for value in new.schema.classes if value not in old.schema.classes]
         warn(f"The model now also predicts {first_few(added, 5)}, which it did not know.")
-    _warn_of_empty_leaves(new)
     origin = new.origin._replace(
         learner=old.origin.learner, family=old.origin.family, is_refitted=old.origin.is_refitted
     )
     if has_same_classes and new.target.explained_column == old.target.explained_column:
         new = new.showing_class_of(old)
+    new = with_kept_estimates(new, old, least_rows)
     return replace(new.without_rare_values(), origin=origin, reading=old.reading)
 
 
@@ -123,20 +164,29 @@ def _present(columns: ColumnSpec, fields: Fields, config: FitConfig) -> ColumnSp
     return replace(columns, roles=roles)
 
 
-def _warn_of_empty_leaves(fitted: Fitted) -> None:
-    if empty := _empty_leaves_in_words(fitted):
-        is_rule_set = isinstance(fitted, FittedRules)
-        estimate = "the estimate of all rows" if is_rule_set else "its parent's estimate"
-        warn(f"No row of the table reaches {empty}. Each takes {estimate}.")
-
-
-def _empty_leaves_in_words(fitted: Fitted) -> str | None:
+def _warn_of_thin_leaves(fitted: Fitted) -> None:
     if isinstance(fitted, FittedEnsemble):
         nodes = np.concatenate([tree.nodes for tree in fitted.trees])
-        count = int(np.count_nonzero((nodes["feature"] < 0) & (nodes["weight"] == 0)))
-        return counted(count, "leaf", "leaves") if count else None
-    assert isinstance(fitted, FittedLeaves)
-    ids, nouns = fitted.leaf_ids[fitted.weights[fitted.leaf_ids] == 0].tolist(), ("leaf", "leaves")
+        empty = np.flatnonzero((nodes["feature"] < 0) & (nodes["weight"] == 0))
+    else:
+        assert isinstance(fitted, FittedLeaves)
+        empty = fitted.leaf_ids[fitted.weights[fitted.leaf_ids] == 0]
+    if fitted.kept:
+        empty = np.setdiff1d(empty, fitted.kept.leaves)
+        warn(
+            f"The table has too few rows for {_leaves_in_words(fitted, fitted.kept.leaves)}. Each "
+            "keeps its earlier estimate, and is marked as not renewed."
+        )
+    estimate = "its parent's estimate"
     if isinstance(fitted, FittedRules):
-        ids, nouns = [rule for rule in ids if rule != fitted.default_rule], ("rule", "rules")
-    return f"{counted(len(ids), *nouns)} ({first_few(ids, 10)})" if ids else None
+        empty, estimate = empty[empty != fitted.default_rule], "the estimate of all rows"
+    if len(empty):
+        warn(
+            f"No row of the table reaches {_leaves_in_words(fitted, empty)}. Each takes {estimate}."
+        )
+
+
+def _leaves_in_words(fitted: Fitted, ids: Array) -> str:
+    nouns = ("rule", "rules") if isinstance(fitted, FittedRules) else ("leaf", "leaves")
+    text = counted(len(ids), *nouns)
+    return text if isinstance(fitted, FittedEnsemble) else f"{text} ({first_few(ids.tolist(), 10)})"

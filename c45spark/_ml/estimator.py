@@ -33,6 +33,7 @@ class C45Estimator(Estimator[Model], Persistent):
     _model_class: type[Model]
     _target: ClassVar[type[Target]] = Classes
     _family: ClassVar[Family] = Family()
+    _own_metric: ClassVar[str | None] = None  # By which it is tuned, in place of the target's.
 
     @overload
     def fit(self, dataset: AnyTable, params: Mapping[Param[Any], Any] | None = None) -> Model: ...

@@ -4,6 +4,7 @@ from pyspark.ml import evaluation
 
 from .._backends.choosing import backend_for
 from .._data.fields import AnyTable
+from .._data.roles import COUNT, WEIGHT
 from .._errors import InputError
 from .._measuring.scored_rows import measure_scored, notes_of
 from .._scoring.outputs import ScoringNote
@@ -37,7 +38,8 @@ class Evaluator(EvaluatorKeywords, evaluation.Evaluator, Persistent):
         with backend_for(dataset) as backend:
             note = self._chosen_note(notes_of(backend.fields))
             note.target.require_metric(metric)
-            sums = measure_scored(backend, note, self._value("weightCol"))
+            asked = {role: self._value(role.param) for role in (WEIGHT, COUNT)}
+            sums = measure_scored(backend, note, asked)
         return metric_of(sums.summary(), metric)
 
     def _chosen_note(self, notes: dict[str, str]) -> ScoringNote:

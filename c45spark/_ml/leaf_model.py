@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from .._data.fields import AnyTable
+from .._data.roles import COUNT, GROUP, WEIGHT
 from .._measuring.metrics import count_by_node
 from .._model.fitted_leaves import FittedLeaves
 from .._model.fitted_rules import FittedRules
@@ -31,17 +32,20 @@ class LeafModel(FittedModel):
         """The whole model as text, under a line that gives its size."""
         return f"{self!r}\n{self.toText()}"
 
-    def segments(self, dataset: AnyTable, weightCol: str | None = None) -> pd.DataFrame:
+    def segments(
+        self, dataset: AnyTable, weightCol: str | None = None, countCol: str | None = None
+    ) -> pd.DataFrame:
         """How each leaf or rule does on a table, in the model's own ranking.
 
         Args:
             dataset: Labelled rows, on Spark or in memory.
             weightCol: The column of row weights. Unset, it is the model's own, if the table has
                 it. "" leaves the rows unweighted. `attrs` names the column that was used.
+            countCol: The same for the column of row counts.
 
         >>> model.segments(next_month)
         """
-        with self._rows(dataset, weightCol) as rows:
+        with self._rows(dataset, {WEIGHT: weightCol, COUNT: countCol, GROUP: None}) as rows:
             segments = segment_table(self._fitted, count_by_node(rows, self._fitted))
         segments.attrs["weightCol"] = rows.weight_name
         return segments

@@ -107,6 +107,7 @@ class CompactTreeClassifier(_TreeClassifier):
     """
 
     _family = _COMPACT
+    _own_metric = "logLoss"  # It is made to rank rows, often of a class too rare to move accuracy.
     _own_defaults: ClassVar[dict[str, object]] = _COMPACT_DEFAULTS | {
         "criterion": "gain",
         "collapse": False,
@@ -174,13 +175,14 @@ class CARTRegressor(_TreeRegressor):
 class CompactTreeRegressor(_TreeRegressor):
     """A small tree for a numeric label, which can be shown and defended.
 
-    It grows as CompactTreeClassifier does, by squared error.
+    It grows as CompactTreeClassifier does, by squared error. The label's noise decides when it
+    stops, and how far a leaf's estimate stays with its parent's.
 
     >>> model = CompactTreeRegressor(labelCol="income", maxLeaves=8).fit(loans)
     """
 
     _family = _COMPACT
-    _own_defaults: ClassVar[dict[str, object]] = _COMPACT_DEFAULTS
+    _own_defaults: ClassVar[dict[str, object]] = _COMPACT_DEFAULTS | {"shrinkage": None}
 
 
 class C45RuleClassifier(keywords.RuleKeywords, C45Estimator[RuleSetModel]):

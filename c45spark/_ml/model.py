@@ -17,14 +17,14 @@ from .._backends.choosing import backend_for, fields_of, is_spark
 from .._backends.interface import Backend
 from .._data.arrow_table import ArrowTable
 from .._data.fields import AnyTable, ColumnSpec
-from .._data.row_splits import ALL_ROWS
+from .._data.roles import COUNT, GROUP, WEIGHT
 from .._errors import InputError, without_warnings
 from .._exports import json
 from .._exports.python import to_python
-from .._measuring.calibrating import calibration_on
+from .._measuring.calibrating import calibrated_by, calibration_on
 from .._measuring.columns import Drift
 from .._measuring.metrics import MetricSums, SumsByNode, measure_one
-from .._measuring.one_pass import Batch, MeasuredRows, Side, TableRows, weight_for
+from .._measuring.one_pass import Asked, Side, TableRows, roles_in
 from .._measuring.two_models import count_moves
 from .._model.fitted import Fitted
 from .._model.fitted_leaves import FittedLeaves
@@ -40,15 +40,15 @@ from .._targets.class_metrics import ClassificationSummary
 from .._targets.sums import Summary
 from .._targets.target import Target
 from .._training.fitting import refitted
-from .._training.validation import HeldOutRows
+from .._training.known_columns import KnownColumns
+from .._training.training_set import TrainingSet
 from .._views.by_model import views_of
 from .._views.comparison import Comparison
 from .._views.frames import segment_table
 from .._views.report.page import Evidence, to_report
 from .checks import whole
 from .configs import named_roles
-from .dataset import Dataset
-from .editing import counting_config, editing, params_for_table, succeeding
+from .editing import counting_config, edited, params_for_table
 from .persistence import Persistent
 from .spark_outputs import with_outputs
 
@@ -140,13 +140,21 @@ class FittedModel(Model, Persistent):
             TableRows(backend, [drift.side]).measure(drift)
         return drift.table()
 
-    def report(self, dataset: AnyTable, weightCol: str | None = None, *, source: str = "") -> str:
+    def report(
+        self,
+        dataset: AnyTable,
+        weightCol: str | None = None,
+        countCol: str | None = None,
+        *,
+        source: str = "",
+    ) -> str:
         """One offline HTML page: the model, its params, and how it does on a table.
 
         Args:
             dataset: Labelled rows, on Spark or in memory.
             weightCol: The column of row weights. Unset, it is the model's own, if the table has
                 it. "" leaves the rows unweighted.
+            countCol: The same for the column of row counts.
             source: What the page calls the table.
 
         >>> Path("report.html").write_text(model.report(next_month), "utf-8")
@@ -156,13 +164,13 @@ class FittedModel(Model, Persistent):
             for name, value in self._values().items()
             if value not in (None, [], "") and name not in (*OUTPUT_PARAMS, *self._of_the_cluster)
         }
-        return to_report(self._fitted, self._evidence(dataset, weightCol, source), params)
+        asked = {WEIGHT: weightCol, COUNT: countCol, GROUP: None}
+        return to_report(self._fitted, self._evidence(dataset, asked, source), params)
 
     def refit(self, table: AnyTable) -> Self:
         """A copy with the same tests, and every count and rate from another table.
 
-        A leaf that no row reaches takes its parent's estimate. A calibrated model is calibrated
-        again on the table.
+        A leaf with too few rows keeps its earlier estimate. A calibrated model stays calibrated.
 
         Args:
             table: Labelled rows, or a `Dataset`.
@@ -171,18 +179,20 @@ class FittedModel(Model, Persistent):
         """
         model, old = params_for_table(self._unfitted(), table), self._fitted
         config = counting_config(model, old)
-        with editing(old, model, config, table, adds_values=False) as (training, known):
-            new = succeeding(refitted(training, config, old, known), old)
-            model._become_edited(replace(new, origin=new.origin._replace(is_refitted=True)))
-            if not old.is_calibrated:
-                return model
-            if isinstance(table, Dataset):
-                return model._calibrated(HeldOutRows(training.table, new.schema.label, ALL_ROWS))
-        with model._rows(table, old.origin.calibration_weight) as rows, without_warnings():
-            return model._calibrated(rows)
+
+        def count_again(training: TrainingSet, known: KnownColumns) -> Fitted:
+            return refitted(training, config, old, known)
+
+        new = edited(old, model, config, table, count_again, adds_values=False)
+        model._become_edited(replace(new, origin=new.origin._replace(is_refitted=True)))
+        return model
 
     def compare(
-        self, other: "FittedModel", table: AnyTable, weightCol: str | None = None
+        self,
+        other: "FittedModel",
+        table: AnyTable,
+        weightCol: str | None = None,
+        countCol: str | None = None,
     ) -> Comparison:
         """How this model's predictions differ from another's, and between which leaves rows move.
 
@@ -191,6 +201,7 @@ class FittedModel(Model, Persistent):
             table: The rows to score. If they have the label, the metrics are compared too.
             weightCol: The column of row weights. Unset, it is this model's own, if the table has
                 it. "" leaves the rows unweighted.
+            countCol: The same for the column of row counts.
 
         >>> later.compare(model, next_month).changed
         """
@@ -200,13 +211,15 @@ class FittedModel(Model, Persistent):
         require_one_label(own.target, rival.target, (self._label.name, other._label.name))
         rival = rival.showing_class_of(own)
         with backend_for(table) as backend:
-            weight = weight_for(backend.fields, weightCol, self._value("weightCol"))
+            roles = roles_in(
+                backend.fields, named_roles(self), {WEIGHT: weightCol, COUNT: countCol}
+            )
             has_label = self._label.name in backend.fields
             sides = [
                 Side(fitted, model._label if has_label else None)
                 for model, fitted in ((self, own), (other, rival))
             ]
-            counts = count_moves(TableRows(backend, sides, weight))
+            counts = count_moves(TableRows(backend, sides, roles))
         return Comparison(own, rival, counts)
 
     def overview(self, maxDepth: int | None = None, *, scores: bool = False) -> str:
@@ -297,14 +310,6 @@ class FittedModel(Model, Persistent):
     def _target(self) -> type[Target]:
         return type(self._fitted.target)
 
-    def _calibrated(self, rows: MeasuredRows[Batch]) -> Self:
-        """A copy whose probabilities match the rates of the rows."""
-        fitted = self._fitted.calibrated(None)
-        origin = fitted.origin._replace(calibration_weight=rows.weight_name)
-        model = self.copy()
-        model._fitted = replace(fitted.calibrated(calibration_on(rows, fitted)), origin=origin)
-        return model
-
     def _unfitted(self) -> Self:
         """A copy whose params may all be set, until it becomes a new model."""
         params = self.copy()
@@ -313,7 +318,7 @@ class FittedModel(Model, Persistent):
 
     @property
     def _scorer(self) -> Scorer:
-        names = (*self._scoring_params, "weightCol")
+        names = (*self._scoring_params, "weightCol", "countCol")
         params = {name: self._value(name) for name in names if name in self._declared}
         return Scorer(self._fitted, Wanted.of(params))
 
@@ -342,7 +347,7 @@ class FittedModel(Model, Persistent):
         if name in ("smoothing", "shrinkage") and fitted.is_calibrated:
             raise InputError(f"A new {name} would undo the calibration. Set it before calibrate.")
         if name == "shrinkage":
-            return {name: value or 0.0}
+            return {name: value}
         if name == "positiveClass" and self._values().get("monotone"):
             return {}
         if name in fitted.target.params:
@@ -367,24 +372,22 @@ class FittedModel(Model, Persistent):
         return ColumnSpec(self._label.name, roles=named_roles(self))
 
     @contextmanager
-    def _rows(self, dataset: AnyTable, weight: str | None) -> Iterator[TableRows]:
+    def _rows(self, dataset: AnyTable, asked: Asked) -> Iterator[TableRows]:
         with backend_for(dataset) as backend:
-            yield self._rows_on(backend, weight, [Side(self._fitted, self._label)])
+            yield self._rows_on(backend, asked, [Side(self._fitted, self._label)])
 
-    def _rows_on(self, backend: Backend, weight: str | None, sides: list[Side]) -> TableRows:
-        """`weight` is as the user gave it."""
-        weight = weight_for(backend.fields, weight, self._value("weightCol"))
-        rows = TableRows(backend, sides, weight)
-        if weight:
-            logging.getLogger("c45spark").info("weighting the rows by %r", weight)
+    def _rows_on(self, backend: Backend, asked: Asked, sides: list[Side]) -> TableRows:
+        rows = TableRows(backend, sides, roles_in(backend.fields, named_roles(self), asked))
+        if rows.weight_name:
+            logging.getLogger("c45spark").info("weighting the rows by %r", rows.weight_name)
         return rows
 
-    def _evidence(self, dataset: AnyTable, weight: str | None, source: str) -> Evidence:
+    def _evidence(self, dataset: AnyTable, asked: Asked, source: str) -> Evidence:
         fitted = self._fitted
         with backend_for(dataset) as backend:
             drift = Drift(backend.fields, Side(fitted), self._roles, 1) if fitted.profile else None
             sides = [Side(fitted, self._label), *([drift.side] if drift else [])]
-            rows = self._rows_on(backend, weight, sides)
+            rows = self._rows_on(backend, asked, sides)
             metrics = MetricSums(rows, fitted)
             by_node = SumsByNode(rows, fitted) if isinstance(fitted, FittedLeaves) else None
             rows.measure(metrics, *(each for each in (by_node, drift) if each))
@@ -395,8 +398,8 @@ class FittedModel(Model, Persistent):
                 segments = segment_table(by_node.fitted, by_node.checked(), brief=True)
         return Evidence(summary, segments, drift.table() if drift else None, source)
 
-    def _summary(self, dataset: AnyTable, weight: str | None) -> Summary:
-        with self._rows(dataset, weight) as rows:
+    def _summary(self, dataset: AnyTable, asked: Asked) -> Summary:
+        with self._rows(dataset, asked) as rows:
             return measure_one(rows, self._fitted).summary()
 
     def _state(self) -> Saved:
@@ -458,29 +461,37 @@ class FittedClassifier(FittedModel):
             return np.array(self._row_scorer.estimates(rows))
         return np.ascontiguousarray(self._scorer.estimates(in_memory(rows)))
 
-    def evaluate(self, dataset: AnyTable, weightCol: str | None = None) -> ClassificationSummary:
+    def evaluate(
+        self, dataset: AnyTable, weightCol: str | None = None, countCol: str | None = None
+    ) -> ClassificationSummary:
         """Accuracy, the confusion matrix, log loss, AUC, reliability and figures for each class.
 
         Args:
             dataset: Labelled rows, on Spark or in memory.
             weightCol: The column of row weights. Unset, it is the model's own, if the table has
                 it. "" leaves the rows unweighted.
+            countCol: The same for the column of row counts.
 
         >>> model.evaluate(next_month).auc
         """
-        summary = self._summary(dataset, weightCol)
+        summary = self._summary(dataset, {WEIGHT: weightCol, COUNT: countCol})
         assert isinstance(summary, ClassificationSummary)
         return summary
 
-    def calibrate(self, dataset: AnyTable, weightCol: str | None = None) -> Self:
+    def calibrate(
+        self, dataset: AnyTable, weightCol: str | None = None, countCol: str | None = None
+    ) -> Self:
         """A copy whose probabilities match the rates in a table.
 
         Args:
             dataset: Labelled rows that the model was not trained on.
             weightCol: The column of row weights. Unset, it is the model's own, if the table has
                 it. "" leaves the rows unweighted.
+            countCol: The same for the column of row counts.
 
         >>> calibrated = model.calibrate(next_month)
         """
-        with self._rows(dataset, weightCol) as rows:
-            return self._calibrated(rows)
+        with self._rows(dataset, {WEIGHT: weightCol, COUNT: countCol, GROUP: None}) as rows:
+            fitted, model = self._fitted.calibrated(None), self.copy()
+            model._fitted = calibrated_by(fitted, calibration_on(rows, fitted), rows.weight_name)
+        return model

@@ -75,15 +75,16 @@ def _first_years_around_training(fitted: Fitted) -> dict[str, int]:
 
 
 def read_as_trained(
-    how: ReadOptions, model: FittedModel, with_label: bool, weight: str | None
+    how: ReadOptions, model: FittedModel, with_label: bool, weight: str | None, count: str | None
 ) -> ReadOptions:
-    """As the model's training file was read, and in its types. Unset, `weight` is its own."""
+    """As the model's training file was read, and in its types. Unset, the last two are its own."""
     fitted, schema = model._fitted, model._fitted.schema
     has_times = any(column.kind == TIMESTAMP for column in schema.features)
     known = (*schema.features, model._label) if with_label else schema.features
-    weight = model.getWeightCol() if weight is None else weight
-    if weight and with_label and weight.lower() not in (column.name.lower() for column in known):
-        known = (*known, Column(weight, NUMBER, "double"))
+    for asked, own in ((weight, model.getWeightCol()), (count, model.getCountCol())):
+        name = own if asked is None else asked
+        if name and with_label and name.lower() not in (column.name.lower() for column in known):
+            known = (*known, Column(name, NUMBER, "double"))
     return replace(
         how,
         label=model._label.name,

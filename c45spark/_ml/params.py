@@ -31,8 +31,11 @@ _COLUMNS = param_group(
     featureCols=CheckedParam(None, NAMES, "the feature columns; unset means every other column"),
     excludeCols=CheckedParam([], NAMES, "columns that are not features"),
     categoricalCols=CheckedParam([], NAMES, "numeric columns that hold codes, or the label"),
-    weightCol=CheckedParam(None, STRING, "the column of row weights"),
-    groupCol=CheckedParam(None, STRING, "rows that share its value are held out together"),
+    weightCol=CheckedParam(None, STRING, "how much each row matters, in any unit"),
+    countCol=CheckedParam(None, STRING, "how many identical rows each row stands for"),
+    groupCol=CheckedParam(
+        None, STRING, "rows that share its value are drawn together, and count as one group"
+    ),
     timeCol=CheckedParam(None, STRING, "a date, time or number: the latest rows are held out"),
     maxCategories=CheckedParam(10_000, whole(1, 1_000_000), "a column with more values is refused"),
     minCategoryWeight=CheckedParam(0.0, NOT_NEGATIVE, "rarer values are pooled into one"),
@@ -59,7 +62,7 @@ _GROWTH = param_group(
     ),
     maxDepth=CheckedParam(None, whole(0), "the most tests on a path; 0 is a single leaf"),
     minWeightFractionPerNode=CheckedParam(
-        0.0,
+        1e-7,
         number("from 0 to 0.5", lambda value: 0 <= value <= 0.5),
         "as minInstancesPerNode, as a share of all weight",
     ),
@@ -151,7 +154,11 @@ _TREE = param_group(
     monotone=CheckedParam(
         None, DIRECTIONS, "1 or -1: the prediction may only rise or fall with these"
     ),
-    shrinkage=CheckedParam(0.0, NOT_NEGATIVE, "the weight of its parent in a node's estimate"),
+    shrinkage=CheckedParam(
+        0.0,
+        NOT_NEGATIVE,
+        "the weight of its parent in a node's estimate; unset, a number's noise decides",
+    ),
     reasonsCol=CheckedParam(
         "", STRING, "output: the conditions on the row's path that raise its estimate most"
     ),
@@ -207,6 +214,7 @@ EVALUATOR_PARAMS = param_group(
     weightCol=CheckedParam(
         None, STRING, "the column of row weights; unset is the model's own, and '' none"
     ),
+    countCol=CheckedParam(None, STRING, "the same for the column of row counts"),
 )
 SELECTOR_PARAMS = _COLUMNS | _SELECTION
 DATASET_PARAMS = _COLUMNS | _VECTOR | _MARKS_AND_ORDERS

@@ -5,12 +5,14 @@ from typing import TYPE_CHECKING, Any, Self
 import pandas as pd
 
 from .._data.fields import AnyTable, feature_index
+from .._data.roles import COUNT, WEIGHT
 from .._errors import InputError, warn
 from .._model.fitted_tree import FittedTree
 from .._model.forced_tests import Cut, Groups
 from .._targets.number_metrics import RegressionSummary
 from .._training.advice import advise_on_features, advise_on_tree
 from .._training.best_tests import best_tests
+from .._training.known_columns import KnownColumns
 from .._training.steering import WantedTest, grown_on, with_test
 from .._training.training_set import TrainingSet
 from .._views import frames
@@ -21,10 +23,10 @@ from .configs import implies_pruning, imply_monotone_needs
 from .editing import (
     check_growth_params,
     counting_config,
+    edited,
     editing,
     growing_config,
     params_for_table,
-    succeeding,
 )
 from .keywords import ClassificationTreeKeywords, RegressionTreeKeywords
 from .leaf_model import LeafModel
@@ -127,10 +129,14 @@ class TreeModel(LeafModel):
         node, params = self._node_id(node), params_for_table(self._unfitted(), table)
         missing = None if missing is None else _number_from_0(missing, "missing")
         config = counting_config(params, self._fitted)
-        with editing(self._fitted, params, config, table, adds_values=True) as (training, known):
+
+        def force(training: TrainingSet, known: KnownColumns) -> FittedTree:
             wanted = WantedTest(node, _feature_named(training, feature), at, groups, missing)
             tree = known.translated(self._fitted.tree, training.schema)
-            return self._steered(params, with_test(training, config, tree, wanted))
+            return with_test(training, config, tree, wanted)
+
+        params._become_edited(edited(self._fitted, params, config, table, force, cut=node))
+        return params
 
     def grow(self, table: AnyTable, node: int | None = None, **params: Any) -> Self:
         """A copy that keeps every test, and in which the learner has grown the leaves.
@@ -152,12 +158,16 @@ class TreeModel(LeafModel):
         limit, leaves = config.pruning.max_leaves, self._fitted.leaf_count
         if limit and limit <= leaves:
             warn(f"Nothing can grow: the tree has {leaves:,} leaves, and maxLeaves is {limit:,}.")
-        with editing(self._fitted, own, config, table, adds_values=True) as (training, known):
+
+        def grow_on(training: TrainingSet, known: KnownColumns) -> FittedTree:
             tree = known.translated(self._fitted.tree, training.schema)
             grown = grown_on(training, config, tree, node)
             advise_on_tree(training.table, config, grown)
             advise_on_features(training.table, grown)
-        return self._steered(own, grown)
+            return grown
+
+        own._become_edited(edited(self._fitted, own, config, table, grow_on))
+        return own
 
     def prune(
         self,
@@ -207,12 +217,6 @@ class TreeModel(LeafModel):
             )
         return number
 
-    def _steered(self, params: Self, fitted: FittedTree) -> Self:
-        if self._fitted.is_calibrated:
-            warn("The new tree is not calibrated. Calibrate it on rows that it has not seen.")
-        params._become_edited(succeeding(fitted, self._fitted))
-        return params
-
 
 def _number_from_0(value: object, name: str) -> int:
     try:
@@ -244,16 +248,19 @@ class TreeRegressionModel(RegressionTreeKeywords, TreeModel):
 
     _declared = REGRESSION_TREE_PARAMS
 
-    def evaluate(self, dataset: AnyTable, weightCol: str | None = None) -> RegressionSummary:
+    def evaluate(
+        self, dataset: AnyTable, weightCol: str | None = None, countCol: str | None = None
+    ) -> RegressionSummary:
         """RMSE, MAE and R².
 
         Args:
             dataset: Labelled rows, on Spark or in memory.
             weightCol: The column of row weights. Unset, it is the model's own, if the table has
                 it. "" leaves the rows unweighted.
+            countCol: The same for the column of row counts.
 
         >>> regression.evaluate(next_month).r2
         """
-        summary = self._summary(dataset, weightCol)
+        summary = self._summary(dataset, {WEIGHT: weightCol, COUNT: countCol})
         assert isinstance(summary, RegressionSummary)
         return summary

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -18,7 +19,8 @@ from .._targets.class_metrics import ClassificationSums
 from .._targets.class_params import Costs, cost_table
 from .._targets.sums import Summary, Sums, metric_of
 from .._training.encoded_table import EncodedTable
-from .._training.validation import FoldResult, HeldOutRows, cross_validate
+from .._training.held_out_rows import HeldOutRows
+from .._training.validation import FoldResult, cross_validate
 from .checks import whole
 from .dataset import opened
 from .estimator import C45Estimator, by_read
@@ -32,7 +34,7 @@ MOST_FOLDS, _MOST_COMBINATIONS = 100, 10_000
 class TuningResult:
     """What `tune` found.
 
-    `results` has a row for each combination: its params, `mean`, `std` and `leaves`.
+    `results` lists each combination: its params, `mean`, `std`, `standardError` and `leaves`.
 
     >>> tune(learner, loans, {"maxLeaves": [4, 8]}).bestModel
     """
@@ -57,15 +59,15 @@ def tune(
 ) -> TuningResult:
     """Try each combination of the grid's values, and fit the best on all rows.
 
-    Of equally good combinations, the one with the fewest leaves wins.
+    Of the combinations within one standard error of the best, the one with the fewest leaves wins.
 
     Args:
         estimator: One of c45spark's learners.
         table: Labelled rows, or a `Dataset`.
         grid: A list of values for each param to choose.
         folds: How many parts cross-validation holds out in turn.
-        metric: Named as in the summaries. Unset, it is accuracy, or cost if there is a costMatrix,
-            or rmse.
+        metric: Named as in the summaries. Unset, it is rmse for a number, and cost if there is a
+            costMatrix. Otherwise it is logLoss for the compact tree, and else accuracy.
 
     >>> tune(learner, loans, {"maxLeaves": [4, 8, 16]}, metric="logLoss").bestParams
     """
@@ -87,7 +89,8 @@ class Search:
         self._combinations = _combinations(grid)
         self._estimators = [estimator.copy().setParams(**params) for params in self._combinations]
         self._costs = _common_costs(estimator, self._estimators)
-        self._metric = metric or self._target.usual_metric(has_costs=self._costs is not None)
+        own_metric = estimator._own_metric if self._costs is None else None
+        self._metric = metric or own_metric or self._target.usual_metric(self._costs is not None)
         self._target.require_metric(self._metric)
 
     def run(
@@ -96,22 +99,28 @@ class Search:
         row_set: RowSet = ALL_ROWS,
         inspect: Callable[[EncodedTable, FittedModel], None] | None = None,
     ) -> TuningResult:
-        """`inspect` sees each model that is the best so far, while its dataset is open."""
+        """`inspect` sees the best model, while its dataset is open."""
         estimators = [estimator._prepared(table) for estimator in self._estimators]
         rows: dict[int, dict[str, float]] = {}
-        for group in by_read(estimators):
-            with opened(table, estimators[group[0]], self._target.stats_kind) as (
-                encoded,
-                progress,
-            ):
+        stats_kind = self._target.stats_kind
+        with ExitStack() as last_read:
+            for group in by_read(estimators):
+                last_read.close()
+                encoded, progress = last_read.enter_context(
+                    opened(table, estimators[group[0]], stats_kind)
+                )
                 configs = [estimators[index]._config() for index in group]
                 folds = list(cross_validate(encoded, configs, self._folds, progress, row_set))
                 rows.update(zip(group, self._figures(folds), strict=True))
-                best = self._best(rows)
-                if best in group:  # That is so for the first group.
-                    model = estimators[best]._fit_on(encoded, progress, row_set)
-                    if inspect:
-                        inspect(encoded, model)
+            best = self._best(rows)
+            if best not in group:
+                last_read.close()
+                encoded, progress = last_read.enter_context(
+                    opened(table, estimators[best], stats_kind)
+                )
+            model = estimators[best]._fit_on(encoded, progress, row_set)
+            if inspect:
+                inspect(encoded, model)
         results = pd.DataFrame(self._combinations).join(pd.DataFrame.from_dict(rows, "index"))
         return TuningResult(
             self._metric, results, self._combinations[best], model, model.getWeightCol() or None
@@ -132,16 +141,22 @@ class Search:
                 f"{self._metric} is undefined on every fold. Use fewer folds, or another metric."
             )
         return [
-            {"mean": own.mean(), "std": own.std(), "leaves": own_leaves.mean()}
+            {
+                "mean": own.mean(),
+                "std": own.std(),
+                "standardError": own.std() / math.sqrt(max(len(own) - 1, 1)),
+                "leaves": own_leaves.mean(),
+            }
             for own, own_leaves in zip(defined.T, leaves.T, strict=True)
         ]
 
     def _best(self, rows: dict[int, dict[str, float]]) -> int:
         sign = -1 if self._target.metrics[self._metric] else 1
-        return min(
-            rows,
-            key=lambda index: (sign * round(rows[index]["mean"], 12), rows[index]["leaves"], index),
-        )
+        losses = {index: sign * round(row["mean"], 12) for index, row in sorted(rows.items())}
+        best = min(losses, key=losses.__getitem__)
+        limit = losses[best] + rows[best]["standardError"]
+        near = (index for index, loss in losses.items() if loss <= limit)
+        return min(near, key=lambda index: (rows[index]["leaves"], losses[index]))
 
 
 class Trained(NamedTuple):

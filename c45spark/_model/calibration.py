@@ -5,7 +5,7 @@ of them (Platt's). So well-filled leaves keep their own rates, and thin ones fol
 Neighbours that are then out of order are pooled, as in isotonic regression.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,8 @@ from .._targets.curves import Curve
 _PRIOR_ROWS, _GROUPS = 50.0, 30
 _LEAST = 1e-6
 _LEAST_SCORE = 1e-3  # A pure leaf's score is moved this far from 0 or 1, to have a logit.
+_ODDS = np.exp(np.linspace(-8, 8, 65))  # The middle one is even, where a vote turns.
+_SCORES = np.concatenate([[0], _ODDS / (1 + _ODDS), [1]])
 
 
 class Calibration(NamedTuple):
@@ -50,12 +52,19 @@ class Calibration(NamedTuple):
         if len(factors) > 2:  # `apply` scales the rates to add up to 1.
             ends = np.array([0.0, 1.0])
             return Calibration._of((ends, ends * factors.min() / factor) for factor in factors)
-        odds = np.exp(np.linspace(-8, 8, 65))  # The middle one is even, where the vote turns.
-        scores = np.concatenate([[0], odds / (1 + odds), [1]])
         ratios = factors / factors[::-1]
-        return Calibration._of(
-            (scores, scores / (scores + (1 - scores) * ratio)) for ratio in ratios
-        )
+        return Calibration._of((_SCORES, _odds_divided(_SCORES, ratio)) for ratio in ratios)
+
+    def widened(self) -> "Calibration":
+        """For scores beyond those that it was fitted on, which take the nearest odds ratio."""
+        return Calibration._of(map(_widened, self.scores, self.rates))
+
+    def for_classes(self, own: Sequence[object], wanted: Sequence[object]) -> "Calibration":
+        """A class that is new to it keeps its probabilities."""
+        curves = dict(zip(own, zip(self.scores, self.rates, strict=True), strict=True))
+        unchanged = [0.0, 1.0], [_LEAST, 1 - _LEAST]
+        scores, rates = zip(*(curves.get(name, unchanged) for name in wanted), strict=True)
+        return Calibration(list(scores), list(rates))
 
     @staticmethod
     def _of(curves: Iterable[tuple[Array, Array]]) -> "Calibration":
@@ -67,6 +76,22 @@ class Calibration(NamedTuple):
         if rates.shape[1] == 2:  # A quotient could break a monotone order in its last bit.
             return np.column_stack([1 - rates[:, 1], rates[:, 1]])
         return np.asarray(rates / rates.sum(axis=1, keepdims=True))
+
+
+def _odds_divided(scores: Array, ratio: float) -> Array:
+    return np.asarray(scores / (scores + (1 - scores) * ratio))
+
+
+def _widened(scores: list[float], rates: list[float]) -> tuple[Array, Array]:
+    def beyond(end: int, others: Array) -> Array:
+        score, rate = np.clip([scores[end], rates[end]], _LEAST, 1 - _LEAST)
+        return _odds_divided(others, score * (1 - rate) / (rate * (1 - score))).clip(
+            _LEAST, 1 - _LEAST
+        )
+
+    below, above = _SCORES[scores[0] > _SCORES], _SCORES[scores[-1] < _SCORES]
+    wider = np.concatenate([beyond(0, below), rates, beyond(-1, above)])
+    return np.concatenate([below, scores, above]), wider
 
 
 def _fit_class(probabilities: Array, positives: Array, rows: Array) -> tuple[Array, Array]:

@@ -27,16 +27,16 @@ class Distribution(NamedTuple):
     rare_rows: int = 0  # Those whose category the model does not keep.
     is_rounded: bool = False  # No edge was taken from a row. In format 2, they all were.
 
-    def histogram(self, values: Array) -> Array:
+    def histogram(self, values: Array, counts: Array) -> Array:
         """The rows in each bin or category, then those that are unseen, and then the missing."""
-        known = values[~np.isnan(values)]
-        if self.edges:
-            cells = np.searchsorted(self.edges, known)
-        else:
-            cells = np.where(known < 0, len(self.counts), known).astype(np.intp)
-        return np.append(
-            np.bincount(cells, minlength=len(self.counts) + 1), len(values) - len(known)
+        unseen = len(self.counts)
+        cells = (
+            np.searchsorted(self.edges, values)
+            if self.edges
+            else np.where(values < 0, unseen, values)
         )
+        cells = np.where(np.isnan(values), unseen + 1, cells).astype(np.intp)
+        return np.bincount(cells, counts, unseen + 2).astype(np.int64)
 
 
 def rounded_edges(values: Array) -> Array:

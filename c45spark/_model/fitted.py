@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import NamedTuple, Self, TypedDict
+from typing import NamedTuple, Self, TypedDict, TypeVar
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from .._targets.target import Target
 from .calibration import Calibration
 from .description import Description
 from .drift import Distribution
+from .kept_estimates import KeptEstimates
 from .missing_codes import Reading, with_missing_codes
 from .origin import Origin
 from .rare_values import profile_without_rare_values, schema_without_rare_values
@@ -45,7 +46,7 @@ class TreeFields(ModelFields):
     """Those of `FittedFromTrees`."""
 
     criterion: int
-    shrinkage: float
+    shrinkage: float | None
     directions: tuple[int, ...]
     has_held_out_errors: bool
 
@@ -60,6 +61,7 @@ class Fitted(ABC):
     origin: Origin = field(default_factory=Origin)
     directions: tuple[int, ...] = ()  # How the last estimate must move with each feature.
     calibration: Calibration | None = None
+    kept: KeptEstimates | None = None
     keeps_near_misses: bool = False  # They count as unseen, and are not refused.
     profile: list[Distribution] | None = None  # Of each feature. Format 1 has none.
     display_names: Mapping[str, str] | None = None
@@ -182,5 +184,8 @@ class FittedFromTrees(Fitted):
     """A tree or an ensemble."""
 
     criterion: int
-    shrinkage: float = 0.0
+    shrinkage: float | None = 0.0  # With None, a number's noise decides.
     has_held_out_errors: bool = False
+
+
+AnyFitted = TypeVar("AnyFitted", bound=Fitted)

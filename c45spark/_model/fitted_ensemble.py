@@ -41,18 +41,24 @@ class FittedEnsemble(FittedFromTrees):
 
     @cached_property
     def members(self) -> list[FittedTree]:
-        return list(map(self._unpacked, self.trees))
+        return list(map(self._unpacked, range(len(self.trees))))
 
     def member(self, number: int) -> FittedTree:
         """One of `members`. With many classes it is made afresh, so that the others stay packed."""
         is_wide = len(self.totals) > MANY_CLASSES
-        return self._unpacked(self.trees[number]) if is_wide else self.members[number]
+        return self._unpacked(number) if is_wide else self.members[number]
 
-    def _unpacked(self, packed: PackedTree) -> FittedTree:
+    def _unpacked(self, number: int) -> FittedTree:
         """With all that is set on the ensemble, but for its calibration."""
         names = {each.name for each in fields(self)} & {each.name for each in fields(FittedTree)}
-        shared = {name: getattr(self, name) for name in names - {"calibration"}}
-        return FittedTree(tree=packed.unpacked(len(self.totals)), **shared)
+        shared = {name: getattr(self, name) for name in names - {"calibration", "kept"}}
+        kept = self.kept and self.kept.among(np.arange(*self.first_nodes[number : number + 2]))
+        return FittedTree(tree=self.trees[number].unpacked(len(self.totals)), kept=kept, **shared)
+
+    @cached_property
+    def first_nodes(self) -> Array:
+        """Where each tree begins among the nodes of all, and last their number."""
+        return np.cumsum([0, *(len(tree.nodes) for tree in self.trees)])
 
     @cached_property
     def shares(self) -> Array:
@@ -96,7 +102,7 @@ class FittedEnsemble(FittedFromTrees):
 
     def add_votes(self, number: int, values: Array, weights: Array, votes: Array) -> None:
         """Add one tree's probabilities, times each row's weight, to the (rows, classes) votes."""
-        is_adjusted = self.is_smoothed or self.shrinkage or any(self.directions)
+        is_adjusted = self.is_smoothed or self.shrinkage or any(self.directions) or self.kept
         if is_adjusted or self.trees[number].has_empty_nodes:
             tree = self.member(number)
             votes += blend(tree.tree, values, tree.estimates, weights)[0]

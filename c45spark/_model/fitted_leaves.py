@@ -113,4 +113,21 @@ class FittedLeaves(Fitted):
     @property
     def is_estimated(self) -> bool:
         """Whether a node's estimates may differ from the rates of its training rows."""
-        return self.is_smoothed or bool(self.calibration) or self.class_factors is not None
+        is_changed = bool(self.calibration or self.kept)
+        return self.is_smoothed or is_changed or self.class_factors is not None
+
+    @cached_property
+    def is_renewed(self) -> Array:
+        """For each node, whether its estimate comes from the rows that it counts."""
+        return ~np.isin(np.arange(len(self.weights)), self.kept.leaves if self.kept else [])
+
+    @cached_property
+    def constraints(self) -> dict[int, list[int]]:
+        """For each leaf whose estimate a monotone constraint has moved, the features of those."""
+        return {}
+
+    def _with_kept(self, estimates: Array) -> Array:
+        if self.kept:
+            estimates = estimates.copy()
+            estimates[self.kept.leaves] = self.kept.estimates
+        return estimates

@@ -57,7 +57,7 @@ class FittedRules(FittedLeaves):
     def uncalibrated(self) -> Array:
         counts = np.where(self.covered.any(axis=1, keepdims=True), self.covered, self.totals)
         counts[np.arange(len(counts)), self.rules.labels] += _RULE_FAVOUR * counts.sum(axis=1)
-        return self.target.estimates(counts, self.weights)[0]
+        return self._with_kept(self.target.estimates(counts, self.weights)[0])
 
     @cached_property
     def weights(self) -> Array:

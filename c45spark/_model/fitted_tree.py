@@ -7,15 +7,17 @@ from typing import ClassVar, Self
 
 import numpy as np
 
+from .._algorithm.assembly import without_cut_nodes
 from .._algorithm.contributions import Explainer, Explanation
-from .._algorithm.editing import with_forced_leaf
-from .._algorithm.estimates import from_parents_where_empty, shrunk
+from .._algorithm.editing import places_in, with_forced_leaf
+from .._algorithm.estimates import from_parents_where_empty, shrunk, shrunk_by_noise
 from .._algorithm.jit import Array
 from .._algorithm.monotone import in_monotone_order
 from .._algorithm.packed import tested_features
 from .._algorithm.pruning import complexity
 from .._algorithm.routing import blend, whole_rows_nodes
-from .._algorithm.tree import Tree
+from .._algorithm.settings import TIE
+from .._algorithm.tree import Tree, with_leaves
 from .branches import Branches
 from .conditions import Condition
 from .description import DescribedTree, Description
@@ -51,28 +53,59 @@ class FittedTree(FittedLeaves, FittedFromTrees):
 
     @cached_property
     def uncalibrated(self) -> Array:
+        return self._in_order(np.array(self.directions))
+
+    @cached_property
+    def _unconstrained(self) -> Array:
         own, evidence = self.target.estimates(self.stats, self.weights)
-        if self.shrinkage:
+        if self.shrinkage is None:
+            own = shrunk_by_noise(self.tree, own)
+        elif self.shrinkage:
             own = shrunk(self.tree, own, evidence, self.shrinkage)
         if not self.weights.all():
             own = from_parents_where_empty(self.tree, own)
-        if any(self.directions):
-            directions = np.array(self.directions)
-            own = self.target.ordered(
-                own, lambda one: in_monotone_order(self.tree, one, directions)
-            )
-        return own
+        return self._with_kept(own)
+
+    def _in_order(self, directions: Array) -> Array:
+        if not directions.any():
+            return self._unconstrained
+        return self.target.ordered(
+            self._unconstrained, lambda one: in_monotone_order(self.tree, one, directions)
+        )
+
+    @cached_property
+    def constraints(self) -> dict[int, list[int]]:
+        """Those that would move the leaf alone. Where none would, they do so together."""
+        directions, free = np.array(self.directions), self._unconstrained
+        tested = [
+            feature
+            for feature in np.flatnonzero(directions).tolist()
+            if feature in self.used_features
+        ]
+
+        def are_moved(estimates: Array) -> Array:
+            return np.asarray(abs(estimates - free).max(axis=1) > TIE * np.ptp(free))
+
+        by_feature = {
+            feature: are_moved(self._in_order(directions * (np.arange(len(directions)) == feature)))
+            for feature in tested
+        }
+        return {
+            leaf: [feature for feature in tested if by_feature[feature][leaf]] or tested
+            for leaf in self.leaf_ids[are_moved(self.uncalibrated)[self.leaf_ids]].tolist()
+        }
 
     @property
     def is_estimated(self) -> bool:
-        return super().is_estimated or bool(self.shrinkage or any(self.directions))
+        return super().is_estimated or self.shrinkage != 0 or any(self.directions)
 
     @property
     def is_adjusted(self) -> bool:
         """Whether a leaf's counts may not tell its probabilities, or its class."""
         decision = self.target.decision
         has_thresholds = decision is not None and decision.thresholds is not None
-        return bool(self.shrinkage or any(self.directions) or self.calibration or has_thresholds)
+        is_changed = any(self.directions) or self.calibration or self.kept
+        return bool(self.shrinkage != 0 or is_changed or has_thresholds)
 
     @property
     def stats(self) -> Array:
@@ -146,11 +179,28 @@ class FittedTree(FittedLeaves, FittedFromTrees):
             return self.grown_path
         return complexity.pruning_path(self.tree, self.criterion).as_table()
 
+    def without_idle_tests(self) -> "FittedTree":
+        """Without the grown tests whose leaves the constraints have all given one estimate."""
+        fitted = self
+        while any(fitted.directions):
+            nodes, parents = fitted.tree.nodes, fitted.branches.parents[1:]
+            eldest = nodes["first_child"][parents]
+            differs = (fitted.uncalibrated[1:] != fitted.uncalibrated[eldest]).any(axis=1)
+            is_idle = (nodes["feature"] >= 0) & ~nodes["given"]
+            is_idle[parents[differs | (nodes["feature"][1:] >= 0)]] = False
+            if not is_idle.any():
+                break
+            fitted = replace(fitted, tree=without_cut_nodes(with_leaves(fitted.tree, is_idle)))
+        return fitted
+
     def cut_back(self, alpha: float, max_leaves: int | None) -> "FittedTree":
         path = complexity.pruning_path(self.tree, self.criterion)
         tree = complexity.cut_back(self.tree, path, alpha, max_leaves)
-        return replace(self, tree=tree, grown_path=self.pruning_path()).without_rare_values()
+        return self._cut_to(tree, self.pruning_path())
 
     def cut_at(self, node_id: int) -> "FittedTree":
-        tree = with_forced_leaf(self.tree, node_id)
-        return replace(self, tree=tree, grown_path=None).without_rare_values()
+        return self._cut_to(with_forced_leaf(self.tree, node_id), None)
+
+    def _cut_to(self, top: Tree, path: Array | None) -> "FittedTree":
+        kept = self.kept and self.kept.among(places_in(self.tree, top))
+        return replace(self, tree=top, grown_path=path, kept=kept).without_rare_values()

@@ -13,7 +13,7 @@ from pyspark.sql import functions as F
 from .._backends.choosing import fields_of, is_spark
 from .._backends.spark.expressions import Expressions
 from .._data.fields import VECTOR, AnyTable, ColumnSpec, choose_columns
-from .._data.roles import MARK, TIME, WEIGHT
+from .._data.roles import COUNT, MARK, TIME, WEIGHT
 from .._errors import InputError
 from .._schema.columns import TEXT, Column, Schema, Value
 from .draws import local_copies_apart, local_draws, spark_copies_apart, spark_draw
@@ -163,5 +163,5 @@ def _kind_of(table: AnyTable, name: str) -> str:
 
 def _of_copies(table: AnyTable, spec: ColumnSpec) -> tuple[list[Column], list[Column]]:
     """The columns that tell copies apart, and those that put them in order."""
-    others = [spec.roles[role] for role in (WEIGHT, TIME, MARK) if role in spec.roles]
+    others = [spec.roles[role] for role in (WEIGHT, COUNT, TIME, MARK) if role in spec.roles]
     return hashed_columns(table, [spec.label]), hashed_columns(table, others or [spec.label])

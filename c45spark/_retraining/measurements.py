@@ -10,6 +10,7 @@ import pandas as pd
 
 from .._backends.choosing import backend_for
 from .._data.fields import AnyTable, Fields
+from .._data.roles import COUNT, WEIGHT
 from .._errors import InputError
 from .._measuring.columns import ColumnState, Drift, Histograms, ValueCounts
 from .._measuring.metrics import MetricSums
@@ -76,7 +77,7 @@ def _measure_models(
             is_fair, lost = not judging.why_unfair, _lost_features(backend.fields, current)
             label = current._label if is_fair else None
             sides.append(Side(current._fitted, label, lost, counts_unseen=is_fair))
-        rows = model._rows_on(backend, None, sides)
+        rows = model._rows_on(backend, {WEIGHT: None, COUNT: None}, sides)
         rows.keep()  # The paired test needs the sums first.
         labelled = [side for side in sides if side.label]
         metrics = [MetricSums(rows, side.fitted, number) for number, side in enumerate(labelled)]

@@ -118,6 +118,7 @@ class ScoringNote(NamedTuple):
     probability: str
     keeps_near_misses: bool
     weight_name: str | None
+    count_name: str | None
 
     def to_text(self) -> str:
         return json.dumps([asdict(self.target.label), self.target.to_dict(), *self[1:]])
@@ -152,13 +153,18 @@ class Wanted(NamedTuple):
     names: Mapping[str, str]  # By param. An output that is turned off has an empty name.
     label_name: str
     most_reasons: int
-    weight_name: str | None  # The model's own weight column.
+    weight_name: str | None  # The model's own columns of weights and of counts.
+    count_name: str | None
 
     @staticmethod
     def of(params: Mapping[str, Any]) -> "Wanted":
         names = {param: params[param] for param in OUTPUT_PARAMS if param in params}
         return Wanted(
-            names, params["labelCol"], params.get("numReasons", 0), params.get("weightCol")
+            names,
+            params["labelCol"],
+            params.get("numReasons", 0),
+            params.get("weightCol"),
+            params.get("countCol"),
         )
 
 
@@ -177,7 +183,7 @@ def output_columns(
                 raise _name_is_taken(column.name, param, style)
             taken.add(fields.name_key(column.name))
             if column.name == names.get("predictionCol"):
-                column.metadata[NOTE] = _note(fitted, label, names, wanted.weight_name).to_text()
+                column.metadata[NOTE] = _note(fitted, label, names, wanted).to_text()
             columns.append(column)
     return columns
 
@@ -265,16 +271,15 @@ def _misleads_binary_evaluator(label: Column) -> bool:
     return not first <= 0.5 < second
 
 
-def _note(
-    fitted: Fitted, label: Column, names: dict[str, str], weight_name: str | None
-) -> ScoringNote:
+def _note(fitted: Fitted, label: Column, names: dict[str, str], wanted: Wanted) -> ScoringNote:
     return ScoringNote(
         target=replace(fitted.target, label=label),
         actual=names.get("labelIndexCol", ""),
         prediction=names["predictionCol"],
         probability=names.get("probabilityCol", ""),
         keeps_near_misses=fitted.keeps_near_misses,
-        weight_name=weight_name,
+        weight_name=wanted.weight_name,
+        count_name=wanted.count_name,
     )
 
 

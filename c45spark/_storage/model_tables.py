@@ -17,6 +17,7 @@ from .._model.fitted import Fitted, FittedFromTrees, ModelFields, TreeFields
 from .._model.fitted_ensemble import FittedEnsemble
 from .._model.fitted_rules import FittedRules
 from .._model.fitted_tree import FittedTree
+from .._model.kept_estimates import KeptEstimates
 from .._model.origin import Family, Kind, Origin
 from .._schema.columns import Schema
 from .._targets import target_from_dict
@@ -39,6 +40,8 @@ def to_saved(fitted: Fitted) -> Saved:
         "origin": fitted.origin._asdict(),
     }
     own_header, tables = _own_parts(fitted)
+    if kept := fitted.kept:
+        tables["kept"] = {"leaf": kept.leaves, "weight": kept.weights} | _as_columns(kept.estimates)
     return Saved({"model": header | own_header}, tables)
 
 
@@ -64,6 +67,8 @@ def from_saved(saved: Saved) -> Fitted:
     else:
         fitted = _read_tree(tables, _tree_fields(header, common))
     calibration = Calibration(*header["calibration"]) if header["calibration"] else None
+    if kept := tables.get("kept"):
+        fitted = replace(fitted, kept=KeptEstimates(kept["leaf"], kept["weight"], stats_in(kept)))
     return replace(fitted, calibration=calibration, reading=header["reading"])
 
 

@@ -83,6 +83,9 @@ class Classes(Target):
     def errors(self, stats: Array, weights: Array, estimates: Array) -> Array:
         return np.asarray(stats.sum(axis=1) - stats[np.arange(len(stats)), self.choices(estimates)])
 
+    def variances(self, stats: Array, weights: Array, estimates: Array) -> Array:
+        return np.asarray(1 - (estimates**2).sum(axis=1))
+
     def estimate_names(self, prefix: str, most_bytes: float = np.inf) -> list[str]:
         """With the classes' numbers, where a database would confuse their names."""
         names = [f"{prefix}_{value_text(value)}" for value in self.label.categories]
@@ -166,12 +169,15 @@ class Classes(Target):
         ClassCounts().add(sums, nodes, rows.targets.clip(max=self.width), rows.weights, stats)
         return sums
 
+    def outcomes(self, labels: Array, columns: Array) -> Array:
+        return np.asarray(labels == columns, float)
+
     def segments(
-        self, sums: Array, squared_weights: Array, stats: Array, columns: Array
+        self, sums: Array, effective_rows: Array, stats: Array, columns: Array
     ) -> pd.DataFrame:
         rows, found = sums.sum(axis=1), sums[np.arange(len(sums)), columns]
         rates, totals = found / rows, sums.sum(axis=0)[columns]
-        low, high = _wilson_interval(rates, rows**2 / squared_weights)
+        low, high = _wilson_interval(rates, effective_rows)
         figures = {
             "rows": whole_if_possible(rows),
             "share": rows / rows.sum(),
@@ -209,7 +215,7 @@ class Classes(Target):
 
 
 def _wilson_interval(rates: Array, rows: Array) -> tuple[Array, Array]:
-    """It holds for few rows, and for rates near 0 or 1. `rows` is Kish's number of them."""
+    """It holds for few rows, and for rates near 0 or 1."""
     centre = (rates * rows + Z_95**2 / 2) / (rows + Z_95**2)
     margin = Z_95 * np.sqrt(rates * (1 - rates) * rows + Z_95**2 / 4) / (rows + Z_95**2)
     return (centre - margin).clip(0, rates), (centre + margin).clip(rates, 1)

@@ -52,6 +52,9 @@ class Number(Target):
         misses = self.encoded(estimates[:, 0]) - stats[:, MEAN]
         return np.asarray(stats[:, SQUARES] + weights * misses**2)
 
+    def variances(self, stats: Array, weights: Array, estimates: Array) -> Array:
+        return np.asarray(stats[:, SQUARES] / np.where(weights > 0, weights, 1))
+
     def estimate_names(self, prefix: str, most_bytes: float = np.inf) -> list[str]:
         return [prefix]
 
@@ -74,13 +77,12 @@ class Number(Target):
         return sums
 
     def segments(
-        self, sums: Array, squared_weights: Array, stats: Array, columns: Array
+        self, sums: Array, effective_rows: Array, stats: Array, columns: Array
     ) -> pd.DataFrame:
         """One row gives no interval. A label that can be negative has no shares of its total."""
         rows, found = sums[:, WEIGHT], Moments().as_stats(sums, stats)
         means = np.where(rows > 0, found[:, MEAN], np.nan)
-        kish_rows = rows**2 / squared_weights
-        degrees = np.where(kish_rows > 1 + TIE, kish_rows - 1, np.nan)
+        degrees = np.where(effective_rows > 1 + TIE, effective_rows - 1, np.nan)
         margins = Z_95 * np.sqrt(found[:, SQUARES] / rows / degrees)
         figures = {
             "rows": whole_if_possible(rows),

@@ -30,16 +30,25 @@ class LabelledBlock(NamedTuple):
     rows: Rows  # Those that have a label.
     unlabelled: int = 0  # How many others there were.
     unseen_classes: Sequence[Value] = ()  # Their targets follow those of the model's classes.
+    counts: Array | None = None  # How many rows each stands for. Its weight is that of them all.
+    groups: Array | None = None  # A hash of each row's group.
+
+    @property
+    def row_count(self) -> int:
+        return len(self.rows.weights) if self.counts is None else int(self.counts.sum())
+
+    @property
+    def squared_weights(self) -> Array:
+        """Of the rows that each stands for, summed."""
+        squares = self.rows.weights**2
+        return squares if self.counts is None else squares / np.maximum(self.counts, 1)
 
 
 class NodeSums(NamedTuple):
     """Of the rows that end at each node."""
 
     sums: Array  # As the target's `node_sums` gives them.
-    squared_weights: Array
-
-    def merge(self, other: "NodeSums") -> "NodeSums":
-        return NodeSums(self.sums + other.sums, self.squared_weights + other.squared_weights)
+    effective_rows: Array  # How many independent rows of equal weight they are worth.
 
 
 class Summary(Protocol):
@@ -92,13 +101,13 @@ class Sums(ABC):
 
     def add(self, block: LabelledBlock, scored: Iterable[ScoredGroups]) -> None:
         """`scored` has each of the block's rows once."""
-        self.rows += len(block.rows.weights)
+        self.rows += block.row_count
+        self.squared_weights += block.squared_weights.sum()
         self.unlabelled += block.unlabelled
         for part in scored:
             weights = block.rows.weights[part.rows]
             self._add(block.rows.targets[part.rows], weights, part, block.unseen_classes)
             self.weight += weights.sum()
-            self.squared_weights += weights @ weights
 
     def merge(self, other: Self) -> Self:
         self.rows += other.rows

@@ -109,6 +109,10 @@ class Target(ABC):
     def errors(self, stats: Array, weights: Array, estimates: Array) -> Array:
         """What the estimates get wrong of each node's own rows."""
 
+    @abstractmethod
+    def variances(self, stats: Array, weights: Array, estimates: Array) -> Array:
+        """The mean squared distance of a row from its node's estimates."""
+
     # Which columns come out.
 
     @abstractmethod
@@ -180,9 +184,13 @@ class Target(ABC):
     def node_sums(self, nodes: Array, rows: Rows, stats: Array) -> Array:
         """For each node, the sums of the rows that end there. The last one counts odd labels."""
 
+    def outcomes(self, labels: Array, columns: Array) -> Array:
+        """For each row, what that column of the estimates is the mean of."""
+        return labels
+
     @abstractmethod
     def segments(
-        self, sums: Array, squared_weights: Array, stats: Array, columns: Array
+        self, sums: Array, effective_rows: Array, stats: Array, columns: Array
     ) -> pd.DataFrame:
         """The figures of some nodes, which come in the model's ranking, from their `node_sums`."""
 

@@ -39,7 +39,7 @@ def advise_on_tree(table: EncodedTable, config: FitConfig, fitted: FittedTree) -
 def _warn_of_telling_gaps(table: EncodedTable, fitted: FittedTree) -> None:
     """Sharing a row among the branches hides that its value was missing."""
     stats = STATS[fitted.target.stats_kind]
-    shares = table.profile.gaps.explained(stats.kind, table.rows)
+    shares = table.profile.gaps.explained(stats.kind, table.profile.rows)
     impurities = node_impurities(fitted.tree, stats.plain_criterion)
     by_tree = 1 - impurities[fitted.leaf_ids].sum() / (impurities[0] or 1)
     for column, index in zip(fitted.schema.features, table.encoder.indexes, strict=True):

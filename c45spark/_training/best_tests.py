@@ -56,11 +56,11 @@ def _way_to(training: TrainingSet, tree: Tree, node_id: int) -> tuple[Tree, int]
 
 def _from_histogram(training: TrainingSet, top: Tree, node: int) -> list[BestTest] | None:
     nodes = np.array([node])
-    with ExitStack() as kept, LevelPasses(starting_from(training, top, kept)) as passes:
+    with ExitStack() as kept, LevelPasses(starting_from(training, top, kept), kept) as passes:
         histograms = passes.score(top, nodes, to_fetch=nodes).histograms
     if node not in histograms:
         return None
-    histogram, bins = sum_of([histograms[node]], passes.shape), training.bins
+    histogram, bins = sum_of([histograms[node]], passes.shape), passes.training.bins
     rows = histogram.cells(0, bins.offsets[1]).row_counts.sum()
     if rows <= training.local_rows and not training.config.best_first:
         return _from_rows(training, top, node)

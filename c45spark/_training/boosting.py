@@ -48,9 +48,9 @@ def refit_boosted(
     members, votes, weighted = [], [], training
     for tree in given:
         members.append(as_fitted_tree(weighted, config, recounted(weighted, tree)))
-        weighted = weighted.with_trial(_as_trial(weighted, members[-1]), None)
+        weighted = weighted.with_trial(Trial(members[-1].tree, members[-1].estimates), None)
         error = _newest_error(weighted)
-        votes.append(vote_weight(error, training.rows) if error < 0.5 - _CHANCE else 0.0)
+        votes.append(vote_weight(error, training.counted_rows) if error < 0.5 - _CHANCE else 0.0)
         if votes[-1] > 0 and error:
             step = config.growth.learning_rate * votes[-1]
             weighted = weighted.reweighted(reweighting(error, step))
@@ -102,20 +102,20 @@ def _run_trials(
     for number in range(1, growth.tree_count + 1):
         progress.prefix = f"{prefix}tree {number} of {growth.tree_count}: "
         prunings = [shared_part(training, config)]
-        [tree] = grow(training, prunings)
+        [tree], training = grow(training, prunings, kept_misses)
         record_held_out_errors(training, [tree], prunings)
         member = FittedTree(**fields, tree=cut_to_size(training, config.pruning, tree)[0])
         progress.report("weighing the rows")
         is_last = number == growth.tree_count
         training = training.with_trial(
-            _as_trial(training, member), None if is_last else kept_misses
+            Trial(member.tree, member.estimates), None if is_last else kept_misses
         )
         error = _newest_error(training)
         is_chance = error >= 0.5 - _CHANCE
         if is_chance and members:
             break
         members.append(member)
-        votes.append(max(vote_weight(error, training.rows), 0.0))
+        votes.append(max(vote_weight(error, training.counted_rows), 0.0))
         if is_chance or error == 0:
             break
         training = training.reweighted(reweighting(error, growth.learning_rate * votes[-1]))
@@ -126,12 +126,6 @@ def _run_trials(
             "and it needs less than half. With many classes, use C45ForestClassifier."
         )
     return members, votes
-
-
-def _as_trial(training: TrainingSet, member: FittedTree) -> Trial:
-    if not training.finishes_on_bins:
-        return Trial(member.tree, member.estimates)
-    return Trial(training.bins.on_bins(member.tree), member.estimates, training.bins.missing)
 
 
 def _newest_error(training: TrainingSet) -> float:

@@ -72,6 +72,6 @@ class FitConfig:
     growth: GrowthConfig
     pruning: Pruning
     target_params: Mapping[str, Any] = field(default_factory=dict)
-    shrinkage: float = 0.0
+    shrinkage: float | None = 0.0
     display_names: Mapping[str, str] | None = None
     sample_rows: int = 0  # The most rows that a rule set is made from.

@@ -30,7 +30,17 @@ from .._data.blocks import (
 from .._data.features import complete_features, distributions, looks_like_id
 from .._data.fields import choose_columns, role_columns
 from .._data.profile import Limits, Profile
-from .._data.row_keys import CONTENT_KEYS, CopyNumbering, Counts, Portion, RowKeys, count_copies
+from .._data.roles import COUNT, WEIGHT
+from .._data.row_keys import (
+    CONTENT_KEYS,
+    CommonRows,
+    CopyNumbering,
+    Counts,
+    Portion,
+    RowKeys,
+    as_copies,
+    count_copies,
+)
 from .._data.row_reader import Encoder, RowReader
 from .._data.row_splits import RowFilter, RowSet, by_column, by_content
 from .._errors import InputError, warn
@@ -108,8 +118,7 @@ class EncodedTable:
             math.ceil(len(sizes) / 16)
         )
         self.profile = profiles.merge_in_one_task(Profile.merge).map_contents(Profile.finish).only()
-        self.rows: int = self.profile.checksums[TRAINING].rows
-        self.held_out_rows: int = self.profile.checksums[HELD_OUT].rows
+        self.checksums = self.profile.checksums
         self._check_rows()
         are_named = bool(columns.vector or config.schema) or columns.features is not None
         self.encoder = complete_features(
@@ -121,8 +130,9 @@ class EncodedTable:
         self.blocks = blocks.spread(tasks).keep() if must_spread else blocks.coalesce(tasks)
         self.keying = Keying(has_whole_partitions=not (must_spread or config.scratch))
         self.known_classes: tuple[Value, ...] = ()
-        # The copies that `encoded_by` makes share these two, so their keys name the codes.
-        self._binned: dict[tuple[Hashable, bool], Partitions[_Binned]] = {}
+        self._is_for_draws = False
+        # The table's copies share these two, so their keys name the codes.
+        self._binned: dict[Hashable, Partitions[_Binned]] = {}
         self._extremes: dict[Hashable, Array] = {}
         self._marked: Partitions[Block] = scanned.select(HELD_OUT)
 
@@ -130,8 +140,14 @@ class EncodedTable:
         """The same rows, with a model's features and at least its classes."""
         table = copy(self)
         table.encoder, table.known_classes = encoder, known_classes
-        vars(table).pop("distributions", None)
+        for cached in ("distributions", "for_draws"):
+            vars(table).pop(cached, None)
         return table
+
+    @property
+    def rows(self) -> int:
+        """How many the blocks hold, whatever their counts."""
+        return int(self.checksums[TRAINING].rows)
 
     @property
     def task_rows(self) -> int:
@@ -159,7 +175,7 @@ class EncodedTable:
         return self.blocks.map_contents(lambda block: _as_bins(block, encoder, layout, bins))
 
     def is_binned(self, is_round: bool) -> bool:
-        return (self.encoder.coding, is_round) in self._binned
+        return self._binning_key(is_round) in self._binned
 
     @property
     def extremes(self) -> Array:
@@ -172,8 +188,11 @@ class EncodedTable:
             self._extremes[coding] = self._checked(merged)
         return self._extremes[coding]
 
+    def _binning_key(self, is_round: bool) -> Hashable:
+        return self.encoder.coding, is_round, self.checksums[TRAINING]
+
     def _binning(self, is_round: bool) -> Partitions[_Binned]:
-        key = self.encoder.coding, is_round
+        key = self._binning_key(is_round)
         if key not in self._binned:
             encoder, bins, layout = self.encoder, self.bins(is_round), self.layout
 
@@ -191,11 +210,42 @@ class EncodedTable:
     def distributions(self) -> list[Distribution]:
         return distributions(self.encoder, self.profile)
 
-    def number_copies(self) -> None:
-        """From now on, the copies of a common row have keys of their own."""
-        candidates, keying = self.profile.repeated, self.keying
-        if keying.row_keys is not CONTENT_KEYS or not len(candidates):
-            return
+    @cached_property
+    def for_draws(self) -> "EncodedTable":
+        """The same table, in which the copies of a common row have keys of their own."""
+        if self._is_for_draws:
+            return self
+        table, candidates = copy(self), self.profile.repeated
+        table._is_for_draws = True
+        if self.layout.is_weighted:
+            candidates = table._part_into_copies()
+        if len(candidates):
+            table._number_copies(candidates)
+        return table
+
+    def drawing(self, row_set: RowSet) -> "EncodedTable":
+        """The table in which those rows can be found."""
+        return self.for_draws if row_set.draws and not self.layout.split_role else self
+
+    def _part_into_copies(self) -> Array:
+        """Returns the hashes of those that may be common."""
+        most_rows = math.ceil(self.profile.rows / (self.task_rows // 2))
+        unit = self.profile.weights.greatest
+
+        def count(blocks: Iterator[Block]) -> Checked[CommonRows]:
+            checksum, common = Checksum(), CommonRows()
+            for copies in (as_copies(block, most_rows, unit) for block in blocks):
+                checksum = checksum.plus(Checksum.of(copies))
+                common = common.with_rows(copies.hashes)
+            return checksum, common
+
+        checksum, common = self.sum(self.blocks, count, with_checksums(CommonRows.merge), 2**20)
+        self.blocks = self.blocks.map_contents(lambda block: as_copies(block, most_rows, unit))
+        self.checksums = [checksum, self.checksums[HELD_OUT]]
+        return common.candidates(checksum.rows)
+
+    def _number_copies(self, candidates: Array) -> None:
+        keying = self.keying
 
         def count(blocks: Iterator[Block]) -> Counts:
             return count_copies(((keying.portion(block), block) for block in blocks), candidates)
@@ -206,11 +256,11 @@ class EncodedTable:
         self.keying = keying._replace(row_keys=RowKeys.from_counts(candidates, counts, self.rows))
 
     def filter_for(self, row_set: RowSet) -> RowFilter:
+        """It serves in the table that is `drawing` those rows."""
         role, profile = self.layout.split_role, self.profile
         if not row_set.draws:
             return RowFilter(row_set.part)
         if role is None:
-            self.number_copies()
             return by_content(row_set)
         name = self.layout.roles[role].name
         if profile.rows_without_time:
@@ -232,9 +282,19 @@ class EncodedTable:
         size: float,
     ) -> Result:
         """As `sum`, over the encoded rows that the reader gives."""
-        part = reader.row_filter.part
-        blocks = self._marked if part == HELD_OUT else self.blocks
-        return self.sum(blocks, lambda some: count(map(reader.rows, some)), merge, size, part)
+        return self.sum_part(
+            reader.row_filter.part, lambda some: count(map(reader.rows, some)), merge, size
+        )
+
+    def sum_part(
+        self,
+        part: int,
+        count: Callable[[Iterator[Block]], Result],
+        merge: Merge[Result],
+        size: float,
+    ) -> Result:
+        """As `sum`, over the training rows or the marked ones."""
+        return self.sum(self._marked if part == HELD_OUT else self.blocks, count, merge, size, part)
 
     def sum(
         self,
@@ -307,7 +367,7 @@ class EncodedTable:
 
     def check(self, checksum: Checksum, part: int = TRAINING) -> None:
         """A lost block is made again from the input, which need not be repeatable."""
-        if checksum != self.profile.checksums[part]:
+        if checksum != self.checksums[part]:
             raise changed_input()
 
     def looks_like_id(self, feature: int) -> bool:
@@ -354,16 +414,27 @@ class EncodedTable:
     def _check_rows(self) -> None:
         profile, columns = self.profile, self.config.columns
         if self.rows == 0:
-            if self.held_out_rows:
+            if profile.held_out_rows:
                 raise all_held_out()
             if profile.weightless:
-                weight = self.layout.weight_name
-                raise InputError(f"Every weight in {weight!r} is 0. Give some rows weight.")
+                names = [
+                    repr(columns.roles[role]) for role in (WEIGHT, COUNT) if role in columns.roles
+                ]
+                raise InputError(
+                    f"Every weight in {' or '.join(names)} is 0. Give some rows weight."
+                )
             raise InputError(
                 f"The label {columns.label!r} is missing in every row. Check labelCol."
             )
         if profile.unlabelled:
             warn(f"Skipped {profile.unlabelled:,} rows with no label in {columns.label!r}.")
+        may_be_counts = profile.weights.are_whole and profile.weights.greatest > 1
+        if may_be_counts and COUNT not in columns.roles and not self.config.schema:
+            warn(
+                f"The weights in {self.layout.weight_name!r} are all whole numbers, and are scaled "
+                "to a mean of 1. If each is a number of identical rows, name the column in "
+                "countCol (--count-col) instead."
+            )
 
     def _empty(self) -> InputError:
         return InputError(

@@ -30,7 +30,7 @@ _MOST_WAVES = 5  # Spark reports a task's trees when it ends, so a small table g
 def fit_in_one_task(training: TrainingSet, prunings: list[Pruning]) -> list[Tree]:
     """The whole tree of a small table, pruned in each way."""
     reader, learner = training.reader, training.learner
-    expected, keying = training.table.profile.checksums[TRAINING], training.table.keying
+    expected, keying = training.table.checksums[TRAINING], training.table.keying
 
     def fit(messages: Iterator[Message[Block]]) -> Iterator[Message[list[Tree]]]:
         blocks = TaskBlocks(messages, keying)

@@ -1,6 +1,7 @@
 """A forest: trees with a root each in one array, so that they share every pass."""
 
 from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import replace
 
 import numpy as np
@@ -71,7 +72,8 @@ def _trees_at_once(training: TrainingSet) -> int:
 
 def _grow_trees(training: TrainingSet, config: FitConfig) -> list[PackedTree]:
     pruning = shared_part(training, config)
-    [forest] = grow(training, [pruning])
+    with ExitStack() as kept:
+        [forest], _ = grow(training, [pruning], kept)
     for root in roots_of(forest):
         _give_totals_if_empty(forest, root, training.class_totals)
     observe_thresholds(training, [forest])

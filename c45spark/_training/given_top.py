@@ -46,10 +46,7 @@ def with_open_leaves(training: TrainingSet, counted: Tree, leaves: Array) -> Tre
 
 def starting_from(training: TrainingSet, top: Tree, kept: ExitStack) -> TrainingSet:
     """The same rows, for a fit that grows the open nodes of `top`. `kept` holds what is cached."""
-    training = replace(training, top=top)
-    if not training.bins.inner_cuts:
-        return training
-    return replace(training, own_binned=training.table.binned_by(training.bins).keep(kept))
+    return replace(training, top=top).binned_again(kept)
 
 
 def _counts(training: TrainingSet, recounts: list[Recount]) -> list[Array]:

@@ -7,7 +7,7 @@ of a histogram meet in one task, and only its scores go on to the driver.
 import math
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +35,7 @@ from .._backends.local import on_driver
 from .._data.blocks import BinnedBlock, Checksum
 from .._errors import InputError
 from .encoded_table import TaskBlocks
+from .hidden_cuts import with_hidden_cuts
 from .training_set import TrainingSet
 
 _TO_DRIVER = -2  # The key of checksums and of scores.
@@ -42,6 +43,7 @@ _MAX_HISTOGRAM_BYTES = 1 << 30
 _MOST_MERGED_ON_DRIVER = 32 * 2**20  # Up to this, one more stage would take longer.
 _TASKS_WORTH_KEEPING = 8  # With fewer, caching and moving the parents costs more than it saves.
 _LONGEST_CHAIN = 4  # Of levels whose kept histograms come from those of the one before.
+_MOST_SEARCHES = 8  # In one tree. Each takes up to three more passes.
 _NO_NODES = np.empty(0, int)
 
 
@@ -70,11 +72,19 @@ class _Parents(NamedTuple):
 
 
 class LevelPasses(ExitStack):
-    """Leaving the `with` block frees the histograms that are kept from level to level."""
+    """Leaving the `with` block frees the histograms that are kept from level to level.
 
-    def __init__(self, training: TrainingSet) -> None:
+    With `rebinned`, which then holds the rows, a pass may give `training` finer bins.
+    """
+
+    def __init__(self, training: TrainingSet, rebinned: ExitStack | None = None) -> None:
         super().__init__()
-        self._training, self._kept = training, self.enter_context(ExitStack())
+        self._rebinned, self._kept = rebinned, self.enter_context(ExitStack())
+        self._searches_left = _MOST_SEARCHES
+        self._start(training)
+
+    def _start(self, training: TrainingSet) -> None:
+        self.training = training
         self._parents: _Parents | None = None
         self._is_first = True
         self.shape = shape_for(training.bins, training.learner.width, training.learner.settings)
@@ -92,7 +102,29 @@ class LevelPasses(ExitStack):
 
     def score(self, tree: Tree, nodes: Array, to_fetch: Array = _NO_NODES) -> Level:
         """Score some open nodes. The histograms of those in `to_fetch` come back too."""
-        training, memory = self._training, self._training.config.histogram_bytes
+        level = self._score(tree, nodes, to_fetch)
+        while self._rebinned is not None and self._searches_left:
+            bins = with_hidden_cuts(self.training, tree, level.scores)
+            if bins is None:
+                break
+            self._searches_left -= 1
+            has_new_edges = bins.offsets[-1] > self.shape[0]
+            self.training = replace(self.training, finer_bins=bins)
+            if not has_new_edges:
+                break
+            self._start(self.training.binned_again(self._rebinned))
+            level = self._score(tree, nodes, to_fetch)
+        return level
+
+    def score_afresh(self, tree: Tree, nodes: Array) -> Level:
+        """With all their histograms, for a tree that is not the last pass's grown on."""
+        self._parents = None
+        level = self.score(tree, nodes, to_fetch=nodes)
+        self._parents = None
+        return level
+
+    def _score(self, tree: Tree, nodes: Array, to_fetch: Array) -> Level:
+        training, memory = self.training, self.training.config.histogram_bytes
         slots = training.backend.slots
         tasks = self._next_tasks(slots)
         is_small = tasks * len(nodes) * self._dense_bytes <= min(_MOST_MERGED_ON_DRIVER, memory)
@@ -137,7 +169,7 @@ class LevelPasses(ExitStack):
 
         The first pass may have to bin the rows, which is work for executors that join late too.
         """
-        table, is_first = self._training.table, self._is_first
+        table, is_first = self.training.table, self._is_first
         self._is_first = False
         return table.tasks if is_first or table.config.partitions else min(table.tasks, slots)
 
@@ -151,7 +183,7 @@ class LevelPasses(ExitStack):
     def _count(
         self, tree: Tree, nodes: Array, families: dict[int, Siblings], tasks: int
     ) -> Partitions[_Part | Checksum]:
-        training = self._training
+        training = self.training
         reader, keying = training.reader, training.table.keying
         settings, memory = training.learner.settings, training.config.histogram_bytes
         sources, targets = sources_and_targets(nodes, families)
@@ -173,7 +205,7 @@ class LevelPasses(ExitStack):
     def _fetch(
         self, merged: Partitions[_Merged], tree: Tree, nodes: Array, to_fetch: Array
     ) -> Level:
-        training, level, checksum = self._training, Level({}, {}), Checksum()
+        training, level, checksum = self.training, Level({}, {}), Checksum()
         most_bytes = len(nodes) * self._most_scores_bytes + len(to_fetch) * self._dense_bytes
         for content in contents_of(merged.select(_TO_DRIVER).collect(most_bytes)):
             if isinstance(content, Checksum):

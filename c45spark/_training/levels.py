@@ -4,9 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .._algorithm.assembly import graft
-from .._algorithm.growing import skewed
+from .._algorithm.assembly import compact, graft
+from .._algorithm.growing import constrained, skewed
 from .._algorithm.growing.best_first import plan_splits, planned_tree
+from .._algorithm.growing.candidates import NodeScores
+from .._algorithm.growing.constrained import ConstrainedGrowth
 from .._algorithm.growing.counting import BinnedRows
 from .._algorithm.growing.histograms import Shape, sum_of
 from .._algorithm.growing.levels import split_nodes
@@ -22,6 +24,7 @@ from .._algorithm.tree import (
     new_tree,
     roots_of,
     too_many_nodes,
+    with_leaves,
     with_room,
 )
 from .._data.blocks import BinnedBlock
@@ -49,24 +52,24 @@ def first_top(training: TrainingSet) -> Tree:
     return tree
 
 
-def grow_top(training: TrainingSet, raises: bool) -> Tree:
+def grow_top(passes: LevelPasses, raises: bool) -> Tree:
     """Split nodes until those left open are small enough for one task.
 
     `raises` says that a pruning will raise subtrees, which needs their rows.
     """
+    training = passes.training
     tree = first_top(training)
-    with LevelPasses(training) as passes:
-        while True:
-            nodes, level = tree.nodes[: tree.used[0]], _next_level(training, tree, raises)
-            if len(level) == 0:
-                return with_room(tree, 0)
-            if len(nodes) > MAX_NODES:
-                raise too_many_nodes(MAX_NODES, "tree")
-            depth = nodes["depth"][level].min()
-            in_leaves = nodes["weight"][nodes["feature"] == LEAF].sum()
-            settled = in_leaves / nodes["weight"][roots_of(tree)].sum() if depth else 0.0
-            training.progress.report(f"growing level {depth}", settled)
-            tree = _split(training, passes, tree, level)
+    while True:
+        nodes, level = tree.nodes[: tree.used[0]], _next_level(training, tree, raises)
+        if len(level) == 0:
+            return with_room(tree, 0)
+        if len(nodes) > MAX_NODES:
+            raise too_many_nodes(MAX_NODES, "tree")
+        depth = nodes["depth"][level].min()
+        in_leaves = nodes["weight"][nodes["feature"] == LEAF].sum()
+        settled = in_leaves / nodes["weight"][roots_of(tree)].sum() if depth else 0.0
+        training.progress.report(f"growing level {depth}", settled)
+        tree = _split(passes, tree, level)
 
 
 def _next_level(training: TrainingSet, tree: Tree, raises: bool) -> Array:
@@ -90,30 +93,60 @@ def _levels_without_rows(training: TrainingSet, raises: bool) -> int:
     return 1 if raises else _PASSES_WORTH_A_SHUFFLE  # A test over leaves has nothing to raise.
 
 
-def grow_best_first(training: TrainingSet, sizes: list[int]) -> list[Tree]:
-    """A tree of at most each number of leaves. A pass scores all leaves that may be split."""
-    tree, bins, settings = first_top(training), training.bins, training.learner.settings
-    with LevelPasses(training) as passes:
-        while True:
-            plans = [[plan_splits(tree, size, root) for root in roots_of(tree)] for size in sizes]
-            waiting = np.unique([node for own in plans for plan in own for node in plan.waiting])
-            if not len(waiting):
-                return [planned_tree(tree, own) for own in plans]
-            training.progress.report(f"growing level {tree.nodes['depth'][waiting].max()}", 0.0)
-            tree = split_nodes(tree, passes.score(tree, waiting).scores, bins, settings)
+def grow_best_first(passes: LevelPasses, sizes: list[int]) -> list[Tree]:
+    """A tree of at most each number of leaves."""
+    training = passes.training
+    if training.learner.features["direction"].any() and not training.config.is_forest:
+        return [_grow_constrained(passes, size) for size in sizes]
+    return _grow_greedily(passes, first_top(training), sizes)
 
 
-def _split(training: TrainingSet, passes: LevelPasses, tree: Tree, nodes: Array) -> Tree:
-    bins, settings = training.bins, training.learner.settings
+def _grow_greedily(passes: LevelPasses, tree: Tree, sizes: list[int]) -> list[Tree]:
+    """The tree's tests stay. A pass scores all leaves that may be split."""
+    fixed, roots = set(np.flatnonzero(tree.nodes["feature"] >= 0).tolist()), roots_of(tree)
+    while True:
+        plans = [[plan_splits(tree, size, root, fixed) for root in roots] for size in sizes]
+        waiting = np.unique([node for own in plans for plan in own for node in plan.waiting])
+        if not len(waiting):
+            return [planned_tree(tree, own) for own in plans]
+        passes.training.progress.report(f"growing level {tree.nodes['depth'][waiting].max()}", 0.0)
+        tree = _with_tests(passes, tree, passes.score(tree, waiting).scores)
+
+
+def _grow_constrained(passes: LevelPasses, size: int) -> Tree:
+    training = passes.training
+    growth = ConstrainedGrowth(first_top(training), training.bins, training.learner)
+    while not growth.grow(min(size, constrained.MOST_LEAVES)):
+        training.progress.report(f"growing leaf {growth.leaf_count + 1}", 0.0)
+        ahead, nodes = growth.to_count()
+        level, bins = passes.score_afresh(ahead, nodes), passes.training.bins
+        if bins.offsets[-1] > growth.bins.offsets[-1]:  # Its histograms are of coarser bins.
+            growth = ConstrainedGrowth(first_top(training), bins, training.learner)
+        else:
+            histograms = {
+                node: sum_of([own], passes.shape) for node, own in level.histograms.items()
+            }
+            growth.take(histograms, level.scores)
+    tree = growth.tree
+    if growth.leaf_count == 1 or constrained.MOST_LEAVES <= growth.leaf_count < size:
+        return _grow_greedily(passes, tree, [size])[0]  # It also counts a root that stays alone.
+    return compact(with_leaves(tree, tree.nodes["feature"] == OPEN))
+
+
+def _with_tests(passes: LevelPasses, tree: Tree, scores: dict[int, NodeScores]) -> Tree:
+    return split_nodes(tree, scores, passes.training.bins, passes.training.learner.settings)
+
+
+def _split(passes: LevelPasses, tree: Tree, nodes: Array) -> Tree:
     rows = tree.working["rows"]
     chained = nodes[tree.working["skewed_splits"][nodes] >= _SKEWED_BEFORE_SHORTCUT]
     # The shortcut takes a pass of its own, so it is only for nodes with most of the level's rows.
-    if settings.bagged or 2 * rows[chained].sum() <= rows[nodes].sum():
-        return split_nodes(tree, passes.score(tree, nodes).scores, bins, settings)
+    if passes.training.config.is_forest or 2 * rows[chained].sum() <= rows[nodes].sum():
+        return _with_tests(passes, tree, passes.score(tree, nodes).scores)
     level = passes.score(tree, nodes, to_fetch=chained)
-    tree = _split_skewed(training, with_room(tree, 0), chained, level, passes.shape)
+    tree = _split_skewed(passes.training, with_room(tree, 0), chained, level, passes.shape)
     others = {node: level.scores[node] for node in np.setdiff1d(nodes, chained).tolist()}
-    return split_nodes(tree, others, bins, settings)
+    return _with_tests(passes, tree, others)
 
 
 def _split_skewed(

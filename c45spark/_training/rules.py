@@ -49,7 +49,7 @@ def _rules_from_sample(training: TrainingSet, config: FitConfig) -> Rules:
             wanted = sample.wanted(hashes)
             rows = reader.encode(block.take(wanted))
             columns = np.vstack([rows.values, rows.targets, rows.weights])
-            sample = sample.with_rows(hashes[wanted], columns)
+            sample = sample.with_rows(hashes[wanted], columns, np.ones(len(wanted)))
         yield Message(0, (blocks.checksum, sample))
 
     def simplify(drawn: Checked[Sample]) -> Checked[Rules]:

@@ -21,13 +21,13 @@ from .._backends.interface import Backend, Content, Merge, Partitions, Result, a
 from .._data.blocks import BinnedBlock, Block
 from .._data.features import complete_label
 from .._data.fields import feature_index
-from .._data.roles import MARK
+from .._data.roles import GROUP, MARK
 from .._data.row_reader import RowReader
 from .._data.row_splits import ALL_ROWS, MARKED_ROWS, Purpose, RowFilter, RowSet, RowSplit
 from .._data.weights import WeightRange, scale_for
 from .._errors import InputError
 from .._model.fitted import ModelFields, TreeFields
-from .._model.origin import Origin
+from .._model.origin import Kind, Origin
 from .._schema.columns import BOOLEAN, Schema
 from .._targets.class_params import class_factors, cost_factors, cost_table
 from .._targets.target import Target
@@ -46,13 +46,15 @@ class TrainingSet:
     target: Target  # Still without its params, which each fit has of its own.
     reader: RowReader
     held_out: RowFilter
-    rows: int
+    rows: int  # That the blocks hold.
+    counted_rows: int  # That those stand for. The weights add up to this.
     held_out_rows: int
     table_totals: Array  # Each class's weight in the whole table.
     class_totals: Array  # Each class's weight as the learner sees it.
     class_factors: Array | None  # By how much that exceeds its own weight, if classes are weighted.
     learner: Learner
     ranked: dict[int, int]  # The categorical features that are cut by rank, and how many codes.
+    finer_bins: Bins | None = None  # Once growth has searched inside some of the table's.
     own_binned: Partitions[BinnedBlock] | None = None  # If the table's own lack something.
     top: Tree | None = None  # Its open nodes are grown. None stands for a fresh root.
 
@@ -62,12 +64,16 @@ class TrainingSet:
 
     @cached_property
     def bins(self) -> Bins:
+        bins = self.finer_bins or self._table_bins
+        return bins if self.top is None else bins.with_cuts_of(self.top)
+
+    @cached_property
+    def _table_bins(self) -> Bins:
         bins = self.table.bins(self.config.settings.round_thresholds)
         edges = list(bins.edges)
         for feature, code_count in self.ranked.items():
             edges[feature] = np.arange(float(code_count))
-        bins = replace(bins, features=self.learner.features, edges=edges)
-        return bins if self.top is None else bins.with_cuts_of(self.top)
+        return replace(bins, features=self.learner.features, edges=edges)
 
     @property
     def binned(self) -> Partitions[BinnedBlock]:
@@ -103,23 +109,34 @@ class TrainingSet:
         config = replace(self.config, tree_count=len(numbers), first_tree=numbers.start)
         return replace(self, config=config)
 
+    def binned_again(self, kept: ExitStack) -> "TrainingSet":
+        """With blocks that suit its bins and trials. `kept` holds them in place of earlier ones.
+
+        They come from the table's own blocks, so no lineage grows.
+        """
+        bins, table = self.bins, self.table
+        has_own_bins = bins.inner_cuts or bins.offsets[-1] > self._table_bins.offsets[-1]
+        if not (has_own_bins or self.reader.trials):
+            return self
+        kept.close()
+        is_round = self.config.settings.round_thresholds
+        blocks = table.binned_by(bins) if has_own_bins else table.binned(is_round)
+        if self.reader.trials:
+            blocks = blocks.map_contents(self.reader.with_misses(bins))
+        return replace(self, own_binned=blocks.keep(kept))
+
     def with_trial(self, trial: Trial, kept: ExitStack | None) -> "TrainingSet":
         """The same rows after one more trial of boosting.
 
-        Binned rows go down the trees once, and `kept` holds their misses in place of the earlier
-        ones. They come from the table's own blocks, so no lineage grows. Without `kept`, they
-        serve one pass, and go down only the new tree.
+        Without `kept`, binned rows serve one pass, and go down only the new tree.
         """
-        reader = replace(self.reader, trials=(*self.reader.trials, trial))
+        after = replace(self, reader=replace(self.reader, trials=(*self.reader.trials, trial)))
         if not self.finishes_on_bins:
-            return replace(self, reader=reader)
-        if kept is None:
-            blocks = self.binned.map_contents(reader.with_misses)
-        else:
-            kept.close()
-            without_misses = self.table.binned(self.config.settings.round_thresholds)
-            blocks = without_misses.map_contents(reader.with_misses).keep(kept)
-        return replace(self, reader=reader, own_binned=blocks)
+            return after
+        if kept is not None:
+            return after.binned_again(kept)
+        blocks = self.binned.map_contents(after.reader.with_misses(self.bins))
+        return replace(after, own_binned=blocks)
 
     def reweighted(self, factors: tuple[float, float]) -> "TrainingSet":
         """The same rows, once the newest trial has its factors."""
@@ -135,7 +152,7 @@ class TrainingSet:
             profile=self.table.distributions,
             display_names=config.display_names,
             class_factors=self.class_factors,
-            origin=Origin(release=__version__, rows=self.rows),
+            origin=Origin(release=__version__, rows=self.counted_rows),
         )
 
     def costs(self, config: FitConfig) -> Array | None:
@@ -208,6 +225,7 @@ _MOST_BAGGED = 4  # A bag may weigh more than the table.
 
 class _Counted(NamedTuple):
     rows: int
+    counted_rows: int
     held_out_rows: int
     weights: Array  # Of each class, or else of all rows.
 
@@ -227,9 +245,10 @@ def prepare(
         table.layout.schema, features=encoder.features, label=label, left_out=encoder.left_out
     )
     split = _validation_split(table, config, row_set)
+    table = table.drawing(split.training)
     reader = table.reader(label, split.training)
     held_out = table.filter_for(split.held_out)
-    counted = _Counted(table.rows, table.held_out_rows, table_totals)
+    counted = _Counted(table.rows, table.profile.rows, table.profile.held_out_rows, table_totals)
     if split.training.draws:
         counted = _count_drawn_rows(table, reader, held_out, len(table_totals))
     if config.validation_fraction and not counted.held_out_rows:
@@ -238,24 +257,31 @@ def prepare(
             "validationFraction, or mark some rows in validationIndicatorCol."
         )
 
-    table.profile.weights.check_size(_source_of_weights(table))
+    min_fragment = _min_fragment(schema, config, counted.rows)
+    needs_keys = config.is_forest or min_fragment > 0
+    samples_weights = config.kind is Kind.RULES and table.layout.is_weighted
+    if (needs_keys or samples_weights) and table is not table.for_draws:
+        return prepare(table.for_draws, config, progress, row_set)
+
+    weights = table.profile.weights
+    weights.check_size(_source_of_weights(table))
     factors = class_factors(config.class_weights, label, counted.weights)
-    scale = scale_for(float(counted.weights @ factors), counted.rows)
+    unit = weights.greatest * factors.max()
+    scale = scale_for(float(counted.weights @ factors), counted.counted_rows, unit)
     if config.boosted_costs is not None:
         costs = cost_table(config.boosted_costs, label, table.known_classes)
         factors = factors * cost_factors(costs, counted.weights * factors)
-    plain_scale = scale_for(float(counted.weights.sum()), counted.rows)
+    plain_scale = scale_for(float(counted.weights.sum()), counted.counted_rows, weights.greatest)
     settings = _weighed_settings(table, config, counted.weights, factors * scale)._replace(
-        min_fragment=_min_fragment(schema, config, counted.rows),
+        min_fragment=min_fragment,
         bagged=config.is_forest,
+        feature_count=len(schema.features),
         features_per_node=features_per_node(config.feature_subset, len(schema.features)),
     )
-    needs_keys = settings.bagged or settings.min_fragment > 0
-    if needs_keys:
-        table.number_copies()
     reader = replace(
         reader,
         gives_keys=needs_keys,
+        draws_groups=config.is_forest and GROUP in table.layout.roles,
         encoded=target.encoded,
         class_factors=factors,
         weight_scale=scale,
@@ -268,7 +294,7 @@ def prepare(
         0 if feature in ranked else column.code_count
         for feature, column in enumerate(schema.features)
     ]
-    features = describe_features(categories, counted.rows, settings)
+    features = describe_features(categories, counted.counted_rows, settings)
     features["direction"] = directions
     return TrainingSet(
         table=table,
@@ -279,6 +305,7 @@ def prepare(
         reader=reader,
         held_out=held_out,
         rows=counted.rows,
+        counted_rows=counted.counted_rows,
         held_out_rows=counted.held_out_rows,
         table_totals=table_totals,
         class_totals=counted.weights * factors * scale,
@@ -300,16 +327,18 @@ def _count_drawn_rows(
     layout = table.layout
 
     def count(blocks: Iterator[Block]) -> _Counted:
-        rows, held_out_rows, totals = 0, 0, np.zeros(classes)
+        rows, counted_rows, held_out_rows, totals = 0, 0, 0, np.zeros(classes)
         for whole in blocks:
             block = whole.labels_only(layout)
-            targets, weights = reader.labels(reader.block(block))
+            chosen = reader.block(block)
+            targets, weights = reader.labels(chosen)
             labels = targets.astype(np.intp) if classes > 1 else np.zeros(len(targets), np.intp)
             totals += np.bincount(labels, weights, classes)
             rows += len(weights)
+            counted_rows += int(chosen.counts.sum())
             if (drawn := held_out.chosen(block)) is not None:
                 held_out_rows += len(drawn)
-        return _Counted(rows, held_out_rows, totals)
+        return _Counted(rows, counted_rows, held_out_rows, totals)
 
     def merge(one: _Counted, other: _Counted) -> _Counted:
         return _Counted(*map(operator.add, one, other))
@@ -317,7 +346,9 @@ def _count_drawn_rows(
     counted = table.sum(table.blocks, count, merge, 8 * classes)
     if counted.rows == 0:
         raise all_held_out()
-    return counted if held_out.ranges else counted._replace(held_out_rows=table.held_out_rows)
+    return (
+        counted if held_out.ranges else counted._replace(held_out_rows=table.profile.held_out_rows)
+    )
 
 
 def _source_of_weights(table: EncodedTable) -> str:

@@ -1,6 +1,7 @@
 """Trees from one growth, each pruned in its own way."""
 
 from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import replace
 
 import numpy as np
@@ -18,6 +19,7 @@ from .._data.blocks import Block
 from .._model.fitted_tree import FittedTree
 from .config import FitConfig
 from .finishing import finish_small_nodes, fit_in_one_task
+from .level_passes import LevelPasses
 from .levels import grow_best_first, grow_top
 from .training_set import TrainingSet
 
@@ -26,7 +28,8 @@ def fit_trees(training: TrainingSet, configs: list[FitConfig]) -> list[FittedTre
     """The configs must all have the training set's growth config."""
     fields = [training.tree_fields(config) for config in configs]  # This checks the params.
     prunings = list(dict.fromkeys(shared_part(training, config) for config in configs))
-    trees = grow(training, prunings)
+    with ExitStack() as kept:
+        trees, _ = grow(training, prunings, kept)
     if not training.is_exact:
         observe_thresholds(training, trees)
     record_held_out_errors(training, trees, prunings)
@@ -34,7 +37,7 @@ def fit_trees(training: TrainingSet, configs: list[FitConfig]) -> list[FittedTre
     for config, own in zip(configs, fields, strict=True):
         grown = trees[prunings.index(shared_part(training, config))]
         tree, path = cut_to_size(training, config.pruning, grown)
-        fitted.append(FittedTree(**own, tree=tree, grown_path=path))
+        fitted.append(FittedTree(**own, tree=tree, grown_path=path).without_idle_tests())
     return fitted
 
 
@@ -45,17 +48,31 @@ def shared_part(training: TrainingSet, config: FitConfig) -> Pruning:
     return replace(pruning.by_counts, max_leaves=limit)
 
 
-def grow(training: TrainingSet, prunings: list[Pruning]) -> list[Tree]:
-    """For each pruning, a tree or all the trees of a forest."""
+def grow(
+    training: TrainingSet, prunings: list[Pruning], kept: ExitStack
+) -> tuple[list[Tree], TrainingSet]:
+    """For each pruning, a tree or all the trees of a forest.
+
+    Also the training set with the bins that growth ended on, whose blocks `kept` holds.
+    """
+    if training.is_exact:
+        training.progress.report("growing the tree in one task", 0.0)
+        return fit_in_one_task(training, prunings), training
+    with LevelPasses(training, kept) as passes:
+        if not training.config.best_first:
+            top = grow_top(passes, any(each.raises for each in prunings))
+        else:
+            grown = grow_best_first(passes, [int(each.max_leaves or 0) for each in prunings])
+            learners = [replace(training.learner, pruning=each) for each in prunings]
+            return [
+                each.assemble(tree, []) for each, tree in zip(learners, grown, strict=True)
+            ], passes.training
+    return _finished(passes.training, top, prunings), passes.training
+
+
+def _finished(training: TrainingSet, top: Tree, prunings: list[Pruning]) -> list[Tree]:
     progress, settings = training.progress, training.learner.settings
     learners = [replace(training.learner, pruning=each) for each in prunings]
-    if training.config.best_first:
-        grown = grow_best_first(training, [int(each.max_leaves or 0) for each in prunings])
-        return [learner.assemble(tree, []) for learner, tree in zip(learners, grown, strict=True)]
-    if training.is_exact:
-        progress.report("growing the tree in one task", 0.0)
-        return fit_in_one_task(training, prunings)
-    top = grow_top(training, any(each.raises for each in prunings))
     top = training.bins.on_bins(top) if training.finishes_on_bins else top
     progress.report("finishing small nodes")
     forests = finish_small_nodes(training, top, prunings)

@@ -1,37 +1,17 @@
 """Measuring models on the rows of an encoded table that they were not fitted on."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from .._algorithm.routing import Rows
-from .._backends.interface import Merge, Result
 from .._data.row_splits import RowSet
 from .._errors import warn, without_warnings
 from .._measuring.metrics import MetricSums
-from .._measuring.one_pass import Batch, MeasuredRows
-from .._schema.columns import Column
-from .._targets.sums import LabelledBlock, Sums
+from .._targets.sums import Sums
 from .config import FitConfig
 from .encoded_table import EncodedTable
 from .fitting import fit_all
+from .held_out_rows import HeldOutRows
 from .progress import Progress
-
-
-class HeldOutRows(MeasuredRows[Batch]):
-    """They have the table's own weights, without those of the classes."""
-
-    def __init__(self, table: EncodedTable, label: Column, row_set: RowSet) -> None:
-        self._label, self.weight_name = label, table.layout.weight_name
-        self._table, self._reader = table, table.reader(label, row_set)
-
-    def label(self, side: int) -> Column:
-        return self._label
-
-    def sum(self, count: Callable[[Iterator[Batch]], Result], merge: Merge[Result]) -> Result:
-        def count_rows(parts: Iterator[Rows]) -> Result:
-            return count(Batch(LabelledBlock(rows)) for rows in parts)
-
-        return self._table.sum_rows(self._reader, count_rows, merge, 0)
 
 
 class FoldResult(NamedTuple):

@@ -8,7 +8,7 @@ from .._model.fitted_tree import FittedTree
 from .._model.outline import outline
 from .._words import counted
 from .palette import colour
-from .text import choice_texts, forced_mark, node_text, outcome_text, rules_shown
+from .text import choice_texts, node_mark, node_text, outcome_text, rules_shown
 
 
 def to_dot(fitted: FittedLeaves, max_depth: int | None, scores: bool) -> str:
@@ -28,7 +28,7 @@ def _tree_dot(fitted: FittedTree, max_depth: int | None, scores: bool) -> str:
             mark = "forced test" if branches.is_forced(line.node) else ""
             graph.node(str(line.node), _label(name, mark, *why))
         else:
-            mark = forced_mark(fitted, line.node)
+            mark = node_mark(fitted, line.node)
             note = counted(line.hidden, "more node") if line.hidden else ""
             _add_outcome(graph, fitted, line.node, node_text(fitted, line.node), note, mark)
         if line.condition:

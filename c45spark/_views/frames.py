@@ -12,6 +12,7 @@ from .._model.fitted_leaves import FittedLeaves
 from .._model.fitted_tree import FittedTree
 from .._schema.columns import NUMBER, Value
 from .._targets.sums import NodeSums
+from .text import constraint_names
 
 _MOST_BRANCHES = 6
 
@@ -56,7 +57,7 @@ def candidate_table(fitted: FittedTree, tests: list[BestTest]) -> pd.DataFrame:
     for test in tests:
         name, text, weights, rates = fitted.schema.features[test.feature].name, "", [], []
         if test.stump:
-            stump = replace(fitted, tree=test.stump, shrinkage=0.0, directions=())
+            stump = replace(fitted, tree=test.stump, shrinkage=0.0, directions=(), kept=None)
             text = _test_in_words(stump)
             # Taking the class weights out again leaves noise in the last digits.
             weights = [float(f"{weight:.10g}") for weight in stump.observed_rows[1:]]
@@ -139,17 +140,21 @@ def _branch_values(fitted: FittedTree) -> list[list[Value] | None]:
 
 def segment_table(fitted: FittedLeaves, found: NodeSums, brief: bool = False) -> pd.DataFrame:
     """In the model's own ranking. A test that some rows cannot pass is a segment too."""
-    node_ids = np.union1d(fitted.leaf_ids, np.flatnonzero(found.squared_weights))
+    node_ids = np.union1d(fitted.leaf_ids, np.flatnonzero(found.effective_rows))
     columns = fitted.shown_columns(fitted.estimates[node_ids])
     order = np.lexsort((node_ids, -fitted.rates[node_ids], columns))
     node_ids, columns = node_ids[order], columns[order]
     with np.errstate(invalid="ignore", divide="ignore"):  # A segment may have no rows.
         table = fitted.target.segments(
-            found.sums[node_ids], found.squared_weights[node_ids], fitted.stats[node_ids], columns
+            found.sums[node_ids], found.effective_rows[node_ids], fitted.stats[node_ids], columns
         )
-    table.insert(
-        table.columns.tolist().index("high") + 1, "trainingRate", fitted.observed_rates[node_ids]
-    )
+    after_interval = table.columns.tolist().index("high") + 1
+    table.insert(after_interval, "estimate", fitted.rates[node_ids])
+    table.insert(after_interval, "trainingRate", fitted.observed_rates[node_ids])
+    if any(fitted.directions):
+        table["constraint"] = [constraint_names(fitted, node) for node in node_ids.tolist()]
+    if fitted.kept or fitted.origin.is_refitted:
+        table["renewed"] = fitted.is_renewed[node_ids]
     conditions = rule_table(fitted, node_ids, brief)["conditions"]
     conditions[~np.isin(node_ids, fitted.leaf_ids)] += ", and then a value with no branch"
     predictions = fitted.outcomes.predictions[node_ids]

@@ -10,6 +10,8 @@ from .._model.outline import outline
 from .._model.wording import DEFAULT_RULE
 from .._words import amount, counted, percent
 
+NOT_RENEWED = "not renewed"  # The mark of a leaf that keeps an earlier estimate.
+
 
 def outcome_text(fitted: FittedLeaves, node_id: int) -> str:
     """The prediction with its (rows/errors)."""
@@ -28,8 +30,15 @@ def node_text(fitted: FittedTree, node_id: int) -> str:
     return text
 
 
-def forced_mark(fitted: FittedTree, node_id: int) -> str:
-    """Empty unless a person chose the node's test, or made it a leaf."""
+def constraint_names(fitted: FittedLeaves, node_id: int) -> str:
+    """The features whose monotone constraints have moved the leaf's estimate, if any."""
+    return " and ".join(map(fitted.names.of_feature, fitted.constraints.get(node_id, ())))
+
+
+def node_mark(fitted: FittedTree, node_id: int) -> str:
+    """Empty unless a person chose the node's test or made it a leaf, or it is not renewed."""
+    if not fitted.is_renewed[node_id]:
+        return NOT_RENEWED
     if not fitted.branches.is_forced(node_id):
         return ""
     return "forced leaf" if fitted.branches.is_leaf(node_id) else "next test is forced"
@@ -75,7 +84,7 @@ def tree_text(fitted: FittedTree, max_depth: int | None, scores: bool) -> str:
             parts.append(node_text(fitted, line.node))
         if line.hidden:
             parts.append(f"[{counted(line.hidden, 'more node')}]")
-        if mark := forced_mark(fitted, line.node):
+        if mark := node_mark(fitted, line.node):
             parts.append(f"[{mark}]")
         if scores and line.opened:
             parts.append(f"[{'; '.join(choice_texts(fitted, line.node))}]")
@@ -113,7 +122,8 @@ def rules_text(fitted: FittedRules, limit: int | None, scores: bool) -> str:
     for rule in shown:
         lines.append(f"Rule {rule}:")
         lines += [f"    {wording.condition(condition)}" for condition in fitted.conditions(rule)]
-        lines.append(f"    -> {outcome_text(fitted, rule)}")
+        mark = "" if fitted.is_renewed[rule] else f" [{NOT_RENEWED}]"
+        lines.append(f"    -> {outcome_text(fitted, rule)}{mark}")
     if len(shown) < default:
         lines.append(f"[{counted(default - len(shown), 'more rule')}]")
     lines.append(f"Default class ({DEFAULT_RULE}): {outcome_text(fitted, default)}")

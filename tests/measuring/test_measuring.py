@@ -13,7 +13,7 @@ from c45spark import BoostedC45Classifier, C45Classifier, CARTRegressor, Dataset
 from c45spark._algorithm.boosting import Trial
 from c45spark._data.row_splits import ALL_ROWS, Purpose
 from c45spark._measuring.metrics import MetricSums
-from c45spark._training.validation import HeldOutRows
+from c45spark._training.held_out_rows import HeldOutRows
 
 
 def rows_of(table, row_set):

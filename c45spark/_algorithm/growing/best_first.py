@@ -14,8 +14,8 @@ class Plan(NamedTuple):
     waiting: list[int]  # Open nodes that could still win a split. With none, the plan is final.
 
 
-def plan_splits(tree: Tree, max_leaves: int, root: int) -> Plan:
-    """The given tests, and the best-first splits among the nodes whose tests are known so far.
+def plan_splits(tree: Tree, max_leaves: int, root: int, fixed: set[int]) -> Plan:
+    """The `fixed` tests, and the best-first splits among the nodes whose tests are known so far.
 
     Open nodes are passed over, so the plan runs ahead and names more of them than the true
     order would need. A final plan does not depend on that. Of equal savings, the leftmost wins.
@@ -33,7 +33,7 @@ def plan_splits(tree: Tree, max_leaves: int, root: int) -> Plan:
     given: list[tuple[int, tuple[int, ...]]] = [(root, ())]
     while given:
         index, path = given.pop()
-        if nodes["given"][index] and nodes["feature"][index] >= 0:
+        if index in fixed:
             first, count = int(nodes["first_child"][index]), int(nodes["child_count"][index])
             plan.tests.append(index)
             leaves += count - 1

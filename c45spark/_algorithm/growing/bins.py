@@ -25,6 +25,17 @@ class _Finder(NamedTuple):
     scales: Floats  # (features): buckets to a unit.
 
 
+class Span(NamedTuple):
+    """The values of a feature that are above `low`, up to `high`."""
+
+    feature: int
+    low: float
+    high: float
+
+    def holds(self, values: Array) -> Array:
+        return np.asarray((values > self.low) & (values <= self.high))
+
+
 def quantile_edges(values: Array, counts: Array, max_bins: int, leeway: float = 0.0) -> Array:
     """The upper ends of up to `max_bins` bins of about equal count, from sorted values.
 
@@ -62,6 +73,7 @@ class Bins:
     # By feature, the thresholds of a given tree that lie inside bins. Rows get one more cell for
     # each such feature, which is not counted and only sends them down that tree.
     inner_cuts: dict[int, Array] = field(default_factory=dict)
+    searched: tuple[Span, ...] = ()  # Where every cut that matters has been made an edge.
 
     @cached_property
     def offsets(self) -> Array:
@@ -104,6 +116,21 @@ class Bins:
         """Each feature's cell for a missing value, which is also its number of other cells."""
         of_cuts = [len(cuts) + 1.0 for cuts in self.inner_cuts.values()]
         return np.append(np.diff(self.offsets) - 1.0, of_cuts)
+
+    @cached_property
+    def may_hide_cuts(self) -> Array:
+        """For each cell, whether it is a bin of several values that has not been searched."""
+        may_hide = np.repeat(~self.exact, np.diff(self.offsets))
+        may_hide[self.offsets[1:] - 1] = False
+        for span in self.searched:
+            inside = np.flatnonzero(span.holds(self.edges[span.feature]))
+            may_hide[self.offsets[span.feature] + inside] = False
+        return may_hide
+
+    def with_edges(self, feature: int, more: Array) -> "Bins":
+        edges = list(self.edges)
+        edges[feature] = np.union1d(edges[feature], more)
+        return replace(self, edges=edges)
 
     def with_cuts_of(self, tree: Tree) -> "Bins":
         """Bins on which rows go down the tree as their values do."""

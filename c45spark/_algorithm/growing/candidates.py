@@ -19,6 +19,7 @@ from ..splitting.entries import (
 from ..splitting.rule import best_feature, score_feature, score_features
 from ..tree import LEAF, MEAN, OPEN, SQUARES, WEIGHT, Tree, new_tree, open_if_splittable
 from .bins import Bins
+from .coarse_bins import CoarseBin, find_coarse_bins
 from .histograms import Histogram, PackedHistogram
 
 _ROUNDING = 1e-12  # Squared error below this share of the raw squares is noise.
@@ -111,11 +112,13 @@ def as_entries(sums: Array, scale: Scale, room: CellRoom, settings: Settings) ->
         rank = UNKNOWN_RANK if cell == len(sums) - 1 else cell
         for label in range(1 if are_moments else sums.shape[1]):
             weight = amount = sums[cell, label]
-            if are_moments:
-                weight = sums[cell, WEIGHT]
-                amount = (amount - weight * scale.offset) / np.sqrt(scale.variance)
             # An empty case is written over, which is quicker than a branch.
             case = room.cases[np.uint64(count)]
+            if are_moments:
+                weight = sums[cell, WEIGHT]
+                if weight > 0:
+                    case.error = (sums[cell, SQUARES] - amount**2 / weight) / scale.variance
+                amount = (amount - weight * scale.offset) / np.sqrt(scale.variance)
             case.weight, case.amount, case.label = weight, amount, label
             room.entries[np.uint64(count)] = rank << RANK_SHIFT | count
             count += weight > 0
@@ -130,6 +133,7 @@ class NodeScores(NamedTuple):
     candidates: Array  # A CANDIDATE for each feature.
     cells: PackedHistogram | None  # Of the feature with the best candidate, if any is valid.
     feature: int
+    coarse_bins: list[CoarseBin]
 
 
 class NodeScorer:
@@ -152,7 +156,11 @@ class NodeScorer:
         cells = None
         if feature != LEAF:
             cells = histogram.cells(offsets[feature], offsets[feature + 1]).packed()
-        return NodeScores(centre, total, self._work.candidates.copy(), cells, feature)
+        candidates = self._work.candidates.copy()
+        coarse_bins = []
+        if copy.nodes["feature"][0] == OPEN:
+            coarse_bins = find_coarse_bins(histogram, total, candidates, self._bins, self._settings)
+        return NodeScores(centre, total, candidates, cells, feature, coarse_bins)
 
 
 class _NodeCells(NamedTuple):
@@ -179,7 +187,7 @@ def _score_node(
     if tree.nodes[0].feature != OPEN:
         return LEAF
     score_features(_score_cells, (cells, scale), tree.working[0].path, features, work, settings)
-    return best_feature(work.candidates, features, settings)
+    return best_feature(work.candidates, features, tree.nodes[0].weight, settings)
 
 
 @helper

@@ -12,7 +12,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from ..fragments import Fragments, share_row
+from ..fragments import Fragments, set_shares, share_row
 from ..jit import (
     Array,
     ArrayOf,
@@ -25,10 +25,12 @@ from ..jit import (
     UInt32s,
     as_int,
     helper,
+    inlined,
 )
 from ..routing import gather_values
 from ..settings import Settings, on_grid
 from ..splitting.entries import Cases, is_constant
+from ..splitting.rule import place_the_unseen
 from ..tree import UNKNOWN, OutOfRoom, Tree, branch_of, children
 from .columns import COPY, divide, divide_in_two, divide_whole_in_two
 
@@ -56,17 +58,35 @@ class Stack(NamedTuple):
 
 @helper
 def assign_branches(
-    tree: Tree, node: Record, values: Array, cases: Array, origins: Array, tested: Array
+    tree: Tree,
+    node: Record,
+    values: Array,
+    cases: Array,
+    origins: Array,
+    tested: Array,
+    settings: Settings,
 ) -> None:
-    """Note each case's branch, and add it to that child's `rows` and its weight to `share`."""
+    """Note each case's branch, and set the children's `rows` and shares."""
     gather_values(values, origins["row"], tested)
     for index in range(len(cases)):
-        branch = branch_of(node, tree.routes, tested[index])
-        origins[index].branch = branch
-        if branch != UNKNOWN:
-            child = node.first_child + branch
-            tree.working[child].rows += 1
-            tree.nodes[child].share += cases[index].weight
+        _assign(
+            tree, node, cases[index], origins[index], branch_of(node, tree.routes, tested[index])
+        )
+    place_the_unseen(tree.nodes, node, settings)
+    if settings.learned_missing:
+        for index in range(len(cases)):
+            if origins[index].branch == UNKNOWN:
+                _assign(tree, node, cases[index], origins[index], node.missing)
+    set_shares(tree.nodes, tree.working, node)
+
+
+@inlined
+def _assign(tree: Tree, node: Record, case: Record, origin: Record, branch: int) -> None:
+    origin.branch = branch
+    if branch != UNKNOWN:
+        child = node.first_child + branch
+        tree.working[child].rows += 1
+        tree.nodes[child].share += case.weight
 
 
 @helper

@@ -20,7 +20,6 @@ from ..splitting.rule import (
     add_branches,
     add_threshold,
     choose_feature,
-    finish_test,
     score_feature,
     score_features,
 )
@@ -144,9 +143,8 @@ def _split(
     else:
         low, high = origins[case_of(entries[winner.cut])], origins[case_of(entries[winner.cut + 1])]
         set_threshold(node, values[low.row], values[high.row], settings)
-        add_threshold(tree, task.node, winner, rank_of(entries[-1]) == UNKNOWN_RANK, settings)
-    assign_branches(tree, node, values, cases, origins, stack.tested)
-    finish_test(tree.nodes, tree.working, node, settings)
+        add_threshold(tree, task.node, winner)
+    assign_branches(tree, node, values, cases, origins, stack.tested, settings)
     count_fragments(tree, task.node, origins, stack.fragments, settings.min_fragment)
     return True
 
@@ -211,7 +209,7 @@ def _standardise(stats: Array, cases: Array, origins: Array, targets: Array) -> 
     first, weight, offset, squares = targets[origins[0].row], 0.0, 0.0, 0.0
     for index in range(len(cases)):
         case = cases[index]
-        case.amount = targets[origins[index].row] - first
+        case.amount, case.error = targets[origins[index].row] - first, 0.0
         weight += case.weight
         offset += case.weight * case.amount
     offset /= weight

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..jit import Array, kernel
 from ..node_stats import STATS
-from ..settings import FEATURE, Settings
+from ..settings import FEATURE, Settings, learns_gaps
 from ..splitting.categorical import score_groups
 from ..splitting.continuous import breaks_order
 from ..splitting.entries import KNOWN_SUMS, Workspace, new_workspace
@@ -33,8 +33,8 @@ class ForcedTest:
         return self._stats.weights(self._sums_with(missing))
 
     def best_branch_for_gaps(self, direction: int) -> int:
-        """The one of the greatest gain that keeps the direction. With no gaps, the heaviest."""
-        if not self._unknown.any():
+        """The one of the greatest gain that keeps the direction. With few gaps, the heaviest."""
+        if not learns_gaps(float(self._stats.weights(self._unknown)), self._settings):
             return int(self.known_weights.argmax())
         gains = np.array([self._scores(branch)[0] for branch in range(len(self._leaves))])
         best_first = np.argsort(-gains.round(12), kind="stable").tolist()

@@ -5,10 +5,17 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from ..jit import Array, ArrayOf, helper, kernel
+from ..fragments import set_shares
+from ..jit import Array, ArrayOf, Record, as_int, helper, kernel
 from ..settings import Features, Settings
 from ..splitting.entries import CANDIDATE, Workspace, rank_of
-from ..splitting.rule import add_branches, add_threshold, choose_feature, finish_test, score_feature
+from ..splitting.rule import (
+    add_branches,
+    add_threshold,
+    choose_feature,
+    place_the_unseen,
+    score_feature,
+)
 from ..tree import LEAF, OPEN, UNKNOWN, Tree, branch_of, children, with_room
 from .bins import Bins
 from .candidates import (
@@ -90,7 +97,7 @@ def _split_node(
     else:
         cut = rank_of(entries[winner.cut]), rank_of(entries[winner.cut + 1])
         node.threshold = cut[0]
-        add_threshold(tree, index, winner, rows_in(cells, len(cells.sums) - 1) > 0, settings)
+        add_threshold(tree, index, winner)
     _count_children(tree, index, cells, scored.centre, settings)
     return cut
 
@@ -102,14 +109,19 @@ def _count_children(
     """Where fragments are drawn, the counts are only expected ones, and each child stays open."""
     node, parent, unknown = tree.nodes[index], tree.working[index], len(cells.sums) - 1
     unknown_rows = rows_in(cells, unknown)
-    is_shared = parent.shares_rows = unknown_rows > 0 and node.missing == UNKNOWN
-    for cell in range(unknown if is_shared else unknown + 1):
+    for cell in range(unknown):
         if rows_in(cells, cell):
-            value = np.nan if cell == unknown else float(cell)
-            position = node.first_child + branch_of(node, tree.routes, value)
-            add_cell(tree, position, cells, cell, 1.0, settings)
-            tree.nodes[position].share = tree.nodes[position].weight
-    finish_test(tree.nodes, tree.working, node, settings)
+            _add_to_branch(
+                tree, node, branch_of(node, tree.routes, float(cell)), cells, cell, settings
+            )
+    has_branch = node.missing != UNKNOWN
+    if unknown_rows and has_branch:
+        _add_to_branch(tree, node, as_int(node.missing), cells, unknown, settings)
+    place_the_unseen(tree.nodes, node, settings)
+    if unknown_rows and settings.learned_missing and not has_branch:
+        _add_to_branch(tree, node, as_int(node.missing), cells, unknown, settings)
+    set_shares(tree.nodes, tree.working, node)
+    is_shared = parent.shares_rows = unknown_rows > 0 and node.missing == UNKNOWN
     for position in children(node):
         child, working = tree.nodes[position], tree.working[position]
         known_rows = working.rows
@@ -122,3 +134,12 @@ def _count_children(
             working.rows = known_rows + int(np.ceil(chance * unknown_rows))
         if unknown_rows == 0 and working.rows >= (1 - SKEWED_SHARE) * parent.rows:
             working.skewed_splits = min(parent.skewed_splits + 1, 255)
+
+
+@helper
+def _add_to_branch(
+    tree: Tree, node: Record, branch: int, cells: Histogram, cell: int, settings: Settings
+) -> None:
+    child = node.first_child + branch
+    add_cell(tree, child, cells, cell, 1.0, settings)
+    tree.nodes[child].share = tree.nodes[child].weight

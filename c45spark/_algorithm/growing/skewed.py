@@ -82,6 +82,8 @@ def split_repeatedly(
     remaining = np.ones(len(candidate.weights), bool)
     while True:
         scores = scorer.score(tree, node, histogram, centre)
+        if scores.coarse_bins and node:  # The next pass looks into them.
+            break
         tree = split_nodes(tree, {node: scores}, bins, settings)
         test = tree.nodes.view(np.recarray)[node]
         if test.feature < 0:

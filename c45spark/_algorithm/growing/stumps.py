@@ -72,7 +72,8 @@ def _best_tests(grow: _Grower, root: Tree, learner: Learner) -> list[BestTest]:
         else:
             gain, info = stump.nodes["gain"][0], stump.nodes["split_info"][0]
             tests.append(BestTest(feature, _as_stump(stump, feature), gain, gain / info, True))
-    order = in_order_of_preference(np.concatenate(candidates), learner.features, strict)
+    weight = stump.nodes["weight"][0]
+    order = in_order_of_preference(np.concatenate(candidates), learner.features, weight, strict)
     return [tests[feature] for feature in order]
 
 

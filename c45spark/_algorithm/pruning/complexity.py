@@ -34,12 +34,17 @@ class PruningPath(NamedTuple):
 
 def node_impurities(tree: Tree, criterion: int) -> Array:
     """Each node's impurity, times its share of the total weight."""
-    weights = tree.nodes["weight"]
+    return np.asarray(weighted_impurities(tree.stats, criterion) / tree.nodes["weight"][0])
+
+
+def weighted_impurities(stats: Array, criterion: int) -> Array:
+    """Of each line of stats, times its weight."""
     if criterion == SQUARED_ERROR:
-        return np.asarray(tree.stats[:, SQUARES] / weights[0])
-    shares = tree.stats / np.where(weights > 0, weights, 1)[:, None]
+        return stats[:, SQUARES]
+    weights = stats.sum(axis=1, keepdims=True)
+    shares = stats / np.where(weights > 0, weights, 1)
     terms = 1 - shares if criterion == GINI else -np.log2(np.where(shares > 0, shares, 1))
-    return np.asarray((tree.stats * terms).sum(axis=1) / weights[0])
+    return np.asarray((stats * terms).sum(axis=1))
 
 
 def pruning_path(tree: Tree, criterion: int) -> PruningPath:

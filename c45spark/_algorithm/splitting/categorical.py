@@ -1,26 +1,34 @@
 """A categorical feature's table of sums, and its test with one branch per category."""
 
-import math
-
 import numpy as np
 
-from ..jit import Array, Record, helper, inlined
-from ..settings import GINI, TIE, Settings, least_branch_weight, reaches, uses_entropy
+from ..jit import Array, Record, as_int, helper, inlined
+from ..settings import (
+    CHI_SQUARED_PER_BIT,
+    GINI,
+    TIE,
+    Settings,
+    least_branch_weight,
+    reaches,
+    uses_entropy,
+    weighs_noise,
+)
 from .entries import KNOWN_SUMS, LOW_SUMS, Workspace, case_of, clear, rank_of, sum_two_classes
 from .impurity import joint_impurity, merit, split_info, weighted_impurity, xlogx
-
-_CHI_SQUARED_PER_BIT = 2 * math.log(2)
+from .noise import noise_of_cut, price_of_cuts, sum_squares
 
 
 @helper
-def tabulate(entries: Array, cases: Array, groups: Array, group_sums: Array) -> int:
+def tabulate(entries: Array, cases: Array, work: Workspace, settings: Settings) -> int:
     """Make one group for each category at the node, and return how many."""
     count, start = 0, 0
     while start < len(entries):
         end = _category_end(entries, start)
-        group = groups[count]
+        group = work.groups[count]
         group.category, group.branch = rank_of(entries[start]), count
-        group.weight = _sum_by_label(entries[start:end], cases, group_sums[count])
+        group.weight = _sum_by_label(entries[start:end], cases, work.group_sums[count])
+        if weighs_noise(settings):
+            group.squares = sum_squares(entries[start:end], cases)
         count, start = count + 1, end
     return count
 
@@ -81,7 +89,7 @@ def charge_categories(count: int, work: Workspace, settings: Settings, candidate
     """A test fits noise with each category that it may place, and must pay for that."""
     totals, cost = work.totals[0], settings.category_cost * (count - 1)
     if not uses_entropy(settings):  # A bit is worth this much Gini index, or variance, by chance.
-        cost *= _CHI_SQUARED_PER_BIT
+        cost *= CHI_SQUARED_PER_BIT
     if settings.criterion == GINI:
         sums, classes = work.sums[KNOWN_SUMS], 0
         for label in range(len(sums)):
@@ -110,6 +118,9 @@ def score_known_against_unknown(
         return
     after = weighted_impurity(own, own_sums, entropy, logs)
     after += joint_impurity(weight - own, sums, -1.0, own_sums, entropy, logs)
+    if weighs_noise(settings):
+        noise = noise_of_cut(own, own_sums[0], sum_squares(unknown, cases), work)
+        after += price_of_cuts(as_int(1), settings) * noise
     gain = (weighted_impurity(weight, sums, entropy, logs) - after) / weight
     info = split_info(xlogx(own, logs) + xlogx(weight - own, logs), weight, weight, logs)
     to_beat = merit(candidate.gain, candidate.split_info, settings) if candidate.valid else 0.0

@@ -3,7 +3,15 @@
 import numpy as np
 
 from ..jit import Array, Record, helper, inlined
-from ..settings import TIE, WEIGHT_SLACK, Settings, least_branch_weight, reaches, uses_entropy
+from ..settings import (
+    TIE,
+    WEIGHT_SLACK,
+    Settings,
+    least_branch_weight,
+    reaches,
+    uses_entropy,
+    weighs_noise,
+)
 from .entries import (
     KNOWN_SUMS,
     LOW_SUMS,
@@ -11,10 +19,13 @@ from .entries import (
     SPARE_SUMS,
     UNKNOWN_RANK,
     Workspace,
+    admissible_range,
     case_of,
+    count_cuts,
     rank_of,
 )
 from .impurity import joint_impurity, split_info, weighted_impurity, xlogx
+from .noise import noise_of_cut, price_of_cuts, squares_of
 from .two_classes import cut_weighted_rows, cut_whole_rows
 
 _MOST_CASES_NEEDED = 25.0
@@ -37,7 +48,9 @@ def score_thresholds(
     entropy = uses_entropy(settings)
     before = weighted_impurity(known, work.sums[KNOWN_SUMS], entropy, work.logs)
     must_pay = settings.threshold_cost and settings.cuts_must_gain
-    if direction or not entropy or work.sums.shape[1] != 2:
+    if weighs_noise(settings):
+        cut, low, after, tries = _clearest_cut(entries, cases, direction, work, least, settings)
+    elif direction or not entropy or work.sums.shape[1] != 2:
         cut, low, after, tries = _best_cut(entries, cases, direction, work, least, entropy)
     elif work.totals[0].whole_rows:
         cut, low, after, tries = cut_whole_rows(entries, work, least, before, must_pay)
@@ -46,7 +59,7 @@ def score_thresholds(
     if tries == 0 or after == np.inf:
         return
     gain = before - after
-    if settings.threshold_cost:
+    if settings.threshold_cost and not weighs_noise(settings):
         gain -= np.log2(float(tries))
     sides = xlogx(low, work.logs) + xlogx(known - low, work.logs)
     candidate.gain = gain / weight
@@ -77,7 +90,7 @@ def score_unknown_low(
     is_better = not valid or candidate.gain > gain + TIE
     if candidate.valid and candidate.cut >= unknown and is_better:
         candidate.cut -= unknown
-        candidate.unknown_low = True
+        candidate.missing = 0
     else:
         candidate.valid, candidate.cut = valid, cut
         candidate.gain, candidate.split_info = gain, info
@@ -142,6 +155,38 @@ def _best_cut(
         else:
             after = weighted_impurity(low, low_sums, entropy, logs)
             after += joint_impurity(high, sums, -1.0, low_sums, entropy, logs)
+        if after < best - margin:
+            best, best_cut, best_low = after, index, low
+    return best_cut, best_low, best, tries
+
+
+@helper
+def _clearest_cut(
+    entries: Array, cases: Array, direction: int, work: Workspace, least: float, settings: Settings
+) -> tuple[int, float, float, int]:
+    """As `_best_cut`, for a number. The impurity after a cut includes what it pays for noise."""
+    first, end = admissible_range(entries, cases, least)
+    tries = count_cuts(entries, first, end)
+    known, total, margin = (
+        work.totals[0].known,
+        work.sums[KNOWN_SUMS, 0],
+        TIE * work.totals[0].weight,
+    )
+    price = price_of_cuts(max(tries, 1), settings)
+    low, low_sum, low_squares, best, best_cut, best_low = 0.0, 0.0, 0.0, np.inf, 0, 0.0
+    for index in range(end):
+        case = cases[case_of(entries[index])]
+        low += case.weight
+        low_sum += case.amount
+        low_squares += squares_of(case)
+        if index < first or rank_of(entries[index]) == rank_of(entries[index + 1]):
+            continue
+        high, high_sum = known - low, total - low_sum
+        is_between_known = max(entries[index], entries[index + 1]) < _FIRST_UNKNOWN
+        if breaks_order(direction, low_sum, low, high_sum, high) and is_between_known:
+            continue
+        after = known - low_sum**2 / low - high_sum**2 / high
+        after += price * noise_of_cut(low, low_sum, low_squares, work)
         if after < best - margin:
             best, best_cut, best_low = after, index, low
     return best_cut, best_low, best, tries

@@ -10,26 +10,30 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from ..jit import Array, ArrayOf, Floats, FloatTable, Int64s, helper, inlined
-from ..settings import Settings
+from ..settings import Settings, reaches
 
 RANK_SHIFT = 32
 UNKNOWN_RANK = 2**31 - 1
 
 # A case adds its amount to the sum of its label. For classes the amount is the weight.
 # Regression has one label, and the amount is the weight times the standardised target.
-CASE = np.dtype([("weight", "f8"), ("amount", "f8"), ("label", "i4")], align=True)
+# Its `error` is the squared error among the case's own rows.
+CASE = np.dtype([("weight", "f8"), ("amount", "f8"), ("label", "i4"), ("error", "f4")], align=True)
 Cases = Annotated[Array, ArrayOf(CASE)]
 
 # A feature's best test. `cut` is the last known entry on the low side of a threshold, and
-# `unknown_low` says that learned missing values go to that side.
+# `missing` the branch that missing values have chosen there, or UNKNOWN.
 CANDIDATE = np.dtype(
-    [("gain", "f8"), ("split_info", "f8"), ("cut", "i8"), ("valid", "?"), ("unknown_low", "?")],
+    [("gain", "f8"), ("split_info", "f8"), ("cut", "i8"), ("missing", "i4"), ("valid", "?")],
     align=True,
 )
 
 # The weights that a test divides: the node's, and that of the cases with a known value.
 # With `whole_rows`, each case weighs 1 and the table of logs reaches their number.
-TOTALS = np.dtype([("weight", "f8"), ("known", "f8"), ("whole_rows", "?")], align=True)
+# `squares` are those of the known cases' standardised targets.
+TOTALS = np.dtype(
+    [("weight", "f8"), ("known", "f8"), ("squares", "f8"), ("whole_rows", "?")], align=True
+)
 
 # A category at the node, and the group of categories that takes its place in a grouping.
 GROUP = np.dtype(
@@ -38,6 +42,7 @@ GROUP = np.dtype(
         ("branch", "i4"),
         ("order", "i8"),
         ("weight", "f8"),
+        ("squares", "f8"),
         ("impurity", "f8"),
         ("key", "f8"),
         ("floor", "f8"),
@@ -125,3 +130,25 @@ def sum_two_classes(entries: Array, cases: Array) -> tuple[float, float]:
         weight += case.weight
         second_class += case.weight * case.label
     return weight, second_class
+
+
+@inlined
+def count_cuts(entries: Array, first: int, end: int) -> int:
+    count = 0
+    for index in range(first, end):
+        count += rank_of(entries[np.uint64(index)]) != rank_of(entries[np.uint64(index + 1)])
+    return count
+
+
+@helper
+def admissible_range(entries: Array, cases: Array, least: float) -> tuple[int, int]:
+    """The entries after which a cut leaves the least weight on both sides."""
+    first, low = 0, cases[case_of(entries[0])].weight
+    end, high = len(entries) - 1, cases[case_of(entries[-1])].weight
+    while first < end and not reaches(low, least):
+        first += 1
+        low += cases[case_of(entries[first])].weight
+    while first < end and not reaches(high, least):
+        end -= 1
+        high += cases[case_of(entries[end])].weight
+    return first, end

@@ -6,9 +6,17 @@ from typing import TypeVar
 import numpy as np
 
 from ..bagging import next_feature
-from ..fragments import set_shares
 from ..jit import Array, Record, as_int, helper, inlined
-from ..settings import BINARY, EPSILON, GAIN_RATIO, MULTIWAY, TIE, Settings
+from ..settings import (
+    BINARY,
+    EPSILON,
+    GAIN_RATIO,
+    MULTIWAY,
+    TIE,
+    Settings,
+    learns_gaps,
+    weighs_noise,
+)
 from ..tree import LEAF, UNKNOWN, UNLISTED, Tree, add_children, children
 from .binary import score_two_sets
 from .categorical import charge_categories, score_groups, score_known_against_unknown, tabulate
@@ -25,7 +33,9 @@ from .entries import (
 )
 from .grouping import SET_ASIDE, score_grouping
 from .impurity import merit
+from .noise import noise_of_groups, price_of_categories, sum_squares
 
+_HEAVIEST_WITH_FULL_FLOOR = 250_000.0
 Held = TypeVar("Held")  # A node's cases, in whatever form its grower holds them.
 
 
@@ -61,35 +71,49 @@ def score_feature(
 ) -> int:
     """Fill in the feature's best test. Returns how many groups describe its branches.
 
-    The workspace must hold the node's weight and sums. With learned missing values, unknown
-    is one more category, or a number above all others, or one below them.
+    The workspace must hold the node's weight and sums. Where missing values choose their branch,
+    unknown is one more category, or a number above all others, or one below them.
     """
-    candidate.valid = candidate.unknown_low = False
+    candidate.valid, candidate.missing = False, UNKNOWN
     if is_constant(entries):
         return 0
     known = count_known(entries)
-    scored = entries if settings.learned_missing else entries[:known]
-    if is_constant(scored):
+    _leave_out(entries[known:], cases, work, settings)
+    scored = entries[:known]
+    if known < len(entries) and learns_gaps(work.totals[0].weight - work.totals[0].known, settings):
+        scored, candidate.missing = entries, 1
+        _leave_out(entries[:0], cases, work, settings)
+    if known == 0 or is_constant(scored):
         return 0
-    _leave_out(entries[len(scored) :], cases, work.totals[0], work.sums)
     if feature.categories == 0:
         score_thresholds(scored, cases, feature.direction, work, settings, candidate)
-        if 0 < known < len(scored):
+        if known < len(scored):
             score_unknown_low(scored, known, cases, feature.direction, work, settings, candidate)
         return 0
-    count = tabulate(scored, cases, work.groups, work.group_sums)
-    style = _style(feature.categories, settings)
+    count = tabulate(scored, cases, work, settings)
+    _score_categories(count, _style(feature.categories, settings), work, settings, candidate)
+    if known < len(scored) and count > 2:
+        score_known_against_unknown(entries[known:], cases, count, work, settings, candidate)
+    return count
+
+
+@inlined
+def _score_categories(
+    count: int, style: int, work: Workspace, settings: Settings, candidate: Record
+) -> None:
     if style == MULTIWAY:
         score_groups(count, work, settings, candidate)
     elif style == BINARY:
         score_two_sets(count, work, settings, candidate)
     else:
         score_grouping(count, work, settings, candidate)
-    if settings.category_cost:
+    if weighs_noise(settings):
+        if style == MULTIWAY:  # Two sets have paid as they were chosen.
+            cost = price_of_categories(count, settings) * noise_of_groups(count, work)
+            candidate.gain -= cost / work.totals[0].weight
+        candidate.valid = candidate.valid and candidate.gain > TIE
+    elif settings.category_cost:
         charge_categories(count, work, settings, candidate)
-    if known < len(scored) and count > 2:
-        score_known_against_unknown(entries[known:], cases, count, work, settings, candidate)
-    return count
 
 
 @helper
@@ -98,9 +122,12 @@ def _style(categories: int, settings: Settings) -> int:
     return settings.categorical_split if values > 2 else MULTIWAY
 
 
-@helper
-def _leave_out(unknown: Array, cases: Array, totals: Record, sums: Array) -> None:
+@inlined
+def _leave_out(unknown: Array, cases: Array, work: Workspace, settings: Settings) -> None:
     """Set the known weight and sums: the node's, less those of the unknown entries."""
+    totals, sums = work.totals[0], work.sums
+    if weighs_noise(settings):  # Standardised targets have a mean square of 1.
+        totals.squares = totals.weight - sum_squares(unknown, cases)
     for label in range(sums.shape[1]):
         sums[KNOWN_SUMS, label] = sums[NODE_SUMS, label]
     totals.known = totals.weight
@@ -117,20 +144,24 @@ def _leave_out(unknown: Array, cases: Array, totals: Record, sums: Array) -> Non
 
 
 @helper
-def best_feature(candidates: Array, features: Array, settings: Settings) -> int:
-    """LEAF if no feature has a test."""
+def best_feature(candidates: Array, features: Array, weight: float, settings: Settings) -> int:
+    """LEAF if no feature has a test. The weight is the node's."""
     least_gain = _least_gain(candidates, features, settings)
-    return _best(candidates, least_gain, np.inf, as_int(LEAF), settings)
+    return _best(candidates, weight, least_gain, np.inf, as_int(LEAF), settings)
 
 
-def in_order_of_preference(candidates: Array, features: Array, settings: Settings) -> Array:
+def in_order_of_preference(
+    candidates: Array, features: Array, weight: float, settings: Settings
+) -> Array:
     """All features, from the one that the rule chooses to those that it excludes."""
     least_gain = _least_gain(candidates.view(np.recarray), features.view(np.recarray), settings)
     gains, infos = candidates["gain"], candidates["split_info"]
-    is_admitted = candidates["valid"] & (gains >= least_gain) & (infos > _least_info(settings))
+    is_admitted = (
+        candidates["valid"] & (gains >= least_gain) & (infos > _least_info(weight, settings))
+    )
     merits = merit(gains, np.where(infos > 0, infos, np.inf), settings)  # type: ignore[arg-type]
     order = np.lexsort((-np.round(merits, 9), ~candidates["valid"], ~is_admitted))
-    best = best_feature(candidates.view(np.recarray), features.view(np.recarray), settings)
+    best = best_feature(candidates.view(np.recarray), features.view(np.recarray), weight, settings)
     return order[np.argsort(order != best, kind="stable")]
 
 
@@ -139,7 +170,7 @@ def choose_feature(
     node: Record, candidates: Array, features: Array, gain_unit: float, settings: Settings
 ) -> int:
     """Set the node's feature and scores, or make it a leaf. Returns the feature or LEAF."""
-    best = best_feature(candidates, features, settings)
+    best = best_feature(candidates, features, node.weight, settings)
     node.feature = LEAF
     if best == LEAF:
         return LEAF
@@ -150,9 +181,9 @@ def choose_feature(
     node.feature, node.gain, node.split_info = best, gain, winner.split_info
     least_gain = _least_gain(candidates, features, settings)
     ceiling = merit(winner.gain, winner.split_info, settings) + TIE
-    node.runner_up = _best(candidates, least_gain, ceiling, best, settings)
+    node.runner_up = _best(candidates, node.weight, least_gain, ceiling, best, settings)
     if node.runner_up == LEAF:
-        node.runner_up = _best(candidates, -np.inf, ceiling, best, settings)
+        node.runner_up = _best(candidates, node.weight, -np.inf, ceiling, best, settings)
     if node.runner_up != LEAF:
         second = candidates[node.runner_up]
         node.runner_up_ratio = max(second.gain, 0.0) * gain_unit / second.split_info
@@ -173,15 +204,23 @@ def _least_gain(candidates: Array, features: Array, settings: Settings) -> float
 
 
 @helper
-def _least_info(settings: Settings) -> float:
-    return EPSILON if settings.criterion == GAIN_RATIO else 0.0
+def _least_info(weight: float, settings: Settings) -> float:
+    """C4.5's floor is a share of the node. At a large one, it would ask for ever more rows."""
+    if settings.criterion != GAIN_RATIO:
+        return 0.0
+    return EPSILON * _HEAVIEST_WITH_FULL_FLOOR / max(weight, _HEAVIEST_WITH_FULL_FLOOR)
 
 
 @helper
 def _best(
-    candidates: Array, least_gain: float, ceiling: float, taken: int, settings: Settings
+    candidates: Array,
+    weight: float,
+    least_gain: float,
+    ceiling: float,
+    taken: int,
+    settings: Settings,
 ) -> int:
-    least_info = _least_info(settings)
+    least_info = _least_info(weight, settings)
     best, best_merit = LEAF, -np.inf
     for index in range(len(candidates)):
         candidate = candidates[index]
@@ -195,14 +234,10 @@ def _best(
 
 
 @helper
-def add_threshold(
-    tree: Tree, index: int, winner: Record, has_unknown: bool, settings: Settings
-) -> None:
+def add_threshold(tree: Tree, index: int, winner: Record) -> None:
     """Add the two children of a continuous test."""
     node = tree.nodes[index]
-    node.grouped, node.rest, node.missing = False, UNLISTED, UNKNOWN
-    if has_unknown and settings.learned_missing:
-        node.missing = 0 if winner.unknown_low else 1
+    node.grouped, node.rest, node.missing = False, UNLISTED, winner.missing
     add_children(tree, index, as_int(2), as_int(0))
 
 
@@ -252,12 +287,11 @@ def _fill_routes(routes: Array, groups: Array) -> None:
 
 
 @helper
-def finish_test(nodes: Array, working: Array, node: Record, settings: Settings) -> None:
-    """Set the shares, once each child's `share` holds its known weight.
+def place_the_unseen(nodes: Array, node: Record, settings: Settings) -> None:
+    """With learned missing values, all that has chosen no branch goes with the heaviest.
 
-    With learned missing values, all that the node has not seen goes with its heaviest branch.
+    Each child's `share` must hold the weight of the rows that have a branch.
     """
-    set_shares(nodes, working, node)
     if settings.learned_missing:
         heaviest = as_int(node.first_child)
         for child in children(node):

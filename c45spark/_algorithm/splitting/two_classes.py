@@ -9,8 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit import Array, helper, inlined
-from ..settings import TIE, WEIGHT_SLACK, reaches
-from .entries import KNOWN_SUMS, Workspace, case_of, rank_of, sum_two_classes
+from ..settings import TIE, WEIGHT_SLACK
+from .entries import (
+    KNOWN_SUMS,
+    Workspace,
+    admissible_range,
+    case_of,
+    count_cuts,
+    rank_of,
+    sum_two_classes,
+)
 from .impurity import xlogx
 
 _NATS_PER_BIT = math.log(2)
@@ -43,7 +51,7 @@ def cut_whole_rows(
     count, positives = len(entries), work.sums[KNOWN_SUMS, 1]
     side = max(1, int(np.ceil(least - WEIGHT_SLACK)))
     first, end = side - 1, count - side
-    tries = _count_cuts(entries, first, end)
+    tries = count_cuts(entries, first, end)
     if tries == 0:
         return 0, 0.0, np.inf, 0
     margin = TIE * work.totals[0].weight
@@ -73,14 +81,6 @@ def _best_whole_in_run(
             if after < best.after - node.margin:
                 best = _better_cut(best, index, float(low), after, node)
     return best
-
-
-@inlined
-def _count_cuts(entries: Array, first: int, end: int) -> int:
-    count = 0
-    for index in range(first, end):
-        count += rank_of(entries[np.uint64(index)]) != rank_of(entries[np.uint64(index + 1)])
-    return count
 
 
 @inlined
@@ -115,8 +115,8 @@ def cut_weighted_rows(
     entries are ruled out from their sums.
     """
     known, positives = work.totals[0].known, work.sums[KNOWN_SUMS, 1]
-    first, end = _admissible_range(entries, cases, least)
-    tries = _count_cuts(entries, first, end)
+    first, end = admissible_range(entries, cases, least)
+    tries = count_cuts(entries, first, end)
     if tries == 0:
         return 0, 0.0, np.inf, 0
     node = _Node(known, positives, positives / known, before, TIE * work.totals[0].weight, first)
@@ -158,20 +158,6 @@ def _best_in_run(
         if after < best.after - node.margin:
             best = _better_cut(best, index, low, after, node)
     return best
-
-
-@helper
-def _admissible_range(entries: Array, cases: Array, least: float) -> tuple[int, int]:
-    """The entries after which a cut leaves the least weight on both sides."""
-    first, low = 0, cases[case_of(entries[0])].weight
-    end, high = len(entries) - 1, cases[case_of(entries[-1])].weight
-    while first < end and not reaches(low, least):
-        first += 1
-        low += cases[case_of(entries[first])].weight
-    while first < end and not reaches(high, least):
-        end -= 1
-        high += cases[case_of(entries[end])].weight
-    return first, end
 
 
 @helper

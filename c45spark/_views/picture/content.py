@@ -13,7 +13,7 @@ from ..._model.fitted_tree import FittedTree
 from ..._model.outline import Line, outline
 from ..._words import amount, counted, percent
 from ..palette import DISTINCT_COLOURS, OTHER_CLASSES, colour, scale_colour
-from ..text import choice_texts, forced_mark, rules_shown
+from ..text import NOT_RENEWED, choice_texts, constraint_names, node_mark, rules_shown
 from .shapes import PAPER
 
 MOST_LEAVES = 64  # A larger tree shows its heaviest tests.
@@ -87,6 +87,10 @@ class PictureContent:
             sentences.append(
                 f"{self._fitted.target.figure.capitalize()}s are the model's estimates."
             )
+        if self._fitted.kept:
+            sentences.append(
+                f"What is {NOT_RENEWED} had too few rows, and keeps its earlier figure."
+            )
         if len(self._ends) < self._fitted.leaf_count:
             sentences.append("Only the top is shown.")
         return " ".join(sentences)
@@ -127,6 +131,18 @@ class PictureContent:
             outcome = fitted.outcomes.rate_text(rate)
         size = f"#{node_id}, {self._size_of(rows)}" if self._options.ids else self._size_of(rows)
         return Item(conditions, rows / self._total, fill, outcome, size)
+
+    def _against_constraint(self, node_id: int) -> str:
+        """Both figures of a leaf whose rows go against a constraint, if that shows in them."""
+        fitted, names = self._fitted, constraint_names(self._fitted, node_id)
+        if not (names and fitted.observed_rows[node_id]):
+            return ""
+        rate, estimate = map(
+            fitted.outcomes.rate_text, (fitted.observed_rates[node_id], fitted.rates[node_id])
+        )
+        if rate == estimate:
+            return ""
+        return f"its rows: {rate}, held at {estimate} by the constraint on {names}"
 
     def _size_of(self, rows: float) -> str:
         if not self._options.counts:
@@ -181,8 +197,10 @@ class TreeContent(PictureContent):
             item.notes.append(item.outcome)
         if line.opened and (self._options.ids or self._options.counts):
             item.notes.append(item.size)
-        if mark := forced_mark(fitted, line.node):
+        if mark := node_mark(fitted, line.node):
             item.notes.append(mark)
+        if against := self._against_constraint(line.node):
+            item.notes.append(against)
         if line.opened and self._options.scores:
             item.notes += choice_texts(fitted, line.node)
         if line.hidden and not line.opened:
@@ -199,7 +217,9 @@ class RulesContent(PictureContent):
         for rule in ends:
             texts = list(map(self._text, fitted.conditions(rule)))
             lead = f"Rule {rule}" if texts else "Otherwise"
-            self.root.children.append(self._item(rule, [lead, *texts]))
+            item = self._item(rule, [lead, *texts])
+            item.notes += [] if fitted.is_renewed[rule] else [NOT_RENEWED]
+            self.root.children.append(item)
 
 
 def content_of(fitted: FittedLeaves, options: PictureOptions) -> PictureContent:

@@ -8,6 +8,7 @@ import pandas as pd
 from ..._model.fitted_leaves import FittedLeaves
 from ..._words import percent
 from ..html import html_table, note, rows_text
+from ..text import NOT_RENEWED, constraint_names
 
 MOST_SEGMENTS = 200
 
@@ -29,6 +30,7 @@ def segments_html(segments: pd.DataFrame, fitted: FittedLeaves) -> str:
             rate(segment["rate"]),
             "-" if np.isnan(segment["low"]) else interval,
             rate(segment["trainingRate"]),
+            rate(segment["estimate"]) + escape(_remark(fitted, node_id)),
         ]
         if "lift" in segment:
             row.append("-" if np.isnan(segment["lift"]) else f"{segment['lift']:,.2f}")
@@ -44,17 +46,27 @@ def segments_html(segments: pd.DataFrame, fitted: FittedLeaves) -> str:
         figure,
         "95% interval",
         "in training",
+        "estimate",
     )
     ratios = ("lift", "capture") if "lift" in segments else ()
     table = html_table((*header, *ratios), rows, len(segments) - len(rows), "segment")
     return f'{note(_meaning(fitted, bool(ratios)))}<div class="segments">{table}</div>'
 
 
+def _remark(fitted: FittedLeaves, node_id: int) -> str:
+    """Why the estimate does not follow the training rows."""
+    remarks = [] if fitted.is_renewed[node_id] else [NOT_RENEWED]
+    if names := constraint_names(fitted, node_id):
+        remarks.append(f"held by the constraint on {names}")
+    return f" ({', '.join(remarks)})" if remarks else ""
+
+
 def _meaning(fitted: FittedLeaves, has_ratios: bool) -> str:
     figure, subject = fitted.target.figure, fitted.target.subject(fitted.names.of_label)
     text = (
         "Each leaf or rule on the judged rows, in the order of the model's own ranking, with its "
-        f"id in the picture. The {figure} is that of {subject}."
+        f"id in the picture. The {figure} is that of {subject}, and the estimate is what the "
+        "model gives it."
     )
     if has_ratios:
         text += (

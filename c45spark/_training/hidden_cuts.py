@@ -1,0 +1,79 @@
+"""A pass over the values in some coarse bins, which makes edges of the cuts that they hide."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._algorithm.growing.bins import Bins, Span
+from .._algorithm.growing.candidates import NodeScores
+from .._algorithm.growing.coarse_bins import drawn_edges, hidden_cuts
+from .._algorithm.jit import Array
+from .._algorithm.routing import Rows, join_rows, route
+from .._algorithm.tree import Tree
+from .._data.blocks import Block
+from .training_set import TrainingSet
+
+_MOST_SPANS = 16  # In one pass.
+
+
+class _Search(NamedTuple):
+    node: int
+    span: Span
+    is_exact: bool  # One task can take its rows. Otherwise the span only gets narrower bins.
+
+
+def with_hidden_cuts(
+    training: TrainingSet, tree: Tree, scores: Mapping[int, NodeScores]
+) -> Bins | None:
+    """None if no bin is too coarse for those nodes."""
+    searches, bins = _searches(training, scores), training.bins
+    if not searches:
+        return None
+    training.progress.report("searching inside bins")
+    reader, learner, edges = training.reader, training.learner, bins.edges
+
+    def rows_of(search: _Search, block: Block) -> Iterator[Rows]:
+        feature, root = search.span.feature, int(tree.working["root"][search.node])
+        inside = np.flatnonzero(search.span.holds(reader.encoder.column(block, feature)))
+        rows = reader.rows(block.take(inside))
+        for arrivals in route(tree, rows.values, rows.weights, learner.settings, rows.keys, root):
+            own = arrivals[arrivals["node"] == search.node]
+            if len(own):
+                values = rows.values[feature, own["row"]]
+                yield Rows(values[None], rows.targets[own["row"]], own["weight"].copy())
+
+    def partition(blocks: Iterator[Block]) -> Iterator[tuple[int, Rows | Array]]:
+        for block in blocks:
+            for task, search in enumerate(searches):
+                for rows in rows_of(search, block):
+                    yield task, rows if search.is_exact else drawn_edges(rows.values)
+
+    def find(task: int, parts: list[Any]) -> Array:
+        _, span, is_exact = searches[task]
+        if is_exact:
+            return hidden_cuts(
+                join_rows(parts), edges[span.feature], learner.width, learner.settings
+            )
+        return drawn_edges(np.concatenate(parts))
+
+    found = training.table.shuffle_and_apply(
+        training.table.blocks, len(searches), partition, find, 0
+    )
+    for task, (_, span, is_exact) in enumerate(searches):
+        more = np.setdiff1d(found.get(task, []), edges[span.feature])
+        bins = bins.with_edges(span.feature, more)
+        if is_exact or not len(more):
+            bins = replace(bins, searched=(*bins.searched, span))
+    return bins
+
+
+def _searches(training: TrainingSet, scores: Mapping[int, NodeScores]) -> list[_Search]:
+    """Each span once, at the node for which it gains the most."""
+    coarse = [(each, node) for node, own in scores.items() for each in own.coarse_bins]
+    coarse.sort(key=lambda pair: (-float(f"{pair[0].gain:.6g}"), pair[1], pair[0].span))
+    searches: dict[Span, _Search] = {}
+    for (_, span, rows), node in coarse:
+        searches.setdefault(span, _Search(node, span, rows <= training.table.task_rows))
+    return list(searches.values())[:_MOST_SPANS]
