@@ -7,6 +7,7 @@ either side, which is quick but moves many that need not move.
 """
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,28 +22,41 @@ _EMPTY_LEAF = 0.01  # Of the lightest other leaf: the weight with which it resis
 _MOST_SWEEPS, _CONVERGED = 5000, 1e-9
 
 
+class Separation(NamedTuple):
+    """How one feature tells some leaves apart."""
+
+    are_apart: Array  # (leaves, leaves): no value of it reaches both.
+    lowest: Array  # Each leaf's first known cell, or NaN if it has none.
+
+    @staticmethod
+    def of(reaching: Array) -> "Separation":
+        """From the leaves' `reaching_cells`."""
+        known = reaching[:, :-2]
+        lowest = np.where(known.any(axis=1), known.argmax(axis=1), np.nan)
+        return Separation(reaching @ reaching.T == 0, lowest)
+
+    def take(self, leaves: Array) -> "Separation":
+        return Separation(self.are_apart.take(leaves, 0).take(leaves, 1), self.lowest[leaves])
+
+
 def in_monotone_order(tree: Tree, values: Array, directions: Array) -> Array:
     """`values` has one for each node, and `directions` 1, -1 or 0 for each feature."""
     leaves = np.flatnonzero(tree.nodes["feature"] < 0)
     if len(leaves) > MOST_LEAVES_PAIRED:
         return _clipped(tree, values.copy(), directions)
-    reaching = {
-        feature: reaching_cells(tree, feature, _told_apart(tree, feature))[leaves]
+    by_feature = {
+        feature: Separation.of(reaching_cells(tree, feature, _told_apart(tree, feature))[leaves])
         for feature in tested_features([tree])
     }
-    ordered = values.copy()
-    ordered[leaves] = pooled(values[leaves], tree.nodes["weight"][leaves], reaching, directions)
+    ordered, pairs = values.copy(), ordered_pairs(by_feature, len(leaves), directions)
+    ordered[leaves] = pooled(values[leaves], tree.nodes["weight"][leaves], pairs)
     return ordered
 
 
-def pooled(
-    values: Array, weights: Array, reaching: Mapping[int, Array], directions: Array
-) -> Array:
-    """Some leaves' values, moved by weighted least squares until they are in order.
-
-    `reaching` has the leaves' `reaching_cells` of each tested feature.
-    """
-    pairs = _ordered_pairs(reaching, len(values), directions)
+def pooled(values: Array, weights: Array, pairs: Array) -> Array:
+    """Some leaves' values, moved by weighted least squares until the pairs are in order."""
+    if not (values[pairs[0]] > values[pairs[1]]).any():
+        return values
     weights = np.where(weights > 0, weights, _EMPTY_LEAF * weights[weights > 0].min(initial=1))
     fitted, pushes = values.astype(float), np.zeros(pairs.shape[1])
     _push_apart(fitted, weights, pairs, pushes, fitted.copy(), _CONVERGED * np.ptp(values))
@@ -74,15 +88,14 @@ def _clipped(tree: Tree, values: Array, directions: Array) -> Array:
     return values
 
 
-def _ordered_pairs(reaching: Mapping[int, Array], count: int, directions: Array) -> Array:
+def ordered_pairs(by_feature: Mapping[int, Separation], count: int, directions: Array) -> Array:
     """The (2, pairs) indexes of leaves, of which the first may not exceed the second."""
-    apart = {feature: cells @ cells.T == 0 for feature, cells in reaching.items()}
-    differ_in_one, must_rise = sum(apart.values()) == 1, np.zeros((count, count), bool)
-    for feature in filter(directions.__getitem__, reaching):
-        known = reaching[feature][:, :-2]
-        first = np.where(known.any(axis=1), directions[feature] * known.argmax(axis=1), np.nan)
-        must_rise |= apart[feature] & differ_in_one & (first[:, None] < first)
-    return np.array(np.nonzero(must_rise))
+    differences, must_rise = np.zeros((count, count), np.int32), np.zeros((count, count), bool)
+    for feature, (are_apart, lowest) in by_feature.items():
+        differences += are_apart
+        if directions[feature]:
+            must_rise |= are_apart & (directions[feature] * (lowest - lowest[:, None]) > 0)
+    return np.array(np.nonzero(must_rise & (differences == 1)))
 
 
 def _told_apart(tree: Tree, feature: int) -> Array:

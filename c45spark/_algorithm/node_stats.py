@@ -38,6 +38,10 @@ class NodeStats(ABC):
     def amounts(self, sums: Array) -> Array:
         """The sums that the split rule reads, beside the weights."""
 
+    def gain_unit(self, sums: Array) -> float:
+        """What the split rule counts as 1 at the node of those sums."""
+        return 1.0
+
     @abstractmethod
     def last_means(self, stats: Array) -> Array:
         """What monotone constraints order: the last class's share, or the number's mean."""
@@ -113,6 +117,9 @@ class Moments(NodeStats):
 
     def amounts(self, sums: Array) -> Array:
         return sums[:, [MEAN]]
+
+    def gain_unit(self, sums: Array) -> float:
+        return float(sums[SQUARES] / sums[WEIGHT] - (sums[MEAN] / sums[WEIGHT]) ** 2)
 
     def last_means(self, stats: Array) -> Array:
         return stats[:, MEAN]

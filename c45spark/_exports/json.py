@@ -66,12 +66,13 @@ def _rules(schema: Schema, rules: DescribedRules, limit: int | None) -> list[Jso
 
 
 def _nodes(schema: Schema, tree: DescribedTree, max_depth: int | None) -> list[JsonObject]:
-    outcomes, entries = _outcomes(tree.outcomes), []
+    outcomes, shares, entries = _outcomes(tree.outcomes), tree.branches.shares, []
     for line in outline(tree.branches, max_depth):
         entry: JsonObject = {
             "id": line.node,
             "parent": int(tree.branches.parents[line.node]),
             "condition": _condition(schema, line.condition) if line.condition else None,
+            "share": float(shares[line.node]) if line.node else 1.0,
             "hidden": line.hidden,
         }
         if not tree.branches.is_leaf(line.node):

@@ -34,7 +34,7 @@ MOST_FOLDS, _MOST_COMBINATIONS = 100, 10_000
 class TuningResult:
     """What `tune` found.
 
-    `results` lists each combination: its params, `mean`, `std`, `standardError` and `leaves`.
+    `results` has a row for each combination: its params, `mean`, `std` and `leaves`.
 
     >>> tune(learner, loans, {"maxLeaves": [4, 8]}).bestModel
     """
@@ -121,7 +121,8 @@ class Search:
             model = estimators[best]._fit_on(encoded, progress, row_set)
             if inspect:
                 inspect(encoded, model)
-        results = pd.DataFrame(self._combinations).join(pd.DataFrame.from_dict(rows, "index"))
+        figures = pd.DataFrame.from_dict(rows, "index").drop(columns="standardError")
+        results = pd.DataFrame(self._combinations).join(figures)
         return TuningResult(
             self._metric, results, self._combinations[best], model, model.getWeightCol() or None
         )

@@ -56,6 +56,11 @@ class Branches:
     def parents(self) -> Array:
         return parents(self.tree)
 
+    @property
+    def shares(self) -> Array:
+        """The part that each node gets of a row that its parent shares."""
+        return self.tree.nodes["share"]
+
     @cached_property
     def shares_rows(self) -> bool:
         """Whether a row with a missing value may reach several leaves."""
@@ -99,7 +104,7 @@ class Branches:
         return range(node["first_child"], node["first_child"] + node["child_count"])
 
     def out_of(self, test: int) -> list[Branch]:
-        conditions, shares = branch_conditions(self.tree, test), self.tree.nodes["share"]
+        conditions, shares = branch_conditions(self.tree, test), self.shares
         return [
             Branch(test, child, condition, float(shares[child]))
             for child, condition in zip(self.children(test), conditions, strict=True)
@@ -120,7 +125,7 @@ class Branches:
             other=other,
             unseen=None if is_shared else other,
             missing=None if is_shared else children[node["missing"]],
-            shares=dict(zip(children, self.tree.nodes["share"][children].tolist(), strict=True)),
+            shares=dict(zip(children, self.shares[children].tolist(), strict=True)),
         )
 
     def into(self, node_id: int) -> Branch:

@@ -77,6 +77,7 @@ class FittedTree(FittedLeaves, FittedFromTrees):
     def constraints(self) -> dict[int, list[int]]:
         """Those that would move the leaf alone. Where none would, they do so together."""
         directions, free = np.array(self.directions), self._unconstrained
+        features = np.arange(len(directions))
         tested = [
             feature
             for feature in np.flatnonzero(directions).tolist()
@@ -87,7 +88,7 @@ class FittedTree(FittedLeaves, FittedFromTrees):
             return np.asarray(abs(estimates - free).max(axis=1) > TIE * np.ptp(free))
 
         by_feature = {
-            feature: are_moved(self._in_order(directions * (np.arange(len(directions)) == feature)))
+            feature: are_moved(self._in_order(np.where(features == feature, directions, 0)))
             for feature in tested
         }
         return {

@@ -177,16 +177,15 @@ class EncodedTable:
     def is_binned(self, is_round: bool) -> bool:
         return self._binning_key(is_round) in self._binned
 
-    @property
-    def extremes(self) -> Array:
-        """The least and the greatest value in each cell of the bins that are not round."""
-        coding = self.encoder.coding
-        if coding not in self._extremes:
-            of_tasks: Partitions[Checked[Array]] = self._binning(False).select(_EXTREMES)
-            size = 16 * self.bins(False).offsets[-1]
+    def extremes(self, is_round: bool) -> Array:
+        """The least and the greatest value in each cell of the bins."""
+        key = self.encoder.coding, is_round
+        if key not in self._extremes:
+            of_tasks: Partitions[Checked[Array]] = self._binning(is_round).select(_EXTREMES)
+            size = 16 * self.bins(is_round).offsets[-1]
             merged = of_tasks.reduce(with_checksums(joint_extremes), size)
-            self._extremes[coding] = self._checked(merged)
-        return self._extremes[coding]
+            self._extremes[key] = self._checked(merged)
+        return self._extremes[key]
 
     def _binning_key(self, is_round: bool) -> Hashable:
         return self.encoder.coding, is_round, self.checksums[TRAINING]

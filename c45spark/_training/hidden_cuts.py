@@ -26,11 +26,31 @@ class _Search(NamedTuple):
 
 def with_hidden_cuts(
     training: TrainingSet, tree: Tree, scores: Mapping[int, NodeScores]
-) -> Bins | None:
-    """None if no bin is too coarse for those nodes."""
-    searches, bins = _searches(training, scores), training.bins
-    if not searches:
-        return None
+) -> tuple[Bins, bool]:
+    """The bins once the nodes' coarse ones are searched, and whether that took a pass."""
+    coarse = [(each, node) for node, own in scores.items() for each in own.coarse_bins]
+    coarse.sort(key=lambda pair: (-float(f"{pair[0].gain:.6g}"), pair[1], pair[0].own))
+    bins, searches = training.bins, dict[Span, _Search]()
+    for (_, own, span, rows), node in coarse:
+        if _has_one_value(training, own):
+            bins = replace(bins, searched=(*bins.searched, own))
+        elif len(searches) < _MOST_SPANS:  # A span is searched at the node that it gains the most.
+            searches.setdefault(span, _Search(node, span, rows <= training.table.task_rows))
+    if searches:
+        bins = _searched(training, tree, bins, list(searches.values()))
+    return bins, bool(searches)
+
+
+def _has_one_value(training: TrainingSet, span: Span) -> bool:
+    """Whether the table's own bin has, in which the span lies."""
+    is_round, table = training.config.settings.round_thresholds, training.table
+    bins = table.bins(is_round)
+    cell = bins.offsets[span.feature] + np.searchsorted(bins.edges[span.feature], span.high)
+    least, greatest = table.extremes(is_round)[cell]
+    return bool(least == greatest)
+
+
+def _searched(training: TrainingSet, tree: Tree, bins: Bins, searches: list[_Search]) -> Bins:
     training.progress.report("searching inside bins")
     reader, learner, edges = training.reader, training.learner, bins.edges
 
@@ -67,13 +87,3 @@ def with_hidden_cuts(
         if is_exact or not len(more):
             bins = replace(bins, searched=(*bins.searched, span))
     return bins
-
-
-def _searches(training: TrainingSet, scores: Mapping[int, NodeScores]) -> list[_Search]:
-    """Each span once, at the node for which it gains the most."""
-    coarse = [(each, node) for node, own in scores.items() for each in own.coarse_bins]
-    coarse.sort(key=lambda pair: (-float(f"{pair[0].gain:.6g}"), pair[1], pair[0].span))
-    searches: dict[Span, _Search] = {}
-    for (_, span, rows), node in coarse:
-        searches.setdefault(span, _Search(node, span, rows <= training.table.task_rows))
-    return list(searches.values())[:_MOST_SPANS]

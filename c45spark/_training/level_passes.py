@@ -43,7 +43,7 @@ _MAX_HISTOGRAM_BYTES = 1 << 30
 _MOST_MERGED_ON_DRIVER = 32 * 2**20  # Up to this, one more stage would take longer.
 _TASKS_WORTH_KEEPING = 8  # With fewer, caching and moving the parents costs more than it saves.
 _LONGEST_CHAIN = 4  # Of levels whose kept histograms come from those of the one before.
-_MOST_SEARCHES = 8  # In one tree. Each takes up to three more passes.
+_MOST_SEARCHES = 12  # In one tree. Each takes up to three more passes.
 _NO_NODES = np.empty(0, int)
 
 
@@ -104,10 +104,10 @@ class LevelPasses(ExitStack):
         """Score some open nodes. The histograms of those in `to_fetch` come back too."""
         level = self._score(tree, nodes, to_fetch)
         while self._rebinned is not None and self._searches_left:
-            bins = with_hidden_cuts(self.training, tree, level.scores)
-            if bins is None:
+            if not any(each.coarse_bins for each in level.scores.values()):
                 break
-            self._searches_left -= 1
+            bins, took_a_pass = with_hidden_cuts(self.training, tree, level.scores)
+            self._searches_left -= took_a_pass
             has_new_edges = bins.offsets[-1] > self.shape[0]
             self.training = replace(self.training, finer_bins=bins)
             if not has_new_edges:

@@ -121,7 +121,7 @@ def _grow_constrained(passes: LevelPasses, size: int) -> Tree:
         ahead, nodes = growth.to_count()
         level, bins = passes.score_afresh(ahead, nodes), passes.training.bins
         if bins.offsets[-1] > growth.bins.offsets[-1]:  # Its histograms are of coarser bins.
-            growth = ConstrainedGrowth(first_top(training), bins, training.learner)
+            growth.use_bins(bins)
         else:
             histograms = {
                 node: sum_of([own], passes.shape) for node, own in level.histograms.items()

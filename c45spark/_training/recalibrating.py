@@ -14,7 +14,8 @@ from .._model.fitted_leaves import FittedLeaves
 from .held_out_rows import HeldOutRows
 from .training_set import TrainingSet
 
-_ROWS_OF_A_FULL_LEAF = 100  # On average. Such leaves show new rows much the rates of their own.
+# A thin leaf's own rows flatter it. That matters if such leaves hold more than a small share.
+_THIN_ROWS, _MOST_IN_THIN_LEAVES = 30, 0.1
 _HELD_OUT_SHARE = 1 / 3
 
 
@@ -31,12 +32,8 @@ def calibrated_again(
     """
     assert old.calibration
     table, label = training.table, new.schema.label
-    is_full = (
-        isinstance(new, FittedLeaves)
-        and training.counted_rows >= _ROWS_OF_A_FULL_LEAF * new.leaf_count
-    )
     if not _has_same_rows(new, old):
-        if is_full:
+        if _has_full_leaves(new):
             rows = reweighted or HeldOutRows(table, label, ALL_ROWS)
             return calibrated_by(new, calibration_on(rows, new.calibrated(None)), rows.weight_name)
         if not reweighted:
@@ -48,6 +45,13 @@ def calibrated_again(
     # The old calibration comes from rows that gave no counts, which this table cannot offer.
     calibration = old.calibration.widened().for_classes(old.schema.classes, new.schema.classes)
     return calibrated_by(new, calibration, old.origin.calibration_weight)
+
+
+def _has_full_leaves(fitted: Fitted) -> bool:
+    if not isinstance(fitted, FittedLeaves):
+        return False
+    rows = fitted.observed_rows[fitted.leaf_ids]
+    return bool(rows[rows < _THIN_ROWS].sum() <= _MOST_IN_THIN_LEAVES * rows.sum())
 
 
 def _has_same_rows(new: Fitted, old: Fitted) -> bool:

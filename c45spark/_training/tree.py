@@ -98,7 +98,7 @@ def observe_thresholds(training: TrainingSet, trees: list[Tree]) -> None:
         return
     # Binning noted the extremes of each bin, though of all the table's rows.
     if training.bins.divide_at(thresholds) and not training.reader.row_filter.ranges:
-        values = dict(enumerate(training.bins.by_feature(training.table.extremes)))
+        values = dict(enumerate(training.bins.by_feature(training.table.extremes(is_round=False))))
     else:
         values = _neighbours(training, thresholds)
     observed.move_thresholds(trees, values)

@@ -193,7 +193,7 @@ def test_a_time_of_day_scores_alike_in_any_unit_and_in_sql():
 @pytest.mark.parametrize(
     ("labels", "message"),
     [
-        (100 + np.arange(400) % 40 * 7.25, "looks continuous.*CARTRegressor"),
+        (100 + np.arange(400) % 40 * 7.25, "looks continuous.*CompactTreeRegressor"),
         (1000 + np.arange(400) % 80 * 13, "looks continuous"),
         (["yes", "no", "Yes", "no"] * 100, "'Yes' and 'yes'"),
     ],

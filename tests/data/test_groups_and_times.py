@@ -10,7 +10,10 @@ from support.tables import blocks_of, shape_of, to_spark
 from c45spark import (
     BoostedC45Classifier,
     C45Classifier,
+    C45ForestClassifier,
     CARTClassifier,
+    CompactTreeClassifier,
+    CompactTreeRegressor,
     Dataset,
     InputError,
     tune,
@@ -153,3 +156,33 @@ def test_every_fold_gets_rows_or_the_true_number_is_given(run, tmp_path, flag, s
     result = run(f"train --input @rows.parquet --model @m {flag} site --folds 5")
     assert f"Over {folds} folds" in result.out
     assert (f"Only {folds} of the 5 folds" in result.err) == (folds < 5)
+
+
+def near_copies(groups, copies, seed=0):
+    random = np.random.default_rng(seed)
+    group = np.arange(groups).repeat(copies)
+    values = random.normal(size=(groups, 3))[group] + random.normal(0, 0.001, (len(group), 3))
+    label = random.integers(2, size=groups)[group]
+    return pd.DataFrame(values, columns=list("abc")).assign(group=group, label=label)
+
+
+def test_a_forest_draws_whole_groups():
+    rows = near_copies(300, 8)
+    assert C45ForestClassifier(groupCol="group").fit(rows).outOfBagError > 0.4
+    assert C45ForestClassifier(excludeCols=["group"]).fit(rows).outOfBagError < 0.05
+
+
+@pytest.mark.parametrize("kind", [CompactTreeClassifier, CompactTreeRegressor])
+def test_intervals_count_groups(kind):
+    rows = near_copies(200, 20)
+    model = kind(groupCol="group", maxLeaves=1).fit(rows)
+
+    def width(table):
+        [segment] = model.segments(table).itertuples()
+        return segment.high - segment.low
+
+    assert width(rows) == pytest.approx(width(rows[::20].drop(columns="group")), rel=0.1)
+    independent = width(rows.drop(columns="group"))
+    assert width(rows) > 4 * independent
+    for groups in (np.arange(len(rows)) % 199, np.nan):
+        assert width(rows.assign(group=groups)) == pytest.approx(independent, rel=0.1)

@@ -37,8 +37,8 @@ def predict(run, tmp_path):
     ("line", "weight", "features"),
     [
         ("comment.arff", 12, "size colour"),
-        ("weights.arff", 24, "size colour"),
-        ("weights_space.arff", 24, "size colour"),
+        ("weights.arff", 12, "size colour"),
+        ("weights_space.arff", 12, "size colour"),
         ("tabs.arff", 12, "size colour"),
         ("spaces.arff", 12, "size colour"),
         ("sparse.arff", 12, "size colour"),
@@ -91,7 +91,10 @@ def test_refusals(run, engine, line, message):
 def test_case_weight_weighs_the_rows(train):
     model, _ = train("caseweight.data")
     weights = pd.read_csv(INPUTS / "caseweight.data", header=None)[1]
-    assert (model.featureNames, model.nodes().weight[0]) == (["kg"], weights.sum())
+    classes = pd.read_csv(INPUTS / "caseweight.data", header=None)[2]
+    expected = weights.groupby(classes).sum() / weights.mean()
+    assert model.featureNames == ["kg"]
+    assert model.nodes().distribution[0] == pytest.approx(expected.tolist())
 
 
 def test_hints_name_their_flags(train):

@@ -85,9 +85,9 @@ def test_train_reports_with_the_rows_weights(run, engine, tmp_path):
 def test_a_trial_of_boosting_sends_the_rows_down_each_tree_once(monkeypatch):
     routed, misses = [], Trial.misses
 
-    def note(trial, values, targets):
+    def note(trial, values, targets, missing):
         routed.append(len(targets))
-        return misses(trial, values, targets)
+        return misses(trial, values, targets, missing)
 
     monkeypatch.setattr(Trial, "misses", note)
     model = BoostedC45Classifier(trials=4, localRows=150, maxDepth=2).fit(mixed())

@@ -124,7 +124,7 @@ def test_small_rates_keep_their_digits():
     rows = pd.DataFrame(
         {"x": ["a", "a", "b", "b"], "label": [1, 0, 1, 0], "n": [40, 999_960, 440, 999_560]}
     )
-    model = CompactTreeClassifier(weightCol="n", minInstancesPerNode=1).fit(rows)
+    model = CompactTreeClassifier(countCol="n").fit(rows)
     for view in (model.toText(), model.toSVG()):
         assert ("0.004%" in view, "0.044%" in view) == (True, True)
 

@@ -40,10 +40,14 @@ def test_segments_count_the_new_rows_of_each_leaf(compact):
         "low",
         "high",
         "trainingRate",
+        "estimate",
         "lift",
         "capture",
+        "constraint",
     ]
-    assert scored.groupby("leaf").probability_yes.first()[segments.id].is_monotonic_decreasing
+    estimates = scored.groupby("leaf").probability_yes.first()
+    assert segments.set_index("id").estimate[estimates.index].tolist() == estimates.tolist()
+    assert segments.estimate.is_monotonic_decreasing
     assert not segments.rate.is_monotonic_decreasing
     assert (segments.rows.sum(), segments.capture.iloc[-1]) == (2000, pytest.approx(1))
     for segment in segments.itertuples():

@@ -88,9 +88,8 @@ def test_a_refit_keeps_the_tests_and_forgets_the_old_rows(learner, rows, later, 
     if size > 12:
         assert refitted.drift(later).psi.max() < 0.02
         by_way_of_others = model.refit(loans(900, seed=2)).refit(later)
-        np.testing.assert_allclose(
-            estimates(by_way_of_others, later), estimates(refitted, later), rtol=1e-7, atol=1e-7
-        )
+        are_alike = np.isclose(estimates(by_way_of_others, later), estimates(refitted, later))
+        assert are_alike.mean() > 0.99  # The others reach a leaf that keeps an earlier estimate.
     if hasattr(model, "classes"):
         np.testing.assert_allclose(refitted.predictProba(rows).sum(axis=1), 1)
 
@@ -103,13 +102,101 @@ def test_counts_and_rates_are_the_new_tables(tree, later):
     assert "<th>Refitted on</th><td>1,200 rows" in refitted.report(later)
 
 
-def test_a_leaf_with_no_rows_takes_its_parents_estimate(rows, later):
-    root = C45Classifier(labelCol="bad", maxDepth=0, smoothing=1).fit(rows)
-    model, rich = root.split(0, rows, "income", at=30000), later[later.income > 30000]
-    with pytest.warns(C45Warning, match=r"reaches 1 leaf \(1\)\. Each takes its parent's"):
-        refitted = model.refit(rich)
-    expected = ((rich.bad == "yes").sum() + 1) / (len(rich) + 2)
-    assert refitted.predictProba(pd.DataFrame({"income": [1.0]}))[0, 1] == pytest.approx(expected)
+def with_rare_weather(size, seed, freezing, late_if_freezing=0.7):
+    random = np.random.default_rng(seed)
+    sky = np.where(np.arange(size) < freezing, "freezing", random.choice(["dry", "wet"], size))
+    risk = pd.Series(sky).map({"freezing": late_if_freezing, "dry": 0.1, "wet": 0.3})
+    return pd.DataFrame({"sky": sky, "label": (random.random(size) < risk).astype(int)})
+
+
+FREEZING = {"sky": "freezing"}
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [
+        C45Classifier,
+        CompactTreeClassifier,
+        C45RuleClassifier,
+        C45ForestClassifier,
+        BoostedC45Classifier,
+    ],
+)
+def test_a_leaf_with_no_rows_keeps_its_estimate(kind, tmp_path):
+    model = kind().fit(with_rare_weather(4000, 0, 400))
+    with pytest.warns(C45Warning, match="too few rows for .* keeps its earlier estimate"):
+        refitted = model.refit(with_rare_weather(4000, 1, 0)).refit(with_rare_weather(4000, 2, 0))
+    refitted.save(tmp_path / "model")
+    loaded = load(tmp_path / "model")
+    assert loaded.predict(FREEZING) == 1
+    if kind is not BoostedC45Classifier:  # Its trees get new votes.
+        assert loaded.predictProba(FREEZING) == pytest.approx(model.predictProba(FREEZING))
+
+
+@pytest.mark.parametrize(
+    ("freezing", "rate", "is_renewed"),
+    [(3, 0, False), (12, 0.7, False), (12, 0, True), (60, 0.7, True)],
+)
+def test_few_rows_renew_a_leaf_only_if_they_say_otherwise(freezing, rate, is_renewed):
+    model = CompactTreeClassifier().fit(with_rare_weather(4000, 0, 400))
+    later = with_rare_weather(4000, 1, freezing, rate)
+    refitted = model.refit(later)
+    segments = refitted.segments(later)
+    [leaf] = segments[segments.rows == freezing].itertuples()
+    assert leaf.renewed == is_renewed
+    assert (leaf.estimate != model.predictProba(FREEZING)[1]) == is_renewed
+    for view in (refitted.toText(), refitted.toSVG(), refitted.toHTML(), refitted.report(later)):
+        assert ("not renewed" not in view) == is_renewed
+
+
+def test_a_kept_estimate_follows_its_leaf_through_other_edits():
+    rows, later = (
+        with_rare_weather(4000, seed, freezing).assign(x=np.arange(4000) % 7)
+        for seed, freezing in ((0, 400), (1, 0))
+    )
+    root = CompactTreeClassifier(maxLeaves=1).fit(rows)
+    model = root.split(0, rows, "sky", groups=[["dry"], ["wet", "freezing"]]).split(
+        1, rows, "x", at=3
+    )
+    model = model.split(2, rows, "sky", groups=[["wet"], ["freezing"]])
+    refitted, row = model.refit(later), FREEZING | {"x": 1}
+    for edited in (
+        refitted.prune(node=1),
+        refitted.split(1, later, "x", at=1),
+        refitted.grow(later),
+    ):
+        assert edited.predictProba(row) == pytest.approx(model.predictProba(row))
+    assert refitted.prune(node=2).predictProba(row)[1] < 0.35
+
+
+@pytest.mark.parametrize("is_same_table", [True, False])
+def test_an_edit_keeps_a_tree_calibrated(rows, later, is_same_table):
+    learner = CompactTreeClassifier(labelCol="bad", classWeights="balanced", maxLeaves=6)
+    model = learner.fit(rows).calibrate(later).setThresholds([0.7, 0.3])
+    table, flagged = (
+        rows if is_same_table else loans(seed=4),
+        (model.predict(later) == "yes").mean(),
+    )
+    for edited in (
+        model.grow(table, maxLeaves=7),
+        model.split(model.numNodes - 1, table, "years", at=9),
+    ):
+        assert (edited.predict(later) == "yes").mean() == pytest.approx(flagged, abs=0.12)
+        assert edited.predictProba(later)[:, 1].mean() == pytest.approx(
+            (later.bad == "yes").mean(), abs=0.02
+        )
+
+
+@pytest.mark.parametrize(
+    "learner", [BoostedC45Classifier(trials=5), CARTClassifier(minInstancesPerNode=3)]
+)
+def test_thin_leaves_are_not_calibrated_on_their_own_rows(learner, rows, later):
+    model, table, test = learner.setLabelCol("bad").fit(rows), loans(seed=4), loans(seed=5)
+    plain, calibrated = model.refit(table), model.calibrate(later).refit(table)
+    loss = calibrated.evaluate(test).logLoss
+    assert loss < min(each.evaluate(test).logLoss for each in (plain, plain.calibrate(table)))
+    unchanged = model.calibrate(later).refit(rows).predictProba(test)
+    np.testing.assert_allclose(unchanged, model.calibrate(later).predictProba(test), atol=1e-6)
 
 
 def test_constraints_and_calibration_apply_again(rows, later):
@@ -131,7 +218,7 @@ def test_a_class_may_come_or_go(kind):
     model = kind().fit(rows)
     without_low = model.refit(rows[rows.label != "low"])
     assert without_low.classes == model.classes
-    assert without_low.predictProba(rows)[:, 0].max() < 1e-6
+    assert without_low.predictProba(rows[rows.label != "low"])[:, 0].mean() < 0.03
     with pytest.warns(C45Warning, match="now also predicts 'high'"):
         renamed = model.refit(rows.replace({"label": {"top": "high"}}))
     assert renamed.classes == ["high", "low", "mid", "top"]
@@ -312,6 +399,7 @@ def test_refit_and_compare_keep_to_one_class_when_another_becomes_the_rarer(tree
 
 
 def test_a_refit_calibrates_with_the_weights_that_the_calibration_had(tree, later):
+    tree = tree.prune(maxLeaves=6)
     later = later.assign(worth=np.where(later.bad == "yes", 3, 1))
     refitted = tree.calibrate(later, weightCol="worth").refit(later)
     expected = tree.refit(later).calibrate(later, weightCol="worth")

@@ -138,7 +138,9 @@ def first_rules(document, records):
 
 def check_counts(model, rows):
     document, records = json.loads(model.toJSON()), records_of(rows)
-    weights = rows.weight if model.getWeightCol() else np.ones(len(rows))
+    weights = (rows.n if model.getCountCol() else pd.Series(1.0, rows.index)).astype(float)
+    if model.getWeightCol():
+        weights *= rows.weight / np.average(rows.weight, weights=weights)
     if "rules" in document:
         fired = [rule["id"] for rule in first_rules(document, records)]
         expected = np.bincount(fired, weights, len(document["rules"]))
@@ -178,9 +180,7 @@ def check_views(model, rows):
     else:
 
         def shares_of(children, _):
-            """Children that all weigh 0 have their parent's estimates."""
-            weights = np.array([entries[child]["weight"] for child in children]) + 1e-100
-            return weights / weights.sum()
+            return [entries[child]["share"] for child in children]
 
         ending = PlainTree(document).arrivals(records, np.ones(len(rows)), shares_of)[1]
     scored = model.copy().setLeafCol("leaf").setPathCol("path").transform(rows)

@@ -36,7 +36,7 @@ from c45spark import C45Classifier, C45Warning, CARTRegressor, ID3Classifier, In
         (
             lambda t: t.sparkSession.range(5000).selectExpr("id as label", "id as x"),
             {},
-            "'label' has more than 1,000.*CARTRegressor",
+            "'label' has more than 1,000.*CompactTreeRegressor",
         ),
         (
             lambda t: t.withColumn("label", F.lit(None).cast("string")),

@@ -86,7 +86,8 @@ def test_forcing_the_best_test_and_growing_gives_the_fit(learner, rows):
 def test_the_first_candidate_is_the_test_that_the_learner_chose(learner, rows):
     model = learner.fit(rows)
     nodes = model.nodes()
-    for node in nodes[nodes.feature.notna()].head(8).itertuples():
+    # Below the root, a constrained tree also weighs what pooling would undo.
+    for node in nodes[nodes.feature.notna()].head(1 if learner.getMonotone() else 8).itertuples():
         found = model.candidates(node.id, rows)
         assert sorted(found.feature) == sorted(model.featureNames)
         assert (found.feature[0], found.gain[0]) == (node.feature, pytest.approx(node.gain))
@@ -217,7 +218,7 @@ def test_values_that_the_model_lacks_come_from_the_table(rows):
     tree = root.split(0, rows, "purpose", groups=[["boat"], ["home"]])
     assert tree.nodes().weight[1] == 5
     later = rows.assign(purpose=rows.purpose.replace({"boat": "air", "car": "zoo"}))
-    with pytest.warns(C45Warning, match=r"No row of the table reaches 1 leaf \(1\)"):
+    with pytest.warns(C45Warning, match=r"too few rows for 1 leaf \(1\)"):
         grown = tree.grow(later, maxLeaves=6)
     assert grown.nodes().weight[1:3].tolist() == [0, (later.purpose == "home").sum()]
     assert grown.setLeafCol("leaf").transform(rows.head(5)).leaf.tolist() == [1] * 5

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support.credit import loans
 from support.tables import blocks_of, mixed
 
 from c45spark import (
@@ -12,6 +13,7 @@ from c45spark import (
     C45RuleClassifier,
     CARTClassifier,
     CARTRegressor,
+    CompactTreeClassifier,
     Dataset,
     InputError,
     rankFeatures,
@@ -102,8 +104,7 @@ def test_a_wrong_search_is_refused_before_reading(options, message):
 def test_identical_rows_get_the_same_distinct_keys_in_any_order(seed, partitions):
     def keys(rows, count):
         with Dataset(rows, numPartitions=count) as dataset:
-            data = dataset._data
-            data.number_copies()
+            data = dataset._data.for_draws
             return sorted(key for block in blocks_of(data) for key in block.keys)
 
     rows = mixed(300, seed)[["size", "colour", "label"]]
@@ -120,3 +121,16 @@ def test_the_summary_of_many_rows_misses_no_common_one():
         summary = summary.with_rows(part)
     assert summary.slack > 0
     assert summary.candidates(rows).tolist() == list(range(100))
+
+
+def test_the_smallest_tree_within_a_standard_error_wins():
+    learner, grid = (
+        CompactTreeClassifier(labelCol="bad"),
+        {"maxBins": [255, 64], "maxLeaves": [2, 5, 7, 9]},
+    )
+    tuned = tune(learner, loans(), grid)
+    results = tuned.results
+    best = results.loc[results["mean"].idxmin()]
+    near = results[results["mean"] <= best["mean"] + best["std"] / 2]
+    assert tuned.metric == "logLoss"
+    assert 2 < tuned.bestModel.numLeaves == near.maxLeaves.min() < best.maxLeaves

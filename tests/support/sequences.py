@@ -16,6 +16,7 @@ TREES = ["C45Classifier"] * 4 + ["CompactTreeClassifier", "CARTClassifier", "ID3
 REGRESSORS = ["CompactTreeRegressor", "CARTRegressor"]
 OTHERS = ["C45RuleClassifier", "BoostedC45Classifier", "C45ForestClassifier"]
 # What a random edit may rightly be refused for. Any other error fails the test.
+WEIGHTS, COUNTS = {"weightCol": "weight"}, {"countCol": "n"}
 REFUSALS = (
     "leaves no row on one side",
     "has no best test",
@@ -43,7 +44,7 @@ class Sequence:
         self.is_regression, self._is_tree = self.learner in REGRESSORS, self.learner not in OTHERS
         self._class_count, self._gaps = self._choice([2, 2, 3]), self._choice([0, 0.05, 0.3])
         self._effects = self._random.normal(size=6) * self._random.integers(0, 2, 6)
-        self._is_weighted = self._chance(0.2)
+        self._roles = self._choice([{}] * 6 + [WEIGHTS, COUNTS, WEIGHTS | COUNTS])
 
     def states(self, length):
         """After the fit, and after each edit that is not refused."""
@@ -83,7 +84,7 @@ class Sequence:
             }
         )
         table = table.mask(random.random(table.shape) < self._gaps)
-        table["weight"] = random.integers(1, 4, size)
+        table["weight"], table["n"] = random.integers(1, 4, (2, size))
         if self.is_regression:
             return table.assign(label=score.round())
         cuts = np.quantile(score, np.arange(1, self._class_count) / self._class_count)
@@ -96,7 +97,7 @@ class Sequence:
         return self._random.geometric(0.25, size).clip(max=12)
 
     def _params(self):
-        params = {"featureCols": FEATURES, "weightCol": "weight" if self._is_weighted else None}
+        params = {"featureCols": FEATURES, **self._roles}
         options = {
             "categoricalSplit": ["multiway", "binary"] + ["subset"] * (not self.is_regression),
             "minCategoryWeight": [8],
@@ -131,7 +132,7 @@ class Sequence:
         """The table itself, or now and then a Dataset of it."""
         if not self._chance(0.2):
             return nullcontext(rows)
-        names = ("featureCols", "weightCol", "orderedCols", "minCategoryWeight", "maxBins")
+        names = ("featureCols", *self._roles, "orderedCols", "minCategoryWeight", "maxBins")
         params = {name: model.getOrDefault(name) for name in names if model.hasParam(name)}
         return Dataset(rows, **params)
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support.tables import mixed, shape_of
+from support.tables import mixed
 
 from c45spark import C45Classifier, CARTClassifier, ID3Classifier, InputError, load
 
@@ -37,10 +37,3 @@ def test_weights_that_sums_cannot_hold_are_refused(weights, message):
 def test_a_few_negligible_weights_are_no_reason_to_refuse():
     rows = mixed().assign(weight=[1e-30] + [1] * 399)
     assert C45Classifier(weightCol="weight").fit(rows).nodes().weight[0] == pytest.approx(400)
-
-
-def test_a_weight_of_two_is_a_row_twice():
-    data = mixed(150).assign(weight=[1.0, 2.0, 0.0] * 50)
-    repeated = data.loc[data.index.repeat(data.weight)].drop(columns="weight")
-    weighted = C45Classifier(weightCol="weight").fit(data)
-    assert shape_of(weighted) == shape_of(C45Classifier().fit(repeated))

@@ -21,8 +21,7 @@ def keys_after(table, rebuild):
 @pytest.fixture
 def table():
     with Dataset(mixed(600)[["size", "colour", "label"]], numPartitions=2) as dataset:
-        dataset._data.number_copies()
-        yield dataset._data
+        yield dataset._data.for_draws
 
 
 def test_copies_keep_their_keys_when_they_move_between_a_partitions_blocks(table):

@@ -127,6 +127,15 @@ class Bins:
             may_hide[self.offsets[span.feature] + inside] = False
         return may_hide
 
+    def feature_of(self, cells: Array) -> Array:
+        return np.asarray(np.searchsorted(self.offsets, cells, side="right") - 1)
+
+    def alone(self, feature: int) -> "Bins":
+        """As if it were the only one, and hid no cuts."""
+        features, edges = self.features[[feature]], self.edges[feature]
+        features["averaged"] = True
+        return Bins(features, [edges], self.exact[[feature]], searched=(Span(0, -np.inf, np.inf),))
+
     def with_edges(self, feature: int, more: Array) -> "Bins":
         edges = list(self.edges)
         edges[feature] = np.union1d(edges[feature], more)

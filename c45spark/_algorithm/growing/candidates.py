@@ -159,7 +159,9 @@ class NodeScorer:
         candidates = self._work.candidates.copy()
         coarse_bins = []
         if copy.nodes["feature"][0] == OPEN:
-            coarse_bins = find_coarse_bins(histogram, total, candidates, self._bins, self._settings)
+            coarse_bins = find_coarse_bins(
+                histogram, candidates, feature, self._bins, self._settings
+            )
         return NodeScores(centre, total, candidates, cells, feature, coarse_bins)
 
 

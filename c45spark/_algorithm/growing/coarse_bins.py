@@ -11,55 +11,52 @@ import numpy as np
 import pandas as pd
 
 from ..jit import Array
-from ..node_stats import STATS
+from ..node_stats import STATS, Moments
 from ..pruning.complexity import weighted_impurities
 from ..routing import Rows
 from ..settings import CHI_SQUARED_PER_BIT, FEATURE, GAIN, GINI, MOMENTS, Settings
-from ..tree import MEAN, SQUARES, WEIGHT, continuous_tests, new_tree
+from ..tree import LEAF, MEAN, SQUARES, WEIGHT, continuous_tests, new_tree
 from .bins import Bins, Span
 from .exact import grow_exactly
 from .histograms import Histogram
 
-_LEAST_BITS = 20.0  # One bin in seven million gains so much by chance.
-_LEAST_SHARE = 0.5  # Of the gain of the node's best test.
+_LEAST_BITS = 24.0  # One bin in a hundred million gains so much by chance.
+_LEAST_SHARE = 0.9  # Of the gain of the node's chosen test.
+_LEAST_IMPURITY = 0.05  # Of a bin's gain. No cut inside the bin can add more than its impurity.
 _LEAST_EXTREMES = 4.0  # A bin must owe its mean to more rows than that.
+_MOST_OF_A_NODE = 4
 _SEARCHED_DEPTH, _DRAWN_EDGES = 3, 32
 
 
 class CoarseBin(NamedTuple):
     gain: float  # Times the node's weight.
-    span: Span  # The bin and its neighbours, into which what stands out may reach.
-    rows: int  # Of the node in the span.
+    own: Span
+    with_neighbours: Span  # What stands out may reach into them.
+    rows: int  # Of the node, in all three.
 
 
 def find_coarse_bins(
-    histogram: Histogram, total: Histogram, candidates: Array, bins: Bins, settings: Settings
+    histogram: Histogram, candidates: Array, chosen: int, bins: Bins, settings: Settings
 ) -> list[CoarseBin]:
-    """At most one for each feature."""
-    stats, [node_sums] = STATS[settings.stats_kind], total.sums
-    weight, weights = stats.weights(node_sums), stats.weights(histogram.sums)
-    is_tried = bins.may_hide_cuts & (weights > 0) & (weights < weight)
-    if settings.features_per_node:
-        is_tried &= np.repeat(candidates["valid"], np.diff(bins.offsets))
-    cells = np.flatnonzero(is_tried)
-    sums = histogram.sums[cells]
+    """`chosen` is the feature of the node's test, or LEAF."""
+    stats, node_sums = STATS[settings.stats_kind], histogram.sums[: bins.offsets[1]].sum(axis=0)
+    cells = np.flatnonzero(bins.may_hide_cuts)
+    if settings.features_per_node:  # A forest's node keeps to the features that it drew.
+        cells = cells[candidates["valid"][bins.feature_of(cells)]]
+    weight, weights = stats.weights(node_sums), stats.weights(histogram.sums[cells])
+    cells = cells[(weights > 0) & (weights < weight)]
     if settings.stats_kind == MOMENTS:
-        gains = _gains_of_number(sums, node_sums)
+        gains = _gains_of_number(histogram.sums[cells], node_sums)
     else:
-        gains = _gains_of_classes(sums, node_sums, settings.criterion)
-    best = weight * candidates["gain"][candidates["valid"]].max(initial=0)
-    found: dict[int, CoarseBin] = {}
-    standing_out = np.flatnonzero(gains > _LEAST_SHARE * best)
-    for place in standing_out[np.argsort(-gains[standing_out].round(6), kind="stable")]:
-        feature = int(np.searchsorted(bins.offsets, cells[place], side="right")) - 1
-        if feature not in found:
-            own = int(cells[place] - bins.offsets[feature])
-            found[feature] = _with_neighbours(histogram, bins, feature, own, gains[place])
-    return list(found.values())
+        gains = _gains_of_classes(histogram.sums[cells], node_sums, settings.criterion)
+    least = 0.0 if chosen == LEAF else _LEAST_SHARE * weight * max(candidates["gain"][chosen], 0)
+    cells, gains = cells[gains > least], gains[gains > least]
+    greatest = np.argsort(-gains.round(6), kind="stable")[:_MOST_OF_A_NODE]
+    return [_coarse_bin(histogram, bins, cells[place], gains[place]) for place in greatest]
 
 
 def _gains_of_classes(sums: Array, node_sums: Array, criterion: int) -> Array:
-    """What parting each cell from the node gains, or 0 if chance could do that."""
+    """What parting each cell from the node gains, or 0 if it is by chance or the cell is pure."""
     weight, weights = node_sums.sum(), sums.sum(axis=1)
     rates, gains = node_sums / weight, np.zeros(len(sums))
     # Pearson's statistic bounds the gain, and spares nearly all cells their logarithms.
@@ -74,7 +71,10 @@ def _gains_of_classes(sums: Array, node_sums: Array, criterion: int) -> Array:
         return np.asarray(weighted_impurities(node_sums[None], measure) - after)
 
     bits = gains_by(GAIN)
-    gains[odd] = np.where(bits > _LEAST_BITS, gains_by(GINI) if criterion == GINI else bits, 0)
+    is_mixed = weighted_impurities(sums[odd], GAIN) > _LEAST_IMPURITY * bits
+    gains[odd] = np.where(
+        (bits > _LEAST_BITS) & is_mixed, gains_by(GINI) if criterion == GINI else bits, 0
+    )
     return gains
 
 
@@ -82,7 +82,7 @@ def _gains_of_number(sums: Array, node_sums: Array) -> Array:
     """As `_gains_of_classes`, in units of the node's variance."""
     weight, weights = node_sums[WEIGHT], sums[:, WEIGHT]
     mean = node_sums[MEAN] / weight
-    variance = node_sums[SQUARES] / weight - mean**2
+    variance = Moments().gain_unit(node_sums)
     excess = sums[:, MEAN] - weights * mean
     squares = sums[:, SQUARES] - mean * (sums[:, MEAN] + excess)
     gains = excess**2 / (weights * (1 - weights / weight)) / variance
@@ -90,14 +90,14 @@ def _gains_of_number(sums: Array, node_sums: Array) -> Array:
     return np.where(is_clear & (excess**2 > _LEAST_EXTREMES * squares), gains, 0)
 
 
-def _with_neighbours(
-    histogram: Histogram, bins: Bins, feature: int, own: int, gain: float
-) -> CoarseBin:
-    edges, offset = bins.edges[feature], bins.offsets[feature]
-    first, last = max(own - 1, 0), min(own + 1, len(edges) - 1)
-    span = Span(feature, float(edges[first - 1]) if first else -np.inf, float(edges[last]))
-    rows = histogram.cells(offset + first, offset + last + 1).row_counts.sum()
-    return CoarseBin(float(gain), span, int(rows))
+def _coarse_bin(histogram: Histogram, bins: Bins, cell: int, gain: float) -> CoarseBin:
+    feature = int(bins.feature_of(np.array(cell)))
+    offset, ends = bins.offsets[feature], [-np.inf, *bins.edges[feature].tolist()]
+    own = cell - offset
+    first, end = max(own - 1, 0), min(own + 2, len(ends) - 1)
+    rows = int(histogram.cells(offset + first, offset + end).row_counts.sum())
+    spans = Span(feature, ends[own], ends[own + 1]), Span(feature, ends[first], ends[end])
+    return CoarseBin(float(gain), *spans, rows)
 
 
 def hidden_cuts(rows: Rows, edges: Array, width: int, settings: Settings) -> Array:

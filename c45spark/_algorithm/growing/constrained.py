@@ -7,6 +7,7 @@ best test, a leaf may repeat a threshold of the tree, which often keeps it in st
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -14,11 +15,10 @@ import numpy as np
 from ..assembly import graft
 from ..jit import Array
 from ..learner import Learner
-from ..monotone import pooled, reaching_cells
+from ..monotone import Separation, ordered_pairs, pooled, reaching_cells
 from ..packed import tested_features
-from ..settings import GINI, TIE, uses_entropy
-from ..splitting.rule import best_feature
-from ..tree import LEAF, OPEN, Tree, as_roots, continuous_tests, with_leaves, with_room
+from ..settings import GINI, uses_entropy
+from ..tree import OPEN, Tree, as_roots, continuous_tests, with_room
 from .bins import Bins
 from .candidates import NodeScorer, NodeScores
 from .histograms import Histogram
@@ -26,7 +26,16 @@ from .levels import split_nodes
 
 MOST_LEAVES = 64  # The work grows with their cube. Past them, a test is judged by itself.
 _MOST_TRIED = 80  # In each round.
-_LEAST_RATE = 1e-12
+_LEAST_RATE, _ROUNDING = 1e-12, 1e-6
+
+
+class _Offer(NamedTuple):
+    """A test that a leaf might get."""
+
+    gain: float  # That of the feature's best test, times the weight. No other counts for more.
+    node: int
+    feature: int
+    threshold: float | None  # None stands for the feature's best test.
 
 
 @dataclass
@@ -41,6 +50,7 @@ class _Leaf:
 class _Test(NamedTuple):
     stump: Tree
     gain: float  # Times the node's weight.
+    reaching: Array  # The children's `reaching_cells` of its feature.
     children: tuple[_Leaf, _Leaf]
 
 
@@ -48,10 +58,15 @@ class ConstrainedGrowth:
     """The tree does not depend on which nodes were counted ahead."""
 
     def __init__(self, top: Tree, bins: Bins, learner: Learner) -> None:
-        self.tree, self.bins, self._learner = with_room(top, 0), bins, learner
-        self._scorer = NodeScorer(bins, learner.width, learner.settings)
-        self._open = {int(node): _Leaf() for node in np.flatnonzero(top.nodes["feature"] == OPEN)}
+        self.tree, self._learner = with_room(top, 0), learner
         self._waiting: dict[int, _Leaf] = {}
+        self.use_bins(bins)
+
+    def use_bins(self, bins: Bins) -> None:
+        """Every open node must then be counted again."""
+        self.bins, self._alone = bins, cache(bins.alone)
+        nodes = np.flatnonzero(self.tree.nodes["feature"] == OPEN)
+        self._open = {int(node): _Leaf() for node in nodes}
 
     @property
     def leaf_count(self) -> int:
@@ -74,8 +89,9 @@ class ConstrainedGrowth:
         """A tree that runs ahead of this one, and some of its open nodes."""
         ahead, leaves = self.tree, dict(self._open)
         for node, leaf in self._open.items():
-            if leaf.favourite:
-                ahead, children = _with_test(ahead, node, leaf.favourite)
+            offers = self._offers(node, []) if leaf.counted else []
+            if offers and (test := leaf.favourite or self._test(max(offers))):
+                ahead, children = _with_test(ahead, node, test)
                 leaves |= children
         self._waiting = {node: leaf for node, leaf in leaves.items() if leaf.counted is None}
         return ahead, np.array(sorted(self._waiting))
@@ -86,24 +102,23 @@ class ConstrainedGrowth:
 
     def _best_test(self) -> tuple[int, _Test] | None:
         pooling, thresholds = _Pooling(self.tree, self.bins, self._learner), self._thresholds()
-        offered = [
-            (node, test)
-            for node, leaf in self._open.items()
-            for test in self._tests_of(node, leaf, thresholds)
-        ]
-        offered.sort(key=lambda pair: -_rounded(pair[1].gain))
-        for node, test in reversed(offered):
-            self._open[node].favourite = test
-        best, worths = None, dict[int, float]()
-        most = TIE * pooling.loss  # Rounding errors are worth nothing.
-        for node, test in offered[:_MOST_TRIED]:
-            if test.gain + pooling.loss <= most:  # At best, a test ends all pooling.
-                break
-            worth = _rounded(test.gain + pooling.loss - pooling.loss_with(node, test.stump))
+        offers = [offer for node in self._open for offer in self._offers(node, thresholds)]
+        offers.sort(key=lambda offer: -offer.gain)
+        best, worths, tried = None, dict[int, float](), 0
+        most = _ROUNDING * pooling.loss
+        for offer in offers:
+            node = offer.node
+            # At best, a test also ends all that its leaf's pool loses.
+            if offer.gain + pooling.loss_of_pool[node] <= most or not (test := self._test(offer)):
+                continue
+            worth = _rounded(test.gain + pooling.loss - pooling.loss_with(node, test))
             if worth > worths.get(node, -np.inf):
                 worths[node], self._open[node].favourite = worth, test
-            if worth > max(most, TIE * test.gain):
+            if worth > max(most, _ROUNDING * test.gain):
                 best, most = (node, test), worth
+            tried += 1
+            if tried == _MOST_TRIED:
+                break
         return best
 
     def _thresholds(self) -> list[tuple[int, float]]:
@@ -115,59 +130,59 @@ class ConstrainedGrowth:
             if self.bins.divide_at({feature: np.array([threshold])})
         ]
 
-    def _tests_of(self, node: int, leaf: _Leaf, thresholds: list[tuple[int, float]]) -> list[_Test]:
-        assert leaf.counted
-        valid = np.flatnonzero(leaf.counted[1].candidates["valid"]).tolist()
-        for feature, threshold in [*((feature, None) for feature in valid), *thresholds]:
-            if (feature, threshold) not in leaf.tests:
-                leaf.tests[feature, threshold] = self._test(node, *leaf.counted, feature, threshold)
-        return [test for test in leaf.tests.values() if test]
+    def _offers(self, node: int, thresholds: list[tuple[int, float]]) -> list[_Offer]:
+        counted = self._open[node].counted
+        assert counted
+        scores, stats = counted[1], self._learner.stats
+        candidates = scores.candidates
+        unit = stats.weights(scores.total.sums)[0] * stats.gain_unit(scores.total.sums[0])
+        gains = list(map(_rounded, np.where(candidates["valid"], candidates["gain"] * unit, 0)))
+        own = [(feature, None) for feature in np.flatnonzero(candidates["valid"]).tolist()]
+        return [_Offer(gains[feature], node, feature, cut) for feature, cut in [*own, *thresholds]]
 
-    def _test(
-        self,
-        node: int,
-        histogram: Histogram,
-        scores: NodeScores,
-        feature: int,
-        threshold: float | None,
-    ) -> _Test | None:
-        """At that threshold, or else the feature's best. A threshold pays as the best test did."""
-        bins, root = self.bins, as_roots(self.tree, np.array([node]))
-        best = scores.candidates[feature]
-        share_of_gain = 1.0
-        if threshold is not None:
-            histogram = _divided_at(histogram, bins, feature, threshold)
-            scores = self._scorer.score(root, 0, histogram, scores.centre)
-        candidates = scores.candidates.copy()
-        if not candidates["valid"][feature]:
-            return None
-        if threshold is not None:
-            paid = best["gain"] if best["valid"] else 0.0
-            share_of_gain = min(paid / max(candidates["gain"][feature], TIE), 1.0)
-        is_worse = candidates["gain"] < candidates["gain"][feature] - TIE
-        candidates["valid"] &= is_worse | (np.arange(len(candidates)) == feature)
-        stump = self._stump(root, scores._replace(candidates=candidates), histogram)
-        test = stump.nodes[0]
-        if test["feature"] < 0:
-            return None
-        if threshold is not None:
-            if test["feature"] != feature or test["threshold"] == np.inf:
-                return None
-            test["threshold"], test["below"], test["above"] = threshold, np.nan, np.nan
-        return _Test(stump, share_of_gain * test["gain"] * test["weight"], (_Leaf(), _Leaf()))
+    def _test(self, offer: _Offer) -> _Test | None:
+        """None if the split rule does not allow it."""
+        tests, key = self._open[offer.node].tests, (offer.feature, offer.threshold)
+        if key not in tests:
+            tests[key] = None
+            if stump := self._stump(offer):
+                gain = min(offer.gain, stump.nodes["gain"][0] * stump.nodes["weight"][0])
+                reaching = _reaching_bins(stump, offer.feature, self.bins)[1:]
+                tests[key] = _Test(stump, gain, reaching, (_Leaf(), _Leaf()))
+        return tests[key]
 
-    def _stump(self, root: Tree, scores: NodeScores, histogram: Histogram) -> Tree:
-        """With the test that the split rule prefers among the valid candidates."""
-        bins, settings = self.bins, self._learner.settings
-        candidates, features = scores.candidates.view(np.recarray), bins.features.view(np.recarray)
-        weight = float(self._learner.stats.weights(scores.total.sums)[0])
-        feature = best_feature(candidates, features, weight, settings)
-        if feature == LEAF:
-            return with_leaves(root, np.array([0]))
-        cells = histogram.cells(*bins.offsets[feature : feature + 2]).packed()
-        return with_room(
-            split_nodes(root, {0: scores._replace(cells=cells, feature=feature)}, bins, settings), 0
+    def _stump(self, offer: _Offer) -> Tree | None:
+        _, node, feature, threshold = offer
+        counted, bins, settings = (
+            self._open[node].counted,
+            self._alone(feature),
+            self._learner.settings,
         )
+        assert counted
+        histogram, scores = counted
+        cells, root = (
+            histogram.cells(*self.bins.offsets[feature : feature + 2]),
+            as_roots(self.tree, np.array([node])),
+        )
+        if threshold is not None:
+            cells = _divided_at(cells, int(np.searchsorted(bins.edges[0], threshold, side="right")))
+        own = NodeScorer(bins, self._learner.width, settings).score(root, 0, cells, scores.centre)
+        stump = with_room(split_nodes(root, {0: own}, bins, settings), 0)
+        test = stump.nodes[0]
+        if test["feature"] < 0 or (threshold is not None and test["threshold"] == np.inf):
+            return None
+        if threshold is not None:
+            test["threshold"], test["below"], test["above"] = threshold, np.nan, np.nan
+        test["feature"] = feature
+        others = [each for each in self._offers(node, []) if each.feature != feature]
+        if others:
+            second = max(others)
+            info = scores.candidates["split_info"][second.feature]
+            test["runner_up"], test["runner_up_ratio"] = (
+                second.feature,
+                second.gain / test["weight"] / info,
+            )
+        return stump
 
 
 def _with_test(tree: Tree, node: int, test: _Test) -> tuple[Tree, dict[int, _Leaf]]:
@@ -182,61 +197,61 @@ def _rounded(gain: float) -> float:
     return float(f"{gain:.9g}")
 
 
-def _divided_at(histogram: Histogram, bins: Bins, feature: int, threshold: float) -> Histogram:
-    """A copy in which the feature's known rows all lie in the two bins beside the threshold."""
-    first, end = bins.offsets[feature], bins.offsets[feature + 1] - 1
-    middle = first + np.searchsorted(bins.edges[feature], threshold, side="right")
-    divided = Histogram(histogram.sums.copy(), histogram.rows.copy())
+def _divided_at(cells: Histogram, middle: int) -> Histogram:
+    """A copy of one feature's cells, whose known rows all lie just before the middle or in it."""
+    divided = Histogram(cells.sums.copy(), cells.rows.copy())
     for array in filter(len, divided):
-        low, high = array[first:middle].sum(axis=0), array[middle:end].sum(axis=0)
-        array[first:end] = 0
+        low, high = array[:middle].sum(axis=0), array[middle:-1].sum(axis=0)
+        array[:-1] = 0
         array[middle - 1 : middle + 1] += low, high
     return divided
+
+
+def _reaching_bins(tree: Tree, feature: int, bins: Bins) -> Array:
+    return reaching_cells(tree, feature, bins.representatives(feature)[:-1])
 
 
 class _Pooling:
     """What pooling costs a tree, in the unit of its gains."""
 
     def __init__(self, tree: Tree, bins: Bins, learner: Learner) -> None:
-        self._tree, self._bins, self._learner = tree, bins, learner
-        self._leaves = np.flatnonzero(tree.nodes["feature"] < 0)
-        self._rates, self._weights = (
-            self._rates_of(tree, self._leaves),
-            tree.nodes["weight"][self._leaves],
-        )
+        self._learner, self._leaves = learner, np.flatnonzero(tree.nodes["feature"] < 0)
+        self._rates = learner.stats.last_means(tree.stats[self._leaves])
+        self._weights = tree.nodes["weight"][self._leaves]
         self._reaching = {
-            feature: self._reaching_of(tree, feature)[self._leaves]
+            feature: _reaching_bins(tree, feature, bins)[self._leaves]
             for feature in tested_features([tree])
         }
-        self.loss = (
-            self._loss(self._rates, self._weights, self._reaching) if self._reaching else 0.0
+        self._by_feature = {feature: Separation.of(own) for feature, own in self._reaching.items()}
+        fitted, losses = self._pool(self._rates, self._weights, self._by_feature)
+        pools = np.unique(fitted, return_inverse=True)[1]
+        self.loss = float(losses.sum())
+        self.loss_of_pool = dict(
+            zip(self._leaves.tolist(), np.bincount(pools, losses)[pools], strict=True)
         )
 
-    def loss_with(self, node: int, stump: Tree) -> float:
-        others, children = np.flatnonzero(self._leaves != node), np.array([1, 2])
+    def loss_with(self, node: int, test: _Test) -> float:
+        others, stump = np.flatnonzero(self._leaves != node), test.stump
         places = np.append(others, np.flatnonzero(self._leaves == node).repeat(2))
-        reaching = {feature: cells[places] for feature, cells in self._reaching.items()}
         feature = int(stump.nodes["feature"][0])
-        of_children = self._reaching_of(stump, feature)[children]
-        if feature not in reaching:
-            reaching[feature] = np.ones((len(places), of_children.shape[1]), of_children.dtype)
-        reaching[feature][-2:] *= of_children
-        rates = np.append(self._rates[others], self._rates_of(stump, children))
-        weights = np.append(self._weights[others], stump.nodes["weight"][children])
-        return self._loss(rates, weights, reaching)
+        reaching = np.ones((len(places), test.reaching.shape[1]), test.reaching.dtype)
+        if feature in self._reaching:
+            reaching = self._reaching[feature][places]
+        reaching[-2:] *= test.reaching
+        by_feature = {each: own.take(places) for each, own in self._by_feature.items()}
+        by_feature[feature] = Separation.of(reaching)
+        rates = np.append(self._rates[others], self._learner.stats.last_means(stump.stats[1:]))
+        weights = np.append(self._weights[others], stump.nodes["weight"][1:])
+        return float(self._pool(rates, weights, by_feature)[1].sum())
 
-    def _reaching_of(self, tree: Tree, feature: int) -> Array:
-        return reaching_cells(tree, feature, self._bins.representatives(feature)[:-1])
-
-    def _rates_of(self, tree: Tree, nodes: Array) -> Array:
-        """The last class's share, or the mean."""
-        return self._learner.stats.last_means(tree.stats[nodes])
-
-    def _loss(self, rates: Array, weights: Array, reaching: Mapping[int, Array]) -> float:
-        settings = self._learner.settings
-        fitted = pooled(rates, weights, reaching, self._learner.features["direction"])
+    def _pool(
+        self, rates: Array, weights: Array, by_feature: Mapping[int, Separation]
+    ) -> tuple[Array, Array]:
+        """The leaves' pooled rates, and what each leaf loses by its own."""
+        settings, directions = self._learner.settings, self._learner.features["direction"]
+        fitted = pooled(rates, weights, ordered_pairs(by_feature, len(rates), directions))
         if uses_entropy(settings):
             own, other = np.clip([[rates, 1 - rates], [fitted, 1 - fitted]], _LEAST_RATE, 1)
-            return float(weights @ (own * np.log2(own / other)).sum(axis=0))
+            return fitted, weights * (own * np.log2(own / other)).sum(axis=0)
         classes = 2 if settings.criterion == GINI else 1
-        return float(classes * weights @ (rates - fitted) ** 2)
+        return fitted, classes * weights * (rates - fitted) ** 2

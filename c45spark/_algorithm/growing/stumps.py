@@ -47,7 +47,7 @@ def best_tests_of_histogram(
     """As `best_tests_of_rows`."""
 
     def grow(feature: int, settings: Settings) -> tuple[Tree, Array]:
-        own = Bins(_alone(learner, feature), [bins.edges[feature]], bins.exact[[feature]])
+        own = bins.alone(feature)
         cells = histogram.cells(*bins.offsets[feature : feature + 2])
         scores = NodeScorer(own, learner.width, settings).score(root, 0, cells)
         return split_nodes(with_room(root, 0), {0: scores}, own, settings), scores.candidates
