@@ -18,6 +18,7 @@ from .shapes import PAPER
 
 MOST_LEAVES = 64  # A larger tree shows its heaviest tests.
 
+_LEAST_SHOWN_GAP = 0.02  # Of the range of the estimates. A smaller one would only be clutter.
 _SIGNS = {"<=": "≤", ">=": "≥", "!=": "≠"}
 
 
@@ -137,11 +138,10 @@ class PictureContent:
         fitted, names = self._fitted, constraint_names(self._fitted, node_id)
         if not (names and fitted.observed_rows[node_id]):
             return ""
-        rate, estimate = map(
-            fitted.outcomes.rate_text, (fitted.observed_rates[node_id], fitted.rates[node_id])
-        )
-        if rate == estimate:
+        figures = fitted.observed_rates[node_id], fitted.rates[node_id]
+        if np.ptp(figures) <= _LEAST_SHOWN_GAP * (self._high - self._low):
             return ""
+        rate, estimate = map(fitted.outcomes.rate_text, figures)
         return f"its rows: {rate}, held at {estimate} by the constraint on {names}"
 
     def _size_of(self, rows: float) -> str:
