@@ -10,7 +10,19 @@ from typing import Any
 
 from pyspark.sql import SparkSession
 
-from . import cold, comparison, costs, evidence, files, scale, serving, shapes, speed, steering
+from . import (
+    bad_months,
+    cold,
+    comparison,
+    costs,
+    evidence,
+    files,
+    scale,
+    serving,
+    shapes,
+    speed,
+    steering,
+)
 from .bench import Bench
 
 _SETTINGS: dict[str, Any] = {
@@ -29,6 +41,7 @@ _BENCHMARKS = {
         *(speed.forest, speed.boosting, comparison.ensembles, files.csv_local, files.csv_spark),
         *(steering.steering, steering.months, serving.one_row),
         *(evidence.needles, evidence.noise, evidence.regression, evidence.monotone, evidence.size),
+        *(bad_months.bad_months, bad_months.bad_weeks),
         *(files.gates, shapes.skewed, shapes.grouping),
         *(comparison.compare, comparison.ratios, comparison.chart, scale.billion),
         *(
@@ -54,6 +67,7 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--only", default="", help="run the tables whose names hold this text")
     parser.add_argument("--kdd", type=Path, help="KDD Cup 99's 10%% set, as CSV with no header")
+    parser.add_argument("--flights", type=Path, help="flights-3m.parquet of vega-datasets")
     parser.add_argument(
         "--folder", type=Path, default=Path(tempfile.gettempdir(), "c45spark-benchmarks")
     )
@@ -65,7 +79,15 @@ def main() -> None:
     for name in options.names:
         print(f"{name}: {_BENCHMARKS[name].__doc__}", flush=True)
         _BENCHMARKS[name](
-            Bench(spark, options.folder, options.rows, options.runs, options.only, options.kdd)
+            Bench(
+                spark,
+                options.folder,
+                options.rows,
+                options.runs,
+                options.only,
+                options.kdd,
+                options.flights,
+            )
         )
 
 

@@ -29,6 +29,7 @@ class Bench:
     runs: int
     only: str = ""
     kdd: Path | None = None
+    flights: Path | None = None
 
     def tables(self, share: float = 1.0, **changes: Any) -> tuple[DataFrame, DataFrame]:
         """Training and test rows of one shape."""

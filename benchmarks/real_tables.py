@@ -36,6 +36,16 @@ def flights_with_months() -> pd.DataFrame:
     return rows.drop(columns=["year", "day", "time_hour", *_KNOWN_LATER])
 
 
+def flights_by_week(path: Path) -> list[pd.DataFrame]:
+    """The whole weeks of flights-3m in vega-datasets. US Bureau of Transportation Statistics."""
+    rows = pd.read_parquet(path)
+    times = rows.pop("date").dt
+    rows = rows.assign(minute=60 * times.hour + times.minute, weekday=times.day_name())
+    rows["label"] = (rows.pop("delay") > 15).astype(int)
+    weeks = [week for _, week in rows.groupby(times.isocalendar()["week"])]
+    return [week for week in weeks if week["weekday"].nunique() == 7]
+
+
 def kdd(path: Path) -> Split:
     """KDD Cup 99's 10% set, prepared by Stolfo and others from MIT Lincoln Laboratory's data."""
     rows = pd.read_csv(path, names=[*(f"f{index}" for index in range(41)), "label"])

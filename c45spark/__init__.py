@@ -24,9 +24,9 @@ if TYPE_CHECKING:
     )
     from ._ml.loading import load
     from ._ml.selector import GainRatioSelector, GainRatioSelectorModel, rankFeatures
-    from ._ml.store import Store
     from ._ml.tree_models import TreeClassificationModel, TreeRegressionModel
     from ._ml.tuning import TuningResult, tune
+    from ._retraining.store import RetrainResult, Store
     from ._targets.class_metrics import ClassificationSummary
     from ._targets.number_metrics import RegressionSummary
     from ._views.comparison import Comparison
@@ -50,7 +50,7 @@ _HOMES = {
     "_ml.loading": ("load",),
     "_ml.leaf_model": ("RuleSetModel",),
     "_ml.selector": ("GainRatioSelector", "GainRatioSelectorModel", "rankFeatures"),
-    "_ml.store": ("Store",),
+    "_retraining.store": ("RetrainResult", "Store"),
     "_ml.tree_models": ("TreeClassificationModel", "TreeRegressionModel"),
     "_ml.tuning": ("TuningResult", "tune"),
     "_targets.class_metrics": ("ClassificationSummary",),
@@ -77,6 +77,7 @@ __all__ = [
     "ID3Classifier",
     "InputError",
     "RegressionSummary",
+    "RetrainResult",
     "RuleSetModel",
     "Store",
     "TreeClassificationModel",

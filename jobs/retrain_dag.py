@@ -126,9 +126,14 @@ def decide(run_id: str) -> str:
         )
         / "ledger"
     )
+    withdrawn = set()
     for path in sorted(ledger.glob("[0-9]*.json"), key=str, reverse=True):
         entry = json.loads(path.read_bytes())
+        if entry["action"] == "rolled back":
+            withdrawn.add(entry["version"])
         if entry.get("runId") == run_id and entry.get("command", "retrain") == "retrain":
+            if entry["version"] in withdrawn:
+                return "rejected"
             return str(entry["action"]) if entry["current"] else "no_model"
     raise LookupError(f"The store has no decision for {run_id}. Check store_url in {CONFIG}.")
 

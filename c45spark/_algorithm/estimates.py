@@ -7,7 +7,6 @@ import numpy as np
 from .assembly import parents
 from .jit import Array, FloatTable, Int64s, kernel
 from .settings import TIE
-from .splitting.noise import noise_between
 from .tree import MEAN, SQUARES, Tree
 
 
@@ -30,7 +29,8 @@ def shrunk_by_noise(tree: Tree, own: Array) -> Array:
         with np.errstate(divide="ignore", invalid="ignore"):  # A side may have no rows.
             saved = (means[level] - means[parent]) ** 2 * weight * weights[parent] / others
             others_error = (errors[parent] - errors[level] - saved).clip(0)
-            noise = noise_between(weight, errors[level], others, others_error)
+            apart = errors[level] / weight * others + others_error / others * weight
+            noise = np.maximum(apart, errors[level] + others_error) / weights[parent]
             kept = np.nan_to_num(saved / (saved + 2 * noise))
         estimates[level] += (1 - kept)[:, None] * (estimates[parent] - estimates[level])
     return estimates

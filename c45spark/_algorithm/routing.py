@@ -32,12 +32,13 @@ _RUN_CELLS = 4_000_000
 
 
 class Rows(NamedTuple):
-    """Encoded training rows. Only a least fragment needs the last two, which may be empty."""
+    """Encoded training rows. The last three may be empty."""
 
     values: FloatTable  # (features, rows): numbers and category codes or bins, NaN where missing.
     targets: Floats  # Class indexes, or numbers.
     weights: Floats
     keys: UInt64s = NO_KEYS  # Random words, from which the rows' fragments are drawn.
+    singles: Floats = NO_PARTS  # Of a number, the weight of one of the rows that each stands for.
     parts: Floats = NO_PARTS  # Each row's part of a whole one. Empty if all are whole.
 
     def in_runs(self, width: int) -> Iterator["Rows"]:

@@ -53,7 +53,7 @@ def parse(arguments: list[str]) -> tuple[str, Options]:
     if path:
         options["config"] = path
     for key in command.required:
-        if not options.get(key):
+        if options.get(key, "") == "":
             raise InputError(f"{name} needs {flag_of(key)}: {_KNOWN[key].help}.")
     return name, options
 
@@ -92,19 +92,25 @@ def _parser() -> _Parser:
             description=command.help,
             argument_default=argparse.SUPPRESS,
             allow_abbrev=False,
+            add_help=False,
+            usage="%(prog)s [options]",
         )
-        own.add_argument("--config", metavar="FILE", help="a TOML file of options; flags win")
-        own.add_argument(
+        usual = own.add_argument_group("what most runs need")
+        others = own.add_argument_group("other options" if command.usual else "options")
+        others.add_argument("-h", "--help", action="help", help="show this help")
+        others.add_argument("--config", metavar="FILE", help="a TOML file of options; flags win")
+        others.add_argument(
             _ENCODED, action="store_true", help="all arguments are escaped as in a URL"
         )
-        for key, option in command.options.items():
+        for key in dict.fromkeys([*command.usual, *command.options]):
+            option, group = command.options[key], usual if key in command.usual else others
             flags = _flags(key, option)
             shapes: dict[type, dict[str, Any]] = {
                 bool: {"nargs": "?", "const": "true", "metavar": "true|false"},
                 list: {"nargs": "+", "action": "extend", "metavar": "A,B"},
                 tuple: {"action": "append", "metavar": "KEY=VALUE"},
             }
-            own.add_argument(
+            group.add_argument(
                 *flags,
                 dest=key,
                 help=option.help,

@@ -37,6 +37,7 @@ _HANDLERS: dict[str, Callable[[Job], None]] = {
     "history": versions.history,
     "promote": versions.promote,
     "rollback": versions.rollback,
+    "trim": versions.trim,
     "compile": compiling.compile_kernels,
 }
 INTERRUPTED = 130  # The status of a program that Ctrl-C has ended.

@@ -11,6 +11,7 @@ from .._ml.estimator import C45Estimator
 from .._ml.learners import ALGORITHMS
 from .._ml.loading import load_model
 from .._ml.model import FittedModel
+from .._retraining.settings import NamedLearner
 from .._retraining.starting import Start
 from .arguments import flag_of
 from .job import Job
@@ -48,16 +49,17 @@ def open_model(job: Job, path: str | None = None) -> FittedModel:
     return trees[job.options["tree"]]
 
 
-def start_from(job: Job, path: str) -> Start:
-    options, model = job.options, open_model(job, path)
-    model.setLabelCol(options.get("label", model.getLabelCol()))
-    return Start(
-        model,
-        params_for(type(model), options),
-        options.get("refit", False),
-        options.get("algorithm"),
+def learner_of(options: Options) -> NamedLearner:
+    label = {"labelCol": options["label"]} if "label" in options else {}
+    return NamedLearner(
+        ALGORITHMS.get(options.get("algorithm", "")),
+        lambda owner: params_for(owner, options) | label,
         spelled=lambda param: flag_of(option_key(param)),
     )
+
+
+def start_from(job: Job, path: str) -> Start:
+    return Start(open_model(job, path), learner_of(job.options), refits=False)
 
 
 def with_reading_flags(model: FittedModel, options: Options) -> FittedModel:

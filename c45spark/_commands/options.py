@@ -1,11 +1,10 @@
 """Every option of the commands. Each is both a flag and a config key."""
 
 import inspect
-from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from .._ml.checked_params import HasParams, ParamGroup, snake
-from .._ml.checks import FRACTION, NAMES, STRING, SWITCH, Check, one_of, whole
+from .._ml.checks import FRACTION, MOMENT, NAMES, STRING, SWITCH, Check, one_of, whole
 from .._ml.learners import ALGORITHMS
 from .._ml.selector import GainRatioSelector
 from .._targets import METRICS
@@ -13,15 +12,6 @@ from .formats import FORMATS
 
 # KEY=VALUE flags that may be repeated, and tables in a config file.
 PAIRS = Check("KEY=VALUE pairs", dict, tuple)
-
-
-def _in_utc(value: object) -> datetime:
-    """A config file may hold a date or a time as such. One that names no zone is in UTC."""
-    time = datetime.fromisoformat(str(value))
-    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
-
-
-_TIME = Check("a date or a time, such as 2026-01-31 or 2026-01-31T06:00:00+01:00", _in_utc, str)
 
 
 class Option(NamedTuple):
@@ -89,7 +79,9 @@ _STORE = {"store": Option(STRING, "the folder of versions")}
 _DEPTH = {"depth": Option(whole(0), "the most levels to show")}
 _SCORES = {"scores": Option(SWITCH, "add each test's gain and runner-up")}
 _TREE = {"tree": Option(whole(0), "which of an ensemble's trees, from 0")}
-_LEARNER = _LABEL | {"algorithm": Option(one_of(*ALGORITHMS), "c45 by default")}
+_LEARNER = _LABEL | {
+    "algorithm": Option(one_of(*ALGORITHMS), "c45 by default, or for retrain the current model's")
+}
 # The param `missing` shares its key with the texts that mean a missing value. See `parse`.
 PARAMS = _params(*ALGORITHMS.values())
 MISSING_MODES = ("fractional", "learned")
@@ -123,7 +115,7 @@ _TRAIN = {
         Check("a JSON object of lists", dict, dict),
         'params to choose by cross-validation, as {"maxLeaves": [10, 20]}',
     ),
-    "metric": Option(one_of(*METRICS), "what --grid chooses by; by default accuracy, cost or rmse"),
+    "metric": Option(one_of(*METRICS), "what --grid chooses by; by default as in tune"),
 }
 _PREDICT = {
     "output_table": Option(STRING, "a catalog table, in place of --output"),
@@ -143,13 +135,15 @@ _EXPORT = {
     "sql_table": Option(STRING, "for SQL: the table to score; 'input' by default", ("--table",)),
 }
 _RETRAIN = {
-    "run_id": Option(STRING, "names this run; the same one again only repeats its decision"),
+    "run_id": Option(
+        STRING, "names this run; on the same rows again, it only repeats its decision"
+    ),
     "gates": Option(PAIRS, "a condition for promotion, such as min_accuracy=0.8", ("--gate",)),
     "holdout_fraction": Option(FRACTION, "the share of rows held out; 0.2 by default"),
     "holdout_key": Option(NAMES, "columns whose hash decides it; by default the features"),
     "validation_input": Option(STRING, "separate rows to compare the models on"),
     "validation_table": Option(STRING, "the same, as a catalog table"),
-    "as_of": Option(_TIME, "up to when the data goes; older data than the current model's loses"),
+    "as_of": Option(MOMENT, "up to when the data goes; older data than the current model's loses"),
     "refit": Option(SWITCH, "keep the tests of the current model, or of --start-from; count anew"),
     "dry_run": Option(SWITCH, "report the decision, and store nothing"),
 }
@@ -158,6 +152,7 @@ _BY_HAND = {
     "reason": Option(STRING, "why, for the history"),
 }
 _VERSION = {"version": Option(STRING, "a version's name, as history lists it")}
+_KEEP = {"keep": Option(whole(0), "how many of the latest versions stay")}
 _ZIP = {"zip": Option(STRING, "write the package with its machine code here, for --py-files")}
 _TO_VERSION = {"to_version": Option(STRING, "the version to return to", ("--to",))}
 
@@ -166,6 +161,7 @@ class Command(NamedTuple):
     help: str
     options: dict[str, Option]
     required: tuple[str, ...]
+    usual: tuple[str, ...] = ()  # Its help leads with these.
 
 
 COMMANDS = {
@@ -231,6 +227,10 @@ COMMANDS = {
         "train a candidate, and promote it if it passes the gates",
         _INPUT | _LEARNER | _STORE | _START | _RETRAIN | _JSON | _SPARK | PARAMS,
         ("store",),
+        (
+            *("store", "input", "label", "run_id", "as_of"),
+            *("algorithm", "refit", "holdout_key", "time_col", "gates"),
+        ),
     ),
     "history": Command("list a store's decisions", _STORE | _JSON | _SPARK, ("store",)),
     "promote": Command(
@@ -242,6 +242,11 @@ COMMANDS = {
         "return to the version promoted before",
         _STORE | _TO_VERSION | _BY_HAND | _JSON | _SPARK,
         ("store",),
+    ),
+    "trim": Command(
+        "delete the files of a store's older versions",
+        _STORE | _KEEP | _JSON | _SPARK,
+        ("store", "keep"),
     ),
     "compile": Command(
         "add machine code for this Python and Numba to the installed package", _ZIP | _OVERWRITE, ()

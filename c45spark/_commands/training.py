@@ -130,7 +130,7 @@ def _grow_on(job: Job) -> tuple[Input, Trained]:
         )
     start = start_from(job, job.options["start_from"])
     data = read_input(job, start.model, is_training=True)
-    return data, Trained(start.train(data.table), {}, None)
+    return data, Trained(start.fit(data.table), {}, None)
 
 
 def _search(estimator: C45Estimator[FittedModel], options: Options) -> Search | None:

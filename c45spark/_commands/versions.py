@@ -1,12 +1,13 @@
-"""The history, promote and rollback commands."""
+"""The history, promote, rollback and trim commands."""
 
 from datetime import datetime
 
 from .._errors import InputError
-from .._ml.store import record
+from .._retraining.store import record
 from .._schema.columns import plain
 from .._storage.ledger import PROMOTE, ROLLBACK, ROLLED_BACK, Entry, as_of_text
 from .._storage.store import StoreFolder
+from .._words import counted
 from .job import Job
 from .printing import as_table, print_json, redact
 
@@ -45,12 +46,17 @@ def rollback(job: Job) -> None:
     _print_result(job, entry, {"withdrawn": entry["version"]}, said)
 
 
+def trim(job: Job) -> None:
+    deleted = _existing_store(job).trim(job.options["keep"])
+    if job.options.get("json"):
+        print_json({"deleted": deleted})
+    else:
+        print(f"Deleted {counted(len(deleted), 'version')}.")
+
+
 def open_store(job: Job) -> StoreFolder:
     path = job.options["store"]
-    store = StoreFolder(job.files(path), path)
-    if "metadata" in store.files.names(path):
-        raise InputError(f"{path} holds a model, not a store. Name another folder with --store.")
-    return store
+    return StoreFolder(job.files(path), path).for_writing()
 
 
 def _existing_store(job: Job) -> StoreFolder:

@@ -75,6 +75,13 @@ class ArrowTable(Fields):
         table = pa.Table.from_arrays(columns, self.names, metadata=self._table.schema.metadata)
         return pd.DataFrame(table.to_pandas())
 
+    def to_arrow(self) -> pa.Table:
+        """A column that Arrow has no type for holds no bytes, and is of no kind."""
+        columns = [self._convert(place)[1] for place in range(len(self.names))]
+        no_kind = pa.nulls(len(self), pa.binary())
+        arrays = [no_kind if isinstance(own, np.ndarray) else own for own in columns]
+        return pa.table(arrays, self.names)
+
     def time_zone(self, features: Sequence[Column]) -> str:
         names = (column.name for column in features if column.kind == TIMESTAMP)
         return next((value_type(self._column(name)).tz for name in names), "UTC")

@@ -48,6 +48,7 @@ class ColumnSpec:
     vector: str | None = None
     ordered: Mapping[str, Sequence[Value]] | None = None
     roles: Mapping[Role, str] = dataclasses.field(default_factory=dict)
+    gap: float | str | None = None  # In time, before held-out rows. Text is a duration.
 
 
 class Field(NamedTuple):

@@ -10,7 +10,7 @@ from .._algorithm.boosting import Trial
 from .._algorithm.growing.bins import Bins
 from .._algorithm.growing.counting import BinnedRows
 from .._algorithm.jit import Array
-from .._algorithm.routing import NO_KEYS, Rows
+from .._algorithm.routing import NO_KEYS, NO_PARTS, Rows
 from .._schema.columns import Column
 from .blocks import BinnedBlock, Block, Cells, changed_input
 from .roles import GROUP
@@ -48,6 +48,7 @@ class RowReader:
     gives_keys: bool = False  # Bags and fragments are drawn from them.
     draws_groups: bool = False  # A group's rows share their key.
     encoded: Callable[[Array], Array] = np.asarray  # From labels to what the nodes sum.
+    gives_singles: bool = False  # The noise in a number depends on them, if rows have weights.
     class_factors: Array | None = None
     weight_scale: float = 1.0
     weight_step: float = 0.0
@@ -78,7 +79,7 @@ class RowReader:
         misses = (np.unpackbits(bits, count=len(weights)).view(bool) for bits in block.misses)
         weights, newest = self._boosted(weights, misses)
         rows, chosen = (
-            BinnedRows(block.cells, targets, weights),
+            BinnedRows(block.cells, targets, weights, singles=self._singles(block.labels)),
             self.row_filter.chosen(block.labels),
         )
         if chosen is not None:
@@ -99,7 +100,7 @@ class RowReader:
 
     def encode(self, block: Block) -> Rows:
         """All of the block's rows."""
-        return Rows(self.encoder.values(block), *self.labels(block))
+        return Rows(self.encoder.values(block), *self.labels(block), singles=self._singles(block))
 
     def labels(self, block: Block) -> tuple[Array, Array]:
         """The targets and the weights of all of the block's rows."""
@@ -113,6 +114,11 @@ class RowReader:
         else:
             targets = block.numbers[-1].astype(float)
         return self.encoded(targets), self._on_grid(weights)
+
+    def _singles(self, block: Block) -> Array:
+        if not self.gives_singles:
+            return NO_PARTS
+        return np.asarray(block.weights / block.counts * self.weight_scale)
 
     def _keys(self, block: Block, chosen: Array | None) -> Array:
         if not self.gives_keys:

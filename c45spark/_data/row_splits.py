@@ -11,9 +11,11 @@ from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from .._algorithm.jit import Array
 from .._errors import InputError
+from .._schema.columns import DATE, NUMBER, Column
 from .blocks import HELD_OUT, TRAINING, Block, as_exact_doubles
 from .roles import TIME, Role
 from .row_keys import seeded
@@ -78,6 +80,7 @@ class _Range(NamedTuple):
     start: float
     end: float
     by_time: bool = False
+    gap: float = 0.0
 
     def positions(self, keys: Array) -> Array:
         if self.by_time:
@@ -90,7 +93,7 @@ class _Range(NamedTuple):
         is_inside = (positions >= self.start) & (positions < self.end)
         if self.draw.is_held_out:
             return np.asarray(is_inside)
-        return np.asarray(positions < self.start if self.by_time else ~is_inside)
+        return np.asarray(positions < self.start - self.gap if self.by_time else ~is_inside)
 
 
 @dataclass(frozen=True)
@@ -100,11 +103,7 @@ class RowFilter:
     part: int = TRAINING
     ranges: tuple[_Range, ...] = ()
     role: Role | None = None  # Whose column gives the positions. With none, the content does.
-
-    @property
-    def is_empty(self) -> bool:
-        """A fold is empty if there are too few groups or times to give it one."""
-        return any(each.draw.is_held_out and each.start == each.end for each in self.ranges)
+    is_empty: bool = False  # Too few groups or times, or too wide a gap, leave a fold no rows.
 
     def chosen(self, block: Block) -> Array | None:
         """The indexes of the block's rows that are in the set, or None if all are."""
@@ -122,12 +121,32 @@ def by_content(row_set: RowSet) -> RowFilter:
     return RowFilter(row_set.part, ranges)
 
 
-def by_column(row_set: RowSet, role: Role, name: str, sample: Sample) -> RowFilter:
+def without_time(rows: int, name: str) -> InputError:
+    return InputError(
+        f"{rows:,} rows have no time in {name!r}, so they are neither early nor late. Fill it in, "
+        "or filter those rows out."
+    )
+
+
+def gap_in(column: Column, gap: float | str | None) -> float:
+    """In the unit of the column's numbers. For dates, a plain number is days."""
+    if not gap:
+        return 0.0
+    if isinstance(gap, str) and column.kind != NUMBER:
+        unit = pd.Timedelta(days=1) if column.kind == DATE else pd.Timedelta(microseconds=1)
+        return float(pd.Timedelta(gap) / unit)
+    if not isinstance(gap, str) and column.kind in (NUMBER, DATE):
+        return gap
+    wanted = "a number in its unit" if column.kind == NUMBER else "a duration, such as '7 days'"
+    raise InputError(f"gap is {gap!r}, but {column.name!r} holds a {column.kind}. Give {wanted}.")
+
+
+def by_column(row_set: RowSet, role: Role, name: str, sample: Sample, gap: float) -> RowFilter:
     """The ranges follow the `sample` of the column, so that few groups still divide evenly."""
     [keys], rows, ranges = sample.values, sample.copies, []
     by_time = role == TIME
     for draw in row_set.draws:
-        whole = _Range(draw, -np.inf, np.inf, by_time)
+        whole = _Range(draw, -np.inf, np.inf, by_time, gap)
         positions, indexes = np.unique(whole.positions(keys), return_inverse=True)
         if len(positions) < 2:
             raise InputError(
@@ -140,7 +159,7 @@ def by_column(row_set: RowSet, role: Role, name: str, sample: Sample) -> RowFilt
         ranges.append(whole._replace(start=cuts[part], end=cuts[part + 1]))
         kept = ranges[-1].chooses(keys)
         keys, rows = keys[kept], rows[kept]
-    return RowFilter(row_set.part, tuple(ranges), role)
+    return RowFilter(row_set.part, tuple(ranges), role, is_empty=not len(keys))
 
 
 def _cuts_at(shares: tuple[float, ...], positions: Array, rows: Array) -> list[float]:

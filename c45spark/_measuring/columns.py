@@ -140,13 +140,15 @@ class Drift(Histograms):
         super().__init__(own, features, number)
 
     def table(self) -> pd.DataFrame:
-        """It counts the rows that training would, unless that leaves only a few."""
+        return drift_table(self.side.fitted.schema.features, self._profile, self.histograms())
+
+    def histograms(self) -> list[Array]:
+        """They count the rows that training would, unless that leaves only a few."""
         if self.total is None:
             raise InputError("The table is empty. Check the input.")
         (rows, left_out), *counts = self.total
         are_enough = rows - left_out >= min(_ENOUGH_ROWS, rows / 2)
-        chosen = [own[0] - own[1] if are_enough else own[0] for own in counts]
-        return drift_table(self.side.fitted.schema.features, self._profile, chosen)
+        return [own[0] - own[1] if are_enough else own[0] for own in counts]
 
     def _left_out(self, batch: TableBatch) -> Array:
         are_left_out = super()._left_out(batch)

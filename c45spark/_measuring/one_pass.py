@@ -213,6 +213,11 @@ class TableRows(MeasuredRows[TableBatch]):
         assert label
         return label
 
+    @property
+    def group_name(self) -> str | None:
+        roles = self._reader.layout.roles
+        return roles[GROUP].name if GROUP in roles else None
+
     def keep(self) -> None:
         """Hold the cells until the back end is closed, for a count that needs another's result."""
         self._kept = self._backend.read(

@@ -3,10 +3,14 @@
 import math
 import numbers
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from .._errors import InputError
 from .._schema.columns import Value
 from .._targets.class_params import ClassWeights, Costs
 
@@ -15,6 +19,12 @@ class Check(NamedTuple):
     expected: str
     convert: Callable[[Any], Any]
     shape: type  # how a command line spells it: bool, int, float, str, list or dict
+
+    def checked(self, value: Any, name: str) -> Any:
+        try:
+            return self.convert(value)
+        except (TypeError, ValueError):
+            raise InputError(f"{name} must be {self.expected}, not {value!r}.") from None
 
 
 def _require(holds: bool) -> None:
@@ -51,6 +61,24 @@ def one_of(*choices: str) -> Check:
         return str(value)
 
     return Check("one of " + ", ".join(map(repr, choices)), convert, str)
+
+
+def _gap(value: Any) -> float | str:
+    """A duration becomes text, which a saved model can hold."""
+    if isinstance(value, str):
+        with suppress(ValueError):
+            value = float(value)
+    if isinstance(value, str | timedelta):
+        _require(pd.Timedelta(value) >= pd.Timedelta(0))
+        return value if isinstance(value, str) else str(pd.Timedelta(value))
+    _require(_real(value) >= 0)
+    return float(value)
+
+
+def _in_utc(value: object) -> datetime:
+    """A date or a time may come as such, or as text. One that names no zone is in UTC."""
+    time = datetime.fromisoformat(str(value))
+    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
 
 
 def _text(value: object) -> str:
@@ -149,3 +177,5 @@ ORDERS = Check("a mapping from columns to lists of their values, in order", _map
 DIRECTIONS = Check("a mapping from columns to 1 or -1", _mapping(whole(-1, 1).convert), dict)
 DISPLAY_NAMES = Check("a mapping from columns to names", _mapping(_text), dict)
 THRESHOLDS = Check("a list of numbers of 0 or more, of which at most one is 0", _thresholds, dict)
+GAP = Check("a duration such as '7 days' or '36h', or a number of 0 or more", _gap, str)
+MOMENT = Check("a date or a time, such as 2026-01-31 or 2026-01-31T06:00:00+01:00", _in_utc, str)

@@ -31,6 +31,8 @@ def data_config(params: HasParams) -> DataConfig:
     vector = optional("featuresCol")
     if vector and value("featureCols") is not None:
         raise InputError("featuresCol and featureCols both name the features. Set only one.")
+    if value("gap") and not value("timeCol"):
+        raise InputError("gap needs timeCol, whose latest rows are held out. Set that too.")
     columns = ColumnSpec(
         value("labelCol"),
         features=value("featureCols"),
@@ -39,6 +41,7 @@ def data_config(params: HasParams) -> DataConfig:
         vector=vector,
         ordered=optional("orderedCols"),
         roles=named_roles(params),
+        gap=value("gap"),
     )
     return DataConfig(
         columns=columns,

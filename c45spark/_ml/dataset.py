@@ -31,7 +31,7 @@ class Dataset:
     Args:
         table: Labelled rows, on Spark or in memory.
         params: Those that say which columns are what: labelCol, featureCols, excludeCols,
-            categoricalCols, featuresCol, weightCol, countCol, groupCol, timeCol,
+            categoricalCols, featuresCol, weightCol, countCol, groupCol, timeCol, gap,
             validationIndicatorCol, orderedCols, maxCategories, minCategoryWeight, maxBins,
             scratchDir and numPartitions.
 

@@ -20,7 +20,7 @@ from .._model.fitted_leaves import FittedLeaves
 from .._model.fitted_rules import FittedRules
 from .._model.fitted_tree import FittedTree
 from .._model.origin import Kind
-from .._model.renewing import with_kept_estimates
+from .._model.renewing import with_kept_estimates, with_kept_rates
 from .._training.config import FitConfig
 from .._training.known_columns import KnownColumns
 from .._training.recalibrating import calibrated_again
@@ -31,7 +31,7 @@ from .configs import data_config, fit_config, named_roles
 from .dataset import Dataset, ParamsOwner, for_table, opened_as
 
 # A Dataset decides these. Which columns are features, and of what kind, is the model's matter.
-_OF_THE_ROWS = ("labelCol", "maxBins", "minCategoryWeight", *(role.param for role in ROLES))
+_OF_THE_ROWS = ("labelCol", "maxBins", "minCategoryWeight", "gap", *(role.param for role in ROLES))
 _OF_THE_FEATURES = ("labelCol", "featureCols", "featuresCol", "categoricalCols", "orderedCols")
 
 
@@ -135,7 +135,7 @@ def edited(
                 rows = TableRows(
                     backend, [side], roles_in(backend.fields, named_roles(params), asked)
                 )
-            return calibrated_again(new, old, on_rows, training, rows)
+            return with_kept_rates(calibrated_again(new, old, on_rows, training, rows), earlier)
 
 
 def _succeeding(new: AnyFitted, old: Fitted, least_rows: float) -> AnyFitted:
@@ -153,13 +153,10 @@ def _succeeding(new: AnyFitted, old: Fitted, least_rows: float) -> AnyFitted:
 
 
 def _present(columns: ColumnSpec, fields: Fields, config: FitConfig) -> ColumnSpec:
-    """Without the columns that only say which rows are held out, unless rows must be."""
-    if config.growth.validation_fraction:
-        return columns
+    """A table may lack counts, and what says which rows are held out, unless rows must be."""
+    optional = (COUNT,) if config.growth.validation_fraction else (COUNT, MARK, *SPLIT_ROLES)
     roles = {
-        role: name
-        for role, name in columns.roles.items()
-        if name in fields or role not in (MARK, *SPLIT_ROLES)
+        role: name for role, name in columns.roles.items() if name in fields or role not in optional
     }
     return replace(columns, roles=roles)
 

@@ -11,6 +11,7 @@ class DatasetKeywords(TypedDict, total=False):
     countCol: str | None
     groupCol: str | None
     timeCol: str | None
+    gap: str | None
     maxCategories: int | None
     minCategoryWeight: float | None
     maxBins: int | None
@@ -28,6 +29,7 @@ class SelectorKeywords:
         countCol: str | None = ...,
         excludeCols: Iterable[str] | None = ...,
         featureCols: Iterable[str] | None = ...,
+        gap: str | None = ...,
         groupCol: str | None = ...,
         labelCol: str | None = ...,
         maxBins: int | None = ...,
@@ -47,6 +49,8 @@ class SelectorKeywords:
     def setExcludeCols(self, value: Iterable[str] | None) -> Self: ...
     def getFeatureCols(self) -> Any: ...
     def setFeatureCols(self, value: Iterable[str] | None) -> Self: ...
+    def getGap(self) -> Any: ...
+    def setGap(self, value: str | None) -> Self: ...
     def getGroupCol(self) -> Any: ...
     def setGroupCol(self, value: str | None) -> Self: ...
     def getLabelCol(self) -> Any: ...
@@ -103,6 +107,7 @@ class RuleKeywords:
         excludeCols: Iterable[str] | None = ...,
         featureCols: Iterable[str] | None = ...,
         featuresCol: str | None = ...,
+        gap: str | None = ...,
         groupCol: str | None = ...,
         handleInvalid: str | None = ...,
         labelCol: str | None = ...,
@@ -159,6 +164,8 @@ class RuleKeywords:
     def setFeatureCols(self, value: Iterable[str] | None) -> Self: ...
     def getFeaturesCol(self) -> Any: ...
     def setFeaturesCol(self, value: str | None) -> Self: ...
+    def getGap(self) -> Any: ...
+    def setGap(self, value: str | None) -> Self: ...
     def getGroupCol(self) -> Any: ...
     def setGroupCol(self, value: str | None) -> Self: ...
     def getHandleInvalid(self) -> Any: ...
@@ -233,6 +240,7 @@ class RegressionTreeKeywords:
         excludeCols: Iterable[str] | None = ...,
         featureCols: Iterable[str] | None = ...,
         featuresCol: str | None = ...,
+        gap: str | None = ...,
         groupCol: str | None = ...,
         growth: str | None = ...,
         handleInvalid: str | None = ...,
@@ -290,6 +298,8 @@ class RegressionTreeKeywords:
     def setFeatureCols(self, value: Iterable[str] | None) -> Self: ...
     def getFeaturesCol(self) -> Any: ...
     def setFeaturesCol(self, value: str | None) -> Self: ...
+    def getGap(self) -> Any: ...
+    def setGap(self, value: str | None) -> Self: ...
     def getGroupCol(self) -> Any: ...
     def setGroupCol(self, value: str | None) -> Self: ...
     def getGrowth(self) -> Any: ...
@@ -378,6 +388,7 @@ class ClassificationTreeKeywords(RegressionTreeKeywords):
         excludeCols: Iterable[str] | None = ...,
         featureCols: Iterable[str] | None = ...,
         featuresCol: str | None = ...,
+        gap: str | None = ...,
         groupCol: str | None = ...,
         growth: str | None = ...,
         handleInvalid: str | None = ...,
@@ -468,6 +479,7 @@ class BoostingKeywords(ClassificationTreeKeywords):
         excludeCols: Iterable[str] | None = ...,
         featureCols: Iterable[str] | None = ...,
         featuresCol: str | None = ...,
+        gap: str | None = ...,
         groupCol: str | None = ...,
         growth: str | None = ...,
         handleInvalid: str | None = ...,
@@ -539,6 +551,7 @@ class ForestKeywords(ClassificationTreeKeywords):
         featureCols: Iterable[str] | None = ...,
         featureSubsetStrategy: Any = ...,
         featuresCol: str | None = ...,
+        gap: str | None = ...,
         groupCol: str | None = ...,
         growth: str | None = ...,
         handleInvalid: str | None = ...,
@@ -604,6 +617,7 @@ class SnakeRuleKeywords:
         display_names: Any = ...,
         exclude_cols: Iterable[str] | None = ...,
         feature_cols: Iterable[str] | None = ...,
+        gap: str | None = ...,
         handle_invalid: str | None = ...,
         max_bins: int | None = ...,
         max_categories: int | None = ...,
@@ -635,6 +649,7 @@ class SnakeRegressionTreeKeywords:
         display_names: Any = ...,
         exclude_cols: Iterable[str] | None = ...,
         feature_cols: Iterable[str] | None = ...,
+        gap: str | None = ...,
         growth: str | None = ...,
         handle_invalid: str | None = ...,
         local_rows: int | None = ...,
@@ -676,6 +691,7 @@ class SnakeClassificationTreeKeywords:
         display_names: Any = ...,
         exclude_cols: Iterable[str] | None = ...,
         feature_cols: Iterable[str] | None = ...,
+        gap: str | None = ...,
         growth: str | None = ...,
         handle_invalid: str | None = ...,
         leaf_penalty: float | None = ...,
@@ -722,6 +738,7 @@ class SnakeBoostingKeywords:
         display_names: Any = ...,
         exclude_cols: Iterable[str] | None = ...,
         feature_cols: Iterable[str] | None = ...,
+        gap: str | None = ...,
         growth: str | None = ...,
         handle_invalid: str | None = ...,
         leaf_penalty: float | None = ...,
@@ -771,6 +788,7 @@ class SnakeForestKeywords:
         exclude_cols: Iterable[str] | None = ...,
         feature_cols: Iterable[str] | None = ...,
         feature_subset_strategy: Any = ...,
+        gap: str | None = ...,
         growth: str | None = ...,
         handle_invalid: str | None = ...,
         leaf_penalty: float | None = ...,

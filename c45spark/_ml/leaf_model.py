@@ -47,7 +47,7 @@ class LeafModel(FittedModel):
         """
         with self._rows(dataset, {WEIGHT: weightCol, COUNT: countCol, GROUP: None}) as rows:
             segments = segment_table(self._fitted, count_by_node(rows, self._fitted))
-        segments.attrs["weightCol"] = rows.weight_name
+        segments.attrs = {"weightCol": rows.weight_name, "groupCol": rows.group_name}
         return segments
 
     def rules(self) -> pd.DataFrame:

@@ -396,6 +396,7 @@ class FittedModel(Model, Persistent):
         if by_node:
             with without_warnings():  # They were just given.
                 segments = segment_table(by_node.fitted, by_node.checked(), brief=True)
+            segments.attrs["groupCol"] = rows.group_name
         return Evidence(summary, segments, drift.table() if drift else None, source)
 
     def _summary(self, dataset: AnyTable, asked: Asked) -> Summary:

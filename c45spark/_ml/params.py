@@ -11,6 +11,7 @@ from .checks import (
     DISPLAY_NAMES,
     FEATURE_SUBSET,
     FRACTION,
+    GAP,
     NAMES,
     NOT_NEGATIVE,
     ORDERS,
@@ -37,6 +38,7 @@ _COLUMNS = param_group(
         None, STRING, "rows that share its value are drawn together, and count as one group"
     ),
     timeCol=CheckedParam(None, STRING, "a date, time or number: the latest rows are held out"),
+    gap=CheckedParam(None, GAP, "with timeCol: what lies unused before the held-out rows"),
     maxCategories=CheckedParam(10_000, whole(1, 1_000_000), "a column with more values is refused"),
     minCategoryWeight=CheckedParam(0.0, NOT_NEGATIVE, "rarer values are pooled into one"),
     maxBins=CheckedParam(255, whole(2), "the most bins of a continuous feature at large nodes"),

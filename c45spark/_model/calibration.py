@@ -71,6 +71,11 @@ class Calibration(NamedTuple):
         scores, rates = zip(*curves, strict=True)
         return Calibration([each.tolist() for each in scores], [each.tolist() for each in rates])
 
+    def scores_of(self, rates: Array) -> Array:
+        """The reverse of `apply`."""
+        scores = np.column_stack(list(map(np.interp, rates.T, self.rates, self.scores)))
+        return np.column_stack([1 - scores[:, 1], scores[:, 1]]) if rates.shape[1] == 2 else scores
+
     def apply(self, probabilities: Array) -> Array:
         rates = np.column_stack(list(map(np.interp, probabilities.T, self.scores, self.rates)))
         if rates.shape[1] == 2:  # A quotient could break a monotone order in its last bit.

@@ -16,6 +16,8 @@ _LEAST_SHARE = 1e-4
 _LEEWAY = 0.05  # Of the way to the next value: how far an edge may lie from its own.
 _LEAST_UNIT_FACTOR = 5  # Seasons and prices move values by less.
 _MOST_CHANGE_OF_SHAPE = 0.25
+_ALL_BUT_ABSENT, _LEAST_EXPECTED_ROWS = 0.1, 10
+_TAIL = 0.125  # A tenth, and what a bin may hold beyond that.
 _LARGEST = 1e300  # JSON has no infinity, and the gaps must be finite too.
 
 
@@ -26,6 +28,21 @@ class Distribution(NamedTuple):
     counts: list[int]  # Of each bin or category.
     rare_rows: int = 0  # Those whose category the model does not keep.
     is_rounded: bool = False  # No edge was taken from a row. In format 2, they all were.
+
+    @property
+    def median(self) -> float:
+        """Of a number, roughly: the upper end of the bin that holds it."""
+        middle = np.searchsorted(np.cumsum(self.counts), sum(self.counts) / 2)
+        return self.edges[min(int(middle), len(self.edges) - 1)]
+
+    @property
+    def varied_share(self) -> float:
+        """Of the rows that have a value: those outside its commonest bin or category."""
+        return 1 - max(self.counts, default=0) / max(sum(self.counts) + self.rare_rows, 1)
+
+    def is_usual(self, number: float) -> bool:
+        """Whether it lies within the range of a number's values."""
+        return bool(self.edges) and self.edges[0] < number <= self.edges[-1]
 
     def histogram(self, values: Array, counts: Array) -> Array:
         """The rows in each bin or category, then those that are unseen, and then the missing."""
@@ -82,6 +99,24 @@ def drift_table(
 def unseen_share(column: Column, training: Distribution, found: Array) -> float:
     """A rare value that the model does not keep looks unseen, so only the excess counts."""
     return float(max(found[-2] / found.sum() - _training_shares(column, training)[-1], 0))
+
+
+def vanished_share(column: Column, training: Distribution, found: Array) -> float:
+    """Of training's rows: those of kinds that are now all but absent, less any new kinds."""
+    before, known = _training_shares(column, training)[:-1], found[:-1].sum()
+    if not (known and before.any()):
+        return 0.0
+    before, now = before / before.sum(), found[:-2] / known
+    have_vanished = (now < _ALL_BUT_ABSENT * before) & (before * known >= _LEAST_EXPECTED_ROWS)
+    new = now[before == 0].sum() + unseen_share(column, training, found)
+    return float(max(before[have_vanished].sum() - new, 0))
+
+
+def shares_beyond(training: Distribution, found: Array) -> tuple[float, float, float]:
+    """The shares of a number's values: in training's low tail, in its high one, and above all."""
+    ends, now = np.cumsum(training.counts) / max(sum(training.counts), 1), found[:-2]
+    starts, now = np.append(0, ends[:-1]), now / max(now.sum(), 1)
+    return now[ends <= _TAIL].sum(), now[starts >= 1 - _TAIL].sum(), now[starts >= 1].sum()
 
 
 def unit_factor(training: Distribution, values: Array, counts: Array) -> float | None:

@@ -13,7 +13,7 @@ from .._algorithm.jit import Array
 from .._algorithm.routing import row_runs
 from .._schema.columns import Schema
 from .._targets.sums import ScoredGroups
-from .._targets.target import Target
+from .._targets.target import LabelMean, Target
 from .calibration import Calibration
 from .description import Description
 from .drift import Distribution
@@ -133,6 +133,12 @@ class Fitted(ABC):
     def observed_total(self) -> float:
         """The weight of all training rows, without the class weights."""
         return float(self.observed(self.class_totals).sum())
+
+    @property
+    def label_means(self) -> dict[str, LabelMean]:
+        """Of the label in the training rows."""
+        totals = self.observed(self.class_totals)
+        return self.target.label_means(totals, self.observed_total)
 
     def reason_columns(self, estimates: Array) -> Array:
         """For each row, the column that reasons explain."""

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from .._algorithm.jit import Array
 from .._algorithm.settings import WEIGHT_SLACK
 from .fitted import AnyFitted, Fitted
 from .fitted_ensemble import FittedEnsemble
@@ -38,9 +39,14 @@ def _kept(
         earlier_weights[old.kept.leaves] = old.kept.weights
     weights, earlier_weights = new.weights[leaves], earlier_weights[leaves]
     own = new.target.estimates(new.stats[leaves], weights)[0]
-    earlier = np.zeros_like(own)
-    columns = [new.schema.classes.index(name) for name in old.schema.classes] or slice(None)
-    earlier[:, columns] = old.uncalibrated[leaves]
+    earlier = _in_classes_of(new, old, old.uncalibrated[leaves])
+    if old.class_factors is not None or new.class_factors is not None:
+        # The same rate gives another estimate under other class weights.
+        ones = np.ones(own.shape[1])
+        earlier = _in_classes_of(new, old, old.observed(old.uncalibrated[leaves])) / new.observed(
+            ones
+        )
+        earlier /= earlier.sum(axis=1, keepdims=True)
     variances = np.maximum(
         *(
             each.target.variances(each.stats[leaves], each.weights[leaves], earlier)
@@ -52,3 +58,21 @@ def _kept(
     is_too_few = weights < np.minimum(least_rows, earlier_weights) * (1 - WEIGHT_SLACK)
     keeps = (is_too_few | (is_few & agrees)) & (earlier_weights >= least_earlier)
     return KeptEstimates(leaves[keeps], earlier_weights[keeps], earlier[keeps])
+
+
+def with_kept_rates(new: AnyFitted, old: Fitted) -> AnyFitted:
+    """Both are calibrated. A kept leaf gets the score that the new calibration maps to its rate."""
+    if not (new.kept and new.calibration and isinstance(old, FittedLeaves)):
+        return new
+    calibration = new.calibration.widened()
+    scores = calibration.scores_of(_in_classes_of(new, old, old.estimates[new.kept.leaves]))
+    return replace(new, calibration=calibration, kept=new.kept._replace(estimates=scores))
+
+
+def _in_classes_of(new: Fitted, old: Fitted, estimates: Array) -> Array:
+    """The old model's estimates, with 0 for any class that it lacks."""
+    if not old.schema.classes:
+        return estimates
+    wider = np.zeros((len(estimates), len(new.schema.classes)))
+    wider[:, [new.schema.classes.index(name) for name in old.schema.classes]] = estimates
+    return wider

@@ -1,8 +1,8 @@
 """A candidate: its model, and the rows on which it can be judged."""
 
-from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -11,22 +11,27 @@ from pyspark.sql import functions as F
 
 from .._backends.choosing import fields_of, is_spark
 from .._backends.spark.expressions import Expressions
-from .._data.arrow_table import ArrowTable
-from .._data.blocks import Layout
-from .._data.fields import AnyTable, column_of
+from .._data.fields import AnyTable, ColumnSpec, choose_columns, column_of
+from .._data.roles import COUNT, TIME
 from .._errors import InputError, without_warnings
 from .._files.options import Conventions
 from .._files.typed import Input
 from .._ml.configs import data_config
-from .._ml.dataset import ParamsOwner
+from .._ml.estimator import C45Estimator
+from .._ml.learners import CompactTreeClassifier, CompactTreeRegressor
+from .._ml.loading import load_model
 from .._ml.model import FittedModel
 from .._ml.model_files import remember_reading, with_declarations
 from .._model.fitted import Fitted
 from .._model.missing_codes import columns_with_values
-from .._schema.columns import CODE, NUMBER, Column, Schema
+from .._schema.columns import CODE, NUMBER, Column
 from .._session import quote
+from .._storage.migration import upgraded_report
+from .._storage.store import StoreFolder
+from .draws import cells_of, with_counts_parted
+from .feed_summary import FeedSummary
 from .gates import Gates
-from .holdout import SCHEME, Holdout, checksum, choose_holdout, key_of
+from .holdout import SCHEME, Holdout, checksum, choose_holdout, key_of, latest_rows
 from .settings import Feed, RunSettings
 from .starting import Start
 
@@ -45,50 +50,87 @@ class JudgingRows(NamedTuple):
     note: str | None = None
 
 
+class Version(NamedTuple):
+    """One of a store's."""
+
+    name: str
+    model: FittedModel
+    report: dict[str, Any]
+
+    @staticmethod
+    def read(store: StoreFolder, name: str) -> "Version":
+        report = upgraded_report(store.read_report(name))
+        return Version(name, load_model(store.files, store.model_path(name)), report)
+
+    @property
+    def holdout(self) -> Holdout | None:
+        recorded = self.report["holdout"]
+        return Holdout(**recorded).as_seen_by(self.model._fitted.schema) if recorded else None
+
+
 class CandidateModel:
-    """`model` is None if the rows were too few to train on."""
+    """It reads its rows at once, and fits when told. `model` stays None if they are too few."""
 
     def __init__(
         self,
         feed: Feed,
         settings: RunSettings,
-        start: str | None,
-        current: Fitted | None,
-        earlier: Holdout | None,
+        recipe: C45Estimator[FittedModel] | Start,
+        current: Version | None,
     ) -> None:
-        """`start` is the path of a model to start from. `earlier` is the current hold-out."""
-        if current and earlier:
-            earlier = earlier.as_seen_by(current.schema)
-        self._validation, self._source = feed.validation, settings.source_name
-        learner = feed.learner(start)
-        params = learner.model if isinstance(learner, Start) else learner
-        self.gates = Gates(settings.gates, params._target)
-        self._fit: Callable[[AnyTable], FittedModel]
-        if isinstance(learner, Start):
-            self.data, self._fit = feed.rows(learner.model), learner.train
+        self._validation, self._settings, self._recipe = feed.validation, settings, recipe
+        self._earlier = current.holdout if current else None
+        params = recipe.model if isinstance(recipe, Start) else recipe
+        self.gates, self._stats_kind = (
+            Gates(settings.gates, params._target),
+            params._target.stats_kind,
+        )
+        if isinstance(recipe, Start):
+            self.data = feed.rows(recipe.model, None)
         else:
-            self.data = feed.rows(None)
-            if current and current.schema.has_missing_codes and not self.data.conventions:
-                self.data = _with_codes_of(current, self.data)
-            self._fit = with_declarations(learner, self.data).fit
+            self.data = feed.rows(None, recipe.getLabelCol() if recipe.isSet("labelCol") else None)
+            if (
+                current
+                and current.model._fitted.schema.has_missing_codes
+                and not self.data.conventions
+            ):
+                self.data = _with_codes_of(current.model._fitted, self.data)
+            _fit_to_columns(
+                with_declarations(recipe, self.data), self.data.table, settings, current
+            )
         self.holdout: Holdout | None = None
         self._also_held_out: Holdout | None = None
         self.model: FittedModel | None = None
         self.rows = 0  # Those that it trained on, or would have.
-        table = self.data.table
-        if _is_empty(table):
+        self._spec, self.summary = data_config(params).columns, FeedSummary()
+        if not _is_empty(self.data.table):
+            self.summary = FeedSummary.of(self.data.table, self._spec, self._stats_kind)
+
+    @property
+    def is_edited(self) -> bool:
+        """Whether it is made from an earlier model, and so has only that one's features."""
+        return isinstance(self._recipe, Start)
+
+    def train(self) -> None:
+        table, settings, earlier = self.data.table, self._settings, self._earlier
+        if not self.summary.checksum.rows:
             return
-        if feed.validation:
+        if self._validation:
             self._train(table)
             return
-        if not isinstance(learner, Start):
-            _exclude_key(learner, key_of(table, settings))
-        self._spec = data_config(params).columns
-        holdout = choose_holdout(table, settings, self._spec, params._target.stats_kind, earlier)
-        if isinstance(learner, Start):
-            holdout = holdout.as_seen_by(learner.model._fitted.schema)
+        if TIME in self._spec.roles:
+            self._train_without(
+                latest_rows(table, settings.holdout_fraction, self._spec, self.summary)
+            )
+            return
+        holdout = choose_holdout(table, settings, self._spec, self._stats_kind, earlier)
+        if COUNT in self._spec.roles and not holdout.keyed:
+            parts = with_counts_parted(table, self._spec.roles[COUNT], self.summary.checksum.rows)
+            self.data = replace(self.data, table=parts)
+        if isinstance(self._recipe, Start):
+            holdout = holdout.as_seen_by(self._recipe.model._fitted.schema)
         is_new = not (earlier and earlier.columns == holdout.columns)
-        if earlier and is_new and not earlier.why_not_found(table):
+        if earlier and is_new and not (earlier.period or earlier.why_not_found(table)):
             # Two unrelated hold-outs share few rows, so this once it trains on neither's.
             self._also_held_out = earlier
         self._train_without(holdout)
@@ -100,6 +142,22 @@ class CandidateModel:
                 with without_warnings():  # They were just given.
                     self._train_without(holdout._replace(columns=learned, kinds=kinds))
 
+    def on_new_columns(self, known: set[str]) -> FittedModel | None:
+        """A small tree on those that are neither known nor the model's, as a refit leaves them."""
+        assert self.model
+        schema, fields = self.model._fitted.schema, fields_of(self._trained_on)
+        offered = choose_columns(fields, self._spec, self._stats_kind).features
+        known = {*known, *self.model.featureNames, *schema.left_out}
+        new = {column.name for column in offered} - known
+        if schema.vector or not new:
+            return None
+        kind = CompactTreeClassifier if self.model._target.has_decision else CompactTreeRegressor
+        others = [name for name in fields.names if name not in (*new, self.model.getLabelCol())]
+        learner = kind(labelCol=self.model.getLabelCol(), excludeCols=others, handleInvalid="keep")
+        with without_warnings(), suppress(InputError):  # They may be no features at all.
+            return learner.fit(self._trained_on)
+        return None
+
     def own_rows(self) -> JudgingRows:
         """The rows that the candidate has not trained on."""
         assert self.model
@@ -107,8 +165,8 @@ class CandidateModel:
             return JudgingRows(self._validation_rows(self.model))
         return JudgingRows(self.holdout.side(self._drawn, _DRAW, held_out=True), self._group)
 
-    def rows_new_to_both(self, earlier: Holdout | None, current: Fitted) -> JudgingRows:
-        """`earlier` is the hold-out of the `current` model."""
+    def rows_new_to_both(self, version: Version) -> JudgingRows:
+        earlier, current = version.holdout, version.model._fitted
         if self.holdout is None:
             return self.own_rows()
         if earlier is None:
@@ -118,7 +176,6 @@ class CandidateModel:
         if hashed := sorted(changed.intersection(earlier.columns)):
             now_missing = f"a code for gaps in {hashed[0]!r} was a value for it"
             return self.own_rows()._replace(why_unfair=now_missing)
-        earlier = earlier.as_seen_by(current.schema)
         if earlier._replace(any_spelling=True) == self.holdout:
             return self.own_rows()
         if cause := earlier.why_not_found(self.data.table):
@@ -138,7 +195,7 @@ class CandidateModel:
         """A copy of the training table is refused."""
         assert self._validation
         table, schema = self._validation(model), model._fitted.schema
-        if _count_labelled(table, schema.label.name) == self.rows:
+        if _count_labelled(table, self._spec) == self.rows:
             features = [schema.vector] if schema.vector else model.featureNames
             names = [name for name in (*features, schema.label.name) if name in fields_of(table)]
             if checksum(table, names) == checksum(self.data.table, names):
@@ -157,10 +214,14 @@ class CandidateModel:
         self._train(_without(holdout.side(rows, _DRAW, held_out=False), _DRAW))
 
     def _train(self, table: AnyTable) -> None:
-        self.rows, self.model = _count_labelled(table, self.data.label), None
+        self.rows, self.model, self._trained_on = (
+            _count_labelled(table, self._spec),
+            None,
+            table,
+        )
         if self.rows and not self.gates.failures({"rows": self.rows}, None, None):
-            self.model = self._fit(table)
-            remember_reading(self.model, self.data, self._source)
+            self.model = self._recipe.fit(table)
+            remember_reading(self.model, self.data, self._settings.source_name)
 
     def _note_on_scheme(self, earlier: Holdout, held_out_earlier: AnyTable) -> str | None:
         if earlier.scheme == SCHEME:
@@ -202,17 +263,30 @@ def _with_gaps(table: AnyTable, column: Column) -> AnyTable:
         is_code = expressions.is_among(expressions.value(column), codes)
         kept = F.when(~F.col(is_code), F.col(quote(column.name)))
         return expressions.table.withColumn(column.name, kept).drop(*expressions.helpers)
-    layout = Layout(Schema((column,), column), has_label=False)
-    cells = ArrowTable(table).cells(layout, 0, len(table))
+    cells = cells_of(table, column)
     is_gap = cells.texts[0].codes < 0 if column.is_categorical else np.isnan(cells.numbers[0])
     kept_cells = table[column.name].take(pa.array(np.arange(len(table)), mask=is_gap))
     return table.set_column(table.column_names.index(column.name), column.name, kept_cells)
 
 
-def _exclude_key(estimator: ParamsOwner, key: list[str]) -> None:
-    """A key names rows, so it is a feature only if featureCols asks for it."""
-    if key and estimator.getFeatureCols() is None and not estimator.getFeaturesCol():
-        estimator.setExcludeCols(list(dict.fromkeys(estimator.getExcludeCols() + key)))
+def _fit_to_columns(
+    estimator: C45Estimator[FittedModel],
+    table: AnyTable,
+    settings: RunSettings,
+    current: Version | None,
+) -> None:
+    """A key names rows, so it is a feature only if featureCols asks for it.
+
+    A column that the current model excluded may have gone.
+    """
+    fields, earlier = fields_of(table), current.model.getExcludeCols() if current else []
+    excluded = [
+        name for name in estimator.getExcludeCols() if name in fields or name not in earlier
+    ]
+    if estimator.getFeatureCols() is None and not estimator.getFeaturesCol() and fields.names:
+        excluded += key_of(table, settings, data_config(estimator).columns)
+    if excluded != estimator.getExcludeCols() and not estimator.getFeaturesCol():
+        estimator.setExcludeCols(list(dict.fromkeys(excluded)))
 
 
 def _unused(model: FittedModel) -> set[str]:
@@ -222,11 +296,19 @@ def _unused(model: FittedModel) -> set[str]:
     return {*schema.left_out, *empty}
 
 
-def _count_labelled(table: AnyTable, label: str) -> int:
-    name = fields_of(table).find(label, "--label").name
+def _count_labelled(table: AnyTable, spec: ColumnSpec) -> int:
+    """Each row as many times as its count says, if the table has counts."""
+    fields, count = fields_of(table), spec.roles.get(COUNT)
+    label = fields.find(spec.label, "--label").name
+    count = fields.find(count, "--count-col").name if count and count in fields else None
     if is_spark(table):
-        return int(table.select(F.col(quote(name)).alias("label")).dropna().count())
-    return len(table) - (pc.sum(table[name].is_null(nan_is_null=True)).as_py() or 0)
+        rows = table.select(
+            F.col(quote(label)).alias("label"),
+            (F.col(quote(count)) if count else F.lit(1)).alias("rows"),
+        )
+        return int(rows.dropna().agg(F.sum("rows")).collect()[0][0] or 0)
+    has_label = pc.invert(table[label].is_null(nan_is_null=True))
+    return int(pc.sum(table[count].filter(has_label) if count else has_label).as_py() or 0)
 
 
 def _is_empty(table: AnyTable) -> bool:

@@ -19,14 +19,19 @@ from pyspark.sql import functions as F
 from xxhash import xxh64_intdigest as _hash
 
 from .._algorithm.jit import Array
+from .._algorithm.tree import runs_from
+from .._backends.choosing import fields_of, is_spark
 from .._backends.spark.expressions import TEMPORARY, Expressions
 from .._data.arrow_table import ArrowTable
-from .._data.blocks import Layout
-from .._data.fields import VECTOR
+from .._data.blocks import Cells, Layout
+from .._data.fields import VECTOR, AnyTable
+from .._errors import InputError
 from .._schema.columns import EXACT_DOUBLES, Column, Schema, is_whole_type, java_text
+from .._session import quote
 
 _DRAWN_ALIKE = 3
 _MOST_COMMON_ROWS = 2000  # Rarer ones draw alike, so that the driver can list the others.
+_MOST_PARTS = 200_000
 _MOST_IN_ONE_TASK = 10_000_000
 _NUMBER, _PARTITION = f"{TEMPORARY}copy", f"{TEMPORARY}partition"
 _SEED, _SPARKS_SEED, _RANGE = 4508, 42, 1 << 30
@@ -87,9 +92,15 @@ def _local_draws_of(hashes: list[int]) -> Array:
     return np.array([_hash(struct.pack("<Q", each), start) % _RANGE / _RANGE for each in hashes])
 
 
-def _texts(table: pa.Table, column: Column, scheme: int) -> Array:
+def cells_of(table: pa.Table, column: Column) -> Cells:
+    if column.type == VECTOR:
+        raise InputError(f"Only Spark can hash the vector {column.name!r}. Name a holdoutKey.")
     layout = Layout(Schema((column,), column), has_label=False)
-    cells = ArrowTable(table).cells(layout, 0, len(table))
+    return ArrowTable(table).cells(layout, 0, len(table))
+
+
+def _texts(table: pa.Table, column: Column, scheme: int) -> Array:
+    cells = cells_of(table, column)
     if column.is_categorical:
         codes, dictionary = cells.texts[0]
         texts = [*dictionary.to_pylist(), _MISSING]
@@ -120,6 +131,25 @@ def _number_text(number: float, scheme: int) -> str:
     if scheme > 1 and not (abs(number) < 2**53 and number.is_integer()):
         return f"{_hash(struct.pack('<d', number), _SPARKS_SEED):X}"
     return java_text(number)
+
+
+def with_counts_parted(table: AnyTable, count: str, rows: int) -> AnyTable:
+    """Each counted row as copies, among which its count is shared, so that they can draw apart."""
+    most, count = _MOST_PARTS // rows, fields_of(table).find(count, "--count-col").name
+    if most < 2:  # So many rows divide evenly as they are.
+        return table
+    if is_spark(table):
+        whole = F.col(quote(count)).cast("long")
+        parts = F.least(whole, F.lit(most))
+        numbered = table.where(whole > 0).withColumn(
+            _NUMBER, F.explode(F.sequence(F.lit(0), parts - 1))
+        )
+        return numbered.withColumn(count, F.floor((whole + F.col(_NUMBER)) / parts)).drop(_NUMBER)
+    counts = np.asarray(table[count].cast(pa.float64())).astype(np.int64)
+    each = counts.clip(max=most)
+    shares = (counts.repeat(each) + runs_from(np.zeros_like(each), each)) // each.repeat(each)
+    copies = table.take(np.arange(len(each)).repeat(each))
+    return copies.set_column(copies.column_names.index(count), count, pa.array(shares))
 
 
 def _least_copies(rows: int) -> int:

@@ -1,10 +1,11 @@
 """Which rows no version trains on. A row keeps its side from run to run."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import DataFrame
@@ -12,11 +13,13 @@ from pyspark.sql import functions as F
 
 from .._backends.choosing import fields_of, is_spark
 from .._backends.spark.expressions import Expressions
-from .._data.fields import VECTOR, AnyTable, ColumnSpec, choose_columns
-from .._data.roles import COUNT, MARK, TIME, WEIGHT
+from .._data.fields import VECTOR, AnyTable, ColumnSpec, choose_columns, role_columns
+from .._data.roles import COUNT, GROUP, MARK, TIME, WEIGHT
+from .._data.row_splits import ALL_ROWS, Purpose, by_column, gap_in, without_time
 from .._errors import InputError
 from .._schema.columns import TEXT, Column, Schema, Value
-from .draws import local_copies_apart, local_draws, spark_copies_apart, spark_draw
+from .draws import cells_of, local_copies_apart, local_draws, spark_copies_apart, spark_draw
+from .feed_summary import FeedSummary
 from .settings import RunSettings
 
 SCHEME = 3
@@ -32,6 +35,8 @@ class Holdout(NamedTuple):
     kinds: Mapping[str, str] = {}  # Of the columns. Another kind gives another hash.
     parts_copies: bool = False  # Whether the copies of a common row have draws of their own.
     any_spelling: bool = False  # Whether a code for gaps also matched -999.0 for -999.
+    # If the latest rows are held out: the first time of those, and that of the gap before them.
+    period: Sequence[float] = []
     codes: Mapping[str, tuple[Value, ...]] = {}  # By a column in lower case. They hash as gaps.
 
     def to_dict(self) -> dict[str, Any]:
@@ -55,6 +60,8 @@ class Holdout(NamedTuple):
 
     def with_draws(self, table: AnyTable, name: str, spec: ColumnSpec) -> AnyTable:
         """The table with a column of that name, which is below `fraction` in a held-out row."""
+        if self.period:
+            return self._with_sides_by_time(table, name)
         if is_spark(table):
             return self._with_spark_draws(table, name, spec)
         draws = local_draws(table, self._hashed(table), self.scheme)
@@ -70,6 +77,18 @@ class Holdout(NamedTuple):
         if is_spark(table):
             return table.where((F.col(draw) < self.fraction) == held_out)
         return table.filter(pc.equal(pc.less(table[draw], self.fraction), held_out))
+
+    def _with_sides_by_time(self, table: AnyTable, name: str) -> AnyTable:
+        """A row in the gap has no draw, and so is on neither side."""
+        [column], (start, gap_start) = hashed_columns(table, self.columns), self.period
+        if is_spark(table):
+            expressions = Expressions(table)
+            time = F.expr(expressions.value(column))
+            draw = F.when(time >= start, 0.0).when(time < gap_start, 1.0)
+            return expressions.table.withColumn(name, draw).drop(*expressions.helpers)
+        [times] = cells_of(table, column).numbers
+        draws = np.select([times >= start, times < gap_start], [0.0, 1.0], np.nan)
+        return table.append_column(name, pa.array(draws, from_pandas=True))
 
     def _hashed(self, table: AnyTable) -> list[Column]:
         def with_codes(column: Column) -> Column:
@@ -91,11 +110,11 @@ class Holdout(NamedTuple):
         return drawn.drop(*expressions.helpers)
 
 
-def key_of(table: AnyTable, settings: RunSettings) -> list[str]:
+def key_of(table: AnyTable, settings: RunSettings, spec: ColumnSpec) -> list[str]:
     """The columns that the user named to decide a row's side, if any."""
     fields = fields_of(table)
-    if not settings.holdout_key and settings.group_col is not None:
-        return [fields.find(settings.group_col, "--group-col").name]
+    if not settings.holdout_key and GROUP in spec.roles:
+        return [fields.find(spec.roles[GROUP], "--group-col").name]
     for name in settings.holdout_key:
         if not fields.find(name, "--holdout-key").kind:
             raise InputError(
@@ -113,19 +132,27 @@ def choose_holdout(
 ) -> Holdout:
     """Without a key the features decide, and a new one must not move the earlier hold-out."""
     fraction, fields = settings.holdout_fraction, fields_of(table)
-    if key := key_of(table, settings):
+    if key := key_of(table, settings, spec):
         return _holdout_by(table, key, fraction, keyed=True)
     schema = choose_columns(fields, spec, stats_kind)
     features = [schema.vector] if schema.vector else [column.name for column in schema.features]
-    if earlier and not earlier.keyed and not earlier.why_not_found(table):
+    if earlier and not (earlier.keyed or earlier.period) and not earlier.why_not_found(table):
         hashed, label = set(map(fields.name_key, earlier.columns)), fields.name_key(spec.label)
         if hashed - {label} and hashed - {label} <= set(map(fields.name_key, features)):
             return _holdout_by(table, earlier.columns, fraction, keyed=False)
     return _holdout_by(table, sorted(features), fraction, keyed=False)
 
 
-def holdout_of(report: dict[str, Any]) -> Holdout | None:
-    return Holdout(**report["holdout"]) if report["holdout"] else None
+def latest_rows(
+    table: AnyTable, fraction: float, spec: ColumnSpec, summary: FeedSummary
+) -> Holdout:
+    [column] = role_columns(fields_of(table), {TIME: spec.roles[TIME]}).values()
+    if summary.rows_without_time:
+        raise without_time(summary.rows_without_time, column.name)
+    held_out, gap = ALL_ROWS.hold_out(Purpose.TEST, 0, fraction).held_out, gap_in(column, spec.gap)
+    [times] = by_column(held_out, TIME, column.name, summary.sample, gap).ranges
+    holdout = _holdout_by(table, [column.name], fraction, keyed=False)
+    return holdout._replace(parts_copies=False, period=[times.start, times.start - gap])
 
 
 def hashed_columns(table: AnyTable, names: list[str]) -> list[Column]:

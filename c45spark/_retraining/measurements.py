@@ -3,15 +3,16 @@
 It makes one pass over the input, for the columns, and one over the rows that judge the two.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-import numpy as np
 import pandas as pd
 
+from .._algorithm.jit import Array
 from .._backends.choosing import backend_for
 from .._data.fields import AnyTable, Fields
 from .._data.roles import COUNT, WEIGHT
-from .._errors import InputError
+from .._errors import InputError, without_warnings
 from .._measuring.columns import ColumnState, Drift, Histograms, ValueCounts
 from .._measuring.metrics import MetricSums
 from .._measuring.one_pass import Side, TableRows
@@ -23,9 +24,8 @@ from .._schema.columns import NUMBER, Column
 from .._scoring.encoding import check_kind
 from .._targets.sums import Sums
 from .._targets.target import Target
-from .candidate import CandidateModel, JudgingRows
+from .candidate import CandidateModel, JudgingRows, Version
 from .gates import Figures
-from .holdout import Holdout
 
 
 @dataclass
@@ -40,29 +40,52 @@ class Measurements:
     why_unfair: str | None = None  # Why the current model's hold-out cannot be found again.
     drift: pd.DataFrame | None = None
     tested: list[ColumnState] = field(default_factory=list)  # The current model's columns.
-    constant: list[str] = field(default_factory=list)  # Those of them that now have one value.
+    histograms: list[Array] = field(default_factory=list)  # Of all its features.
+    by_new_columns: Figures | None = None  # The metrics of those that a refit has left unused.
     notes: list[str] = field(default_factory=list)
 
 
-def measure_candidate(
-    candidate: CandidateModel, current: FittedModel | None, its_holdout: Holdout | None
-) -> Measurements:
+def measure_candidate(candidate: CandidateModel, version: Version | None) -> Measurements:
+    """`version` is the current one."""
     assert candidate.model
     model = candidate.model
     found = Measurements(model._target)
-    if current is None:
+    if version is None:
         _measure_models(found, candidate.own_rows(), model, None)
         return found
-    _check_same_task(current, model)
-    # A new spelling counts as unseen here: it is a reason to retrain, and not to stop.
-    current = current.setLabelCol(candidate.data.label).setHandleInvalid("keep")
-    current._fitted = current._fitted.showing_class_of(model._fitted)
+    _check_same_task(version.model, model)
+    current = _beside(version.model, model)
     _measure_columns(found, candidate.data.table, current, model)
-    rows = candidate.rows_new_to_both(its_holdout, current._fitted)
+    rows = candidate.rows_new_to_both(version)
     found.why_unfair = rows.why_unfair
     found.notes += [rows.note] if rows.note else []
     _measure_models(found, rows, model, current)
+    if found.candidate and candidate.is_edited:
+        probe = candidate.on_new_columns({each["name"] for each in version.report["schema"]})
+        if probe:
+            with without_warnings(), suppress(InputError):  # A validation input may lack them.
+                found.by_new_columns = probe.evaluate(rows.table).toDict()
     return found
+
+
+def measure_withdrawn(
+    candidate: CandidateModel, withdrawn: FittedModel, current: Version
+) -> Measurements:
+    """The withdrawn model in the candidate's place, unless it cannot read the rows."""
+    assert candidate.model
+    found, rows = Measurements(withdrawn._target), candidate.rows_new_to_both(current)
+    with without_warnings(), suppress(InputError):
+        _measure_models(
+            found, rows, *(_beside(each, candidate.model) for each in (withdrawn, current.model))
+        )
+    return found
+
+
+def _beside(model: FittedModel, candidate: FittedModel) -> FittedModel:
+    """A new spelling counts as unseen here: it is a reason to retrain, and not to stop."""
+    model = model.copy().setParams(labelCol=candidate.getLabelCol(), handleInvalid="keep")
+    model._fitted = model._fitted.showing_class_of(candidate._fitted)
+    return model
 
 
 def _measure_models(
@@ -124,17 +147,13 @@ def _measure_columns(
         values = ValueCounts([feature for feature, kind in kinds.items() if kind == NUMBER])
         TableRows(backend, [histograms.side]).measure(histograms, values)
     found.tested = histograms.states(lambda _: values.total or {})
-    profile = zip(candidate.featureNames, candidate._fitted.profile or [], strict=True)
-    constant = {
-        name for name, own in profile if np.count_nonzero(own.counts) == 1 and not own.rare_rows
-    }
-    found.constant = [each.column.name for each in found.tested if each.column.name in constant]
     if drift is None:
         found.notes.append(
             "The current model was saved in format 1, and has no profile of its training "
             "columns. Drift is not measured, and its gates pass, until the next promotion."
         )
         return
+    found.histograms = drift.histograms()
     found.drift = table = drift.table()
     for name, psi in table[table["psi"] >= STRONG_PSI][["feature", "psi"]].to_numpy():
         found.notes.append(

@@ -4,33 +4,40 @@ from datetime import datetime
 from typing import Any
 
 from .._errors import InputError
-from .._ml.loading import load_model
 from .._ml.model import FittedModel
 from .._ml.model_files import describe_columns
 from .._schema.columns import value_text
 from .._storage.ledger import History, as_of_text
-from .._storage.migration import upgraded_report
 from .._storage.store import StoreFolder
 from .._views.by_model import views_of
-from .candidate import CandidateModel
+from .._words import counted
+from .candidate import CandidateModel, Version
+from .feed_signs import FeedSigns
 from .gates import Gates
-from .holdout import holdout_of
-from .measurements import Measurements, measure_candidate
+from .measurements import Measurements, measure_candidate, measure_withdrawn
 from .safeguards import (
     HOW_TO_DECIDE,
-    Record,
+    Report,
     default_failures,
     lead_over_base_rate,
     sign_of_moved_holdout,
+    suits_withdrawn,
+    work_lost,
 )
 from .settings import RunSettings
 
-Report = dict[str, Any]
 _LEAST_SHIFT = 0.01  # Of a missing rate, for a report to name it.
+_SAME_FEED = 0.9  # The share of an earlier feed's rows that are still there.
+_MOST_NAMED = 3
 
 
 def judge(
-    candidate: CandidateModel, store: StoreFolder, history: History, settings: RunSettings
+    candidate: CandidateModel,
+    current: Version | None,
+    store: StoreFolder,
+    history: History,
+    settings: RunSettings,
+    names_learner: bool,
 ) -> Report:
     """Against the version that is current in `history`."""
     as_of, gates = settings.as_of, candidate.gates
@@ -43,10 +50,11 @@ def judge(
         "gates": gates.limits,
     }
     found, failures = Measurements(gates.target), _older_data(as_of, history.current_as_of)
+    doubts: list[str] = []  # They hold the candidate for a person.
     if candidate.model is None:
         failures += gates.failures(report, None, None) or [_no_rows(history)]
-    elif history.current is None:
-        found = measure_candidate(candidate, None, None)
+    elif current is None:
+        found = measure_candidate(candidate, None)
         report |= _figures(candidate, found)
         failures += gates.failures(report, found.candidate, None)
         if found.candidate is None and not failures:
@@ -55,29 +63,79 @@ def judge(
                 "--holdout-key, or give --validation-input."
             )
     else:
-        current = load_model(store.files, store.model_path(history.current))
-        its_report = upgraded_report(store.read_report(history.current))
-        found = measure_candidate(candidate, current, holdout_of(its_report))
-        record = Record.of(its_report)
-        if candidate.holdout and (sign := sign_of_moved_holdout(found, record)):
+        found = measure_candidate(candidate, current)
+        is_hashed = candidate.holdout and not candidate.holdout.period
+        if is_hashed and (sign := sign_of_moved_holdout(found, current.report)):
             found.why_unfair, found.current = sign, None
             found.gains.over_rival.clear()
-        report |= _figures(candidate, found) | {"changes": _changes(current, candidate.model)}
+        sound = history.last_sound_rejection
+        recent = Version.read(store, sound).model._fitted if sound else None
+        signs = FeedSigns(found, candidate, current, recent)
+        doubts = signs.all() + _like_withdrawn(found, candidate, current, store, history, settings)
+        if lost := work_lost(current.model, candidate.model):
+            (found.notes if names_learner else doubts).append(_loses(lost, names_learner))
+        report |= _figures(candidate, found) | {
+            "changes": _changes(current.model, candidate.model),
+            "moved": list(signs.columns.moved(recent)),
+        }
         failures += gates.failures(report, found.candidate, found.current)
-        failures += default_failures(found, candidate.rows, record, gates)
+        failures += default_failures(found, current.report, gates)
         if found.why_unfair:
             failures.append(
                 "the current model's hold-out cannot be found again, so the two are not compared: "
                 f"{found.why_unfair}. {HOW_TO_DECIDE}"
             )
+    record = current.report["metrics"]["candidate"] if current else None
     return {
-        "promoted": not failures,
-        "reason": "; ".join(failures) or _why_promoted(history, gates),
+        "promoted": not (doubts or failures),
+        "held": bool(doubts),
+        "reason": _reason(doubts, failures) or _why_promoted(history, gates),
         "metrics": {"candidate": found.candidate, "current": found.current},
+        "record": record and {name: record.get(name) for name in gates.target.metrics},
         "changed": found.changed,
         **report,
+        "signs": doubts,
         "notes": found.notes,
     }
+
+
+def _reason(doubts: list[str], failures: list[str]) -> str:
+    hidden = len(doubts) - _MOST_NAMED
+    more = [f"the report has {counted(hidden, 'more sign')}"] if hidden > 0 else []
+    remedy = ["if that is right, promote this version"] if doubts else []
+    return "; ".join([*doubts[:_MOST_NAMED], *more, *failures, *remedy])
+
+
+def _loses(work: str, is_asked: bool) -> str:
+    if is_asked:
+        return f"The candidate lacks the current model's {work}."
+    return (
+        f"it would lose the current model's {work} "
+        "(--refit keeps that, and naming an --algorithm gives it up)"
+    )
+
+
+def _like_withdrawn(
+    found: Measurements,
+    candidate: CandidateModel,
+    current: Version,
+    store: StoreFolder,
+    history: History,
+    settings: RunSettings,
+) -> list[str]:
+    """A run that is tried again on other rows is a person's fix, and is taken as one."""
+    run = history.just_withdrawn
+    if run is None or run["runId"] == settings.run_id or run["version"] in history.trimmed:
+        return []
+    withdrawn = Version.read(store, run["version"])
+    kept = candidate.summary.share_of(withdrawn.report["feed"]) if withdrawn.report["feed"] else 0
+    if kept >= _SAME_FEED:
+        why: str | None = f"it holds {kept:.0%} of the same rows"
+    else:
+        why = suits_withdrawn(measure_withdrawn(candidate, withdrawn.model, current), found)
+    return (
+        [f"the feed is like that of {withdrawn.name}, which was rolled back: {why}"] if why else []
+    )
 
 
 def _older_data(as_of: datetime | None, current: datetime | None) -> list[str]:
@@ -116,6 +174,7 @@ def _figures(candidate: CandidateModel, found: Measurements) -> Report:
         },
         "schema": describe_columns(candidate.data, model),
         "holdout": candidate.holdout and candidate.holdout.to_dict(),
+        "feed": candidate.summary.to_dict(),
     }
     if found.changed is not None:
         figures["changed"] = found.changed

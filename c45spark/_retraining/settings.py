@@ -3,14 +3,14 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .._data.fields import AnyTable
 from .._errors import InputError, warn
 from .._files.typed import Input
+from .._ml.checked_params import HasParams
 from .._ml.estimator import C45Estimator
 from .._ml.model import FittedModel
-from .starting import Start
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,7 +19,6 @@ class RunSettings:
     gates: Mapping[str, str | float] = field(default_factory=dict)
     holdout_fraction: float = 0.2
     holdout_key: Sequence[str] = ()
-    group_col: str | None = None  # It stands in for a `holdout_key`.
     as_of: datetime | None = None
     refit: bool = False
     dry_run: bool = False
@@ -31,11 +30,19 @@ class RunSettings:
             raise InputError("retrain needs --run-id, so that a retry cannot decide twice.")
 
 
+class NamedLearner(NamedTuple):
+    """What a run is told to fit. All else is as the current model has it."""
+
+    kind: type[C45Estimator[Any]] | None
+    params: Callable[[type[HasParams]], Mapping[str, Any]]  # For an estimator or a model.
+    spelled: Callable[[str], str] = str  # A param's name as the user would write it.
+
+
 class Feed(NamedTuple):
     """These are functions, since a run starts again if the store changes under it."""
 
-    learner: Callable[[str | None], C45Estimator[FittedModel] | Start]  # From a start's path.
-    rows: Callable[[FittedModel | None], Input]  # As the model that it starts from reads them.
+    # As the model that it starts from reads them, or else with that label if one is known.
+    rows: Callable[[FittedModel | None, str | None], Input]
     validation: Callable[[FittedModel], AnyTable] | None = None  # Unset, rows are held out.
-    start_path: Callable[[], str] | None = None  # Of a model other than the current one.
+    start: Callable[[], FittedModel] | None = None  # A model other than the current one.
     notify: Callable[[str], None] = warn

@@ -37,7 +37,14 @@ _HEADER = dict.fromkeys(
 _TREE_HEADER = {"shrinkage": 0.0, "directions": ()}
 _NODE = {"missing": UNKNOWN, "below": np.nan, "above": np.nan, "forced": False}
 # The same for a store's reports, and for the hold-outs in them.
-_REPORT = {"asOf": None, "changed": None, "heldOutRows": 0}
+_REPORT: dict[str, Any] = {
+    "feed": None,
+    "held": False,
+    "moved": [],
+    "asOf": None,
+    "changed": None,
+    "heldOutRows": 0,
+}
 _HOLDOUT = {"scheme": 1, "kinds": {}, "parts_copies": False}
 
 

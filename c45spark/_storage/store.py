@@ -3,6 +3,7 @@
     versions/NAME/model        a saved model
     versions/NAME/report.json  its params, schema, metrics and changes
     ledger/00000001.json       one entry for each decision
+    ledger/up-to-00000008.json a copy of the entries so far, so that a reader opens few files
 
 A version counts only once the ledger names it. Entries appear whole and never change, and
 of two writers only one can take the next number. So a run may die or race at any point.
@@ -11,6 +12,7 @@ of two writers only one can take the next number. So a run may die or race at an
 import json
 import re
 import uuid
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
@@ -18,12 +20,14 @@ from .._errors import InputError
 from .._targets import target_with
 from .ballots import create_once
 from .file_system import DRAFT, Files
-from .ledger import RETRAIN, Entry, History
+from .ledger import RETRAIN, TRIM, TRIMMED, Entry, History
 from .migration import upgraded_entry, upgraded_report
 from .ownership import delete_ours
 from .saved import holds_model, is_model_file
 
-STORE_VERSION = 2
+STORE_VERSION = 3
+_ENTRIES_BETWEEN_COPIES = 8
+_COPY = re.compile(r"up-to-([0-9]{8})\.json")
 DECISION_FIELDS = (
     *("time", "runId", "version", "action", "reason", "metric", "value", "asOf", "current"),
 )
@@ -36,13 +40,19 @@ class StoreFolder:
     def exists(self) -> bool:
         return bool({"ledger", "versions"} & set(self.files.names(self.path)))
 
+    def for_writing(self) -> "StoreFolder":
+        """Itself, unless the folder is a model's."""
+        if "metadata" in self.files.names(self.path):
+            raise InputError(f"{self.path} holds a model, not a store. Name another folder.")
+        return self
+
     def history(self) -> History:
         names = self.files.names(f"{self.path}/ledger")
-        numbers = [int(name[:8]) for name in names if re.fullmatch(r"[0-9]{8}\.json", name)]
-        history = History()
+        numbers = {int(name[:8]) for name in names if re.fullmatch(r"[0-9]{8}\.json", name)}
+        history, copied = History(), self._copied_entries(names)
         for number in range(1, max(numbers, default=0) + 1):
-            name = _entry_name(number)
-            entry = self._read_json(name)
+            name, is_copied = _entry_name(number), number in numbers and number <= len(copied)
+            entry = copied[number - 1] if is_copied else self._read_json(name)
             if isinstance(entry.get("storeVersion"), int) and entry["storeVersion"] > STORE_VERSION:
                 raise InputError(
                     f"A newer c45spark wrote the store at {self.path}. Upgrade c45spark."
@@ -58,8 +68,71 @@ class StoreFolder:
             "storeVersion": STORE_VERSION,
             "time": datetime.now(UTC).isoformat(timespec="seconds"),
         }
+        self._copy_entries(history)
         folder, _, name = f"{self.path}/{_entry_name(len(history.entries) + 1)}".rpartition("/")
-        return create_once(self.files, folder, name, _as_json(entry | stamp))
+        return create_once(self.files, folder, name, _as_json(self._with_figures(entry) | stamp))
+
+    def trim(self, keep: int) -> list[str]:
+        """Delete all versions but the latest, the current one and the one before it."""
+        while True:
+            history = self.history()
+            kept = {*history.versions[::-1][:keep], *history.promoted[-2:], *history.trimmed}
+            versions = [version for version in history.versions if version not in kept]
+            # The entry comes first, so that nobody can promote what is being deleted. It keeps
+            # what older entries left to their reports.
+            older = (history.run_of(version) for version in versions)
+            figures = {own["version"]: self._figures(own) for own in older if "metric" not in own}
+            entry = {"command": TRIM, "action": TRIMMED, "versions": versions, "figures": figures}
+            if not versions or self.append(history, entry | {"current": history.current}):
+                break
+        left = set(self.files.names(f"{self.path}/versions"))
+        for version in left & {*versions, *history.trimmed}:
+            self.discard(version)
+        return versions
+
+    def _copied_entries(self, names: list[str]) -> list[Entry]:
+        """A copy only saves time. If it has just been replaced, the entries themselves are read."""
+        with suppress(OSError, ValueError):
+            latest = max(filter(_COPY.fullmatch, names))
+            return list(json.loads(self.files.read(f"{self.path}/ledger/{latest}")))
+        return []
+
+    def _copy_entries(self, history: History) -> None:
+        folder, count = f"{self.path}/ledger", len(history.entries)
+        copies = map(_COPY.fullmatch, self.files.names(folder))
+        if (
+            count - max((int(each[1]) for each in copies if each), default=0)
+            >= _ENTRIES_BETWEEN_COPIES
+        ):
+            name = f"up-to-{count:08}.json"
+            self.files.create(f"{folder}/{name}", json.dumps(self._complete(history)).encode())
+            with suppress(OSError):  # They do no harm, and a user may lack the right to delete.
+                delete_ours(
+                    self.files, folder, lambda other: _COPY.fullmatch(other) and other < name
+                )
+
+    def _complete(self, history: History) -> list[Entry]:
+        """The entries. Each run's has its figures, which before version 3 only its report had."""
+        trims = (entry["figures"] for entry in history.entries if entry["action"] == TRIMMED)
+        of_trimmed = {version: own for figures in trims for version, own in figures.items()}
+        return [
+            self._with_figures(of_trimmed.get(entry.get("version"), {}) | entry)
+            for entry in history.entries
+        ]
+
+    def _with_figures(self, entry: Entry) -> Entry:
+        lacks_them = entry["command"] == RETRAIN and "metric" not in entry
+        return entry | self._figures(entry) if lacks_them else entry
+
+    def _figures(self, entry: Entry) -> Entry:
+        report = upgraded_report(self.read_report(entry["version"]))
+        metric, value = _main_metric(report)
+        return {
+            "reason": report["reason"],
+            "metric": metric,
+            "value": value,
+            "asOf": report["asOf"],
+        }
 
     def current_version(self) -> str:
         current = self.history().current
@@ -72,8 +145,8 @@ class StoreFolder:
     def model_path(self, version: str) -> str:
         return f"{self.path}/versions/{version}/model"
 
-    def new_version(self, run_id: str) -> str:
-        return f"{_folder_name(run_id)}-{uuid.uuid4().hex[:8]}"
+    def new_version(self, run_id: str, checksum: str) -> str:
+        return f"{_folder_name(run_id)}-{checksum[:2]}{uuid.uuid4().hex[:6]}"
 
     def write_report(self, version: str, report: dict[str, Any]) -> None:
         self.files.add(f"{self.path}/versions/{version}/report.json", _as_json(report))
@@ -83,20 +156,17 @@ class StoreFolder:
         return self._read_json(f"versions/{version}/report.json")
 
     def decisions(self) -> list[dict[str, Any]]:
-        """Each entry of the ledger, with what its version's report adds."""
-        history = self.history()
-        reports = {name: upgraded_report(self.read_report(name)) for name in history.versions}
+        """Each has the figures of its version's run."""
+        entries = [each for each in self._complete(self.history()) if each["action"] != TRIMMED]
+        runs = {entry["version"]: entry for entry in entries if entry["command"] == RETRAIN}
         decisions = []
-        for entry in history.entries:
-            report = reports[entry["version"]]
-            metric, value = _main_metric(report)
-            reason = report["reason"] if entry["command"] == RETRAIN else entry.get("reason")
-            added = {"reason": reason, "metric": metric, "value": value, "asOf": report["asOf"]}
-            decisions.append({name: (entry | added).get(name) for name in DECISION_FIELDS})
+        for entry in entries:
+            of_run = {name: runs[entry["version"]][name] for name in ("metric", "value", "asOf")}
+            decisions.append({name: (entry | of_run).get(name) for name in DECISION_FIELDS})
         return decisions
 
     def discard(self, version: str) -> None:
-        """Remove a version that the ledger does not name."""
+        """Remove a version that the ledger does not name, or that it names as trimmed."""
 
         def is_ours(name: str) -> object:
             if name.startswith("model/") and name != "model/":
@@ -105,11 +175,11 @@ class StoreFolder:
 
         delete_ours(self.files, f"{self.path}/versions/{version}", is_ours)
 
-    def discard_attempts(self, run_id: str, decided: str) -> None:
-        """Remove what earlier tries of a run left behind, once the ledger has its decision."""
-        attempt = re.compile(re.escape(_folder_name(run_id)) + "-[0-9a-f]{8}")
+    def discard_attempts(self, decided: str, history: History) -> None:
+        """Remove what earlier tries of a run on those rows left behind, once it is decided."""
+        attempt = re.compile(re.escape(decided[:-6]) + "[0-9a-f]{6}")
         for name in filter(attempt.fullmatch, self.files.names(f"{self.path}/versions")):
-            if name != decided:
+            if name not in history.versions:
                 self.discard(name)
 
     def _read_json(self, name: str) -> dict[str, Any]:

@@ -106,6 +106,13 @@ def _cost_of_pairs(
     return np.asarray(np.where(are_known, costs[np.ix_(rows, columns)], table))
 
 
+def _log_likelihoods(labels: Array, scored: ScoredGroups, least: float) -> Array:
+    """A class that the model never saw has no probability."""
+    count = scored.estimates.shape[1]
+    given = np.where(labels < count, scored.estimates[scored.groups, labels % count], 0)
+    return np.asarray(np.log(given.clip(least)))
+
+
 class ClassificationSums(Sums):
     def __init__(
         self,
@@ -226,8 +233,7 @@ class ClassificationSums(Sums):
             np.add.at(others, (labels[~is_seen] - count, predicted[~is_seen]), weights[~is_seen])
             for index in np.flatnonzero(others.any(axis=1)).tolist():
                 self._add_unseen(unseen[index], others[index])
-        given = np.where(is_seen, probabilities[groups, labels % count], 0)
-        self._loss -= weights @ np.log(given.clip(_LEAST_PROBABILITY))
+        self._loss -= weights @ _log_likelihoods(labels, scored, _LEAST_PROBABILITY)
         size = len(probabilities)
         cells = labels.clip(max=count) * size + groups
         by_label = np.bincount(cells, weights, (count + 1) * size).reshape(count + 1, size)
@@ -288,33 +294,41 @@ class _ClassTerms(Terms):
     def __init__(self, sums: ClassificationSums, judge: ClassificationSums) -> None:
         self._classes, self._curves, self._weight = sums.label.categories, sums.curves, sums.weight
         self._judge_classes, self._costs = judge.label.categories, judge.costs
-        self.metrics = {"auc": 0.5, "accuracy" if judge.costs is None else "cost": 1.0}
+        self.metrics = {
+            "auc": 0.5,
+            "accuracy" if judge.costs is None else "cost": 1.0,
+            "logLoss": 1.0,
+        }
+        # The rows cannot tell smaller probabilities apart, and a few pure leaves would decide all.
+        self._least = 1 / (sums.rows + 1)
         support = sums.support()
         self._ranked_classes = sum(weight > 0 for weight in support.values())
-        classes = list(support)
+        self._support, classes = support, list(support)
         costs = np.array(list(support.values())) @ self._costs_of(classes, classes)
         self._cheapest_class = classes[costs.argmin()]
 
     def of_model(self, block: LabelledBlock, scored: Iterable[ScoredGroups]) -> Array:
         labels = block.rows.targets.astype(np.intp)
         costs = self._costs_of([*self._classes, *block.unseen_classes], self._classes)
-        terms = np.zeros((2, len(labels)))
+        terms = np.zeros((3, len(labels)))
         for part in scored:
             actual, predicted = labels[part.rows], part.choices[part.groups]
             terms[0, part.rows] = self._auc_terms(part, actual)
             terms[1, part.rows] = -costs[actual, predicted] / self._weight
+            terms[2, part.rows] = _log_likelihoods(actual, part, self._least) / self._weight
         return terms
 
     def of_base_rate(self, block: LabelledBlock) -> Array:
         actual = [*self._classes, *block.unseen_classes]
         costs = self._costs_of(actual, [self._cheapest_class])[:, 0]
-        terms = -costs[block.rows.targets.astype(np.intp)] / self._weight
-        return np.array([np.zeros(len(terms)), terms])
+        shares = np.array([self._support[name] for name in actual]) / self._weight
+        by_class = np.array([np.zeros(len(actual)), -costs, np.log(shares.clip(self._least))])
+        return np.asarray(by_class[:, block.rows.targets.astype(np.intp)] / self._weight)
 
     def noise(self, metric: str, value: float) -> float:
         if metric == "auc":
             return _NOISE_OF_AUC * (value - 0.5)
-        return NOISE_OF_ERROR * (value if metric == "cost" else 1 - value)
+        return NOISE_OF_ERROR * (1 - value if metric == "accuracy" else value)
 
     def _auc_terms(self, scored: ScoredGroups, actual: Array) -> Array:
         """A class that the model never saw ties every row, which adds nothing."""

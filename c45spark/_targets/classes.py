@@ -18,7 +18,7 @@ from .._words import counted, percent
 from .class_metrics import ClassificationSums
 from .class_params import cost_table, positive_index, threshold_list
 from .sums import whole_if_possible
-from .target import Z_95, Decision, Target
+from .target import Z_95, Decision, LabelMean, Target
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,7 +156,19 @@ class Classes(Target):
 
     @classmethod
     def strength(cls, ranking_value: float) -> float:
-        return max(2 * ranking_value - 1, 0)
+        return max(cls.skill(ranking_value), 0)
+
+    @classmethod
+    def skill(cls, ranking_value: float) -> float:
+        return 2 * ranking_value - 1
+
+    def label_means(self, totals: Array, weight: float) -> dict[str, LabelMean]:
+        return {
+            f"the share of {self.label.class_text(label)!r}": LabelMean(
+                share, np.sqrt(share * (1 - share))
+            )
+            for label, share in enumerate(totals / totals.sum())
+        }
 
     def new_sums(self, label: Column, weight_name: str | None) -> ClassificationSums:
         return ClassificationSums(

@@ -15,7 +15,7 @@ from .._algorithm.tree import MEAN, SQUARES, WEIGHT
 from .._schema.columns import Column
 from .number_metrics import RegressionSums
 from .sums import whole_if_possible
-from .target import Z_95, Target
+from .target import Z_95, LabelMean, Target
 
 _COUNTS_MISTAKES = (
     "counts misclassified rows, so it cannot prune a regression tree. Use 'cost_complexity', "
@@ -65,6 +65,14 @@ class Number(Target):
     @classmethod
     def strength(cls, ranking_value: float) -> float:
         return math.sqrt(max(ranking_value, 0))
+
+    @classmethod
+    def skill(cls, ranking_value: float) -> float:
+        return ranking_value
+
+    def label_means(self, totals: Array, weight: float) -> dict[str, LabelMean]:
+        spread = math.sqrt(totals[SQUARES] / weight)
+        return {"the mean": LabelMean(totals[MEAN], spread)}
 
     def new_sums(self, label: Column, weight_name: str | None) -> RegressionSums:
         return RegressionSums(label, weight_name)

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -41,6 +41,13 @@ class Decision:
     def choose(self, probabilities: Array) -> Array:
         """The index of each row's class."""
         return likeliest(probabilities if self.merits is None else probabilities @ self.merits)
+
+
+class LabelMean(NamedTuple):
+    """The mean of a label, or of whether it is one class."""
+
+    mean: float
+    spread: float  # The standard deviation of a row.
 
 
 @dataclass(frozen=True, eq=False)
@@ -175,6 +182,15 @@ class Target(ABC):
     @abstractmethod
     def strength(cls, ranking_value: float) -> float:
         """From 0 for chance to 1 for no mistake, as a correlation goes."""
+
+    @classmethod
+    @abstractmethod
+    def skill(cls, ranking_value: float) -> float:
+        """The share of the way from chance to no mistake. It is below 0 for worse than chance."""
+
+    @abstractmethod
+    def label_means(self, totals: Array, weight: float) -> dict[str, LabelMean]:
+        """Of the training rows, by their names."""
 
     @abstractmethod
     def new_sums(self, label: Column, weight_name: str | None) -> Sums:

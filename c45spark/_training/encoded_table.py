@@ -42,7 +42,7 @@ from .._data.row_keys import (
     count_copies,
 )
 from .._data.row_reader import Encoder, RowReader
-from .._data.row_splits import RowFilter, RowSet, by_column, by_content
+from .._data.row_splits import RowFilter, RowSet, by_column, by_content, gap_in, without_time
 from .._errors import InputError, warn
 from .._machine_code import library
 from .._machine_code.parts import PARTS
@@ -261,13 +261,11 @@ class EncodedTable:
             return RowFilter(row_set.part)
         if role is None:
             return by_content(row_set)
-        name = self.layout.roles[role].name
+        column = self.layout.roles[role]
         if profile.rows_without_time:
-            raise InputError(
-                f"{profile.rows_without_time:,} rows have no time in {name!r}, so "
-                "they are neither early nor late. Fill it in, or filter those rows out."
-            )
-        return by_column(row_set, role, name, profile.split_sample)
+            raise without_time(profile.rows_without_time, column.name)
+        gap = gap_in(column, self.config.columns.gap)
+        return by_column(row_set, role, column.name, profile.split_sample, gap)
 
     def reader(self, label: Column, row_set: RowSet) -> RowReader:
         """It gives those rows with the table's own weights."""
@@ -450,5 +448,5 @@ def _as_bins(
 
 def all_held_out() -> InputError:
     return InputError(
-        "Every row is held out. Check validationIndicatorCol, validationFraction and the folds."
+        "Every row is held out. Check validationIndicatorCol, validationFraction, gap and folds."
     )

@@ -61,8 +61,8 @@ def _searched(training: TrainingSet, tree: Tree, bins: Bins, searches: list[_Sea
         for arrivals in route(tree, rows.values, rows.weights, learner.settings, rows.keys, root):
             own = arrivals[arrivals["node"] == search.node]
             if len(own):
-                values = rows.values[feature, own["row"]]
-                yield Rows(values[None], rows.targets[own["row"]], own["weight"].copy())
+                reached = rows._replace(values=rows.values[[feature]]).take(own["row"])
+                yield reached._replace(weights=own["weight"].copy())
 
     def partition(blocks: Iterator[Block]) -> Iterator[tuple[int, Rows | Array]]:
         for block in blocks:

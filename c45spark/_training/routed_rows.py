@@ -20,6 +20,7 @@ class RoutedRows(NamedTuple):
     targets: Array
     weights: Array
     keys: Array
+    singles: Array
     parts: Array
 
 
@@ -56,6 +57,7 @@ class Partitioner(NamedTuple):
                         targets=rows.targets[chosen],
                         weights=own["weight"].copy(),
                         keys=rows.keys[chosen[:drawing]],
+                        singles=take_rows(rows.singles, chosen),
                         parts=own["part"][:drawing].copy(),
                     )
                     yield group, routed
@@ -110,6 +112,7 @@ def unpacked(parts: list[RoutedRows], features: Array) -> tuple[Array, Rows]:
         targets=in_order([part.targets for part in parts]),
         weights=in_order([part.weights for part in parts]),
         keys=in_order([part.keys for part in parts]),
+        singles=in_order([part.singles for part in parts]),
         parts=in_order([part.parts for part in parts]),
     )
     parts.clear()

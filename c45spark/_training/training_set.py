@@ -15,13 +15,13 @@ from .._algorithm.growing.bins import Bins
 from .._algorithm.jit import Array
 from .._algorithm.learner import Learner, Pruning, describe_features
 from .._algorithm.routing import Rows
-from .._algorithm.settings import Settings, weight_step_for
+from .._algorithm.settings import Settings, weighs_noise, weight_step_for
 from .._algorithm.tree import Tree
 from .._backends.interface import Backend, Content, Merge, Partitions, Result, add_arrays
 from .._data.blocks import BinnedBlock, Block
 from .._data.features import complete_label
 from .._data.fields import feature_index
-from .._data.roles import GROUP, MARK
+from .._data.roles import GROUP, MARK, WEIGHT
 from .._data.row_reader import RowReader
 from .._data.row_splits import ALL_ROWS, MARKED_ROWS, Purpose, RowFilter, RowSet, RowSplit
 from .._data.weights import WeightRange, scale_for
@@ -282,6 +282,7 @@ def prepare(
         reader,
         gives_keys=needs_keys,
         draws_groups=config.is_forest and GROUP in table.layout.roles,
+        gives_singles=weighs_noise(settings) and WEIGHT in table.layout.roles,
         encoded=target.encoded,
         class_factors=factors,
         weight_scale=scale,

@@ -25,7 +25,7 @@ def cross_validate(
     """For each fold that has rows, the result of each config."""
     filled = 0
     for number, split in enumerate(row_set.folds(configs[0].growth.seed, folds), 1):
-        if table.filter_for(split.held_out).is_empty:
+        if any(table.filter_for(rows).is_empty for rows in split):
             continue
         progress.prefix = f"fold {number} of {folds}: "
         with without_warnings():  # The last fit warns.

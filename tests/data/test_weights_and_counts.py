@@ -80,6 +80,7 @@ def test_copies_of_unequal_weights_draw_alike_in_any_order(rows):
 def test_a_count_is_its_row_repeated(learner, counted):
     model = learner.copy().setCountCol("n").fit(counted)
     assert_same(model, learner.fit(repeated(counted)), counted)
+    assert_same(model.refit(repeated(counted)), model.refit(counted), counted)
     assert model.drift(counted).psi.max() == pytest.approx(0, abs=1e-9)
 
 

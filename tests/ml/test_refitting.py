@@ -126,7 +126,8 @@ def test_a_leaf_with_no_rows_keeps_its_estimate(kind, tmp_path):
     model = kind().fit(with_rare_weather(4000, 0, 400))
     with pytest.warns(C45Warning, match="too few rows for .* keeps its earlier estimate"):
         refitted = model.refit(with_rare_weather(4000, 1, 0)).refit(with_rare_weather(4000, 2, 0))
-    refitted.save(tmp_path / "model")
+    for _ in range(2):
+        refitted.write().overwrite().save(str(tmp_path / "model"))
     loaded = load(tmp_path / "model")
     assert loaded.predict(FREEZING) == 1
     if kind is not BoostedC45Classifier:  # Its trees get new votes.
@@ -147,6 +148,22 @@ def test_few_rows_renew_a_leaf_only_if_they_say_otherwise(freezing, rate, is_ren
     assert (leaf.estimate != model.predictProba(FREEZING)[1]) == is_renewed
     for view in (refitted.toText(), refitted.toSVG(), refitted.toHTML(), refitted.report(later)):
         assert ("not renewed" not in view) == is_renewed
+
+
+@pytest.mark.parametrize("class_weights", [None, "balanced"])
+def test_a_kept_leaf_keeps_its_rate_through_class_weights_and_calibration(class_weights):
+    model = CompactTreeClassifier(classWeights=class_weights).fit(with_rare_weather(4000, 0, 400))
+    calibrated, later = (
+        model.calibrate(with_rare_weather(4000, 2, 400)),
+        with_rare_weather(4000, 1, 0),
+    )
+    later = later[(later.label == 1) | (later.index % 4 == 0)]
+    assert calibrated.refit(later).predictProba(FREEZING) == pytest.approx(
+        calibrated.predictProba(FREEZING)
+    )
+    plain = model.refit(later)._fitted
+    [kept] = plain.observed(plain.kept.estimates)
+    assert kept[1] / kept.sum() == pytest.approx(0.7, abs=0.06)
 
 
 def test_a_kept_estimate_follows_its_leaf_through_other_edits():

@@ -70,7 +70,7 @@ def test_the_report_says_what_changed(run, engine, retrain, tmp_path):
         {"current": 0.1, "candidate": 0.3}, abs=0.06
     )
     assert changes["topSplits"]["current"][0].startswith("x <= ")
-    assert "New categories in colour: mauve" in run("retrain --store @store --run-id b").out
+    assert "was decided before" in run("retrain --store @store --run-id b").out
 
 
 def test_runs_at_once_each_get_one_decision(tmp_path):

@@ -7,8 +7,6 @@ import pandas as pd
 import pytest
 from support.feeds import month, scrambled
 
-from c45spark import Store
-
 BAD_MONTHS = {
     "a single leaf": (month(1), "--max-depth 0", "clearly worse than the current model's"),
     "a stump on a weak column": (month(1), "--feature-cols debt", "its accuracy is"),
@@ -66,10 +64,9 @@ def test_a_gate_replaces_the_default_for_its_figure(retrain, fault, gates):
     assert retrain(rows, "c", f"{flags} --gate {gates.replace(' ', ' --gate ')}")["promoted"]
 
 
-def test_a_column_that_the_candidate_does_not_miss_may_be_empty(retrain, tmp_path):
-    retrain(month(0), "a")
-    assert Store(tmp_path / "store").load().importances()["age"] > 0
-    assert retrain(month(0).assign(age=np.nan), "b")["promoted"]
+def test_a_column_that_the_model_does_not_test_may_be_empty(retrain):
+    retrain(month(0), "a", "--max-depth 1")
+    assert retrain(month(1).assign(age=np.nan), "b")["promoted"]
 
 
 def test_a_model_that_never_worked_is_not_protected(retrain):

@@ -17,6 +17,8 @@ BAD_FEEDS = {
     "null column": lambda rows: rows.assign(income=np.nan),
     "scrambled labels": scrambled,
     "changed unit": lambda rows: rows.eval("income = income * 100"),
+    "flipped labels": lambda rows: rows.replace({"good": "bad", "bad": "good"}),
+    "a leak": lambda rows: rows.assign(written_off=rows.label == "bad"),
 }
 ENDS = pd.date_range("2025-02-01", periods=24, freq="MS").strftime("%F")
 
@@ -50,7 +52,15 @@ def killed_at(step):
 )
 def test_no_bad_model_goes_live_and_no_decision_is_lost(retrain, tmp_path, seed):
     chance, store, clean = random.Random(seed), Store(tmp_path / "store"), month(999, 4000)
-    events = [*BAD_FEEDS, *BAD_FEEDS, "backfill", "backfill", "retry", "retry", *["kill"] * 4]
+    events = [
+        *BAD_FEEDS,
+        *chance.sample(list(BAD_FEEDS), 3),
+        "backfill",
+        "backfill",
+        "retry",
+        "retry",
+        *["kill"] * 4,
+    ]
     events += ["healthy"] * (23 - len(events))
     chance.shuffle(events)
     reports = {}

@@ -63,7 +63,7 @@ def test_a_steered_tree_enters_a_store_and_stays(run, steered, tmp_path):
     line = "retrain --input @loans.csv --store @store --refit --run-id"
     assert "has none" in run(f"{line} a", status=2).err
     run(f"{line} a --start-from @steered")
-    assert "The prediction changes for 0.0% of those rows." in run(f"{line} b").out
+    assert "the prediction changes for 0.0%" in run(f"{line} b").out
     assert load(tmp_path / "store").nodes().forced.tolist() == [True, False, False]
     assert "--refit keeps its params" in run(f"{line} c --max-depth 3", status=2).err
 

@@ -13,6 +13,7 @@ from support import local
 from c45spark import InputError, load
 from c45spark._ml.loading import load_from
 from c45spark._ml.persistence import save
+from c45spark._storage.ledger import History
 from c45spark._storage.local_files import LocalFiles
 from c45spark._storage.store import StoreFolder
 
@@ -176,7 +177,9 @@ def test_a_store_discards_only_its_own_attempts(models, tmp_path):
         save(models[0], store.files, store.model_path(version), False)
         store.write_report(version, {})
     plant(tmp_path / "versions", notes)
-    store.discard_attempts("a", "a-00000002")
+    history = History()
+    history.add({"command": "retrain", "action": "promoted", "version": "a-00000002"})
+    store.discard_attempts("a-00000002", history)
     assert_unchanged(tmp_path / "versions", notes)
     assert store.files.walk(f"{tmp_path}/versions/a-00000001") == ["notes"]
     assert not (tmp_path / "versions" / "a-00000000").exists()

@@ -154,3 +154,15 @@ def test_gaps_choose_a_branch_only_from_enough_rows(params, values, gaps, expect
     assert model.nodes().weight[1:].sum() == len(rows)
     forced = model.split(0, rows, "x", **({"at": 5} if values[0] == 1 else {"groups": [["poor"]]}))
     assert forced.predict({"x": None}) == expected
+
+
+@pytest.mark.parametrize("params", [{}, {"growth": "full"}, {"growth": "full", "localRows": 500}])
+def test_uneven_weights_are_no_evidence(params):
+    leaves = []
+    for random in map(np.random.default_rng, range(5)):
+        rows = pd.DataFrame(random.normal(size=(3000, 3)), columns=["a", "b", "label"])
+        rows = rows.assign(
+            kind=random.integers(9, size=3000).astype(str), w=random.lognormal(0, 1.5, 3000)
+        )
+        leaves.append(CompactTreeRegressor(weightCol="w", **params).fit(rows).numLeaves)
+    assert np.mean(leaves) <= 1.4

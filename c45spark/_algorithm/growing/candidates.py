@@ -20,7 +20,7 @@ from ..splitting.rule import best_feature, score_feature, score_features
 from ..tree import LEAF, MEAN, OPEN, SQUARES, WEIGHT, Tree, new_tree, open_if_splittable
 from .bins import Bins
 from .coarse_bins import CoarseBin, find_coarse_bins
-from .histograms import Histogram, PackedHistogram
+from .histograms import SQUARED_WEIGHT, Histogram, PackedHistogram
 
 _ROUNDING = 1e-12  # Squared error below this share of the raw squares is noise.
 
@@ -117,6 +117,7 @@ def as_entries(sums: Array, scale: Scale, room: CellRoom, settings: Settings) ->
             if are_moments:
                 weight = sums[cell, WEIGHT]
                 if weight > 0:
+                    case.single = sums[cell, SQUARED_WEIGHT] / weight
                     case.error = (sums[cell, SQUARES] - amount**2 / weight) / scale.variance
                 amount = (amount - weight * scale.offset) / np.sqrt(scale.variance)
             case.weight, case.amount, case.label = weight, amount, label

@@ -18,7 +18,7 @@ from ..settings import CHI_SQUARED_PER_BIT, FEATURE, GAIN, GINI, MOMENTS, Settin
 from ..tree import LEAF, MEAN, SQUARES, WEIGHT, continuous_tests, new_tree
 from .bins import Bins, Span
 from .exact import grow_exactly
-from .histograms import Histogram
+from .histograms import SQUARED_WEIGHT, Histogram
 
 _LEAST_BITS = 24.0  # One bin in a hundred million gains so much by chance.
 _LEAST_SHARE = 0.9  # Of the gain of the node's chosen test.
@@ -86,8 +86,9 @@ def _gains_of_number(sums: Array, node_sums: Array) -> Array:
     excess = sums[:, MEAN] - weights * mean
     squares = sums[:, SQUARES] - mean * (sums[:, MEAN] + excess)
     gains = excess**2 / (weights * (1 - weights / weight)) / variance
-    is_clear = gains > _LEAST_BITS * CHI_SQUARED_PER_BIT
-    return np.where(is_clear & (excess**2 > _LEAST_EXTREMES * squares), gains, 0)
+    singles = sums[:, SQUARED_WEIGHT] / weights
+    is_clear = gains > _LEAST_BITS * CHI_SQUARED_PER_BIT * singles
+    return np.where(is_clear & (excess**2 > _LEAST_EXTREMES * squares * singles), gains, 0)
 
 
 def _coarse_bin(histogram: Histogram, bins: Bins, cell: int, gain: float) -> CoarseBin:

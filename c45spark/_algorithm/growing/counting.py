@@ -6,11 +6,18 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit import Array, BinTable, Floats, Int32s, Int64s, kernel
-from ..routing import ARRIVAL, NO_KEYS, Arrivals, Rows, route, take_rows
+from ..routing import ARRIVAL, NO_KEYS, NO_PARTS, Arrivals, Rows, route, take_rows
 from ..settings import COUNTS, MOMENTS, Settings
 from ..tree import MEAN, SQUARES, WEIGHT, Tree, cut_to_reach
 from .bins import Bins
-from .histograms import NO_ROWS, Histogram, HistogramSums, PackedHistogram, shape_for
+from .histograms import (
+    NO_ROWS,
+    SQUARED_WEIGHT,
+    Histogram,
+    HistogramSums,
+    PackedHistogram,
+    shape_for,
+)
 
 _RUN = 256
 _ROWS_A_NODE = 20_000  # With so many in a batch, counting outweighs the fixed work for a node.
@@ -23,10 +30,13 @@ class BinnedRows(NamedTuple):
     targets: Array
     weights: Array
     keys: Array = NO_KEYS
+    singles: Array = NO_PARTS
 
     @staticmethod
     def of(rows: Rows, bins: Bins) -> "BinnedRows":
-        return BinnedRows(bins.encode(rows.values), rows.targets, rows.weights, rows.keys)
+        return BinnedRows(
+            bins.encode(rows.values), rows.targets, rows.weights, rows.keys, rows.singles
+        )
 
     @staticmethod
     def join(parts: list["BinnedRows"]) -> "BinnedRows":
@@ -78,7 +88,15 @@ class HistogramCounter:
                     targets[own] -= self._tree.stats[node, MEAN]
                 row_counts = np.zeros(self._shape[0]) if counts_rows else NO_ROWS
                 histogram = Histogram(np.zeros(self._shape), row_counts)
-                _add(histogram, self._offsets, rows.cells, arrivals[own], targets[own], kind)
+                _add(
+                    histogram,
+                    self._offsets,
+                    rows.cells,
+                    arrivals[own],
+                    targets[own],
+                    rows.singles,
+                    kind,
+                )
                 yield node, histogram
 
     def _arrivals_by_node(self, rows: BinnedRows) -> Iterator[tuple[Array, Array]]:
@@ -140,6 +158,7 @@ def _add(
     cells: BinTable,
     arrivals: Arrivals,
     targets: Floats,
+    singles: Floats,
     kind: int,
 ) -> None:
     """Rows go in runs, which stay in the processor's cache from feature to feature."""
@@ -157,5 +176,7 @@ def _add(
                     sums[cell, MEAN] += weight * target
                     sums[cell, SQUARES] += weight * target * target
                     sums[cell, WEIGHT] += weight
+                    single = singles[np.uint32(run[index].row)] if len(singles) else 1.0
+                    sums[cell, SQUARED_WEIGHT] += weight * single
                 else:
                     sums[cell, np.uint32(target)] += weight

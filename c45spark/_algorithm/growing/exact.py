@@ -125,7 +125,7 @@ def _split(
     """Count the node, and give it a test and children. Returns False if it stays a leaf."""
     node, stats = tree.nodes[task.node], tree.stats[task.node]
     cases, origins = stack.cases[task.start : task.end], stack.origins[task.start : task.end]
-    gain_unit = _count(node, stats, cases, origins, rows.targets, work, settings)
+    gain_unit = _count(node, stats, cases, origins, rows, work, settings)
     open_if_splittable(node, stats, settings)
     if node.feature != OPEN:
         return False
@@ -179,13 +179,15 @@ def _count(
     stats: Array,
     cases: Array,
     origins: Array,
-    targets: Array,
+    rows: Rows,
     work: Workspace,
     settings: Settings,
 ) -> float:
     """Fill in the node's weight and stats. Returns the unit of the gains to come."""
     are_moments, sums = settings.stats_kind == MOMENTS, work.sums[NODE_SUMS]
-    gain_unit = _standardise(stats, cases, origins, targets) if are_moments else 1.0
+    gain_unit = (
+        _standardise(stats, cases, origins, rows.targets, rows.singles) if are_moments else 1.0
+    )
     clear(sums)
     weight, whole_rows = 0.0, len(cases) < len(work.logs)
     for index in range(len(cases)):
@@ -204,12 +206,15 @@ def _count(
 
 
 @helper
-def _standardise(stats: Array, cases: Array, origins: Array, targets: Array) -> float:
+def _standardise(
+    stats: Array, cases: Array, origins: Array, targets: Array, singles: Array
+) -> float:
     """Centre targets on the node's own mean, so that large ones lose no digits."""
     first, weight, offset, squares = targets[origins[0].row], 0.0, 0.0, 0.0
     for index in range(len(cases)):
         case = cases[index]
         case.amount, case.error = targets[origins[index].row] - first, 0.0
+        case.single = singles[origins[index].row] if len(singles) else 1.0
         weight += case.weight
         offset += case.weight * case.amount
     offset /= weight

@@ -11,19 +11,19 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit import Array, Floats, FloatTable
-from ..node_stats import STATS
-from ..settings import Settings
+from ..settings import MOMENTS, Settings
 from ..sparse import SparseArray
-from ..tree import Tree, children
+from ..tree import WEIGHT, Tree, children
 from .bins import Bins
 
+SQUARED_WEIGHT = WEIGHT + 1  # A number's last channel, for its noise.
 NO_ROWS = np.empty(0)
 Shape = tuple[int, int]  # Cells and channels.
 
 
 def shape_for(bins: Bins, width: int, settings: Settings) -> Shape:
     """`width` is that of the tree's stats."""
-    return int(bins.offsets[-1]), STATS[settings.stats_kind].channels(width)
+    return int(bins.offsets[-1]), SQUARED_WEIGHT + 1 if settings.stats_kind == MOMENTS else width
 
 
 class Histogram(NamedTuple):

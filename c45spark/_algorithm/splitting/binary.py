@@ -11,7 +11,7 @@ from ..jit import Array, Record, helper
 from ..settings import TIE, Settings, least_branch_weight, reaches, uses_entropy, weighs_noise
 from .entries import KNOWN_SUMS, LOW_SUMS, Workspace, clear
 from .impurity import joint_impurity, split_info, weighted_impurity, xlogx
-from .noise import noise_of_cut, price_of_categories
+from .noise import joined, no_cases, noise_of_cut, price_of_categories, sums_of_group
 
 _MOST_TRIED_IN_FULL = 10
 _PRIOR_WEIGHT = 10.0  # With a category cost, a category's rate is shrunk by this many rows.
@@ -83,14 +83,14 @@ def _try_cuts(count: int, label: int, best: float, work: Workspace, settings: Se
         groups[index].order = index
     _sort_by_key(groups)
     clear(work.sums[LOW_SUMS])
-    low, low_squares, best_cut = 0.0, 0.0, -1
+    low, low_side, best_cut = 0.0, no_cases(), -1
     price = price_of_categories(count, settings) if weighs_noise(settings) else 0.0
     for position in range(count - 1):
         low += _move_low(groups[position].order, work)
         after = _impurity_after(low, work, settings)
         if price:
-            low_squares += groups[groups[position].order].squares
-            after += price * noise_of_cut(low, work.sums[LOW_SUMS, 0], low_squares, work)
+            low_side = joined(low_side, sums_of_group(groups[position].order, work))
+            after += price * noise_of_cut(low_side, work)
         if after < best - TIE * work.totals[0].weight:
             best, best_cut = after, position
     if best_cut >= 0:

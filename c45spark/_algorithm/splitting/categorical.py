@@ -15,7 +15,7 @@ from ..settings import (
 )
 from .entries import KNOWN_SUMS, LOW_SUMS, Workspace, case_of, clear, rank_of, sum_two_classes
 from .impurity import joint_impurity, merit, split_info, weighted_impurity, xlogx
-from .noise import noise_of_cut, price_of_cuts, sum_squares
+from .noise import noise_of_cut, price_of_cuts, sums_of
 
 
 @helper
@@ -28,7 +28,8 @@ def tabulate(entries: Array, cases: Array, work: Workspace, settings: Settings) 
         group.category, group.branch = rank_of(entries[start]), count
         group.weight = _sum_by_label(entries[start:end], cases, work.group_sums[count])
         if weighs_noise(settings):
-            group.squares = sum_squares(entries[start:end], cases)
+            side = sums_of(entries[start:end], cases)
+            group.squares, group.squared_weight = side.squares, side.squared_weight
         count, start = count + 1, end
     return count
 
@@ -119,7 +120,7 @@ def score_known_against_unknown(
     after = weighted_impurity(own, own_sums, entropy, logs)
     after += joint_impurity(weight - own, sums, -1.0, own_sums, entropy, logs)
     if weighs_noise(settings):
-        noise = noise_of_cut(own, own_sums[0], sum_squares(unknown, cases), work)
+        noise = noise_of_cut(sums_of(unknown, cases), work)
         after += price_of_cuts(as_int(1), settings) * noise
     gain = (weighted_impurity(weight, sums, entropy, logs) - after) / weight
     info = split_info(xlogx(own, logs) + xlogx(weight - own, logs), weight, weight, logs)

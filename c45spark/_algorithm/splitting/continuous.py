@@ -25,7 +25,7 @@ from .entries import (
     rank_of,
 )
 from .impurity import joint_impurity, split_info, weighted_impurity, xlogx
-from .noise import noise_of_cut, price_of_cuts, squares_of
+from .noise import no_cases, noise_of_cut, price_of_cuts, with_case
 from .two_classes import cut_weighted_rows, cut_whole_rows
 
 _MOST_CASES_NEEDED = 25.0
@@ -173,20 +173,18 @@ def _clearest_cut(
         TIE * work.totals[0].weight,
     )
     price = price_of_cuts(max(tries, 1), settings)
-    low, low_sum, low_squares, best, best_cut, best_low = 0.0, 0.0, 0.0, np.inf, 0, 0.0
+    low, best, best_cut, best_low = no_cases(), np.inf, 0, 0.0
     for index in range(end):
-        case = cases[case_of(entries[index])]
-        low += case.weight
-        low_sum += case.amount
-        low_squares += squares_of(case)
+        low = with_case(low, cases[case_of(entries[index])])
         if index < first or rank_of(entries[index]) == rank_of(entries[index + 1]):
             continue
-        high, high_sum = known - low, total - low_sum
+        high, high_sum = known - low.weight, total - low.total
         is_between_known = max(entries[index], entries[index + 1]) < _FIRST_UNKNOWN
-        if breaks_order(direction, low_sum, low, high_sum, high) and is_between_known:
+        if breaks_order(direction, low.total, low.weight, high_sum, high) and is_between_known:
             continue
-        after = known - low_sum**2 / low - high_sum**2 / high
-        after += price * noise_of_cut(low, low_sum, low_squares, work)
+        after = known - low.total**2 / low.weight - high_sum**2 / high
+        if after < best:  # Otherwise its noise cannot matter.
+            after += price * noise_of_cut(low, work)
         if after < best - margin:
-            best, best_cut, best_low = after, index, low
+            best, best_cut, best_low = after, index, low.weight
     return best_cut, best_low, best, tries

@@ -17,8 +17,12 @@ UNKNOWN_RANK = 2**31 - 1
 
 # A case adds its amount to the sum of its label. For classes the amount is the weight.
 # Regression has one label, and the amount is the weight times the standardised target.
-# Its `error` is the squared error among the case's own rows.
-CASE = np.dtype([("weight", "f8"), ("amount", "f8"), ("label", "i4"), ("error", "f4")], align=True)
+# Its `error` is the squared error among the case's own rows, and `single` the weight of one of
+# them, averaged by weight.
+CASE = np.dtype(
+    [("weight", "f8"), ("amount", "f8"), ("label", "i4"), ("error", "f4"), ("single", "f8")],
+    align=True,
+)
 Cases = Annotated[Array, ArrayOf(CASE)]
 
 # A feature's best test. `cut` is the last known entry on the low side of a threshold, and
@@ -30,9 +34,16 @@ CANDIDATE = np.dtype(
 
 # The weights that a test divides: the node's, and that of the cases with a known value.
 # With `whole_rows`, each case weighs 1 and the table of logs reaches their number.
-# `squares` are those of the known cases' standardised targets.
+# For a number, the known cases also have the `squares` of their targets, and their squared weights.
 TOTALS = np.dtype(
-    [("weight", "f8"), ("known", "f8"), ("squares", "f8"), ("whole_rows", "?")], align=True
+    [
+        ("weight", "f8"),
+        ("known", "f8"),
+        ("squares", "f8"),
+        ("squared_weight", "f8"),
+        ("whole_rows", "?"),
+    ],
+    align=True,
 )
 
 # A category at the node, and the group of categories that takes its place in a grouping.
@@ -43,6 +54,7 @@ GROUP = np.dtype(
         ("order", "i8"),
         ("weight", "f8"),
         ("squares", "f8"),
+        ("squared_weight", "f8"),
         ("impurity", "f8"),
         ("key", "f8"),
         ("floor", "f8"),

@@ -5,7 +5,7 @@ standard errors clear keeps 1 - price/z² of the squared error that it saves. Th
 that the best of so many tests reaches by chance.
 """
 
-from typing import TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,36 +13,84 @@ from ..jit import Array, Record, helper
 from ..settings import CHI_SQUARED_PER_BIT, Settings
 from .entries import KNOWN_SUMS, Workspace, case_of
 
-Amount = TypeVar("Amount", float, Array)
+
+class CaseSums(NamedTuple):
+    """Sums over some cases."""
+
+    weight: float
+    total: float  # Of their standardised targets.
+    squares: float
+    squared_weight: float
 
 
 @helper
-def noise_between(low: Amount, low_error: Amount, high: Amount, high_error: Amount) -> Amount:
-    """The squared error that two sides of those weights and errors save by chance."""
-    own = low_error / low * high + high_error / high * low
-    return np.maximum(own, low_error + high_error) / (low + high)  # type: ignore[no-any-return]
+def no_cases() -> CaseSums:
+    return CaseSums(0.0, 0.0, 0.0, 0.0)
 
 
 @helper
-def noise_of_cut(low: float, low_sum: float, low_squares: float, work: Workspace) -> float:
-    """From the sums of the low side. The other known cases are on the high side."""
+def with_case(side: CaseSums, case: Record) -> CaseSums:
+    squares = case.amount**2 / case.weight + case.error
+    return joined(side, CaseSums(case.weight, case.amount, squares, case.weight * case.single))
+
+
+@helper
+def joined(one: CaseSums, other: CaseSums) -> CaseSums:
+    return CaseSums(
+        one.weight + other.weight,
+        one.total + other.total,
+        one.squares + other.squares,
+        one.squared_weight + other.squared_weight,
+    )
+
+
+@helper
+def sums_of(entries: Array, cases: Array) -> CaseSums:
+    side = no_cases()
+    for index in range(len(entries)):
+        side = with_case(side, cases[case_of(entries[index])])
+    return side
+
+
+@helper
+def sums_of_group(index: int, work: Workspace) -> CaseSums:
+    group = work.groups[index]
+    return CaseSums(group.weight, work.group_sums[index, 0], group.squares, group.squared_weight)
+
+
+@helper
+def noise_of_cut(low: CaseSums, work: Workspace) -> float:
+    """The squared error that parting it from the other known cases saves by chance."""
     totals = work.totals[0]
-    high, high_sum = totals.known - low, work.sums[KNOWN_SUMS, 0] - low_sum
-    low_error = max(low_squares - low_sum**2 / low, 0.0)
-    high_error = max(totals.squares - low_squares - high_sum**2 / high, 0.0)
-    return noise_between(low, low_error, high, high_error)
+    high = CaseSums(
+        totals.known - low.weight,
+        work.sums[KNOWN_SUMS, 0] - low.total,
+        totals.squares - low.squares,
+        totals.squared_weight - low.squared_weight,
+    )
+    # Uneven weights are worth fewer rows, by Kish's factor.
+    low_factor = high.weight / totals.known * low.squared_weight / low.weight
+    high_factor = low.weight / totals.known * high.squared_weight / high.weight
+    own = low_factor * _error(low) / low.weight + high_factor * _error(high) / high.weight
+    return float(max(own, (low_factor + high_factor) * (_error(low) + _error(high)) / totals.known))
 
 
 @helper
 def noise_of_groups(count: int, work: Workspace) -> float:
-    """As `noise_between`, for each branch but one of a test that gives each group its own."""
-    known, own, pooled = work.totals[0].known, 0.0, 0.0
+    """As `noise_of_cut`, for each branch but one of a test that gives each group its own."""
+    known, own, factors, error = work.totals[0].known, 0.0, 0.0, 0.0
     for index in range(count):
-        group = work.groups[index]
-        error = max(group.squares - work.group_sums[index, 0] ** 2 / group.weight, 0.0)
-        own += error / group.weight * (known - group.weight) / (count - 1)
-        pooled += error
-    return float(max(own, pooled) / known)
+        side = sums_of_group(index, work)
+        factor = (1 - side.weight / known) * side.squared_weight / side.weight / (count - 1)
+        own += factor * _error(side) / side.weight
+        factors += factor
+        error += _error(side)
+    return float(max(own, factors * error / known))
+
+
+@helper
+def _error(side: CaseSums) -> float:
+    return max(side.squares - side.total**2 / side.weight, 0.0)
 
 
 @helper
@@ -54,16 +102,3 @@ def price_of_cuts(tries: int, settings: Settings) -> float:
 def price_of_categories(count: int, settings: Settings) -> float:
     bits = settings.category_cost * (count - 1) + np.log2(settings.feature_count)
     return float(CHI_SQUARED_PER_BIT * bits)
-
-
-@helper
-def squares_of(case: Record) -> float:
-    return float(case.amount**2 / case.weight + case.error)
-
-
-@helper
-def sum_squares(entries: Array, cases: Array) -> float:
-    squares = 0.0
-    for index in range(len(entries)):
-        squares += squares_of(cases[case_of(entries[index])])
-    return squares

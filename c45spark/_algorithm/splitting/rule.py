@@ -33,7 +33,7 @@ from .entries import (
 )
 from .grouping import SET_ASIDE, score_grouping
 from .impurity import merit
-from .noise import noise_of_groups, price_of_categories, sum_squares
+from .noise import noise_of_groups, price_of_categories, sums_of
 
 _HEAVIEST_WITH_FULL_FLOOR = 250_000.0
 Held = TypeVar("Held")  # A node's cases, in whatever form its grower holds them.
@@ -78,13 +78,16 @@ def score_feature(
     if is_constant(entries):
         return 0
     known = count_known(entries)
-    _leave_out(entries[known:], cases, work, settings)
+    _leave_out(entries[known:], cases, work.totals[0], work.sums)
     scored = entries[:known]
     if known < len(entries) and learns_gaps(work.totals[0].weight - work.totals[0].known, settings):
         scored, candidate.missing = entries, 1
-        _leave_out(entries[:0], cases, work, settings)
+        _leave_out(entries[:0], cases, work.totals[0], work.sums)
     if known == 0 or is_constant(scored):
         return 0
+    if weighs_noise(settings):
+        side = sums_of(scored, cases)
+        work.totals[0].squares, work.totals[0].squared_weight = side.squares, side.squared_weight
     if feature.categories == 0:
         score_thresholds(scored, cases, feature.direction, work, settings, candidate)
         if known < len(scored):
@@ -122,12 +125,9 @@ def _style(categories: int, settings: Settings) -> int:
     return settings.categorical_split if values > 2 else MULTIWAY
 
 
-@inlined
-def _leave_out(unknown: Array, cases: Array, work: Workspace, settings: Settings) -> None:
+@helper
+def _leave_out(unknown: Array, cases: Array, totals: Record, sums: Array) -> None:
     """Set the known weight and sums: the node's, less those of the unknown entries."""
-    totals, sums = work.totals[0], work.sums
-    if weighs_noise(settings):  # Standardised targets have a mean square of 1.
-        totals.squares = totals.weight - sum_squares(unknown, cases)
     for label in range(sums.shape[1]):
         sums[KNOWN_SUMS, label] = sums[NODE_SUMS, label]
     totals.known = totals.weight

@@ -50,7 +50,10 @@ def segments_html(segments: pd.DataFrame, fitted: FittedLeaves) -> str:
     )
     ratios = ("lift", "capture") if "lift" in segments else ()
     table = html_table((*header, *ratios), rows, len(segments) - len(rows), "segment")
-    return f'{note(_meaning(fitted, bool(ratios)))}<div class="segments">{table}</div>'
+    meaning = _meaning(fitted, bool(ratios))
+    if group := segments.attrs["groupCol"]:
+        meaning += f" The intervals allow for rows of one {group} being alike."
+    return f'{note(meaning)}<div class="segments">{table}</div>'
 
 
 def _remark(fitted: FittedLeaves, node_id: int) -> str:

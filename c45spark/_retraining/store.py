@@ -1,20 +1,44 @@
 """The public Store: what a person does with the versions that retraining keeps."""
 
 import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date
 from typing import Any
 
 import pandas as pd
 
+from .._backends.choosing import is_spark
+from .._data.arrow_table import ArrowTable
+from .._data.fields import AnyTable
 from .._errors import InputError, masked, suggestion
+from .._files.typed import Input
+from .._ml.checks import FRACTION, MOMENT, whole
+from .._ml.estimator import C45Estimator
+from .._ml.loading import load_model
+from .._ml.model import FittedModel
+from .._ml.persistence import files_for_reading
 from .._storage.ledger import PROMOTE, PROMOTED, ROLLBACK, ROLLED_BACK, Entry, History
 from .._storage.store import DECISION_FIELDS, StoreFolder
-from .loading import load_model
-from .model import FittedModel
-from .persistence import files_for_reading
+from .run import run_once
+from .settings import Feed, NamedLearner, RunSettings
+
+
+@dataclass(frozen=True)
+class RetrainResult:
+    """What `Store.retrain` decided. `version` is None after a dry run.
+
+    >>> store.retrain(learner, loans, dryRun=True).reason
+    """
+
+    promoted: bool
+    reason: str
+    version: str | None
+    report: dict[str, Any] = field(repr=False)
 
 
 class Store:
-    """The folder of versions that `c45spark retrain` writes.
+    """A folder of model versions, of which one is current.
 
     Args:
         path: The folder. A local one needs no JVM.
@@ -29,6 +53,80 @@ class Store:
     def current(self) -> str | None:
         """The name of the version that scores, or None if none was promoted."""
         return self._folder.history().current
+
+    def retrain(
+        self,
+        estimator: C45Estimator[Any] | FittedModel | None,
+        table: AnyTable,
+        runId: str | None = None,
+        *,
+        refit: bool = False,
+        gates: Mapping[str, float] | None = None,
+        holdoutKey: str | Sequence[str] = (),
+        holdoutFraction: float = RunSettings.holdout_fraction,
+        validation: AnyTable | None = None,
+        asOf: date | str | None = None,
+        dryRun: bool = False,
+    ) -> RetrainResult:
+        """Train a candidate, and promote it if it passes the gates.
+
+        Args:
+            estimator: A learner. None stands for the current model's, with its params. A fitted
+                model is grown on, or with `refit` counted again.
+            table: Labelled rows, on Spark or in memory.
+            runId: Names this run. The same one on the same rows only repeats its decision.
+            refit: Keep the current model's tests, and take only the counts from the table.
+            gates: Conditions of your own, such as {"min_auc": 0.7}.
+            holdoutKey: The columns whose hash decides which rows are held out.
+            holdoutFraction: The share of the rows that is held out.
+            validation: Separate rows to judge on, in place of held-out ones.
+            asOf: Up to when the data goes. Older data than the current model's is not promoted.
+            dryRun: Decide, and store nothing.
+
+        >>> store.retrain(None, next_month, runId="2026-02").promoted
+        """
+        if not (runId or dryRun):
+            raise InputError("retrain needs a runId, so that a retry cannot decide twice.")
+        if not isinstance(estimator, C45Estimator | FittedModel | None):
+            raise InputError(f"retrain takes a learner first, not {type(estimator).__name__}.")
+        settings = RunSettings(
+            run_id=str(runId or ""),
+            gates=gates or {},
+            holdout_fraction=FRACTION.checked(holdoutFraction, "holdoutFraction"),
+            holdout_key=[holdoutKey] if isinstance(holdoutKey, str) else list(holdoutKey or ()),
+            as_of=None if asOf is None else MOMENT.checked(asOf, "asOf"),
+            refit=refit,
+            dry_run=dryRun,
+        )
+        rows, judging = _own_kind(table), None if validation is None else _own_kind(validation)
+
+        def read(start: FittedModel | None, label: str | None) -> Input:
+            return Input(rows, start.getLabelCol() if start else label or "label")
+
+        feed = Feed(read, None if judging is None else lambda _: judging)
+        learner = NamedLearner(None, lambda _: {})
+        if isinstance(estimator, FittedModel):
+            feed = feed._replace(start=lambda: estimator)
+        elif estimator is not None:
+            given = {
+                name: value for name, value in estimator._values().items() if estimator.isSet(name)
+            }
+            learner = NamedLearner(type(estimator), lambda _: given)
+        report = run_once(self._folder.for_writing(), learner, feed, settings)
+        return RetrainResult(report["promoted"], report["reason"], report["version"], report)
+
+    def trim(self, keep: int) -> list[str]:
+        """Delete the files of all but the latest versions. Returns the names of those deleted.
+
+        The current version stays, as does the one that `rollback` would return to. So does
+        the `history`.
+
+        Args:
+            keep: How many of the latest versions stay.
+
+        >>> store.trim(keep=12)
+        """
+        return self._folder.trim(whole(0).checked(keep, "keep"))
 
     def history(self) -> pd.DataFrame:
         """A row for each decision, the oldest first.
@@ -87,6 +185,11 @@ class Store:
         return f"Store({masked(self._folder.path)!r})"
 
 
+def _own_kind(table: AnyTable) -> AnyTable:
+    """Each engine has one."""
+    return table if is_spark(table) else ArrowTable(table).to_arrow()
+
+
 def record(
     folder: StoreFolder, command: str, named: str | None, reason: str | None, run_id: str | None
 ) -> Entry:
@@ -114,7 +217,10 @@ def record(
 def _load_version(folder: StoreFolder, version: str | None) -> FittedModel:
     if version is None:
         return load_model(folder.files, folder.model_path(folder.current_version()))
-    known = folder.history().versions
+    history = folder.history()
+    known = history.versions
+    if version in history.trimmed:
+        raise InputError(f"The version {version} was trimmed, so its files are gone.")
     if version not in known:
         raise InputError(
             f"The store at {folder.path} has no version {version}.{suggestion(version, known)} "
