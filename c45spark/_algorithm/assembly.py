@@ -100,7 +100,7 @@ def with_ranks_as_routes(tree: Tree, counts: dict[int, int]) -> Tree:
         routes = tree.routes[tree.used[1] :][: len(codes)]
         routes["category"], routes["branch"] = codes, codes > node["threshold"]
         node["first_route"], node["route_count"], node["grouped"] = tree.used[1], len(codes), True
-        if node["missing"] != UNKNOWN:
+        if node["missing"] != UNKNOWN and node["rest"] == UNLISTED:
             node["rest"] = tree.nodes["weight"][node["first_child"] :][:2].argmax()
         tree.used[1] += len(codes)
     return finished(tree)

@@ -15,7 +15,7 @@ from .assembly import parents
 from .estimates import levels_below_root
 from .jit import Array, Floats, Int64s, Int64Table, kernel
 from .packed import tested_features
-from .tree import UNSEEN, Tree, routes_of
+from .tree import Tree, routes_of
 
 MOST_LEAVES_PAIRED = 256
 _EMPTY_LEAF = 0.01  # Of the lightest other leaf: the weight with which it resists a change.
@@ -115,7 +115,7 @@ def reaching_cells(tree: Tree, feature: int, known: Array) -> Array:
     reaching = np.ones((len(nodes), len(known) + 2), np.float32)
     for index in np.flatnonzero(nodes["feature"] == feature).tolist():
         node = nodes[index]
-        branches = np.append(known > node["threshold"], [UNSEEN, node["missing"]])
+        branches = np.append(known > node["threshold"], [node["rest"], node["missing"]])
         if node["route_count"]:
             own = routes_of(tree, index)
             branches[:-1] = node["rest"]

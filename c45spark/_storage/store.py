@@ -121,7 +121,7 @@ class StoreFolder:
         ]
 
     def _with_figures(self, entry: Entry) -> Entry:
-        lacks_them = entry["command"] == RETRAIN and "metric" not in entry
+        lacks_them = entry.get("command") == RETRAIN and "metric" not in entry
         return entry | self._figures(entry) if lacks_them else entry
 
     def _figures(self, entry: Entry) -> Entry:

@@ -115,7 +115,9 @@ def _grow_greedily(passes: LevelPasses, tree: Tree, sizes: list[int]) -> list[Tr
 
 def _grow_constrained(passes: LevelPasses, size: int) -> Tree:
     training = passes.training
-    growth = ConstrainedGrowth(first_top(training), training.bins, training.learner)
+    growth = ConstrainedGrowth(
+        first_top(training), training.bins, training.learner, training.ranked
+    )
     while not growth.grow(min(size, constrained.MOST_LEAVES)):
         training.progress.report(f"growing leaf {growth.leaf_count + 1}", 0.0)
         ahead, nodes = growth.to_count()

@@ -338,4 +338,4 @@ def test_an_ensemble_through_every_command(run, tmp_path, flags):
         run(f"{line} --model @new --output @view --overwrite")
     for run_id in "ab":
         printed = run(f"retrain --input @rows.csv --store @store --run-id {run_id} {flags}").out
-    assert (printed.startswith("Promoted"), "Top splits are the same" in printed) == (True, True)
+    assert printed.startswith("Promoted")

@@ -50,7 +50,7 @@ def test_segments_count_the_new_rows_of_each_leaf(compact):
     assert segments.estimate.is_monotonic_decreasing
     assert not segments.rate.is_monotonic_decreasing
     assert (segments.rows.sum(), segments.capture.iloc[-1]) == (2000, pytest.approx(1))
-    for segment in segments.itertuples():
+    for segment in segments.query("rows > 0").itertuples():
         own = scored.bad[scored.leaf == segment.id] == "yes"
         interval = stats.binomtest(int(own.sum()), len(own)).proportion_ci(method="wilson")
         expected = len(own), own.mean(), *interval, own.mean() / (rows.bad == "yes").mean()

@@ -189,16 +189,13 @@ def test_a_kept_estimate_follows_its_leaf_through_other_edits():
 @pytest.mark.parametrize("is_same_table", [True, False])
 def test_an_edit_keeps_a_tree_calibrated(rows, later, is_same_table):
     learner = CompactTreeClassifier(labelCol="bad", classWeights="balanced", maxLeaves=6)
-    model = learner.fit(rows).calibrate(later).setThresholds([0.7, 0.3])
-    table, flagged = (
-        rows if is_same_table else loans(seed=4),
-        (model.predict(later) == "yes").mean(),
-    )
+    model = learner.fit(rows).calibrate(later)
+    table, before = rows if is_same_table else loans(seed=4), model.predictProba(later)
     for edited in (
         model.grow(table, maxLeaves=7),
         model.split(model.numNodes - 1, table, "years", at=9),
     ):
-        assert (edited.predict(later) == "yes").mean() == pytest.approx(flagged, abs=0.12)
+        assert abs(edited.predictProba(later) - before).mean() < 0.05
         assert edited.predictProba(later)[:, 1].mean() == pytest.approx(
             (later.bad == "yes").mean(), abs=0.02
         )
@@ -217,12 +214,15 @@ def test_thin_leaves_are_not_calibrated_on_their_own_rows(learner, rows, later):
 
 
 def test_constraints_and_calibration_apply_again(rows, later):
-    model = CompactTreeClassifier(**CONSTRAINED).fit(rows).calibrate(loans(seed=3))
+    learner = CompactTreeClassifier(**CONSTRAINED, maxLeaves=8)
+    model = learner.fit(rows).calibrate(loans(seed=3))
     backwards = later.assign(income=1e9 / later.income)
     refitted = model.refit(backwards)
-    plain = CompactTreeClassifier(**CONSTRAINED).fit(rows).refit(backwards)
-    expected = plain.calibrate(backwards).predictProba(rows)
-    np.testing.assert_array_equal(refitted.predictProba(rows), expected)
+    plain = learner.fit(rows).refit(backwards)
+    expected = refitted.predictProba(rows)
+    # A leaf that too few of the new rows reach keeps the rate of the earlier calibration.
+    gaps = np.abs(plain.calibrate(backwards).predictProba(rows) - expected)
+    assert np.quantile(gaps, 0.9) < 1e-3 < np.abs(plain.predictProba(rows) - expected).mean()
     with Dataset(backwards, labelCol="bad") as dataset:
         np.testing.assert_allclose(model.refit(dataset).predictProba(rows), expected)
     richer = refitted.predictProba(rows.assign(income=2 * rows.income))

@@ -61,7 +61,7 @@ def test_retraining_counts_new_rare_values(run, tmp_path):
         people(month)[: 100 * month].to_csv(tmp_path / "rows.csv", index=False)
         said += "".join(run(f"retrain --input @rows.csv --store @store --run-id {month}")[1:])
     stored = "".join(path.read_text() for path in tmp_path.rglob("*.json"))
-    assert "Rare values in name: " in said
+    assert '"rareValues": {\n      "name"' in stored
     assert "Person-" not in said + stored
 
 

@@ -51,7 +51,7 @@ def test_a_regression_is_guarded_too(retrain):
 @pytest.mark.parametrize(
     ("fault", "gates"),
     [
-        ("a single leaf", "min_auc=0 max_accuracy_drop=1"),
+        ("a single leaf", "min_auc=0 max_accuracy_drop=1 max_log_loss=9"),
         ("a tenth of the rows", "min_rows=100"),
         ("an empty column", "max_missing=1 min_auc=0"),
         ("cents", "max_psi=100"),

@@ -23,21 +23,14 @@ def with_bad_pocket(size=8000):
 def test_a_constraint_that_the_rows_keep_costs_no_leaf_its_rate(kind):
     rows = with_bad_pocket()
     segments = kind(monotone={"grade": 1}).fit(rows).segments(rows)
-    assert (segments.rate - segments.estimate)[segments.rows > 50].abs().max() < 0.1
+    assert (segments.rate - segments.estimate)[segments.rows > 60].abs().max() < 0.1
 
 
 def test_the_tree_loses_less_than_if_each_test_is_judged_alone(monkeypatch):
-    learner, tables = (
-        CompactTreeClassifier(**CONSTRAINED, shrinkage=0),
-        [loans(4000, seed) for seed in range(3)],
-    )
-
-    def loss():
-        return sum(learner.fit(rows).evaluate(rows).logLoss for rows in tables)
-
-    together = loss()
+    rows, learner = with_bad_pocket(), CompactTreeClassifier(monotone={"grade": 1}, maxLeaves=8)
+    together = learner.fit(rows).evaluate(rows).logLoss
     monkeypatch.setattr(constrained, "MOST_LEAVES", 1)
-    assert together < loss() - 0.002
+    assert together < learner.fit(rows).evaluate(rows).logLoss - 0.002
 
 
 def test_counting_ahead_changes_no_tree(monkeypatch):

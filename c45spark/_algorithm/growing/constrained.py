@@ -3,9 +3,12 @@
 A test that suits its own leaf may put leaves out of order, and pooling then undoes it. So a test
 is worth its gain, less what it adds to the whole tree's loss from pooling. Besides each feature's
 best test, a leaf may repeat a threshold of the tree, which often keeps it in step with a neighbour.
+
+Leaves are also bound together by values that no row had, such as a gap that joins the heaviest
+branch here and the other one there. So a test may send those values the other way.
 """
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
@@ -17,8 +20,9 @@ from ..jit import Array
 from ..learner import Learner
 from ..monotone import Separation, ordered_pairs, pooled, reaching_cells
 from ..packed import tested_features
-from ..settings import GINI, uses_entropy
-from ..tree import OPEN, Tree, as_roots, continuous_tests, with_room
+from ..pruning.complexity import weighted_impurities
+from ..settings import CHI_SQUARED_PER_BIT, GINI, Settings, uses_entropy
+from ..tree import OPEN, UNLISTED, Tree, as_roots, continuous_tests, with_room
 from .bins import Bins
 from .candidates import NodeScorer, NodeScores
 from .histograms import Histogram
@@ -26,6 +30,7 @@ from .levels import split_nodes
 
 MOST_LEAVES = 64  # The work grows with their cube. Past them, a test is judged by itself.
 _MOST_TRIED = 80  # In each round.
+_BITS_FOR_ORDER = 2.0  # What a test pays for a threshold or a branch that only keeps the order.
 _LEAST_RATE, _ROUNDING = 1e-12, 1e-6
 
 
@@ -43,7 +48,7 @@ class _Leaf:
     """An open node."""
 
     counted: tuple[Histogram, NodeScores] | None = None
-    tests: dict[tuple[int, float | None], "_Test | None"] = field(default_factory=dict)
+    tests: dict[tuple[int, float | None], list["_Test"]] = field(default_factory=dict)
     favourite: "_Test | None" = None  # Its children are counted ahead.
 
 
@@ -57,8 +62,9 @@ class _Test(NamedTuple):
 class ConstrainedGrowth:
     """The tree does not depend on which nodes were counted ahead."""
 
-    def __init__(self, top: Tree, bins: Bins, learner: Learner) -> None:
-        self.tree, self._learner = with_room(top, 0), learner
+    def __init__(self, top: Tree, bins: Bins, learner: Learner, ranked: Container[int]) -> None:
+        """The `ranked` features are categories that are cut like numbers."""
+        self.tree, self._learner, self._ranked = with_room(top, 0), learner, ranked
         self._waiting: dict[int, _Leaf] = {}
         self.use_bins(bins)
 
@@ -90,7 +96,8 @@ class ConstrainedGrowth:
         ahead, leaves = self.tree, dict(self._open)
         for node, leaf in self._open.items():
             offers = self._offers(node, []) if leaf.counted else []
-            if offers and (test := leaf.favourite or self._test(max(offers))):
+            tests = self._tests(max(offers)) if offers and not leaf.favourite else []
+            if test := leaf.favourite or next(iter(tests), None):
                 ahead, children = _with_test(ahead, node, test)
                 leaves |= children
         self._waiting = {node: leaf for node, leaf in leaves.items() if leaf.counted is None}
@@ -108,16 +115,19 @@ class ConstrainedGrowth:
         most = _ROUNDING * pooling.loss
         for offer in offers:
             node = offer.node
-            # At best, a test also ends all that its leaf's pool loses.
-            if offer.gain + pooling.loss_of_pool[node] <= most or not (test := self._test(offer)):
+            relief = pooling.loss_of_pool[node]  # A test can end no more loss than its pool's.
+            if offer.gain + relief <= most:
                 continue
-            worth = _rounded(test.gain + pooling.loss - pooling.loss_with(node, test))
-            if worth > worths.get(node, -np.inf):
-                worths[node], self._open[node].favourite = worth, test
-            if worth > max(most, _ROUNDING * test.gain):
-                best, most = (node, test), worth
-            tried += 1
-            if tried == _MOST_TRIED:
+            for test in self._tests(offer):
+                if test.gain + relief <= most:
+                    continue
+                worth = _rounded(test.gain + pooling.loss - pooling.loss_with(node, test))
+                if worth > worths.get(node, -np.inf):
+                    worths[node], self._open[node].favourite = worth, test
+                if worth > max(most, _ROUNDING * abs(test.gain)):
+                    best, most = (node, test), worth
+                tried += 1
+            if tried >= _MOST_TRIED:
                 break
         return best
 
@@ -140,16 +150,36 @@ class ConstrainedGrowth:
         own = [(feature, None) for feature in np.flatnonzero(candidates["valid"]).tolist()]
         return [_Offer(gains[feature], node, feature, cut) for feature, cut in [*own, *thresholds]]
 
-    def _test(self, offer: _Offer) -> _Test | None:
-        """None if the split rule does not allow it."""
+    def _tests(self, offer: _Offer) -> list[_Test]:
+        """Any that the split rule allows, and that one with its unmet values on the other side."""
         tests, key = self._open[offer.node].tests, (offer.feature, offer.threshold)
-        if key not in tests:
-            tests[key] = None
-            if stump := self._stump(offer):
-                gain = min(offer.gain, stump.nodes["gain"][0] * stump.nodes["weight"][0])
-                reaching = _reaching_bins(stump, offer.feature, self.bins)[1:]
-                tests[key] = _Test(stump, gain, reaching, (_Leaf(), _Leaf()))
+        if key in tests:
+            return tests[key]
+        tests[key], stump = [], self._stump(offer)
+        if stump:
+            gain = min(offer.gain, stump.nodes["gain"][0] * stump.nodes["weight"][0])
+            price = _BITS_FOR_ORDER * _worth_of_a_bit(stump, self._learner.settings)
+            gain -= 0.0 if offer.threshold is None else price
+            children = _Leaf(), _Leaf()  # Both tests send the rows alike.
+            for own, paid in ((stump, 0.0), (self._turned(stump, offer), price)):
+                if own:
+                    reaching = _reaching_bins(own, offer.feature, self.bins)[1:]
+                    tests[key].append(_Test(own, gain - paid, reaching, children))
         return tests[key]
+
+    def _turned(self, stump: Tree, offer: _Offer) -> Tree | None:
+        """With what no row at the node has on the lighter side: unseen values, and perhaps gaps."""
+        counted, turned = self._open[offer.node].counted, with_room(stump, 0)
+        assert counted
+        test = turned.nodes[0]
+        has_gaps = counted[0].row_counts[self.bins.offsets[offer.feature + 1] - 1] > 0
+        if has_gaps and test["rest"] == UNLISTED:
+            return None
+        if not has_gaps:
+            test["missing"] = 1 - test["missing"]
+        if test["rest"] != UNLISTED:
+            test["rest"] = 1 - test["rest"]
+        return turned
 
     def _stump(self, offer: _Offer) -> Tree | None:
         _, node, feature, threshold = offer
@@ -174,6 +204,8 @@ class ConstrainedGrowth:
         if threshold is not None:
             test["threshold"], test["below"], test["above"] = threshold, np.nan, np.nan
         test["feature"] = feature
+        if feature in self._ranked:
+            test["rest"] = stump.nodes["weight"][1:].argmax()
         others = [each for each in self._offers(node, []) if each.feature != feature]
         if others:
             second = max(others)
@@ -190,6 +222,14 @@ def _with_test(tree: Tree, node: int, test: _Test) -> tuple[Tree, dict[int, _Lea
     grown = graft(tree, [(np.array([node]), test.stump)])
     children = enumerate(test.children, len(tree.nodes))
     return grown, {child: leaf for child, leaf in children if grown.nodes["feature"][child] == OPEN}
+
+
+def _worth_of_a_bit(stump: Tree, settings: Settings) -> float:
+    """In the unit of its gain."""
+    if uses_entropy(settings):
+        return 1.0
+    impurity = weighted_impurities(stump.stats[:1], settings.criterion)[0]
+    return float(CHI_SQUARED_PER_BIT * impurity / stump.nodes["weight"][0])
 
 
 def _rounded(gain: float) -> float:
