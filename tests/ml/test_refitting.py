@@ -216,13 +216,11 @@ def test_thin_leaves_are_not_calibrated_on_their_own_rows(learner, rows, later):
 def test_constraints_and_calibration_apply_again(rows, later):
     learner = CompactTreeClassifier(**CONSTRAINED, maxLeaves=8)
     model = learner.fit(rows).calibrate(loans(seed=3))
-    backwards = later.assign(income=1e9 / later.income)
+    backwards = later.assign(income=later.income.median() ** 2 / later.income)
     refitted = model.refit(backwards)
     plain = learner.fit(rows).refit(backwards)
-    expected = refitted.predictProba(rows)
-    # A leaf that too few of the new rows reach keeps the rate of the earlier calibration.
-    gaps = np.abs(plain.calibrate(backwards).predictProba(rows) - expected)
-    assert np.quantile(gaps, 0.9) < 1e-3 < np.abs(plain.predictProba(rows) - expected).mean()
+    expected = plain.calibrate(backwards).predictProba(rows)
+    np.testing.assert_array_equal(refitted.predictProba(rows), expected)
     with Dataset(backwards, labelCol="bad") as dataset:
         np.testing.assert_allclose(model.refit(dataset).predictProba(rows), expected)
     richer = refitted.predictProba(rows.assign(income=2 * rows.income))
