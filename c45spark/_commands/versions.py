@@ -51,7 +51,7 @@ def trim(job: Job) -> None:
     if job.options.get("json"):
         print_json({"deleted": deleted})
     else:
-        print(f"Deleted {counted(len(deleted), 'version')}.")
+        print(f"Deleted {counted(len(deleted), 'version')}.", *deleted, sep="\n")
 
 
 def open_store(job: Job) -> StoreFolder:

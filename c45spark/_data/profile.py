@@ -209,7 +209,8 @@ class Profile:
 def too_many_classes(label: Column) -> InputError:
     return InputError(
         f"The label {label.name!r} has more than {MAX_CLASSES:,} distinct values. Check labelCol, "
-        "group the values into classes, or use CompactTreeRegressor to predict a number."
+        "or group the values into classes. To predict a number, use CompactTreeRegressor or "
+        "--algorithm compact-regression."
     )
 
 

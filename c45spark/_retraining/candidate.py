@@ -180,6 +180,12 @@ class CandidateModel:
             return self.own_rows()
         if cause := earlier.why_not_found(self.data.table):
             return self.own_rows()._replace(why_unfair=cause)
+        is_by_same_time = (
+            earlier.period and self.holdout.period and earlier.columns == self.holdout.columns
+        )
+        if is_by_same_time and self.summary.sample.values.max() < earlier.period[0]:
+            too_old = f"it starts at {earlier.start_text}, after this feed's latest rows"
+            return self.own_rows()._replace(why_unfair=too_old)
         drawn = earlier.with_draws(self._drawn, _EARLIER_DRAW, self._spec)
         rows = earlier.side(drawn, _EARLIER_DRAW, held_out=True)
         if earlier == self._also_held_out:

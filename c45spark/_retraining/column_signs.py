@@ -13,6 +13,8 @@ from .measurements import Measurements
 _NEARLY_ALL = 0.95
 _LEAST_VARIED = 0.1  # A column that varied less may well not vary for a month.
 _VANISHED, _VANISHED_WITH_ROWS = 0.5, 0.25  # The less is enough if the feed has shrunk by as much.
+# A code for gaps holds such a share of the rows, so many of training's ranges away from them.
+_CODED, _RANGES_AWAY = 0.2, 3
 _ENOUGH_ROWS = 50  # For a share to mean something.
 
 
@@ -29,6 +31,7 @@ class ColumnSigns:
     def __init__(self, found: Measurements, current: Fitted, candidate: Fitted) -> None:
         self._tested = {state.column.name: state for state in found.tested}
         own = _profile_by_name(candidate)
+        self._whole = {each.name for each in candidate.schema.features if is_whole_type(each.type)}
         columns = zip(
             current.schema.features, current.profile or (), found.histograms, strict=False
         )
@@ -72,7 +75,7 @@ class ColumnSigns:
             if name in recently and recently[name].is_usual(now.median):
                 continue
             below, above, above_all = shares_beyond(before, found)
-            counts_on = is_whole_type(column.type) and above_all >= _NEARLY_ALL
+            counts_on = name in self._whole and above_all >= _NEARLY_ALL
             if (
                 sum(before.counts) >= _ENOUGH_ROWS
                 and max(below, above) >= _NEARLY_ALL
@@ -83,6 +86,24 @@ class ColumnSigns:
                     f"where training had {before.median:,.4g}"
                 )
         return moved
+
+    def with_codes(self) -> dict[str, str]:
+        """The tested numbers in which one far value has replaced many, as -999 does for gaps."""
+        coded = {}
+        for name, (column, before, found, now) in self._columns.items():
+            if not (name in self._tested and column.kind == NUMBER and before.varied_share and now):
+                continue
+            low, high = before.edges[0], before.edges[-1]
+            reach, rows = _RANGES_AWAY * (high - low), max(sum(now.counts), _ENOUGH_ROWS)
+            has_usual_values = found[1:-3].sum() >= _CODED * found.sum()
+            for edge, count in zip(now.edges, now.counts, strict=False):
+                is_far = not low - reach <= edge <= high + reach
+                if has_usual_values and is_far and count >= _CODED * rows:
+                    coded[name] = (
+                        f"{name!r} is about {edge:,.3g} in {count / rows:.0%} of the rows, "
+                        f"where training had {low:,.3g} to {high:,.3g}"
+                    )
+        return coded
 
     def vanished(self, growth: float) -> str | None:
         """The largest part of the rows that has gone. `growth` is the factor in their number."""

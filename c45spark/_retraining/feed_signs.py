@@ -49,9 +49,11 @@ class FeedSigns:
 
     def all(self) -> list[str]:
         """In words, each with both figures. Causes come before their effects."""
-        causes = [*self._copies(), *self._lost_rows(), *self._broken_columns()]
+        # Rows that have lost a column look more alike, so copies are no cause then.
+        causes = [*self._lost_rows(), *self._broken_columns()] or self._copies()
         return [
             *causes,
+            *self._future_times(),
             *self._label(),
             *self._current_score(),
             *self._lost_signal(),
@@ -64,8 +66,16 @@ class FeedSigns:
             return
         # In a table of few different rows, more rows also mean more copies of each.
         before, growth = recorded["copies"], max(summary.checksum.rows / recorded["rows"], 1)
-        if summary.copies > _MORE_COPIES * (before * growth - (growth - 1) / before):
+        explained = before * growth - (growth - 1) / before
+        if summary.copies > _MORE_COPIES * explained or summary.loads > recorded["loads"]:
             yield f"each row comes {summary.copies:.1f} times, where the record has {before:.1f}"
+
+    def _future_times(self) -> Iterator[str]:
+        """No later feed would reach such a hold-out."""
+        own, earlier = self._candidate.holdout, self._current.holdout
+        if own and own.lies_ahead and earlier and earlier.period and not earlier.lies_ahead:
+            what = f"{own.columns[0]!r} is in the future: the hold-out's start"
+            yield _against(what, own.start_text, earlier.start_text)
 
     def _lost_rows(self) -> Iterator[str]:
         now, before = self._candidate.rows, self._current.report["rows"]
@@ -82,7 +92,7 @@ class FeedSigns:
             # What had moved for the current version too, such as a running total, always does.
             moved, usual = self.columns.moved(self._recent), self._current.report["moved"]
             unusual = {name: text for name, text in moved.items() if name not in usual}
-            signs = unusual | self.columns.rescaled() | signs
+            signs = unusual | self.columns.rescaled() | self.columns.with_codes() | signs
         yield from signs.values()
 
     def _label(self) -> list[str]:
@@ -149,18 +159,28 @@ class FeedSigns:
         least = _LEAST_ERROR
         if not self._has_same_params():
             least = _LEAST_ERROR_WITH_OTHER_PARAMS if self._is_working else 0.0
-        for what, figures in (
-            ("it is", found.candidate),
-            ("the new columns alone are", found.by_new_columns),
+        for what, figures, is_clear in (
+            ("it is", found.candidate, self._beats_sound_model(before)),
+            ("the new columns alone are", found.by_new_columns, False),
         ):
             skill = self._skill(figures)
             if (
                 figures
                 and skill
                 and 1 - skill < least * (1 - before)
-                and skill > before + self._margin(skill)
+                and (is_clear or skill > before + self._margin(skill))
             ):
                 yield f"{what} so good that the label may leak: {self._figures(figures)}"
+
+    def _beats_sound_model(self, recorded_skill: float) -> bool:
+        """Whether it clearly beats a model that has not faded. That shows near perfection too."""
+        skill, gain = (
+            self._skill(self._found.current),
+            self._found.gains.over_rival.get(self._metric),
+        )
+        if skill is None or gain is None:
+            return False
+        return 1 - skill < _MOST_ERROR * (1 - recorded_skill) and gain.in_errors > CLEAR
 
     def _has_same_params(self) -> bool:
         own, other = self._model._values(), self._current.model._values()

@@ -13,6 +13,7 @@ from .._data.roles import TIME
 from .._data.sketches import Sample
 
 _SAMPLED_ROWS, _RECORDED_ROWS = 8192, 256
+_ENOUGH_ROWS = 20  # So many different ones do not share a factor in their copies by chance.
 _RECORDED_HASHES = 16**5  # So few cannot tell what a row held.
 
 
@@ -63,10 +64,21 @@ class FeedSummary(NamedTuple):
         """How often each distinct row comes, on average."""
         return float(self.sample.copies.sum() / max(len(self.sample.copies), 1))
 
+    @property
+    def loads(self) -> int:
+        """How many times over the whole feed is there."""
+        copies = self.sample.copies
+        return int(np.gcd.reduce(copies)) if len(copies) >= _ENOUGH_ROWS else 1
+
     def to_dict(self) -> dict[str, Any]:
         """What a report records."""
         sample = " ".join(self._short_hashes()[:_RECORDED_ROWS])
-        return {"rows": self.checksum.rows, "copies": self.copies, "sample": sample}
+        return {
+            "rows": self.checksum.rows,
+            "copies": self.copies,
+            "loads": self.loads,
+            "sample": sample,
+        }
 
     def share_of(self, recorded: dict[str, Any]) -> float:
         """How much of an earlier feed is still in this one."""

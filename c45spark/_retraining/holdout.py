@@ -3,9 +3,11 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from datetime import datetime
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import DataFrame
@@ -17,7 +19,8 @@ from .._data.fields import VECTOR, AnyTable, ColumnSpec, choose_columns, role_co
 from .._data.roles import COUNT, GROUP, MARK, TIME, WEIGHT
 from .._data.row_splits import ALL_ROWS, Purpose, by_column, gap_in, without_time
 from .._errors import InputError
-from .._schema.columns import TEXT, Column, Schema, Value
+from .._schema.columns import DATE, NUMBER, TEXT, Column, Schema, Value
+from .._storage.ledger import as_of_text
 from .draws import cells_of, local_copies_apart, local_draws, spark_copies_apart, spark_draw
 from .feed_summary import FeedSummary
 from .settings import RunSettings
@@ -41,6 +44,25 @@ class Holdout(NamedTuple):
 
     def to_dict(self) -> dict[str, Any]:
         return {name: value for name, value in self._asdict().items() if name != "codes"}
+
+    @property
+    def start_text(self) -> str:
+        """Of the latest rows."""
+        time = self._start_time()
+        return as_of_text(time) if time else f"{self.period[0]:,.15g}"
+
+    @property
+    def lies_ahead(self) -> bool:
+        """Whether it is of the latest rows, and those are still to come in every time zone."""
+        time = self._start_time() if self.period else None
+        return time is not None and time > pd.Timestamp.now() + pd.Timedelta(days=2)
+
+    def _start_time(self) -> datetime | None:
+        """None if the time is a plain number."""
+        [kind], start = self.kinds.values(), int(self.period[0])
+        if kind == NUMBER:
+            return None
+        return pd.Timestamp(np.datetime64(start, "D" if kind == DATE else "us"))
 
     def as_seen_by(self, schema: Schema) -> "Holdout":
         """A row must keep its side, whether a table holds the model's codes or gaps."""

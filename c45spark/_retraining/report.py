@@ -102,7 +102,7 @@ def judge(
 def _reason(doubts: list[str], failures: list[str]) -> str:
     hidden = len(doubts) - _MOST_NAMED
     more = [f"the report has {counted(hidden, 'more sign')}"] if hidden > 0 else []
-    remedy = ["if that is right, promote this version"] if doubts else []
+    remedy = ["to overrule that, promote this version"] if doubts else []
     return "; ".join([*doubts[:_MOST_NAMED], *more, *failures, *remedy])
 
 
@@ -125,7 +125,7 @@ def _like_withdrawn(
 ) -> list[str]:
     """A run that is tried again on other rows is a person's fix, and is taken as one."""
     run = history.just_withdrawn
-    if run is None or run["runId"] == settings.run_id or run["version"] in history.trimmed:
+    if run is None or run["runId"] == settings.run_id:
         return []
     withdrawn = Version.read(store, run["version"])
     kept = candidate.summary.share_of(withdrawn.report["feed"]) if withdrawn.report["feed"] else 0

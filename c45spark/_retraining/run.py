@@ -45,6 +45,8 @@ def run_once(
         store.discard_attempts(version, history)
     if report["promoted"] and history.was_withdrawn(version):
         report |= {"promoted": False, "reason": "it was promoted, and then rolled back"}
+    elif not report["promoted"] and version and version == history.current:
+        report |= {"reason": "its run did not promote it, but a person has since"}
     return report | {"current": history.current, "repeated": is_repeated}
 
 

@@ -39,7 +39,7 @@ def lead_over_base_rate(found: Measurements) -> float:
 def default_failures(found: Measurements, record: Report, gates: Gates) -> list[str]:
     """Why the candidate may not replace the current model, whose report is the `record`."""
     if found.candidate is None:
-        return ["no held-out row has a label that it knows, so there are too few to judge it"]
+        return ["no row with a label that it knows is held out, so there are too few to judge it"]
     failures = list(_clearly_worse(found, gates))
     if found.current is None and not found.why_unfair:
         failures.append("the current model knows none of its labels, so they cannot be compared")

@@ -118,8 +118,8 @@ class Store:
     def trim(self, keep: int) -> list[str]:
         """Delete the files of all but the latest versions. Returns the names of those deleted.
 
-        The current version stays, as does the one that `rollback` would return to. So does
-        the `history`.
+        The current version stays, as do the one that `rollback` would return to, one that was
+        just rolled back, and the `history`.
 
         Args:
             keep: How many of the latest versions stay.

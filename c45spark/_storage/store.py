@@ -73,10 +73,12 @@ class StoreFolder:
         return create_once(self.files, folder, name, _as_json(self._with_figures(entry) | stamp))
 
     def trim(self, keep: int) -> list[str]:
-        """Delete all versions but the latest, the current one and the one before it."""
+        """Delete all versions but the latest, and those that a rollback or a run would need."""
         while True:
             history = self.history()
             kept = {*history.versions[::-1][:keep], *history.promoted[-2:], *history.trimmed}
+            if withdrawn := history.just_withdrawn:
+                kept.add(withdrawn["version"])
             versions = [version for version in history.versions if version not in kept]
             # The entry comes first, so that nobody can promote what is being deleted. It keeps
             # what older entries left to their reports.

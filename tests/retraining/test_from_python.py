@@ -47,6 +47,10 @@ DAMAGE = {
     "leak": (lambda rows: rows.assign(written_off=rows.label == "bad"), "may leak: auc is 1.000"),
     "thrice": (lambda rows: pd.concat([rows] * 3), "comes 3.0 times, where the record has 1.0"),
     "shifted": (lambda rows: rows.eval("debt = debt - 5"), "'debt' seems to be in another unit"),
+    "a code": (
+        lambda rows: rows.assign(debt=rows.debt.mask(rows.index % 5 < 2, -999)),
+        "'debt' is about -9",
+    ),
     "two regions": (lambda rows: rows[rows.region > "s"], "'region' that held 5"),
     "wrong join": (
         lambda rows: rows.assign(income=rows.income[::-1].to_numpy()),
@@ -65,6 +69,37 @@ def test_a_damaged_feed_is_held_until_a_person_makes_it_the_record(store, damage
     assert held.reason.endswith("promote this version")
     store.promote(held.version)
     assert not store.retrain(None, damaged(month(2)), refit=refit, dryRun=True).report["held"]
+
+
+def test_a_leak_shows_beside_a_model_that_is_nearly_perfect(tmp_path):
+    def priced(seed):
+        rows = month(seed)
+        return rows.assign(label=rows.debt + np.random.default_rng(seed + 9).normal(0, 0.04, 2000))
+
+    store = Store(tmp_path)
+    store.retrain(CompactTreeRegressor(), priced(0), runId="a")
+    assert store.retrain(None, priced(1), dryRun=True).promoted
+    assert "may leak" in store.retrain(None, priced(1).eval("invoice = label"), "b").reason
+
+
+def test_a_feed_of_like_rows_is_held_if_it_was_loaded_twice(tmp_path):
+    store, rows = Store(tmp_path), month(0, 6000).drop(columns="debt").round({"income": -3})
+    store.retrain(SMALL, rows[:2000], runId="a")
+    assert store.retrain(None, rows[2000:], dryRun=True).promoted
+    assert "each row comes" in store.retrain(None, pd.concat([rows[4000:]] * 2), "b").reason
+
+
+@pytest.mark.parametrize("kind", ["date", "timestamp"])
+def test_a_feed_from_the_future_or_the_past_is_named(tmp_path, kind):
+    def from_year(year):
+        days = pd.Timestamp(year, 1, 1) + pd.to_timedelta(np.arange(2000) // 20, "D")
+        return month(year).assign(day=days.date if kind == "date" else days)
+
+    store = Store(tmp_path)
+    store.retrain(CompactTreeClassifier(timeCol="day"), from_year(2021), runId="a")
+    assert "'day' is in the future" in store.retrain(None, from_year(2121), "b").reason
+    assert "it starts at 2021-03-2" in store.retrain(None, from_year(2020), "c").reason
+    assert store.retrain(None, from_year(2022), runId="d").promoted
 
 
 def test_a_numbers_level_is_in_the_record(tmp_path):
@@ -110,6 +145,7 @@ def test_a_feed_that_was_rolled_back_stays_out(store):
 
     store.retrain(None, month(1), runId="b")
     store.rollback()
+    assert store.trim(keep=0) == []
     next_night = pd.concat([month(1)[60:], month(2)[:60]])
     assert "rolled back: it holds 9" in store.retrain(None, next_night, runId="c").reason
     store.promote(
