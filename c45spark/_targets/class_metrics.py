@@ -28,6 +28,7 @@ UNSEEN_LABEL = "(unseen)"  # In the confusion matrix, for all labels that the mo
 _LEAST_PROBABILITY = 1e-15
 _MOST_UNSEEN_CLASSES = 10_000
 _NOISE_OF_AUC = 0.1  # Of its lead. It varies more than the error, since pruning does not aim at it.
+_NOISE_OF_LOG_LOSS, _MOST_NOISE = 0.25, 0.15  # Of its lead likewise, and at most of its value.
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -328,6 +329,12 @@ class _ClassTerms(Terms):
     def noise(self, metric: str, value: float) -> float:
         if metric == "auc":
             return _NOISE_OF_AUC * (value - 0.5)
+        if metric == "logLoss":
+            shares = (
+                np.array([weight for weight in self._support.values() if weight]) / self._weight
+            )
+            of_lead = _NOISE_OF_LOG_LOSS * (-shares @ np.log(shares) - value)
+            return float(np.clip(of_lead, NOISE_OF_ERROR * value, _MOST_NOISE * value))
         return NOISE_OF_ERROR * (1 - value if metric == "accuracy" else value)
 
     def _auc_terms(self, scored: ScoredGroups, actual: Array) -> Array:

@@ -16,7 +16,7 @@ from c45spark import InputError
 from c45spark._algorithm.tree import LEAF, UNKNOWN, UNLISTED, routes_of
 
 STEPS = 6
-QUICK, SLOW = range(8), range(8, 2000)
+QUICK, SLOW = range(4), range(4, 2000)
 TEXTS = ["kind", "shop", "grade"]
 ONNX_OPTIONS = onnxruntime.SessionOptions()
 ONNX_OPTIONS.intra_op_num_threads = 1
