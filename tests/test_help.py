@@ -127,6 +127,7 @@ def test_the_stubs_are_current():
         ("c45spark.sklearn.CARTRegressor(max_d", "max_depth="),
     ],
 )
+@pytest.mark.integration
 def test_an_editor_completes_params_without_running_the_code(typed, offered, tmp_path, monkeypatch):
     monkeypatch.setattr(jedi.settings, "cache_directory", str(tmp_path))
     script = jedi.Script(f"import c45spark, c45spark.sklearn\n{typed}", project=jedi.Project(ROOT))

@@ -15,6 +15,7 @@ def in_project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.mark.integration
 def test_the_tutorial_prints_what_it_shows(in_project, tmp_path):
     assert_prints_what_it_shows(steps_of("docs/tutorial.md"))
     assert len(list(tmp_path.glob("build/credit-store/versions/*"))) == 2

@@ -66,6 +66,7 @@ def test_both_engines_grow_the_same_tree(spark, seed):
 @pytest.mark.parametrize(
     "learner", [BoostedC45Classifier(trials=2), C45ForestClassifier(numTrees=3, maxDepth=4)]
 )
+@pytest.mark.integration
 def test_both_engines_grow_the_same_ensemble(table, learner):
     learner = learner.copy().setParams(localRows=300, maxBins=16, reasonsCol="why")
     on_spark, in_process = learner.fit(table), learner.fit(mixed())
@@ -210,6 +211,7 @@ def test_each_key_gets_its_own_partition(spark):
     assert sorted(placed.collect()) == [(key, key) for key in range(5)]
 
 
+@pytest.mark.integration
 def test_a_private_scratch_folder_stands_in_for_the_cache(table, fitted, tmp_path):
     with Dataset(table, weightCol="weight", scratchDir=str(tmp_path)) as data:
         assert {folder.stat().st_mode & 0o777 for folder in tmp_path.iterdir()} == {0o700}

@@ -143,6 +143,7 @@ def test_the_case_of_a_header_does_not_matter(engine, run, tmp_path):
         run(f"retrain --input @{table}.csv --store @store --run-id {table}")
 
 
+@pytest.mark.integration
 def test_results_are_utf8_in_any_locale(run, tmp_path):
     (tmp_path / "towns.csv").write_text("town,label\n" + "Köln,a\n北京,b\n" * 5, "utf-8")
     run("train --input @towns.csv --model @model")

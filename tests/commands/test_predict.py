@@ -126,6 +126,7 @@ def test_too_many_partitions_are_refused(predict, engine, tmp_path):
     assert list((tmp_path / "out").rglob("*")) == []
 
 
+@pytest.mark.integration
 def test_both_engines_name_partitions_alike(spark, predict, tmp_path):
     texts = [*ODD_VALUES, "../up", "=1+1", "", None]
     rows = month(1, len(texts)).assign(
@@ -144,6 +145,7 @@ def test_both_engines_name_partitions_alike(spark, predict, tmp_path):
     assert len(found[0]) == len(texts)
 
 
+@pytest.mark.integration
 def test_a_catalog_table_keeps_its_other_partitions(spark, predict):
     flags = "--output-table by_month --partition-by month"
     predict(month(1, 60).assign(month=[1, 2] * 30), flags)

@@ -142,6 +142,7 @@ def test_sklearns_whole_weights_are_counts(counted, unit, param):
     assert_same(fitted.model_, C45Classifier(labelCol="bad", **{param: "n"}).fit(counted), counted)
 
 
+@pytest.mark.integration
 def test_spark_counts_as_the_process_does(spark, counted):
     counted = counted.assign(w=np.arange(len(counted)) % 7 + 0.5)
     learner = LEARNERS["forest"].copy().setParams(countCol="n", weightCol="w")

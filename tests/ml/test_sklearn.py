@@ -12,6 +12,7 @@ BAGGING = {"check_sample_weight_equivalence_on_dense_data": REASON}
 
 
 @pytest.mark.parametrize("name", sklearn.__all__)
+@pytest.mark.integration
 def test_scikit_learns_own_checks(name):
     expected = BAGGING if "Forest" in name else None
     results = check_estimator(

@@ -345,6 +345,7 @@ def steered(root, table):
 
 
 @pytest.mark.parametrize("kind", [CompactTreeClassifier, C45Classifier])
+@pytest.mark.integration
 def test_spark_and_a_dataset_give_what_pandas_gives(spark, rows, kind):
     root = kind(maxLeaves=1, localRows=600, **ORDERED).fit(rows)
     expected = steered(root, rows)

@@ -107,6 +107,7 @@ def predict_months(files, path, text, months, meanwhile=lambda: None):
     folder.replace(write)
 
 
+@pytest.mark.integration
 def test_a_partitioned_run_killed_at_each_step_leaves_each_partition_whole(tmp_path):
     for step in itertools.count(1):
         path, files = tmp_path / str(step), Stopping(step, is_kill=True, can_exchange=True)

@@ -55,6 +55,7 @@ def test_a_bin_too_large_for_a_task_is_narrowed_first(monkeypatch):
     assert wrong(model, rows) == 0
 
 
+@pytest.mark.integration
 def test_a_search_is_the_same_on_spark(spark):
     rows = with_needle(9000, 9012)
     model = CompactTreeClassifier().fit(spark.createDataFrame(rows).repartition(3))
