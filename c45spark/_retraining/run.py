@@ -8,7 +8,7 @@ from .._ml.estimator import C45Estimator
 from .._ml.model import FittedModel
 from .._ml.persistence import save
 from .._storage.ledger import PROMOTED, REJECTED, RETRAIN, Entry, History
-from .._storage.store import StoreFolder
+from .._storage.store import StoreFolder, figures_of
 from .candidate import CandidateModel, Version
 from .report import judge
 from .safeguards import Report
@@ -144,7 +144,7 @@ def _entry(report: Report, history: History, checksum: str) -> Entry:
         "runId": report["runId"],
         "version": report["version"],
         "current": report["version"] if report["promoted"] else history.current,
-        "asOf": report["asOf"],
         "checksum": checksum,
         "hasSoundFeed": "model" in report and not report["held"],
+        **figures_of(report),
     }

@@ -70,7 +70,7 @@ class StoreFolder:
         }
         self._copy_entries(history)
         folder, _, name = f"{self.path}/{_entry_name(len(history.entries) + 1)}".rpartition("/")
-        return create_once(self.files, folder, name, _as_json(self._with_figures(entry) | stamp))
+        return create_once(self.files, folder, name, _as_json(entry | stamp))
 
     def trim(self, keep: int) -> list[str]:
         """Delete all versions but the latest, and those that a rollback or a run would need."""
@@ -127,14 +127,7 @@ class StoreFolder:
         return entry | self._figures(entry) if lacks_them else entry
 
     def _figures(self, entry: Entry) -> Entry:
-        report = upgraded_report(self.read_report(entry["version"]))
-        metric, value = _main_metric(report)
-        return {
-            "reason": report["reason"],
-            "metric": metric,
-            "value": value,
-            "asOf": report["asOf"],
-        }
+        return figures_of(upgraded_report(self.read_report(entry["version"])))
 
     def current_version(self) -> str:
         current = self.history().current
@@ -234,6 +227,12 @@ def _folder_name(run_id: str) -> str:
 
 def _as_json(content: dict[str, Any]) -> bytes:
     return json.dumps(content, indent=2, ensure_ascii=False).encode() + b"\n"
+
+
+def figures_of(report: dict[str, Any]) -> Entry:
+    """What a run's entry repeats of its report."""
+    metric, value = _main_metric(report)
+    return {"reason": report["reason"], "metric": metric, "value": value, "asOf": report["asOf"]}
 
 
 def _main_metric(report: dict[str, Any]) -> tuple[str | None, float | None]:

@@ -10,7 +10,7 @@ from support.feeds import held_out_by
 from support.processes import ROOT
 from support.tables import mixed
 
-from c45spark import InputError, load
+from c45spark import C45Classifier, InputError, Store, load
 from c45spark._retraining.gates import Gates
 from c45spark._retraining.holdout import Holdout
 from c45spark._storage.local_files import LocalFiles
@@ -97,6 +97,22 @@ def test_runs_at_once_each_get_one_decision(tmp_path):
     assert {first["runId"], second["runId"]} == {"a", "b"}
     assert store.read_report(second["version"])["comparedWith"] == first["version"]
     assert len(list(tmp_path.glob("store/versions/*"))) == 2
+
+
+@pytest.mark.parametrize("step", ["write_report", "append"])
+def test_a_twin_may_decide_and_clear_the_files_of_a_run(step, tmp_path, monkeypatch):
+    rows, store = mixed(), Store(tmp_path / "store")
+    own_step = getattr(StoreFolder, step)
+
+    def after_the_twin(*arguments):
+        monkeypatch.undo()
+        store.retrain(C45Classifier(), rows, runId="a")
+        return own_step(*arguments)
+
+    monkeypatch.setattr(StoreFolder, step, after_the_twin)
+    result = store.retrain(C45Classifier(), rows, runId="a")
+    assert list(store.history().version) == [result.version]
+    assert [folder.name for folder in tmp_path.glob("store/versions/*")] == [result.version]
 
 
 @pytest.mark.parametrize(
