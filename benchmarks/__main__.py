@@ -17,6 +17,7 @@ from . import (
     costs,
     evidence,
     files,
+    ordinary,
     scale,
     serving,
     shapes,
@@ -41,7 +42,7 @@ _BENCHMARKS = {
         *(speed.forest, speed.boosting, comparison.ensembles, files.csv_local, files.csv_spark),
         *(steering.steering, steering.months, serving.one_row),
         *(evidence.needles, evidence.noise, evidence.regression, evidence.monotone, evidence.size),
-        *(bad_months.bad_months, bad_months.bad_weeks),
+        *(bad_months.bad_months, bad_months.bad_weeks, ordinary.ordinary),
         *(files.gates, shapes.skewed, shapes.grouping),
         *(comparison.compare, comparison.ratios, comparison.chart, scale.billion),
         *(

@@ -1,6 +1,7 @@
-"""Figures in words."""
+"""Figures in words, and names."""
 
 import math
+from collections.abc import Container
 
 
 def amount(weight: float) -> str:
@@ -21,3 +22,10 @@ def percent(share: float) -> str:
 def counted(count: int, noun: str, plural: str = "") -> str:
     plural = plural or f"{noun}s"
     return f"{count:,} {noun if count == 1 else plural}"
+
+
+def free_name(name: str, taken: Container[object]) -> str:
+    """With as many underscores after it as that takes."""
+    while name in taken:
+        name += "_"
+    return name

@@ -19,6 +19,7 @@ LAYERS = [
         "_machine_code",
         "_algorithm",
         "_schema",
+        "_text",
         "_targets",
         "_model",
         "_views",
@@ -39,6 +40,7 @@ LAYERS = [
 WITHOUT_SPARK = (
     "_algorithm",
     "_schema",
+    "_text",
     "_targets",
     "_model",
     "_views",

@@ -4,7 +4,6 @@ import argparse
 import csv
 import json
 import tomllib
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NoReturn
 from urllib.parse import unquote
@@ -12,7 +11,7 @@ from urllib.parse import unquote
 from .._errors import InputError, suggestion
 from .._ml.checked_params import snake
 from .._version import __version__
-from .options import COMMANDS, MISSING_MODES, Option, Options
+from .options import COMMANDS, Option, Options
 
 _DESCRIPTION = "Quinlan's C4.5 decision tree, and its relatives, on Spark."
 # Each pair names one thing in two ways, so a flag for either overrides both keys of a config file.
@@ -43,8 +42,6 @@ def parse(arguments: list[str]) -> tuple[str, Options]:
     for pair in _ALTERNATIVES:
         if flags.keys() & pair:
             options = {key: value for key, value in options.items() if key not in pair}
-    if "missing" in flags:
-        flags |= _split_missing(flags.pop("missing"), command.options)
     for key, given in flags.items():
         value = _checked(key, _from_flag(key, given), flag_of(key))
         if _KNOWN[key].check.shape is tuple:  # Pairs add to those of the config file.
@@ -56,16 +53,6 @@ def parse(arguments: list[str]) -> tuple[str, Options]:
         if options.get(key, "") == "":
             raise InputError(f"{name} needs {flag_of(key)}: {_KNOWN[key].help}.")
     return name, options
-
-
-def _split_missing(words: list[str], known: Iterable[str]) -> dict[str, Any]:
-    """`--missing learned` sets the param. Any other word is a text that means a missing value."""
-    modes = [word for word in words if word in MISSING_MODES and "missing_rule" in known]
-    texts = [word for word in words if word not in modes]
-    flags: dict[str, Any] = {"missing": texts} if texts else {}
-    if modes:
-        flags["missing_rule"] = modes[-1]
-    return flags
 
 
 def flag_of(key: str) -> str:
@@ -161,7 +148,9 @@ def _config(path: str) -> Options:
     params = content.pop("params") if isinstance(content.get("params"), dict) else {}
     options = {}
     for spelled, value in [*content.items(), *params.items()]:
-        key = _config_key(spelled, value)
+        key = "label" if spelled == "label_col" else spelled
+        if key == "missing" and isinstance(value, str):
+            value = [value]
         if key not in _KNOWN:
             hint = suggestion(snake(key), [*_KNOWN, "params"])
             raise InputError(f"{path} has the unknown key {spelled}.{hint}")
@@ -171,13 +160,6 @@ def _config(path: str) -> Options:
         if _KNOWN[key].check.shape is tuple:
             options[key] = _flattened(options[key])
     return options
-
-
-def _config_key(spelled: str, value: object) -> str:
-    """Every param is a key, but two of them go by another name among the options."""
-    if spelled == "missing" and isinstance(value, str):
-        return "missing_rule"
-    return "label" if spelled == "label_col" else spelled
 
 
 def _flattened(table: dict[str, Any]) -> dict[str, str]:

@@ -60,10 +60,7 @@ _INPUT = {
     "first_year": Option(
         PAIRS, "a column, and the earliest year that its years of two digits stand for: born=1925"
     ),
-    "missing": Option(
-        NAMES,
-        "further texts that mean a missing value, in any column; or learned, as --missing-rule",
-    ),
+    "missing": Option(NAMES, "further texts that mean a missing value, in any column"),
     "text_cols": Option(NAMES, "columns to read as text, whatever they look like"),
     "number_cols": Option(NAMES, "columns to read as numbers, despite leading zeros or a unit"),
     "no_header": Option(SWITCH, "the first row is data; the columns are _c0, _c1, ..."),
@@ -82,10 +79,8 @@ _TREE = {"tree": Option(whole(0), "which of an ensemble's trees, from 0")}
 _LEARNER = _LABEL | {
     "algorithm": Option(one_of(*ALGORITHMS), "c45 by default, or for retrain the current model's")
 }
-# The param `missing` shares its key with the texts that mean a missing value. See `parse`.
 PARAMS = _params(*ALGORITHMS.values())
-MISSING_MODES = ("fractional", "learned")
-PARAMS["missing_rule"] = PARAMS.pop("missing")
+PARAMS["missing_rule"] = PARAMS.pop("missing")  # That key is for the texts that mean a gap.
 _PREDICT_PARAMS = (
     "prediction_col",
     "predicted_label_col",

@@ -1,21 +1,25 @@
 """The table that the options name."""
 
+import difflib
 import posixpath
 import re
 from contextlib import suppress
 from dataclasses import replace
 
 from .._errors import InputError, one_line
-from .._files.options import Conventions, ReadOptions
+from .._files.options import ReadOptions
 from .._files.sources import COLUMNAR, read_file, refuse_text_flags
 from .._files.typed import Input
+from .._ml.checked_params import HasParams
 from .._ml.model import FittedModel
-from .._ml.model_files import also_knowing, read_as_trained, vector_of
+from .._ml.model_files import also_knowing, read_as_trained, read_for, vector_of
 from .._storage.file_system import Files
+from .._text.conventions import Conventions
 from .job import SHARED_READER_OPTIONS, Job
 from .options import Options
 from .printing import redact
 
+_RULES = ("learned", "fractional")
 _ENDINGS = (".parquet", ".orc")
 
 
@@ -26,6 +30,7 @@ def read_input(
     with_label: bool = True,
     other: FittedModel | None = None,
     is_training: bool = False,
+    learner: HasParams | None = None,
 ) -> Input:
     """With a model, the file is read as its training file was, and in the model's types.
 
@@ -45,6 +50,8 @@ def read_input(
     if model:
         how = read_as_trained(how, model, with_label, *weight_and_count(options))
         how = replace(also_knowing(how, other) if other else how, types_all=is_training)
+    elif learner:
+        how = read_for(how, learner)
     try:
         if name:
             refuse_text_flags(how.given, "a catalog table")
@@ -90,6 +97,11 @@ def _read_options(options: Options) -> ReadOptions:
         text_cols=options.get("text_cols", []),
         skip_starting=options.get("skip_starting", []),
     )
+    if rules := [text for text in given.missing if difflib.get_close_matches(text, _RULES, 1, 0.8)]:
+        raise InputError(
+            f"--missing names texts that mean a missing value, and {rules[0]!r} looks like the "
+            f"rule for them. Set that with --missing-rule {' or '.join(_RULES)}."
+        )
     return ReadOptions(
         given=given,
         format=options.get("format"),

@@ -6,6 +6,7 @@ from dataclasses import fields
 from .._data.fields import AnyTable
 from .._errors import InputError
 from .._files.typed import Input
+from .._ml.estimator import C45Estimator
 from .._ml.model import FittedModel
 from .._retraining.candidate import NAME_OTHER_ROWS
 from .._retraining.run import run_once
@@ -53,11 +54,13 @@ def _settings(options: Options) -> RunSettings:
 def _feed(job: Job) -> Feed:
     options = job.options
 
-    def rows(start: FittedModel | None, label: str | None) -> Input:
+    def rows(recipe: FittedModel | C45Estimator[FittedModel]) -> Input:
         _refuse_training_input(job)
-        if label:
-            options.setdefault("label", label)
-        return read_input(job, start, is_training=True)
+        if isinstance(recipe, FittedModel):
+            return read_input(job, recipe, is_training=True)
+        if recipe.isSet("labelCol"):
+            options.setdefault("label", recipe.getLabelCol())
+        return read_input(job, learner=recipe)
 
     def validation(model: FittedModel) -> AnyTable:
         return read_input(job, model, "validation_").table

@@ -66,7 +66,7 @@ def train(job: Job) -> None:
 
 def rank(job: Job) -> None:
     selector = GainRatioSelector(**params_for(GainRatioSelector, job.options))
-    data = read_input(job)
+    data = read_input(job, learner=selector)
     params = with_declarations(selector, data).extractParamMap()
     ranking = rankFeatures(data.table, **{param.name: value for param, value in params.items()})
     if job.options.get("json"):
@@ -109,7 +109,7 @@ def _top_of(model: FittedModel) -> str:
 def _fit_anew(job: Job) -> tuple[Input, Trained]:
     estimator = new_estimator(job.options)
     _search(estimator, job.options)  # A wrong grid is refused before the input is read.
-    data = read_input(job)
+    data = read_input(job, learner=estimator)
     if not is_spark(data.table):
         data = replace(data, table=ArrowTable(data.table))  # The fit can then free the rows.
     estimator, options = with_declarations(estimator, data), job.options

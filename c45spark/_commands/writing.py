@@ -13,8 +13,9 @@ from .._backends.choosing import fields_of
 from .._data.arrow_table import ArrowTable
 from .._data.fields import FEATURE_KINDS, Fields
 from .._errors import InputError
+from .._files.engines.local import LocalEngine
 from .._files.formats.names import paths_read_with
-from .._files.writing.local import write_part, write_partitions
+from .._files.writing.local import write_file, write_part, write_partitions
 from .._files.writing.partitions import MOST_PARTITIONS, by_partition, too_many_partitions
 from .._files.writing.spark import as_output
 from .._session import quote
@@ -35,6 +36,9 @@ def check_predictions_output(job: Job) -> None:
     if ("output" in options) == ("output_table" in options):
         raise InputError("predict needs either --output or --output-table.")
     target = options.get("output") or options["output_table"]
+    if _is_one_file(job):
+        checked_export_files(job)
+        return
     if "output" in options:
         files = job.files(target)
         _check_outside_models(job, files, target)
@@ -54,6 +58,9 @@ def write_predictions(job: Job, scored: DataFrame | Iterator[pa.Table], columns:
     options, partitions = job.options, _partition_columns(job.options, columns)
     kind, guard = file_format(options), not options.get("raw_csv")
     if isinstance(scored, Iterator):
+        if _is_one_file(job):
+            LocalFiles().replace_by(options["output"], partial(write_file, scored, kind, guard))
+            return
         write = partial(write_part, scored, kind, guard)
         if partitions:
             table = pa.concat_tables(scored)
@@ -74,6 +81,15 @@ def write_predictions(job: Job, scored: DataFrame | Iterator[pa.Table], columns:
         _folder(job, partitions).replace(
             lambda folder: run_write(job.spark, partial(rows.save, partitions, folder))
         )
+
+
+def _is_one_file(job: Job) -> bool:
+    """Few programs read a folder of text, so the local engine writes a file where one is named."""
+    path = job.options.get("output", "")
+    is_named_so = re.search(r"\.(csv|tsv|jsonl?)$", path.lower()) and is_local(path)
+    if not is_named_so or job.options.get("partition_by") or local_path(path).is_dir():
+        return False
+    return isinstance(job.engine, LocalEngine)
 
 
 def _folder(job: Job, partitions: list[str]) -> PredictionFolder | PartitionedFolder:

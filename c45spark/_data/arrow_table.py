@@ -12,8 +12,10 @@ from .._algorithm.jit import Array
 from .._errors import InputError
 from .._schema.columns import DATE, NUMBER, TIMESTAMP, Column, Schema, is_whole_type
 from .._schema.times import MICROSECONDS_A_DAY, from_clock
+from .._text.notation import values_of
 from .arrow_types import (
     ColumnCells,
+    as_written,
     field_of,
     from_arrow,
     from_pandas,
@@ -22,7 +24,7 @@ from .arrow_types import (
     without_dictionary,
 )
 from .blocks import Cells, Layout, Texts
-from .fields import AnyTable, Field, Fields, other_size
+from .fields import FOLDER, MIXED, SETTLED, AnyTable, Field, Fields, other_size
 from .memory import release_freed_memory
 
 
@@ -48,10 +50,15 @@ class ArrowTable(Fields):
         """A column is converted only once it is asked for."""
         if place not in self._converted:
             if isinstance(self._table, pd.DataFrame):
-                cells = from_pandas(self._table.iloc[:, place])
+                cells, keys = from_pandas(self._table.iloc[:, place]), {}
             else:
-                cells = from_arrow(self._table.column(place))
-            self._converted[place] = field_of(self.names[place], cells), cells
+                cells, keys = (
+                    from_arrow(self._table.column(place)),
+                    self._table.field(place).metadata,
+                )
+            marks = {mark: "" for mark in (SETTLED, FOLDER) if mark.encode() in (keys or {})}
+            field = field_of(self.names[place], cells)._replace(metadata=marks)
+            self._converted[place] = field, as_written(cells) if field.type == MIXED else cells
         return self._converted[place]
 
     def drop_rows(self) -> None:
@@ -83,7 +90,7 @@ class ArrowTable(Fields):
         return pa.table(arrays, self.names)
 
     def time_zone(self, features: Sequence[Column]) -> str:
-        names = (column.name for column in features if column.kind == TIMESTAMP)
+        names = (each.name for each in features if each.kind == TIMESTAMP and not each.from_text)
         return next((value_type(self._column(name)).tz for name in names), "UTC")
 
     def first_vector_size(self, name: str) -> int | None:
@@ -180,6 +187,8 @@ def _texts(cells: pa.Array) -> Texts:
 def _numbers(cells: pa.Array, column: Column, schema: Schema) -> Array:
     if cells.null_count == len(cells) or column.missing_rate == 1:
         return np.full(len(cells), np.nan)
+    if pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type):
+        return values_of(cells, column, schema.zone)
     cells = _plain(cells)
     if column.kind == NUMBER:
         return np.asarray(cells.cast(pa.float64(), safe=False))

@@ -1,7 +1,9 @@
 """The columns of pandas and Arrow, in Spark's terms."""
 
 import re
+from datetime import date, time
 from decimal import Decimal
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -18,6 +20,7 @@ from .._schema.columns import (
     SINGLE,
     TEXT,
     TIMESTAMP,
+    value_text,
 )
 from .fields import MIXED, UNTYPED, VECTOR, Field
 
@@ -35,6 +38,7 @@ _KINDS = {
     "null": (NUMBER, UNTYPED),
 }
 ColumnCells = Any  # Arrow's array, or NumPy objects where Arrow has no type for them.
+_SCALARS = (str, Number, date, time, np.generic)
 _TYPES_OF_PANDAS = ("pandas.interval", "pandas.period")
 
 
@@ -55,6 +59,12 @@ def from_pandas(series: "pd.Series[Any]") -> ColumnCells:
         return series.to_numpy(object)
 
 
+def as_written(cells: Array) -> pa.Array:
+    """Objects of several types, as a file would have them."""
+    texts = pd.Series(cells).map(value_text, na_action="ignore")
+    return pa.array(texts, pa.string(), from_pandas=True)
+
+
 def from_arrow(cells: pa.ChunkedArray) -> ColumnCells:
     """pandas' own types count as they do in pandas."""
     if not _has_type_of_pandas(cells):
@@ -69,7 +79,8 @@ def from_arrow(cells: pa.ChunkedArray) -> ColumnCells:
 
 def field_of(name: str, cells: ColumnCells) -> Field:
     if isinstance(cells, np.ndarray):
-        return Field(name, None, _type_of_objects(cells))
+        type_name = _type_of_objects(cells)
+        return Field(name, TEXT if type_name == MIXED else None, type_name)
     kind, type_name = _kind_and_type(value_type(cells))
     if type_name == "double" and 0 < len(cells) == cells.null_count:
         type_name = UNTYPED  # pandas makes an empty column of any kind into doubles.
@@ -130,4 +141,5 @@ def _type_of_objects(cells: Array) -> str:
     types = set(map(type, pd.Series(cells).dropna()))
     if any(hasattr(each, "toArray") for each in types):
         return VECTOR
-    return types.pop().__name__ if len(types) == 1 else MIXED
+    others = sorted(each.__name__ for each in types if not issubclass(each, _SCALARS))
+    return MIXED if len(types) > 1 and not others else (others or [types.pop().__name__])[0]

@@ -117,6 +117,10 @@ class Texts(NamedTuple):
         places = np.where(is_kept, np.cumsum(is_kept) - 1, -1)
         return Texts(np.append(places, -1)[self.codes], self.dictionary.filter(is_kept))
 
+    def rows(self) -> Array:
+        """How many have each text of the dictionary."""
+        return np.bincount(self.codes.astype(np.intp) + 1, minlength=len(self.dictionary) + 1)[1:]
+
     def encode(self, column: Column) -> Array:
         """The column's codes in a model."""
         return self.by_row(column.encode(self.dictionary))

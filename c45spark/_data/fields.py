@@ -20,6 +20,7 @@ from .._schema.columns import (
     TEXT,
     TIMESTAMP,
     Column,
+    Notation,
     Schema,
     Value,
     is_whole_type,
@@ -32,6 +33,8 @@ AnyTable = Any
 MAX_FEATURES = 50_000
 VECTOR, UNTYPED = "vector", "void"  # The types of an MLlib vector, and of nothing but nulls.
 MIXED = "a mix of types"
+# Keys of a column's metadata: the reader of files has found it to be text, or in folders' names.
+SETTLED, FOLDER = "c45spark.text", "c45spark.folder"
 
 FEATURE_KINDS = (NUMBER, TEXT, BOOLEAN, DATE, TIMESTAMP, LOCAL_TIMESTAMP)
 _TUNING_COLUMN = re.compile(r"(CrossValidator|TrainValidationSplit)_[0-9a-f]{12}_rand")
@@ -60,6 +63,7 @@ class Field(NamedTuple):
     metadata: Mapping[str, Any] = {}
     is_categorical: bool = False  # The table itself declares its numbers to be codes.
     order: tuple[Value, ...] = ()  # The order of its categories, if the table declares one.
+    notation: Notation | None = None  # If its numbers or dates are read from text.
 
 
 class Fields(ABC):
@@ -70,10 +74,20 @@ class Fields(ABC):
         self._places = defaultdict(list)
         for place, name in enumerate(names):
             self._places[name_key(name)].append(place)
+        self._taken_as: dict[int, Field] = {}
 
     @property
     def all(self) -> list[Field]:
-        return list(map(self._field, range(len(self.names))))
+        return [self._taken_as.get(place) or self._field(place) for place in range(len(self.names))]
+
+    def take_as(self, field: Field) -> None:
+        """From now on, the text column of that name is one of numbers or dates."""
+        [place] = self._places[self.name_key(field.name)]
+        self._taken_as[place] = field
+
+    def is_partition(self, name: str) -> bool:
+        """Whether the names of folders give the column."""
+        return name in self and FOLDER in self.find(name, "The model").metadata
 
     @abstractmethod
     def _field(self, place: int) -> Field: ...
@@ -99,13 +113,7 @@ class Fields(ABC):
                 f"The column name {name!r} is duplicated: the table has {len(found)} such "
                 "columns. Rename or drop all but one."
             )
-        field = self._field(found[0])
-        if field.type == MIXED:
-            raise InputError(
-                f"The column {field.name!r} holds values of several types. Make them all numbers, "
-                "as with pandas.to_numeric, or all text, or name it in excludeCols."
-            )
-        return field
+        return self._taken_as.get(found[0]) or self._field(found[0])
 
     def require(self, name: str, param: str, kinds: tuple[str, ...]) -> Field:
         field = self.find(name, param)
@@ -121,6 +129,11 @@ def choose_columns(fields: Fields, spec: ColumnSpec, stats_kind: int) -> Schema:
     """The schema, still without the categories that only the rows can tell."""
     if stats_kind == COUNTS:
         field = fields.require(spec.label, "labelCol", (TEXT, BOOLEAN, NUMBER))
+        if field.type == MIXED:
+            raise InputError(
+                f"The label {field.name!r} holds values of several types. Make them all numbers, "
+                "as with pandas.to_numeric, or all text."
+            )
         class_names = tuple(field.metadata.get("ml_attr", {}).get("vals", ()))
         label = replace(column_of(field, True), class_names=class_names)
     else:
@@ -163,7 +176,11 @@ def role_columns(fields: Fields, names: Mapping[Role, str]) -> dict[Role, Column
     """How the column of each role is read."""
     columns = {}
     for role, name in names.items():
-        field = fields.require(name, role.param, role.kinds)
+        field = fields.find(name, role.param)
+        if field.kind == TEXT and NUMBER in role.kinds and not role.is_key:
+            field = field._replace(kind=role.kinds[0], type="double")  # The text is read as such.
+        else:
+            field = fields.require(name, role.param, role.kinds)
         if role.is_key:
             # Whole numbers are read as text, since a double cannot tell long IDs apart.
             columns[role] = column_of(field, is_whole_type(field.type))
@@ -260,6 +277,7 @@ def _choose_features(
     coded = {
         fields.require(name, "categoricalCols", (NUMBER, TEXT, BOOLEAN)).name
         for name in spec.categorical
+        if fields.name_key(name) not in excluded
     }
     features = (column_of(field, field.name in coded or field.is_categorical) for field in chosen)
     return tuple(features), left_out
@@ -268,7 +286,8 @@ def _choose_features(
 def column_of(field: Field, categorical: bool) -> Column:
     is_code = field.kind == NUMBER and categorical
     kind = CODE if is_code else field.kind
-    return Column(field.name, kind or TEXT, field.type)
+    column = Column(field.name, kind or TEXT, field.type)
+    return replace(column, notation=field.notation, from_text=True) if field.notation else column
 
 
 def require_vector(field: Field) -> None:

@@ -61,6 +61,8 @@ class Profile:
         self.deciles: list[Distribution] = []
         self.repeated_shares: list[float] = []  # Of each number's rows, whose value another has.
         self.all_whole: list[bool] = []
+        self.sampled_rows = 0
+        self.pooled_rows: dict[int, int] = {}  # Of an overflow, those of the values that it lost.
         self.repeated: Array = np.empty(0, np.uint64)  # The hashes of rows that may be common.
 
     def add(self, cells: Cells, layout: Layout) -> Iterator[tuple[int, Block]]:
@@ -102,6 +104,7 @@ class Profile:
 
     def finish(self) -> "Profile":
         """Turn the sample into bins, so that no row's features reach the driver."""
+        self.sampled_rows = int(self.sample.copies.sum())
         for index, (column, distinct) in enumerate(
             zip(self.sample.values, self.distinct, strict=True)
         ):
@@ -117,7 +120,7 @@ class Profile:
                     edges.append(distinct)
             self.deciles.append(_deciles(values, counts, self.lowest[index], self.highest[index]))
             # A sample holds both rows of a pair less often than the table does.
-            sampled = self.sample.copies.sum() / max(self.rows, 1)
+            sampled = self.sampled_rows / max(self.rows, 1)
             repeats = (counts.sum() - len(values)) / (sampled or 1)
             self.repeated_shares.append(repeats / (counts.sum() or 1))
             self.all_whole.append(bool((values == np.rint(values)).all()))
@@ -125,6 +128,10 @@ class Profile:
         self.repeated = self.common_rows.candidates(self.checksums[TRAINING].rows)
         self.common_rows = CommonRows()
         return self
+
+    def rows_by_text(self, index: int) -> Mapping[str, float]:
+        """How many rows have each value of a categorical column."""
+        return self.category_rows[index] or self.categories[index] or {}
 
     def magnitude(self, index: int) -> float:
         """How far from 0 a number's values reach."""
@@ -136,7 +143,7 @@ class Profile:
         if part == HELD_OUT:
             self.held_out_rows += int(counts.sum())
             if self.label:  # A class that is only held out is still a class.
-                classes = _weights_by_category(block.texts[-1], block.weights)
+                classes = weights_by_category(block.texts[-1], block.weights)
                 self._add_categories(len(self.categories) - 1, dict.fromkeys(classes, 0.0))
             return
         self.common_rows = self.common_rows.with_rows(block.hashes)
@@ -157,9 +164,9 @@ class Profile:
                 self._add_distinct(index, column[~np.isnan(column)])
         for index, known in enumerate(self.categories):
             if known is not None or not self._is_label(index):
-                self._add_categories(index, _weights_by_category(block.texts[index], block.weights))
+                self._add_categories(index, weights_by_category(block.texts[index], block.weights))
             if known is not None and self._is_weighted:
-                self._add_category_rows(index, _weights_by_category(block.texts[index], counts))
+                self._add_category_rows(index, weights_by_category(block.texts[index], counts))
         has_classes = bool(self.label) and self.categories[-1] is not None
         self.gaps.add(
             block, missing, has_classes, self._has_number and not self.limits.needs_classes
@@ -195,7 +202,9 @@ class Profile:
         if known is not None and weights is not None:
             for text, weight in weights.items():
                 known[text] = known.get(text, 0.0) + weight
-            if len(known) <= (MAX_CLASSES if self._is_label(index) else self.limits.categories):
+            if len(known) <= (
+                MAX_CLASSES if self._is_label(index) else max(self.limits.categories, 2)
+            ):
                 return
         if self.label and self._is_label(index) and self.limits.needs_classes:
             raise too_many_classes(self.label)
@@ -214,7 +223,7 @@ def too_many_classes(label: Column) -> InputError:
     )
 
 
-def _weights_by_category(texts: Texts, row_weights: Array) -> dict[str, float]:
+def weights_by_category(texts: Texts, row_weights: Array) -> dict[str, float]:
     codes, dictionary = texts
     weights = np.bincount(codes.astype(np.intp) + 1, row_weights, len(dictionary) + 1)[1:]
     present = np.flatnonzero(weights)

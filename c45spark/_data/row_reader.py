@@ -26,7 +26,9 @@ class Encoder:
     @cached_property
     def coding(self) -> Hashable:
         """It is equal for encoders that give the same numbers."""
-        return self.indexes, tuple((each.categories, each.pooled) for each in self.features)
+        return self.indexes, tuple(
+            (each.categories, each.pooled, each.spellings) for each in self.features
+        )
 
     def column(self, block: Block | Cells, feature: int) -> Array:
         column, index = self.features[feature], self.indexes[feature]

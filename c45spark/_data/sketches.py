@@ -1,5 +1,6 @@
 """Summaries of bounded size, which depend only on which rows the table holds."""
 
+from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -41,6 +42,7 @@ class Sample(NamedTuple):
 
 
 _KEPT = 4096  # The estimate is then within about 2%.
+_EXAMPLES = 64
 
 
 class DistinctCount:
@@ -48,12 +50,14 @@ class DistinctCount:
 
     def __init__(self) -> None:
         self._hashes: Array = np.empty(0, np.uint64)
+        self.examples: Array = np.empty(0, object)  # The texts of the very least.
 
     def add(self, texts: Iterable[str]) -> None:
-        self._keep(pd.util.hash_array(np.array(list(texts), object), categorize=False))
+        listed = np.array(list(texts), object)
+        self._keep(pd.util.hash_array(listed, categorize=False), listed)
 
     def merge(self, other: "DistinctCount") -> None:
-        self._keep(other._hashes)
+        self._keep(other._hashes, other.examples)
 
     @property
     def estimate(self) -> float:
@@ -61,5 +65,18 @@ class DistinctCount:
             return len(self._hashes)
         return _KEPT * 2.0**64 / float(self._hashes[-1])
 
-    def _keep(self, hashes: Array) -> None:
+    def _keep(self, hashes: Array, texts: Array) -> None:
+        """`texts` are those of the first hashes."""
+        with_texts = np.append(self._hashes[: len(self.examples)], hashes[: len(texts)])
+        firsts = np.unique(with_texts, return_index=True)[1][:_EXAMPLES]
+        self.examples = np.append(self.examples, texts)[firsts]
         self._hashes = np.union1d(self._hashes, hashes)[:_KEPT]
+
+
+def common_texts(one: Counter[str], other: Counter[str], most: int) -> Counter[str]:
+    """Misra and Gries's summary. It keeps every text that has over a `most`th of all rows."""
+    one.update(other)
+    if len(one) <= most:
+        return one
+    least = np.partition(list(one.values()), -most)[-most]
+    return Counter({text: rows - least for text, rows in one.items() if rows > least})

@@ -32,6 +32,8 @@ def to_json(description: Description, max_depth: int | None) -> str:
                 "categories": list(map(_plain, column.categories + column.pooled)),
                 "rareValues": column.rare_values,
                 "missingCodes": _missing_codes(schema, feature),
+                **({"spellings": dict(column.spellings)} if column.spellings else {}),
+                **({} if column.other is None else {"other": column.other}),
             }
             for feature, column in enumerate(schema.features)
         ],

@@ -62,7 +62,8 @@ class ServedModel:
         table = pd.read_csv(source, dtype=str, keep_default_na=False)
         for reader in self._model.readers:
             if reader.name in table:
-                cells = [_cell(text, reader.kind) for text in table[reader.name]]
+                kind = "text" if reader.takes_text else reader.kind
+                cells = [_cell(text, kind) for text in table[reader.name]]
                 table[reader.name] = pd.Series(cells, table.index, object)
         return table
 

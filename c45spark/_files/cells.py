@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,12 +11,12 @@ import pyarrow.compute as pc
 
 from .._algorithm.jit import Array
 from .._errors import InputError
+from .._schema.columns import USUAL_FIRST_YEAR
+from .._text.forms import PADDING, starts_with_long_fractions
 from .engines.interface import Batches
 from .faults import line_with, wrong_encoding
-from .forms import USUAL_FIRST_YEAR, starts_with_long_fractions
 
 BOM = "\ufeff"
-PADDING = " \t\r\n\u00a0\u3000" + BOM
 _UNDECODABLE = "\ufffd"  # What a decoder puts in place of bytes that it cannot read.
 _WIDE_LETTERS = re.compile(r"(?:[^\0]\0{1,3}){3}")  # UTF-16 or UTF-32, read as single bytes.
 NO_TEXT = pa.scalar(None, pa.string())
@@ -45,7 +45,7 @@ class FileCells:
     weight: str | None = None
     row_names: str | None = None
     has_header: bool = True
-    quoted_numbers_are_text: bool = False
+    repeats: Collection[str] = ()  # The new names of columns whose own came before.
     first_year: int = USUAL_FIRST_YEAR  # For two digits, where nothing speaks for another.
 
 
@@ -99,16 +99,8 @@ def _nul_byte() -> InputError:
 
 
 def check_names(names: list[str], path: str) -> list[str]:
-    seen: dict[str, str] = {}
-    for name in names:
-        if seen.get(name.lower()) == name:
-            raise InputError(f"The column name {name!r} is duplicated in {path}. Rename one.")
-        if name.lower() in seen:
-            raise InputError(
-                f"The columns {seen[name.lower()]!r} and {name!r} of {path} differ only in case, "
-                "which does not tell columns apart. Rename one."
-            )
-        seen[name.lower()] = name
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(f"The column name {repeated[0]!r} is duplicated in {path}. Rename one.")
     return names
 
 

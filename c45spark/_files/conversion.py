@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from . import forms
+from .._text import forms
+from .._text.findings import Findings
 from .cells import NO_TEXT
-from .survey import Findings
 
 
 class Conversion(NamedTuple):

@@ -1,9 +1,5 @@
 """What can be wrong with a file. A message gives a line's place, since its text may be private."""
 
-import csv
-import io
-import shlex
-
 from .._errors import InputError
 
 _LEAST_SPARSE_CELLS, _MOST_CELLS_PER_VALUE = 10_000_000, 500
@@ -39,14 +35,6 @@ def line_with(text: str, fault: str) -> BadLine:
     error = BadLine(fault)
     error.text = text
     return error
-
-
-def as_flag(flag: str, texts: list[str]) -> str:
-    """A flag with a list, as it can be pasted into a shell."""
-    csv.writer(listed := io.StringIO(), lineterminator="").writerow(texts)
-    joint = "=" if listed.getvalue().startswith("-") else " "
-    quoted = shlex.quote(listed.getvalue())
-    return flag + joint + (quoted if quoted.startswith("'") else f"'{quoted}'")
 
 
 def ragged(text: str, found: int, expected: str, remedy: str = "Fix it.") -> BadLine:

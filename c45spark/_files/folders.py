@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 
 from .._errors import InputError
 from .._schema import columns as schema
-from . import forms
-from .forms import Form
+from .._text import forms
+from .._text.forms import Form
 
 NULL_FOLDER = "__HIVE_DEFAULT_PARTITION__"
 _NUMBER = Form("number", r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?")

@@ -1,31 +1,13 @@
 """How to read a file: what the user says, and what a model remembers of its training file."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import tzinfo
 from functools import cached_property
 from typing import Any
 
 from .._schema.columns import TEXT, Column
-
-
-@dataclass(frozen=True, kw_only=True)
-class Conventions:
-    """How a file writes its cells. A model keeps those of its training file."""
-
-    encoding: str | None = None
-    delimiter: str | None = None
-    decimal: str | None = None
-    date_order: str | None = None
-    sheet: str | None = None
-    missing: Sequence[str] = ()
-    number_cols: Sequence[str] = ()
-    text_cols: Sequence[str] = ()
-    skip_starting: Sequence[str] = ()
-    units: Mapping[str, str] = field(default_factory=dict)  # By a column's name in lower case.
-    # Of the hundred years that two digits stand for, by a column's name in lower case.
-    first_year: Mapping[str, int] = field(default_factory=dict)
-    width: int = 0  # The columns of a file with no header. 0 if it has one.
+from .._text.conventions import Conventions
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,13 +25,37 @@ class ReadOptions:
     zone: tzinfo | None = None  # The model's, for times that name none.
     remembered: Conventions = field(default_factory=Conventions)
     rival_first_year: Mapping[str, int] = field(default_factory=dict)  # A second model's.
+    # Only a column that is used can stop a run. With no list, all are but the excluded ones.
+    used: Sequence[str] | None = None
+    excluded: Sequence[str] = ()
+    categorical: Sequence[str] = ()  # Text serves as well as numbers in these.
+    twins: Collection[str] = ()  # Names in lower case that the file has in several cases.
+
+    @property
+    def is_training(self) -> bool:
+        return self.known is None or self.types_all
+
+    def key(self, name: str) -> str:
+        """Case does not matter, unless it alone tells two columns apart."""
+        return name if name.lower() in self.twins else name.lower()
 
     def column(self, name: str) -> Column | None:
-        return self._known_by_name.get(name.lower())
+        return self._known_by_key.get(self.key(name))
+
+    def is_used(self, name: str) -> bool:
+        is_listed = self.used is None or self.key(name) in self._used_keys
+        return is_listed and self.key(name) not in map(self.key, self.excluded)
+
+    def may_be_text(self, name: str) -> bool:
+        return not self.is_used(name) or self.key(name) in map(self.key, self.categorical)
 
     @cached_property
-    def _known_by_name(self) -> dict[str, Column]:
-        return {column.name.lower(): column for column in self.known or ()}
+    def _used_keys(self) -> set[str]:
+        return set(map(self.key, self.used or ()))
+
+    @cached_property
+    def _known_by_key(self) -> dict[str, Column]:
+        return {self.key(column.name): column for column in self.known or ()}
 
     def is_text(self, name: str) -> bool:
         """Whether the model, or else the user, says so."""

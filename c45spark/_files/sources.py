@@ -7,7 +7,9 @@ from dataclasses import replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from .._data.fields import FOLDER
 from .._errors import InputError
+from .._text.conventions import Conventions
 from .cells import FileCells, Notes
 from .engines.interface import FILE, Engine, Source
 from .faults import BadLine, WrongEncoding, empty
@@ -18,7 +20,7 @@ from .formats.excel import read_excel
 from .formats.json_lines import read_json
 from .formats.libsvm import read_libsvm
 from .formats.names import data_path, read_c45
-from .options import Conventions, ReadOptions
+from .options import ReadOptions
 from .typed import Input, typed
 
 READERS: dict[str, Callable[[Engine, Source, ReadOptions], FileCells]] = {
@@ -79,8 +81,17 @@ def read_file(engine: Engine, path: str | None, options: ReadOptions) -> Input:
     folders = folder_schema(path, files, options.is_text, engine.zone)
     zone = options.zone or engine.zone
     source = Source(path, files, options.given.encoding, options.reader, folders, zone)
-    if not is_text:
-        return Input(engine.columnar(kind, source), options.label or "label")
+    if is_text:
+        found = _read_text(engine, kind, source, options)
+    else:
+        found = Input(engine.columnar(kind, source), options.label or "label")
+    if options.known is None:
+        return replace(found, table=engine.marked(found.table, folders.names, FOLDER))
+    return found
+
+
+def _read_text(engine: Engine, kind: str, source: Source, options: ReadOptions) -> Input:
+    path, files = source.path, source.files
     try:
         cells = READERS[kind](engine, source, options)
         return typed(_with_folders(cells, source), options)
@@ -91,11 +102,8 @@ def read_file(engine: Engine, path: str | None, options: ReadOptions) -> Input:
         if source.encoding or not options.remembered.encoding:
             raise
     # UTF-8 goes first, because a file in it could be misread in the training file's encoding.
-    return read_file(
-        engine,
-        path,
-        replace(options, given=replace(options.given, encoding=options.remembered.encoding)),
-    )
+    given = replace(options.given, encoding=options.remembered.encoding)
+    return read_file(engine, path, replace(options, given=given))
 
 
 def refuse_text_flags(given: Conventions, what: str) -> None:

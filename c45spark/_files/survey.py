@@ -1,154 +1,15 @@
-"""What each column holds, from one pass over all cells, so that no type rests on a sample."""
+"""One pass over all of a file's cells, which finds what each column holds."""
 
-import copy
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from .._algorithm.jit import Array
 from .._backends.interface import Message, Partitions
-from . import forms
+from .._text.findings import Findings
 from .cells import FileCells, Notes
-from .forms import Form
-from .spellings import KnownSpellings, normalised
-
-MANY_VALUES = 11  # Numbers or dates of so many values are no list of categories.
-_MOST_WORDS, _MOST_UNITS = 10_000, 5
-
-
-@dataclass
-class Findings:
-    """Forms are counted for the texts without their units. A word is a text of no form."""
-
-    filled: int = 0  # The cells that are neither empty nor a marker of a missing value.
-    empty: int = 0
-    markers: Counter[str] = field(default_factory=Counter)
-    units: set[str] = field(default_factory=set)
-    with_unit: int = 0
-    counts: Counter[Form] = field(default_factory=Counter)
-    examples: dict[tuple[Form, bool], str] = field(default_factory=dict)
-    words: Counter[str] | None = field(default_factory=Counter)  # None if they are too many.
-    values: set[str] = field(default_factory=set)  # Up to MANY_VALUES of the other texts.
-    short_years: set[int] = field(default_factory=set)  # Of the dates that give two digits.
-
-    def count(self, form: Form) -> int:
-        """Among dates, a spreadsheet's number of a day is one too."""
-        return self.counts[form] + (self.counts[forms.SERIAL] if form in forms.DATES else 0)
-
-    def all_are(self, form: Form) -> bool:
-        return self.count(form) == self.filled
-
-    def example(self, form: Form, accepted: bool) -> str:
-        if self.words and not accepted:
-            return min(self.words)[:60]
-        return self.examples[form, accepted][:60]
-
-    def add(
-        self, column: pa.DictionaryArray, markers: list[str], codes: Array, has_any_unit: bool
-    ) -> None:
-        """`codes` are the markers that are numbers. However spelled, they decide no type.
-
-        With `has_any_unit`, whatever stands around a number is taken for its unit.
-        """
-        texts, counts = _distinct(column)
-        self.empty += len(column) - int(counts.sum())
-        missing = np.array(pc.is_in(pc.utf8_lower(texts), pa.array(markers)))
-        if len(codes):
-            is_code = np.isin(forms.as_numbers(texts, None), codes)
-            missing |= is_code & ~forms.CODE_LIKE.accepts(texts)
-        self.markers.update(_counted(texts, counts, missing))
-        if not missing.all():
-            self._add_texts(texts.filter(~missing), counts[~missing], has_any_unit)
-
-    def add_known(self, column: pa.DictionaryArray, known: KnownSpellings) -> None:
-        """Of a model's text column, only the other spellings of its values matter."""
-        texts, counts = _distinct(column)
-        misspelled = pa.array(list(known.of(texts.to_pylist())), pa.string())
-        self._add_words(_counted(texts, counts, np.array(pc.is_in(texts, misspelled))))
-
-    def merge(self, other: "Findings") -> None:
-        self.filled += other.filled
-        self.empty += other.empty
-        self.markers.update(other.markers)
-        self.units = set(sorted(self.units | other.units)[:_MOST_UNITS])
-        self.with_unit += other.with_unit
-        self.counts.update(other.counts)
-        self.examples = other.examples | self.examples
-        self.values = set(sorted(self.values | other.values)[:MANY_VALUES])
-        self.short_years |= other.short_years
-        self._add_words(other.words)
-
-    def with_plain_spellings(self) -> tuple["Findings", dict[str, str]]:
-        """The findings if words such as a full-width 12 count as the values that they spell."""
-        in_plain = {word: normalised(word) for word in self.words or ()}
-        changed = {word: text for word, text in in_plain.items() if text != word}
-        spelled = pa.array(list(changed.values()), pa.string())
-        is_typed = np.any([form.accepts(spelled) for form in forms.TYPED], axis=0)
-        spellings = {word: changed[word] for word in np.array(list(changed), object)[is_typed]}
-        found = copy.deepcopy(self) if spellings else self
-        if found.words and spellings:
-            counts = np.array([found.words.pop(word) for word in spellings])
-            found.filled -= int(counts.sum())
-            found._add_texts(spelled.filter(is_typed), counts, False)
-        return found, spellings
-
-    def _add_texts(self, texts: pa.Array, counts: Array, has_any_unit: bool) -> None:
-        self.filled += int(counts.sum())
-        is_number = forms.POINT.accepts(texts)
-        bare, are_numbers = texts, bool(is_number.all())
-        if not are_numbers:
-            has_unit = np.ones(len(texts), bool) if has_any_unit else forms.WITH_UNIT.accepts(texts)
-            stripped, units = forms.without_units(texts.filter(has_unit))
-            bare = pc.replace_with_mask(texts, pa.array(has_unit), stripped)
-            self.units = set(sorted(self.units | units)[:_MOST_UNITS])
-            self.with_unit += int(counts[has_unit].sum())
-        is_typed = np.zeros(len(texts), bool)
-        for form in forms.OF_NUMBERS if are_numbers else (*forms.OF_NUMBERS, *forms.OF_OTHERS):
-            accepted = is_number if are_numbers and form == forms.POINT else form.accepts(bare)
-            self.counts[form] += int(counts[accepted].sum())
-            for index in (accepted.argmin(), accepted.argmax()):
-                self.examples.setdefault((form, bool(accepted[index])), texts[index].as_py())
-            if form in forms.TYPED:
-                is_typed |= accepted
-            if isinstance(form, forms.DateForm) and accepted.any():
-                self.short_years |= form.short_years(bare.filter(accepted))
-        if len(self.values) < MANY_VALUES:
-            self.values.update(texts.filter(is_typed).unique()[:MANY_VALUES].to_pylist())
-        if self.words is not None:
-            are_too_many = len(texts.filter(~is_typed).unique()) > _MOST_WORDS
-            self._add_words(None if are_too_many else _counted(texts, counts, ~is_typed))
-
-    def _add_words(self, words: Counter[str] | None) -> None:
-        if self.words is not None and words is not None:
-            self.words.update(words)
-        if words is None or len(self.words or ()) > _MOST_WORDS:
-            self.words = None
-
-
-def _counted(texts: pa.Array, counts: Array, chosen: Array) -> Counter[str]:
-    found = Counter[str]()
-    for text, count in zip(texts.filter(chosen).to_pylist(), counts[chosen].tolist(), strict=True):
-        found[text] += count
-    return found
-
-
-def _distinct(column: pa.DictionaryArray) -> tuple[pa.Array, Array]:
-    """The texts that rows have, and how many have each. A few long fractions stand for all."""
-    texts = column.dictionary
-    counts = np.bincount(np.asarray(column.indices.drop_null()), minlength=len(texts))
-    counts[np.asarray(texts.is_null())] = 0
-    if forms.starts_with_long_fractions(texts):
-        are_long = np.asarray(pc.match_substring_regex(texts, forms.LONG_FRACTION).fill_null(False))
-        long = np.flatnonzero(are_long & (counts > 0))
-        others = long[2 * MANY_VALUES :]
-        counts[long[:1]] += counts[others].sum()
-        counts[others] = 0
-    return texts.filter(counts > 0), counts[counts > 0]
-
 
 _COLUMNS, _SURVEY = range(2)  # The keys of the pass's messages.
 
@@ -166,40 +27,27 @@ class Survey:
 
 
 def survey(
-    cells: FileCells,
-    wanted: list[str],
-    known: dict[str, KnownSpellings],
-    markers: list[str],
-    with_units: set[str],
+    cells: FileCells, wanted: list[str], gaps: list[str], with_units: set[str]
 ) -> tuple[dict[str, Findings], Partitions[list[pa.Array]]]:
-    """Describe the `wanted` columns, and the misspellings in the `known` ones.
-
-    The parsed cells are kept, so that no file is parsed twice.
-    """
+    """Describe the `wanted` columns. The parsed cells are kept, so that no file is parsed twice."""
     parse = cells.parse
     indexes = {name: index for index, name in enumerate(cells.names)}
-    numbers = forms.as_numbers(pa.array(markers, pa.string()), None)
-    codes = numbers[~np.isnan(numbers)]
-    markers = [*forms.MISSING, *map(str.lower, (*forms.ERRORS, *markers))]
 
     def look(
         messages: Iterator[Message[pa.RecordBatch]],
     ) -> Iterator[Message[list[pa.Array] | Survey]]:
-        found = Survey({name: Findings() for name in (*wanted, *known)})
+        found = Survey({name: Findings() for name in wanted})
         for _, batch in messages:
             for columns in parse(batch, found.notes):
                 for name in wanted:
-                    column = columns[indexes[name]]
-                    found.columns[name].add(column, markers, codes, name in with_units)
-                for name, spellings in known.items():
-                    found.columns[name].add_known(columns[indexes[name]], spellings)
+                    found.columns[name].add(columns[indexes[name]], gaps, name in with_units)
                 yield Message(_COLUMNS, list(map(_with_narrow_codes, columns)))
         yield Message(_SURVEY, found)
 
     kept = cells.batches.engine.keep(cells.batches.partitions.map(look))
     surveys: Partitions[Survey] = kept.select(_SURVEY)
     total = surveys.reduce(Survey.merge)
-    total = total or Survey({name: Findings() for name in (*wanted, *known)})
+    total = total or Survey({name: Findings() for name in wanted})
     cells.check(total.notes)
     return total.columns, kept.select(_COLUMNS)
 

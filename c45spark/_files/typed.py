@@ -10,17 +10,26 @@ import numpy as np
 import pyarrow as pa
 
 from .._backends.interface import Partitions
-from .._data.fields import AnyTable
+from .._data.fields import SETTLED, AnyTable
 from .._errors import InputError, suggestion
 from .._schema import columns as schema
-from . import forms
+from .._schema.spellings import usual_spellings
+from .._text import forms
+from .._text.choosing import (
+    Chooser,
+    Unreadable,
+    could_be_numbers,
+    first_year_of,
+    require_same_years,
+)
+from .._text.conventions import Conventions
+from .._text.findings import Findings
 from .cells import FileCells
-from .choosing import Chooser, could_be_numbers, first_year_of, require_same_years
 from .conversion import Conversion
 from .engines.interface import Engine
-from .options import Conventions, ReadOptions
-from .spellings import KnownSpellings, of_few_cells
-from .survey import Findings, survey
+from .formats.rows import refuse_notes
+from .options import ReadOptions
+from .survey import survey
 
 
 @dataclass(frozen=True)
@@ -40,16 +49,23 @@ class Input:
 
 
 def typed(cells: FileCells, options: ReadOptions) -> Input:
-    kinds, known = _settled_kinds(cells, options), _known_spellings(cells, options)
-    unknown = None if options.known is None or options.types_all else schema.TEXT
+    cases = Counter(map(str.lower, cells.names))
+    options = replace(options, twins={name for name, count in cases.items() if count > 1})
+    if options.twins:
+        cells.batches.engine.heed_case()
+    kinds, unknown = _settled_kinds(cells, options), None if options.is_training else schema.TEXT
     wanted = [
         name
         for name in cells.names
         if name not in cells.types and kinds.get(name, unknown) != schema.TEXT
     ]
     markers, with_units = options.listed("missing"), set(options.listed("number_cols"))
-    findings, parsed = survey(cells, wanted, known, markers, with_units)
-    types = _ColumnTypes(cells, options, kinds, known, findings)
+    findings, parsed = survey(cells, wanted, markers, with_units)
+    try:
+        types = _ColumnTypes(cells, options, kinds, findings)
+    except Unreadable as error:
+        refuse_notes(cells, parsed, error.column, findings[error.column].words or ())
+        raise
     conversions = {name: types.conversion(name) for name in cells.names if not types.is_spare(name)}
     notes = {
         name: types.note(name, step)
@@ -57,11 +73,15 @@ def typed(cells: FileCells, options: ReadOptions) -> Input:
         if name not in cells.types
     }
     if options.known is not None:  # Training prints all notes in its table of columns.
-        _say_spellings(conversions, findings)
+        _say_changes(conversions, findings)
     gaps = {name.lower(): types.gaps(name, step) for name, step in conversions.items()}
     originals = _add_originals(conversions) if options.keeps_originals else {}
+    table = _converted(cells.batches.engine, parsed, conversions, options.zone)
+    if options.known is None:  # Its text is text, and the fit must not read it again.
+        texts = [name for name, step in conversions.items() if step.type == pa.string()]
+        table = cells.batches.engine.marked(table, texts, SETTLED)
     return Input(
-        table=_converted(cells.batches.engine, parsed, conversions, options.zone),
+        table=table,
         label=options.label or cells.label or "label",
         notes=notes,
         conventions=types.conventions(),
@@ -81,31 +101,30 @@ class _ColumnTypes:
         cells: FileCells,
         options: ReadOptions,
         kinds: dict[str, str],
-        known: dict[str, KnownSpellings],
         findings: dict[str, Findings],
     ) -> None:
         self._cells, self._options, self._kinds = cells, options, kinds
-        self._known, self._findings = known, findings
+        self._findings = findings
         self._places = {name: place for place, name in enumerate(cells.names)}
-        plain = {
-            name: found.with_plain_spellings()
-            for name, found in findings.items()
-            if name not in known
-        }
+        plain = {name: found.with_plain_spellings() for name, found in findings.items()}
         self._plain_spellings = {name: spellings for name, (_, spellings) in plain.items()}
-        self._chooser = Chooser(options, (found for found, _ in plain.values()))
+        self._chooser = Chooser(
+            (found for found, _ in plain.values()), options.given, options.remembered
+        )
         chosen = {name: self._form(name, found) for name, (found, _) in plain.items()}
         self._forms = {name: form for name, form in chosen.items() if form}
         self._first_years = {
-            name.lower(): self._first_year(name, plain[name][0].short_years)
+            name.lower(): form.first_year
             for name, form in self._forms.items()
-            if form in forms.DATES and plain[name][0].short_years
+            if isinstance(form, forms.DateForm) and plain[name][0].short_years
         }
         self._proven = set() if cells.kinds else self._usual_gaps()
 
     def is_spare(self, name: str) -> bool:
-        """Whether no row has a weight, or the column comes of a delimiter that ends each line."""
+        """Whether it is an empty weight, an unused repeat, or comes of a final delimiter."""
         cells, found = self._cells, self._findings.get(name)
+        if name in cells.repeats:
+            return self._options.is_training
         is_optional = name == cells.weight or (cells.has_header and re.fullmatch(r"_c\d+", name))
         is_empty = found and not (found.filled or found.markers)
         return bool(is_optional and is_empty and not self._options.column(name))
@@ -116,15 +135,10 @@ class _ColumnTypes:
         if name in cells.types:
             return self._of_typed(name)
         if name not in self._forms:
-            words, known = found.words or Counter[str](), self._known.get(name)
-            spellings = known.of(words) if known else of_few_cells(words)
-            codes = self._left_to_model(name)
-            spellings = {text: usual for text, usual in spellings.items() if text not in codes}
-            markers = self._missing_texts(name) - codes
+            spellings = {} if self._options.column(name) else usual_spellings(found.words or {})
+            markers = self._missing_texts(name) - self._left_to_model(name)
             return Conversion(index, pa.string(), None, tuple(markers), spellings)
         form, has_time = self._forms[name], found.counts[forms.WITH_TIME] > 0
-        if isinstance(form, forms.DateForm) and name.lower() in self._first_years:
-            form = replace(form, first_year=self._first_years[name.lower()])
         kind = self._kinds.get(name) or (schema.TIMESTAMP if has_time else schema.DATE)
         return Conversion(
             index,
@@ -175,7 +189,7 @@ class _ColumnTypes:
     def _of_typed(self, name: str) -> Conversion:
         """A column that is no text in its file, such as JSON's numbers or a folder's."""
         options, step = self._options, Conversion(self._places[name], self._cells.types[name])
-        if options.known is not None and not (options.column(name) or options.types_all):
+        if not (options.is_training or options.column(name)):
             return step
         return step._replace(codes=self._missing_numbers(name))
 
@@ -229,12 +243,19 @@ class _ColumnTypes:
         return first_year_of(name, short_years, usual)
 
     def _form(self, name: str, found: Findings) -> forms.Form | None:
-        if name in self._kinds:
-            return self._chooser.for_kind(name, self._kinds[name], found)
-        is_plain = found.all_are(forms.POINT) or found.all_are(forms.BOOLEAN)
-        if self._cells.quoted_numbers_are_text and is_plain and not (found.markers or found.units):
-            return None
-        return self._chooser.guess(name, found)
+        """None for text."""
+        chooser, kind = self._chooser, self._kinds.get(name)
+        try:
+            form = chooser.for_kind(name, kind, found) if kind else chooser.guess(name, found)
+            if form in forms.DATES and name == self._options.label:  # They can only be classes.
+                return None
+            if isinstance(form, forms.DateForm) and found.short_years:
+                return replace(form, first_year=self._first_year(name, found.short_years))
+        except InputError:
+            if self._options.may_be_text(name):
+                return None
+            raise
+        return form
 
     def _missing_texts(self, name: str) -> set[str]:
         """NA may be a real category, so by itself only a question mark or an error is missing."""
@@ -248,18 +269,7 @@ class _ColumnTypes:
         return missing - {*column.categories, *column.pooled} if column else set()
 
 
-def _known_spellings(cells: FileCells, options: ReadOptions) -> dict[str, KnownSpellings]:
-    """Of the model's text columns, but for those that are to stay exact."""
-    exact, known = set(map(str.lower, options.listed("text_cols"))), {}
-    for name in cells.names:
-        column = options.column(name)
-        is_text = column and column.kind == schema.TEXT and name not in cells.types
-        if column and is_text and column.categories and name.lower() not in exact:
-            known[name] = KnownSpellings(map(str, column.categories + column.pooled))
-    return known
-
-
-def _say_spellings(conversions: dict[str, Conversion], findings: dict[str, Findings]) -> None:
+def _say_changes(conversions: dict[str, Conversion], findings: dict[str, Findings]) -> None:
     for name, step in conversions.items():
         if name in findings and (said := step._replace(markers=()).changes(findings[name])):
             logging.getLogger("c45spark").info("in %r, %s", name, ", and ".join(said))
@@ -310,9 +320,7 @@ def _settled_kinds(cells: FileCells, options: ReadOptions) -> dict[str, str]:
     if both := sorted(set(options.given.text_cols) & set(options.given.number_cols)):
         raise InputError(f"--text-cols and --number-cols both name {both[0]!r}. Keep it in one.")
     # A column that was empty in training says nothing about its kind.
-    in_model = {
-        each.name.lower(): each.kind for each in options.known or () if each.missing_rate < 1
-    }
+    in_model = {name: column for name in cells.names if (column := options.column(name))}
     return kinds | {
-        name: in_model[name.lower()] for name in cells.names if name.lower() in in_model
+        name: column.kind for name, column in in_model.items() if column.missing_rate < 1
     }

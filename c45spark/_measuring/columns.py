@@ -131,7 +131,7 @@ class Drift(Histograms):
         self._label = _label_in(fields, replace(schema.label, name=columns.label))
         self._mark = _mark_in(fields, columns.roles.get(MARK))
         own = Side(
-            replace(fitted, keeps_near_misses=True),
+            fitted.without_refusals(),
             lost=[*side.lost, *absent],
             features=features,
             others=list(filter(None, (self._weight, self._count, self._label, self._mark))),

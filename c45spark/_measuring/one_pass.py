@@ -23,7 +23,8 @@ from .._data.roles import COUNT, GROUP, Role
 from .._errors import InputError
 from .._model.fitted import Fitted
 from .._schema.columns import LOCAL_TIMESTAMP, TIMESTAMP, Column, Schema
-from .._schema.unseen import Unseen, refuse_near_misses
+from .._schema.spellings import matched_codes
+from .._schema.unseen import Unseen
 from .._scoring.encoding import ScoringEncoder, check_kind
 from .._targets.sums import LabelledBlock
 
@@ -185,7 +186,7 @@ class TableBatch(Batch):
                 self._cells,
                 self.weights,
                 own.label,
-                own.fitted.keeps_near_misses,
+                own.fitted.handle_invalid,
             )
         return self._blocks[side]
 
@@ -264,15 +265,13 @@ def roles_in(fields: Fields, own: Roles, asked: Asked) -> dict[Role, str]:
 
 
 def labelled_block(
-    values: Array, cells: Cells, weights: Array, label: Column, keeps_near_misses: bool
+    values: Array, cells: Cells, weights: Array, label: Column, handle_invalid: str
 ) -> LabelledBlock:
     """The rows that have a label, which is the last of the cells' columns."""
     unseen_classes = []
     if label.is_categorical:
         texts = cells.texts[-1]
-        codes = label.encode(texts.dictionary)
-        if not keeps_near_misses:
-            refuse_near_misses(label, texts.dictionary, codes)
+        codes, _ = matched_codes(label, texts.dictionary, handle_invalid)
         unseen = np.flatnonzero(codes == UNSEEN)
         unseen_classes = list(map(label.parse, texts.dictionary.take(unseen).to_pylist()))
         codes[unseen] = len(label.categories) + np.arange(len(unseen))
@@ -302,7 +301,7 @@ def _encoder(fields: Fields, side: Side) -> ScoringEncoder:
 def _as_read(column: Column) -> tuple[object, ...]:
     """It is equal for columns whose cells are the same, whatever a model makes of them."""
     place = column.name if column.slot is None else column.slot
-    return place, column.kind, column.type, column.missing_codes
+    return place, column.kind, column.type, column.missing_codes, column.notation
 
 
 def _needs_zone(fields: Fields, schema: Schema) -> bool:

@@ -59,12 +59,12 @@ class _ScoredRows(MeasuredRows[Batch]):
     def sum(
         self, count: Callable[[Iterator[Batch]], Result], merge: Merge[Result]
     ) -> Result | None:
-        layout, keeps_near_misses = self._layout, self._note.keeps_near_misses
+        layout, handle_invalid = self._layout, self._note.handle_invalid
         encoder, label = Encoder(layout.schema.features, layout.indexes), layout.schema.label
 
         def encode(cells: Cells) -> Batch:
             values, weights = encoder.values(cells), row_weights(cells, layout).astype(float)
-            return Batch(labelled_block(values, cells, weights, label, keeps_near_misses))
+            return Batch(labelled_block(values, cells, weights, label, handle_invalid))
 
         return self._backend.sum(layout, lambda parts: count(map(encode, parts)), merge)
 

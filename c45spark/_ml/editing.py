@@ -91,11 +91,11 @@ def editing(
         table = table._table  # The Dataset has taken the model's codes for values.
     reading = data_config(params)
     columns = _present(reading.columns, fields, config)
-    known = KnownColumns(fitted, fields, columns)
+    known = KnownColumns(fitted, fields, columns, adds_values)
     reading = replace(reading, columns=columns, schema=known.to_read())
     with opened_as(table, reading, fitted.target.stats_kind) as (encoded, progress):
         most_values = max(reading.max_categories, encoded.config.max_categories)
-        with_known = known.applied_to(encoded, adds_values, most_values)
+        with_known = known.applied_to(encoded, most_values)
         yield Edit(prepare(with_known, config.growth, progress), known)
 
 

@@ -97,6 +97,7 @@ class RuleKeywords:
         categoricalCols: Iterable[str] | None = ...,
         categoricalSplit: str | None = ...,
         categoryCost: float | None = ...,
+        classProbabilityCols: bool | None = ...,
         classWeights: Any = ...,
         collapse: bool | None = ...,
         confidenceFactor: float | None = ...,
@@ -144,6 +145,8 @@ class RuleKeywords:
     def setCategoricalSplit(self, value: str | None) -> Self: ...
     def getCategoryCost(self) -> Any: ...
     def setCategoryCost(self, value: float | None) -> Self: ...
+    def getClassProbabilityCols(self) -> Any: ...
+    def setClassProbabilityCols(self, value: bool | None) -> Self: ...
     def getClassWeights(self) -> Any: ...
     def setClassWeights(self, value: Any) -> Self: ...
     def getCollapse(self) -> Any: ...
@@ -377,6 +380,7 @@ class ClassificationTreeKeywords(RegressionTreeKeywords):
         categoricalSplit: str | None = ...,
         categoryCost: float | None = ...,
         ccpAlpha: float | None = ...,
+        classProbabilityCols: bool | None = ...,
         classWeights: Any = ...,
         collapse: bool | None = ...,
         confidenceFactor: float | None = ...,
@@ -433,6 +437,8 @@ class ClassificationTreeKeywords(RegressionTreeKeywords):
         validationIndicatorCol: str | None = ...,
         weightCol: str | None = ...,
     ) -> None: ...
+    def getClassProbabilityCols(self) -> Any: ...
+    def setClassProbabilityCols(self, value: bool | None) -> Self: ...
     def getClassWeights(self) -> Any: ...
     def setClassWeights(self, value: Any) -> Self: ...
     def getCollapse(self) -> Any: ...
@@ -468,6 +474,7 @@ class BoostingKeywords(ClassificationTreeKeywords):
         categoricalSplit: str | None = ...,
         categoryCost: float | None = ...,
         ccpAlpha: float | None = ...,
+        classProbabilityCols: bool | None = ...,
         classWeights: Any = ...,
         collapse: bool | None = ...,
         confidenceFactor: float | None = ...,
@@ -539,6 +546,7 @@ class ForestKeywords(ClassificationTreeKeywords):
         categoricalSplit: str | None = ...,
         categoryCost: float | None = ...,
         ccpAlpha: float | None = ...,
+        classProbabilityCols: bool | None = ...,
         classWeights: Any = ...,
         collapse: bool | None = ...,
         confidenceFactor: float | None = ...,

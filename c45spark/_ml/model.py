@@ -25,6 +25,7 @@ from .._measuring.calibrating import calibrated_by, calibration_on
 from .._measuring.columns import Drift
 from .._measuring.metrics import MetricSums, SumsByNode, measure_one
 from .._measuring.one_pass import Asked, Side, TableRows, roles_in
+from .._measuring.scored_rows import notes_of
 from .._measuring.two_models import count_moves
 from .._model.fitted import Fitted
 from .._model.fitted_leaves import FittedLeaves
@@ -32,7 +33,7 @@ from .._model.moves import require_one_label
 from .._schema.columns import Column, Value
 from .._scoring.arrow_outputs import scored_frame
 from .._scoring.one_row import AnyRow, RowScorer, is_one_row
-from .._scoring.outputs import OUTPUT_PARAMS, SPARK_STYLE, Wanted
+from .._scoring.outputs import OUTPUT_PARAMS, PANDAS_STYLE, SPARK_STYLE, Wanted
 from .._scoring.scorer import Scorer
 from .._storage.model_tables import from_saved, to_saved
 from .._storage.saved import Saved
@@ -55,7 +56,7 @@ from .spark_outputs import with_outputs
 
 class FittedModel(Model, Persistent):
     _fitted: Fitted
-    _scoring_params = (*OUTPUT_PARAMS, "labelCol", "numReasons")
+    _scoring_params = (*OUTPUT_PARAMS, "labelCol", "numReasons", "classProbabilityCols")
     _saved_attributes = ("_fitted", "_is_fitted", "_last_row_scorer")
     _last_row_scorer: RowScorer | None = None
     _of_the_cluster = ("scratchDir", "numPartitions", "maxMemoryInMB")
@@ -330,10 +331,13 @@ class FittedModel(Model, Persistent):
         return self._last_row_scorer
 
     def _transform(self, dataset: AnyTable) -> AnyTable:
-        if is_spark(dataset):
-            scorer = self._scorer
-            return with_outputs(scorer, dataset, scorer.columns(fields_of(dataset), SPARK_STYLE))
-        return scored_frame(self._scorer, ArrowTable(dataset))
+        scorer, fields = self._scorer, fields_of(dataset)
+        style = SPARK_STYLE if is_spark(dataset) else PANDAS_STYLE
+        # Later stages would take another model's columns for this one's.
+        columns = scorer.columns(fields, style._replace(renames=not notes_of(fields)))
+        if isinstance(fields, ArrowTable):
+            return scored_frame(scorer, fields, columns)
+        return with_outputs(scorer, dataset, columns)
 
     def _apply(self, name: str, value: Any) -> bool:
         changes = self._changes(name, value)
@@ -357,7 +361,7 @@ class FittedModel(Model, Persistent):
             totals = fitted.observed(fitted.class_totals)
             return {"target": fitted.target.with_params(given | {name: value}, totals)}
         if name == "handleInvalid":
-            return {"keeps_near_misses": value == "keep"}
+            return {"handle_invalid": value}
         if name == "featuresCol" and value and fitted.schema.vector:
             return {"schema": replace(fitted.schema, vector=value)}
         return {"display_names": value} if name == "displayNames" else {}
@@ -410,7 +414,7 @@ class FittedModel(Model, Persistent):
         self._become(from_saved(saved))
 
     def _become(self, fitted: Fitted) -> None:
-        self._fitted = replace(fitted, keeps_near_misses=self._value("handleInvalid") == "keep")
+        self._fitted = replace(fitted, handle_invalid=self._value("handleInvalid"))
         self._is_fitted = True
 
     def _become_edited(self, fitted: Fitted) -> None:

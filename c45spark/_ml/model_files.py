@@ -12,17 +12,21 @@ from pyspark.sql import functions as F
 from .._backends.choosing import backend_for, fields_of, is_spark
 from .._data.arrow_table import ArrowTable
 from .._data.fields import AnyTable
-from .._errors import InputError, without_warnings
-from .._files.choosing import first_year_around
-from .._files.options import Conventions, ReadOptions
+from .._data.roles import GROUP
+from .._errors import without_warnings
+from .._files.options import ReadOptions
 from .._files.typed import Input
 from .._measuring.columns import check_tested_columns
 from .._model.fitted import Fitted
-from .._schema.columns import NUMBER, TIMESTAMP, Column
+from .._schema.columns import NUMBER, TIMESTAMP, USUAL_FIRST_YEAR, Column
 from .._scoring.arrow_outputs import output_blocks
 from .._scoring.outputs import FILE_STYLE, OutputColumn
 from .._session import quote
-from .._words import counted
+from .._text.choosing import first_year_around
+from .._text.conventions import Conventions
+from .._words import counted, free_name
+from .checked_params import HasParams
+from .configs import data_config
 from .dataset import ParamsOwner
 from .input_gates import PredictGates
 from .model import FittedModel
@@ -85,20 +89,60 @@ def read_as_trained(
         name = own if asked is None else asked
         if name and with_label and name.lower() not in (column.name.lower() for column in known):
             known = (*known, Column(name, NUMBER, "double"))
+    untested = set(schema.features) - {schema.features[each] for each in fitted.used_features}
     return replace(
         how,
         label=model._label.name,
         known=known,
+        used=[column.name for column in known if column not in untested],
         zone=schema.zone if has_times else None,
         keeps_originals=not with_label,
-        remembered=Conventions(**fitted.reading or {}),
+        remembered=_remembered(fitted),
+    )
+
+
+def _remembered(fitted: Fitted) -> Conventions:
+    """Those of its training file, and of the text columns of its training table."""
+    of_file = Conventions(**fitted.reading or {})
+    columns = (*fitted.schema.features, fitted.schema.label)
+    notations = {column.name.lower(): column.notation for column in columns if column.from_text}
+    forms = {notation.form for notation in notations.values()}
+
+    def only(*words: str) -> str | None:
+        found = forms.intersection(words)
+        return found.pop() if len(found) == 1 else None
+
+    units = {name: own.unit for name, own in notations.items() if own.unit}
+    first_years = {
+        name: own.first_year
+        for name, own in notations.items()
+        if own.first_year != USUAL_FIRST_YEAR
+    }
+    return replace(
+        of_file,
+        decimal=only(".", ",") or of_file.decimal,
+        date_order=only("dmy", "mdy") or of_file.date_order,
+        units={**of_file.units, **units},
+        first_year={**of_file.first_year, **first_years},
+    )
+
+
+def read_for(how: ReadOptions, learner: HasParams) -> ReadOptions:
+    """With what the learner's params say of the columns."""
+    spec = data_config(learner).columns
+    needed = [how.label or spec.label, *spec.roles.values()]
+    return replace(
+        how,
+        used=None if spec.features is None else [*spec.features, *needed],
+        excluded=[name for name in spec.excluded if name not in needed],
+        categorical=[*spec.categorical, *(spec.ordered or ()), spec.roles.get(GROUP, "")],
     )
 
 
 def also_knowing(how: ReadOptions, other: FittedModel) -> ReadOptions:
     """With the other model's features too. What the two remember differently settles nothing."""
     others = (column for column in other._fitted.schema.features if not how.column(column.name))
-    own, its = how.remembered, Conventions(**other._fitted.reading or {})
+    own, its = how.remembered, _remembered(other._fitted)
 
     def agreed(one: str | None, another: str | None) -> str | None:
         return None if one and another and one != another else one or another
@@ -110,7 +154,11 @@ def also_knowing(how: ReadOptions, other: FittedModel) -> ReadOptions:
         first_year={**its.first_year, **own.first_year},
     )
     known = (*(how.known or ()), *others)
-    return replace(how, known=known, remembered=remembered, rival_first_year=its.first_year)
+    tested = (other.featureNames[feature] for feature in other._fitted.used_features)
+    used = [*(how.used or ()), *tested]
+    return replace(
+        how, known=known, used=used, remembered=remembered, rival_first_year=its.first_year
+    )
 
 
 def vector_of(model: FittedModel) -> tuple[str, int] | None:
@@ -139,6 +187,8 @@ def describe_columns(data: Input, model: FittedModel) -> list[dict[str, Any]]:
         if column and column.is_categorical:
             role += f", {counted(column.value_count, 'value')}"
         missing = features[name].missing_rate if name in features else None
+        if column and column.from_text:
+            kind = f"{column.kind}, from text"
         columns.append(
             {
                 "name": name,
@@ -166,8 +216,9 @@ class FileScorer:
 
     def columns(self, table: AnyTable, kept: list[str]) -> list[str]:
         """Of the output."""
-        added = (column.name for column in self._added(table, kept))
-        return [*kept, *added, *([_VERSION] if self._version else [])]
+        with without_warnings():  # `scored` gives them.
+            added = [column.name for column in self._added(table, kept)]
+        return [*kept, *added, *([free_name(_VERSION, kept)] if self._version else [])]
 
     def checked_rows(self, table: AnyTable) -> int:
         """How many there are. It refuses a table that fails a gate."""
@@ -188,18 +239,17 @@ class FileScorer:
             F.col(quote(source)).alias(name) for source, name in zip(sources, kept, strict=True)
         ]
         scored = with_outputs(self._scorer, data.table, added, inputs)
-        return scored.withColumn(_VERSION, F.lit(self._version)) if self._version else scored
+        return (
+            scored.withColumn(free_name(_VERSION, kept), F.lit(self._version))
+            if self._version
+            else scored
+        )
 
     def _added(self, table: AnyTable, kept: list[str]) -> list[OutputColumn]:
         """Only a kept column can be in the way of an output."""
         fields = fields_of(
             table.select([F.col(quote(name)) for name in kept] if is_spark(table) else kept)
         )
-        if self._version and _VERSION in fields:
-            raise InputError(
-                f"The output column {_VERSION!r} already exists in the input. Rename it, or leave "
-                "it out with --keep-cols."
-            )
         return self._scorer.columns(fields, FILE_STYLE)
 
     def _parts(
@@ -208,6 +258,8 @@ class FileScorer:
         with without_warnings():  # The gates have named the unseen values.
             for rows, outputs in output_blocks(self._scorer, ArrowTable(table), added):
                 if self._version:
-                    outputs[_VERSION] = pa.repeat(self._version, len(rows))
+                    outputs[free_name(_VERSION, kept.column_names)] = pa.repeat(
+                        self._version, len(rows)
+                    )
                 inputs = kept.slice(rows.start, len(rows)).columns
                 yield pa.table([*inputs, *outputs.values()], [*kept.column_names, *outputs])

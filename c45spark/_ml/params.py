@@ -31,7 +31,9 @@ _COLUMNS = param_group(
     labelCol=CheckedParam("label", STRING, "the column to predict"),
     featureCols=CheckedParam(None, NAMES, "the feature columns; unset means every other column"),
     excludeCols=CheckedParam([], NAMES, "columns that are not features"),
-    categoricalCols=CheckedParam([], NAMES, "numeric columns that hold codes, or the label"),
+    categoricalCols=CheckedParam(
+        [], NAMES, "columns whose every value is a category, or the label"
+    ),
     weightCol=CheckedParam(None, STRING, "how much each row matters, in any unit"),
     countCol=CheckedParam(None, STRING, "how many identical rows each row stands for"),
     groupCol=CheckedParam(
@@ -39,7 +41,9 @@ _COLUMNS = param_group(
     ),
     timeCol=CheckedParam(None, STRING, "a date, time or number: the latest rows are held out"),
     gap=CheckedParam(None, GAP, "with timeCol: what lies unused before the held-out rows"),
-    maxCategories=CheckedParam(10_000, whole(1, 1_000_000), "a column with more values is refused"),
+    maxCategories=CheckedParam(
+        10_000, whole(1, 1_000_000), "a column with more has its rare values pooled"
+    ),
     minCategoryWeight=CheckedParam(0.0, NOT_NEGATIVE, "rarer values are pooled into one"),
     maxBins=CheckedParam(255, whole(2), "the most bins of a continuous feature at large nodes"),
     scratchDir=CheckedParam(
@@ -90,9 +94,10 @@ _GROWTH = param_group(
     ),
     displayNames=CheckedParam(None, DISPLAY_NAMES, "what views and reasons call the columns"),
     handleInvalid=CheckedParam(
-        "error",
-        one_of("error", "keep"),
-        "refuse a value that differs from a known one only in its spelling, or keep it as unseen",
+        "match",
+        one_of("match", "error", "keep"),
+        "a value that differs from a known one only in its spelling: is that one, is refused, or "
+        "is kept as unseen",
     ),
     predictionCol=CheckedParam("prediction", STRING, "output: the prediction as a double"),
     leafCol=CheckedParam("", STRING, "output: the id of the leaf, or of the rule that fired"),
@@ -123,6 +128,9 @@ _CLASSES = param_group(
         "predictedLabel", STRING, "output: the class, in the label's type"
     ),
     probabilityCol=CheckedParam("probability", STRING, "output: the probability of each class"),
+    classProbabilityCols=CheckedParam(
+        False, SWITCH, "output: on Spark too, a plain column for each class's probability"
+    ),
     rawPredictionCol=CheckedParam(
         "rawPrediction", STRING, "output: the probabilities again, for evaluators"
     ),
@@ -229,4 +237,8 @@ FOREST_PARAMS = CLASSIFICATION_TREE_PARAMS | _FOREST
 
 def is_for_sklearn(name: str) -> bool:
     """scikit-learn's estimators have no param that names one column, or that only Spark uses."""
-    return not name.endswith("Col") and name not in ("scratchDir", "numReasons")
+    return not name.endswith("Col") and name not in (
+        "scratchDir",
+        "numReasons",
+        "classProbabilityCols",
+    )

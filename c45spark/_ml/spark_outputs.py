@@ -1,5 +1,7 @@
 """The output columns of a Spark table."""
 
+from collections.abc import Mapping
+
 import pyarrow as pa
 from pyspark.ml.functions import array_to_vector
 from pyspark.sql import Column as SparkColumn
@@ -9,8 +11,9 @@ from pyspark.sql import functions as F
 from .._backends.spark.expressions import TEMPORARY, Expressions
 from .._backends.spark.fields import SparkFields
 from .._backends.spark.scoring import score_column
+from .._backends.spark.unseen import reporter
 from .._data.blocks import Cells
-from .._schema.columns import CODE, Column, value_text
+from .._schema.columns import CODE, Column, Value, value_text
 from .._scoring.outputs import (
     SCORE_TYPES,
     ActualClass,
@@ -38,9 +41,15 @@ def with_outputs(
     encoder, expressions = scorer.encoder(SparkFields(table)), Expressions(table)
     inputs = [F.col("*")] if kept is None else kept
     needed = scores_for(columns)
+    is_counted = kept is None and encoder.layout.categorical  # A command's gates have counted.
+    report = reporter(table.sparkSession, encoder.new_unseen()) if is_counted else None
 
     def compute(cells: Cells) -> dict[str, pa.Array]:
-        return scorer.scores(encoder.values(cells), needed)
+        unseen = encoder.new_unseen()
+        values = encoder.values(cells, unseen)
+        if report:
+            report(unseen.found)
+        return scorer.scores(values, needed)
 
     added = [_cells(column).alias(column.name, metadata=column.metadata) for column in columns]
     if not needed:
@@ -67,18 +76,28 @@ def _cells(column: OutputColumn) -> SparkColumn:
             )
         case ContributionMap(keys):
             cells = F.map_from_arrays(F.lit(keys), scores)
-        case ActualClass(label):
-            cells = _actual_class(label)
+        case ActualClass(label, matches_near_misses):
+            cells = _actual_class(label, matches_near_misses)
     return cells.cast("double") if column.as_double else cells
 
 
-def _actual_class(label: Column) -> SparkColumn:
+def _actual_class(label: Column, matches_near_misses: bool) -> SparkColumn:
     actual = F.col(quote(label.name))
     if label.missing_codes:
         actual = F.when(~actual.isin(*label.missing_codes), actual)
     if label.kind == CODE:
         return actual
+    text, classes = actual.cast("string"), {value_text(each): each for each in label.categories}
+    index = _index_in(label, classes | label.aliases, text)
+    if matches_near_misses and label.matches:
+        folded = F.lower(F.regexp_replace(text, r"(?U)\s|\.\s*$", ""))
+        index = F.coalesce(index, _index_in(label, label.matches, folded))
+    return F.coalesce(index, F.when(actual.isNotNull(), len(label.categories)))
+
+
+def _index_in(label: Column, classes: Mapping[str, Value], text: SparkColumn) -> SparkColumn:
+    """Of the class that the text stands for, or null."""
     # Spark 3.5's own array_position takes no column as its value.
-    classes = F.lit(list(map(value_text, label.categories)))
-    position = F.call_function("array_position", classes, actual.cast("string"))
-    return F.when(position > 0, position - 1).when(actual.isNotNull(), len(label.categories))
+    position = F.call_function("array_position", F.lit(list(classes)), text).cast("int")
+    indexes = F.lit(list(map(label.code_of, classes.values())))
+    return F.when(position > 0, F.element_at(indexes, position))

@@ -89,6 +89,7 @@ class Description:
     target: Target
     leaf_count: int
     directions: tuple[int, ...]  # 1 or -1 where the last estimate must rise or fall with a feature.
+    matches_near_misses: bool  # Otherwise they are unseen.
     rules: DescribedRules | None = None
     votes: Votes | None = None
     describe_trees: Callable[[], list[DescribedTree]] = list

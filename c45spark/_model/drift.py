@@ -15,7 +15,7 @@ _MOST_GROUPS = 10  # Rarer categories are compared as one group.
 _LEAST_SHARE = 1e-4
 _LEEWAY = 0.05  # Of the way to the next value: how far an edge may lie from its own.
 _LEAST_UNIT_FACTOR = 5  # Seasons and prices move values by less.
-_MOST_CHANGE_OF_SHAPE = 0.25
+_MOST_CHANGE_OF_SHAPE, _MOST_MOVED_IN_PART = 0.25, 0.2
 _ALL_BUT_ABSENT, _LEAST_EXPECTED_ROWS = 0.1, 10
 _TAIL = 0.125  # A tenth, and what a bin may hold beyond that.
 _LARGEST = 1e300  # JSON has no infinity, and the gaps must be finite too.
@@ -131,7 +131,20 @@ def unit_factor(training: Distribution, values: Array, counts: Array) -> float |
         factor = float(now @ before / (before @ before))
         change_of_shape = np.linalg.norm(now - factor * before) / np.linalg.norm(now)
     is_large = factor >= _LEAST_UNIT_FACTOR or 0 < factor <= 1 / _LEAST_UNIT_FACTOR
-    return factor if is_large and change_of_shape <= _MOST_CHANGE_OF_SHAPE else None
+    is_scaled = is_large and change_of_shape <= _MOST_CHANGE_OF_SHAPE
+    return factor if is_scaled and not _is_part_of(training, values, counts) else None
+
+
+def _is_part_of(training: Distribution, values: Array, counts: Array) -> bool:
+    """Whether they are spread as training's own rows in that range, as a filter leaves them."""
+    found = training.histogram(values, counts)[:-2]
+    first, last = np.flatnonzero(found)[[0, -1]]
+    before, now = np.array(training.counts[first : last + 1], float), found[first : last + 1]
+    # Any small unit would put all values in the lowest bin.
+    if not (before[0] and before[-1]) or last == np.flatnonzero(training.counts)[0]:
+        return False
+    before[-1] *= np.interp(values[-1], training.edges[last - 1 : last + 1], [0, 1])
+    return bool(np.abs(now / now.sum() - before / before.sum()).sum() / 2 <= _MOST_MOVED_IN_PART)
 
 
 def _training_shares(column: Column, training: Distribution) -> Array:

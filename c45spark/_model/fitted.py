@@ -12,6 +12,7 @@ from .._algorithm.contributions import Explanation
 from .._algorithm.jit import Array
 from .._algorithm.routing import row_runs
 from .._schema.columns import Schema
+from .._schema.spellings import KEEP, MATCH, REFUSE
 from .._targets.sums import ScoredGroups
 from .._targets.target import LabelMean, Target
 from .calibration import Calibration
@@ -62,7 +63,7 @@ class Fitted(ABC):
     directions: tuple[int, ...] = ()  # How the last estimate must move with each feature.
     calibration: Calibration | None = None
     kept: KeptEstimates | None = None
-    keeps_near_misses: bool = False  # They count as unseen, and are not refused.
+    handle_invalid: str = MATCH  # What becomes of a near miss.
     profile: list[Distribution] | None = None  # Of each feature. Format 1 has none.
     display_names: Mapping[str, str] | None = None
     reading: Reading | None = None
@@ -118,6 +119,10 @@ class Fitted(ABC):
 
     def calibrated(self, calibration: Calibration | None) -> Self:
         return replace(self, calibration=calibration)
+
+    def without_refusals(self) -> Self:
+        """A near miss that it would refuse is unseen."""
+        return replace(self, handle_invalid=KEEP) if self.handle_invalid == REFUSE else self
 
     def with_reading(self, reading: Reading | None) -> Self:
         return replace(self, reading=reading, schema=with_missing_codes(self.schema, reading))
@@ -175,6 +180,7 @@ class Fitted(ABC):
             target=self.target,
             leaf_count=self.leaf_count,
             directions=self.directions or (0,) * len(self.schema.features),
+            matches_near_misses=self.handle_invalid == MATCH,
         )
 
     def _score_singly(self, values: Array, rows: Array) -> Iterator[ScoredGroups]:

@@ -84,7 +84,7 @@ def _code_of(column: Column, value: object) -> int:
     text = value_text(value) if isinstance(value, Value) else str(value)
     if text in texts:
         return texts.index(text)
-    if text in map(value_text, column.pooled):
+    if text in map(value_text, column.pooled) or column.other is not None:
         raise InputError(
             f"{value!r} is pooled with the other rare values of {column.name!r}, so it cannot "
             "have a branch of its own. Lower minCategoryWeight, and fit again."

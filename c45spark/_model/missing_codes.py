@@ -12,7 +12,17 @@ from typing import Any
 
 import pandas as pd
 
-from .._schema.columns import BOOLEAN, CODE, NUMBER, TEXT, Column, Schema, Value, is_whole_type
+from .._schema.columns import (
+    BOOLEAN,
+    CODE,
+    NUMBER,
+    TEXT,
+    Column,
+    Notation,
+    Schema,
+    Value,
+    is_whole_type,
+)
 from .forced_tests import as_threshold
 
 Reading = Mapping[str, Any]  # How a command read the training file.
@@ -27,12 +37,25 @@ def with_missing_codes(schema: Schema, reading: Reading | None) -> Schema:
         values = (_value_of(text, column, schema, reading) for text in reading.get("missing", ()))
         codes = {value for value in values if value is not None}
         # A word such as NA may be a category in one column, and a gap in the others.
-        return replace(
-            column, missing_codes=tuple(sorted(codes - {*column.categories, *column.pooled}))
-        )
+        codes -= {*column.categories, *column.pooled}
+        notation = _notation(column, reading)
+        return replace(column, missing_codes=tuple(sorted(codes)), notation=notation)
 
     features = tuple(map(with_codes, schema.features))
     return replace(schema, features=features, label=with_codes(schema.label))
+
+
+def _notation(column: Column, reading: Reading) -> Notation:
+    """So that a table may have the column as the training file wrote it."""
+    if column.is_categorical or column.from_text:
+        return column.notation
+    name = column.name.lower()
+    return Notation(
+        form=reading.get("decimal" if column.kind == NUMBER else "date_order") or "",
+        unit=reading.get("units", {}).get(name, ""),
+        first_year=reading.get("first_year", {}).get(name, column.notation.first_year),
+        gaps=tuple(reading.get("missing", ())),
+    )
 
 
 def columns_with_values(

@@ -46,6 +46,8 @@ def _without_rare_categories(column: Column, found: Distribution | None) -> Colu
         column,
         categories=tuple(common),
         pooled=(),
+        spellings=(),
+        pools_others=False,
         slot_values=tuple(value if value in kept else "" for value in column.slot_values),
         rare_values=column.value_count - len(common),
     )

@@ -99,7 +99,7 @@ class Wording:
         if self.is_brief and len(codes) > _MOST_VALUES_IN_BRIEF and self.profile:
             counts = self.profile[condition.feature].counts
             codes.sort(key=lambda code: -counts[code])  # The heaviest are the ones shown.
-        values = [plain(value) for value in column.values_of(codes)]
+        values = column.texts_of(codes)
         if len(values) == 1:
             return f"{'!=' if negated else '='} {values[0]}"
         if self.is_brief and len(values) > _MOST_VALUES_IN_BRIEF:

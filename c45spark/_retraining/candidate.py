@@ -9,12 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import functions as F
 
-from .._backends.choosing import fields_of, is_spark
+from .._backends.choosing import backend_for, fields_of, is_spark
 from .._backends.spark.expressions import Expressions
+from .._backends.spark.scoring import score_column
+from .._data.blocks import Cells, Layout
 from .._data.fields import AnyTable, ColumnSpec, choose_columns, column_of
 from .._data.roles import COUNT, TIME
 from .._errors import InputError, without_warnings
-from .._files.options import Conventions
 from .._files.typed import Input
 from .._ml.configs import data_config
 from .._ml.estimator import C45Estimator
@@ -24,10 +25,12 @@ from .._ml.model import FittedModel
 from .._ml.model_files import remember_reading, with_declarations
 from .._model.fitted import Fitted
 from .._model.missing_codes import columns_with_values
-from .._schema.columns import CODE, NUMBER, Column
+from .._schema.columns import CODE, DATE, NUMBER, Column, Schema
 from .._session import quote
 from .._storage.migration import upgraded_report
 from .._storage.store import StoreFolder
+from .._text.conventions import Conventions
+from .._training.text_columns import take_as_values, texts_that_must_be_values
 from .draws import cells_of, with_counts_parted
 from .feed_summary import FeedSummary
 from .gates import Gates
@@ -85,10 +88,8 @@ class CandidateModel:
             Gates(settings.gates, params._target),
             params._target.stats_kind,
         )
-        if isinstance(recipe, Start):
-            self.data = feed.rows(recipe.model, None)
-        else:
-            self.data = feed.rows(None, recipe.getLabelCol() if recipe.isSet("labelCol") else None)
+        self.data = feed.rows(params)
+        if not isinstance(recipe, Start):
             if (
                 current
                 and current.model._fitted.schema.has_missing_codes
@@ -104,6 +105,8 @@ class CandidateModel:
         self.rows = 0  # Those that it trained on, or would have.
         self._spec, self.summary = data_config(params).columns, FeedSummary()
         if not _is_empty(self.data.table):
+            table = _with_needed_values(self.data.table, self._spec, params._target.has_decision)
+            self.data = replace(self.data, table=table)
             self.summary = FeedSummary.of(self.data.table, self._spec, self._stats_kind)
 
     @property
@@ -153,7 +156,7 @@ class CandidateModel:
             return None
         kind = CompactTreeClassifier if self.model._target.has_decision else CompactTreeRegressor
         others = [name for name in fields.names if name not in (*new, self.model.getLabelCol())]
-        learner = kind(labelCol=self.model.getLabelCol(), excludeCols=others, handleInvalid="keep")
+        learner = kind(labelCol=self.model.getLabelCol(), excludeCols=others)
         with without_warnings(), suppress(InputError):  # They may be no features at all.
             return learner.fit(self._trained_on)
         return None
@@ -245,6 +248,37 @@ class CandidateModel:
             f"rows that both schemes hold out. {of_java if earlier.scheme == 1 else ''}This ends "
             "with the next promotion."
         )
+
+
+def _with_needed_values(table: AnyTable, spec: ColumnSpec, has_classes: bool) -> AnyTable:
+    """A label, weight or time in text gets its type, since rows are held out before any fit."""
+    with backend_for(table) as backend:
+        fields = take_as_values(
+            backend, texts_that_must_be_values(backend.fields, spec, has_classes)
+        )
+    for field in fields:
+        table = _with_values(table, column_of(field, False))
+    return table
+
+
+def _with_values(table: AnyTable, column: Column) -> AnyTable:
+    def read(cells: Cells) -> dict[str, pa.Array]:
+        return {"value": pa.array(cells.numbers[0], from_pandas=True)}
+
+    if is_spark(table):
+        expressions, layout = Expressions(table), Layout(Schema((column,), column), has_label=False)
+        value = score_column(expressions, layout, read, {"value": "double"})["value"]
+        if column.kind == DATE:
+            value = F.date_from_unix_date(value.cast("int"))
+        elif column.kind != NUMBER:
+            value = F.timestamp_micros(value.cast("bigint"))
+        return expressions.table.withColumn(column.name, value).drop(*expressions.helpers)
+    values = read(cells_of(table, column))["value"]
+    if column.kind == DATE:
+        values = values.cast(pa.int32()).view(pa.date32())
+    elif column.kind != NUMBER:
+        values = values.cast(pa.int64(), safe=False).view(pa.timestamp("us", "UTC"))
+    return table.set_column(table.column_names.index(column.name), column.name, values)
 
 
 def _with_codes_of(current: Fitted, data: Input) -> Input:

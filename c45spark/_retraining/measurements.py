@@ -20,8 +20,8 @@ from .._measuring.two_models import Gains, Moves, PairedTest
 from .._ml.model import FittedModel
 from .._model.drift import STRONG_PSI
 from .._model.fitted import Fitted
-from .._schema.columns import NUMBER, Column
-from .._scoring.encoding import check_kind
+from .._schema.columns import NUMBER, TEXT, Column
+from .._scoring.encoding import can_read
 from .._targets.sums import Sums
 from .._targets.target import Target
 from .candidate import CandidateModel, JudgingRows, Version
@@ -82,9 +82,9 @@ def measure_withdrawn(
 
 
 def _beside(model: FittedModel, candidate: FittedModel) -> FittedModel:
-    """A new spelling counts as unseen here: it is a reason to retrain, and not to stop."""
-    model = model.copy().setParams(labelCol=candidate.getLabelCol(), handleInvalid="keep")
-    model._fitted = model._fitted.showing_class_of(candidate._fitted)
+    """A new spelling is a reason to retrain, and not to stop."""
+    model = model.copy().setParams(labelCol=candidate.getLabelCol())
+    model._fitted = model._fitted.without_refusals().showing_class_of(candidate._fitted)
     return model
 
 
@@ -93,11 +93,11 @@ def _measure_models(
 ) -> None:
     """Both are judged with the candidate's weights and costs."""
     group = Column(judging.group, NUMBER, "double") if judging.group else None
-    own = replace(model._fitted, keeps_near_misses=True)
+    own = model._fitted.without_refusals()
     sides = [Side(own, model._label, others=[group] if group else [])]
     with backend_for(judging.table) as backend:
         if current:
-            is_fair, lost = not judging.why_unfair, _lost_features(backend.fields, current)
+            is_fair, lost = not judging.why_unfair, _lost_features(backend.fields, current, model)
             label = current._label if is_fair else None
             sides.append(Side(current._fitted, label, lost, counts_unseen=is_fair))
         rows = model._rows_on(backend, {WEIGHT: None, COUNT: None}, sides)
@@ -140,7 +140,7 @@ def _measure_columns(
     """Of the new data against the current model's training data."""
     fitted = _with_shared_codes(current._fitted, candidate._fitted)
     with backend_for(table) as backend:
-        side = Side(fitted, lost=_lost_features(backend.fields, current))
+        side = Side(fitted, lost=_lost_features(backend.fields, current, candidate))
         drift = Drift(backend.fields, side, current._roles) if fitted.profile else None
         histograms = drift or Histograms(side, fitted.used_features)
         kinds = {feature: fitted.schema.features[feature].kind for feature in fitted.used_features}
@@ -187,12 +187,17 @@ def _check_same_task(current: FittedModel, candidate: FittedModel) -> None:
         )
 
 
-def _lost_features(fields: Fields, model: FittedModel) -> list[int]:
+def _lost_features(fields: Fields, current: FittedModel, candidate: FittedModel) -> list[int]:
     """Those that are gone, or have become another kind."""
-    schema, lost = model._fitted.schema, []
-    for feature, column in enumerate(() if schema.vector else schema.features):
-        try:
-            check_kind(fields.find(column.name, "The current model"), column)
-        except InputError:
-            lost.append(feature)
-    return lost
+    schema, theirs = current._fitted.schema, candidate._fitted.schema
+    # Text can be read as numbers or dates, unless the candidate has found it to be words.
+    texts = {*theirs.left_out, *(each.name for each in theirs.features if each.kind == TEXT)}
+
+    def is_lost(column: Column) -> bool:
+        if not can_read(fields, column):
+            return True
+        field = fields.find(column.name, "The current model")
+        return field.kind == TEXT and field.name in texts and not column.is_categorical
+
+    features = () if schema.vector else schema.features
+    return [feature for feature, column in enumerate(features) if is_lost(column)]

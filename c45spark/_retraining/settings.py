@@ -41,8 +41,8 @@ class NamedLearner(NamedTuple):
 class Feed(NamedTuple):
     """These are functions, since a run starts again if the store changes under it."""
 
-    # As the model that it starts from reads them, or else with that label if one is known.
-    rows: Callable[[FittedModel | None, str | None], Input]
+    # As the model that it starts from reads them, or else as the learner needs them.
+    rows: Callable[[FittedModel | C45Estimator[FittedModel]], Input]
     validation: Callable[[FittedModel], AnyTable] | None = None  # Unset, rows are held out.
     start: Callable[[], FittedModel] | None = None  # A model other than the current one.
     notify: Callable[[str], None] = warn

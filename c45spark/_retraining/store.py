@@ -100,8 +100,8 @@ class Store:
         )
         rows, judging = _own_kind(table), None if validation is None else _own_kind(validation)
 
-        def read(start: FittedModel | None, label: str | None) -> Input:
-            return Input(rows, start.getLabelCol() if start else label or "label")
+        def read(recipe: FittedModel | C45Estimator[FittedModel]) -> Input:
+            return Input(rows, recipe.getLabelCol())
 
         feed = Feed(read, None if judging is None else lambda _: judging)
         learner = NamedLearner(None, lambda _: {})

@@ -4,8 +4,9 @@ import json
 import math
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from datetime import date, tzinfo
 from decimal import Decimal
 from functools import cached_property
@@ -26,7 +27,21 @@ WHOLE_TYPES = ("tinyint", "smallint", "int", "bigint")
 SINGLE, DURATION = "float", "interval day to second"  # A duration is a number of seconds.
 EXACT_DOUBLES = 2**53  # Beyond this, neighbouring whole numbers share a double.
 
+USUAL_FIRST_YEAR = 1950  # Of the hundred that two digits stand for, as spreadsheets take them.
+OTHER = "(other)"  # What views call the values that a column does not list.
+
 Value = str | bool | int | float
+
+
+@dataclass(frozen=True)
+class Notation:
+    """How text writes a column's numbers or dates."""
+
+    form: str = ""  # The name of the form that training had, if it had text.
+    unit: str = ""
+    first_year: int = USUAL_FIRST_YEAR
+    gaps: tuple[str, ...] = ()  # Texts that mean a missing value, besides the usual ones.
+    skips_strays: bool = False  # Any other text is missing too, and is not refused.
 
 
 @dataclass(frozen=True)
@@ -43,13 +58,15 @@ class Column:
     rare_values: int = 0  # How many more values training had, which the model does not keep.
     class_names: tuple[str, ...] = ()  # What the numbers of an indexed label stand for.
     missing_codes: tuple[Value, ...] = ()  # Values that stand for a missing one, such as -999.
+    spellings: tuple[tuple[str, str], ...] = ()  # Other spellings in training, each with its value.
+    pools_others: bool = False  # The last pooled value stands for all that are not listed.
+    notation: Notation = Notation()
+    from_text: bool = False  # The training table had these numbers or dates as text.
 
     @staticmethod
     def from_dict(fields: dict[str, Any]) -> "Column":
-        tuples: dict[str, Any] = {
-            key: tuple(value) for key, value in fields.items() if isinstance(value, list)
-        }
-        return Column(**fields | tuples)
+        notation = Notation(**_with_tuples(fields.get("notation", {})))
+        return Column(**_with_tuples(fields | {"notation": notation}))
 
     @property
     def is_categorical(self) -> bool:
@@ -60,9 +77,29 @@ class Column:
         return len(self.categories) + (1 if self.pooled else 0)
 
     @property
+    def other(self) -> Value | None:
+        """The pooled value that stands for all that are not listed, if one does."""
+        return self.pooled[-1] if self.pools_others and self.pooled else None
+
+    @property
+    def other_code(self) -> int:
+        """That of a value which is not listed."""
+        return UNSEEN if self.other is None else len(self.categories)
+
+    @property
     def value_count(self) -> int:
         """How many different values training had."""
         return len(self.categories) + len(self.pooled) + self.rare_values
+
+    @cached_property
+    def takes_whole_numbers(self) -> bool:
+        """Whether it is text with codes such as 135, which a table may hold as numbers."""
+        codes = [text for text in map(str, self.categories + self.pooled) if text.isdecimal()]
+        has_zeros = any(code != str(int(code)) for code in codes)
+        return self.kind == TEXT and bool(codes) and not has_zeros
+
+    def skipping_strays(self) -> "Column":
+        return replace(self, notation=replace(self.notation, skips_strays=True))
 
     @property
     def is_single(self) -> bool:
@@ -93,19 +130,28 @@ class Column:
             values = np.array(self.categories, object)
         return np.asarray(values[indexes])
 
-    def spelled_otherwise(self, text: str) -> str | None:
-        """The known value that differs from an unseen one only in its spelling."""
-        return self._by_folded.get(folded(text))
+    @cached_property
+    def by_folded(self) -> dict[str, list[str]]:
+        """The known texts, by what all their spellings share."""
+        found = defaultdict(list)
+        for text in map(str, self.categories + self.pooled if self.kind == TEXT else ()):
+            found[folded(text)].append(text)
+        return dict(found)
 
     @cached_property
-    def _by_folded(self) -> dict[str, str]:
-        return {folded(str(value)): str(value) for value in self.categories + self.pooled}
+    def matches(self) -> dict[str, str]:
+        """Of `by_folded`, the texts that a near miss can stand for."""
+        return {key: texts[0] for key, texts in self.by_folded.items() if len(texts) == 1}
 
     def values_of(self, codes: Iterable[int]) -> list[Value]:
         values: list[Value] = []
         for code in codes:
             values += [self.categories[code]] if code < len(self.categories) else self.pooled
         return values
+
+    def texts_of(self, codes: Iterable[int]) -> list[str]:
+        """What views call the values."""
+        return [OTHER if value == self.other else plain(value) for value in self.values_of(codes)]
 
     def parse(self, text: str) -> Value:
         """A category from the text that Spark casts it to."""
@@ -121,7 +167,7 @@ class Column:
         return text
 
     def code_of(self, value: Value) -> int:
-        return self._codes.get(value, UNSEEN)
+        return self._codes.get(value, self.other_code)
 
     def encode(self, texts: pa.Array) -> Array:
         """Each text's code: NaN for a null, and UNSEEN for a category that training never saw."""
@@ -134,24 +180,32 @@ class Column:
         return np.array([*known, np.nan]).take(np.asarray(distinct.indices.fill_null(-1)))
 
     @cached_property
-    def aliases(self) -> dict[Value, str]:
-        """By category. pandas makes the interval (0, 5] into (0.0, 5.0] in a column with gaps."""
-        if not (self.ordered and self.kind == TEXT):
-            return {}
-        others = {value: _respelled_interval(str(value)) for value in self.categories}
-        return {value: other for value, other in others.items() if other not in others}
+    def aliases(self) -> dict[str, str]:
+        """For each other spelling that always counts as a known text, that text."""
+        known, pairs = {*self.categories, *self.pooled}, self.spellings
+        if self.ordered and self.kind == TEXT:
+            # pandas makes the interval (0, 5] into (0.0, 5.0] in a column with gaps.
+            pairs += tuple((_respelled_interval(text), text) for text in map(str, self.categories))
+        return {alias: text for alias, text in pairs if text in known and alias not in known}
+
+    @cached_property
+    def aliases_by_value(self) -> dict[Value, list[str]]:
+        found = defaultdict[Value, list[str]](list)
+        for alias, text in self.aliases.items():
+            found[text].append(alias)
+        return dict(found)
 
     @cached_property
     def _lookup(self) -> tuple[pa.Array, Array]:
-        """The known texts, and their codes followed by UNSEEN."""
-        codes = np.array([*self._codes.values(), UNSEEN], float)
+        """The known texts, and their codes followed by that of any other."""
+        codes = np.array([*self._codes.values(), self.other_code], float)
         return pa.array(list(self._codes), pa.string()), codes
 
     @cached_property
     def _codes(self) -> dict[Value, int]:
         codes = {value: code for code, value in enumerate(self.categories)}
-        by_alias = {alias: codes[value] for value, alias in self.aliases.items()}
-        return codes | by_alias | dict.fromkeys(self.pooled, len(codes))
+        codes |= dict.fromkeys(self.pooled, len(codes))
+        return codes | {alias: codes[text] for alias, text in self.aliases.items()}
 
 
 @dataclass(frozen=True)
@@ -196,6 +250,15 @@ class Schema:
         return Schema(**fields | columns)
 
 
+def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:
+    """JSON has only lists."""
+
+    def frozen(value: Any) -> Any:
+        return tuple(map(frozen, value)) if isinstance(value, list) else value
+
+    return {key: frozen(value) for key, value in fields.items()}
+
+
 def is_whole_type(name: str) -> bool:
     """Also true of the decimals that are wide enough to need it."""
     wide = re.fullmatch(r"decimal\((\d+),0\)", name)
@@ -237,8 +300,8 @@ def plain(value: Value) -> str:
 
 
 def folded(text: str) -> str:
-    """The text whatever its case, spaces and Unicode form."""
-    return "".join(unicodedata.normalize("NFKC", text).casefold().split())
+    """The text whatever its case, spaces, Unicode form and final period."""
+    return "".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".")
 
 
 def both_shown(one: str, other: str) -> tuple[str, str]:

@@ -1,7 +1,8 @@
-"""Counting values that training never saw, and saying so when they are many."""
+"""Counting values that training never saw, or spelled otherwise, and saying so."""
 
 import difflib
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,8 +10,9 @@ import pyarrow as pa
 
 from .._algorithm.jit import Array
 from .._algorithm.tree import UNSEEN
-from .._errors import InputError, warn
-from .columns import TEXT, Column, both_shown, folded, value_text
+from .._errors import warn
+from .._words import counted
+from .columns import Column, folded, value_text
 
 _LARGE_SHARE = 0.1
 _MOST_KEPT, _MOST_NAMED = 100, 3
@@ -23,23 +25,20 @@ class UnseenValues:
     filled: int = 0  # The rows that have a value.
     rows: int = 0  # Those whose value is unseen.
     examples: Counter[str] = field(default_factory=Counter)
+    near_misses: int = 0  # The rows that are taken for a known value.
 
-    def add(self, dictionary: pa.Array, indexes: Array, codes: Array) -> None:
-        """`indexes` are the rows' texts in the dictionary, or -1. `codes` are the dictionary's."""
-        filled = indexes[indexes >= 0]
-        self.filled += len(filled)
+    def add(self, texts: pa.Array, rows: Array, codes: Array, near_misses: list[int]) -> None:
+        """`rows` and `codes` are those of each text, and `near_misses` are places among them."""
         unseen = np.flatnonzero(codes == UNSEEN)
-        if len(unseen) == 0:
-            return
-        counts = np.bincount(filled, minlength=len(codes))[unseen]
-        commonest = np.argsort(-counts, kind="stable")[:_MOST_KEPT]
-        texts = dictionary.take(unseen[commonest]).to_pylist()
-        examples = Counter(dict(zip(texts, counts[commonest].tolist(), strict=True)))
-        self.merge(UnseenValues(0, int(counts.sum()), examples))
+        commonest = unseen[np.argsort(-rows[unseen], kind="stable")[:_MOST_KEPT]]
+        examples = zip(texts.take(commonest).to_pylist(), rows[commonest].tolist(), strict=True)
+        filled, strange, near = (int(own.sum()) for own in (rows, rows[unseen], rows[near_misses]))
+        self.merge(UnseenValues(filled, strange, Counter(dict(examples)), near))
 
     def merge(self, other: "UnseenValues") -> None:
         self.filled += other.filled
         self.rows += other.rows
+        self.near_misses += other.near_misses
         self.examples = Counter(dict((self.examples + other.examples).most_common(_MOST_KEPT)))
 
     def describe(self, column: Column) -> str:
@@ -60,38 +59,31 @@ class Unseen:
 
     def __init__(self, columns: list[Column]) -> None:
         self._columns = {column.name: column for column in columns if column.is_categorical}
-        self._found = {name: UnseenValues() for name in self._columns}
+        self.found = {name: UnseenValues() for name in self._columns}
 
     def of(self, column: Column) -> UnseenValues:
-        return self._found[column.name]
+        return self.found[column.name]
 
     def merge(self, other: "Unseen") -> "Unseen":
-        for name, found in self._found.items():
-            found.merge(other._found[name])
+        for name, found in self.found.items():
+            found.merge(other.found[name])
         return self
 
     def warn(self) -> None:
-        for name, found in self._found.items():
+        for _, message in self.messages():
+            warn(message)
+
+    def messages(self) -> Iterator[tuple[tuple[str, str], str]]:
+        """Each after a key that tells it from the others, whatever its figures."""
+        for name, found in self.found.items():
+            if found.near_misses:
+                cells = counted(found.near_misses, "cell is", "cells are")
+                message = f"Near misses: in {name!r}, {cells} taken in the usual spelling."
+                yield (name, "near misses"), message
             if found.rows and found.rows >= _LARGE_SHARE * found.filled:
-                warn(
+                message = (
                     f"{found.rows / found.filled:.0%} of the values in {name!r} are unseen: "
                     f"training had none like {found.describe(self._columns[name])}. The model "
                     "cannot use them. Spell them as in training, or train again."
                 )
-
-
-def refuse_near_misses(column: Column, dictionary: pa.Array, codes: Array) -> None:
-    """`codes` are the dictionary's. A near miss would score as unseen, which nobody means."""
-    is_unseen = codes == UNSEEN
-    if column.kind != TEXT or not is_unseen.any():
-        return
-    for text in dictionary.filter(is_unseen).to_pylist():
-        value = str(column.parse(text))
-        known = column.spelled_otherwise(value)
-        if known is not None:
-            found, trained = both_shown(value, known)
-            raise InputError(
-                f"{column.name!r} holds {found} where training had {trained}: they differ only in "
-                "case, spaces or Unicode form. Spell it as in training. To take it as unseen, set "
-                "handleInvalid='keep' or --handle-invalid keep."
-            )
+                yield (name, "unseen"), message

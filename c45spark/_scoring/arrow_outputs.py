@@ -10,9 +10,9 @@ import pyarrow as pa
 from .._data.arrow_table import ArrowTable
 from .._data.blocks import Layout
 from .._schema.columns import CODE, Column, Schema, Value
+from .._schema.spellings import KEEP, MATCH, matched_codes
 from .outputs import (
     NOTE,
-    PANDAS_STYLE,
     ActualClass,
     AsScored,
     ChosenClass,
@@ -47,9 +47,9 @@ def output_blocks(
         start = rows.stop
 
 
-def scored_frame(scorer: Scorer, table: ArrowTable) -> pd.DataFrame:
+def scored_frame(scorer: Scorer, table: ArrowTable, columns: list[OutputColumn]) -> pd.DataFrame:
     """The table in pandas, with its outputs."""
-    columns, frame = scorer.columns(table, PANDAS_STYLE), table.frame
+    frame = table.frame
     blocks, outputs = list(output_blocks(scorer, table, columns)), {}
     for name in (column.name for column in columns):
         outputs[name] = _for_pandas(pa.chunked_array([block.cells[name] for block in blocks]))
@@ -75,8 +75,8 @@ def _cells(
             lists = scores[content.score]
             repeated = pa.array(keys).take(np.tile(np.arange(len(keys)), len(lists)))
             cells = pa.MapArray.from_arrays(lists.offsets, repeated, lists.values)
-        case ActualClass(label):
-            cells = _actual_classes(table, label, rows)
+        case ActualClass(label, matches):
+            cells = _actual_classes(table, label, rows, MATCH if matches else KEEP)
     return cells.cast(pa.float64(), safe=False) if column.as_double else cells
 
 
@@ -85,7 +85,7 @@ def _in_type_of(label: Column, values: Sequence[Value]) -> pa.Array:
     return pa.array(values, pa.decimal128(38) if is_too_long else _LABEL_TYPES.get(label.type))
 
 
-def _actual_classes(table: ArrowTable, label: Column, rows: range) -> pa.Array:
+def _actual_classes(table: ArrowTable, label: Column, rows: range, rule: str) -> pa.Array:
     cells = table.cells(Layout(Schema((), label)), rows.start, rows.stop)
     if label.fits_doubles:
         return pa.array(cells.numbers[-1])
@@ -93,7 +93,7 @@ def _actual_classes(table: ArrowTable, label: Column, rows: range) -> pa.Array:
         codes, texts = cells.texts[-1]
         values = _in_type_of(label, list(map(label.parse, texts.to_pylist())))
         return values.take(pa.array(codes, mask=codes < 0))
-    indexes = cells.texts[-1].encode(label)
+    indexes = cells.texts[-1].by_row(matched_codes(label, cells.texts[-1].dictionary, rule)[0])
     return pa.array(np.where(indexes < 0, len(label.categories), indexes))
 
 

@@ -17,23 +17,29 @@ from .._schema.columns import (
     LOCAL_TIMESTAMP,
     NUMBER,
     SINGLE,
+    TEXT,
     TIMESTAMP,
     Column,
     Schema,
+    is_whole_type,
 )
-from .._schema.unseen import Unseen, UnseenValues, refuse_near_misses
+from .._schema.spellings import matched_codes
+from .._schema.unseen import Unseen, UnseenValues
 
 
 class ScoringEncoder:
     """Reads only some features of a model, wherever a table has them."""
 
     def __init__(self, fields: Fields, fitted: Fitted, wanted: list[int]) -> None:
-        schema = fitted.schema
-        features = tuple(schema.features[feature] for feature in wanted)
+        schema, tested = fitted.schema, set(fitted.used_features)
+        features = tuple(
+            schema.features[each] if each in tested else schema.features[each].skipping_strays()
+            for each in wanted
+        )
         self.layout = Layout(matched(fields, replace(schema, features=features)), has_label=False)
         self.indexes = self.layout.indexes  # In the cells. A layout that is shared has others.
         self._wanted, self._width = wanted, len(schema.features)
-        self._keeps_near_misses = fitted.keeps_near_misses
+        self._handle_invalid = fitted.handle_invalid
 
     def new_unseen(self) -> Unseen:
         return Unseen(list(self.layout.schema.features))
@@ -52,11 +58,9 @@ class ScoringEncoder:
         return values
 
     def _codes(self, column: Column, texts: Texts, unseen: UnseenValues | None) -> Array:
-        codes = column.encode(texts.dictionary)
-        if not self._keeps_near_misses:
-            refuse_near_misses(column, texts.dictionary, codes)
+        codes, near_misses = matched_codes(column, texts.dictionary, self._handle_invalid)
         if unseen:
-            unseen.add(texts.dictionary, texts.codes, codes)
+            unseen.add(texts.dictionary, texts.rows(), codes, near_misses)
         return texts.by_row(codes)
 
 
@@ -72,15 +76,28 @@ def matched(fields: Fields, schema: Schema) -> Schema:
 
 
 def present_features(fields: Fields, schema: Schema) -> list[int]:
+    """Those that the table has, in a type that the model can read."""
     features = enumerate(schema.features)
     if not schema.vector:
-        return [index for index, column in features if column.name in fields]
+        return [index for index, column in features if can_read(fields, column)]
     slots = _NamedSlots(_found(fields, schema.vector), schema)
     return [index for index, column in features if slots.has(column)]
 
 
+def can_read(fields: Fields, column: Column) -> bool:
+    try:
+        check_kind(fields.find(column.name, "The model"), column)
+    except InputError:
+        return False
+    return True
+
+
 def check_kind(field: Field, column: Column) -> None:
     if field.type == UNTYPED or column.missing_rate == 1:
+        return
+    if field.kind == TEXT and not column.is_categorical:
+        return
+    if is_whole_type(field.type) and column.takes_whole_numbers:
         return
     found = field.kind or ""
     # A double is taken for seconds, but nothing tells the unit of a whole number.

@@ -4,17 +4,15 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from .._algorithm.tree import UNSEEN as UNSEEN_CODE
 from .._errors import InputError
-from .._exports.python.runtime import UNSEEN, PlainModel
+from .._exports.python.runtime import PlainModel
 from .._exports.python.scoring_tables import scoring_tables
 from .._model.fitted import Fitted
 from .._schema.columns import TEXT, TIMESTAMP
-from .._schema.unseen import refuse_near_misses
+from .._schema.spellings import REFUSE, matched_codes
 
 AnyRow = Any  # A mapping, a pandas Series, a Spark Row or an MLlib vector.
 
@@ -42,8 +40,8 @@ class RowScorer:
             values = self._model.read(cells)
         except ValueError as error:
             raise InputError(str(error)) from None
-        if UNSEEN in values.values() and not self.fitted.keeps_near_misses:
-            self._refuse_near_misses(cells, values)
+        if self.fitted.handle_invalid == REFUSE:
+            self._refuse_near_misses(cells)
         return self._model.estimates(values)
 
     def prediction(self, row: AnyRow) -> Any:
@@ -77,9 +75,7 @@ class RowScorer:
             raise InputError("The model reads named columns, and not a vector. Give it a dict.")
         return {self.fitted.schema.vector: row.toArray()}
 
-    def _refuse_near_misses(self, cells: Mapping[str, Any], values: dict[str, Any]) -> None:
+    def _refuse_near_misses(self, cells: Mapping[str, Any]) -> None:
         for column in self._tested:
-            if column.kind == TEXT and column.slot is None and values[column.name] is UNSEEN:
-                refuse_near_misses(
-                    column, pa.array([str(cells[column.name])]), np.array([UNSEEN_CODE])
-                )
+            if column.kind == TEXT and column.slot is None and isinstance(cells[column.name], str):
+                matched_codes(column, pa.array([cells[column.name]]), REFUSE)

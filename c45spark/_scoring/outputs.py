@@ -11,12 +11,13 @@ from enum import StrEnum, auto
 from typing import Any, ClassVar, NamedTuple
 
 from .._data.fields import Fields
-from .._errors import InputError
+from .._errors import InputError, first_few, warn
 from .._model.fitted import Fitted
 from .._schema.columns import CODE, Column, Schema, value_text
+from .._schema.spellings import MATCH
 from .._targets import target_from_dict
 from .._targets.target import Target
-from .encoding import check_kind
+from .encoding import can_read
 
 OUTPUT_PARAMS = (
     "predictionCol",
@@ -92,6 +93,7 @@ class ActualClass:
     """
 
     label: Column
+    matches_near_misses: bool
     score: ClassVar[None] = None
 
 
@@ -116,7 +118,7 @@ class ScoringNote(NamedTuple):
     actual: str  # The label's index.
     prediction: str
     probability: str
-    keeps_near_misses: bool
+    handle_invalid: str
     weight_name: str | None
     count_name: str | None
 
@@ -135,6 +137,7 @@ class Style(NamedTuple):
     params: tuple[str, ...]  # In the order of their columns.
     has_vectors: bool = False  # Otherwise each class has a column of its own.
     fixed_names: Mapping[str, str] = {}  # By param, the names that a user cannot set.
+    renames: bool = True  # A usual name that the table has gains an underscore.
 
 
 SPARK_STYLE = Style(
@@ -155,6 +158,7 @@ class Wanted(NamedTuple):
     most_reasons: int
     weight_name: str | None  # The model's own columns of weights and of counts.
     count_name: str | None
+    has_class_columns: bool  # Also beside a vector of probabilities.
 
     @staticmethod
     def of(params: Mapping[str, Any]) -> "Wanted":
@@ -165,26 +169,46 @@ class Wanted(NamedTuple):
             params.get("numReasons", 0),
             params.get("weightCol"),
             params.get("countCol"),
+            params.get("classProbabilityCols", False),
         )
 
 
 def output_columns(
     fitted: Fitted, wanted: Wanted, style: Style, fields: Fields
 ) -> list[OutputColumn]:
-    """Refuses a name that the table, or another output, already has."""
+    """A name that the user has set is refused if the table, or another output, has it."""
     label = replace(fitted.schema.label, name=wanted.label_name)
-    names = _names(wanted, style, has_label=label.name in fields)
-    if "labelIndexCol" in names:
-        check_kind(fields.find(label.name, "labelCol"), label)
+    names = _names(wanted, style, has_label=can_read(fields, label))
     columns, taken = [], set(map(fields.name_key, fields.names))
+
+    def free_columns(param: str, name: str, own_style: Style) -> tuple[str, list[OutputColumn]]:
+        while True:
+            found = _columns_of(param, name, label, fitted, own_style)
+            keys = [fields.name_key(column.name) for column in found]
+            clash = next((each.name for each in found if fields.name_key(each.name) in taken), None)
+            if clash is None:
+                taken.update(keys)
+                return name, found
+            if not (style.renames and f"{name.rstrip('_')}Col" == param):
+                raise _name_is_taken(clash, param)
+            renamed.add(clash)
+            name += "_"
+
+    renamed = set[str]()
     for param, name in names.items():
-        for column in _columns_of(param, name, label, fitted, style):
-            if fields.name_key(column.name) in taken:
-                raise _name_is_taken(column.name, param, style)
-            taken.add(fields.name_key(column.name))
-            if column.name == names.get("predictionCol"):
-                column.metadata[NOTE] = _note(fitted, label, names, wanted).to_text()
-            columns.append(column)
+        names[param], found = free_columns(param, name, style)
+        columns += found
+    if wanted.has_class_columns and style.has_vectors:
+        prefix = wanted.names["probabilityCol"] or "probability"
+        columns += free_columns("probabilityCol", prefix, PANDAS_STYLE)[1]
+    if renamed:
+        warn(
+            f"The table has {first_few(sorted(renamed), 5)} already, so each new column of such a "
+            "name gains an underscore."
+        )
+    for column in columns:
+        if column.name == names.get("predictionCol"):
+            column.metadata[NOTE] = _note(fitted, label, names, wanted).to_text()
     return columns
 
 
@@ -229,7 +253,9 @@ def _columns_of(
         case "rawPredictionCol":
             column = _vector(name, label, _misleads_binary_evaluator(label))
         case "labelIndexCol":
-            column = OutputColumn(name, ActualClass(label), _is_coded_as_double(label))
+            column = OutputColumn(
+                name, ActualClass(label, fitted.handle_invalid == MATCH), _is_coded_as_double(label)
+            )
         case "leafCol":
             column = OutputColumn(name, AsScored(Score.NODE_ID))
         case "pathCol":
@@ -277,17 +303,13 @@ def _note(fitted: Fitted, label: Column, names: dict[str, str], wanted: Wanted) 
         actual=names.get("labelIndexCol", ""),
         prediction=names["predictionCol"],
         probability=names.get("probabilityCol", ""),
-        keeps_near_misses=fitted.keeps_near_misses,
+        handle_invalid=fitted.handle_invalid,
         weight_name=wanted.weight_name,
         count_name=wanted.count_name,
     )
 
 
-def _name_is_taken(name: str, param: str, style: Style) -> InputError:
-    if param in style.fixed_names:
-        return InputError(
-            f"The output column {name!r} already exists in the input. Drop or rename it."
-        )
+def _name_is_taken(name: str, param: str) -> InputError:
     return InputError(
         f"The output column {name!r} already exists. Drop it, or set {param} to "
         "another name, or to '' to turn it off."

@@ -4,6 +4,7 @@ import ctypes
 import os
 import re
 import shutil
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -55,17 +56,21 @@ class LocalFiles(Files):
             draft.unlink(missing_ok=True)
 
     def replace(self, path: str, content: bytes) -> None:
+        self.replace_by(path, lambda draft: draft.write_bytes(content))
+
+    def replace_by(self, path: str, write: Callable[[Path], object]) -> None:
+        """`write` fills a draft, which takes the file's place once it is whole."""
         target = local_path(path)
         if target.exists() and not target.is_file():  # A pipe or a terminal cannot be renamed over.
-            target.write_bytes(content)
+            write(target)
             return
         target = target.resolve()
         target.parent.mkdir(parents=True, exist_ok=True)
         draft = Path(new_draft(str(target.parent)))
         try:
-            with draft.open("wb") as stream:
-                _copy_permissions(target, draft)
-                stream.write(content)
+            draft.touch()
+            _copy_permissions(target, draft)
+            write(draft)
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)

@@ -21,6 +21,7 @@ from .._errors import InputError, warn
 from .._model.missing_codes import with_missing_codes
 from .._model.origin import Family, Kind
 from .._schema.columns import Column, Schema
+from .._schema.spellings import MATCH
 from .._targets import strength_of
 from .._targets.class_params import class_factors, cost_table, positive_index
 from .._targets.classes import Classes
@@ -67,7 +68,11 @@ def upgraded(saved: Saved) -> Saved:
     if "classFactors" not in header:
         header["classFactors"] = _class_factors(params.get("classWeights"), schema.label, totals)
     applied = _applied_params(header, schema.label, params) if schema.classes else {}
-    changed = {"model": header, "paramMap": encoded_params(saved.params | applied)}
+    changed = {
+        "model": header,
+        "paramMap": encoded_params(saved.params | applied),
+        "defaultParamMap": encoded_params(saved.default_params | {"handleInvalid": MATCH}),
+    }
     return Saved(saved.metadata | changed, tables)
 
 

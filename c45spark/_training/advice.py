@@ -1,31 +1,49 @@
 """Warnings about a fitted model that is probably not what its user wants."""
 
+import re
+
 from .._algorithm.node_stats import STATS
 from .._algorithm.pruning.complexity import node_impurities
 from .._errors import warn
 from .._model.fitted import Fitted
 from .._model.fitted_tree import FittedTree
-from .._schema.columns import DATE, LOCAL_TIMESTAMP, TIMESTAMP
+from .._schema.columns import DATE, LOCAL_TIMESTAMP, NUMBER, TIMESTAMP
 from .config import FitConfig
 from .encoded_table import EncodedTable
 
 _MOST_READABLE_LEAVES = 1000
 _LEAST_TELLING_SHARE = 0.02
 _MANY_VALUES, _DOMINANT_SHARE = 100, 0.25
+_PERIOD = re.compile(r"(19|20)\d\d([-_/ ][QW]?|[QW])\d\d?")
+_NAME_OF_PERIOD = re.compile(
+    r"(?i)(^|_)(year|quarter|month|week|day|date|dt|ds|period|y+m+d*)(_|$)"
+)
 
 
 def advise_on_features(table: EncodedTable, fitted: Fitted) -> None:
-    for feature in filter(table.looks_like_id, fitted.used_features):
-        warn(
-            f"The model tests {fitted.schema.features[feature].name!r}, which looks like an ID: "
-            "nearly every row has its own value. If it is one, name it in excludeCols."
-        )
-    for column in (fitted.schema.features[feature] for feature in fitted.used_features):
-        if column.kind in (DATE, TIMESTAMP, LOCAL_TIMESTAMP):
+    for feature in fitted.used_features:
+        column = fitted.schema.features[feature]
+        if table.looks_like_id(feature) and len(fitted.schema.features) > 1:
             warn(
-                f"The model tests the {column.kind} {column.name!r}, on which all later rows fall "
-                "on one side. Name it in excludeCols, or derive an age, a month or a weekday."
+                f"The model tests {column.name!r}, which looks like an ID: nearly every row has "
+                "its own value. If it is one, name it in excludeCols."
             )
+        if column.kind in (DATE, TIMESTAMP, LOCAL_TIMESTAMP) or _is_period(table, feature):
+            kind = "period" if column.is_categorical or column.kind == NUMBER else column.kind
+            fate = "are unseen" if column.is_categorical else "fall on one side"
+            warn(
+                f"The model tests the {kind} {column.name!r}, on which all later rows {fate}. "
+                "Name it in excludeCols, or derive an age, a month or a weekday."
+            )
+
+
+def _is_period(table: EncodedTable, feature: int) -> bool:
+    """Its values are such as 2026-01, or it names folders such as month=1."""
+    column = table.encoder.features[feature]
+    if len(column.categories) > 1 and all(map(_PERIOD.fullmatch, map(str, column.categories))):
+        return True
+    is_named_so = column.slot is None and bool(_NAME_OF_PERIOD.search(column.name))
+    return is_named_so and table.backend.fields.is_partition(column.name)
 
 
 def advise_on_tree(table: EncodedTable, config: FitConfig, fitted: FittedTree) -> None:

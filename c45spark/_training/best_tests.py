@@ -15,7 +15,7 @@ from .._algorithm.jit import Array
 from .._algorithm.routing import Rows
 from .._algorithm.settings import TIE
 from .._algorithm.tree import OPEN, Tree, as_roots, cut_to_reach, nodes_under
-from .._data.features import AN_ID
+from .._data.identifiers import NAMING_ROWS
 from .._errors import InputError
 from .finishing import node_bytes
 from .given_top import count_again, starting_from
@@ -113,7 +113,7 @@ def rank_features(training: TrainingSet) -> pd.DataFrame:
         for feature in np.argsort(-ratios.round(9), kind="stable")
     ]
     for name, reason in training.schema.left_out.items():
-        if reason == AN_ID:
+        if reason in NAMING_ROWS:
             rows.append((name, np.nan, np.nan, np.nan, np.nan, True))
     return pd.DataFrame(
         rows, columns=["feature", "gain", "splitInfo", "gainRatio", "threshold", "idLike"]

@@ -4,9 +4,10 @@ import math
 import operator
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
+from contextlib import ExitStack
 from copy import copy
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -15,7 +16,7 @@ from .._algorithm.growing.bins import Bins, joint_extremes
 from .._algorithm.jit import Array
 from .._algorithm.learner import describe_features
 from .._algorithm.routing import Rows
-from .._algorithm.settings import COUNTS, Settings
+from .._algorithm.settings import COUNTS, MOMENTS, Settings
 from .._backends.interface import Backend, Content, Merge, Message, Partitions, Result, contents_of
 from .._data.blocks import (
     HELD_OUT,
@@ -27,8 +28,15 @@ from .._data.blocks import (
     Layout,
     changed_input,
 )
-from .._data.features import complete_features, distributions, looks_like_id
+from .._data.features import (
+    check_digits,
+    complete_features,
+    distributions,
+    identifiers,
+    report_left_out,
+)
 from .._data.fields import choose_columns, role_columns
+from .._data.identifiers import why_it_names_rows
 from .._data.profile import Limits, Profile
 from .._data.roles import COUNT, WEIGHT
 from .._data.row_keys import (
@@ -49,7 +57,14 @@ from .._machine_code.parts import PARTS
 from .._model.drift import Distribution
 from .._schema.columns import NUMBER, Column, Value
 from .config import DataConfig
+from .pooling import keep_common_values
 from .progress import Progress
+from .text_columns import (
+    exact_texts,
+    take_as_values,
+    texts_that_may_be_values,
+    texts_that_must_be_values,
+)
 
 AnyBlock = TypeVar("AnyBlock", Block, BinnedBlock)
 Checked = tuple[Checksum, Result]  # With the checksum of the rows that it came from.
@@ -103,46 +118,56 @@ class EncodedTable:
         self, backend: Backend, config: DataConfig, stats_kind: int | None, progress: Progress
     ) -> None:
         self.backend, self.config, columns = backend, config, config.columns
-        schema = config.schema or choose_columns(
-            backend.fields, columns, COUNTS if stats_kind is None else stats_kind
-        )
+        fields, has_classes = backend.fields, stats_kind in (None, COUNTS)
+        # A model's label has a notation already.
+        needed = texts_that_must_be_values(fields, columns, has_classes or bool(config.schema))
+        take_as_values(backend, needed)
+        for role, name in columns.roles.items():
+            if name in needed:
+                fields.require(name, role.param, role.kinds)
+        self.layout = self._layout(has_classes)
         library.prepare(PARTS)
         progress.report("reading the table")
-        self.layout = Layout(schema, True, role_columns(backend.fields, columns.roles))
-        limits = Limits(config.max_bins, config.max_categories, stats_kind == COUNTS)
-        scanned = self._scan(limits).keep()
-        sizes: list[int] = list(contents_of(scanned.select(_SIZE).collect()))
-        if not sizes:
-            raise self._empty()
-        profiles: Partitions[Profile] = scanned.select(_PROFILE).coalesce(
-            math.ceil(len(sizes) / 16)
-        )
-        self.profile = profiles.merge_in_one_task(Profile.merge).map_contents(Profile.finish).only()
+        exact = exact_texts(fields, columns, self.layout.schema.features)
+        with ExitStack() as first_read:
+            scanned, sizes = self._read(stats_kind, first_read)
+            names = (
+                [] if config.schema else texts_that_may_be_values(self.layout, self.profile, exact)
+            )
+            is_final = not take_as_values(backend, names)
+            if is_final:
+                backend.push(first_read.pop_all())
+        if not is_final:
+            self.layout = self._layout(has_classes)
+            scanned, sizes = self._read(stats_kind, backend)
         self.checksums = self.profile.checksums
         self._check_rows()
-        are_named = bool(columns.vector or config.schema) or columns.features is not None
-        self.encoder = complete_features(
-            self.layout, self.profile, config.min_category_weight, are_named, config.keeps_ids
-        )
+        left_out = self._left_out()
+        self._width = sum(each.name not in left_out for each in self.layout.schema.features)
         tasks, must_spread = self._tasks(sizes)
         self.tasks = tasks if must_spread else min(tasks, len(sizes))
         blocks: Partitions[Block] = scanned.select(TRAINING)
         self.blocks = blocks.spread(tasks).keep() if must_spread else blocks.coalesce(tasks)
         self.keying = Keying(has_whole_partitions=not (must_spread or config.scratch))
-        self.known_classes: tuple[Value, ...] = ()
+        self.known_label: Column | None = None
         self._is_for_draws = False
         # The table's copies share these two, so their keys name the codes.
         self._binned: dict[Hashable, Partitions[_Binned]] = {}
         self._extremes: dict[Hashable, Array] = {}
         self._marked: Partitions[Block] = scanned.select(HELD_OUT)
+        self.encoder = self._encoder(left_out, exact)
 
-    def encoded_by(self, encoder: Encoder, known_classes: tuple[Value, ...]) -> "EncodedTable":
+    def encoded_by(self, encoder: Encoder, known_label: Column) -> "EncodedTable":
         """The same rows, with a model's features and at least its classes."""
         table = copy(self)
-        table.encoder, table.known_classes = encoder, known_classes
+        table.encoder, table.known_label = encoder, known_label
         for cached in ("distributions", "for_draws"):
             vars(table).pop(cached, None)
         return table
+
+    @property
+    def known_classes(self) -> tuple[Value, ...]:
+        return self.known_label.categories if self.known_label else ()
 
     @property
     def rows(self) -> int:
@@ -152,7 +177,7 @@ class EncodedTable:
     @property
     def task_rows(self) -> int:
         """How many rows a task can take without strain."""
-        return min(_TASK_ROWS, _TASK_CELLS // len(self.encoder.features))
+        return min(_TASK_ROWS, _TASK_CELLS // self._width)
 
     def bins(self, is_round: bool) -> Bins:
         """With `is_round`, the bins end at round numbers."""
@@ -369,7 +394,7 @@ class EncodedTable:
 
     def looks_like_id(self, feature: int) -> bool:
         column, index = self.encoder.features[feature], self.encoder.indexes[feature]
-        return looks_like_id(column, index, self.profile)
+        return why_it_names_rows(column, index, self.profile) is not None
 
     @property
     def declares_classes(self) -> bool:
@@ -378,6 +403,53 @@ class EncodedTable:
         label = fields.find(columns.label, "labelCol")
         is_listed = fields.name_key(label.name) in map(fields.name_key, columns.categorical)
         return is_listed or (label.is_categorical and label.kind == NUMBER)
+
+    def _layout(self, has_classes: bool) -> Layout:
+        fields, columns = self.backend.fields, self.config.columns
+        stats_kind = COUNTS if has_classes else MOMENTS
+        schema = self.config.schema or choose_columns(fields, columns, stats_kind)
+        return Layout(schema, True, role_columns(fields, columns.roles))
+
+    def _read(
+        self, stats_kind: int | None, until: ExitStack
+    ) -> tuple[Partitions[Block | Profile | int], list[int]]:
+        """It sets the profile. Returns what the scan keeps, and the rows of each partition."""
+        limits = Limits(self.config.max_bins, self.config.max_categories, stats_kind == COUNTS)
+        scanned = self._scan(limits).keep(until)
+        sizes: list[int] = list(contents_of(scanned.select(_SIZE).collect()))
+        if not sizes:
+            raise self._empty()
+        profiles: Partitions[Profile] = scanned.select(_PROFILE).coalesce(
+            math.ceil(len(sizes) / 16)
+        )
+        self.profile = profiles.merge_in_one_task(Profile.merge).map_contents(Profile.finish).only()
+        return scanned, sizes
+
+    def _left_out(self) -> dict[str, str]:
+        """Features that the user has named always stay."""
+        config, left_out = self.config, dict(self.layout.schema.left_out)
+        if config.columns.vector or config.schema or config.columns.features is not None:
+            return left_out
+        left_out |= identifiers(self.layout, self.profile, only_overflows=config.keeps_ids)
+        features = self.layout.schema.features
+        report_left_out(left_out, any(each.name not in left_out for each in features))
+        return left_out
+
+    def _encoder(self, left_out: dict[str, str], exact: set[str]) -> Encoder:
+        layout, profile = self.layout, self.profile
+        overflows = [
+            index
+            for column, index in zip(layout.schema.features, layout.indexes, strict=True)
+            if column.is_categorical and index in profile.overflows and column.name not in left_out
+        ]
+        if overflows:
+            keep_common_values(profile, overflows, partial(self.sum, self.blocks))
+        least_weight = self.config.min_category_weight
+        encoder = complete_features(layout, profile, least_weight, left_out, exact)
+        for column, index in zip(encoder.features, encoder.indexes, strict=True):
+            if not (column.is_categorical or self.config.keeps_ids):
+                check_digits(column, index, profile)
+        return encoder
 
     def _scan(self, limits: Limits) -> Partitions[Block | Profile | int]:
         layout = self.layout

@@ -1,6 +1,6 @@
 """Reading a table with the features of a fitted model, so that the model's tests apply to it."""
 
-from collections import Counter
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -9,15 +9,17 @@ import pyarrow as pa
 from .._algorithm.editing import with_new_classes, with_new_codes
 from .._algorithm.jit import Array
 from .._algorithm.tree import UNSEEN, Tree
-from .._data.features import AN_ID, in_declared_order, rows_by_text, too_many_values
+from .._data.features import in_declared_order
 from .._data.fields import ColumnSpec, Fields, column_of, other_roles, with_orders
+from .._data.identifiers import NAMING_ROWS
 from .._data.row_reader import Encoder
 from .._errors import InputError
 from .._model.fitted import Fitted
 from .._model.missing_codes import with_missing_codes
 from .._schema.columns import Column, Schema
-from .._schema.unseen import Unseen, UnseenValues, refuse_near_misses
-from .._scoring.encoding import check_kind, matched
+from .._schema.spellings import near_misses
+from .._schema.unseen import Unseen
+from .._scoring.encoding import can_read, check_kind, matched
 from .encoded_table import EncodedTable
 
 # A column whose missing rate is 1 is never read, and a tested column must always be read.
@@ -27,23 +29,34 @@ _MOST_MISSING_IF_TESTED = 1 - 1e-12
 class KnownColumns:
     """A model's columns, as one table has them. A table that lacks a feature is refused."""
 
-    def __init__(self, fitted: Fitted, fields: Fields, spec: ColumnSpec) -> None:
+    def __init__(self, fitted: Fitted, fields: Fields, spec: ColumnSpec, adds_values: bool) -> None:
+        """With `adds_values`, a tested column gains the table's values. Else they are unseen."""
         self._fitted, self._fields, self._spec = fitted, fields, spec
+        self._adds_values = adds_values
         label = replace(fitted.schema.label, name=fields.find(spec.label, "labelCol").name)
         check_kind(fields.find(label.name, "labelCol"), label)
-        self._schema = matched(fields, replace(fitted.schema, label=label))
-        self._features = [*self._schema.features]
-        untested = sorted(set(range(len(self._features))) - set(fitted.used_features))
-        for feature in untested:
-            self._features[feature] = self._as_declared(self._features[feature])
+        features = [*fitted.schema.features]
+        for feature in sorted(set(range(len(features))) - set(fitted.used_features)):
+            features[feature] = self._as_declared(features[feature])
+        self._schema = matched(
+            fields, replace(fitted.schema, label=label, features=tuple(features))
+        )
+        self._features = self._schema.features
 
     def to_read(self) -> Schema:
         """The schema, still without the categories that only the rows can tell."""
         fields, schema = self._fields, self._schema
         other_roles(fields, self._spec, schema.label.name)
-        features = list(map(_without_values, self._features))
+        features, tested = list(map(_without_values, self._features)), self._fitted.used_features
+        if not self._adds_values:  # Nothing grows, so the others only give the new profile.
+            features = [
+                column if feature in tested else column.skipping_strays()
+                for feature, column in enumerate(features)
+            ]
         # Which rows are drawn depends on all that a fit reads, and so on the IDs that it left out.
-        ids = [name for name, why in schema.left_out.items() if why == AN_ID and name in fields]
+        ids = [
+            name for name, why in schema.left_out.items() if why in NAMING_ROWS and name in fields
+        ]
         if ids and not schema.vector:
             for field in (fields.find(name, "The model") for name in ids):
                 features.append(replace(column_of(field, field.is_categorical), name=field.name))
@@ -51,8 +64,7 @@ class KnownColumns:
             features.sort(key=lambda column: places[fields.name_key(column.name)])
         return replace(schema, features=tuple(features), label=_without_values(schema.label))
 
-    def applied_to(self, table: EncodedTable, adds_values: bool, most_values: int) -> EncodedTable:
-        """With `adds_values`, a tested column gains the table's values. Else they are unseen."""
+    def applied_to(self, table: EncodedTable, most_values: int) -> EncodedTable:
         features, indexes, tested = [], [], set(self._fitted.used_features)
         read = {
             self._fields.name_key(column.name): (column, index)
@@ -61,18 +73,24 @@ class KnownColumns:
         for feature, known in enumerate(self._features):
             found, index = _checked(known, read.get(self._fields.name_key(known.name)))
             if known.is_categorical and (feature in tested or known.ordered):
-                self._check_values(known, table, index, warns=not adds_values and feature in tested)
-                with_values = _with_both_values if adds_values else _with_own_values
-                found = with_values(known, found)
-            if found.value_count > max(most_values, known.value_count):
-                raise too_many_values(found, found.value_count, most_values)
+                known = self._with_near_misses(
+                    known, table.profile.rows_by_text(index), feature in tested
+                )
+                if self._adds_values and known.other is None:
+                    found = _with_both_values(known, found, most_values)
+                else:
+                    found = _with_own_values(known, found)
             if feature in tested:
                 missing_rate = min(found.missing_rate, _MOST_MISSING_IF_TESTED)
                 found = replace(found, missing_rate=missing_rate)
+            found = replace(found, notation=known.notation, from_text=known.from_text)
             features.append(replace(found, name=known.name))
             indexes.append(index)
         encoder = Encoder(tuple(features), tuple(indexes), self._schema.left_out)
-        return table.encoded_by(encoder, self._schema.classes)
+        label = self._schema.label
+        if label.is_categorical:
+            label = self._with_near_misses(label, table.profile.categories[-1] or {}, False)
+        return table.encoded_by(encoder, label)
 
     def translated(self, tree: Tree, schema: Schema) -> Tree:
         """One of the model's trees, in the codes and classes of the table's `schema`."""
@@ -92,11 +110,12 @@ class KnownColumns:
 
     def _as_declared(self, column: Column) -> Column:
         """An untested column. The model may know neither its kind nor the whole of its order."""
-        if column.missing_rate == 1 and column.slot is None and not column.ordered:
+        if column.slot is None and not column.ordered and column.name in self._fields:
             field = self._fields.find(column.name, "The model")
-            if field.kind and field.name not in self._spec.categorical:
+            is_unknown = column.missing_rate == 1 and field.name not in self._spec.categorical
+            if field.kind and (is_unknown or not can_read(self._fields, column)):
                 found = replace(column_of(field, field.is_categorical), name=column.name)
-                alone = replace(self._schema, features=(found,))
+                alone = replace(self._fitted.schema, features=(found,))
                 return with_missing_codes(alone, self._fitted.reading).features[0]
         if not column.ordered:
             return column
@@ -106,24 +125,33 @@ class KnownColumns:
         [column] = with_orders((column,), self._fields, replace(self._spec, ordered=own))
         return column
 
-    def _check_values(self, known: Column, table: EncodedTable, index: int, warns: bool) -> None:
-        """As scoring does."""
-        rows = rows_by_text(table.profile, index)
+    def _with_near_misses(
+        self, known: Column, rows: Mapping[str, float], is_tested: bool
+    ) -> Column:
+        """As scoring takes them. They become spellings of the known values."""
         texts = pa.array(list(rows), pa.string())
-        codes = known.encode(texts)
-        if not self._fitted.keeps_near_misses:
-            refuse_near_misses(known, texts, codes)
-        if warns:
-            new = Counter(
-                {text: int(rows[text]) for text in texts.filter(codes == UNSEEN).to_pylist()}
-            )
-            unseen = Unseen([known])
-            unseen.of(known).merge(UnseenValues(int(sum(rows.values())), new.total(), new))
+        found = near_misses(known, texts, known.encode(texts), self._fitted.handle_invalid)
+        spellings = (
+            (str(known.parse(texts[place].as_py())), text) for place, text in found.items()
+        )
+        known = replace(known, spellings=(*known.spellings, *spellings))
+        if is_tested and not self._adds_values:
+            unseen, counts = Unseen([known]), np.array(list(rows.values()))
+            unseen.of(known).add(texts, counts, known.encode(texts), list(found))
             unseen.warn()
+        return known
 
 
 def _without_values(column: Column) -> Column:
-    return replace(column, categories=(), pooled=(), ordered=False, rare_values=0, missing_rate=0.0)
+    return replace(
+        column,
+        categories=(),
+        pooled=(),
+        spellings=(),
+        ordered=False,
+        rare_values=0,
+        missing_rate=0.0,
+    )
 
 
 def _checked(known: Column, read: tuple[Column, int] | None) -> tuple[Column, int]:
@@ -142,16 +170,27 @@ def _checked(known: Column, read: tuple[Column, int] | None) -> tuple[Column, in
 
 
 def _with_own_values(known: Column, found: Column) -> Column:
-    return replace(found, categories=known.categories, pooled=known.pooled, ordered=known.ordered)
+    names = ("categories", "pooled", "ordered", "spellings", "pools_others", "rare_values")
+    return replace(found, **{name: getattr(known, name) for name in names})
 
 
-def _with_both_values(known: Column, found: Column) -> Column:
+def _with_both_values(known: Column, found: Column, most: int) -> Column:
     if known.ordered:
         return in_declared_order(_with_own_values(known, found), found.categories + found.pooled)
-    categories = {*known.categories, *found.categories}
-    pooled = {*known.pooled, *found.pooled} - categories
+    categories = {*known.categories, *found.categories} - known.aliases.keys()
+    pooled = {*known.pooled, *found.pooled} - categories - known.aliases.keys()
+    count = len(categories) + len(pooled) + found.rare_values
+    if found.other is not None or count > max(most, known.value_count):
+        raise InputError(
+            f"{known.name!r} has about {count:,} different values, and maxCategories is {most:,}. "
+            "Raise that, or fit again, which pools the rare ones."
+        )
     return replace(
-        found, categories=tuple(sorted(categories)), pooled=tuple(sorted(pooled)), ordered=False
+        found,
+        categories=tuple(sorted(categories)),
+        pooled=tuple(sorted(pooled)),
+        spellings=tuple(sorted((dict(found.spellings) | known.aliases).items())),
+        ordered=False,
     )
 
 

@@ -238,7 +238,7 @@ def prepare(
         table.profile,
         config.target.stats_kind,
         table.declares_classes,
-        table.known_classes,
+        table.known_label,
     )
     encoder, target = table.encoder, config.target(label)
     schema = replace(

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from support.credit import loans
-from support.tables import mixed
+from support.tables import mixed, written_csv
 
 from c45spark import load
 from c45spark._commands.arguments import parse
@@ -20,10 +20,6 @@ def files(tmp_path, model):
     mixed().to_csv(tmp_path / "rows.csv", index=False)
     mixed().to_parquet(tmp_path / "rows.parquet")
     model.save(str(tmp_path / "saved"))
-
-
-def read_csv_folder(folder):
-    return pd.concat(pd.read_csv(path) for path in sorted(folder.glob("*.csv")))
 
 
 def test_train_gives_the_librarys_tree_and_says_how_it_read(run, engine, model):
@@ -81,7 +77,7 @@ def test_predict_keeps_columns_guards_formulas_and_overwrites_only_when_told(
     rows.to_csv(tmp_path / "rows.csv", index=False)
     line = "predict --model @saved --input @rows.csv --output @out.csv"
     run(line)
-    scored = read_csv_folder(tmp_path / "out.csv")
+    scored = written_csv(tmp_path / "out.csv")
     assert list(scored)[6:] == [
         "'=note",
         "delta",
@@ -95,7 +91,7 @@ def test_predict_keeps_columns_guards_formulas_and_overwrites_only_when_told(
     assert scored.probability_top.tolist() == pytest.approx(model.predictProba(rows)[:, 2])
     assert "--overwrite" in run(line, status=2).err
     run(line, "--overwrite", "--raw-csv")
-    assert set(read_csv_folder(tmp_path / "out.csv")["=note"]) == {"=1+1"}
+    assert set(written_csv(tmp_path / "out.csv")["=note"]) == {"=1+1"}
 
 
 @pytest.mark.integration
@@ -273,7 +269,7 @@ def test_unseen_values_and_labels_are_named(run, engine, tmp_path):
     mixed().replace({"red": "Red"}).to_parquet(tmp_path / "shout.parquet")
     for command in ("predict --output @out", "evaluate"):
         line = f"{command} --model @saved --input @shout.parquet"
-        assert "--handle-invalid keep" in run(line, status=2).err
+        assert "--handle-invalid" in run(f"{line} --handle-invalid error", status=2).err
         said = run(f"{line} --handle-invalid keep").err
         assert (
             "of the values in 'colour' are unseen: training had none like 'Red' (near 'red')"
@@ -302,13 +298,21 @@ def test_train_chooses_from_a_grid(run, tmp_path):
 def test_a_compact_tree_from_flags_to_pictures_reasons_and_a_report(run, engine, tmp_path):
     loans(600).to_parquet(tmp_path / "loans.parquet")
     train = "train --input @loans.parquet --label bad --model @new --algorithm cart --max-depth 2"
-    run(train, "--missing", "learned", "--positive-class", "yes", "--monotone", '{"income": -1}')
+    run(
+        train,
+        "--missing-rule",
+        "learned",
+        "--positive-class",
+        "yes",
+        "--monotone",
+        '{"income": -1}',
+    )
     assert load(tmp_path / "new").getMissing() == "learned"
     for kind, start in (("png", b"\x89PNG"), ("pdf", b"%PDF"), ("png", b"\x89PNG")):
         run(f"export --model @new --to {kind} --output @picture --overwrite")
         assert (tmp_path / "picture").read_bytes().startswith(start)
     run("predict --model @new --input @loans.parquet --output @out.csv --reasons-col why")
-    assert read_csv_folder(tmp_path / "out.csv").why.str.contains("grade").any()
+    assert written_csv(tmp_path / "out.csv").why.str.contains("grade").any()
     run("report --model @new --input @loans.parquet --output @picture --overwrite")
     assert (
         "As income rises, the rate of rows where bad is yes never rises."
@@ -324,8 +328,7 @@ def test_an_ensemble_through_every_command(run, tmp_path, flags):
     model = load(tmp_path / "new")
     run("predict --model @new --input @rows.csv --output @out.csv")
     assert (
-        read_csv_folder(tmp_path / "out.csv").predictedLabel.tolist()
-        == model.predict(mixed()).tolist()
+        written_csv(tmp_path / "out.csv").predictedLabel.tolist() == model.predict(mixed()).tolist()
     )
     assert model.trees[2].toText() in run("show --model @new --tree 2").out
     assert "--tree" in run("export --model @new --to svg", status=2).err

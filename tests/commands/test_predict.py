@@ -95,8 +95,10 @@ def test_every_row_from_a_store_names_its_version(run, retrain, engine, tmp_path
         run(f"predict --model {model} --input @rows.parquet --output @out --overwrite")
         assert set(pd.read_parquet(tmp_path / "out").modelVersion) == {version}
     again = "predict --model @store --input @out --output @again"
-    assert "'modelVersion' already exists" in run(again, status=2).err
-    run(f"{again} --keep-cols AGE,label")
+    assert "gains an underscore" in run(again).err
+    scored = pd.read_parquet(tmp_path / "again")
+    assert (set(scored.modelVersion), set(scored.modelVersion_)) == ({first}, {second})
+    run(f"{again} --keep-cols AGE,label --overwrite")
     assert list(pd.read_parquet(tmp_path / "again")) == [
         *("age", "label", "prediction", "predictedLabel"),
         *("probability_bad", "probability_good", "modelVersion"),

@@ -80,11 +80,19 @@ def test_a_value_has_one_answer_however_it_arrives(learner, trained_as, cut):
 
 
 @pytest.mark.parametrize("spelled", ["Red", " red", "r ed", "ｒｅｄ"])
-def test_a_near_miss_is_refused_but_a_new_value_is_not(model, spelled, tmp_path):
-    rows = mixed().replace({"red": spelled})
-    for score in (model.predict, model.transform, model.evaluate, model.segments):
-        with pytest.raises(InputError, match=r"where training had 'red'.*handleInvalid='keep'"):
+def test_a_near_miss_is_the_known_value_unless_it_is_refused_or_kept(model, spelled, tmp_path):
+    rows, count = mixed().replace({"red": spelled}), (mixed().colour == "red").sum()
+    with pytest.warns(C45Warning, match=f"in 'colour', {count} cells are taken"):
+        np.testing.assert_array_equal(model.predictProba(rows), model.predictProba(mixed()))
+    assert model.drift(rows).unseen.max() == 0
+    assert model.refit(rows).toText() == model.refit(mixed()).toText()
+    assert model.grow(rows).toText() == model.grow(mixed()).toText()
+    model.setHandleInvalid("error")
+    for score in (model.predict, model.transform, model.evaluate, model.segments, model.refit):
+        with pytest.raises(InputError, match=r"where training had 'red'.*handleInvalid"):
             score(rows)
+    with pytest.raises(InputError, match="differ only in case"):
+        model.predict(rows[rows.colour == spelled].iloc[0])
     assert model.drift(rows).unseen.max() > 0.3
     expected = model.predictProba(mixed().replace({"red": "mauve"}))
     model.setHandleInvalid("keep").save(tmp_path)
@@ -92,10 +100,11 @@ def test_a_near_miss_is_refused_but_a_new_value_is_not(model, spelled, tmp_path)
 
 
 def test_a_near_miss_in_the_label_is_not_counted_wrong(model):
-    rows = mixed().replace({"top": "Top"})
-    for measure in (model.evaluate, lambda table: Evaluator().evaluate(model.transform(table))):
-        with pytest.raises(InputError, match="'Top' where training had 'top'"):
-            measure(rows)
+    rows, expected = mixed().replace({"top": "Top"}), model.evaluate(mixed()).accuracy
+    assert model.evaluate(rows).accuracy == expected
+    assert Evaluator().evaluate(model.transform(rows)) == pytest.approx(expected)
+    assert model.transform(rows).labelIndex.equals(model.transform(mixed()).labelIndex)
+    assert model.refit(rows).classes == model.classes
 
 
 @pytest.mark.parametrize(
@@ -141,10 +150,8 @@ def test_past_max_categories_an_id_is_told_from_a_large_category():
     number = np.arange(60_000)
     rows = pd.DataFrame({"user": np.char.add("u", number.astype(str)), "label": number % 2})
     rows = rows.assign(x=rows.label, shop=np.char.add("s", (number % 20_000).astype(str)))
-    with pytest.raises(InputError, match=r"'shop' has about (19|20),\d+ .*Raise maxCategories"):
-        C45Classifier(numPartitions=7).fit(rows)
-    model = C45Classifier(maxCategories=20_000, numPartitions=7).fit(rows)
-    assert list(model.leftOutCols) == ["user"]
+    model = C45Classifier(numPartitions=7).fit(rows)
+    assert (list(model.leftOutCols), model.featureNames) == (["user"], ["x", "shop"])
 
 
 def test_durations_and_intervals_are_features():

@@ -59,8 +59,8 @@ def test_scoring_asks_only_for_tested_columns():
 def test_what_is_not_a_table_or_not_a_column_is_named():
     with pytest.raises(InputError, match="Polars table, not list"):
         C45Classifier().fit([[1, 2]])
-    with pytest.raises(InputError, match=r"'odd' holds values of several types.*excludeCols"):
-        C45Classifier().fit(mixed().assign(odd=[1, "a"] * 200))
+    with pytest.raises(InputError, match="label 'label' holds values of several types"):
+        C45Classifier().fit(mixed().assign(label=[1, "a"] * 200))
     with pytest.raises(InputError, match="table is empty"):
         C45Classifier().fit(mixed()[:0])
 

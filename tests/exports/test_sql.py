@@ -124,7 +124,7 @@ def test_a_table_name_stays_a_name(name, spelled):
 def test_duckdb_ignores_a_columns_collation(codes):
     rows = Rows(np.array([[0.0, 1] * 5]), np.array([0.0, 1] * 5), np.ones(10))
     model, connection = local.as_model(local.fit(rows, [2]), [2]), duckdb.connect()
-    model = with_missing_codes(model, {"f0": codes})
+    model = with_missing_codes(model, {"f0": codes}).setHandleInvalid("keep")
     connection.execute(
         "create table t (f0 text collate nocase); insert into t values ('v0'), ('v1'), ('V1')"
     )

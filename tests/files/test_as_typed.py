@@ -9,6 +9,7 @@ from datetime import date, timedelta
 import openpyxl
 import pandas as pd
 import pytest
+from support.tables import written_csv
 
 from c45spark import C45Classifier, load
 
@@ -82,15 +83,15 @@ def test_scoring_uses_the_models_spelling_and_keeps_the_files(run, engine, tmp_p
     assert "1 cell is taken in the usual spelling" in run("train --input @old.csv --model @m").out
     said = run("predict --input @new.csv --model @m --output @out.csv").err
     assert "in 'region', 2 cells are taken in the usual spelling" in said
-    [part] = (tmp_path / "out.csv").glob("*.csv")
-    scored = pd.read_csv(part, keep_default_na=False)
+    scored = written_csv(tmp_path / "out.csv", keep_default_na=False)
     assert scored.region.tolist() == ["South.", "North", "NA"]
     assert scored.predictedLabel.tolist() == ["+", "-", "+"]
 
 
 def test_a_number_in_another_unit_is_not_scored(run, tmp_path):
     for unit in ("kg", "lb"):
-        (tmp_path / f"{unit}.csv").write_text(lines(*(f"{number} {unit}" for number in range(4))))
+        rows = (f"{number} {unit},{number > 3}\n" for number in range(8))
+        (tmp_path / f"{unit}.csv").write_text("n,label\n" + "".join(rows))
     run("train --input @kg.csv --model @m")
     run("evaluate --input @kg.csv --model @m")
     assert (

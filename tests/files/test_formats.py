@@ -128,7 +128,7 @@ def test_a_model_remembers_how_its_training_file_was_read(train, predict, tmp_pa
     assert (first[2], first[4]) == (-999, "-")
 
 
-@pytest.mark.parametrize("other", ["Café", "café ", "ca fé", unicodedata.normalize("NFD", "café")])
+@pytest.mark.parametrize("other", ["Café", "ca fé", unicodedata.normalize("NFD", "café")])
 def test_values_that_look_alike_get_a_warning(other):
     with pytest.warns(C45Warning) as said:
         C45Classifier().fit(pd.DataFrame({"shop": ["café", other], "label": [0, 1]}))

@@ -14,6 +14,7 @@ import pyarrow as pa
 import pytest
 import tzlocal
 from pyarrow import orc
+from support.tables import written_csv
 
 from c45spark import InputError, load
 
@@ -103,8 +104,7 @@ def test_guarded_text_is_named_and_read_back(run, engine, tmp_path):
     assert next(reports).out == next(reports).out
     line = "predict --model @m --input @out.csv --output @raw.csv --raw-csv"
     assert "warning" not in run(line, "--keep-cols", "@kind").err
-    [part] = (tmp_path / "raw.csv").glob("*.csv")
-    scored = pd.read_csv(part)[:3]
+    scored = written_csv(tmp_path / "raw.csv")[:3]
     assert scored["@kind"].tolist() == ["-a", "=b", "'-c"]
     assert scored.predictedLabel.tolist() == ["-ve", "+ve", "-ve"]
 
@@ -244,7 +244,7 @@ def test_tsv_files_are_named_so_and_read_back(run, engine, tmp_path, flags):
     run("train --input @r.csv --model @m")
     for _ in range(2):
         run(f"predict --model @m --input @r.csv --output @o.tsv --overwrite {flags}")
-    parts = list((tmp_path / "o.tsv").rglob("part-*"))
+    parts = list((tmp_path / "o.tsv").rglob("part-*")) or [tmp_path / "o.tsv"]
     assert {part.suffix for part in parts} == {".tsv"}
     assert sum(len(pd.read_csv(part, sep="\t").predictedLabel) for part in parts) == 8
     assert accuracy(run, "o.tsv") == 1

@@ -248,11 +248,11 @@ BAD_EDITS = {
         1, rows.drop(columns="years"), "income"
     ),
     "names the column 'bad'": lambda tree, rows: tree.grow(rows.drop(columns="bad")),
-    "Cast it": lambda tree, rows: tree.refit(rows.assign(income="high")),
+    "must hold a number": lambda tree, rows: tree.grow(rows.assign(income="high")),
+    "Cast it": lambda tree, rows: tree.refit(rows.assign(grade=1.5)),
     "reaches node 2": lambda tree, rows: tree.candidates(2, rows[rows.grade == "A"]),
     "no param maxLeafs": lambda tree, rows: tree.grow(rows, maxLeafs=3),
     "cannot change that": lambda tree, rows: tree.grow(rows, labelCol="purpose"),
-    "differ only in case": lambda tree, rows: tree.refit(rows.assign(grade=rows.grade.str.lower())),
 }
 
 

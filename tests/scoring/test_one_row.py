@@ -35,7 +35,6 @@ def test_it_follows_a_change_of_params(model):
         (ROW | {"x": "0.3"}, "'x' must be a number, not '0.3'"),
         (ROW | {"x": [1.0, 2.0]}, "'x' must be a number"),
         (ROW | {"colour": 3}, "'colour' must be a text"),
-        (ROW | {"colour": "Red"}, "differ only in case"),
         (Vectors.dense(1, 2), "not a vector"),
     ],
 )

@@ -22,11 +22,11 @@ from c45spark import (
     __version__,
     load,
 )
-from c45spark._files.options import Conventions
 from c45spark._ml.persistence import save
 from c45spark._storage.saved import FORMAT_VERSION
 from c45spark._storage.spark_files import HadoopFiles, files_at
 from c45spark._storage.store import StoreFolder
+from c45spark._text.conventions import Conventions
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "format-1"
 

@@ -67,6 +67,38 @@ COLUMN_TYPES = {
     "bands": BANDS,
     "fractional bands": pd.cut(TENTHS, 8),
     "intervals": pd.IntervalIndex(BANDS),
+    # Numbers and dates in text.
+    "written whole": ["-12", "0", "3", " 4", "5 ", "+6", "10", "200"],
+    "written numbers": ["-1,200.5", "\u22123", "1e-3", ".5", "2.", "999", "1 000", "1,234,567.25"],
+    "written commas": ["-1.200,5", "0,1", "0,25", "1,5", "2", "999", "1.000", "1.234.567,25"],
+    "written amounts": ["($5)", "-$4.50", "$0", "$0.25", "3", "$ 999", "$1,000", "$1,234,567"],
+    "written years": ["1 year", *(f"{years} years" for years in (1.5, 2, 3, 10, 20, 30, 100))],
+    "written dates": ["1850/2/9", *(day.isoformat() for day in DAYS[1:])],
+    "written day first": [
+        f"{day}/{day // 3}/{day + 85 - 100 * (day > 14):02}" for day in STEPS + 11
+    ],
+    "written month first": [f"{step + 1}-{20 - step}-2024" for step in STEPS],
+    "written day and name": ["3-SEPT-1850", *(f"{day:%d %b %Y}" for day in DAYS[1:])],
+    "written name and day": ["oct. 3 1850", *(f"{day:%B %d, %Y}" for day in DAYS[1:])],
+    "written months": list(MONTHS.strftime("%Y %b")),
+    "written named months": list(MONTHS.strftime("%B %Y")),
+    "written times": [
+        *(
+            "1969-12-31 23:59:59.5",
+            "2024-03-31 12:00 AM",
+            "2024-03-31T02:30:00.000001",
+            "2024-03-31 2:30:01",
+        ),
+        *("2024-03-31 12:05pm", "2024-03-31 1:05:59.9999999 PM", "2024-03-31 23:59", "2024-04-01"),
+    ],
+    "written moments": [
+        f"2024-03-31T05:00:00{offset}"
+        for offset in ("Z", "+01:00", "+0130", "+02", "-01:00", "-0330", "-09", ".25 UTC")
+    ],
+    "written durations": [
+        *("-1 days +23:00:00", "0:00:01", "0:00:01.5", "0:59:00", "01:30:00", "23:59:59"),
+        *("1 day, 2:00:00", "100:00:00"),
+    ],
 }
 # No database has durations finer than a microsecond.
 IN_DATABASES = [name for name in COLUMN_TYPES if name != "nanosecond durations"]
@@ -81,7 +113,11 @@ def typed_case(name):
     learner = ID3Classifier(labelCol="y", featureCols=["x"], missing="learned", smoothing=1)
     model = learner.setCategoricalCols(["x"] if name.endswith("codes") else []).fit(table)
     assert model.numLeaves == values.nunique()
-    return Case(model, values.reindex(range(9)).to_frame("x"))
+    rows = values.reindex(range(9)).to_frame("x")
+    if name.startswith("written"):
+        assert model._fitted.schema.features[0].from_text
+        rows = pd.DataFrame({"x": [*COLUMN_TYPES[name], None, "?", " n/a", "NA", ".", ""]})
+    return Case(model, rows)
 
 
 def as_documented(cell):

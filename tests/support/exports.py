@@ -57,6 +57,8 @@ CASES = {
     ),
     "forest": ("C45ForestClassifier", {"numTrees": 4, "categoryCost": 0}, "whole"),
     "forest, calibrated": ("C45ForestClassifier", {"numTrees": 3, "maxDepth": 4}, "text"),
+    "others pooled": ("CARTClassifier", LEARNED | {"maxDepth": 6, "maxCategories": 5}, "text"),
+    "rules, others pooled": ("C45RuleClassifier", {"maxCategories": 4}, "text"),
 }
 CODED = [
     f"{name}, with codes"
@@ -187,7 +189,8 @@ def export_case(name):
     (table, labels), (kind, params, label) = random_table(seed, 600), CASES[name]
     table = table.sample(frac=1, axis=1, random_state=seed)
     table["y"], learner = labels[label], getattr(c45spark, kind)
-    params = params | {"labelCol": "y", "categoricalCols": ["zip"], "handleInvalid": "keep"}
+    params = params | {"labelCol": "y", "categoricalCols": ["zip"]}
+    params["handleInvalid"] = "keep" if seed % 3 == 1 else "match"
     if "Rule" not in kind:
         params["orderedCols"] = {"grade": GRADES}
     model = learner(**params).fit(table)
@@ -203,6 +206,7 @@ def export_case(name):
         )
     rows = random_table(200 + seed, 300)[0]
     rows.loc[:15, ODD_NAME], rows.loc[10:25, "zip"], rows.loc[20:30, "grade"] = "new", 7, "TOP"
+    rows.loc[40:60, ODD_NAME] = ["TWO WORDS", "Two words ", "padded"] * 7
     rows.loc[30:33, "x"] = [np.inf, -np.inf, 0.1 + 0.2, 1e300]
     rows.loc[34:40, "instant"] += pd.Timedelta(1, "us")
     return Case(model, rows.mask(np.outer(rows.index == 299, np.ones(rows.shape[1], bool))))

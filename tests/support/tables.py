@@ -77,3 +77,9 @@ def blocks_of(table):
 
 def probabilities(scored):
     return np.array([row.probability.toArray() for row in scored.select("probability").collect()])
+
+
+def written_csv(path, **options):
+    """What `predict` wrote: one file, or Spark's folder of them."""
+    parts = sorted(path.rglob("part-*")) if path.is_dir() else [path]
+    return pd.concat(pd.read_csv(part, **options) for part in parts)

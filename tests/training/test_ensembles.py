@@ -127,7 +127,7 @@ def test_identical_rows_draw_independently():
 
 
 def test_a_node_draws_its_features_evenly():
-    rows = pd.DataFrame({name: range(40) for name in "abcd"}).assign(
+    rows = pd.DataFrame({name: np.arange(40.0) for name in "abcd"}).assign(
         same=1, label=[0] * 20 + [1] * 20
     )
     forest = C45ForestClassifier(numTrees=200, featureSubsetStrategy="1").fit(rows)

@@ -25,7 +25,7 @@ def test_id3_falls_for_a_row_id_and_c45_does_not():
     rows = numbered(
         100, id=lambda n: n, useful=lambda n: n % 2 + (n % 10 == 0), copy=lambda n: n % 2
     )
-    rows = rows.astype(str).assign(label=np.arange(100) % 2)
+    rows = ("v" + rows.astype(str)).assign(label=np.arange(100) % 2)
     assert ID3Classifier(featureCols=["id", "useful"]).fit(rows).nodes().feature[0] == "id"
     assert (
         C45Classifier(featureCols=["id", "copy"], minInstancesPerNode=1)
@@ -116,7 +116,7 @@ def test_rules_come_from_a_repeatable_sample_and_are_counted_on_all_rows():
     rows = numbered(
         5000,
         a=np.sin,
-        b=lambda n: (n % 3).astype(str),
+        b=lambda n: pd.Categorical((n % 3).astype(str)),
         label=lambda n: (np.sin(n) > 0.3) | (n % 3 == 0) | (n % 50 == 1),
     )
     learner = C45RuleClassifier(sampleRows=500, leafCol="rule", pathCol="why")

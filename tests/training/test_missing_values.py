@@ -17,7 +17,7 @@ from c45spark._algorithm.tree import with_room
 def many_valued(rows, values, seed=0):
     random = np.random.default_rng(seed)
     codes = random.integers(0, values, rows)
-    table = pd.DataFrame({"c": codes.astype(str), "x": random.normal(size=rows)})
+    table = pd.DataFrame({"c": np.char.add("c", codes.astype(str)), "x": random.normal(size=rows)})
     table["label"] = 2 * (codes % 2) + table.x > 1
     return table.assign(c=table.c.mask(random.random(rows) < 0.2))
 
@@ -130,11 +130,9 @@ def test_the_category_cost_is_in_bits_for_each_value_but_one():
 @pytest.mark.parametrize("criterion", ["gain", "gini"])
 def test_a_noisy_many_valued_column_is_pointed_out_or_priced_out(criterion):
     random = np.random.default_rng(0)
-    rows = pd.DataFrame(
-        {"x": random.normal(size=4000), "tail": random.integers(0, 800, 4000).astype(str)}
-    )
+    rows = pd.DataFrame({"x": random.normal(size=4000), "tail": random.integers(0, 800, 4000)})
     rows["label"] = rows.x + random.normal(0, 2, 4000) > 0
-    learner = CARTClassifier(criterion=criterion, maxDepth=2)
+    learner = CARTClassifier(criterion=criterion, maxDepth=2, categoricalCols=["tail"])
     with pytest.warns(C45Warning, match="'tail' has .* values.*categoryCost=1"):
         learner.fit(rows)
     with warnings.catch_warnings(action="error"):

@@ -115,7 +115,7 @@ def test_heavy_tailed_noise_grows_nothing(params):
     leaves = []
     for random in map(np.random.default_rng, range(5)):
         rows = pd.DataFrame(random.normal(size=(3000, 4)), columns=list("abcd"))
-        rows = rows.assign(kind=random.integers(30, size=3000).astype(str))
+        rows = rows.assign(kind=np.char.add("k", random.integers(30, size=3000).astype(str)))
         rows = rows.mask(random.random(rows.shape) < 0.05).assign(
             label=random.lognormal(0, 2, 3000)
         )
@@ -129,7 +129,7 @@ def test_a_test_pays_for_noise_and_a_leaf_shrinks_by_it(params, are_categories):
     random = np.random.default_rng(0)
     low, high = random.normal(0, 1, 300), random.normal(2, 3, 100)
     rows = pd.DataFrame({"x": [0] * 300 + [1] * 100, "y": 1, "label": [*low, *high]})
-    rows = rows.astype({"x": str}) if are_categories else rows
+    rows = rows.astype({"x": "category"}) if are_categories else rows
     model = CompactTreeRegressor(**params).fit(rows)
     squared_z = (low.mean() - high.mean()) ** 2 / (low.var() / 300 + high.var() / 100)
     price = 2 * np.log(2) * (2 if are_categories else 1)

@@ -83,7 +83,7 @@ def test_tests_of_many_branches_keep_to_the_limit_on_leaves(first, second):
     pairs = list(itertools.product(range(first), range(second))) * 3 + [(first - 1, 0)] * 50
     rows = pd.DataFrame(pairs, columns=["a", "b"])
     rows = rows.astype(str).assign(label=(rows.a % 2 == 0) | (rows.b % 2 == 1))
-    root = ID3Classifier(featureCols=["a", "b"], maxDepth=0).fit(rows)
+    root = ID3Classifier(featureCols=["a", "b"], categoricalCols=["a", "b"], maxDepth=0).fit(rows)
     model = root.split(0, rows, "a").grow(rows, maxDepth=2)
     texts = [text.text for text in ElementTree.fromstring(model.toSVG()).iterfind("{*}text")]
     shares = [float(text.split("%")[0]) for text in texts if text.endswith("% of rows")]

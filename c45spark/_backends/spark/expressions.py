@@ -40,6 +40,11 @@ class Expressions:
     def type_of(self, name: str) -> str:
         return self._types.get(name) or self._types[name.lower()]
 
+    def is_written(self, column: Column) -> bool:
+        """Whether the table has its numbers or dates as text. Its `value` is then that text."""
+        is_text = self.type_of(column.name).startswith(("string", "char", "varchar"))
+        return is_text and not column.is_categorical
+
     def value(self, column: Column, zone: str = "UTC") -> str:
         """Times with no zone, where the column wants one, are on the clock of `zone`."""
         source, found = self.name(column.name), self.type_of(column.name)
@@ -52,7 +57,7 @@ class Expressions:
             if not is_whole_type(found):
                 source = f"nanvl(cast({source} as double), null)"
             return f"cast({source} as string)"
-        if column.is_categorical:
+        if column.is_categorical or self.is_written(column):
             return f"cast({source} as string)"
         return f"cast({_as_number(source, column.kind)} as double)"
 

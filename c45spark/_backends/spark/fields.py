@@ -1,6 +1,7 @@
 """A Spark table's columns."""
 
 from collections.abc import Sequence
+from urllib.parse import unquote
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
@@ -43,6 +44,10 @@ class SparkFields(Fields):
 
     def time_zone(self, features: Sequence[Column]) -> str:
         return time_zone(self._table.sparkSession)
+
+    def is_partition(self, name: str) -> bool:
+        folders = unquote("".join(self._table.inputFiles()[:1])).lower()
+        return super().is_partition(name) or f"/{name.lower()}=" in folders
 
     def first_vector_size(self, name: str) -> int | None:
         vector = F.col(quote(name))

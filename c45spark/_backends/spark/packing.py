@@ -15,18 +15,28 @@ from ..._algorithm.jit import Array
 from ..._data.blocks import Cells, Layout, Texts
 from ..._data.fields import other_size
 from ..._data.roles import Role
-from ..._schema.columns import Schema
+from ..._schema.columns import Column, Schema
+from ..._text.notation import values_of
 from .expressions import Expressions
 
+WRITTEN = "written"
 _TRANSPOSED_AT_ONCE = 1024  # So many rows stay in the processor's cache.
 
 
 def pack(expressions: Expressions, layout: Layout) -> dict[str, str]:
     """The expression of each packed column."""
     packed = {}
+
+    def value(column: Column, index: int) -> str:
+        """Numbers and dates in text travel by themselves, since Python reads them."""
+        if not expressions.is_written(column):
+            return expressions.value(column, layout.schema.time_zone)
+        packed[f"{WRITTEN}{index}"] = expressions.value(column)
+        return "cast(null as double)"
+
     for name, columns in (("numbers", layout.numeric), ("texts", layout.categorical)):
-        plain = [column for column in columns if column.slot is None]
-        if values := [expressions.value(column, layout.schema.time_zone) for column in plain]:
+        values = [value(each, index) for index, each in enumerate(columns) if each.slot is None]
+        if values:
             packed[name] = f"array({', '.join(values)})"
     if layout.schema.vector:
         packed["vector"] = expressions.vector(layout.schema.vector)
@@ -60,13 +70,22 @@ def unpack(table: pa.Table, layout: Layout) -> Cells:
         texts += map(Texts.of_numbers, _slots(vectors, coded, layout.schema))
     if "numbers" in table.column_names:
         _transpose(table["numbers"], numbers[len(numeric) :])
+        for name in (name for name in table.column_names if name.startswith(WRITTEN)):
+            index = int(name.removeprefix(WRITTEN))
+            column, zone = layout.numeric[index], layout.schema.zone
+            numbers[index] = values_of(table[name].combine_chunks(), column, zone)
         layout.read_as_decimals(numbers)
     if "texts" in table.column_names:
         texts += _texts(table["texts"], len(layout.categorical) - len(coded))
     roles: dict[Role, Texts | Array] = {}
     for role, column in layout.roles.items():
         cells = table[role.param].combine_chunks()
-        roles[role] = Texts.of(cells) if column.is_categorical else np.asarray(cells)
+        if column.is_categorical:
+            roles[role] = Texts.of(cells)
+        elif pa.types.is_floating(cells.type):
+            roles[role] = np.asarray(cells)
+        else:
+            roles[role] = values_of(cells, column, layout.schema.zone)
     return Cells(numbers, texts, roles).without_missing_codes(layout)
 
 

@@ -45,7 +45,7 @@ def score_column(
         return pa.StructArray.from_arrays([computed[name] for name in fields], list(fields))
 
     struct = ", ".join(f"{name} {kind}" for name, kind in fields.items())
-    types = [_PACKED_TYPES[name] for name in names]
+    types = [_PACKED_TYPES.get(name, pa.string()) for name in names]
     function = _vectorised(score, types, struct, expressions.table.sparkSession)
     return function(*map(F.expr, packed.values()))
 

@@ -4,76 +4,27 @@ A loop moves a list of *parts* through the states. A part is a row, a state and 
 a row adds parts, so the work follows the branches that the rows take, and not the model's size.
 """
 
-import itertools
-import re
-from collections.abc import Iterator, Sequence
-from decimal import Decimal
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from onnx import GraphProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
+from onnx import GraphProto, ValueInfoProto, helper
 
 from ..._algorithm.jit import Array
-from ..._errors import InputError
 from ..._model.calibration import Calibration
 from ..._model.description import Description
-from ..._schema.columns import BOOLEAN, CODE, NUMBER, Column, Value, java_text, value_text
+from ..._schema.columns import BOOLEAN, Column, value_text
 from ..._version import __version__
+from ..._words import free_name
 from ..limits import require_plain_columns, require_size
-from ..names import free_name, free_prefix, spellings
-from .states import MISSING_CELL, NO_STATE, UNSEEN_CELL, States
-
-ML_DOMAIN = "ai.onnx.ml"
-BOOL, DOUBLE, INT64, STRING = (
-    TensorProto.BOOL,
-    TensorProto.DOUBLE,
-    TensorProto.INT64,
-    TensorProto.STRING,
-)
-
-
-class Graph:
-    """Its own values' names start with `prefix`. An input that is no name is a constant."""
-
-    def __init__(self, prefix: str, numbers: Iterator[int] | None = None) -> None:
-        self._prefix, self._numbers = prefix, numbers or itertools.count()
-        self._nodes: list[NodeProto] = []
-        self._constants: list[TensorProto] = []
-
-    def inner(self) -> "Graph":
-        """For the body of a loop, which can read this graph's values."""
-        return Graph(self._prefix, self._numbers)
-
-    def new_name(self) -> str:
-        return f"{self._prefix}{next(self._numbers)}"
-
-    def call(self, operator: str, *inputs: Any, output: str = "", **attributes: Any) -> str:
-        return self.call_for_many([output or self.new_name()], operator, *inputs, **attributes)[0]
-
-    def call_for_many(
-        self, outputs: list[str], operator: str, *inputs: Any, **attributes: Any
-    ) -> list[str]:
-        names = [each if isinstance(each, str) else self.constant(each) for each in inputs]
-        self._nodes.append(helper.make_node(operator, names, outputs, **attributes))
-        return outputs
-
-    def constant(self, value: Any) -> str:
-        self._constants.append(numpy_helper.from_array(np.asarray(value), self.new_name()))
-        return self._constants[-1].name
-
-    def finished(
-        self, inputs: Sequence[ValueInfoProto], outputs: Sequence[ValueInfoProto]
-    ) -> GraphProto:
-        return helper.make_graph(self._nodes, self.new_name(), inputs, outputs, self._constants)
-
-
-def typed(name: str, kind: int, shape: Sequence[int | str | None]) -> ValueInfoProto:
-    return helper.make_tensor_value_info(name, kind, shape)
-
+from ..names import free_prefix, matches_of
+from .graph import BOOL, DOUBLE, INT64, ML_DOMAIN, STRING, Graph, typed
+from .inputs import check_columns, encoded
+from .states import MISSING_CELL, NO_STATE, States
 
 MAX_LEAVES, MAX_ESTIMATES = 500_000, 10_000_000
-_IR_VERSION, _OPSETS = 8, {"": 18, ML_DOMAIN: 3}  # Old enough for most runtimes.
+# Versions of the format and of its operators: for most runtimes, and the first that cuts text.
+_OLD_ENOUGH, _FOR_TEXT, _ML_OPSET = (8, 18), (9, 20), 3
 _ROWS = "N"
 
 
@@ -96,90 +47,35 @@ def to_onnx(description: Description) -> bytes:
     require_size(description, "ONNX", MAX_LEAVES, MAX_ESTIMATES)
     schema, votes = description.schema, description.votes
     # A model with no test still needs an input, from which to tell the number of rows.
-    columns = [schema.features[feature] for feature in description.inputs or [0]]
-    _check_columns(columns)
+    features = description.inputs or [0]
+    columns = [schema.features[feature] for feature in features]
+    check_columns(columns)
     own_names = ["", *(column.name for column in columns)]  # An input must have a name.
     names = [column.name or free_name("", own_names) for column in columns]
     graph, states = Graph(free_prefix(names)), States(description)
-    encoded = (_encoded(graph, *each) for each in zip(columns, names, strict=True))
-    values = graph.call("Concat", *encoded, axis=1)
+    cells = (
+        encoded(graph, schema.features[feature], name, matches_of(description, feature))
+        for feature, name in zip(features, names, strict=True)
+    )
+    values = graph.call("Concat", *cells, axis=1)
     first = _first_parts(graph, values, states, votes.shares if votes else np.ones(1))
     estimates = _summed(graph, values, states, _last_parts(graph, values, states, first, columns))
     if votes and votes.calibration:
         estimates = _calibrated(graph, estimates, votes.calibration)
     inputs = [
-        typed(name, STRING if column.is_categorical else DOUBLE, [_ROWS, 1])
+        typed(name, STRING if column.is_categorical or column.from_text else DOUBLE, [_ROWS, 1])
         for column, name in zip(columns, names, strict=True)
     ]
+    has_text = any(column.from_text for column in columns)
+    ir_version, opset = _FOR_TEXT if has_text else _OLD_ENOUGH
     model = helper.make_model(
         graph.finished(inputs, _outputs(graph, estimates, description, names)),
-        ir_version=_IR_VERSION,
-        opset_imports=[helper.make_opsetid(*each) for each in _OPSETS.items()],
+        ir_version=ir_version,
+        opset_imports=[helper.make_opsetid("", opset), helper.make_opsetid(ML_DOMAIN, _ML_OPSET)],
         producer_name="c45spark",
         producer_version=__version__,
     )
     return bytes(model.SerializeToString())
-
-
-def _check_columns(columns: list[Column]) -> None:
-    for column in columns:
-        if "" in column.categories + column.pooled:
-            raise InputError(
-                f"{column.name!r} has the empty text as a category, but in ONNX that stands for a "
-                "missing value. Make it null or give it a name, and train again."
-            )
-
-
-def _encoded(graph: Graph, column: Column, name: str) -> str:
-    """Numbers as they are, and categories as codes. A missing value is NaN."""
-    if not column.is_categorical:
-        return _numbers(graph, column, name)
-    codes = _codes_by_text(column)
-    cells = graph.call(
-        "LabelEncoder",
-        name,
-        domain=ML_DOMAIN,
-        keys_strings=list(codes),
-        values_int64s=list(codes.values()),
-        default_int64=UNSEEN_CELL,
-    )
-    is_missing = graph.call("Equal", cells, MISSING_CELL)
-    return graph.call("Where", is_missing, np.nan, graph.call("Cast", cells, to=DOUBLE))
-
-
-def _numbers(graph: Graph, column: Column, name: str) -> str:
-    """Days and microseconds count only if they are whole, as in a table."""
-    numbers = name if column.kind == NUMBER else graph.call("Floor", name)
-    for code in spellings(column, column.missing_codes):
-        numbers = graph.call("Where", graph.call("Equal", numbers, float(code)), np.nan, numbers)
-    return numbers
-
-
-def _codes_by_text(column: Column) -> dict[str, int]:
-    codes = {value: column.code_of(value) for value in column.categories + column.pooled}
-    codes |= dict.fromkeys(column.missing_codes, MISSING_CELL)
-    by_text = {
-        text: code
-        for value, code in codes.items()
-        for form in spellings(column, [value])
-        for text in _texts(column, form)
-    }
-    return by_text | {"": MISSING_CELL}
-
-
-def _texts(column: Column, value: Value) -> list[str]:
-    """A boolean or a number is known by each of the texts that programs print it as."""
-    texts = [value_text(value), str(value)]
-    if column.kind != CODE:
-        return texts
-    texts.append(f"{value}.0" if isinstance(value, int) else java_text(float(value)))
-    if decimal := re.fullmatch(r"decimal\(\d+,(\d+)\)", column.type):
-        number = Decimal(str(value))
-        padded = (f"{number:.{places}f}" for places in range(int(decimal[1]) + 1))
-        for text in padded:
-            if Decimal(text) == number:
-                texts += [text, str(Decimal(text))]  # 0.00000010 also prints as 1.0E-7.
-    return texts
 
 
 def _row_count(graph: Graph, values: str) -> str:

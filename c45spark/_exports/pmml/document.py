@@ -6,8 +6,8 @@ from ..._errors import InputError
 from ..._model.description import Description
 from ..._schema.columns import value_text
 from ..._version import __version__
+from ..._words import free_name
 from ..limits import require_plain_columns, require_size
-from ..names import free_name
 from .expressions import element
 from .fields import data_field, derived_fields, label_field, label_type
 from .models import Chain, mining_schema, rule_nodes, tree_model, tree_nodes
@@ -28,7 +28,9 @@ def to_pmml(description: Description) -> str:
     schema = description.schema
     fields = [label_field(schema.label)]
     fields += (data_field(schema.features[feature]) for feature in description.inputs)
-    derived = [each for feature in description.inputs for each in derived_fields(schema, feature)]
+    derived = [
+        each for feature in description.inputs for each in derived_fields(description, feature)
+    ]
     transformations = [element("TransformationDictionary", *derived)] if derived else []
     document = element(
         "PMML",
@@ -49,7 +51,10 @@ def _model(description: Description) -> Element:
     if description.votes:
         chain = Chain(description, description.votes)
         return chain.model(_output(description, inputs, chain))
-    root = rule_nodes(description.rules) if description.rules else tree_nodes(description.trees[0])
+    if description.rules:
+        root = rule_nodes(description, description.rules)
+    else:
+        root = tree_nodes(description, description.trees[0])
     header = mining_schema(inputs, schema.label.name), _output(description, inputs, None)
     return tree_model(root, *header, has_classes=bool(description.target.decision))
 

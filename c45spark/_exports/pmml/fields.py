@@ -7,10 +7,11 @@ from xml.etree.ElementTree import Element
 
 from ..._algorithm.single_precision import last_double_up_to
 from ..._model.conditions import Condition
-from ..._schema.columns import BOOLEAN, CODE, NUMBER, Column, Schema, Value, value_text
-from ..names import free_prefix, spellings
+from ..._model.description import Description
+from ..._schema.columns import BOOLEAN, CODE, NUMBER, Column, Schema, Value, folded, value_text
+from ..names import free_prefix, matches_of, spellings
 from .expressions import element
-from .moments import Moment
+from .texts import PmmlFormula, folded_field
 
 _SAFE_IN_ARRAY = re.compile(r"[\w.+/-]+( [\w.+/-]+)*")  # Evaluators read escapes differently.
 _LARGEST_INTEGER = 2**31 - 1
@@ -23,27 +24,36 @@ def own_prefix(schema: Schema) -> str:
 def data_field(column: Column) -> Element:
     """It lists no categories, so that an unseen one is valid."""
     kind = data_type(column)
-    codes = [""] if _is_moment(column) else spellings(column, column.missing_codes)
+    codes = [""] if _comes_as_text(column) else spellings(column, column.missing_codes)
     if kind == "double":
         codes.append("NaN")
     gaps = (element("Value", value=code, property="missing") for code in codes)
-    optype = "continuous" if column.kind == NUMBER else "categorical"
+    optype = "continuous" if column.kind == NUMBER and not column.from_text else "categorical"
     return element("DataField", *gaps, name=column.name, optype=optype, dataType=kind)
 
 
-def derived_fields(schema: Schema, feature: int) -> list[Element]:
-    column = schema.features[feature]
-    return Moment(column, _tested(schema, feature)).derived_fields() if _is_moment(column) else []
+def derived_fields(description: Description, feature: int) -> list[Element]:
+    schema, column = description.schema, description.schema.features[feature]
+    if _comes_as_text(column):
+        return PmmlFormula(column, _tested(schema, feature)).derived_fields()
+    return (
+        [folded_field(column, _folded(schema, feature))] if matches_of(description, feature) else []
+    )
 
 
-def _is_moment(column: Column) -> bool:
-    return not column.is_categorical and column.kind != NUMBER
+def _comes_as_text(column: Column) -> bool:
+    """Of numbers and dates."""
+    return not column.is_categorical and (column.kind != NUMBER or column.from_text)
 
 
 def _tested(schema: Schema, feature: int) -> str:
     """The name of the field that the feature's conditions read."""
     column = schema.features[feature]
-    return f"{own_prefix(schema)}time{feature}" if _is_moment(column) else column.name
+    return f"{own_prefix(schema)}value{feature}" if _comes_as_text(column) else column.name
+
+
+def _folded(schema: Schema, feature: int) -> str:
+    return f"{own_prefix(schema)}folded{feature}"
 
 
 def label_field(label: Column) -> Element:
@@ -56,6 +66,8 @@ def label_field(label: Column) -> Element:
 
 
 def data_type(column: Column) -> str:
+    if column.from_text:
+        return "string"
     if column.kind == CODE:  # Numbers that a double cannot hold are known by their digits.
         return "double" if column.fits_doubles else "string"
     return {BOOLEAN: "boolean", NUMBER: "double"}.get(column.kind, "string")
@@ -68,56 +80,69 @@ def label_type(label: Column) -> str:
     return "integer" if label.kind == CODE and are_integers else data_type(label)
 
 
-def all_of(schema: Schema, conditions: list[Condition]) -> Element:
-    return _joined("and", [predicate(schema, condition) for condition in conditions])
+def all_of(description: Description, conditions: list[Condition]) -> Element:
+    return _joined("and", [predicate(description, condition) for condition in conditions])
 
 
-def predicate(schema: Schema, condition: Condition) -> Element:
-    name = _tested(schema, condition.feature)
-    ways = [] if condition.takes_no_value else [_on_values(schema, condition)]
+def predicate(description: Description, condition: Condition) -> Element:
+    name = _tested(description.schema, condition.feature)
+    ways = [] if condition.takes_no_value else [_on_values(description, condition)]
     if condition.missing:
         ways.append(element("SimplePredicate", field=name, operator="isMissing"))
     return _joined("or", ways)
 
 
-def _on_values(schema: Schema, condition: Condition) -> Element:
-    column = schema.features[condition.feature]
-    if condition.codes is not None and condition.negated and condition.missing is None:
+def _on_values(description: Description, condition: Condition) -> Element:
+    schema, feature = description.schema, condition.feature
+    column, codes, is_negated = schema.features[feature], condition.codes, condition.negated
+    if codes is not None and column.other is not None:
+        # Only the listed values can be named, so the branch with all others names those it lacks.
+        allowed = set(condition.allowed(column.code_count))
+        is_negated = column.other_code in allowed
+        codes = frozenset(set(range(column.code_count)) - allowed if is_negated else allowed)
+    elif codes is not None and is_negated and condition.missing is None:
         # In a rule, an unseen category meets no condition.
-        return _among(column, column.values_of(condition.allowed(column.code_count)), False)
-    if condition.codes:
-        return _among(column, column.values_of(sorted(condition.codes)), condition.negated)
+        return _on_categories(description, feature, condition.allowed(column.code_count), False)
+    if codes:
+        return _on_categories(description, feature, sorted(codes), is_negated)
     bounds = (("greaterThan", condition.above), ("lessOrEqual", condition.up_to))
     comparisons = [
-        _comparison(schema, condition.feature, operator, threshold)
+        _comparison(schema, feature, operator, threshold)
         for operator, threshold in bounds
         if threshold is not None and threshold < math.inf
     ]
-    known = element(
-        "SimplePredicate", field=_tested(schema, condition.feature), operator="isNotMissing"
-    )
+    known = element("SimplePredicate", field=_tested(schema, feature), operator="isNotMissing")
     return _joined("and", comparisons or [known])
 
 
-def _among(column: Column, values: list[Value], is_negated: bool) -> Element:
-    texts = list(map(value_text, spellings(column, values)))
-    is_text = data_type(column) == "string"
+def _on_categories(
+    description: Description, feature: int, codes: list[int], is_negated: bool
+) -> Element:
+    column, matches = description.schema.features[feature], matches_of(description, feature)
+    values = column.values_of(codes)
+    parts = _among(column, column.name, spellings(column, values), is_negated)
+    keys: list[Value] = [key for value in values if (key := folded(str(value))) and key in matches]
+    parts += _among(column, _folded(description.schema, feature), keys, is_negated)
+    return _joined("and" if is_negated else "or", parts)
+
+
+def _among(column: Column, name: str, values: list[Value], is_negated: bool) -> list[Element]:
+    """Tests of the field of that name, which has the column's type."""
+    texts, is_text = list(map(value_text, values)), data_type(column) == "string"
     listed = [text for text in texts if _SAFE_IN_ARRAY.fullmatch(text) and column.kind != BOOLEAN]
     if is_text and len(listed) == 1:  # PMML4S finds a numeric category only in a set.
         listed = []
     operator = "notEqual" if is_negated else "equal"
     parts = [
-        element("SimplePredicate", field=column.name, operator=operator, value=text)
+        element("SimplePredicate", field=name, operator=operator, value=text)
         for text in sorted(set(texts) - set(listed))
     ]
     if listed:
         array = element("Array", n=len(listed), type="string" if is_text else "real")
         array.text = " ".join(f'"{text}"' if " " in text else text for text in listed)
         membership = "isNotIn" if is_negated else "isIn"
-        parts.append(
-            element("SimpleSetPredicate", array, field=column.name, booleanOperator=membership)
-        )
-    return _joined("and" if is_negated else "or", parts)
+        parts.append(element("SimpleSetPredicate", array, field=name, booleanOperator=membership))
+    return parts
 
 
 def _comparison(schema: Schema, feature: int, operator: str, threshold: float) -> Element:

@@ -20,30 +20,36 @@ def tree_model(root: Element, *header: Element, has_classes: bool = True) -> Ele
     return element("TreeModel", *header, root, functionName=function, missingValueStrategy="none")
 
 
-def tree_nodes(tree: DescribedTree, node_id: int = 0, condition: Element | None = None) -> Element:
-    branches, schema = tree.branches, tree.wording.names.schema
+def tree_nodes(
+    description: Description,
+    tree: DescribedTree,
+    node_id: int = 0,
+    condition: Element | None = None,
+) -> Element:
+    branches = tree.branches
     condition = element("True") if condition is None else condition
     if branches.is_leaf(node_id):
         return _leaf(tree.outcomes, node_id, condition)
     if branches.depths[node_id] < MOST_NESTED:
         last = branches.otherwise(node_id)
         children = [
-            tree_nodes(tree, branch.child, predicate(schema, branch.condition))
+            tree_nodes(description, tree, branch.child, predicate(description, branch.condition))
             for branch in branches.out_of(node_id)
             if branch.child != last
         ]
-        children.append(tree_nodes(tree, last))
+        children.append(tree_nodes(description, tree, last))
     else:
         leaves, conditions = branches.leaves_below(node_id), branches.conditions_from(node_id)
-        children = [_leaf(tree.outcomes, leaf, all_of(schema, conditions(leaf))) for leaf in leaves]
+        children = [
+            _leaf(tree.outcomes, leaf, all_of(description, conditions(leaf))) for leaf in leaves
+        ]
     return element("Node", condition, *children, id=node_id)
 
 
-def rule_nodes(rules: DescribedRules) -> Element:
+def rule_nodes(description: Description, rules: DescribedRules) -> Element:
     """PMML's own RuleSet has no probabilities."""
-    schema = rules.wording.names.schema
     children = (
-        _leaf(rules.outcomes, rule, all_of(schema, conditions))
+        _leaf(rules.outcomes, rule, all_of(description, conditions))
         for rule, conditions in enumerate(rules.conditions)
     )
     return element("Node", element("True"), *children, id="rules")
@@ -110,7 +116,7 @@ class Chain:
             element(
                 "Segment",
                 element("True"),
-                tree_model(tree_nodes(tree), self._mining_schema(self._inputs)),
+                tree_model(tree_nodes(self._description, tree), self._mining_schema(self._inputs)),
                 weight=share,
             )
             for tree, share in trees

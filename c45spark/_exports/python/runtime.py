@@ -16,6 +16,7 @@ UNSEEN = object()  # In place of a category that training never saw. A missing v
 SHARED = -1  # In place of a node: the row takes every branch, in part.
 _MICROSECONDS_A_DAY = 86_400_000_000
 _EPOCH_DAY = 719_163  # The ordinal of 1 January 1970.
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
 
 def _is_missing(value: Any) -> bool:
@@ -88,36 +89,114 @@ def _moment(value: Any, kind: str, zone: str | int) -> float:
     return float(microseconds - offset // timedelta(microseconds=1))
 
 
+def _folded(text: str) -> str:
+    """The text whatever its case, spaces, Unicode form and final period."""
+    from unicodedata import normalize
+
+    return "".join(normalize("NFKC", text).casefold().split()).removesuffix(".")
+
+
+def _from_text(text: str, notation: Mapping[str, Any]) -> Any:
+    """A number, or a date as ISO text. None for a gap. A text of another form stays as it is."""
+    import re
+    from unicodedata import normalize
+
+    text = text.strip().strip("\ufeff\x1a")
+    if text.lower() in notation["gaps"]:
+        return None
+    spellings = (text, normalize("NFKC", text).removesuffix("."))
+    found = next(
+        filter(None, (re.fullmatch(notation["pattern"], each, re.ASCII) for each in spellings)),
+        None,
+    )
+    if found is None:
+        return text
+    if "replacements" in notation:
+        digits = found[0]
+        for old, new in notation["replacements"]:
+            digits = digits.replace(old, new)
+        return float(digits)
+    parts = dict.fromkeys(("H", "M", "S", "half", "zone"), "0") | found.groupdict("0")
+    if "first_year" in notation:
+        return _as_iso(parts, notation["first_year"])
+    return ((int(parts["d"]) * 24 + int(parts["H"])) * 60 + int(parts["M"])) * 60 + float(
+        parts["S"]
+    )
+
+
+def _as_iso(parts: Mapping[str, str], first_year: int) -> str:
+    year, month, hour = int(parts["y"]), parts["m"], int(parts["H"])
+    if len(parts["y"]) == 2:
+        year = (year - first_year) % 100 + first_year
+    if not month.isdigit():
+        month = str(_MONTHS.index(month[:3].lower()) + 1)
+    if parts["half"] != "0":
+        hour = hour % 12 + (12 if parts["half"] in "Pp" else 0)
+    clock = f"{hour:02}:{parts['M']:0>2}:{parts['S'][:9]:0>2}"
+    if parts["zone"] != "0":
+        clock += f"{'-' if parts['sign'] == '-' else '+'}{parts['h']:0>2}:{parts['n']:0>2}"
+    return f"{year:04}-{month:0>2}-{parts.get('d', '1'):0>2}T{clock}"
+
+
 class ColumnReader:
     """Turns a cell into a number, a known category, UNSEEN or None."""
 
     def __init__(self, column: Mapping[str, Any]) -> None:
         self.name, self.kind, self._zone = column["name"], column["kind"], column.get("zone", 0)
         self.slot, self._slot_values = column.get("slot"), column.get("slot_values")
+        self.takes_text = self.kind == "text" or "notation" in column
         self._categories = frozenset(column["categories"]) if "categories" in column else None
         self._aliases = column.get("aliases", {})
         self._missing_codes = frozenset(column.get("missing_codes", ()))
+        self._notation, self._other = column.get("notation"), column.get("other", UNSEEN)
+        self._takes_whole_numbers = column.get("takes_whole_numbers", False)
+        self._matches_near_misses = column.get("matches", False)
+        self._by_folded: dict[str, list[str]] = {}
 
     def read(self, cell: Any) -> Any:
         kind = self.kind
         if kind == "number" and type(cell) is float:  # The commonest case comes first.
             return cell if cell == cell and cell not in self._missing_codes else None
         try:
-            if _is_missing(cell):
+            plain = (
+                _from_text(cell, self._notation)
+                if self._notation and isinstance(cell, str)
+                else cell
+            )
+            if _is_missing(plain):
                 return None
-            value = self._value(cell)
+            value = self._value(plain)
         except (TypeError, ValueError):
             raise ValueError(f"{self.name!r} must be a {kind}, not {cell!r}.") from None
         if value in self._missing_codes:
             return None
-        return value if self._categories is None or value in self._categories else UNSEEN
+        return (
+            value
+            if self._categories is None or value in self._categories
+            else self._unlisted(value)
+        )
+
+    def _unlisted(self, value: Any) -> Any:
+        """A near miss of one known text is that text."""
+        if not (self._matches_near_misses and isinstance(value, str)):
+            return self._other
+        if not self._by_folded:
+            by_folded: dict[str, list[str]] = {}
+            for text in self._categories or ():
+                by_folded.setdefault(_folded(text), []).append(text)
+            self._by_folded = by_folded
+        known = self._by_folded.get(_folded(value), [])
+        return known[0] if len(known) == 1 else self._other
 
     def _value(self, cell: Any) -> Any:
         kind = self.kind
         if self._slot_values:
             return self._slot_values[int(cell)] if cell in range(len(self._slot_values)) else cell
         if kind == "text":
-            if not isinstance(cell, str) and type(cell).__name__ not in ("Interval", "Period"):
+            is_code = self._takes_whole_numbers and str(cell).isdecimal()
+            if not (
+                isinstance(cell, str) or is_code or type(cell).__name__ in ("Interval", "Period")
+            ):
                 raise TypeError
             text = cell if isinstance(cell, str) else str(cell)
             return self._aliases.get(text, text)

@@ -6,9 +6,11 @@ from typing import Any
 from ..._model.conditions import Condition
 from ..._model.description import DescribedRules, DescribedTree, Description
 from ..._model.reasons import ReasonWords, Step
-from ..._schema.columns import DURATION, SINGLE, TIMESTAMP, Column, Schema
+from ..._schema.columns import DURATION, SINGLE, TIMESTAMP, Column
 from ..._targets.target import Decision
-from ..names import spellings
+from ..._text.forms import DateForm, NumberForm, markers
+from ..._text.notation import own_form, pattern_of, replacements
+from ..names import matches_of, spellings
 from .runtime import SHARED
 
 Tables = dict[str, Any]
@@ -75,9 +77,7 @@ def scoring_tables(description: Description) -> Tables:
     return {
         "classes": list(schema.classes),
         "vector": {"name": schema.vector, "size": schema.vector_size} if schema.vector else None,
-        "columns": [
-            _column(schema, schema.features[feature], key) for feature, key in keys.items()
-        ],
+        "columns": [_column(description, feature, key) for feature, key in keys.items()],
         "merits": None if merits is None else merits.tolist(),
         "tie": Decision.tie,
         "votes": votes.shares.tolist() if votes else [1.0],
@@ -147,7 +147,8 @@ def _column_words(
     return {"unknown": f"{name} is unknown", "unseen": f"{name} is unseen", "values": values}
 
 
-def _column(schema: Schema, column: Column, key: str) -> Tables:
+def _column(description: Description, feature: int, key: str) -> Tables:
+    schema, column = description.schema, description.schema.features[feature]
     entry: Tables = {"name": key, "kind": column.kind}
     if column.type == DURATION:
         entry["kind"] = "duration"
@@ -156,7 +157,15 @@ def _column(schema: Schema, column: Column, key: str) -> Tables:
     if column.is_categorical:
         entry["categories"] = [*column.categories, *column.pooled]
     if column.aliases:
-        entry["aliases"] = {alias: value for value, alias in column.aliases.items()}
+        entry["aliases"] = column.aliases
+    if matches_of(description, feature):
+        entry["matches"] = True
+    if column.other is not None:
+        entry["other"] = column.other
+    if column.takes_whole_numbers:
+        entry["takes_whole_numbers"] = True
+    if column.from_text:
+        entry["notation"] = _notation(column)
     if column.missing_codes:
         entry["missing_codes"] = spellings(column, column.missing_codes)
     if column.kind == TIMESTAMP:
@@ -164,6 +173,16 @@ def _column(schema: Schema, column: Column, key: str) -> Tables:
         entry["zone"] = str(schema.zone) if offset is None else int(offset.total_seconds())
     if column.slot is not None:
         entry |= {"slot": column.slot, "slot_values": list(column.slot_values)}
+    return entry
+
+
+def _notation(column: Column) -> Tables:
+    form = own_form(column)
+    entry: Tables = {"pattern": pattern_of(column, form), "gaps": markers(column.notation.gaps)}
+    if isinstance(form, NumberForm):
+        entry["replacements"] = list(map(list, replacements(column)))
+    if isinstance(form, DateForm):
+        entry["first_year"] = form.first_year
     return entry
 
 

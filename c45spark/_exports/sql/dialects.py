@@ -5,6 +5,7 @@ A literal here means the same under any settings of the session.
 
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -32,6 +33,12 @@ class Dialect:
     is_single: str = "TYPEOF({}) IN ('float', 'FLOAT')"
     text: str = "STRING"
     seconds: str = "EXTRACT(EPOCH FROM {})"  # Of a duration.
+    days: str = "({} - DATE '1970-01-01')"  # Of a date.
+    matches: str = "REGEXP_MATCHES({}, {})"
+    first_group: str = "REGEXP_EXTRACT({}, {}, 1)"
+    every_match: str = ", 'g'"  # For REGEXP_REPLACE.
+    by_key: str = "CASE {key} {cases} ELSE {other} END"
+    nfc: str = "{}"  # Text in Unicode's composed form.
     longest_name: float = math.inf  # in bytes
 
     @property
@@ -101,8 +108,14 @@ class Dialect:
                 terms.append("'" + part.replace("'", "''") + "'")
         return joined(terms, " || ") or "''"
 
-    def literals(self, values: list[Value]) -> str:
+    def literals(self, values: Iterable[Value]) -> str:
         return ", ".join(map(self.literal, values))
+
+    def folded(self, source: str) -> str:
+        """Text whatever its case, spaces and final period, as far as the database can tell."""
+        text = self.nfc.format(f"LOWER(CAST({source} AS {self.text}))")
+        unwanted = self.literal("[ \t\r\n\u00a0\u3000]|[.] *$")
+        return f"REGEXP_REPLACE({text}, {unwanted}, ''{self.every_match})"
 
     def time_type(self, kind: str) -> str:
         return self.timestamp if kind == TIMESTAMP else self.local_timestamp
@@ -124,6 +137,13 @@ _DIALECTS = {
         timestamp="TIMESTAMP_LTZ",
         exact_text="CAST({} AS STRING)",
         seconds="CAST(CAST({} AS INTERVAL DAY TO SECOND) AS DECIMAL(24, 6))",
+        days="UNIX_DATE({})",
+        matches="REGEXP_LIKE({}, {})",
+        every_match="",
+        # In a plain CASE, Spark would work out the key again for each branch.
+        by_key=(
+            "TRANSFORM(ARRAY({key}), {prefix}key -> CASE {prefix}key {cases} ELSE {other} END)[0]"
+        ),
         # Spark interprets this lambda. Generating Java for a large tree would exhaust its heap.
         large="ZIP_WITH(ARRAY(0), ARRAY(0), ({prefix}left, {prefix}right) -> {})[0]",
     ),
@@ -136,11 +156,14 @@ _DIALECTS = {
         longest_name=63,
         is_single="PG_TYPEOF({}) = 'real'::REGTYPE",
         text="TEXT",
+        matches="({} ~ {})",
+        first_group="(REGEXP_MATCH({}, {}))[1]",
     ),
     "duckdb": Dialect(
         "duckdb",
         "DOUBLE",
         "STRUCT_PACK(*COLUMNS({}.*))",
+        nfc="NFC_NORMALIZE({})",
         # Its cast rounds to the nearest microsecond.
         whole_microseconds="({0}::{1} - TO_MICROSECONDS(({0}::{1} > {0})::INT))",
     ),

@@ -32,6 +32,7 @@ def estimates_of(description: Description, dialect: Dialect) -> Estimates:
 class _EstimatesSql:
     def __init__(self, description: Description, dialect: Dialect) -> None:
         self._schema, self._inputs, self._dialect = description.schema, description.inputs, dialect
+        self._description = description
         self._is_large = description.leaf_count > _MOST_COMPILED_LEAVES
 
     def tree(self, tree: DescribedTree) -> Estimates:
@@ -125,10 +126,14 @@ class _EstimatesSql:
         return [_named(rates), _named(shares)]
 
     def _encoded_inputs(self) -> list[str]:
-        return [encoded_feature(self._schema, feature, self._dialect) for feature in self._inputs]
+        return [
+            encoded_feature(self._description, feature, self._dialect) for feature in self._inputs
+        ]
 
     def _plain_inputs(self) -> list[str]:
-        return [plain_feature(self._schema, feature, self._dialect) for feature in self._inputs]
+        return [
+            plain_feature(self._description, feature, self._dialect) for feature in self._inputs
+        ]
 
     def _interpreted(self, expression: str) -> str:
         dialect = self._dialect

@@ -4,6 +4,7 @@ import math
 
 from ..._algorithm.single_precision import last_double_up_to
 from ..._model.conditions import Condition
+from ..._model.description import Description
 from ..._schema.columns import (
     BOOLEAN,
     CODE,
@@ -18,14 +19,41 @@ from ..._schema.columns import (
     is_whole_type,
 )
 from ..._schema.times import last_microsecond
-from ..names import spellings
+from ..names import matches_of, spellings
 from .dialects import Dialect
+from .texts import SqlFormula
 
 
-def plain_feature(schema: Schema, feature: int, dialect: Dialect) -> str:
+def plain_feature(description: Description, feature: int, dialect: Dialect) -> str:
     """The column under its own name, as tests compare it."""
-    column = schema.features[feature]
-    return f"{_value(schema, feature, dialect)} AS {dialect.identifier(column.name)}"
+    column, matches = description.schema.features[feature], matches_of(description, feature)
+    value = _value(description.schema, feature, dialect)
+    if matches or column.other is not None:
+        listed = dialect.literals(spellings(column, column.categories + column.pooled))
+        other = value if column.other is None else dialect.literal(column.other)
+        by_key = {key: dialect.literal(text) for key, text in matches.items()}
+        unlisted = _near_miss(column, by_key, other, dialect)
+        value = (
+            f"CASE WHEN {value} IS NULL OR {value} IN ({listed}) THEN {value} ELSE {unlisted} END"
+        )
+    return f"{value} AS {dialect.identifier(column.name)}"
+
+
+def _near_miss(column: Column, by_key: dict[str, str], other: str, dialect: Dialect) -> str:
+    """What a text that is not listed stands for."""
+    if not by_key:
+        return other
+    cases = " ".join(f"WHEN {dialect.literal(key)} THEN {own}" for key, own in by_key.items())
+    return dialect.by_key.format(
+        key=dialect.folded(_source(column, dialect)),
+        cases=cases,
+        other=other,
+        prefix=dialect.prefix,
+    )
+
+
+def _source(column: Column, dialect: Dialect) -> str:
+    return f"{dialect.source}.{dialect.identifier(column.name)}"
 
 
 def _value(schema: Schema, feature: int, dialect: Dialect) -> str:
@@ -34,7 +62,7 @@ def _value(schema: Schema, feature: int, dialect: Dialect) -> str:
     value = _converted(column, dialect)
     if not column.missing_codes:
         return value
-    if column.is_categorical or column.kind == NUMBER:
+    if column.is_categorical or column.kind == NUMBER or column.from_text:
         is_code = f"{value} IN ({dialect.literals(spellings(column, column.missing_codes))})"
     else:
         ranges = (_moments(schema, feature, float(code), dialect) for code in column.missing_codes)
@@ -43,7 +71,9 @@ def _value(schema: Schema, feature: int, dialect: Dialect) -> str:
 
 
 def _converted(column: Column, dialect: Dialect) -> str:
-    source = f"{dialect.source}.{dialect.identifier(column.name)}"
+    source = _source(column, dialect)
+    if column.from_text:
+        return SqlFormula(column, source, dialect).checked_value()
     if column.kind == TEXT:
         return dialect.exact_text.format(source)
     if column.kind in (TIMESTAMP, LOCAL_TIMESTAMP):
@@ -65,16 +95,20 @@ def _moments(schema: Schema, feature: int, number: float, dialect: Dialect) -> l
     ]
 
 
-def encoded_feature(schema: Schema, feature: int, dialect: Dialect) -> str:
-    column = schema.features[feature]
-    source = _value(schema, feature, dialect)
+def encoded_feature(description: Description, feature: int, dialect: Dialect) -> str:
+    column = description.schema.features[feature]
+    value = _value(description.schema, feature, dialect)
     if column.is_categorical:
         cases = []
         for code in range(column.code_count):
             values = dialect.literals(spellings(column, column.values_of([code])))
-            cases.append(f"WHEN {source} IN ({values}) THEN {code}")
-        source = f"CASE {' '.join(cases)} END"
-    return f"{source} AS f{feature}"
+            cases.append(f"WHEN {value} IN ({values}) THEN {code}")
+        matches = matches_of(description, feature)
+        by_key = {key: str(column.code_of(text)) for key, text in matches.items()}
+        other = "NULL" if column.other is None else str(column.other_code)
+        unlisted = _near_miss(column, by_key, other, dialect)
+        value = f"CASE {' '.join(cases)} WHEN {value} IS NOT NULL THEN {unlisted} END"
+    return f"{value} AS f{feature}"
 
 
 def missing_flag(schema: Schema, feature: int, dialect: Dialect) -> str:
@@ -106,6 +140,6 @@ def _threshold_sql(schema: Schema, feature: int, threshold: float, dialect: Dial
     kind = schema.features[feature].kind
     if schema.features[feature].is_single:
         return dialect.number(last_double_up_to(threshold))
-    if kind == NUMBER:
+    if kind == NUMBER or schema.features[feature].from_text:
         return dialect.number(threshold)
     return dialect.moment(schema.decode(feature, last_microsecond(threshold)), kind)

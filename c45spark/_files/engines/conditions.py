@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from ..._data.arrow_table import ArrowTable
 from ..._errors import InputError
-from .. import forms
+from ..._text import forms
 
 if TYPE_CHECKING:
     from sqlglot import exp

@@ -88,6 +88,14 @@ class Engine(ABC):
         """The engine's own kind of table, from messages that hold lists of columns."""
 
     @abstractmethod
+    def marked(self, table: AnyTable, names: list[str], mark: str) -> AnyTable:
+        """With that key in the metadata of those columns."""
+
+    @abstractmethod
+    def heed_case(self) -> None:
+        """Tell names apart that differ only in case, for as long as the command runs."""
+
+    @abstractmethod
     def columnar(self, kind: str, source: Source) -> AnyTable:
         """Parquet or ORC, with the columns of all its files and folders."""
 

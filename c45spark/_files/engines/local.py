@@ -124,6 +124,19 @@ class LocalEngine(Engine):
         release_freed_memory()
         return pa.Table.from_batches(parts, schema)
 
+    def marked(self, table: pa.Table, names: list[str], mark: str) -> pa.Table:
+        chosen = set(names)
+        fields = (
+            field.with_metadata({**(field.metadata or {}), mark: ""})
+            if field.name in chosen
+            else field
+            for field in table.schema
+        )
+        return pa.Table.from_arrays(table.columns, schema=pa.schema(fields))
+
+    def heed_case(self) -> None:
+        """A table in memory does so by itself."""
+
     def columnar(self, kind: str, source: Source) -> pa.Table:
         return read_columnar(kind, source, self.zone)
 

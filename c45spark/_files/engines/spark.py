@@ -186,6 +186,21 @@ class SparkEngine(Engine):
         function: Callable[..., Any] = shipped(to_rows, self._spark)
         return partitions.frame.mapInArrow(function, types).toDF(*schema.names)
 
+    def marked(self, table: DataFrame, names: list[str], mark: str) -> DataFrame:
+        chosen = set(names)
+        if not chosen:
+            return table
+        columns = (
+            F.col(quote(field.name)).alias(field.name, metadata={**field.metadata, mark: ""})
+            if field.name in chosen
+            else F.col(quote(field.name))
+            for field in table.schema
+        )
+        return table.select(*columns)
+
+    def heed_case(self) -> None:
+        self._turn_on("spark.sql.caseSensitive")
+
     def columnar(self, kind: str, source: Source) -> DataFrame:
         """Spark finds the folders' columns itself, so that --where still skips whole folders."""
         options: dict[str, Any] = {"mergeSchema": True}
@@ -284,14 +299,16 @@ class SparkEngine(Engine):
     def _reader(self, source: Source, **defaults: Any) -> DataFrameReader:
         reader = self._spark.read.options(**defaults).options(**source.options)
         if source.encoding:
-            conf, before = self._spark.conf, setting(self._spark, _CHARSETS)
-            conf.set(_CHARSETS, "true")
-            self._resources.callback(
-                lambda: conf.set(_CHARSETS, before) if before else conf.unset(_CHARSETS)
-            )
+            self._turn_on(_CHARSETS)
             name = python_encoding(source.encoding)
             reader.option("encoding", re.sub("-(?=[lb]e)|(?<=mac)-", "", name))
         return reader
+
+    def _turn_on(self, key: str) -> None:
+        """Until the command ends."""
+        conf, before = self._spark.conf, setting(self._spark, key)
+        conf.set(key, "true")
+        self._resources.callback(lambda: conf.set(key, before) if before else conf.unset(key))
 
     def _batches(self, frame: DataFrame) -> Batches:
         cluster = Cluster(self._spark, self._resources, self._scratch)

@@ -66,7 +66,10 @@ def read_arff(engine: Engine, source: Source, options: ReadOptions) -> FileCells
             f"{source.path} has no @attribute lines, or its files declare different ones."
         )
     rows = _ArffParser(
-        source.path, attributes, frozenset(line for each in headers for line in each)
+        source.path,
+        attributes,
+        frozenset(line for each in headers for line in each),
+        frozenset(each.name for each in attributes if not options.is_used(each.name)),
     )
     return FileCells(
         path=source.path,
@@ -133,6 +136,7 @@ class _ArffParser:
     path: str
     attributes: tuple[_Attribute, ...]
     header: frozenset[str]
+    unused: frozenset[str]  # The attributes whose cells need not be as declared.
 
     def parse(self, batch: pa.RecordBatch, _: Notes) -> list[list[pa.Array]]:
         lines = (
@@ -190,7 +194,12 @@ class _ArffParser:
         if not (attribute.date_format or attribute.values):
             return column
         texts = column.dictionary.to_pylist()
-        if attribute.values and (undeclared := set(texts) - {None, *attribute.values}):
+        is_checked = attribute.name not in self.unused
+        if (
+            is_checked
+            and attribute.values
+            and (undeclared := set(texts) - {None, *attribute.values})
+        ):
             raise InputError(
                 f"{self.path} has {min(undeclared)!r} in {attribute.name!r}, which its "
                 "@attribute line does not declare. Fix the value, or declare it."
@@ -200,6 +209,8 @@ class _ArffParser:
         try:
             moments = [text and _moment(text, attribute.date_format) for text in texts]
         except ValueError as error:
+            if not is_checked:
+                return column
             raise InputError(
                 f"{self.path} has a date in {attribute.name!r} that is not as declared: {error}."
             ) from None

@@ -12,7 +12,8 @@ from zipfile import BadZipFile
 import pyarrow as pa
 
 from ..._errors import InputError
-from ..cells import PADDING, FileCells
+from ..._text.forms import PADDING
+from ..cells import FileCells
 from ..engines.interface import Engine, Source
 from ..faults import check_density, empty
 from ..options import ReadOptions

@@ -6,12 +6,14 @@ from collections import Counter
 from typing import NamedTuple
 
 from ..._errors import InputError
+from ..._text.forms import markers
 from ..cells import check_names
 from ..faults import HeaderIsData
 from ..options import ReadOptions
 from ..writing import without_guard
 
 Row = list[str]
+_LEAST_ROWS_UNDER_UNITS = 4
 _VALUE = re.compile(r"[-+]?[\d.,]*\d(?:[eE][-+]?\d+)?|\d+[-/.]\d+[-/.]\d+.*|\?")
 
 
@@ -20,6 +22,7 @@ class Header(NamedTuple):
     cells: Row | None = None  # As the file has it. None if it has no header.
     titles: tuple[Row, ...] = ()  # The other rows that are no data.
     row_names: str | None = None
+    repeats: tuple[str, ...] = ()  # The new names of columns whose own came before.
 
 
 def find_header(rows: list[Row], options: ReadOptions, path: str) -> Header:
@@ -47,6 +50,9 @@ def find_header(rows: list[Row], options: ReadOptions, path: str) -> Header:
     if joined := _joined_with_second_row(cells, below):
         log("the header has two rows, so their names are joined")
         named, titles, below = joined, [*titles, below[0]], below[1:]
+    if _starts_with_units(below):
+        log("skipping the row of units under the header")
+        titles, below = [*titles, below[0]], below[1:]
     if _has_row_names(cells, below):
         log("the header is one cell short, so the first cell of each row is taken for its name")
         named = ["", *cells]
@@ -54,7 +60,14 @@ def find_header(rows: list[Row], options: ReadOptions, path: str) -> Header:
         named = [*cells, ""]  # Each row, but not the header, ends in a delimiter.
     names = [_as_in_model(name, options) or f"_c{index}" for index, name in enumerate(named)]
     row_names = names[0] if not named[0] and _are_names([row[0] for row in below]) else None
-    return Header(check_names(names, path), cells, tuple(titles), row_names)
+    check_names(list(filter(options.is_used, names)), path)
+    numbered = _with_repeats_numbered(names)
+    return Header(numbered, cells, tuple(titles), row_names, tuple(set(numbered) - set(names)))
+
+
+def is_value(cell: str) -> bool:
+    """Whether it looks like a number or a date."""
+    return bool(_VALUE.fullmatch(cell))
 
 
 def wanted_names(options: ReadOptions) -> list[str]:
@@ -65,6 +78,39 @@ def wanted_names(options: ReadOptions) -> list[str]:
 
 def wanted_in_lower_case(options: ReadOptions) -> set[str]:
     return set(map(str.lower, wanted_names(options)))
+
+
+def _with_repeats_numbered(names: list[str]) -> list[str]:
+    """As in pandas: x, x.1, x.2."""
+    taken, times, numbered = set(names), Counter[str](), []
+    for name in names:
+        own = f"{name}.{times[name]}" if times[name] else name
+        while times[name] and own in taken:
+            own += ".1"
+        times[name] += 1
+        taken.add(own)
+        numbered.append(own)
+    return numbered
+
+
+def _starts_with_units(rows: list[Row]) -> bool:
+    """The first row has words above columns of numbers, and nothing that its column has again."""
+    if len(rows) < _LEAST_ROWS_UNDER_UNITS or any(map(is_value, rows[0])):
+        return False
+    first, gaps = rows[0], markers(())
+    columns = zip(*(row for row in rows[1:] if len(row) == len(first)), strict=True)
+    units, others = 0, 0
+    for cell, below in zip(first, columns, strict=False):
+        filled = [text for text in below if text.lower() not in gaps]
+        if cell.lower() in gaps:
+            continue
+        if cell in filled:
+            return False
+        if filled and all(map(is_value, filled)):
+            units += 1
+        else:
+            others += 1
+    return units > others
 
 
 def _as_in_model(name: str, options: ReadOptions) -> str:
@@ -104,14 +150,12 @@ def _numbered(width: int, options: ReadOptions, path: str) -> list[str]:
 def _is_data(cells: Row, below: list[Row], options: ReadOptions) -> bool:
     """Most cells are numbers or dates, or come again in their own column."""
     others = [row for row in below if len(row) == len(cells) and row != cells]
-    are_values = [
-        bool(_VALUE.fullmatch(cell) or (cell and any(row[index] == cell for row in others)))
-        for index, cell in enumerate(cells)
-    ]
-    wanted = wanted_in_lower_case(options)
-    for cell, is_value in zip(cells, are_values, strict=True):
-        if cell.lower() in wanted and (options.known is not None or not is_value):
+    wanted, are_values = wanted_in_lower_case(options), []
+    for index, cell in enumerate(cells):
+        comes_again = bool(cell) and any(row[index] == cell for row in others)
+        if cell.lower() in wanted and (options.known is not None or not comes_again):
             return False
+        are_values.append(comes_again or is_value(cell))
     is_numbered = len(cells) > 2 and cells == list(map(str, range(len(cells))))  # As by pandas.
     return not is_numbered and 2 * sum(are_values) > sum(map(bool, cells))
 

@@ -1,4 +1,4 @@
-"""JSON Lines, or one array. Numbers and booleans keep their types, and texts may hold dates."""
+"""JSON Lines, or one array. Numbers and booleans keep their types, and texts are read as in CSV."""
 
 import json
 
@@ -34,14 +34,7 @@ def read_json(engine: Engine, source: Source, options: ReadOptions) -> FileCells
             ]
         ]
 
-    return FileCells(
-        path=path,
-        batches=batches,
-        names=schema.names,
-        parse=parse,
-        types=types,
-        quoted_numbers_are_text=True,
-    )
+    return FileCells(path=path, batches=batches, names=schema.names, parse=parse, types=types)
 
 
 def _is_array_over_lines(head: str) -> bool:

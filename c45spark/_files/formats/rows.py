@@ -4,6 +4,7 @@ import csv
 import io
 import logging
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import partial
 
@@ -12,14 +13,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..._algorithm.jit import Array
+from ..._backends.interface import Partitions
 from ..._errors import InputError, warn
 from ..._schema.columns import Value
-from ..cells import NO_TEXT, PADDING, FileCells, Notes, as_texts, by_row, check_decoded
+from ..._text.choosing import as_flag
+from ..._text.forms import PADDING
+from ..cells import NO_TEXT, FileCells, Notes, as_texts, by_row, check_decoded
 from ..engines.interface import FILE, RAGGED, Batches
-from ..faults import as_flag, bad_line, line_with, ragged
+from ..faults import bad_line, line_with, ragged
 from ..options import ReadOptions
 from ..writing import without_guard
-from .header import Header, Row, wanted_in_lower_case
+from .header import Header, Row, is_value, wanted_in_lower_case
 
 _TOTAL = (
     r"(?i)^(?:(?:grand |sub-?)?totals?|sum|summe|gesamt(?:summe)?|totaal|totale|合计|总计|合計)"
@@ -28,7 +32,7 @@ _NOTE = (
     r"(?i)^(?:[*†©]+ ?\pL|(?:sources?|notes?|last updated|generated|exported|copyright)\b.* "
     r"|\pL[\pL ]{2,30}: \S|\pL+ \S+ .*\.$)"
 )
-_MOST_NOTES = 20
+_MOST_NOTES, _MOST_CELLS_OF_A_NOTE = 20, 2
 _HEADERS, _SKIPPED, _TOTALS, _NOTES = "headers", "skipped", "totals", "notes"
 _EMPTY, _TITLES = "empty", "titles"
 
@@ -37,8 +41,8 @@ def table_cells(
     path: str, batches: Batches, header: Header, delimiter: str, files: int, options: ReadOptions
 ) -> FileCells:
     first, known = header.names[0], options.column(header.names[0])
-    is_value = known and any(re.match(_TOTAL, str(value)) for value in known.categories)
-    finds_totals = not (is_value or first in options.listed("text_cols"))
+    is_category = known and any(re.match(_TOTAL, str(value)) for value in known.categories)
+    finds_totals = not (is_category or first in options.listed("text_cols"))
     wanted = wanted_in_lower_case(options)
     note_columns = {
         0,
@@ -61,6 +65,7 @@ def table_cells(
         check=partial(rows.check, batches.empty_rows),
         row_names=header.row_names,
         has_header=header.cells is not None,
+        repeats=header.repeats,
     )
 
 
@@ -134,11 +139,7 @@ class _TableParser:
         """`left_out` is how many empty rows the engine never passed on."""
         texts = [detail[0] for kind, *detail in sorted(notes) if kind == _NOTES]
         if 0 < len(texts) <= _MOST_NOTES:  # More of them are rows of free text.
-            raise InputError(
-                f"{self.path} has notes, which are not rows of data. Skip them with "
-                f"{as_flag('--skip-starting', list(map(_start_of, texts)))}. If they are data, "
-                f"name {self.header.names[0]!r} in --text-cols."
-            )
+            raise _has_notes(self.path, texts, self.header.names[0])
         for (kind, *detail), count in sorted(notes.items()):
             if kind == _HEADERS and self.header.cells and count == 0:
                 raise InputError(
@@ -191,6 +192,34 @@ class _TableParser:
             if re.search(f"(\n([^{mark}\n]*{mark}){{{count}}}[^\n]*){{2}}", text):
                 fault = "opens a quote that is never closed. Fix it."
                 raise line_with(f'"{text.splitlines()[0]}\n', fault)
+
+
+def refuse_notes(
+    cells: FileCells, parsed: Partitions[list[pa.Array]], name: str, words: Collection[str]
+) -> None:
+    """If the stray words in that column all stand in lines of a few words and no value."""
+    index, strays = cells.names.index(name), pa.array(list(words), pa.string())
+    of_file = [place for place, each in enumerate(cells.names) if each not in cells.types]
+
+    def first_lines(columns: list[pa.Array]) -> list[list[str]]:
+        has_stray = by_row(columns[index], pc.is_in(columns[index].dictionary, strays))
+        rows = np.flatnonzero(has_stray)[: _MOST_NOTES + 1]
+        lines = zip(*(columns[place].take(rows).to_pylist() for place in of_file), strict=True)
+        return [list(filter(None, line)) for line in lines]
+
+    found = parsed.map_contents(first_lines).reduce(lambda one, other: one + other[:_MOST_NOTES])
+    lines, most_cells = found or [], min(_MOST_CELLS_OF_A_NOTE, len(of_file) - 1)
+    are_notes = all(len(line) <= most_cells and not any(map(is_value, line)) for line in lines)
+    if 0 < len(lines) <= _MOST_NOTES and are_notes:
+        raise _has_notes(cells.path, sorted(line[0] for line in lines), name)
+
+
+def _has_notes(path: str, notes: list[str], column: str) -> InputError:
+    starts = list(dict.fromkeys(map(_start_of, notes)))
+    return InputError(
+        f"{path} has notes, which are not rows of data. Skip them with "
+        f"{as_flag('--skip-starting', starts)}. If they are data, name {column!r} in --text-cols."
+    )
 
 
 def _rows(count: int) -> str:

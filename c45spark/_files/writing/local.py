@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from datetime import date, datetime
 from decimal import Decimal
 from itertools import chain
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -28,9 +29,12 @@ def write_partitions(
 
 
 def write_part(parts: Iterator[pa.Table], kind: str, guard: bool, folder: str) -> None:
-    """Write one file from at least one part. With `guard`, no cell of a CSV file is a formula."""
     ending = "snappy.parquet" if kind == "parquet" else kind
-    path = local_path(folder) / f"part-00000-{uuid.uuid4()}-c000.{ending}"
+    write_file(parts, kind, guard, local_path(folder) / f"part-00000-{uuid.uuid4()}-c000.{ending}")
+
+
+def write_file(parts: Iterator[pa.Table], kind: str, guard: bool, path: Path) -> None:
+    """From at least one part. With `guard`, no cell of a CSV file is a formula."""
     first = next(parts)
     names, parts = first.column_names, chain([first], parts)
     if kind in ("parquet", "orc"):

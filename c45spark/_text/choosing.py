@@ -1,5 +1,7 @@
 """Deciding a column's form from its findings. What is ambiguous is refused, never guessed."""
 
+import csv
+import io
 import re
 import shlex
 from collections.abc import Iterable
@@ -10,40 +12,52 @@ import pyarrow as pa
 from .._errors import InputError
 from .._schema import columns as schema
 from . import forms
-from .faults import as_flag
-from .forms import Form
-from .options import ReadOptions
-from .survey import MANY_VALUES, Findings
+from .conventions import Conventions
+from .findings import MANY_VALUES, MOST_UNITS, MOST_VALUES, Findings
+from .forms import BY_NAME, Form
 
 _BY_KIND = {
     schema.BOOLEAN: (forms.BOOLEAN,),
     schema.NUMBER: (*forms.NUMBERS, forms.DURATION),
     schema.CODE: forms.NUMBERS,
 }
-_BY_WORD = {".": forms.POINT, ",": forms.COMMA, "dmy": forms.DAY_FIRST, "mdy": forms.MONTH_FIRST}
 _OPPOSITE = {".": ",", ",": ".", "dmy": "mdy", "mdy": "dmy"}
 _FEW_STRAYS, _FEW_STRAYS_SHARE = 3, 0.1
 _MOST_KINDS_OF_STRAYS = 3
+_MOST_GROUPED = 0.9
 _MEANS_MISSING = re.compile(
     r"(?i)[\W_]+|unk(nown)?|missing|n\.? ?[ad]\.?|nil|tb[acd]|not (available|applicable|known)"
 )
 _BEFORE_A_POINT = {"$", "£", "¥", "₹"}  # Where these are written, a comma parts thousands.
+# Such as 136A or C536379. A k or an M may stand for thousands or millions.
+_CODE = re.compile(r"\d+(?![kKM]$)[A-Za-z]{1,2}|[A-Za-z]{1,3}-?\d+")
+_OPEN_END = re.compile(r"[<>]=? ?\d+|\d+\+")  # Of a short scale, such as 1, 2 and 3+.
+
+
+class Unreadable(InputError):
+    """A column of numbers or dates that is ambiguous. The remedy is one for a command."""
+
+    def __init__(self, column: str, fault: str, remedy: str) -> None:
+        super().__init__(f"{fault} {remedy}")
+        self.column, self.fault = column, fault
 
 
 class Chooser:
     """A flag settles a doubt first, then the file's other columns, then the training file."""
 
-    def __init__(self, options: ReadOptions, findings: Iterable[Findings]) -> None:
-        self._given, self._remembered, findings = options.given, options.remembered, list(findings)
-        self._number_cols = options.listed("number_cols")
+    def __init__(
+        self, findings: Iterable[Findings], given: Conventions, remembered: Conventions
+    ) -> None:
+        self._given, self._remembered, findings = given, remembered, list(findings)
+        self._number_cols = [*given.number_cols, *remembered.number_cols]
         self._proven = {
             word
             for word, other in _OPPOSITE.items()
             for found in findings
-            if found.all_are(_BY_WORD[word]) and not found.all_are(_BY_WORD[other])
+            if found.all_are(BY_NAME[word]) and not found.all_are(BY_NAME[other])
         }
-        given = filter(None, (self._given.decimal, self._given.date_order))
-        self._ruled_out = {_BY_WORD[_OPPOSITE[word]] for word in given}
+        words = filter(None, (given.decimal, given.date_order))
+        self._ruled_out = {BY_NAME[_OPPOSITE[word]] for word in words}
 
     @property
     def decimal(self) -> str | None:
@@ -57,9 +71,11 @@ class Chooser:
         """The column's kind is known, from a model, a flag or a declaration."""
         best = self._commonest(_BY_KIND.get(kind, forms.DATES), found)
         if not found.all_are(best):
-            raise InputError(
+            raise Unreadable(
+                name,
                 f"The column {name!r} must hold a {best.description}, but has "
-                f"{found.example(best, False)!r}. Fix the file{_remedies(name, found)}."
+                f"{found.example(best, False)!r}.",
+                f"Fix the file{_remedies(name, found)}.",
             )
         self._check_unit(name, found)
         return self._settled(name, best, found)
@@ -69,13 +85,17 @@ class Chooser:
         best = self._commonest(forms.TYPED, found)
         if best in forms.NUMBERS and found.counts[forms.CODE_LIKE]:
             return None
+        if _has_no_true_unit(found):
+            return None
         if not found.all_are(best):
             if _has_strays(best, found):
-                raise InputError(
+                raise Unreadable(
+                    name,
                     f"The column {name!r} holds a {best.description} in {found.count(best):,} of "
                     f"its {found.filled:,} values, but also texts such as "
-                    f"{found.example(best, False)!r}. Fix them{_remedies(name, found)}, or read it "
-                    f"as text with --text-cols {shlex.quote(name)}."
+                    f"{found.example(best, False)!r}.",
+                    f"Fix them{_remedies(name, found)}, or read it as text with --text-cols "
+                    f"{shlex.quote(name)}.",
                 )
             return None
         has_bare_shares = "%" in found.units and found.with_unit < found.filled
@@ -85,7 +105,7 @@ class Chooser:
             remedy = (
                 f"Convert them to one, or read them as text with --text-cols {shlex.quote(name)}."
             )
-            raise InputError(f"{_mixed_units(name, found)} {remedy}")
+            raise Unreadable(name, _mixed_units(name, found), remedy)
         return self._settled(name, best, found)
 
     def _check_unit(self, name: str, found: Findings) -> None:
@@ -117,11 +137,12 @@ class Chooser:
         """The form, unless another fits all values too and reads them differently."""
         if form == forms.DAY_FIRST and found.all_are(forms.MONTH_FIRST):
             if order := self._given.date_order or self._remembered.date_order:
-                return _BY_WORD[self.date_order or order]
-            raise InputError(
+                return BY_NAME[self.date_order or order]
+            raise Unreadable(
+                name,
                 f"The dates in {name!r}, such as {found.example(form, True)!r}, are ambiguous: "
-                "the day or the month may come first. "
-                "Say which with --date-order dmy or --date-order mdy."
+                "the day or the month may come first.",
+                "Say which with --date-order dmy or --date-order mdy.",
             )
         if form != forms.POINT or not found.all_are(forms.COMMA) or self._given.decimal:
             return form
@@ -130,13 +151,17 @@ class Chooser:
         if commas and not points and has_decimal_commas:
             return forms.COMMA
         if self._remembered.decimal and self.decimal in (None, self._remembered.decimal):
-            return _BY_WORD[self._remembered.decimal]
-        if (commas and not found.units & _BEFORE_A_POINT) or (points and has_decimal_commas):
+            return BY_NAME[self._remembered.decimal]
+        # Fractions would not all have three places, among many numbers that have none.
+        are_groups = len(found.values) >= MANY_VALUES and commas <= _MOST_GROUPED * found.filled
+        has_groups = are_groups or found.units & _BEFORE_A_POINT
+        if (commas and not has_groups) or (points and has_decimal_commas):
             example = found.example(forms.WITH_COMMA if commas else forms.WITH_POINT, True)
-            raise InputError(
+            raise Unreadable(
+                name,
                 f"The numbers in {name!r}, such as {example!r}, are ambiguous: the mark may "
-                "separate decimals or thousands. "
-                "Name the decimal mark with --decimal . or --decimal ,"
+                "separate decimals or thousands.",
+                "Name the decimal mark with --decimal . or --decimal ,",
             )
         return form
 
@@ -151,16 +176,24 @@ def could_be_numbers(found: Findings) -> bool:
     return any(fits) and bool(are_numbers.all()) and len(units | found.units) <= 1
 
 
+def _has_no_true_unit(found: Findings) -> bool:
+    """Whether the words beside its numbers are names, as in 12 Jan or 12 Elm."""
+    has_months = any(re.fullmatch(forms.MONTH_NAME, unit) for unit in found.units)
+    return has_months or len(found.units) >= MOST_UNITS
+
+
 def _has_strays(best: Form, found: Findings) -> bool:
     """Whether it is a column of that form with other texts in it, and not one of categories."""
     fitting, words = found.count(best), found.words
     strays, has_many_values = found.filled - fitting, len(found.values) >= MANY_VALUES
-    if not fitting:
+    if not fitting or (best == forms.WHOLE and words and all(map(_CODE.fullmatch, words))):
         return False
     if words and len(words) <= _MOST_KINDS_OF_STRAYS:
         mean_missing = all(map(_MEANS_MISSING.fullmatch, words))
-        if has_many_values or (mean_missing and len(found.values) > 1):
+        if len(found.values) >= (2 if mean_missing else MOST_VALUES):
             return True
+        if not has_many_values and all(map(_OPEN_END.fullmatch, words)):
+            return False
     if strays >= fitting or (found.units and not has_many_values):
         return False
     may_be_categories = best == forms.WHOLE and not has_many_values  # Such as 1, 2, 3 and U.
@@ -176,6 +209,14 @@ def _remedies(name: str, found: Findings) -> str:
     if could_be_numbers(found):
         remedies += f", read them as numbers with --number-cols {shlex.quote(name)}"
     return remedies
+
+
+def as_flag(flag: str, texts: list[str]) -> str:
+    """A flag with a list, as it can be pasted into a shell."""
+    csv.writer(listed := io.StringIO(), lineterminator="").writerow(texts)
+    joint = "=" if listed.getvalue().startswith("-") else " "
+    quoted = shlex.quote(listed.getvalue())
+    return flag + joint + (quoted if quoted.startswith("'") else f"'{quoted}'")
 
 
 def _mixed_units(name: str, found: Findings) -> str:
@@ -225,7 +266,9 @@ def first_year_of(name: str, short_years: set[int], usual: int) -> int:
     longest, second, *_ = sorted(runs, key=len, reverse=True)
     if len(longest) >= _CLEAR_RUN and (usual in longest or len(longest) >= 2 * len(second)):
         return around(longest[-1])
-    raise InputError(
-        f"The years in {name!r} have two digits, and their century is ambiguous. Name the "
-        f"earliest year that they may stand for, as in --first-year {shlex.quote(f'{name}=1925')}."
+    raise Unreadable(
+        name,
+        f"The years in {name!r} have two digits, and their century is ambiguous.",
+        "Name the earliest year that they may stand for, as in --first-year "
+        f"{shlex.quote(f'{name}=1925')}.",
     )
