@@ -108,9 +108,7 @@ def _partition_columns(options: Options, columns: list[str]) -> list[str]:
     """Spelled as in the output."""
     output = ArrowTable(pa.table([pa.nulls(0)] * len(columns), columns))
     names = [output.find(name, "--partition-by").name for name in options.get("partition_by", [])]
-    if len(set(names)) < len(names):
-        raise InputError("--partition-by names a column twice. Remove one.")
-    return names
+    return list(dict.fromkeys(names))
 
 
 def _check_partition_types(fields: Fields, partitions: list[str]) -> None:
