@@ -83,7 +83,7 @@ def _numeric_tasks() -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
         rows = r_table(f"{package}/{item}")
         if rows is None:
             continue
-        numbers = [name for name in rows.select_dtypes("number") if rows[name].nunique() > 10]
+        numbers = [str(name) for name in rows.select_dtypes("number") if rows[name].nunique() > 10]
         if numbers:
             label = rows.pop(random.choice(numbers))
             rows = rows.assign(label=label)[np.isfinite(label)]

@@ -15,7 +15,8 @@ from .._algorithm.routing import NO_KEYS, take_rows
 from .._algorithm.single_precision import as_decimals
 from .._algorithm.tree import UNSEEN
 from .._errors import InputError
-from .._schema.columns import CODE, EXACT_DOUBLES, NUMBER, Column, Schema
+from .._schema.columns import CODE, EXACT_DOUBLES, NUMBER, TEXT, Column, Schema
+from .._text.forms import are_markers
 from .roles import COUNT, MARK, SPLIT_ROLES, WEIGHT, Role
 
 TRAINING, HELD_OUT = range(2)  # The parts of a table, as validationIndicatorCol marks them.
@@ -110,10 +111,16 @@ class Texts(NamedTuple):
         return Texts.of(pa.array(numbers + 0.0, from_pandas=True))
 
     def without_missing_codes(self, column: Column) -> "Texts":
-        if not column.missing_codes:
+        is_kept = np.ones(len(self.dictionary), bool)
+        if column.kind != TEXT:  # A table may have such a column as text.
+            is_kept = ~are_markers(self.dictionary, column.notation.gaps)
+            if column.notation.skips_strays:
+                is_kept &= np.array(list(map(column.can_parse, self.dictionary.to_pylist())), bool)
+        if column.missing_codes:
+            only_codes = replace(column, categories=column.missing_codes, pooled=())
+            is_kept[is_kept] = only_codes.encode(self.dictionary.filter(is_kept)) == UNSEEN
+        if is_kept.all():
             return self
-        only_codes = replace(column, categories=column.missing_codes, pooled=())
-        is_kept = only_codes.encode(self.dictionary) == UNSEEN
         places = np.where(is_kept, np.cumsum(is_kept) - 1, -1)
         return Texts(np.append(places, -1)[self.codes], self.dictionary.filter(is_kept))
 

@@ -1,10 +1,12 @@
 """From the scan's profile to the model's features and classes."""
 
 import itertools
+import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from .._algorithm.jit import Array
@@ -13,7 +15,6 @@ from .._algorithm.tree import UNSEEN
 from .._errors import InputError, warn
 from .._model.drift import Distribution
 from .._schema.columns import (
-    CODE,
     EXACT_DOUBLES,
     NUMBER,
     OTHER,
@@ -215,12 +216,18 @@ def _check_classes(label: Column, rows: int) -> None:
     )
     if alike := _look_alikes(label):
         raise InputError(f"The label {alike} Spell them alike. {remedy}")
-    if label.kind == CODE and _looks_continuous(np.array(label.categories, float), rows):
+    numbers = pd.to_numeric(pd.Series(label.categories), errors="coerce").to_numpy(float)
+    are_numbers = not (np.isnan(numbers).any() or any(map(_has_leading_zero, label.categories)))
+    if are_numbers and _looks_continuous(np.sort(numbers), rows):
         raise InputError(
             f"The label {label.name!r} looks continuous: it has {len(label.categories):,} values. "
             f"To predict a number, use CompactTreeRegressor or --algorithm compact-regression. "
             f"{remedy}"
         )
+
+
+def _has_leading_zero(value: Value) -> bool:
+    return bool(re.match(r"0\d", str(value)))
 
 
 def _looks_continuous(values: Array, rows: int) -> bool:

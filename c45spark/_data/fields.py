@@ -63,7 +63,7 @@ class Field(NamedTuple):
     metadata: Mapping[str, Any] = {}
     is_categorical: bool = False  # The table itself declares its numbers to be codes.
     order: tuple[Value, ...] = ()  # The order of its categories, if the table declares one.
-    notation: Notation | None = None  # If its numbers or dates are read from text.
+    notation: Notation | None = None  # If a fit has found values or gaps in its text.
 
 
 class Fields(ABC):
@@ -81,7 +81,7 @@ class Fields(ABC):
         return [self._taken_as.get(place) or self._field(place) for place in range(len(self.names))]
 
     def take_as(self, field: Field) -> None:
-        """From now on, the text column of that name is one of numbers or dates."""
+        """From now on, the text column of that name is read as that field says."""
         [place] = self._places[self.name_key(field.name)]
         self._taken_as[place] = field
 
@@ -287,7 +287,10 @@ def column_of(field: Field, categorical: bool) -> Column:
     is_code = field.kind == NUMBER and categorical
     kind = CODE if is_code else field.kind
     column = Column(field.name, kind or TEXT, field.type)
-    return replace(column, notation=field.notation, from_text=True) if field.notation else column
+    if field.notation is None:
+        return column
+    column = replace(column, notation=field.notation, from_text=kind != TEXT)
+    return replace(column, missing_codes=column.own_gaps)
 
 
 def require_vector(field: Field) -> None:

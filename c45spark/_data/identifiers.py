@@ -13,9 +13,9 @@ _NAME = re.compile(r"(?i:(^|[\W_])(id|key)|^id[\W_].*)$|[a-z](Id|ID)$")
 _LEAST_COUNTED, _WIDEST_STEP, _LEAST_EXPECTED_REPEATS = 30, 10, 10
 _YEARS = range(1500, 2101)
 # A table may have a row for each value of these, so values cannot tell them from a counter.
-_QUANTITY = re.compile(
-    r"[txyz]|(?i:(.*[\W_])?(age|time|year|quarter|month|week|day|hour|minute|period)s?([\W_].*)?)"
-)
+_QUANTITIES = {"age", "time", "date", "year", "quarter", "month", "week", "day", "hour", "minute"}
+_QUANTITIES |= {"period", "yyyymm", "yyyymmdd"}
+_VARIABLES = ("t", "x", "y", "z")
 
 
 def why_it_names_rows(column: Column, index: int, profile: Profile) -> str | None:
@@ -47,7 +47,10 @@ def _counts_rows(column: Column, index: int, profile: Profile) -> bool:
     if profile.rows < _LEAST_COUNTED or column.missing_rate or profile.repeated_shares[index]:
         return False
     lowest, highest = int(profile.lowest[index]), int(profile.highest[index])
-    if (lowest in _YEARS and highest in _YEARS) or _QUANTITY.fullmatch(column.name):
+    words = {
+        word.lower().removesuffix("s") for word in re.findall("[A-Z]?[a-z]+|[A-Z]+", column.name)
+    }
+    if (lowest in _YEARS and highest in _YEARS) or words & _QUANTITIES or column.name in _VARIABLES:
         return False
     span = highest - lowest + 1
     expected_repeats = profile.sampled_rows**2 / (2 * span)

@@ -52,7 +52,7 @@ class TextFormula(ABC, Generic[Term]):
         apply = self.apply
         if isinstance(self.form, forms.NumberForm):
             return self.number(replacements(self.column))
-        if self.form == forms.DURATION:
+        if isinstance(self.form, forms.DurationForm):
             hours = apply("+", apply("*", self.part("d"), 24), self.part("H"))
             return apply("+", self._seconds(hours, self.part("M")), self.part("S"))
         day = self.part("d") if "<d>" in self.form.pattern else apply("+", 1, 0)

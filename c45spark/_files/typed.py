@@ -183,6 +183,11 @@ class _ColumnTypes:
                 **self._options.given.first_year,
                 **self._first_years,
             },
+            forms={
+                name.lower(): forms.NAMES[own]
+                for name, own in self._forms.items()
+                if own in forms.NAMES
+            },
             width=0 if self._cells.has_header else len(self._cells.names),
         )
 
@@ -194,18 +199,13 @@ class _ColumnTypes:
         return step._replace(codes=self._missing_numbers(name))
 
     def _usual_gaps(self) -> set[str]:
-        """The way that a file writes a missing number is its way to write any missing value.
-
-        A word proves nothing in a column whose gaps are mostly empty cells.
-        """
         listed = set(map(str.lower, self._options.listed("missing")))
         return {
             marker
             for found in (self._findings[name] for name in self._forms)
             if found.filled
-            for marker, count in found.markers.items()
-            if marker.lower() in listed
-            or (marker.lower() in forms.GAPS_IN_TEXT and count >= found.empty)
+            for marker in found.markers
+            if marker.lower() in listed or marker in found.usual_gaps
         }
 
     def _left_to_model(self, name: str) -> set[str]:

@@ -72,7 +72,8 @@ class _ScoredRows(MeasuredRows[Batch]):
 def _layout(fields: Fields, note: ScoringNote, roles: Roles) -> Layout:
     """Its features are the values that `_RecordedScores` reads."""
     target, label = note.target, note.target.label
-    has_vector = bool(target.decision) and not isinstance(fields, ArrowTable)
+    is_on_spark = not isinstance(fields, ArrowTable)
+    has_vector = bool(target.decision) and is_on_spark and note.probability in fields
     names = target.estimate_names(note.probability if target.decision else note.prediction)
     needed = [note.prediction, label.name if label.name in fields else note.actual]
     needed += [note.probability] if has_vector else names

@@ -37,7 +37,7 @@ def with_missing_codes(schema: Schema, reading: Reading | None) -> Schema:
         values = (_value_of(text, column, schema, reading) for text in reading.get("missing", ()))
         codes = {value for value in values if value is not None}
         # A word such as NA may be a category in one column, and a gap in the others.
-        codes -= {*column.categories, *column.pooled}
+        codes = codes.difference(column.categories + column.pooled).union(column.own_gaps)
         notation = _notation(column, reading)
         return replace(column, missing_codes=tuple(sorted(codes)), notation=notation)
 
@@ -50,8 +50,10 @@ def _notation(column: Column, reading: Reading) -> Notation:
     if column.is_categorical or column.from_text:
         return column.notation
     name = column.name.lower()
+    form = reading.get("forms", {}).get(name)
+    of_file = reading.get("decimal" if column.kind == NUMBER else "date_order")
     return Notation(
-        form=reading.get("decimal" if column.kind == NUMBER else "date_order") or "",
+        form=(form if form != "whole" else None) or of_file or "",
         unit=reading.get("units", {}).get(name, ""),
         first_year=reading.get("first_year", {}).get(name, column.notation.first_year),
         gaps=tuple(reading.get("missing", ())),

@@ -90,11 +90,7 @@ class CandidateModel:
         )
         self.data = feed.rows(params)
         if not isinstance(recipe, Start):
-            if (
-                current
-                and current.model._fitted.schema.has_missing_codes
-                and not self.data.conventions
-            ):
+            if current and not self.data.conventions:
                 self.data = _with_codes_of(current.model._fitted, self.data)
             _fit_to_columns(
                 with_declarations(recipe, self.data), self.data.table, settings, current
@@ -253,9 +249,8 @@ class CandidateModel:
 def _with_needed_values(table: AnyTable, spec: ColumnSpec, has_classes: bool) -> AnyTable:
     """A label, weight or time in text gets its type, since rows are held out before any fit."""
     with backend_for(table) as backend:
-        fields = take_as_values(
-            backend, texts_that_must_be_values(backend.fields, spec, has_classes)
-        )
+        names = texts_that_must_be_values(backend.fields, spec, has_classes)
+        fields = [backend.fields.find(name, "retrain") for name in take_as_values(backend, names)]
     for field in fields:
         table = _with_values(table, column_of(field, False))
     return table
@@ -285,11 +280,14 @@ def _with_codes_of(current: Fitted, data: Input) -> Input:
     """A table with types of its own cannot name its codes for gaps, so the store's still hold."""
     table, schema = data.table, current.schema
     fields = fields_of(table)
-    for column in (*schema.features, schema.label):
-        if column.missing_codes and column.name in fields:
+    coded = [column for column in (*schema.features, schema.label) if column.codes_of_file]
+    if not coded:
+        return data
+    for column in coded:
+        if column.name in fields:
             field = fields.find(column.name, "The current model")
             if field.kind == (NUMBER if column.kind == CODE else column.kind):
-                own = replace(column_of(field, False), missing_codes=column.missing_codes)
+                own = replace(column_of(field, False), missing_codes=column.codes_of_file)
                 table = _with_gaps(table, own)
     return replace(data, table=table, conventions=Conventions(**current.reading or {}))
 

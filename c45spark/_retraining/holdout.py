@@ -66,8 +66,8 @@ class Holdout(NamedTuple):
 
     def as_seen_by(self, schema: Schema) -> "Holdout":
         """A row must keep its side, whether a table holds the model's codes or gaps."""
-        columns = (each for each in schema.features if each.missing_codes)
-        return self._replace(codes={each.name.lower(): each.missing_codes for each in columns})
+        columns = (each for each in schema.features if each.codes_of_file)
+        return self._replace(codes={each.name.lower(): each.codes_of_file for each in columns})
 
     def why_not_found(self, table: AnyTable) -> str | None:
         """What keeps the table's rows from getting the sides that they had."""

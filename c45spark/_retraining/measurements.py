@@ -197,7 +197,7 @@ def _lost_features(fields: Fields, current: FittedModel, candidate: FittedModel)
         if not can_read(fields, column):
             return True
         field = fields.find(column.name, "The current model")
-        return field.kind == TEXT and field.name in texts and not column.is_categorical
+        return field.kind == TEXT and field.name in texts and column.kind != TEXT
 
     features = () if schema.vector else schema.features
     return [feature for feature, column in enumerate(features) if is_lost(column)]

@@ -18,6 +18,7 @@ import pyarrow.compute as pc
 
 from .._algorithm.jit import Array
 from .._algorithm.tree import UNSEEN
+from .._errors import InputError
 from . import times
 
 # Dates count days, and timestamps microseconds, from 1970. A code is a numeric category.
@@ -98,6 +99,16 @@ class Column:
         has_zeros = any(code != str(int(code)) for code in codes)
         return self.kind == TEXT and bool(codes) and not has_zeros
 
+    @property
+    def own_gaps(self) -> tuple[str, ...]:
+        """Those of its missing codes that a fit found in the table, with no reader of files."""
+        return self.notation.gaps if self.kind == TEXT else ()
+
+    @property
+    def codes_of_file(self) -> tuple[Value, ...]:
+        """Those of its missing codes that the reader of its training file made into nulls."""
+        return tuple(code for code in self.missing_codes if code not in self.own_gaps)
+
     def skipping_strays(self) -> "Column":
         return replace(self, notation=replace(self.notation, skips_strays=True))
 
@@ -154,17 +165,30 @@ class Column:
         return [OTHER if value == self.other else plain(value) for value in self.values_of(codes)]
 
     def parse(self, text: str) -> Value:
-        """A category from the text that Spark casts it to."""
+        """A category from its text, such as Spark casts it to."""
         if self.slot_values:
             place = float(text)
             return self.slot_values[int(place)] if place in range(len(self.slot_values)) else text
-        if self.kind == BOOLEAN:
-            return text == "true"
-        if self.kind == CODE:
-            if text.lstrip("-").isdigit():
+        try:
+            if self.kind == BOOLEAN:
+                return bool(("false", "true").index(text.strip().lower()))
+            if self.kind == CODE and text.lstrip("-").isdigit():
                 return int(text)
-            return float(np.float32(text) if self.type == SINGLE else text) + 0.0
+            if self.kind == CODE:
+                return float(np.float32(text) if self.type == SINGLE else text) + 0.0
+        except ValueError:
+            raise InputError(
+                f"The column {self.name!r} was {self.type} in training, but has {text[:60]!r}. "
+                "Write that as training did, or make it null."
+            ) from None
         return text
+
+    def can_parse(self, text: str) -> bool:
+        try:
+            self.parse(text)
+        except InputError:
+            return False
+        return True
 
     def code_of(self, value: Value) -> int:
         return self._codes.get(value, self.other_code)

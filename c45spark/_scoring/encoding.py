@@ -95,7 +95,7 @@ def can_read(fields: Fields, column: Column) -> bool:
 def check_kind(field: Field, column: Column) -> None:
     if field.type == UNTYPED or column.missing_rate == 1:
         return
-    if field.kind == TEXT and not column.is_categorical:
+    if field.kind == TEXT and not column.ordered:
         return
     if is_whole_type(field.type) and column.takes_whole_numbers:
         return

@@ -13,7 +13,7 @@ from typing import Any, ClassVar, NamedTuple
 from .._data.fields import Fields
 from .._errors import InputError, first_few, warn
 from .._model.fitted import Fitted
-from .._schema.columns import CODE, Column, Schema, value_text
+from .._schema.columns import CODE, TEXT, Column, Schema, value_text
 from .._schema.spellings import MATCH
 from .._targets import target_from_dict
 from .._targets.target import Target
@@ -178,7 +178,7 @@ def output_columns(
 ) -> list[OutputColumn]:
     """A name that the user has set is refused if the table, or another output, has it."""
     label = replace(fitted.schema.label, name=wanted.label_name)
-    names = _names(wanted, style, has_label=can_read(fields, label))
+    names = _names(wanted, style, _has_label(fields, label))
     columns, taken = [], set(map(fields.name_key, fields.names))
 
     def free_columns(param: str, name: str, own_style: Style) -> tuple[str, list[OutputColumn]]:
@@ -198,9 +198,11 @@ def output_columns(
     for param, name in names.items():
         names[param], found = free_columns(param, name, style)
         columns += found
-    if wanted.has_class_columns and style.has_vectors:
+    if wanted.has_class_columns and (style.has_vectors or "probabilityCol" not in names):
         prefix = wanted.names["probabilityCol"] or "probability"
-        columns += free_columns("probabilityCol", prefix, PANDAS_STYLE)[1]
+        prefix, found = free_columns("probabilityCol", prefix, PANDAS_STYLE)
+        names.setdefault("probabilityCol", prefix)
+        columns += found
     if renamed:
         warn(
             f"The table has {first_few(sorted(renamed), 5)} already, so each new column of such a "
@@ -225,6 +227,13 @@ def contribution_names(schema: Schema) -> list[str]:
             "Contributions add a column 'baseline', which is a feature's name. Rename it."
         )
     return [*names, "baseline"]
+
+
+def _has_label(fields: Fields, label: Column) -> bool:
+    """In a type that can be coded as the prediction is."""
+    if not can_read(fields, label):
+        return False
+    return label.kind == TEXT or fields.find(label.name, "labelCol").kind != TEXT
 
 
 def _names(wanted: Wanted, style: Style, has_label: bool) -> dict[str, str]:

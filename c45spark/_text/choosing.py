@@ -18,7 +18,7 @@ from .forms import BY_NAME, Form
 
 _BY_KIND = {
     schema.BOOLEAN: (forms.BOOLEAN,),
-    schema.NUMBER: (*forms.NUMBERS, forms.DURATION),
+    schema.NUMBER: (*forms.NUMBERS, forms.DURATION, forms.CLOCK),
     schema.CODE: forms.NUMBERS,
 }
 _OPPOSITE = {".": ",", ",": ".", "dmy": "mdy", "mdy": "dmy"}

@@ -41,6 +41,19 @@ class Findings:
     def all_are(self, form: Form) -> bool:
         return self.count(form) == self.filled
 
+    @property
+    def usual_gaps(self) -> set[str]:
+        """The way that a table writes a missing number is its way to write any missing value.
+
+        A word proves nothing in a column whose gaps are mostly empty cells.
+        """
+        markers = self.markers.items() if self.filled else ()
+        return {
+            text
+            for text, count in markers
+            if text.lower() in forms.GAPS_IN_TEXT and count >= self.empty
+        }
+
     def example(self, form: Form, accepted: bool) -> str:
         if self.words and not accepted:
             return min(self.words)[:60]

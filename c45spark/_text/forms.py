@@ -185,6 +185,10 @@ def markers(gaps: Iterable[str]) -> list[str]:
     return [text.lower() for text in ("", *MISSING, *ERRORS, *gaps)]
 
 
+def are_markers(texts: pa.Array, gaps: Iterable[str]) -> Array:
+    return np.array(pc.is_in(pc.utf8_lower(pc.utf8_trim(texts, PADDING)), pa.array(markers(gaps))))
+
+
 def starts_with_long_fractions(cells: pa.Array) -> bool:
     first = cells[:16].drop_null().to_pylist()
     return len({text for text in first if re.match(LONG_FRACTION, text.strip())}) > 8
@@ -218,6 +222,7 @@ DURATION = DurationForm(
     "duration, in seconds",
     r"(?:(?P<d>-?\d+) days?,? \+?)?(?P<H>\d+):(?P<M>[0-5]\d):(?P<S>[0-5]\d(?:\.\d+)?)",
 )
+CLOCK = DurationForm("time of day, in seconds", r"(?P<d>)(?P<H>[0-2]?\d):(?P<M>[0-5]\d)(?P<S>)")
 YEAR_FIRST = DateForm("date", rf"(?P<y>\d{{4}})[-/.](?P<m>\d\d?)[-/.](?P<d>\d\d?){_TIME}")
 DAY_FIRST = _in_digits("date, day first", "d", "m")
 MONTH_FIRST = _in_digits("date, month first", "m", "d")
@@ -242,15 +247,23 @@ _VERSION = Form("version", r"(?:\d\.\d\d?|\d\d\.\d)\.\d\d")  # 1.2.10 is no date
 NUMBERS = (WHOLE, POINT, COMMA)
 NAMED_DATES = (DAY_AND_NAME, NAME_AND_DAY, YEAR_AND_NAME, NAME_AND_YEAR)
 DATES = (YEAR_FIRST, DAY_FIRST, MONTH_FIRST, *NAMED_DATES)
-TYPED = (*NUMBERS, BOOLEAN, DURATION, *DATES)
+TYPED = (*NUMBERS, BOOLEAN, DURATION, CLOCK, *DATES)
 OF_NUMBERS = (*NUMBERS, CODE_LIKE, SERIAL, WITH_COMMA, WITH_POINT)
-OF_OTHERS = (BOOLEAN, DURATION, *DATES, WITH_TIME, WITH_OFFSET)  # No number has one of these.
+OF_OTHERS = (
+    BOOLEAN,
+    DURATION,
+    CLOCK,
+    *DATES,
+    WITH_TIME,
+    WITH_OFFSET,
+)  # No number has one of these.
 # As a model saves them. Those that a convention can settle have its word.
 BY_NAME = {
     "whole": WHOLE,
     ".": POINT,
     ",": COMMA,
     "duration": DURATION,
+    "clock": CLOCK,
     "ymd": YEAR_FIRST,
     "dmy": DAY_FIRST,
     "mdy": MONTH_FIRST,
@@ -259,3 +272,4 @@ BY_NAME = {
     "year and name": YEAR_AND_NAME,
     "name and year": NAME_AND_YEAR,
 }
+NAMES = {form: name for name, form in BY_NAME.items()}

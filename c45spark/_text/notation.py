@@ -27,7 +27,7 @@ def own_form(column: Column) -> Form:
         return replace(own, first_year=column.notation.first_year)
     if column.type == DURATION:
         return forms.DURATION
-    return form if form in (forms.POINT, forms.COMMA, forms.DURATION) else _PLAIN
+    return form if form in (forms.POINT, forms.COMMA, forms.DURATION, forms.CLOCK) else _PLAIN
 
 
 def pattern_of(column: Column, form: Form) -> str:
@@ -59,16 +59,15 @@ def values_of(cells: pa.Array, column: Column, zone: tzinfo) -> Array:
             stray = texts.filter(is_stray).filter(is_still_stray)[0].as_py()
             raise InputError(
                 f"The column {column.name!r} must hold a {own_form(column).description}, but has "
-                f"{stray[:60]!r}. Make that null, or cast the column to {column.type}."
+                f"{stray[:60]!r}. Write that as training did, or make it null."
             )
     return np.asarray(np.append(values + 0.0, np.nan)[np.asarray(encoded.indices.fill_null(-1))])
 
 
 def _read(texts: pa.Array, column: Column, zone: tzinfo) -> tuple[Array, Array]:
     """The values, and which texts are neither a value nor a gap."""
-    markers = pa.array(forms.markers(column.notation.gaps))
     values = np.full(len(texts), np.nan)
-    is_stray = ~np.asarray(pc.is_in(pc.utf8_lower(texts), markers))
+    is_stray = ~forms.are_markers(texts, column.notation.gaps)
     for form in _forms_of(column):
         if is_stray.any():
             fits = is_stray & _accepts(texts, column, form)

@@ -61,8 +61,8 @@ from .pooling import keep_common_values
 from .progress import Progress
 from .text_columns import (
     exact_texts,
+    read_as_in_a_file,
     take_as_values,
-    texts_that_may_be_values,
     texts_that_must_be_values,
 )
 
@@ -128,13 +128,12 @@ class EncodedTable:
         self.layout = self._layout(has_classes)
         library.prepare(PARTS)
         progress.report("reading the table")
-        exact = exact_texts(fields, columns, self.layout.schema.features)
+        exact = exact_texts(fields, columns, self.layout.categorical)
         with ExitStack() as first_read:
             scanned, sizes = self._read(stats_kind, first_read)
-            names = (
-                [] if config.schema else texts_that_may_be_values(self.layout, self.profile, exact)
+            is_final = config.schema or not read_as_in_a_file(
+                backend, self.layout, self.profile, exact
             )
-            is_final = not take_as_values(backend, names)
             if is_final:
                 backend.push(first_read.pop_all())
         if not is_final:

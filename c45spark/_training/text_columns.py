@@ -1,7 +1,7 @@
 """Finding the text columns of a table that hold numbers or dates, as the reader of files does."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 
 import numpy as np
@@ -28,7 +28,6 @@ _TYPES = {
     schema.LOCAL_TIMESTAMP: "timestamp_ntz",
 }
 _MOST_ROWS = 100_000
-_FORM_NAMES = {form: name for name, form in forms.BY_NAME.items()}
 
 
 def texts_that_must_be_values(fields: Fields, spec: ColumnSpec, has_classes: bool) -> list[str]:
@@ -39,10 +38,10 @@ def texts_that_must_be_values(fields: Fields, spec: ColumnSpec, has_classes: boo
     return [field.name for field in found if field.kind == TEXT]
 
 
-def exact_texts(fields: Fields, spec: ColumnSpec, features: tuple[Column, ...]) -> set[str]:
-    """The text features that the user, the table or the reader of files has declared to be so."""
+def exact_texts(fields: Fields, spec: ColumnSpec, columns: Iterable[Column]) -> set[str]:
+    """The text columns that the user, the table or the reader of files has declared to be so."""
     listed = set(map(fields.name_key, spec.categorical))
-    texts = (each for each in features if each.kind == TEXT and each.slot is None)
+    texts = (each for each in columns if each.kind == TEXT and each.slot is None)
     return {
         field.name
         for field in (fields.find(each.name, "featureCols") for each in texts)
@@ -52,23 +51,32 @@ def exact_texts(fields: Fields, spec: ColumnSpec, features: tuple[Column, ...]) 
     }
 
 
-def texts_that_may_be_values(layout: Layout, profile: Profile, exact: set[str]) -> list[str]:
-    """The profile tells that with no pass, from all of a column's texts or from some."""
-    names = []
-    for column, index in zip(layout.schema.features, layout.indexes, strict=True):
-        if column.kind != TEXT or column.ordered or column.slot is not None or column.name in exact:
-            continue
-        overflow = profile.overflows.get(index)
-        rows = dict.fromkeys(overflow.examples, 1) if overflow else profile.rows_by_text(index)
-        if any(map(_MAY_BE_VALUE.match, rows)) and not _is_text(column.name, rows):
-            names.append(column.name)
-    return names
+def read_as_in_a_file(backend: Backend, layout: Layout, profile: Profile, exact: set[str]) -> bool:
+    """Returns whether any text is now a value or a gap, so that the table must be read again.
+
+    The profile has all of a column's texts or some, so other tables cost no pass.
+    """
+    texts: dict[str, Mapping[str, float]] = {}
+    for index, column in enumerate(layout.categorical):
+        is_plain = column.kind == TEXT and column.slot is None and not column.ordered
+        if is_plain and column.name not in exact:
+            overflow = profile.overflows.get(index)
+            examples = dict.fromkeys(overflow.examples, 1) if overflow else None
+            texts[column.name] = examples or profile.rows_by_text(index)
+    names = [
+        name
+        for name, rows in texts.items()
+        if name != layout.schema.label.name and not _is_text(name, rows)
+    ]
+    values = take_as_values(backend, names)
+    others = {name: rows for name, rows in texts.items() if name not in values}
+    return _take_as_gaps(backend.fields, others, values.values()) or bool(values)
 
 
-def take_as_values(backend: Backend, names: list[str]) -> list[Field]:
-    """One pass over those columns. The back end's fields then have those that hold values."""
+def take_as_values(backend: Backend, names: list[str]) -> dict[str, Findings]:
+    """One pass over those columns. Returns those that hold values, as the fields now have them."""
     if not names:
-        return []
+        return {}
     columns = tuple(Column(name, TEXT, "string") for name in names)
 
     def survey(parts: Iterator[Cells]) -> list[Findings]:
@@ -84,19 +92,37 @@ def take_as_values(backend: Backend, names: list[str]) -> list[Field]:
         return one
 
     findings = backend.sum(Layout(Schema(columns, columns[0]), has_label=False), survey, merge)
+    by_name = dict(zip(names, findings or (), strict=False))
     try:
-        chosen = _as_values(dict(zip(names, findings or (), strict=False)))
+        chosen = _as_values(by_name)
     except Unreadable as error:
         raise InputError(
-            f"{error.fault} Convert the column, as with pandas.to_numeric or to_datetime, or name "
-            "it in categoricalCols or excludeCols."
+            f"{error.fault} Give the column its type yourself, with null for what is no value, or "
+            "name it in categoricalCols or excludeCols."
         ) from None
     for field in chosen:
         backend.fields.take_as(field)
-    return chosen
+    return {field.name: by_name[field.name] for field in chosen}
+
+
+def _take_as_gaps(
+    fields: Fields, texts: Mapping[str, Iterable[str]], of_values: Iterable[Findings]
+) -> bool:
+    """As in a file, a question mark is missing in text too. Returns whether a column has a gap."""
+    gaps = {"?", *forms.ERRORS}.union(*(found.usual_gaps for found in of_values))
+    found = {
+        name: tuple(sorted(text for text in own if text.strip(forms.PADDING) in gaps))
+        for name, own in texts.items()
+    }
+    for name in filter(found.get, found):
+        field = fields.find(name, "The fit")
+        fields.take_as(field._replace(notation=Notation(gaps=found[name])))
+    return any(found.values())
 
 
 def _is_text(name: str, rows: Mapping[str, float]) -> bool:
+    if not any(map(_MAY_BE_VALUE.match, rows)):
+        return True
     # More rows than these would change no choice by much, and the survey has the last word.
     counts = np.array(list(rows.values()))
     repeats = np.ceil(counts * min(1, _MOST_ROWS / counts.sum())).astype(int)
@@ -117,7 +143,7 @@ def _as_values(findings: Mapping[str, Findings]) -> list[Field]:
     chooser, fields = Chooser(plain.values(), Conventions(), Conventions()), []
     for name, found in plain.items():
         form = chooser.guess(name, found) if found.filled else None
-        if form in _FORM_NAMES:
+        if form in forms.NAMES:
             fields.append(_field(name, form, found))
     return fields
 
@@ -131,5 +157,5 @@ def _field(name: str, form: forms.Form, found: Findings) -> Field:
         type_name = _TYPES[kind]
         if found.short_years:
             first_year = first_year_of(name, found.short_years, first_year)
-    notation = Notation(_FORM_NAMES[form], min(found.units, default=""), first_year)
+    notation = Notation(forms.NAMES[form], min(found.units, default=""), first_year)
     return Field(name, kind, type_name, notation=notation)

@@ -186,10 +186,10 @@ def test_a_stream_is_refused_as_a_stream(spark):
         C45Classifier(labelCol="value").fit(spark.readStream.format("rate").load())
 
 
-def test_a_near_miss_is_refused_unless_it_is_kept_as_unseen(spark, model):
+def test_a_near_miss_may_be_refused_or_kept_as_unseen(spark, model):
     row = spark.sql("select double(null) x, 1 count, 'Blue' colour, 'small' size")
     with pytest.raises(Exception, match="holds 'Blue' where training had 'blue'"):
-        model.transform(row).first()
+        model.setHandleInvalid("error").transform(row).first()
     model.setHandleInvalid("keep")
     with pytest.warns(C45Warning, match=r"'colour' are unseen.*'Blue' \(near 'blue'\)"):
         model.predict(mixed().replace({"blue": "Blue"}))

@@ -275,9 +275,9 @@ def test_unseen_values_and_labels_are_named(run, engine, tmp_path):
             "of the values in 'colour' are unseen: training had none like 'Red' (near 'red')"
             in said
         )
-    mixed().assign(label="top.").to_parquet(tmp_path / "dotted.parquet")
+    mixed().assign(label="top!").to_parquet(tmp_path / "dotted.parquet")
     said = run("evaluate --json --model @saved --input @dotted.parquet", status=2).err
-    assert "Every label in 'label' is unseen: training had none like 'top.' (near 'top')" in said
+    assert "Every label in 'label' is unseen: training had none like 'top!' (near 'top')" in said
 
 
 def test_percent_encoded_arguments_are_decoded(run, model, tmp_path):

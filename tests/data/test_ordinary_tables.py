@@ -44,7 +44,7 @@ def test_a_counter_is_told_by_its_values(name, values):
     ("name", "values"),
     [
         ("built", 1820 + np.arange(ROWS)),
-        ("age", np.arange(ROWS)),
+        ("CustomerAge", np.arange(ROWS)),
         ("income", np.arange(ROWS) ** 3),
         ("dose", np.arange(ROWS) / 1),
         ("state", [f"state {row // 2}" for row in range(ROWS)]),
@@ -108,13 +108,15 @@ def test_half_stars_are_classes_and_measurements_are_not():
 
 
 def test_columns_that_are_not_tested_stop_nothing():
-    rows = mixed()[["x", "label"]].assign(spare=1.5, other=2.5)
+    rows = mixed()[["x", "label"]].assign(spare=1.5, other=2.5, flag=False)
     model = C45Classifier().fit(rows)
-    odd = rows.assign(spare="soon", other=True)
+    odd = rows.assign(spare="soon", other=True, flag="maybe")
     twice = pd.concat([odd, odd[["spare"]]], axis=1)
     for table in (odd, twice):
         assert model.evaluate(table).accuracy == model.evaluate(rows).accuracy
-        assert model.drift(table).set_index("feature").missing[["spare", "other"]].min() == 1
+        assert (
+            model.drift(table).set_index("feature").missing[["spare", "other", "flag"]].min() == 1
+        )
     assert model.refit(odd).toText() == model.refit(rows).toText()
     assert model.transform(rows.assign(label=1.5)).prediction.equals(
         model.transform(rows).prediction
@@ -145,6 +147,7 @@ def test_spark_gives_plain_probabilities_and_warns_with_no_further_job(spark, tm
     assert len(tracker.getJobIdsForGroup()) <= jobs + 1
     messages = " ".join(str(each.message) for each in said)
     assert (messages.count("like 'mauve'"), messages.count("Near misses: in 'colour'")) == (1, 1)
+    assert Evaluator().evaluate(model.transform(table)) == model.evaluate(table, "").accuracy
     scored = pd.concat(map(pd.read_csv, sorted((tmp_path / "out").glob("*.csv"))))
     np.testing.assert_allclose(scored.filter(like="probability_"), model.predictProba(rows))
     assert scored.labelIndex.tolist() == model.transform(mixed(missing=0)).labelIndex.tolist()

@@ -82,7 +82,7 @@ def test_regression_refuses_what_needs_classes(table, params):
     ("change", "message"),
     [
         (lambda t: t.drop("colour"), "needs the column 'colour'"),
-        (lambda t: t.withColumn("x", t.x.cast("string")), "'x' as double, but here it is .*string"),
+        (lambda t: t.withColumn("x", t.x > 0), "'x' as double, but here it is .*boolean"),
     ],
 )
 def test_scoring_checks_the_features(table, model, change, message):
@@ -92,14 +92,16 @@ def test_scoring_checks_the_features(table, model, change, message):
 
 
 def test_an_output_never_replaces_a_column(table, model):
+    scored = model.transform(table.withColumn("prediction", F.lit(7)))
+    assert (scored.first().prediction, "prediction_" in scored.columns) == (7, True)
     with pytest.raises(InputError, match=r"'prediction' already exists.*predictionCol"):
-        model.transform(table.withColumn("prediction", F.lit(1)))
+        model.transform(scored)
 
 
 def test_what_is_left_out_is_named_in_warnings(spark):
     rows = spark.range(40).selectExpr(
         "array(id) as list",
-        "string(id) as note",
+        "concat('no_', id) as note",
         "string(id % 25) as user",
         f"{2**60} + id as big_id",
         "if(id < 3, null, id % 25 % 2) as label",
@@ -111,7 +113,6 @@ def test_what_is_left_out_is_named_in_warnings(spark):
         "'list', since its type is array<bigint>",
         "'note', since it looks like an ID",
         "Skipped 3 rows",
-        "'user', which looks like an ID",
     ):
         assert part in text
     assert model.featureNames == ["user"]

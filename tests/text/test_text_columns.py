@@ -7,12 +7,13 @@ from datetime import date
 import numpy as np
 import pandas as pd
 import pytest
-from support.tables import to_spark
+from support.tables import mixed, to_spark
 
 from c45spark import (
     C45Classifier,
     CompactTreeClassifier,
     CompactTreeRegressor,
+    Evaluator,
     InputError,
     Store,
     load,
@@ -226,3 +227,43 @@ def test_two_digit_years_keep_their_century():
     rows = pd.DataFrame({"born": [f"{day:%m/%d/%y}" for day in born]})
     model = C45Classifier().fit(rows.assign(label=[day.year <= 1940 for day in born]))
     assert "born <= 1940-06-15" in model.toText()
+
+
+def test_gaps_in_text_are_those_of_a_file(run, engine, request, tmp_path):
+    rows = mixed(missing=0).drop(columns="weight").astype(str)
+    rows.loc[::7, "colour"], rows.loc[::11, "label"] = " ?", "?"
+    rows.loc[::5, "x"], rows.loc[::9, "size"] = "NA", "NA"
+    rows.to_csv(tmp_path / "rows.csv", index=False)
+    run("train --input @rows.csv --model @m --missing-rule learned")
+    table = to_spark(request.getfixturevalue("spark"), rows) if engine == "spark" else rows
+    model, from_file = C45Classifier(missing="learned").fit(table), load(tmp_path / "m")
+    assert (model.toText(), model.classes) == (from_file.toText(), ["low", "mid", "top"])
+    with_nulls = rows.replace({" ?": None, "NA": None})
+    np.testing.assert_array_equal(model.predictProba(rows), from_file.predictProba(with_nulls))
+
+
+def test_a_row_with_a_gap_in_text_keeps_its_side_of_the_hold_out(tmp_path):
+    rows = mixed(2000).fillna({"colour": "?"})
+    first, second = (Store(tmp_path).retrain(None, rows, runId=name).report for name in "ab")
+    assert first["heldOutRows"] == second["heldOutRows"]
+    assert second["metrics"]["current"] == first["metrics"]["candidate"]
+
+
+def test_a_table_of_nothing_but_text_can_be_measured(run, engine, request, tmp_path):
+    rows = pd.DataFrame({"code": [1, 2, 3] * 20, "flag": [True, False] * 30})
+    rows = rows.assign(clock=[f"{row % 24}:30" for row in range(60)])
+    rows = rows.assign(label=((rows.code > 1) & rows.flag | (rows.index % 24 > 20)).astype(int))
+    rows.to_csv(tmp_path / "rows.csv", index=False)
+    run("train --input @rows.csv --model @m --categorical-cols code --algorithm id3")
+    model, texts = load(tmp_path / "m"), rows.astype(str)
+    texts.loc[0, "label"] = "?"
+    table = to_spark(request.getfixturevalue("spark"), texts) if engine == "spark" else texts
+    assert (model.evaluate(table).rows, model.evaluate(table).accuracy) == (59, 1)
+    assert Evaluator().evaluate(model.transform(table)) == 1
+    with pytest.raises(InputError, match="'flag' was boolean in training, but has 'maybe'"):
+        model.predict(texts.assign(flag="maybe"))
+
+
+def test_measurements_in_text_are_no_classes():
+    with pytest.raises(InputError, match="looks continuous"):
+        C45Classifier(labelCol="amount").fit(clean().astype({"amount": str}))

@@ -22,6 +22,7 @@ from ..._schema.columns import (
 from ..._session import quote
 
 TEMPORARY = "__c45spark_"  # the start of every helper column's name
+_TEXTS = ("string", "char", "varchar")
 
 
 class Expressions:
@@ -42,8 +43,7 @@ class Expressions:
 
     def is_written(self, column: Column) -> bool:
         """Whether the table has its numbers or dates as text. Its `value` is then that text."""
-        is_text = self.type_of(column.name).startswith(("string", "char", "varchar"))
-        return is_text and not column.is_categorical
+        return self.type_of(column.name).startswith(_TEXTS) and not column.is_categorical
 
     def value(self, column: Column, zone: str = "UTC") -> str:
         """Times with no zone, where the column wants one, are on the clock of `zone`."""
@@ -54,7 +54,7 @@ class Expressions:
         if found.startswith("interval"):
             source = f"cast(cast({source} as {DURATION}) as decimal(24,6))"
         if column.kind == CODE:
-            if not is_whole_type(found):
+            if not (is_whole_type(found) or found.startswith(_TEXTS)):
                 source = f"nanvl(cast({source} as double), null)"
             return f"cast({source} as string)"
         if column.is_categorical or self.is_written(column):

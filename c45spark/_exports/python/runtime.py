@@ -116,7 +116,8 @@ def _from_text(text: str, notation: Mapping[str, Any]) -> Any:
         for old, new in notation["replacements"]:
             digits = digits.replace(old, new)
         return float(digits)
-    parts = dict.fromkeys(("H", "M", "S", "half", "zone"), "0") | found.groupdict("0")
+    parts = dict.fromkeys(("H", "M", "S", "half", "zone"), "0")
+    parts |= {name: part or "0" for name, part in found.groupdict().items()}
     if "first_year" in notation:
         return _as_iso(parts, notation["first_year"])
     return ((int(parts["d"]) * 24 + int(parts["H"])) * 60 + int(parts["M"])) * 60 + float(
