@@ -27,7 +27,7 @@ _TYPES = {
     schema.TIMESTAMP: "timestamp",
     schema.LOCAL_TIMESTAMP: "timestamp_ntz",
 }
-_MOST_ROWS = 100_000
+_MOST_ROWS, _MOST_KINDS_OF_GAPS = 100_000, 12
 
 
 def texts_that_must_be_values(fields: Fields, spec: ColumnSpec, has_classes: bool) -> list[str]:
@@ -121,7 +121,9 @@ def _take_as_gaps(
 
 
 def _is_text(name: str, rows: Mapping[str, float]) -> bool:
-    if not any(map(_MAY_BE_VALUE.match, rows)):
+    words = [text for text in rows if not _MAY_BE_VALUE.match(text)]
+    are_mostly_words = 2 * sum(rows[text] for text in words) > sum(rows.values())
+    if len(words) == len(rows) or (are_mostly_words and len(words) > _MOST_KINDS_OF_GAPS):
         return True
     # More rows than these would change no choice by much, and the survey has the last word.
     counts = np.array(list(rows.values()))

@@ -82,6 +82,7 @@ def test_odd_names_empty_columns_and_empty_partitions(spark, table, fitted):
 
 
 @pytest.mark.parametrize(("rows", "local_rows"), [(1, None), (20, 0)])
+@pytest.mark.integration
 def test_one_class_or_one_row_gives_a_leaf_and_says_so(spark, rows, local_rows):
     data = spark.range(rows).selectExpr("id as x", "'only' as label")
     with pytest.warns(C45Warning, match="single leaf"):

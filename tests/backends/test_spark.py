@@ -75,6 +75,7 @@ def test_both_engines_grow_the_same_ensemble(table, learner):
     assert [row.why for row in scored.collect()] == expected.why.tolist()
 
 
+@pytest.mark.integration
 def test_boosting_keeps_the_misses_of_one_trial_at_a_time(spark, table, caplog):
     def cached():
         return spark.sparkContext._jsc.getPersistentRDDs().size()

@@ -59,6 +59,7 @@ def test_a_report_under_other_weights_has_the_drift_of_the_models_own():
     assert f"{psi:.3f}, strong" in model.report(rows, "other")
 
 
+@pytest.mark.integration
 def test_two_models_read_the_same_slots_of_a_vector(spark):
     assembler = VectorAssembler(inputCols=["income", "debt"], outputCol="features")
     one, other = (assembler.transform(to_spark(spark, month(seed, 200))) for seed in (0, 1))

@@ -42,6 +42,7 @@ def test_the_binary_evaluator_refuses_labels_that_it_would_misread(risks, label)
         BinaryClassificationEvaluator().evaluate(scored)
 
 
+@pytest.mark.integration
 def test_labels_beyond_doubles_are_exact_or_refused(risks):
     model = CARTClassifier().fit(RISKS.assign(label=2**60 + RISKS.x))
     scored = model.transform(risks.withColumn("label", F.expr(f"{2**60} + 1 - x")))
@@ -50,6 +51,7 @@ def test_labels_beyond_doubles_are_exact_or_refused(risks):
         MulticlassClassificationEvaluator().evaluate(scored)
 
 
+@pytest.mark.integration
 def test_a_vector_is_matched_by_its_names_and_values(spark):
     rows = spark.range(60).selectExpr(
         "id % 5 as a",
@@ -89,6 +91,7 @@ def test_a_pipeline_passes_the_estimators_params_and_keeps_class_names(risks):
         pipeline.transform(rows, {tree.maxDepth: 0})
 
 
+@pytest.mark.integration
 def test_one_vs_rest_passes_its_weights(risks):
     rows = VectorAssembler(inputCols=["x"], outputCol="features").transform(risks)
     rows = rows.selectExpr("features", "double(label) as label", "1.0 + 99 * label as w")

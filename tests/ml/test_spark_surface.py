@@ -114,6 +114,7 @@ def test_a_pipeline_is_tuned_saved_and_loaded(table, tmp_path):
     )
 
 
+@pytest.mark.integration
 def test_a_vector_brings_its_names_and_nominal_flags(table):
     rows = table.dropna()
     stages = [
@@ -158,6 +159,7 @@ def test_the_evaluator_gives_the_summarys_figures(table, model, regression_model
             Evaluator().evaluate(scored)
 
 
+@pytest.mark.integration
 def test_reasons_and_evidence_are_the_same_on_spark(spark):
     rows, table = loans(800), to_spark(spark, loans(800))
     learner = CompactTreeClassifier(

@@ -113,7 +113,7 @@ class Dialect:
 
     def folded(self, source: str) -> str:
         """Text whatever its case, spaces and final period, as far as the database can tell."""
-        text = self.nfc.format(f"LOWER(CAST({source} AS {self.text}))")
+        text = self.exact_text.format(self.nfc.format(f"LOWER(CAST({source} AS {self.text}))"))
         unwanted = self.literal("[ \t\r\n\u00a0\u3000]|[.] *$")
         return f"REGEXP_REPLACE({text}, {unwanted}, ''{self.every_match})"
 
