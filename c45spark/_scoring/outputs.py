@@ -179,39 +179,47 @@ def output_columns(
     """A name that the user has set is refused if the table, or another output, has it."""
     label = replace(fitted.schema.label, name=wanted.label_name)
     names = _names(wanted, style, _has_label(fields, label))
-    columns, taken = [], set(map(fields.name_key, fields.names))
-
-    def free_columns(param: str, name: str, own_style: Style) -> tuple[str, list[OutputColumn]]:
-        while True:
-            found = _columns_of(param, name, label, fitted, own_style)
-            keys = [fields.name_key(column.name) for column in found]
-            clash = next((each.name for each in found if fields.name_key(each.name) in taken), None)
-            if clash is None:
-                taken.update(keys)
-                return name, found
-            if not (style.renames and f"{name.rstrip('_')}Col" == param):
-                raise _name_is_taken(clash, param)
-            renamed.add(clash)
-            name += "_"
-
-    renamed = set[str]()
-    for param, name in names.items():
-        names[param], found = free_columns(param, name, style)
-        columns += found
+    outputs = _Outputs(fitted, label, fields)
+    names = {param: outputs.add(param, name, style) for param, name in names.items()}
     if wanted.has_class_columns and (style.has_vectors or "probabilityCol" not in names):
         prefix = wanted.names["probabilityCol"] or "probability"
-        prefix, found = free_columns("probabilityCol", prefix, PANDAS_STYLE)
+        prefix = outputs.add("probabilityCol", prefix, style._replace(has_vectors=False))
         names.setdefault("probabilityCol", prefix)
-        columns += found
-    if renamed:
+    if outputs.clashes:
         warn(
-            f"The table has {first_few(sorted(renamed), 5)} already, so each new column of such a "
-            "name gains an underscore."
+            f"The table has {first_few(sorted(outputs.clashes), 5)} already, so each new column of "
+            "such a name gains an underscore."
         )
-    for column in columns:
+    for column in outputs.columns:
         if column.name == names.get("predictionCol"):
             column.metadata[NOTE] = _note(fitted, label, names, wanted).to_text()
-    return columns
+    return outputs.columns
+
+
+class _Outputs:
+    """Columns under names that neither the table nor another of them has."""
+
+    def __init__(self, fitted: Fitted, label: Column, fields: Fields) -> None:
+        self._fitted, self._label, self._key = fitted, label, fields.name_key
+        self._taken = set(map(self._key, fields.names))
+        self.columns: list[OutputColumn] = []
+        self.clashes: set[str] = set()
+
+    def add(self, param: str, name: str, style: Style) -> str:
+        """Returns the name that the param's columns got."""
+        is_usual = f"{name}Col" == param
+        while True:
+            found = _columns_of(param, name, self._label, self._fitted, style)
+            clashes = [column.name for column in found if self._key(column.name) in self._taken]
+            if not clashes:
+                break
+            if not (style.renames and is_usual):
+                raise _name_is_taken(clashes[0], param)
+            self.clashes.add(clashes[0])
+            name += "_"
+        self._taken.update(self._key(column.name) for column in found)
+        self.columns += found
+        return name
 
 
 def scores_for(columns: list[OutputColumn]) -> list[Score]:

@@ -4,7 +4,6 @@ import math
 import operator
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import ExitStack
 from copy import copy
 from dataclasses import replace
 from functools import cached_property, partial
@@ -16,14 +15,13 @@ from .._algorithm.growing.bins import Bins, joint_extremes
 from .._algorithm.jit import Array
 from .._algorithm.learner import describe_features
 from .._algorithm.routing import Rows
-from .._algorithm.settings import COUNTS, MOMENTS, Settings
+from .._algorithm.settings import Settings
 from .._backends.interface import Backend, Content, Merge, Message, Partitions, Result, contents_of
 from .._data.blocks import (
     HELD_OUT,
     TRAINING,
     BinnedBlock,
     Block,
-    Cells,
     Checksum,
     Layout,
     changed_input,
@@ -32,13 +30,8 @@ from .._data.features import (
     check_digits,
     complete_features,
     distributions,
-    identifiers,
-    report_left_out,
 )
-from .._data.fields import choose_columns, role_columns
 from .._data.identifiers import why_it_names_rows
-from .._data.profile import Limits, Profile
-from .._data.roles import COUNT, WEIGHT
 from .._data.row_keys import (
     CONTENT_KEYS,
     CommonRows,
@@ -51,20 +44,12 @@ from .._data.row_keys import (
 )
 from .._data.row_reader import Encoder, RowReader
 from .._data.row_splits import RowFilter, RowSet, by_column, by_content, gap_in, without_time
-from .._errors import InputError, warn
-from .._machine_code import library
-from .._machine_code.parts import PARTS
 from .._model.drift import Distribution
 from .._schema.columns import NUMBER, Column, Value
 from .config import DataConfig
 from .pooling import keep_common_values
 from .progress import Progress
-from .text_columns import (
-    exact_texts,
-    read_as_in_a_file,
-    take_as_values,
-    texts_that_must_be_values,
-)
+from .reading import read_table
 
 AnyBlock = TypeVar("AnyBlock", Block, BinnedBlock)
 Checked = tuple[Checksum, Result]  # With the checksum of the rows that it came from.
@@ -105,7 +90,7 @@ class TaskBlocks(Iterator[AnyBlock]):
         return replace(block, keys=self._numbering.keys(self._keying.portion(block), block))
 
 
-_PROFILE, _SIZE, _EXTREMES = range(HELD_OUT + 1, HELD_OUT + 4)  # Messages beside the blocks.
+_EXTREMES = HELD_OUT + 1  # The key of a message beside the blocks.
 _Binned = BinnedBlock | Checked[Array]
 _TASK_ROWS, _TASK_CELLS = 250_000, 25_000_000
 _HUGE_PARTITION = 4  # In tasks' worth of rows. Below it, moving the rows costs more than it saves.
@@ -117,31 +102,10 @@ class EncodedTable:
     def __init__(
         self, backend: Backend, config: DataConfig, stats_kind: int | None, progress: Progress
     ) -> None:
-        self.backend, self.config, columns = backend, config, config.columns
-        fields, has_classes = backend.fields, stats_kind in (None, COUNTS)
-        # A model's label has a notation already.
-        needed = texts_that_must_be_values(fields, columns, has_classes or bool(config.schema))
-        take_as_values(backend, needed)
-        for role, name in columns.roles.items():
-            if name in needed:
-                fields.require(name, role.param, role.kinds)
-        self.layout = self._layout(has_classes)
-        library.prepare(PARTS)
-        progress.report("reading the table")
-        exact = exact_texts(fields, columns, self.layout.categorical)
-        with ExitStack() as first_read:
-            scanned, sizes = self._read(stats_kind, first_read)
-            is_final = config.schema or not read_as_in_a_file(
-                backend, self.layout, self.profile, exact
-            )
-            if is_final:
-                backend.push(first_read.pop_all())
-        if not is_final:
-            self.layout = self._layout(has_classes)
-            scanned, sizes = self._read(stats_kind, backend)
-        self.checksums = self.profile.checksums
-        self._check_rows()
-        left_out = self._left_out()
+        self.backend, self.config = backend, config
+        read = read_table(backend, config, stats_kind, progress)
+        self.layout, self.profile, scanned, sizes = read.layout, read.profile, read.kept, read.sizes
+        self.checksums, left_out = self.profile.checksums, read.left_out
         self._width = sum(each.name not in left_out for each in self.layout.schema.features)
         tasks, must_spread = self._tasks(sizes)
         self.tasks = tasks if must_spread else min(tasks, len(sizes))
@@ -154,7 +118,7 @@ class EncodedTable:
         self._binned: dict[Hashable, Partitions[_Binned]] = {}
         self._extremes: dict[Hashable, Array] = {}
         self._marked: Partitions[Block] = scanned.select(HELD_OUT)
-        self.encoder = self._encoder(left_out, exact)
+        self.encoder = self._encoder(left_out, read.exact)
 
     def encoded_by(self, encoder: Encoder, known_label: Column) -> "EncodedTable":
         """The same rows, with a model's features and at least its classes."""
@@ -403,37 +367,6 @@ class EncodedTable:
         is_listed = fields.name_key(label.name) in map(fields.name_key, columns.categorical)
         return is_listed or (label.is_categorical and label.kind == NUMBER)
 
-    def _layout(self, has_classes: bool) -> Layout:
-        fields, columns = self.backend.fields, self.config.columns
-        stats_kind = COUNTS if has_classes else MOMENTS
-        schema = self.config.schema or choose_columns(fields, columns, stats_kind)
-        return Layout(schema, True, role_columns(fields, columns.roles))
-
-    def _read(
-        self, stats_kind: int | None, until: ExitStack
-    ) -> tuple[Partitions[Block | Profile | int], list[int]]:
-        """It sets the profile. Returns what the scan keeps, and the rows of each partition."""
-        limits = Limits(self.config.max_bins, self.config.max_categories, stats_kind == COUNTS)
-        scanned = self._scan(limits).keep(until)
-        sizes: list[int] = list(contents_of(scanned.select(_SIZE).collect()))
-        if not sizes:
-            raise self._empty()
-        profiles: Partitions[Profile] = scanned.select(_PROFILE).coalesce(
-            math.ceil(len(sizes) / 16)
-        )
-        self.profile = profiles.merge_in_one_task(Profile.merge).map_contents(Profile.finish).only()
-        return scanned, sizes
-
-    def _left_out(self) -> dict[str, str]:
-        """Features that the user has named always stay."""
-        config, left_out = self.config, dict(self.layout.schema.left_out)
-        if config.columns.vector or config.schema or config.columns.features is not None:
-            return left_out
-        left_out |= identifiers(self.layout, self.profile, only_overflows=config.keeps_ids)
-        features = self.layout.schema.features
-        report_left_out(left_out, any(each.name not in left_out for each in features))
-        return left_out
-
     def _encoder(self, left_out: dict[str, str], exact: set[str]) -> Encoder:
         layout, profile = self.layout, self.profile
         overflows = [
@@ -450,23 +383,6 @@ class EncodedTable:
                 check_digits(column, index, profile)
         return encoder
 
-    def _scan(self, limits: Limits) -> Partitions[Block | Profile | int]:
-        layout = self.layout
-
-        def scan(
-            partition: int, parts: Iterator[Cells]
-        ) -> Iterator[Message[Block | Profile | int]]:
-            profile, number = Profile(layout, limits), -1
-            for number, cells in enumerate(parts):
-                for part, block in profile.add(cells, layout):
-                    block.id = partition, number
-                    yield Message(part, block)
-            if number >= 0:
-                yield Message(_PROFILE, profile)
-                yield Message(_SIZE, profile.checksums[TRAINING].rows)
-
-        return self.backend.read(layout, scan, self.config.partitions)
-
     def _tasks(self, sizes: list[int]) -> tuple[int, bool]:
         """How many tasks a pass has, and whether rows must move for that.
 
@@ -479,45 +395,8 @@ class EncodedTable:
         leaves_cores_idle = 2 * len(sizes) <= backend.slots
         return wanted, max(sizes) > self.task_rows * (1 if leaves_cores_idle else _HUGE_PARTITION)
 
-    def _check_rows(self) -> None:
-        profile, columns = self.profile, self.config.columns
-        if self.rows == 0:
-            if profile.held_out_rows:
-                raise all_held_out()
-            if profile.weightless:
-                names = [
-                    repr(columns.roles[role]) for role in (WEIGHT, COUNT) if role in columns.roles
-                ]
-                raise InputError(
-                    f"Every weight in {' or '.join(names)} is 0. Give some rows weight."
-                )
-            raise InputError(
-                f"The label {columns.label!r} is missing in every row. Check labelCol."
-            )
-        if profile.unlabelled:
-            warn(f"Skipped {profile.unlabelled:,} rows with no label in {columns.label!r}.")
-        may_be_counts = profile.weights.are_whole and profile.weights.greatest > 1
-        if may_be_counts and COUNT not in columns.roles and not self.config.schema:
-            warn(
-                f"The weights in {self.layout.weight_name!r} are all whole numbers, and are scaled "
-                "to a mean of 1. If each is a number of identical rows, name the column in "
-                "countCol (--count-col) instead."
-            )
-
-    def _empty(self) -> InputError:
-        return InputError(
-            "The table is empty: there are no rows from which to learn "
-            f"{self.config.columns.label!r}. Check the input and its filters."
-        )
-
 
 def _as_bins(
     block: Block, encoder: Encoder, layout: Layout, bins: Bins, extremes: Array | None = None
 ) -> BinnedBlock:
     return BinnedBlock(bins.encode(encoder.values(block), extremes), block.labels_only(layout))
-
-
-def all_held_out() -> InputError:
-    return InputError(
-        "Every row is held out. Check validationIndicatorCol, validationFraction, gap and folds."
-    )

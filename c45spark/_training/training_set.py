@@ -33,8 +33,9 @@ from .._targets.class_params import class_factors, cost_factors, cost_table
 from .._targets.target import Target
 from .._version import __version__
 from .config import FitConfig, GrowthConfig
-from .encoded_table import EncodedTable, all_held_out
+from .encoded_table import EncodedTable
 from .progress import Progress
+from .reading import all_held_out
 
 
 @dataclass(frozen=True, kw_only=True)
