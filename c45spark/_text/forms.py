@@ -16,18 +16,8 @@ from .._schema.columns import USUAL_FIRST_YEAR
 from .._schema.times import MICROSECONDS_A_DAY, from_clock
 
 PADDING = " \t\r\n\u00a0\u3000\ufeff\x1a"  # DOS ends a file with the last of these.
-# SAS and Stata write a point, statistical offices two, and Minitab a star.
-MISSING = (
-    "?",
-    ".",
-    "..",
-    "*",
-    "na",
-    "n/a",
-    "null",
-    "nan",
-    "none",
-)  # In any case, in a typed column.
+# SAS and Stata write a point, and Minitab a star.
+MISSING = ("?", ".", "*", "na", "n/a", "null", "nan", "none")  # In any case, in a typed column.
 ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!")
 # Those that mean a gap in text too, where a file uses them in its numbers. None is a plain word.
 GAPS_IN_TEXT = tuple(text.lower() for text in (*MISSING, *ERRORS) if text != "none")

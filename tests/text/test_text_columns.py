@@ -108,7 +108,7 @@ def test_objects_of_several_types_are_read_as_their_text(expected):
 @pytest.mark.parametrize(
     ("values", "params", "kind"),
     [
-        (["1", "2", ".", "..", "*"], {}, "number"),
+        (["1", "2", ".", "*"], {}, "number"),
         (["1987 Jan", "1987 Feb", "1988 Mar"], {}, "date"),
         (["1", "2", "3"], {"categoricalCols": ["n"]}, "text"),
         (["1", "2", "3"], {"orderedCols": {"n": ["3", "1", "2"]}}, "text"),
