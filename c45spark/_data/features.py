@@ -54,7 +54,8 @@ def complete_features(
         if column.name in left_out:
             continue
         if column.is_categorical:
-            column = _with_spellings(column, profile.rows_by_text(index), exact)
+            if column.name not in exact:
+                column = _with_spellings(column, profile.rows_by_text(index))
             weights = _by_value(column, profile.categories[index] or {})
             column = _with_categories(column, weights, least_weight)
             if index in profile.pooled_rows:
@@ -117,10 +118,8 @@ def complete_label(
     absent = {str(index if is_whole_type(label.type) else float(index)): 0.0 for index in indexes}
     if known:
         label = replace(label, spellings=known.spellings)
-    else:
-        label = _with_spellings(
-            label, profile.rows_by_text(-1), [label.name] if is_declared else []
-        )
+    elif not is_declared:
+        label = _with_spellings(label, profile.rows_by_text(-1))
     classes = known.categories if known else ()
     found = _by_value(label, absent | profile.categories[-1])
     weights = dict(sorted((dict.fromkeys(classes, 0.0) | found).items()))
@@ -159,8 +158,8 @@ def in_declared_order(column: Column, values: Iterable[Value]) -> Column:
     return column
 
 
-def _with_spellings(column: Column, rows: Mapping[str, float], exact: Collection[str]) -> Column:
-    if column.kind != TEXT or column.ordered or column.slot is not None or column.name in exact:
+def _with_spellings(column: Column, rows: Mapping[str, float]) -> Column:
+    if column.kind != TEXT or column.ordered or column.slot is not None:
         return column
     return replace(column, spellings=tuple(sorted(usual_spellings(rows).items())))
 

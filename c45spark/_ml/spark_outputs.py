@@ -45,10 +45,11 @@ def with_outputs(
     report = reporter(table.sparkSession, encoder.new_unseen()) if is_counted else None
 
     def compute(cells: Cells) -> dict[str, pa.Array]:
+        if report is None:
+            return scorer.scores(encoder.values(cells), needed)
         unseen = encoder.new_unseen()
         values = encoder.values(cells, unseen)
-        if report:
-            report(unseen.found)
+        report(unseen.found)
         return scorer.scores(values, needed)
 
     added = [_cells(column).alias(column.name, metadata=column.metadata) for column in columns]

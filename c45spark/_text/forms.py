@@ -33,7 +33,7 @@ MONTHS = (
     *("october", "november", "december"),
 )
 MONTH_NAME = "(?i:" + "|".join(f"{name[:3]}|{name}" for name in MONTHS) + "|sept)"
-SERIAL_OF_1970 = 25_569  # A spreadsheet counts days from the end of 1899.
+_SERIAL_OF_1970 = 25_569  # A spreadsheet counts days from the end of 1899.
 _YEAR, _SPACE = r"(?P<y>\d{4}|\d\d)", " \u00a0\u202f"
 _CURRENCY = "(?:[$€£¥₹]|(?:USD|EUR|GBP|CHF|JPY|CNY|INR) )"
 # Without a space, any other letters may belong to a code, such as 12B.
@@ -110,7 +110,7 @@ class DateForm(Form):
         """As in Spark, only a timestamp with a zone heeds a text's offset."""
         clock, offsets, _ = self._read(texts)
         is_serial = SERIAL.accepts(texts.fill_null(""))
-        days = np.asarray(texts.filter(is_serial).cast(pa.int64())) - SERIAL_OF_1970
+        days = np.asarray(texts.filter(is_serial).cast(pa.int64())) - _SERIAL_OF_1970
         clock[is_serial] = days * MICROSECONDS_A_DAY
         if to == pa.date32():
             clock = (clock // MICROSECONDS_A_DAY).astype(np.int32)
