@@ -2,4 +2,5 @@
 
 from .cli import main
 
-raise SystemExit(main())
+if status := main():  # Databricks takes even an exit with 0 for a failure.
+    raise SystemExit(status)

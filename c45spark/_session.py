@@ -1,5 +1,6 @@
 """What a Spark session allows. Platforms differ, so every such question is asked here."""
 
+import re
 import sys
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,9 @@ if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
 _CONNECT_MESSAGE_BYTES = 120 << 20  # Spark's limit is 128 MB, and the plan takes some of it.
+_BYTES_IN = {"b": 1, "k": 2**10, "m": 2**20, "g": 2**30, "t": 2**40}
+# Either shows that the cluster started the driver. In its pod, a driver says "client".
+CLUSTER_MODE = {"spark.submit.deployMode": "cluster", "spark.kubernetes.submitInDriver": "true"}
 
 
 def active_session() -> "SparkSession | None":
@@ -43,6 +47,19 @@ def setting(spark: "SparkSession", key: str, default: str = "") -> str:
         return spark.conf.get(key, None) or default
     except PySparkException:
         return default
+
+
+def size_setting(spark: "SparkSession", key: str, default: str, usual_unit: str) -> int:
+    """In bytes. Spark gives each setting a unit for a number that has none."""
+    number, unit = re.findall(r"(\d+)\s*([bkmgt]?)", setting(spark, key, default).lower())[0]
+    return int(number) * _BYTES_IN[unit or usual_unit]
+
+
+def is_in_cluster_mode(spark: "SparkSession") -> bool:
+    """Whether this process runs in a container or pod that goes when the job ends."""
+    return not is_connect(spark) and any(
+        setting(spark, key) == value for key, value in CLUSTER_MODE.items()
+    )
 
 
 def is_case_sensitive(spark: "SparkSession") -> bool:

@@ -6,4 +6,5 @@ from c45spark.cli import main
 
 if __name__ == "__main__":
     sys.argv[1:] = ["evaluate", *sys.argv[1:], "--engine", "spark"]
-    sys.exit(main())
+    if status := main():  # Databricks takes even sys.exit(0) for a failure.
+        sys.exit(status)

@@ -8,12 +8,15 @@ may run on any machine.
 import difflib
 import json
 import os
+import subprocess
+import sys
 import tomllib
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 import pendulum
 from airflow.exceptions import AirflowNotFoundException
@@ -25,6 +28,7 @@ from airflow.timetables.interval import CronDataIntervalTimetable
 
 JOBS = Path(__file__).resolve().parent
 CONFIG = Path(os.environ.get("C45SPARK_AIRFLOW_CONFIG", JOBS.parent / "conf" / "airflow.toml"))
+ON_THE_DRIVER = "local://"  # As Spark marks a file that is in the image, or on every node.
 REQUIRED = ("store", "job_config", "time_column", "predictions")
 DEFAULTS: dict[str, Any] = {
     "dag_id": "c45spark_retrain",
@@ -52,7 +56,7 @@ def read_settings() -> dict[str, Any]:
 
 
 SETTINGS = read_settings()
-JOB_CONFIG: Path = CONFIG.parent / SETTINGS["job_config"]
+JOB_CONFIG: Path = CONFIG.parent / SETTINGS["job_config"].removeprefix(ON_THE_DRIVER)
 TIMETABLE = CronDataIntervalTimetable(SETTINGS["schedule"], "UTC")
 
 
@@ -75,23 +79,27 @@ def as_of(run: Any) -> str:
     return interval(run)[1].isoformat()
 
 
-def in_cluster_mode() -> bool:
+def submit_option(name: str) -> Any:
     """Asked when a task runs, because the Airflow connection may hold the answer."""
-    options = SETTINGS["submit"]
-    mode = options.get("deploy_mode")
+    options, extra = SETTINGS["submit"], {}
     with suppress(AirflowNotFoundException):  # The operator then has defaults of its own.
-        connection = Connection.get(options.get("conn_id", "spark_default"))
-        mode = mode or connection.extra_dejson.get("deploy-mode")
-    return bool((mode or options.get("conf", {}).get("spark.submit.deployMode")) == "cluster")
+        extra = Connection.get(options.get("conn_id", "spark_default")).extra_dejson
+    return options.get(name) or extra.get(name.replace("_", "-"))
+
+
+def ships_job_config() -> bool:
+    """In cluster mode, Spark copies it into the driver's working folder, unless it is there."""
+    settings = SETTINGS["submit"].get("conf", {})
+    mode = submit_option("deploy_mode") or settings.get("spark.submit.deployMode")
+    return mode == "cluster" and not SETTINGS["job_config"].startswith(ON_THE_DRIVER)
 
 
 def job_config() -> str:
-    """In cluster mode, Spark copies the job's config file into the driver's working folder."""
-    return JOB_CONFIG.name if in_cluster_mode() else str(JOB_CONFIG)
+    return JOB_CONFIG.name if ships_job_config() else str(JOB_CONFIG)
 
 
 def shipped_files() -> str:
-    files = [SETTINGS["submit"].get("files"), str(JOB_CONFIG) if in_cluster_mode() else None]
+    files = [SETTINGS["submit"].get("files"), str(JOB_CONFIG) if ships_job_config() else None]
     return ",".join(filter(None, files))
 
 
@@ -118,17 +126,42 @@ def submit(command: str, task_id: str, arguments: list[str], **task: Any) -> Any
     )
 
 
-def decide(run_id: str) -> str:
-    url = SETTINGS["store_url"] or SETTINGS["store"]
-    ledger = (
-        ObjectStoragePath(
-            url if "://" in url else f"file://{url}", conn_id=SETTINGS["store_connection"]
-        )
-        / "ledger"
+def ledger() -> list[dict[str, Any]]:
+    """The store's entries, the oldest first."""
+    store, url = SETTINGS["store"], SETTINGS["store_url"]
+    if not url and urlsplit(store).scheme in ("", "hdfs", "viewfs"):
+        return ledger_through_spark(store)
+    url = url or store
+    folder = ObjectStoragePath(
+        url if "://" in url else f"file://{url.removeprefix('file:')}",
+        conn_id=SETTINGS["store_connection"],
     )
+    paths = sorted((folder / "ledger").glob("[0-9]*.json"), key=str)
+    return [json.loads(path.read_bytes()) for path in paths]
+
+
+def ledger_through_spark(store: str) -> list[dict[str, Any]]:
+    """Airflow has no client for HDFS, and only Spark knows what a bare path means at this site."""
+    settings = SETTINGS["submit"].get("conf", {})
+    command = [
+        submit_option("spark_binary") or "spark-submit",
+        *("--master", "local[1]", "--deploy-mode", "client"),
+        *(f"--conf={key}={settings[key]}" for key in settings if key.startswith("spark.hadoop.")),
+        f"--conf=spark.pyspark.driver.python={sys.executable}",
+    ]
+    for name in ("proxy_user", "principal", "keytab"):
+        if value := SETTINGS["submit"].get(name):
+            command += [f"--{name.replace('_', '-')}", value]
+    with TemporaryDirectory() as folder:
+        copy = Path(folder, "ledger.json")
+        variables = os.environ | SETTINGS["submit"].get("env_vars", {})
+        subprocess.run([*command, JOBS / "read_ledger.py", store, copy], env=variables, check=True)
+        return list(json.loads(copy.read_text()))
+
+
+def decide(run_id: str) -> str:
     withdrawn = set()
-    for path in sorted(ledger.glob("[0-9]*.json"), key=str, reverse=True):
-        entry = json.loads(path.read_bytes())
+    for entry in reversed(ledger()):
         if entry["action"] == "rolled back":
             withdrawn.add(entry["version"])
         if entry.get("runId") == run_id and entry.get("command", "retrain") == "retrain":

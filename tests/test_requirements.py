@@ -1,26 +1,24 @@
-import re
 import shlex
 import tomllib
 from importlib.metadata import requires
 
 from packaging.requirements import Requirement
-from support.processes import ROOT
+from support.processes import ROOT, recipe
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 DECLARED = list(map(Requirement, PROJECT["dependencies"]))
 
 
-def test_the_docs_install_all_but_pyspark_within_the_same_upper_bounds():
-    page = (ROOT / "docs" / "clusters.md").read_text()
-    command = re.search(r"pip install ('numba.*?)```", page, re.DOTALL)[1].replace("\\\n", "")
-    listed = list(map(Requirement, shlex.split(command)))
+def test_the_docs_install_all_but_pyspark_within_the_same_bounds():
+    [_, packages, _] = recipe("pip install --no-deps").splitlines()
+    listed = list(map(Requirement, shlex.split(packages)[2:]))
 
-    def upper_bounds(requirements):
-        bounds = ((each, bound) for each in requirements for bound in each.specifier)
-        return {(each.name, str(each.marker), bound) for each, bound in bounds if "<" in str(bound)}
+    def bounds(requirements):
+        return {(each.name, bound) for each in requirements for bound in each.specifier}
 
-    assert {each.name for each in listed} == {each.name for each in DECLARED} - {"pyspark"}
-    assert upper_bounds(listed) == upper_bounds(DECLARED)
+    # From Python 3.13 there is no NumPy 1 to install.
+    needed = [each for each in DECLARED if each.name != "pyspark" and ">=2;" not in str(each)]
+    assert bounds(listed) == bounds(needed)
 
 
 def test_our_lowest_versions_are_enough_for_the_installed_pyspark():

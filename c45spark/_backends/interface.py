@@ -12,6 +12,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import numpy as np
 
 from .._algorithm.jit import Array
+from .._data import memory
 from .._data.blocks import Cells, Layout
 from .._data.fields import Fields
 
@@ -90,6 +91,7 @@ class Backend(ExitStack, ABC):
     """Work on one table. Leaving the `with` block frees all that was kept."""
 
     fields: Fields
+    snapshot: str = ""  # Of the lakehouse tables that the latest `read` took, in words.
 
     @property
     @abstractmethod
@@ -116,6 +118,10 @@ class Backend(ExitStack, ABC):
                 yield Message(0, counted)
 
         return self.read(layout, scan).reduce(merge)
+
+    def free_bytes(self) -> float:
+        """How much more memory the driver may take."""
+        return memory.free_bytes()
 
     def counter(self) -> tuple[Callable[[int], None], Callable[[], int]]:
         """A function by which tasks add to a count, and one that reads it while they run."""

@@ -18,9 +18,10 @@ from .._errors import InputError
 from .._files.engines.interface import Engine
 from .._files.engines.local import LocalEngine, needed_bytes
 from .._files.sources import COLUMNAR, READERS, format_of
-from .._session import active_session
+from .._session import active_session, is_in_cluster_mode
 from .._storage.file_system import Files, is_local
 from .._storage.local_files import LocalFiles
+from .._storage.shared_folders import require_shared
 from .._storage.spark_files import files_at
 from .arguments import flag_of
 from .options import Options
@@ -81,6 +82,16 @@ class Job(ExitStack):
         if is_local(path) and self._has_local_paths:
             return LocalFiles()
         return files_at(path, self.spark)
+
+    @property
+    def is_in_cluster_mode(self) -> bool:
+        is_on_spark = is_submitted() and self.options.get("engine") != "local"
+        return is_on_spark and is_in_cluster_mode(self.spark)
+
+    def require_lasting(self, folder: str, what: str) -> None:
+        """Refuse a folder that would go with the driver's container."""
+        if self.is_in_cluster_mode:
+            require_shared(folder, self.spark, what)
 
     def _uri(self, path: str) -> str:
         return self.files(path).uri(path)

@@ -115,7 +115,8 @@ _TRAIN = {
 _PREDICT = {
     "output_table": Option(STRING, "a catalog table, in place of --output"),
     "output_format": Option(
-        one_of("parquet", "csv", "tsv", "orc", "json"), "by default from the name, else parquet"
+        one_of("parquet", "csv", "tsv", "orc", "json", "delta", "iceberg"),
+        "by default from the name, else parquet; for a table, the catalog's own",
     ),
     "raw_csv": Option(SWITCH, "leave text that a spreadsheet would take for a formula as it is"),
     "keep_cols": Option(NAMES, "the input's columns to keep; all by default"),

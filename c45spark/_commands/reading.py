@@ -3,8 +3,12 @@
 import difflib
 import posixpath
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
+
+from pyspark.sql import DataFrame
 
 from .._errors import InputError, one_line
 from .._files.options import ReadOptions
@@ -13,6 +17,8 @@ from .._files.typed import Input
 from .._ml.checked_params import HasParams
 from .._ml.model import FittedModel
 from .._ml.model_files import also_knowing, read_as_trained, read_for, vector_of
+from .._session import quote
+from .._storage.catalog import at_one_snapshot
 from .._storage.file_system import Files
 from .._text.conventions import Conventions
 from .job import SHARED_READER_OPTIONS, Job
@@ -53,11 +59,10 @@ def read_input(
     elif learner:
         how = read_for(how, learner)
     try:
-        if name:
-            refuse_text_flags(how.given, "a catalog table")
-            found = Input(job.spark.read.options(**how.reader).table(name), how.label or "label")
+        kind = _checked_format(job, path, how.format) if path else how.format
+        if name or (path and kind == "delta"):
+            found = _read_table(job, name, str(path), how)
         else:
-            kind = _checked_format(job, path, how.format) if path else how.format
             found = read_file(engine, path, replace(how, format=kind))
     except (InputError, MemoryError):
         raise
@@ -66,6 +71,19 @@ def read_input(
     if "where" in options and not prefix:
         return replace(found, table=engine.where(found.table, options["where"]))
     return found
+
+
+def _read_table(job: Job, name: str | None, path: str, how: ReadOptions) -> Input:
+    """A catalog's table or, with no name, the Delta table at the path."""
+    refuse_text_flags(how.given, "a catalog table" if name else "the format delta")
+    uri = "" if name else job.files(path).uri(path)
+
+    def read(options: Mapping[str, Any]) -> DataFrame:
+        reader = job.spark.read.options(**options)
+        return reader.table(name) if name else reader.format("delta").load(uri)
+
+    rows, snapshot = at_one_snapshot(name or f"delta.{quote(uri)}", how.reader, read)
+    return Input(rows, how.label or "label", snapshot=snapshot)
 
 
 def source_of(options: Options) -> str:

@@ -35,7 +35,9 @@ _SOURCE_KEYS = {
 
 def retrain(job: Job) -> None:
     options, settings = job.options, _settings(job.options)
-    report = run_once(open_store(job), learner_of(options), _feed(job), settings)
+    store = open_store(job)
+    job.require_lasting(store.path, f"--store {store.path}")
+    report = run_once(store, learner_of(options), _feed(job), settings)
     if options.get("json"):
         print_json(report)
     else:

@@ -34,12 +34,15 @@ def train(job: Job) -> None:
     options = job.options
     path, overwrite = options["model"], options.get("overwrite", False)
     check_target(job.files(path), path, overwrite)
+    job.require_lasting(path, f"--model {path}")
     data, trained = _grow_on(job) if "start_from" in options else _fit_anew(job)
     model, summaries, tuned, folds = trained
     remember_reading(model, data, source_of(options))
     save(model, job.files(path), path, overwrite)
     columns = describe_columns(data, model)
+    snapshot = model._fitted.origin.snapshot
     if options.get("json"):
+        read = {"snapshot": snapshot} if snapshot else {}
         figures = {name: summary.toDict() for name, summary in summaries.items()}
         if folds:
             figures["crossValidation"]["folds"] = folds
@@ -51,7 +54,7 @@ def train(job: Job) -> None:
                 "bestParams": tuned.bestParams,
                 "results": results,
             }
-        print_json({"model": redact(path, options), "columns": columns} | figures)
+        print_json({"model": redact(path, options), "columns": columns} | read | figures)
         return
     print(columns_text(columns), repr(model), _top_of(model), sep="\n\n")
     if tuned:
@@ -61,6 +64,8 @@ def train(job: Job) -> None:
     titles = {"test": "On the held-out rows", "crossValidation": f"Over {counted(folds, 'fold')}"}
     for name, summary in summaries.items():
         print(f"\n{titles[name]}:\n\n{summary_text(summary)}")
+    if snapshot:
+        print(f"\nTrained on {snapshot}")
     print(f"\nSaved to {redact(path, options)}")
 
 

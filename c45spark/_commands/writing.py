@@ -19,13 +19,13 @@ from .._files.writing.local import write_file, write_part, write_partitions
 from .._files.writing.partitions import MOST_PARTITIONS, by_partition, too_many_partitions
 from .._files.writing.spark import as_output
 from .._session import quote
+from .._storage.catalog import LAKEHOUSE, details_of, is_read_by
 from .._storage.exports import check_export, is_part_of_model
 from .._storage.file_system import Files, is_local
 from .._storage.local_files import LocalFiles, local_path
 from .._storage.partitioned_predictions import PartitionedFolder
-from .._storage.prediction_tables import PredictionTable, details_of, is_read_by
+from .._storage.prediction_tables import PredictionTable
 from .._storage.predictions import PredictionFolder
-from .._storage.spark_writes import run_write
 from .job import Job
 from .options import Options
 
@@ -36,6 +36,10 @@ def check_predictions_output(job: Job) -> None:
     if ("output" in options) == ("output_table" in options):
         raise InputError("predict needs either --output or --output-table.")
     target = options.get("output") or options["output_table"]
+    if "output" in options and file_format(options) in LAKEHOUSE:
+        raise InputError(
+            f"--output-format {file_format(options)} is for a table. Name one in --output-table."
+        )
     if _is_one_file(job):
         checked_export_files(job)
         return
@@ -63,9 +67,9 @@ def write_predictions(job: Job, scored: DataFrame | Iterator[pa.Table], columns:
             return
         write = partial(write_part, scored, kind, guard)
         if partitions:
-            table = pa.concat_tables(scored)
-            _check_partition_types(ArrowTable(table), partitions)
-            by_folder = by_partition(table, partitions, job.engine.zone)
+            whole = pa.concat_tables(scored)
+            _check_partition_types(ArrowTable(whole), partitions)
+            by_folder = by_partition(whole, partitions, job.engine.zone)
             write = partial(write_partitions, by_folder, kind, guard)
         _folder(job, partitions).replace(write)
         return
@@ -76,11 +80,12 @@ def write_predictions(job: Job, scored: DataFrame | Iterator[pa.Table], columns:
             raise too_many_partitions()
     rows = as_output(scored, kind, guard, partitions)
     if "output_table" in options:
-        PredictionTable(job.spark, options["output_table"], partitions).replace(*rows)
+        source = rows.source if "output_format" in options else None
+        table = PredictionTable(job.spark, options["output_table"], partitions)
+        table.replace(rows.rows, source, rows.options)
     else:
-        _folder(job, partitions).replace(
-            lambda folder: run_write(job.spark, partial(rows.save, partitions, folder))
-        )
+        what = f"--output {options['output']}"
+        _folder(job, partitions).replace(partial(rows.save, partitions, what=what))
 
 
 def _is_one_file(job: Job) -> bool:
@@ -124,7 +129,9 @@ def checked_export_files(job: Job) -> Files:
     # People open an export where they work, so a place on this machine is taken at its word.
     is_here = not path.startswith("/") or local_path(path).parent.is_dir()
     is_local_file = path.startswith("file:") or (is_local(path) and is_here)
-    files = LocalFiles() if is_local_file else job.files(path)
+    files = LocalFiles() if is_local_file and not job.is_in_cluster_mode else job.files(path)
+    files.require_single_files(path)
+    job.require_lasting(files.parent_of(path) or path, f"--output {path}")
     uri = files.uri(path)
     if "config" in job.options and uri == LocalFiles().uri(job.options["config"]):
         raise InputError(f"--output {path} is the config file. Name another file.")

@@ -46,6 +46,7 @@ class Input:
     originals: dict[str, str] = field(default_factory=dict)  # The column that has each as it came.
     # The texts that may have been read as gaps, by a column's name in lower case.
     gaps: dict[str, set[str]] = field(default_factory=dict)
+    snapshot: str = ""  # As in `Origin`.
 
 
 def typed(cells: FileCells, options: ReadOptions) -> Input:

@@ -9,6 +9,7 @@ from importlib.resources.abc import Traversable
 from importlib.util import MAGIC_NUMBER
 from pathlib import Path
 
+from .._errors import InputError
 from . import parts
 from .library import found_or_compiled
 
@@ -24,6 +25,21 @@ def write_absent(folder: Path) -> bool:
     for part, file in found_or_compiled(absent).items():
         (folder / parts.file_name(part)).write_bytes(file)
     return bool(absent)
+
+
+def add_to_package() -> str:
+    """Write what the installed package lacks, and say what was done."""
+    folder = parts.package_folder()
+    if not isinstance(folder, Path):
+        raise InputError("c45spark runs from a zip, which it cannot change. Use --zip for another.")
+    try:
+        has_written = write_absent(folder)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write to {folder}: {error.strerror}. Run this as the user who installed "
+            "c45spark, or use --zip."
+        ) from None
+    return f"Wrote the machine code to {folder}" if has_written else "The machine code is there."
 
 
 def package_as_zip() -> bytes:

@@ -63,7 +63,8 @@ def remember_reading(model: FittedModel, data: Input, source: str) -> None:
     conventions = replace(conventions, first_year=first_year)
     if data.conventions or conventions != Conventions():
         fitted = fitted.with_reading(vars(conventions))
-    model._fitted = replace(fitted, origin=fitted.origin._replace(source=source))
+    origin = fitted.origin._replace(source=source, snapshot=data.snapshot or fitted.origin.snapshot)
+    model._fitted = replace(fitted, origin=origin)
 
 
 def _first_years_around_training(fitted: Fitted) -> dict[str, int]:

@@ -29,5 +29,6 @@ class Origin(NamedTuple):
     family: Family = Family()
     rows: int | None = None  # How many it was trained on.
     source: str = ""  # The file or table that a command read them from.
+    snapshot: str = ""  # The Iceberg or Delta tables that they came from, each at its snapshot.
     calibration_weight: str | None = None  # The column that weighted the rows of its calibration.
     is_refitted: bool = False  # Its tests were chosen on other rows than those of its counts.

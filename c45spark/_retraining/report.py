@@ -167,6 +167,7 @@ def _figures(candidate: CandidateModel, found: Measurements) -> Report:
         "leadOverCurrent": {name: gain.in_errors for name, gain in found.gains.over_rival.items()},
         "leaves": model._fitted.leaf_count,
         "model": repr(model),
+        "snapshot": model._fitted.origin.snapshot or None,
         "params": {
             param.name: value
             for param, value in model.extractParamMap().items()

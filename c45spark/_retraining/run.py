@@ -36,6 +36,8 @@ def run_once(
     store: StoreFolder, learner: NamedLearner, feed: Feed, settings: RunSettings
 ) -> Report:
     """A run id that was decided before on the same rows only gives its report again."""
+    if not settings.dry_run:
+        store.files.require_single_files(store.path)
     report, is_repeated = _decide(store, learner, feed, settings)
     history, version = store.history(), report["version"]
     if not is_repeated:

@@ -64,6 +64,9 @@ class Files(ABC):
     def remove(self, path: str) -> None:
         """Remove a file, or a folder that ends in a slash if it is empty."""
 
+    def require_single_files(self, path: str) -> None:  # noqa: B027
+        """Refuse, before any work, if this file system cannot write a file of a given name."""
+
     def exists(self, path: str) -> bool:
         return bool(self.names(path))
 

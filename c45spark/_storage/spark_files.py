@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 
-from .._errors import InputError, masked
+from .._errors import InputError, masked, one_line
 from .._session import active_session, is_connect, require_one_message
 from .file_system import Files, is_local, new_draft
 from .local_files import LocalFiles
@@ -200,6 +200,9 @@ class ConnectFiles(Files):
         require_one_message(self._spark, sizes[0])
         return bytes(self._collect(path, "content")[0])
 
+    def require_single_files(self, path: str) -> None:
+        raise _needs_spark_submit(path)
+
     def create(self, path: str, content: bytes) -> bool:
         raise _needs_spark_submit(path)
 
@@ -240,15 +243,15 @@ class ConnectFiles(Files):
         run_write(self._spark, partial(frame.coalesce(1).write.parquet, folder))
 
     def _collect(self, path: str, column: str) -> list[Any]:
-        from pyspark.errors import AnalysisException
+        from pyspark.errors import PySparkException
 
         reader = self._spark.read.format("binaryFile").option("recursiveFileLookup", True)
         try:
             return [row[0] for row in reader.load(path).select(column).collect()]
-        except AnalysisException as error:
+        except PySparkException as error:
             if "PATH_NOT_FOUND" in str(error):
                 return []
-            raise
+            raise OSError(masked(f"Cannot reach {path}: {one_line(error)}")) from None
 
 
 def _needs_spark_submit(path: str) -> InputError:

@@ -105,6 +105,7 @@ class EncodedTable:
         self.backend, self.config = backend, config
         read = read_table(backend, config, stats_kind, progress)
         self.layout, self.profile, scanned, sizes = read.layout, read.profile, read.kept, read.sizes
+        self.snapshot = backend.snapshot
         self.checksums, left_out = self.profile.checksums, read.left_out
         self._width = sum(each.name not in left_out for each in self.layout.schema.features)
         tasks, must_spread = self._tasks(sizes)

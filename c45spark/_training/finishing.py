@@ -14,7 +14,6 @@ from .._algorithm.routing import Rows
 from .._algorithm.settings import BINARY, least_branch_weight
 from .._algorithm.tree import MAX_NODES, NODE, OPEN, ROUTE, Tree, as_roots, roots_of
 from .._backends.interface import Message
-from .._data import memory
 from .._data.blocks import TRAINING, Block, changed_input
 from .._errors import InputError
 from .encoded_table import TaskBlocks
@@ -207,7 +206,8 @@ def node_bytes(training: TrainingSet) -> int:
 
 def fits_driver(training: TrainingSet, nodes: list[float]) -> bool:
     """There is a number of nodes for each pruning."""
-    return max(nodes) <= MAX_NODES and _needed_bytes(training, nodes) <= memory.free_bytes()
+    free = training.table.backend.free_bytes()
+    return max(nodes) <= MAX_NODES and _needed_bytes(training, nodes) <= free
 
 
 def sample_of(top: Tree, nodes: Array) -> Array:
@@ -221,12 +221,15 @@ def check_size(training: TrainingSet, nodes: list[float]) -> None:
     """Refuse a tree that is expected to have those numbers of nodes, if they do not fit."""
     if fits_driver(training, nodes):
         return
-    needed, free = _needed_bytes(training, nodes), memory.free_bytes()
+    needed, free = _needed_bytes(training, nodes), training.table.backend.free_bytes()
     if needed > free:
-        problem = f"need {needed / 1e9:,.1f} GB on the driver, where {free / 1e9:,.1f} GB are free"
+        problem = (
+            f"need {needed / 1e9:,.1f} GB on the driver, where {free / 1e9:,.1f} GB are free. In "
+            "cluster mode, spark.driver.memoryOverhead adds to that"
+        )
     else:
         problem = f"exceed the limit of {MAX_NODES:,}"
-    excess = max(needed / free, max(nodes) / MAX_NODES)
+    excess = max(needed / max(free, 1e6), max(nodes) / MAX_NODES)
     least = math.ceil(4 * excess * least_branch_weight(training.learner.settings))
     about = float(f"{max(nodes):.2g}")
     raise InputError(

@@ -153,7 +153,7 @@ class TrainingSet:
             profile=self.table.distributions,
             display_names=config.display_names,
             class_factors=self.class_factors,
-            origin=Origin(release=__version__, rows=self.counted_rows),
+            origin=Origin(__version__, rows=self.counted_rows, snapshot=self.table.snapshot),
         )
 
     def costs(self, config: FitConfig) -> Array | None:

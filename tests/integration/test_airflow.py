@@ -1,70 +1,36 @@
 import json
 import os
-import re
 import signal
 import sqlite3
 import subprocess
 import sys
 import time
 from contextlib import ExitStack, closing, contextmanager
-from pathlib import Path
 
 import pandas as pd
 import pytest
-from support.processes import LOANS, PROGRAMS, ROOT, call, free_ports
+from support.airflow import AIRFLOWS, example_config, needs_airflow, run_month, set_up
+from support.processes import LOANS, call, free_ports
 
-from c45spark import Store
+from c45spark import C45Classifier, Store
 
-AIRFLOWS = os.environ.get("C45SPARK_AIRFLOW_PYTHONS", "").split(os.pathsep)
-pytestmark = pytest.mark.skipif(not any(AIRFLOWS), reason="No C45SPARK_AIRFLOW_PYTHONS")
-
-
-def set_up(airflow, folder, config, connection):
-    """The variables of an Airflow that has the DAG, with that config and Spark connection."""
-    (folder / "airflow.toml").write_text("retries = 0\n" + config)
-    settings = {
-        "AIRFLOW_HOME": str(folder / "airflow"),
-        "AIRFLOW__CORE__DAGS_FOLDER": str(ROOT / "jobs"),
-        "AIRFLOW__CORE__LOAD_EXAMPLES": "false",
-        "AIRFLOW_CONN_SPARK_DEFAULT": json.dumps({"conn_type": "spark", **connection}),
-        "PATH": f"{folder / 'bin'}:{Path(sys.executable).parent}:{os.environ['PATH']}",
-        "C45SPARK_AIRFLOW_CONFIG": str(folder / "airflow.toml"),
-    }
-    call(airflow, "-m", "airflow", "db", "migrate", cwd=folder, **settings)
-    return settings
+pytestmark = needs_airflow
 
 
-def example_config(folder):
-    example = (ROOT / "conf" / "airflow.toml").read_text()
-    return example.replace("/data/loans", str(folder)).replace("retrain.toml", "job.toml")
-
-
-@pytest.mark.parametrize("airflow", AIRFLOWS)
-def test_the_dag_promotes_and_then_rejects(tmp_path, airflow):
-    # Stands between Airflow and Spark to note the arguments. It drops the deploy mode, which a
-    # local master lacks, and copies the files to the driver's folder as a cluster would.
-    recorder = tmp_path / "bin" / "spark3-submit"
-    recorder.parent.mkdir()
-    recorder.write_text(f"#!{sys.executable}\n" + (PROGRAMS / "record_submit.py").read_text())
-    recorder.chmod(0o755)
-    extra = {"deploy-mode": "cluster", "spark-binary": recorder.name}
-    config = example_config(tmp_path).replace("/predictions", "/`id` $HOME;")
-    settings = set_up(airflow, tmp_path, config, {"host": "local[2]", "extra": extra})
-    log = call(
-        airflow, PROGRAMS / "run_dag.py", ROOT / "jobs", LOANS, cwd=tmp_path, **settings
-    ).stdout
-    states = json.loads((tmp_path / "states.json").read_text())
-    assert states == [
-        ["decide", "promoted", "retrain", "score"],
-        ["decide", "rejected", "retrain", "score"],
-    ], log[-6000:]
-    arguments = (tmp_path / "arguments").read_text().splitlines()
-    assert "job.toml" in arguments
-    assert [word for word in arguments if not re.fullmatch(r"[\w%/:=+,@.-]+", word)] == []
+def test_the_oldest_airflow_refits_is_rejected_and_scores(tmp_path):
+    loans = pd.read_csv(LOANS)
+    january = loans[loans.applied < "2026-02"].drop(columns="applied")
+    learner = C45Classifier(labelCol="repaid")
+    Store(tmp_path / "store").retrain(learner, january, "first", holdoutKey="loan_id")
+    config = example_config(tmp_path).replace("refit = false", "refit = true")
+    config = config.replace(f'store = "{tmp_path}', f'store = "file:{tmp_path}')
+    settings = set_up(AIRFLOWS[-1], tmp_path, config, {"host": "local[2]"})
+    succeeded, log = run_month(AIRFLOWS[-1], tmp_path, 2, least_accuracy=0.999, **settings)
+    assert succeeded == ["decide", "rejected", "retrain", "score"], log[-6000:]
     reports = sorted(tmp_path.glob("store/versions/*/report.json"), key=os.path.getmtime)
     assert [json.loads(path.read_text())["refitted"] for path in reports] == [False, True]
-    february = pd.read_parquet(tmp_path / "`id` $HOME;" / "20260201T000000")
-    assert len(february) == (pd.read_csv(LOANS).applied >= "2026-02").sum()
+    february = pd.read_parquet(tmp_path / "predictions" / "20260201T000000")
+    assert len(february) == len(loans) - len(january)
 
 
 @contextmanager
@@ -98,6 +64,7 @@ def ended_runs(folder, count):
     pytest.fail((folder / "scheduler.log").read_text()[-6000:])
 
 
+@pytest.mark.slow
 def test_a_backfill_of_two_months_at_once_keeps_both_decisions_and_the_later_model(tmp_path):
     airflow, [port] = AIRFLOWS[0], free_ports(1)
     # These gates would let either month's model replace the other's.

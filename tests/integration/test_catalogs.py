@@ -16,6 +16,11 @@ def test_predictions_in_iceberg_tables(tmp_path):
     assert run_program("iceberg.py", tmp_path, python=PYTHON) == "no table was lost"
 
 
+@pytest.mark.skipif(not (JARS and PYTHON), reason="No Delta, or no Python with Spark 3.5")
+def test_iceberg_and_delta_as_input_and_output(tmp_path):
+    assert run_program("lakehouse.py", tmp_path, python=PYTHON) == "one snapshot each"
+
+
 @pytest.fixture
 def earlier(spark):
     """A table of three rows, in a catalog with no commits."""

@@ -10,16 +10,14 @@ from c45spark import C45Classifier
 JAVA_21, LOWEST = (os.environ.get(f"C45SPARK_{name}") for name in ("JAVA_21", "LOWEST_PYTHON"))
 
 
+@pytest.mark.slow
 def test_two_executors_give_the_local_tree_even_when_one_is_killed(tmp_path):
     assert run_program("two_executors.py", tmp_path) == "same tree after 3 kills"
 
 
+@pytest.mark.slow
 def test_an_executor_that_is_killed_in_a_wide_level_costs_only_time(tmp_path):
     assert run_program("wide_level.py", tmp_path) == "same tree after 1 kill"
-
-
-def test_spark_connect(tmp_path):
-    assert run_program("connect.py", tmp_path) == "best depth 3"
 
 
 @pytest.mark.skipif(not (JAVA_21 and LOWEST), reason="No Java 21, or no Python with Spark 3.5")

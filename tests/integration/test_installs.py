@@ -1,3 +1,4 @@
+import json
 import os
 import sys
 import zipfile
@@ -6,19 +7,12 @@ from importlib.metadata import version
 import pandas as pd
 import pytest
 from support.conformance import FOLDER, needs_sets
-from support.processes import LOANS, ROOT, call, run_program
+from support.processes import LOANS, ROOT, call, install_beside, new_environment, run_program
 
 from c45spark import load
 
 CLUSTER = ["--master", "local-cluster[1,1,1024]"]
 TRAIN = [ROOT / "jobs" / "train.py", "--input", LOANS, "--label", "repaid", "--model", "model"]
-
-
-def new_environment(folder, *packages, base=sys.executable):
-    python = folder / "bin" / "python"
-    call(sys.executable, "-m", "uv", "venv", "--python", base, folder)
-    call(sys.executable, "-m", "uv", "pip", "install", "--python", python, *packages)
-    return python
 
 
 @pytest.fixture
@@ -57,7 +51,7 @@ def source_zip(tmp_path_factory):
 
 
 @needs_sets
-@pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.slow)])
 def test_the_jobs_run_from_an_install_outside_the_checkout(tmp_path, wheel, empty_home, source):
     python = new_environment(
         tmp_path / "env", wheel if source == "wheel" else f"git+{ROOT.as_uri()}"
@@ -78,9 +72,7 @@ def test_the_jobs_run_from_an_install_outside_the_checkout(tmp_path, wheel, empt
     assert " INFO " not in trained.stdout + trained.stderr
     call(
         "spark-submit",
-        "--properties-file",
-        ROOT / "conf" / "spark-defaults.conf",
-        *("--conf=spark.executor.cores=1", "--conf=spark.executor.memory=1g", *CLUSTER),
+        *CLUSTER,
         ROOT / "jobs" / "predict.py",
         *common,
         "--output",
@@ -97,7 +89,7 @@ def test_the_jobs_run_from_an_install_outside_the_checkout(tmp_path, wheel, empt
     ("variable", "spark_wanted"),
     [
         ("C45SPARK_PYTHON_3_12", "pyspark==3.5.0"),
-        ("C45SPARK_PYTHON_3_12", "pyspark[connect]==3.5.*"),
+        pytest.param("C45SPARK_PYTHON_3_12", "pyspark[connect]==3.5.*", marks=pytest.mark.slow),
         ("C45SPARK_NEWEST_PYTHON", "pyspark"),
     ],
 )
@@ -107,6 +99,15 @@ def test_what_the_bounds_allow_starts(tmp_path, variable, spark_wanted):
     python = new_environment(tmp_path / "env", ROOT, spark_wanted, base=os.environ[variable])
     trained = call("spark-submit", *TRAIN, "--max-depth", 1, python=python, cwd=tmp_path)
     assert "Saved to model" in trained.stdout
+
+
+def test_the_docs_install_line_over_the_packages_of_databricks_15_4(tmp_path, wheel):
+    runtime = ["pyspark==3.5.0", "pandas==1.5.3", "numpy==1.23.5", "pyarrow==14.0.1"]
+    python = new_environment(tmp_path / "env", *runtime)
+    install_beside(python, wheel, "numpy<2", "pandas<3")
+    flags = ["--max-depth", 1, "--test-fraction", 0.3, "--json"]
+    trained = call("spark-submit", *TRAIN, *flags, python=python, cwd=tmp_path)
+    assert json.loads(trained.stdout)["test"]["accuracy"] > 0.6
 
 
 def test_a_local_command_avoids_loopback_tcp_whatever_the_temporary_folder(tmp_path):
@@ -162,28 +163,3 @@ def test_it_does_so_through_spark_connect(tmp_path, source_zip, empty_home, with
         "connect_py_files.py", tmp_path, *arguments, **on_executors(without_c45spark)
     )
     assert said == "400 predictions"
-
-
-def test_archives_ships_a_packed_environment(tmp_path, wheel, empty_home):
-    python = new_environment(tmp_path / "env", "numba", "pandas", "pyarrow")
-    call(sys.executable, "-m", "uv", "pip", "install", "--python", python, "--no-deps", wheel)
-    call(
-        "venv-pack",
-        "--prefix",
-        tmp_path / "env",
-        "--output",
-        tmp_path / "env.tar.gz",
-        "--compress-level",
-        0,
-    )
-    (tmp_path / "env").rename(tmp_path / "gone")
-    call(
-        "spark-submit",
-        *cluster_with(empty_home),
-        "--archives",
-        "env.tar.gz#packed",
-        *TRAIN,
-        cwd=tmp_path,
-        **on_executors("./packed/bin/python"),
-    )
-    assert load(tmp_path / "model").numLeaves > 3

@@ -5,16 +5,18 @@ from itertools import chain
 from typing import cast
 
 import pyarrow as pa
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, SparkSession
 
 from ..._data.blocks import Layout
+from ..._data.memory import free_in_yarn_container
 from ..._errors import InputError
-from ..._session import is_connect
+from ..._session import is_connect, is_in_cluster_mode, setting, size_setting
 from ..interface import Backend, Message, Partitions, Result, Scan
 from .cluster import Cluster
 from .expressions import Expressions
 from .fields import SparkFields
 from .packing import in_blocks, pack
+from .snapshots import fixed_at_snapshot
 from .stages import Stage
 
 _DESCRIPTION = "spark.job.description"
@@ -56,7 +58,13 @@ class SparkBackend(Backend):
             return scan(first["partition"][0].as_py(), in_blocks(chain([first], batches), layout))
 
         frame = expressions.table.selectExpr(*packed, "spark_partition_id() as partition")
+        frame, self.snapshot = fixed_at_snapshot(frame)
         return Stage(self._cluster, frame, scan_batches)
+
+    def free_bytes(self) -> float:
+        if not is_in_cluster_mode(self._spark):
+            return super().free_bytes()
+        return min(super().free_bytes(), free_in_yarn_container(_driver_container(self._spark)))
 
     def counter(self) -> tuple[Callable[[int], None], Callable[[], int]]:
         """Spark Connect has no accumulators, so there the count stays 0."""
@@ -73,3 +81,12 @@ class SparkBackend(Backend):
         self._has_named_phase = phase is not None
         text = f"c45spark: {phase}" if phase else self._earlier_description
         self._context.setLocalProperty(_DESCRIPTION, cast(str, text))  # None removes it.
+
+
+def _driver_container(spark: SparkSession) -> float:
+    """The bytes that Spark has asked for."""
+    heap = size_setting(spark, "spark.driver.memory", "1g", "m")
+    share = float(setting(spark, "spark.driver.memoryOverheadFactor", "0.1"))
+    least = size_setting(spark, "spark.driver.minMemoryOverhead", "384m", "m")
+    overhead = size_setting(spark, "spark.driver.memoryOverhead", "0", "m")
+    return heap + (overhead or max(share * heap, least))

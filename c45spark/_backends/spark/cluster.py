@@ -1,7 +1,6 @@
 """What the stages of one job share: where they keep rows, and the limits of their session."""
 
 import math
-import re
 import uuid
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -11,15 +10,15 @@ from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 
 from ..._errors import InputError
-from ..._session import setting
+from ..._session import is_connect, size_setting
 from ..._storage.ownership import delete_draft
+from ..._storage.shared_folders import on_hosts_that_share
 from ..._storage.spark_files import files_at
 from ..._storage.spark_writes import run_write
 from ..interface import Result
 from . import messages
 from .shipping import missing_package
 
-_BYTES_IN = {"": 1, "k": 2**10, "m": 2**20, "g": 2**30, "t": 2**40}
 # Parquet never splits a row, so a row is a whole message. These keep its row groups small.
 _SCRATCH_OPTIONS = {
     "parquet.block.size": 32 * 2**20,
@@ -39,11 +38,11 @@ class Cluster:
     @cached_property
     def result_limit(self) -> float:
         """How many bytes one job may send to the driver."""
-        size = setting(self._spark, "spark.driver.maxResultSize", "1g")
-        number, unit = re.findall(r"(\d+)\s*([kmgt]?)", size.lower())[0]
-        return int(number) * _BYTES_IN[unit] or math.inf
+        return size_setting(self._spark, "spark.driver.maxResultSize", "1g", "b") or math.inf
 
     def cached(self, rows: DataFrame, until: ExitStack) -> DataFrame:
+        if is_connect(self._spark):
+            rows = self._analysed_once(rows, until)
         try:
             rows.persist()
         except PySparkException as error:
@@ -54,6 +53,16 @@ class Cluster:
         until.callback(rows.unpersist)
         return rows
 
+    def _analysed_once(self, rows: DataFrame, until: ExitStack) -> DataFrame:
+        """Spark Connect analyses a plan for each request, but a view's only once.
+
+        Each analysis gives `rand()` a new seed and JDBC a new source, which would miss the cache.
+        """
+        view = f"c45spark_{uuid.uuid4().hex}"
+        rows.createTempView(view)
+        until.callback(self._spark.catalog.dropTempView, view)
+        return self._spark.table(view)
+
     def written(self, whole: DataFrame, scratch: str, until: ExitStack) -> DataFrame:
         """Write a row for each message to the scratch folder, and read them back in pieces."""
         folder = f"{scratch.rstrip('/')}/c45spark-{uuid.uuid4().hex}"
@@ -63,8 +72,9 @@ class Cluster:
         path = files.uri(f"{folder}/rows")
         # Spark Connect empties a folder by making it anew, which must not befall the private one.
         until.callback(delete_draft, files, path)
-        writer = whole.write.options(**_SCRATCH_OPTIONS)
-        run_job(lambda: run_write(self._spark, lambda: writer.parquet(path)))
+        with on_hosts_that_share(folder, whole, f"scratchDir {scratch}") as rows:
+            writer = rows.write.options(**_SCRATCH_OPTIONS)
+            run_job(lambda: run_write(self._spark, lambda: writer.parquet(path)))
         stored = self._spark.read.schema(messages.WHOLE_SCHEMA).parquet(path)
         sized = stored.selectExpr("*", "size(data) as parts")
         cut = sized.selectExpr("key", "message_id", "parts", "posexplode(data) as (part, piece)")

@@ -3,14 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from datetime import tzinfo
 from functools import cached_property, reduce
 from typing import Any
 from urllib.parse import unquote
 
 import pyarrow as pa
-from pyspark.errors import AnalysisException
+from pyspark.errors import AnalysisException, PySparkException
 from pyspark.sql import DataFrame, DataFrameReader, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
@@ -160,8 +160,11 @@ class SparkEngine(Engine):
             raise not_json_lines(source.path) from None  # Spark's own message quotes the row.
         if could_be_too_sparse(len(table.columns)):
             self._check_json_density(source, len(table.columns))
-        by_position = table.toDF(*(f"c{index}" for index in range(len(table.columns))))
-        return self._batches(_with_file(by_position, source)), to_arrow_schema(table.schema)
+        names = [f"c{index}" for index in range(len(table.columns))]
+        if source.names_files:
+            names.append(FILE)
+        by_position = _with_file(table, source).toDF(*names)
+        return self._batches(by_position), to_arrow_schema(table.schema)
 
     def of_batch(self, batch: pa.RecordBatch) -> Batches:
         rows = list(zip(*(column.to_pylist() for column in batch.columns), strict=True))
@@ -285,7 +288,7 @@ class SparkEngine(Engine):
         is_row = F.lit(width == 1) | (F.lit(delimiter == "\t") & F.col("value").contains("\t"))
         is_open = F.expr(_ODD_QUOTES)
         odd = lines.where(is_open | (is_row & is_blank))
-        by_file = odd.select(F.input_file_name().alias("file"), is_open.alias("is_open"))
+        by_file = odd.select(F.col("_metadata.file_path").alias("file"), is_open.alias("is_open"))
         found = by_file.groupBy("file").agg(F.max("is_open"), F.count("*")).collect()
         paths = {_without_scheme(unquote(file)) for file, is_whole, _ in found if is_whole}
         unsplit = {file for file in source.files if _without_scheme(file) in paths}
@@ -305,10 +308,11 @@ class SparkEngine(Engine):
         return reader
 
     def _turn_on(self, key: str) -> None:
-        """Until the command ends."""
+        """Until the command ends. Where that is refused, Spark names any file that needed it."""
         conf, before = self._spark.conf, setting(self._spark, key)
-        conf.set(key, "true")
-        self._resources.callback(lambda: conf.set(key, before) if before else conf.unset(key))
+        with suppress(PySparkException):
+            conf.set(key, "true")
+            self._resources.callback(lambda: conf.set(key, before) if before else conf.unset(key))
 
     def _batches(self, frame: DataFrame) -> Batches:
         cluster = Cluster(self._spark, self._resources, self._scratch)
@@ -326,8 +330,12 @@ def _paths_with_content(files: DataFrame) -> list[str]:
 def _with_file(frame: DataFrame, source: Source) -> DataFrame:
     if not source.names_files:
         return frame
-    escaped = F.replace(F.input_file_name(), F.lit("+"), F.lit("%2B"))  # In a path, + is no space.
-    return frame.withColumn(FILE, F.url_decode(escaped))
+    hidden = "_metadata"
+    while hidden in map(str.lower, frame.columns):  # Spark then renames its own in this way.
+        hidden = f"_{hidden}"
+    path = F.col(f"{hidden}.file_path")
+    escaped = F.replace(path, F.lit("+"), F.lit("%2B"))  # In a path, + is no space.
+    return frame.select("*", F.url_decode(escaped).alias(FILE))
 
 
 def _in_large_batches(batches: Iterable[pa.RecordBatch]) -> Iterator[Message[pa.RecordBatch]]:

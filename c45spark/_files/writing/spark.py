@@ -1,6 +1,7 @@
 """Writing with Spark."""
 
 import re
+from functools import partial
 from typing import NamedTuple
 
 from pyspark.sql import Column, DataFrame
@@ -10,7 +11,9 @@ from pyspark.sql import types as T
 from ..._backends.spark.fields import kind_of
 from ..._session import is_connect, quote
 from ..._storage.file_system import Files
+from ..._storage.shared_folders import on_hosts_that_share
 from ..._storage.spark_files import files_at
+from ..._storage.spark_writes import run_write
 from . import DELIMITERS, FORMULA, as_text_cell
 
 _CSV = {
@@ -33,10 +36,12 @@ class WritableRows(NamedTuple):
     source: str
     options: dict[str, str]
 
-    def save(self, partitions: list[str], folder: str) -> None:
-        writer = self.rows.write.format(self.source).options(**self.options)
-        writer.partitionBy(*partitions).mode("append").save(folder)
+    def save(self, partitions: list[str], folder: str, what: str) -> None:
+        """`what` is the user's name for the output, of which the folder may be a draft."""
         spark = self.rows.sparkSession
+        with on_hosts_that_share(folder, self.rows, what) as rows:
+            writer = rows.write.format(self.source).options(**self.options)
+            run_write(spark, partial(writer.partitionBy(*partitions).mode("append").save, folder))
         # Spark 3.5 ignores the extension, and Spark Connect cannot rename.
         if self.options.get("extension") == "tsv" and not is_connect(spark):
             _rename_to_tsv(files_at(folder, spark), folder)

@@ -89,6 +89,8 @@ def _about(fitted: Fitted, size: str, evidence: Evidence, params: Mapping[str, o
     }
     if origin.source and origin.source == evidence.source:
         facts["Judged on"] += ". The model was trained on that input, which flatters it."
+    if origin.snapshot:
+        facts["Snapshot in training"] = origin.snapshot
     if fitted.is_calibrated:
         calibrated_on = "a table of labelled rows" if origin.is_refitted else "other rows"
         facts["Calibrated on"] = _rows_in_words(calibrated_on, "", origin.calibration_weight)

@@ -4,10 +4,11 @@ import os
 
 import numpy as np
 import pytest
-import refusing_server
 from pyspark.ml import Pipeline, PipelineModel
+from pyspark.ml.linalg import Vectors
 from pyspark.ml.tuning import CrossValidator, ParamGridBuilder
 from pyspark.sql import SparkSession
+from pyspark.sql.functions import udf
 from support.tables import mixed, probabilities, shape_of
 
 from c45spark import (
@@ -21,9 +22,7 @@ from c45spark import (
     load,
 )
 
-spark = (
-    SparkSession.builder.remote("local[2]").config("spark.sql.shuffle.partitions", 2).getOrCreate()
-)
+spark = SparkSession.builder.getOrCreate()
 table, path = spark.createDataFrame(mixed()), os.path.abspath("my model")
 learner = C45Classifier(subtreeRaising=False, maxBins=1000)
 model = learner.fit(table)
@@ -53,14 +52,22 @@ tuned = CrossValidator(
     estimator=learner, estimatorParamMaps=grid, evaluator=evaluator, numFolds=2
 ).fit(table)
 
-server, handler, port = refusing_server.start(spark.client._builder.endpoint)
-hidden = SparkSession.builder.remote(f"sc://localhost:{port}").create()
-table.write.parquet(os.path.abspath("rows"))
-rows = hidden.read.parquet(os.path.abspath("rows"))
-assert learner.fit(rows).evaluate(rows).accuracy == model.evaluate(table).accuracy
-assert handler.refusals > 0
-hidden.client.close()
-server.stop(None)
+
+def noted(value):
+    with open(f"{path}.reads", "a") as reads:
+        reads.write("x")
+    return value
+
+
+# Each analysis of this plan would draw other rows, and each read would leave its marks.
+numbers = spark.range(0, 2000, 1, 2).select(udf(noted, "long")("id").alias("x"))
+drawn = numbers.selectExpr("x * x % 101 as x", "x * x % 101 > 50 as label", "rand() as r")
+model = C45Classifier(localRows=100).fit(drawn.where("r < 0.5"))
+assert (model.numLeaves, 850 < model.nodes().weight[0] < 1150) == (2, True)
+assert os.path.getsize(f"{path}.reads") == 2000
+assert spark.catalog.listTables() == []
+vectors = spark.createDataFrame([(Vectors.sparse(3, {2: row % 2}), row % 2) for row in range(20)])
+assert C45Classifier(featuresCol="_1", labelCol="_2").fit(vectors).numLeaves == 2
 
 _session._CONNECT_MESSAGE_BYTES = 100  # A model of 120 MB would take minutes to grow.
 for too_large in (
