@@ -73,7 +73,7 @@ def _provider(leaf: Any) -> str | None:
     """By the package of the class that reads the table, or that lists its files."""
     if leaf.nodeName() == "DataSourceV2Relation":
         reader = _class_of(leaf.table())
-    elif leaf.nodeName() == "LogicalRelation" and "HadoopFsRelation" in _class_of(leaf.relation()):
+    elif leaf.nodeName() == "LogicalRelation" and "location" in dir(leaf.relation()):
         reader = _class_of(leaf.relation().location())
     else:
         return None
