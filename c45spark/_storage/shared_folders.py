@@ -75,12 +75,13 @@ def _has_other_hosts(spark: "SparkSession") -> bool:
 
 def _requiring(marker: str) -> "Column":
     """A condition that is true, or fails the task. It needs no c45spark on the executors."""
+    import pandas as pd
     from pyspark.sql import functions as F
     from pyspark.sql.pandas.functions import pandas_udf
 
     complaint = _UNSEEN
 
-    def check(trues: Any) -> Any:
+    def check(trues: pd.Series) -> pd.Series:
         if not os.path.exists(marker):
             raise OSError(complaint)
         return trues
