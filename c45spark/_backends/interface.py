@@ -32,6 +32,13 @@ Scan = Callable[
 Merge = Callable[[Content, Content], Content]
 
 
+class Route(NamedTuple):
+    """How a table's rows reach the tasks."""
+
+    in_words: str = ""
+    is_cheap_to_repeat: bool = False  # Reading them again costs less than keeping them.
+
+
 class Partitions(ABC, Generic[Content]):
     resources: ExitStack  # Closing it frees what was kept.
 
@@ -103,6 +110,10 @@ class Backend(ExitStack, ABC):
         self, layout: Layout, scan: Scan[Result], tasks: int | None = None
     ) -> Partitions[Result]:
         """Scan the table. `tasks` is a wish, which a table with partitions of its own ignores."""
+
+    def route(self, layout: Layout) -> Route:
+        """The one that `read` takes."""
+        return Route()
 
     def sum(
         self,

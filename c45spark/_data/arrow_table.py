@@ -16,6 +16,7 @@ from .._text.notation import values_of
 from .arrow_types import (
     ColumnCells,
     as_written,
+    chunks_of,
     field_of,
     from_arrow,
     from_pandas,
@@ -109,6 +110,9 @@ class ArrowTable(Fields):
         def texts(column: Column) -> Texts:
             if column.slot is not None:
                 return Texts.of_numbers(slots[column.slot])
+            cells = self._column(column.name).slice(start, end - start)
+            if pa.types.is_dictionary(cells.type) and len(cells):
+                return _texts_of_dictionaries(cells)
             return _texts(cut(column.name))
 
         numbers = np.empty((len(layout.numeric), end - start))
@@ -182,6 +186,21 @@ def _texts(cells: pa.Array) -> Texts:
     if pa.types.is_floating(cells.type):
         return Texts.of_numbers(np.asarray(cells))
     return Texts.of(cells)
+
+
+def _texts_of_dictionaries(cells: pa.Array | pa.ChunkedArray) -> Texts:
+    """Only the values that occur are spelled, and each of them once for a chunk."""
+    places, values = list[Array](), list[pa.Array]()
+    for chunk in chunks_of(cells):
+        indexes = np.asarray(chunk.indices.cast(pa.int64()).fill_null(-1))
+        occurs = np.zeros(len(chunk.dictionary) + 1, bool)
+        occurs[indexes] = True
+        own_places = sum(map(len, values)) + np.cumsum(occurs) - 1
+        own_places[-1] = -1
+        places.append(own_places[indexes])
+        values.append(without_dictionary(chunk.dictionary).filter(occurs[:-1]))
+    codes, dictionary = _texts(pa.concat_arrays(values))
+    return Texts(np.append(codes, np.int32(-1))[np.concatenate(places)], dictionary)
 
 
 def _numbers(cells: pa.Array, column: Column, schema: Schema) -> Array:

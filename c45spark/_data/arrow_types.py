@@ -86,7 +86,7 @@ def field_of(name: str, cells: ColumnCells) -> Field:
         type_name = UNTYPED  # pandas makes an empty column of any kind into doubles.
     is_dictionary, order = pa.types.is_dictionary(cells.type), ()
     if is_dictionary and cells.type.ordered and kind in (TEXT, NUMBER, BOOLEAN):
-        listed = (value for chunk in _chunks(cells) for value in chunk.dictionary.to_pylist())
+        listed = (value for chunk in chunks_of(cells) for value in chunk.dictionary.to_pylist())
         order = tuple(dict.fromkeys(value for value in listed if value is not None))
     return Field(name, kind, type_name, is_categorical=is_dictionary, order=order)
 
@@ -99,9 +99,9 @@ def without_dictionary(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
     """One plain array. Each chunk is decoded by itself, since their dictionaries may differ."""
     wanted = pa.string() if pa.types.is_string_view(value_type(cells)) else value_type(cells)
     if pa.types.is_dictionary(cells.type):
-        chunks = [chunk.dictionary.cast(wanted).take(chunk.indices) for chunk in _chunks(cells)]
+        chunks = [chunk.dictionary.cast(wanted).take(chunk.indices) for chunk in chunks_of(cells)]
     else:
-        chunks = [chunk.cast(wanted) for chunk in _chunks(cells)]
+        chunks = [chunk.cast(wanted) for chunk in chunks_of(cells)]
     return chunks[0] if len(chunks) == 1 else pa.chunked_array(chunks, wanted).combine_chunks()
 
 
@@ -121,7 +121,7 @@ def _has_type_of_pandas(cells: pa.ChunkedArray) -> bool:
     return getattr(value_type(cells), "extension_name", "") in _TYPES_OF_PANDAS
 
 
-def _chunks(cells: pa.Array | pa.ChunkedArray) -> list[pa.Array]:
+def chunks_of(cells: pa.Array | pa.ChunkedArray) -> list[pa.Array]:
     return list(cells.chunks) if isinstance(cells, pa.ChunkedArray) else [cells]
 
 

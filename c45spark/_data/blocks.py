@@ -1,7 +1,7 @@
 """A table as compact blocks of rows, made before its categories are all known."""
 
 import itertools
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -271,6 +271,14 @@ def has_label(cells: Cells | Block, layout: Layout) -> Array:
     return np.asarray(
         cells.texts[-1].codes >= 0 if layout.has_classes else ~np.isnan(cells.numbers[-1])
     )
+
+
+def usable_blocks(block: Block, cells: Cells, layout: Layout) -> Iterator[tuple[int, Block]]:
+    """The rows of the cells' block that have a label and a weight, for each part of the table."""
+    usable, held_out = has_label(cells, layout) & (block.weights > 0), cells.held_out
+    for part, wanted in ((TRAINING, usable & ~held_out), (HELD_OUT, usable & held_out)):
+        if wanted.any():
+            yield part, block if wanted.all() else block.take(np.flatnonzero(wanted))
 
 
 def as_exact_doubles(words: Array) -> Array:

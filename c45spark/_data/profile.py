@@ -12,7 +12,17 @@ from .._algorithm.jit import Array
 from .._errors import InputError
 from .._model.drift import Distribution, rounded_edges
 from .._schema.columns import Column
-from .blocks import HELD_OUT, TRAINING, Block, Cells, Checksum, Layout, Texts, has_label
+from .blocks import (
+    HELD_OUT,
+    TRAINING,
+    Block,
+    Cells,
+    Checksum,
+    Layout,
+    Texts,
+    has_label,
+    usable_blocks,
+)
 from .gaps import GapsByLabel
 from .roles import WEIGHT
 from .row_keys import CommonRows
@@ -68,15 +78,11 @@ class Profile:
     def add(self, cells: Cells, layout: Layout) -> Iterator[tuple[int, Block]]:
         """Profile the usable rows, and give them as a block for each part of the table."""
         block, labelled = Block.of(cells, layout), has_label(cells, layout)
-        usable = labelled & (block.weights > 0)
         self.unlabelled += int((~labelled).sum())
-        self.weightless += int((labelled & ~usable).sum())
-        held_out = cells.held_out
-        for part, wanted in ((TRAINING, usable & ~held_out), (HELD_OUT, usable & held_out)):
-            if wanted.any():
-                chosen = block if wanted.all() else block.take(np.flatnonzero(wanted))
-                self._add(part, chosen)
-                yield part, chosen
+        self.weightless += int((labelled & (block.weights == 0)).sum())
+        for part, chosen in usable_blocks(block, cells, layout):
+            self._add(part, chosen)
+            yield part, chosen
 
     def merge(self, other: "Profile") -> "Profile":
         self.checksums = list(map(Checksum.plus, self.checksums, other.checksums))

@@ -221,6 +221,8 @@ class TableRows(MeasuredRows[TableBatch]):
 
     def keep(self) -> None:
         """Hold the cells until the back end is closed, for a count that needs another's result."""
+        if self._backend.route(self._reader.layout).is_cheap_to_repeat:
+            return
         self._kept = self._backend.read(
             self._reader.layout, lambda _, parts: (Message(0, cells) for cells in parts)
         ).keep()

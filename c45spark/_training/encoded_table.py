@@ -104,7 +104,12 @@ class EncodedTable:
     ) -> None:
         self.backend, self.config = backend, config
         read = read_table(backend, config, stats_kind, progress)
-        self.layout, self.profile, scanned, sizes = read.layout, read.profile, read.kept, read.sizes
+        self.layout, self.profile, scanned, sizes = (
+            read.layout,
+            read.profile,
+            read.blocks,
+            read.sizes,
+        )
         self.snapshot = backend.snapshot
         self.checksums, left_out = self.profile.checksums, read.left_out
         self._width = sum(each.name not in left_out for each in self.layout.schema.features)
@@ -394,7 +399,10 @@ class EncodedTable:
         if asked:
             return wanted, asked > len(sizes)
         leaves_cores_idle = 2 * len(sizes) <= backend.slots
-        return wanted, max(sizes) > self.task_rows * (1 if leaves_cores_idle else _HUGE_PARTITION)
+        if leaves_cores_idle:
+            return wanted, max(sizes) > self.task_rows
+        is_kept = not backend.route(self.layout).is_cheap_to_repeat
+        return wanted, is_kept and max(sizes) > self.task_rows * _HUGE_PARTITION
 
 
 def _as_bins(

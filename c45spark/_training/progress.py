@@ -24,6 +24,7 @@ class Progress(ExitStack):
         shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
         self._backend, self._started = backend, time.monotonic()
         self._is_watched = sys.stderr.isatty() or shell is not None
+        self._level = logging.DEBUG if self._is_watched else logging.INFO
         self._bar = self.enter_context(
             tqdm(
                 total=1, delay=_QUIET_SECONDS, leave=False, disable=not self._is_watched, miniters=0
@@ -45,6 +46,10 @@ class Progress(ExitStack):
         with self._lock:
             self._phase, self._source = self.prefix + phase, None
             self._show(self._share if settled is None else settled)
+
+    def note(self, line: str) -> None:
+        """For the log alone."""
+        logger.log(self._level, line, extra={"phase": self._phase})
 
     def follow(self, source: Callable[[], float], trees: int = 0) -> None:
         """Ask `source` for the settled share until the next phase. It may be one of `trees`."""
@@ -72,7 +77,6 @@ class Progress(ExitStack):
         settled = f"{share:.0%} of rows settled, " if share else ""
         line = f"{self._phase} ({settled}{elapsed:.0f} s)"
         if logger.isEnabledFor(logging.INFO):
-            level = logging.DEBUG if self._is_watched else logging.INFO
-            logger.log(level, line, extra={"phase": self._phase})
+            self.note(line)
         elif not self._is_watched and elapsed > _QUIET_SECONDS and logger.level == logging.NOTSET:
             print(f"c45spark: {line}", file=sys.stderr)

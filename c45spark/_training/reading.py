@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from .._algorithm.settings import COUNTS, MOMENTS
 from .._backends.interface import Backend, Message, Partitions, contents_of
-from .._data.blocks import HELD_OUT, TRAINING, Block, Cells, Layout
+from .._data.blocks import HELD_OUT, TRAINING, Block, Cells, Layout, usable_blocks
 from .._data.features import identifiers, report_left_out
 from .._data.fields import choose_columns, role_columns
 from .._data.profile import Limits, Profile
@@ -26,7 +26,7 @@ _Scanned = Block | Profile | int
 class TableRead(NamedTuple):
     layout: Layout
     profile: Profile
-    kept: Partitions[_Scanned]  # The blocks have the keys TRAINING and HELD_OUT.
+    blocks: Partitions[_Scanned]  # They have the keys TRAINING and HELD_OUT.
     sizes: list[int]  # The training rows of each partition.
     left_out: dict[str, str]  # Why each column is no feature.
     exact: set[str]  # The text columns in which each spelling is a value.
@@ -41,16 +41,18 @@ def read_table(
     layout = _layout(backend, config, has_classes)
     library.prepare(PARTS)
     progress.report("reading the table")
+    if route := backend.route(layout).in_words:
+        progress.note(route)
     exact = exact_texts(backend.fields, config.columns, layout.categorical)
     limits = Limits(config.max_bins, config.max_categories, stats_kind == COUNTS)
     first_read = backend.enter_context(ExitStack())
-    kept, profile, sizes = _scan(backend, config, layout, limits, first_read)
+    blocks, profile, sizes = _scan(backend, config, layout, limits, first_read)
     if not config.schema and read_as_in_a_file(backend, layout, profile, exact):
         first_read.close()
         layout = _layout(backend, config, has_classes)
-        kept, profile, sizes = _scan(backend, config, layout, limits, backend)
+        blocks, profile, sizes = _scan(backend, config, layout, limits, backend)
     _check_rows(layout, profile, config)
-    return TableRead(layout, profile, kept, sizes, _left_out(layout, profile, config), exact)
+    return TableRead(layout, profile, blocks, sizes, _left_out(layout, profile, config), exact)
 
 
 def _take_needed_values(backend: Backend, config: DataConfig, has_classes: bool) -> None:
@@ -82,7 +84,22 @@ def _scan(
             yield Message(_PROFILE, profile)
             yield Message(_SIZE, profile.checksums[TRAINING].rows)
 
-    kept = backend.read(layout, scan, config.partitions).keep(until)
+    def scan_again(partition: int, parts: Iterator[Cells]) -> Iterator[Message[_Scanned]]:
+        for number, cells in enumerate(parts):
+            for part, block in usable_blocks(Block.of(cells, layout), cells, layout):
+                block.id = partition, number
+                yield Message(part, block)
+
+    scanned = backend.read(layout, scan, config.partitions)
+    if not backend.route(layout).is_cheap_to_repeat:
+        kept = scanned.keep(until)
+        return kept, *_summary(kept, config)
+    with ExitStack() as briefly:
+        summary = _summary(scanned.select(_PROFILE, _SIZE).keep(briefly), config)
+    return backend.read(layout, scan_again, config.partitions), *summary
+
+
+def _summary(kept: Partitions[_Scanned], config: DataConfig) -> tuple[Profile, list[int]]:
     sizes: list[int] = list(contents_of(kept.select(_SIZE).collect()))
     if not sizes:
         raise InputError(
@@ -90,8 +107,7 @@ def _scan(
             f"{config.columns.label!r}. Check the input and its filters."
         )
     profiles: Partitions[Profile] = kept.select(_PROFILE).coalesce(math.ceil(len(sizes) / 16))
-    merged = profiles.merge_in_one_task(Profile.merge).map_contents(Profile.finish)
-    return kept, merged.only(), sizes
+    return profiles.merge_in_one_task(Profile.merge).map_contents(Profile.finish).only(), sizes
 
 
 def _left_out(layout: Layout, profile: Profile, config: DataConfig) -> dict[str, str]:

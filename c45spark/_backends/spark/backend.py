@@ -11,11 +11,14 @@ from ..._data.blocks import Layout
 from ..._data.memory import free_in_yarn_container
 from ..._errors import InputError
 from ..._session import is_connect, is_in_cluster_mode, setting, size_setting
-from ..interface import Backend, Message, Partitions, Result, Scan
+from ..._words import counted
+from ..interface import Backend, Message, Partitions, Result, Route, Scan
 from .cluster import Cluster
+from .direct_read import DirectRead, names_for
 from .expressions import Expressions
 from .fields import SparkFields
-from .packing import in_blocks, pack
+from .packing import in_blocks, pack, unpack
+from .parquet_files import NeedsJvm
 from .snapshots import fixed_at_snapshot
 from .stages import Stage
 
@@ -23,6 +26,8 @@ _DESCRIPTION = "spark.job.description"
 
 
 class SparkBackend(Backend):
+    fields: SparkFields
+
     def __init__(self, table: DataFrame, scratch: str | None = None) -> None:
         super().__init__()
         if table.isStreaming:
@@ -36,6 +41,7 @@ class SparkBackend(Backend):
         self._context = None if is_connect(self._spark) else self._spark.sparkContext
         self._earlier_description: str | None = None
         self._has_named_phase = False
+        self._reads: dict[tuple[str, ...], DirectRead | str] = {}
 
     @property
     def slots(self) -> int:
@@ -47,6 +53,9 @@ class SparkBackend(Backend):
     def read(
         self, layout: Layout, scan: Scan[Result], tasks: int | None = None
     ) -> Partitions[Result]:
+        direct = self._direct_read(layout)
+        if isinstance(direct, DirectRead):
+            return direct.read(layout, scan, tasks)
         expressions = Expressions(self._table)
         packed = [f"{text} as {name}" for name, text in pack(expressions, layout).items()]
 
@@ -55,11 +64,32 @@ class SparkBackend(Backend):
             first = next(filter(len, batches), None)
             if first is None:
                 return ()
-            return scan(first["partition"][0].as_py(), in_blocks(chain([first], batches), layout))
+            blocks = in_blocks(chain([first], batches), layout.block_rows)
+            return scan(first["partition"][0].as_py(), (unpack(each, layout) for each in blocks))
 
         frame = expressions.table.selectExpr(*packed, "spark_partition_id() as partition")
         frame, self.snapshot = fixed_at_snapshot(frame)
         return Stage(self._cluster, frame, scan_batches)
+
+    def route(self, layout: Layout) -> Route:
+        direct = self._direct_read(layout)
+        if isinstance(direct, DirectRead):
+            files = counted(direct.file_count, "Parquet file")
+            return Route(f"the tasks read {files} themselves", is_cheap_to_repeat=True)
+        return Route(f"the rows go through the JVM, since {direct}")
+
+    def _direct_read(self, layout: Layout) -> DirectRead | str:
+        """Or the reason against it. It is decided once for the same columns."""
+        try:
+            names = names_for(layout, self.fields)
+        except NeedsJvm as reason:
+            return str(reason)
+        if names not in self._reads:
+            try:
+                self._reads[names] = DirectRead(self._table, names, self._cluster)
+            except NeedsJvm as reason:
+                self._reads[names] = str(reason)
+        return self._reads[names]
 
     def free_bytes(self) -> float:
         if not is_in_cluster_mode(self._spark):

@@ -32,16 +32,16 @@ class Cluster:
     """`resources` gets all that must be freed. With `scratch`, rows are kept in that folder."""
 
     def __init__(self, spark: SparkSession, resources: ExitStack, scratch: str | None) -> None:
-        self._spark, self.resources, self.scratch = spark, resources, scratch
+        self.spark, self.resources, self.scratch = spark, resources, scratch
         self._keys: dict[int, list[int]] = {1: [0]}
 
     @cached_property
     def result_limit(self) -> float:
         """How many bytes one job may send to the driver."""
-        return size_setting(self._spark, "spark.driver.maxResultSize", "1g", "b") or math.inf
+        return size_setting(self.spark, "spark.driver.maxResultSize", "1g", "b") or math.inf
 
     def cached(self, rows: DataFrame, until: ExitStack) -> DataFrame:
-        if is_connect(self._spark):
+        if is_connect(self.spark):
             rows = self._analysed_once(rows, until)
         try:
             rows.persist()
@@ -60,13 +60,13 @@ class Cluster:
         """
         view = f"c45spark_{uuid.uuid4().hex}"
         rows.createTempView(view)
-        until.callback(self._spark.catalog.dropTempView, view)
-        return self._spark.table(view)
+        until.callback(self.spark.catalog.dropTempView, view)
+        return self.spark.table(view)
 
     def written(self, whole: DataFrame, scratch: str, until: ExitStack) -> DataFrame:
         """Write a row for each message to the scratch folder, and read them back in pieces."""
         folder = f"{scratch.rstrip('/')}/c45spark-{uuid.uuid4().hex}"
-        files = files_at(folder, self._spark)
+        files = files_at(folder, self.spark)
         until.callback(delete_draft, files, folder)
         files.make_private_folder(folder)  # It will hold the table's rows.
         path = files.uri(f"{folder}/rows")
@@ -74,8 +74,8 @@ class Cluster:
         until.callback(delete_draft, files, path)
         with on_hosts_that_share(folder, whole, f"scratchDir {scratch}") as rows:
             writer = rows.write.options(**_SCRATCH_OPTIONS)
-            run_job(lambda: run_write(self._spark, lambda: writer.parquet(path)))
-        stored = self._spark.read.schema(messages.WHOLE_SCHEMA).parquet(path)
+            run_job(lambda: run_write(self.spark, lambda: writer.parquet(path)))
+        stored = self.spark.read.schema(messages.WHOLE_SCHEMA).parquet(path)
         sized = stored.selectExpr("*", "size(data) as parts")
         cut = sized.selectExpr("key", "message_id", "parts", "posexplode(data) as (part, piece)")
         return cut.selectExpr("key", "message_id", "part", "parts", "piece as data")
@@ -84,7 +84,7 @@ class Cluster:
         """Keys that `repartition(count, "key")` sends to the partitions 0, 1, 2 and so on."""
         tried = 16 * count
         while count not in self._keys:
-            ids = self._spark.range(0, tried, 1, 1)
+            ids = self.spark.range(0, tried, 1, 1)
             placed = ids.selectExpr(f"pmod(hash(int(id)), {count})", "id").collect()
             keys = {row[0]: row[1] for row in placed}
             if len(keys) == count:

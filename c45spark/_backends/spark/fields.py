@@ -42,6 +42,10 @@ class SparkFields(Fields):
     def _field(self, place: int) -> Field:
         return self._fields[place]
 
+    def stored_kind(self, name: str) -> str | None:
+        """Whatever a fit has since found in its text."""
+        return self._fields[self._places[self.name_key(name)][0]].kind
+
     def time_zone(self, features: Sequence[Column]) -> str:
         return time_zone(self._table.sparkSession)
 

@@ -45,16 +45,17 @@ def pack(expressions: Expressions, layout: Layout) -> dict[str, str]:
     return packed or {"nothing": "0"}
 
 
-def in_blocks(batches: Iterable[pa.RecordBatch], layout: Layout) -> Iterator[Cells]:
-    size, waiting = layout.block_rows, list[pa.RecordBatch]()
+def in_blocks(batches: Iterable[pa.RecordBatch], size: int) -> Iterator[pa.Table]:
+    """Each has about that many rows."""
+    waiting = list[pa.RecordBatch]()
     for batch in batches:
         for start in range(0, len(batch), size):
             waiting.append(batch.slice(start, size))
             if sum(map(len, waiting)) >= size:
-                yield unpack(pa.Table.from_batches(waiting), layout)
+                yield pa.Table.from_batches(waiting)
                 waiting = []
     if waiting:
-        yield unpack(pa.Table.from_batches(waiting), layout)
+        yield pa.Table.from_batches(waiting)
 
 
 def unpack(table: pa.Table, layout: Layout) -> Cells:

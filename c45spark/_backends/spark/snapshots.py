@@ -11,6 +11,7 @@ from pyspark.sql import DataFrame
 
 from ..._session import is_connect
 from ..._storage.catalog import LAKEHOUSE, reads_latest, snapshot_in_words
+from .plans import class_of, leaves_of
 
 
 def fixed_at_snapshot(rows: DataFrame) -> tuple[DataFrame, str]:
@@ -21,7 +22,7 @@ def fixed_at_snapshot(rows: DataFrame) -> tuple[DataFrame, str]:
     from py4j.protocol import Py4JError
 
     with suppress(Py4JError):  # A platform may have plans of its own. A real fault comes again.
-        if any(map(_provider, _leaves(rows._jdf.queryExecution().analyzed()))):
+        if any(map(_provider, leaves_of(rows._jdf.queryExecution().analyzed()))):
             return _fixed(rows, spark)
     return rows, ""
 
@@ -41,7 +42,7 @@ def _fixed(rows: DataFrame, spark: Any) -> tuple[DataFrame, str]:
 
 def _iceberg_snapshots(query: Any, spark: Any) -> set[str]:
     found = set()
-    for leaf in _leaves(query.analyzed()):
+    for leaf in leaves_of(query.analyzed()):
         if _provider(leaf) == "iceberg":
             table, options = leaf.table(), dict(leaf.options())
             number = table.snapshotId() or options.get("snapshot-id")
@@ -56,7 +57,7 @@ def _iceberg_snapshots(query: Any, spark: Any) -> set[str]:
 def _delta_versions(query: Any) -> set[str]:
     """Delta chooses the version as the query is optimised."""
     found = set()
-    for leaf in _leaves(query.optimizedPlan()):
+    for leaf in leaves_of(query.optimizedPlan()):
         if _provider(leaf) == "delta":
             files, entry = leaf.relation().location(), leaf.catalogTable()
             name = entry.get().qualifiedName() if entry.isDefined() else files.path().toString()
@@ -64,21 +65,12 @@ def _delta_versions(query: Any) -> set[str]:
     return found
 
 
-def _leaves(plan: Any) -> list[Any]:
-    leaves = plan.collectLeaves()
-    return [leaves.apply(index) for index in range(leaves.size())]
-
-
 def _provider(leaf: Any) -> str | None:
     """By the package of the class that reads the table, or that lists its files."""
     if leaf.nodeName() == "DataSourceV2Relation":
-        reader = _class_of(leaf.table())
+        reader = class_of(leaf.table())
     elif leaf.nodeName() == "LogicalRelation" and "location" in dir(leaf.relation()):
-        reader = _class_of(leaf.relation().location())
+        reader = class_of(leaf.relation().location())
     else:
         return None
     return next((provider for provider in LAKEHOUSE if f".{provider}." in reader), None)
-
-
-def _class_of(thing: Any) -> str:
-    return str(thing.getClass().getName())

@@ -59,12 +59,15 @@ class Stage(Partitions[Content]):
         return Stage(cluster, cluster.cached(self._rows(), until), width=self._width)
 
     def select(self, *keys: int) -> "Stage[Any]":
-        rows = self._rows().where(f"key in ({', '.join(map(str, [*keys, messages.FAILURE]))})")
+        if self._task:  # The others then never reach the JVM.
+            return self.map(lambda incoming: (each for each in incoming if each.key in keys))
+        rows = self.frame.where(f"key in ({', '.join(map(str, [*keys, messages.FAILURE]))})")
         return Stage(self._cluster, rows, width=self._width)
 
     def coalesce(self, count: int) -> "Stage[Content]":
         width = min(count, self._width or count)
-        return Stage(self._cluster, self._rows().coalesce(count), width=width)
+        # The task runs on the joined partitions, which spares its messages a trip through the JVM.
+        return Stage(self._cluster, self.frame.coalesce(count), self._task, width)
 
     def spread(self, count: int) -> "Stage[Content]":
         return Stage(self._cluster, self._rows().repartition(count, "message_id"), width=count)
@@ -132,6 +135,18 @@ class Stage(Partitions[Content]):
 
         schema = messages.WHOLE_SCHEMA if whole else messages.SCHEMA
         return self.frame.mapInArrow(shipped(run, self.frame.sparkSession), schema)
+
+
+def numbered_tasks(
+    cluster: Cluster, count: int, task: Callable[[int], Iterable[Message[Content]]]
+) -> Stage[Content]:
+    """A partition for each number below the count, with the messages of that number's task."""
+
+    def run(batches: Iterator[pa.RecordBatch]) -> Iterator[Message[Content]]:
+        for number in [number for batch in batches for number in batch["id"].to_pylist()]:
+            yield from task(number)
+
+    return Stage(cluster, cluster.spark.range(0, count, 1, count), run, count)
 
 
 def _merging(merge: Merge[Content]) -> Task[Content, Content]:
