@@ -1,5 +1,6 @@
 """Where a command's output goes, and what it may never replace."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
@@ -10,6 +11,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 
 from .._backends.choosing import fields_of
+from .._backends.spark.snapshots import fixed_at_snapshot
 from .._data.arrow_table import ArrowTable
 from .._data.fields import FEATURE_KINDS, Fields
 from .._errors import InputError
@@ -28,6 +30,8 @@ from .._storage.prediction_tables import PredictionTable
 from .._storage.predictions import PredictionFolder
 from .job import Job
 from .options import Options
+
+_HOST = re.compile(r"^[\w+.-]+:(//[^/]*)?(?=/)")  # With its scheme.
 
 
 def check_predictions_output(job: Job) -> None:
@@ -48,6 +52,11 @@ def check_predictions_output(job: Job) -> None:
         _check_outside_models(job, files, target)
         if files.names(target) and _overlaps_input(job, files.uri(target)):
             raise InputError(f"--output {target} would replace the input. Name another folder.")
+        if "table" in options and _overlaps_input(job, files.uri(target)):
+            raise InputError(
+                f"--output {target} is in the input table's own folder, where the table would "
+                "read or delete it. Name another folder."
+            )
         exists = _folder(job, options.get("partition_by", [])).exists()
     else:
         exists = PredictionTable(job.spark, target, options.get("partition_by", [])).exists()
@@ -82,7 +91,9 @@ def write_predictions(job: Job, scored: DataFrame | Iterator[pa.Table], columns:
     if "output_table" in options:
         source = rows.source if "output_format" in options else None
         table = PredictionTable(job.spark, options["output_table"], partitions)
-        table.replace(rows.rows, source, rows.options)
+        # Delta fails on deleted rows, if the query that reads them writes another kind of table.
+        fixed, _ = fixed_at_snapshot(rows.rows)
+        table.replace(fixed, source, rows.options)
     else:
         what = f"--output {options['output']}"
         _folder(job, partitions).replace(partial(rows.save, partitions, what=what))
@@ -179,5 +190,17 @@ def _places_of(job: Job, table: str) -> list[str]:
 
 
 def _is_on_one_path(uri: str, glob: str) -> bool:
-    pairs = zip(uri.rstrip("/").split("/"), glob.rstrip("/").split("/"), strict=False)
-    return all(name == pattern or fnmatchcase(name, pattern) for name, pattern in pairs)
+    """Through Spark Connect, a bare path stays bare. It may then start at any folder."""
+    if not (_HOST.match(uri) and _HOST.match(glob)):
+        uri, glob = (posixpath.normpath(_HOST.sub("", each)) for each in (uri, glob))
+    names, patterns = (each.rstrip("/").split("/") for each in (uri, glob))
+    alignments = [(names, patterns)]
+    if uri.startswith("/") and not glob.startswith("/"):
+        alignments = [(names[start:], patterns) for start in range(len(names))]
+    elif glob.startswith("/") and not uri.startswith("/"):
+        alignments = [(names, patterns[start:]) for start in range(len(patterns))]
+    return any(all(map(_is_same_name, *alignment)) for alignment in alignments)
+
+
+def _is_same_name(name: str, pattern: str) -> bool:
+    return name == pattern or fnmatchcase(name, pattern)

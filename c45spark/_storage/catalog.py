@@ -69,7 +69,7 @@ def at_one_snapshot(
     from pyspark.errors import PySparkException
 
     rows = read(options)
-    spark, provider, latest = rows.sparkSession, "", None
+    spark, provider, latest, columns = rows.sparkSession, "", None, rows.dtypes
     with suppress(PySparkException):  # A catalog may refuse history, as for a masked table.
         provider = provider_of(spark, table)
         if provider in LAKEHOUSE and reads_latest(spark, table, options):
@@ -77,12 +77,15 @@ def at_one_snapshot(
     number = latest or {key.lower(): value for key, value in options.items()}.get("versionasof")
     if provider not in LAKEHOUSE or number is None:
         return rows, ""
+    if provider == "iceberg" and not str(number).isdigit():  # A tag or a branch may move.
+        named = {row.name: row.snapshot_id for row in spark.table(f"{table}.refs").collect()}
+        number = named.get(number, number)
     # Spark 3 hands the usual option on to Iceberg, which passes over it in silence.
     has_own_option = provider == "iceberg" and spark.version.startswith("3.")
     others = {key: value for key, value in options.items() if key.lower() != "versionasof"}
     fixed = read({**others, "snapshot-id" if has_own_option else "versionAsOf": number})
     # Iceberg gives a snapshot the columns of its time, which may have changed since.
-    if latest and fixed.dtypes != rows.dtypes:
+    if latest and fixed.dtypes != columns:
         return rows, ""
     return fixed, snapshot_in_words(table, provider, number)
 

@@ -23,7 +23,7 @@ from .spark_files import files_at
 from .spark_writes import run_write
 
 if TYPE_CHECKING:
-    from pyspark.sql import DataFrame, DataFrameWriterV2, SparkSession
+    from pyspark.sql import Column, DataFrame, DataFrameWriterV2, SparkSession
     from pyspark.sql.catalog import Database
 
 _PROPERTY, _VALUE = "c45spark.content", "predictions"
@@ -113,10 +113,22 @@ class PredictionTable:
         if source:
             writer = writer.using(source)
         if self._partitions:
-            writer = writer.partitionedBy(*(rows[quote(each)] for each in self._partitions))
+            writer = writer.partitionedBy(*map(_partition, self._partitions))
         if source in (None, "delta") and any(map(_NOT_IN_DELTA_NAMES.search, rows.columns)):
             writer = writer.tableProperty("delta.columnMapping.mode", "name")
         return writer.tableProperty(_PROPERTY, _VALUE)
+
+    def _with_comments(self, rows: "DataFrame") -> "DataFrame":
+        """Those that people have given the earlier table's columns."""
+        fields = self._spark.table(self._name).schema
+        comments = {each.name: each.metadata.get("comment") for each in fields}
+        columns = [
+            rows[quote(name)].alias(name, metadata={"comment": comments[name]})
+            if comments.get(name)
+            else rows[quote(name)]
+            for name in rows.columns
+        ]
+        return rows.select(*columns)
 
     def _kept_provider(self, source: str | None) -> str:
         """The table's format, if files of the `source` can go into it."""
@@ -133,7 +145,7 @@ class PredictionTable:
     ) -> None:
         # With any other provider, these catalogs too may drop the table first.
         provider = self._kept_provider(source)
-        writer = self._writer(rows, self._name, provider, options)
+        writer = self._writer(self._with_comments(rows), self._name, provider, options)
         if provider == "iceberg" and source in _FILES_OF[provider]:
             writer = writer.tableProperty("write.format.default", source)
         run_write(self._spark, writer.replace)
@@ -163,7 +175,7 @@ class PredictionTable:
     ) -> None:
         draft = self._new_draft()
         try:
-            self._create(rows, draft, source, options)
+            self._create(self._with_comments(rows), draft, source, options)
             self.exists()  # A foreign table may have taken the name in the meantime.
         except BaseException:
             self._drop(draft)
@@ -237,3 +249,11 @@ def _stored_types(rows: "DataFrame", provider: str) -> set[tuple[str, str]]:
     if provider != "iceberg":
         return set(rows.dtypes)
     return {(name, re.sub(r"\b(tiny|small)int\b", "int", kind)) for name, kind in rows.dtypes}
+
+
+def _partition(name: str) -> "Column":
+    """Spark parses such a column's name a second time, and quotes it only if it has a dot."""
+    from pyspark.sql import functions as F
+
+    survives = re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) or "." in name
+    return F.col(quote(name if survives else quote(name)))

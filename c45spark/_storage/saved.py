@@ -264,7 +264,9 @@ def _columns(table: pa.Table) -> SavedTable:
 
 def _parsed_table(content: bytes) -> pa.Table:
     """Arrow's threads may let go of Python's bytes while Python exits, and that aborts it."""
-    return pq.ParquetFile(pa.BufferReader(content), pre_buffer=False).read(use_threads=False)
+    file = pq.ParquetFile(pa.BufferReader(content), pre_buffer=False)
+    # Spark writes an empty table with no row group, on which PyArrow 18 fails.
+    return file.read(use_threads=False) if file.num_row_groups else file.schema_arrow.empty_table()
 
 
 def _checksum(saved: Saved) -> str:

@@ -65,7 +65,7 @@ def test_the_commands_with_only_a_client_on_a_serverless_platform(server, client
     for month, rows in loans.groupby(loans.applied.str[5:7].astype(int)):
         (mine / "text" / f"month={month}").mkdir(parents=True)
         rows.to_csv(mine / "text" / f"month={month}" / "rows.csv", index=False)
-    loans.to_parquet(mine / "rows.parquet")
+    loans.assign(**{"to-do": loans.index % 2}).to_parquet(mine / "rows.parquet")
 
     def run(line, status=0, remote=server.serverless):
         job, *flags = line.replace("@", f"{mine}/").split()
@@ -76,7 +76,10 @@ def test_the_commands_with_only_a_client_on_a_serverless_platform(server, client
     learn = "--label repaid --exclude-cols loan_id,applied --max-depth 2"
     run(f"train --input @text {learn} --model @model --scratch-dir @scratch")
     assert load(mine / "model").toText() in run("show --model @model", remote=None).stdout
-    run("predict --input @rows.parquet --model @model --output-table scores")
+    run("predict --input @rows.parquet --model @model --output-table scores --partition-by to-do")
+    for own in (server.folder / "spark-warehouse" / "scores", "./spark-warehouse/scores/"):
+        again = f"predict --input {own} --model @model --output-table scores --partition-by to-do"
+        assert "is the input" in run(f"{again} --overwrite", 2).stderr
     assert len(pd.read_parquet(server.folder / "spark-warehouse" / "scores")) == len(loans)
     refusals = (server.folder / "log").read_text()
     assert "CONFIG_NOT_AVAILABLE" in refusals

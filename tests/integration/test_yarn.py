@@ -17,9 +17,8 @@ from support.processes import LOANS, ROOT, call, environment, recipe
 from c45spark import Store, load
 
 pytestmark = [needs_root, pytest.mark.skipif(not SERVER_JARS, reason="No C45SPARK_HADOOP_JARS")]
-# No job is given a master or a queue, and the cluster has no default queue.
+# No job is given a queue, and the cluster has no default one.
 SITE = f"""
-spark.master yarn
 spark.yarn.queue analysts
 spark.yarn.jars local:{SPARK_JARS}/*
 spark.yarn.report.interval 200ms
@@ -63,7 +62,7 @@ def hadoop(tmp_path_factory, clone):
 def submit(hadoop, clone):
     def submit_job(mode, job=None, *spark_options, status=0):
         """With no job, the recipe's own."""
-        words = shlex.split(recipe("spark-submit --deploy-mode cluster").replace("cluster", mode))
+        words = shlex.split(recipe("spark-submit --master yarn").replace("cluster", mode))
         own = words.index("jobs/train.py")
         command = [*words[:own], *spark_options, *(shlex.split(job) if job else words[own:])]
         variables = hadoop.site | {"PYSPARK_PYTHON": None}

@@ -298,3 +298,13 @@ def test_after_a_false_rename_the_target_decides(spark, saved, model, folder, ta
     replaced = takes_effect or folder == "/ledger/"
     assert load(saved).numLeaves == (1 if replaced else model.numLeaves)
     assert len(store.history().entries) == takes_effect
+
+
+def test_an_empty_table_with_no_row_group_loads_as_spark_writes_it(tmp_path):
+    model = C45Classifier().fit(
+        pd.DataFrame({"x": np.arange(20) % 10, "label": np.arange(20) % 10 > 4})
+    )
+    model.save(tmp_path / "model")
+    [routes] = tmp_path.glob("model/data/*/routes/*.parquet")
+    pq.ParquetWriter(routes, pq.read_schema(routes)).close()
+    assert load(tmp_path / "model").toJSON() == model.toJSON()

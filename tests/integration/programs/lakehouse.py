@@ -95,19 +95,20 @@ def predict_into(name):
         rows.assign(**{"loan (EUR)": 1}).astype({"age": "int16"}).to_parquet("rows.parquet")
         return run(f"predict --model delta --input rows.parquet --overwrite {flags}", status)
 
-    for count in (60, 70):
-        predict(f"--output-table {name}", month(1, count))
-    assert spark.table(name).count() == 70
+    predict(f"--output-table {name}", month(1, 60))
+    spark.sql(f"ALTER TABLE {name} ALTER COLUMN age COMMENT 'in years'")
+    predict(f"--output-table {name}", month(1, 70))
+    assert spark.table(name).schema["age"].metadata["comment"] == "in years"
     failing = spark.table(name).where("assert_true(age < 65, 'halfway') is null")
     with pytest.raises(Exception, match="halfway"):
         PredictionTable(spark, name, []).replace(failing, None, {})
     assert "is in the format" in predict(f"--output-table {name} --output-format csv", month(1), 2)
     assert spark.table(name).count() == 70
 
-    by_month = f"--output-table {name}_months --partition-by month"
-    predict(by_month, month(1, 60).assign(month=[1, 2] * 30))
-    predict(by_month, month(1, 10).assign(month=[2, 3] * 5))
-    counts = spark.table(f"{name}_months").groupBy("month").count().collect()
+    by_month = f"--output-table {name}_months --partition-by pay-month"
+    predict(by_month, month(1, 60).assign(**{"pay-month": [1, 2] * 30}))
+    predict(by_month, month(1, 10).assign(**{"pay-month": [2, 3] * 5}))
+    counts = spark.table(f"{name}_months").groupBy("pay-month").count().collect()
     assert dict(map(tuple, counts)) == {1: 30, 2: 5, 3: 5}
 
 
@@ -118,8 +119,16 @@ assert list(Path("spark-warehouse/loans").glob("deletion_vector*"))
 run("train --input spark-warehouse/loans --model by-path --max-depth 1")
 assert f"/loans` at {latest('default.loans')}" in load("by-path").report(month(1))
 
+spark.sql("ALTER TABLE cat.db.loans CREATE TAG audited")
+run("train --table cat.db.loans --option versionAsOf=audited --model by-tag --max-depth 1")
+assert f"cat.db.loans at {latest('cat.db.loans')}" in load("by-tag").report(month(1))
+
+run("predict --model delta --table default.loans --output-table cat.db.across")
+assert spark.table("cat.db.across").count() == spark.table("default.loans").count()
+inside = "predict --model delta --table default.loans --output spark-warehouse/loans/scored"
+assert "own folder" in run(inside, 2)
 predict_into("cat.db.scores")
 assert spark.table("cat.db.scores.files").first().file_format == "ORC"
 predict_into("default.scores")
-assert latest("default.scores") == "version 1"
+assert latest("default.scores") == "version 2"
 print("one snapshot each")
