@@ -18,6 +18,7 @@ from . import (
     evidence,
     files,
     ordinary,
+    routes,
     scale,
     serving,
     shapes,
@@ -44,7 +45,7 @@ _BENCHMARKS = {
         *(evidence.needles, evidence.noise, evidence.regression, evidence.monotone, evidence.size),
         *(bad_months.bad_months, bad_months.bad_weeks, ordinary.ordinary),
         *(files.gates, shapes.skewed, shapes.grouping),
-        *(comparison.compare, comparison.ratios, comparison.chart, scale.billion),
+        *(comparison.compare, comparison.ratios, comparison.chart, scale.billion, routes.routes),
         *(
             costs.gaps,
             costs.many_values,

@@ -67,6 +67,11 @@ def folder_of(table: DataFrame) -> Path:
     return Path(table.inputFiles()[0].removeprefix("file:")).parent
 
 
+def through_jvm(table: DataFrame) -> DataFrame:
+    """The same rows, behind a filter that keeps the tasks from reading the files themselves."""
+    return table.where("spark_partition_id() >= 0")
+
+
 def say(line: str) -> None:
     print(f"  {line}", flush=True)
 

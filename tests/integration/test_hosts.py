@@ -89,12 +89,12 @@ def test_a_host_that_vanishes_in_any_phase_changes_no_tree(tmp_path, rows, learn
 def test_speculation_changes_no_tree(tmp_path, rows):
     eager = {"": "true", ".multiplier": 0.1, ".quantile": 0.1, ".minTaskRuntime": "1ms"}
     settings = {f"spark.speculation{name}": value for name, value in eager.items()}
-    settings |= {"spark.speculation.efficiency.enabled": "false", "spark.log.level": "INFO"}
+    settings |= {"spark.speculation.efficiency.enabled": "false"}
     with Standalone(tmp_path, settings) as cluster:
         cluster.start().await_executors()
         for learner in LEARNERS:
             assert cluster.fit(learner, rows) == in_one_process(learner)
-    assert "Killing attempt" in (tmp_path / "driver.log").read_text()
+    assert "another attempt succeeded" in (tmp_path / "driver.log").read_text()
 
 
 @pytest.mark.slow
