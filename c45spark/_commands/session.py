@@ -93,9 +93,11 @@ def _start_classic(options: Options, given: dict[str, Any]) -> SparkSession:
 
 def _jvm(settings: dict[str, Any]) -> Any:
     """Spark's JVM. If it has to be started, it gets those settings."""
-    conf = pyspark.SparkConf(loadDefaults=False).setAll(list(settings.items()))
-    pyspark.SparkContext._ensure_initialized(conf=conf)
-    return pyspark.SparkContext._jvm
+    from pyspark import SparkConf, SparkContext
+
+    conf = SparkConf(loadDefaults=False).setAll(list(settings.items()))
+    SparkContext._ensure_initialized(conf=conf)
+    return SparkContext._jvm
 
 
 def _choose_workers_python(jvm: Any, settings: dict[str, Any], is_local: bool) -> None:

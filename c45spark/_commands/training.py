@@ -12,7 +12,7 @@ from .._errors import InputError
 from .._files.typed import Input
 from .._ml.estimator import C45Estimator
 from .._ml.model import FittedModel
-from .._ml.model_files import describe_columns, remember_reading, with_declarations
+from .._ml.model_files import describe_columns, remember_reading, snapshot_of, with_declarations
 from .._ml.persistence import save
 from .._ml.selector import GainRatioSelector, rankFeatures
 from .._ml.tuning import Search, Trained, fit_and_measure
@@ -40,7 +40,7 @@ def train(job: Job) -> None:
     remember_reading(model, data, source_of(options))
     save(model, job.files(path), path, overwrite)
     columns = describe_columns(data, model)
-    snapshot = model._fitted.origin.snapshot
+    snapshot = snapshot_of(model)
     if options.get("json"):
         read = {"snapshot": snapshot} if snapshot else {}
         figures = {name: summary.toDict() for name, summary in summaries.items()}

@@ -168,6 +168,11 @@ def vector_of(model: FittedModel) -> tuple[str, int] | None:
     return (schema.vector, schema.vector_size) if schema.vector else None
 
 
+def snapshot_of(model: FittedModel) -> str:
+    """Of the lakehouse tables that it was trained on, in words."""
+    return model._fitted.origin.snapshot
+
+
 def describe_columns(data: Input, model: FittedModel) -> list[dict[str, Any]]:
     """How each column was read, and what the model made of it."""
     schema = model._fitted.schema

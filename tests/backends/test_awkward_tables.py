@@ -38,6 +38,7 @@ START = datetime(2024, 3, 31, 0, 30)
         ("boolean", lambda n: n > 4, "= false"),
     ],
 )
+@pytest.mark.integration
 def test_every_kind_of_value_is_split_printed_and_scored(spark, kind, value, condition):
     data = pd.DataFrame(
         {"a": pd.Series([value(n) for n in range(10)], dtype=object), "label": [0] * 5 + [1] * 5}
@@ -61,6 +62,7 @@ def test_timestamps_are_printed_in_the_sessions_zone(spark):
     assert spark.sql(model.toSQL("moments")).where("predictedLabel = label").count() == 10
 
 
+@pytest.mark.integration
 def test_odd_names_empty_columns_and_empty_partitions(spark, table, fitted):
     names = ["a.b", "with space", "`tick`", "颜色 ${env:HOME}", "the.weight", "类`别"]
     rows = table.toDF(*names).withColumns(

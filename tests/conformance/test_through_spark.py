@@ -4,7 +4,7 @@ from support.tables import to_spark
 
 from c45spark import C45Classifier
 
-pytestmark = needs_sets
+pytestmark = [needs_sets, pytest.mark.integration]
 
 
 @pytest.mark.parametrize(

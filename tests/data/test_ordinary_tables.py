@@ -136,6 +136,7 @@ def test_an_output_gains_an_underscore_beside_a_column_of_its_name(model):
         model.setPredictionCol("x").transform(mixed())
 
 
+@pytest.mark.integration
 def test_spark_gives_plain_probabilities_and_warns_with_no_further_job(spark, tmp_path):
     model = CompactTreeClassifier(featureCols=["colour"], classProbabilityCols=True).fit(mixed())
     rows = mixed(missing=0).replace({"red": "mauve", "green": "Green", "top": "TOP "})

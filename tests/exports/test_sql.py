@@ -43,7 +43,7 @@ def scored_on_spark(spark, model, rows, types, check=assert_scored_as_the_model)
 
 @pytest.mark.parametrize(
     "name",
-    [*CASES[:8], *(pytest.param(name, marks=pytest.mark.integration) for name in CASES[8:])],
+    [*CASES[:2], *(pytest.param(name, marks=pytest.mark.integration) for name in CASES[2:])],
 )
 def test_spark_sql_and_transform_score_as_the_model(spark, name):
     """Spark takes half a minute to plan each of the last two."""

@@ -45,6 +45,7 @@ def test_tasks_are_sized_by_rows_when_executors_join_late(tmp_path):
     assert run_program("late_executor.py", tmp_path) == "2 executors"
 
 
+@pytest.mark.slow
 def test_the_widest_vector_and_10000_columns_fit(spark):
     rows = [(SparseVector(50_000, {row: 1, 49_999: row % 2}), row % 2) for row in range(1000)]
     model = C45Classifier(featuresCol="v").fit(spark.createDataFrame(rows, ["v", "label"]))

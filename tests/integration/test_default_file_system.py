@@ -22,6 +22,7 @@ def cluster(tmp_path):
     return {"SPARK_CONF_DIR": str(tmp_path / "conf")}
 
 
+@pytest.mark.slow
 def test_every_command_finds_the_same_place(tmp_path, cluster):
     assert run_program("default_file_system.py", tmp_path, **cluster) == "nothing on this machine"
     lake = tmp_path / "mounted"

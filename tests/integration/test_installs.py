@@ -157,6 +157,7 @@ def test_the_driver_hands_its_code_to_executors(tmp_path, source_zip, empty_home
     assert load(tmp_path / "model").numLeaves > 3
 
 
+@pytest.mark.slow
 def test_it_does_so_through_spark_connect(tmp_path, source_zip, empty_home, without_c45spark):
     arguments = [source_zip, *executor_settings(empty_home)]
     said = run_program(

@@ -6,7 +6,7 @@ from c45spark._storage.spark_writes import run_write
 
 @pytest.mark.parametrize("kind", ["classic", "connect"])
 def test_an_interrupted_write_leaves_nothing(tmp_path, kind):
-    assert run_program("interrupts.py", tmp_path, kind, 3) == "nothing was left"
+    assert run_program("interrupts.py", tmp_path, kind, 2) == "nothing was left"
 
 
 def test_a_failed_write_returns_only_when_its_other_tasks_have_ended(spark, tmp_path):

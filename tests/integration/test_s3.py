@@ -50,4 +50,8 @@ def endpoint(tmp_path):
 
 @pytest.mark.skipif(not (WEED and PYTHON), reason="No SeaweedFS, or no Python with Spark 3.5")
 def test_models_stores_and_predictions_on_s3(tmp_path, endpoint):
-    assert run_program("s3.py", tmp_path, endpoint, python=PYTHON) == "depth 2, 1000 predictions"
+    offline = {"AWS_EC2_METADATA_DISABLED": "true"}
+    assert (
+        run_program("s3.py", tmp_path, endpoint, python=PYTHON, **offline)
+        == "depth 2, 1000 predictions"
+    )

@@ -73,6 +73,7 @@ def test_a_vector_is_matched_by_its_names_and_values(spark):
         model.transform(assembled("alphabetAsc", "b", "b", "code"))
 
 
+@pytest.mark.integration
 def test_a_pipeline_passes_the_estimators_params_and_keeps_class_names(risks):
     rows = risks.selectExpr("x", "if(label = 1, 'bad', 'good') as outcome")
     tree = CARTClassifier(excludeCols=["outcome"], positiveClass="bad")

@@ -136,6 +136,7 @@ def test_a_vector_brings_its_names_and_nominal_flags(table):
 
 
 @pytest.mark.parametrize("classes", [(0, 1), (2, 10), ("no", "yes")])
+@pytest.mark.integration
 def test_the_evaluator_ranks_by_probability_and_not_by_counts(spark, classes):
     low, high = classes
     pairs = [(0, low)] * 70 + [(0, high)] * 30 + [(1, low)] * 2 + [(1, high)] * 18

@@ -79,7 +79,7 @@ class ParquetScan:
     @contextmanager
     def _opened(self, system: fs.FileSystem, file: ParquetFile) -> Iterator[pq.ParquetFile]:
         """The same path may be another file on a worker, or at a later time."""
-        prefix = r"^s3a?://|^hdfs://[^/]*|^file:(//)?"
+        prefix = r"^s3a?://|^file:(//)?"
         found = system.get_file_info(re.sub(prefix, "", file.uri))
         if not found.is_file or (found.size, found.mtime_ns // 10**9) != (file.size, file.modified):
             raise changed_input()

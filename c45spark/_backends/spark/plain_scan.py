@@ -134,11 +134,10 @@ def _file_system(files: list[ParquetFile], settings: Any) -> Callable[[], fs.Fil
     scheme, host = places.pop()
     if not places and scheme == "file":
         return partial(fs.LocalFileSystem)
-    if not places and scheme == "hdfs":
-        return partial(fs.HadoopFileSystem, f"hdfs://{host}", 0)
     if not places and scheme in ("s3", "s3a") and not settings.get("fs.s3.endpoint"):
         return _s3(host, settings)
-    raise NeedsJvm("PyArrow does not know the file system")
+    # For HDFS, PyArrow would start a JVM in each worker, outside the memory that a job asks for.
+    raise NeedsJvm("the files are neither on a disk nor in one bucket of S3")
 
 
 def _s3(bucket: str, settings: Any) -> Callable[[], fs.FileSystem]:

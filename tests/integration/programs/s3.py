@@ -10,7 +10,7 @@ from pyspark.sql import SparkSession
 from support.processes import LOANS
 from support.tables import mixed
 
-from c45spark import C45Classifier, InputError, Store, load
+from c45spark import C45Classifier, Dataset, InputError, Store, load
 from c45spark._storage.spark_files import files_at
 from c45spark._storage.store import StoreFolder
 from c45spark.cli import main
@@ -20,7 +20,11 @@ settings = {f"spark.hadoop.fs.s3a.{key}": value for key, value in S3.items()}
 settings["spark.driver.extraClassPath"] = os.environ["C45SPARK_S3_JARS"]
 spark = SparkSession.builder.master("local[1]").config(map=settings).getOrCreate()
 path = "s3a://models/tree"
-model = C45Classifier().fit(spark.createDataFrame(mixed()))
+spark.createDataFrame(mixed()).write.parquet("s3a://models/my rows")
+with Dataset(spark.read.parquet("s3a://models/my rows")) as data:
+    assert data._data.backend.route(data._data.layout).is_cheap_to_repeat
+    model = C45Classifier().fit(data)
+assert model.toText() == C45Classifier().fit(mixed()).toText()
 model.save(path)
 model.prune(maxLeaves=2).write().overwrite().save(path)
 assert (load(path).numLeaves, len(files_at(path).walk(path))) == (2, 4)
