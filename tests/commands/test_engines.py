@@ -89,6 +89,7 @@ def test_both_engines_hold_out_the_same_rows(spark, tmp_path, scheme):
     assert locally["id"].to_pylist() == [row.id for row in on_spark.select("id").collect()]
 
 
+@pytest.mark.integration
 def test_both_engines_hold_out_the_same_copies_of_common_rows(spark):
     rows = mixed(900, missing=0)[["colour", "size", "weight", "label"]]
     holdout = Holdout(["colour", "size"], 0.3, False, SCHEME, parts_copies=True)
