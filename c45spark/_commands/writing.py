@@ -31,7 +31,7 @@ from .._storage.predictions import PredictionFolder
 from .job import Job
 from .options import Options
 
-_HOST = re.compile(r"^[\w+.-]+:(//[^/]*)?(?=/)")  # With its scheme.
+_HOST = re.compile(r"(?:(file):(?://[^/]*)?|[\w+.-]+:(?://([^/]*))?)(?=/|$)")
 
 
 def check_predictions_output(job: Job) -> None:
@@ -190,9 +190,10 @@ def _places_of(job: Job, table: str) -> list[str]:
 
 
 def _is_on_one_path(uri: str, glob: str) -> bool:
-    """Through Spark Connect, a bare path stays bare. It may then start at any folder."""
-    if not (_HOST.match(uri) and _HOST.match(glob)):
-        uri, glob = (posixpath.normpath(_HOST.sub("", each)) for each in (uri, glob))
+    """Through Spark Connect, a path stays as it was typed, and may start at any folder."""
+    (host, uri), (other_host, glob) = _host_and_path(uri), _host_and_path(glob)
+    if host and other_host and host != other_host:
+        return False
     names, patterns = (each.rstrip("/").split("/") for each in (uri, glob))
     alignments = [(names, patterns)]
     if uri.startswith("/") and not glob.startswith("/"):
@@ -200,6 +201,14 @@ def _is_on_one_path(uri: str, glob: str) -> bool:
     elif glob.startswith("/") and not uri.startswith("/"):
         alignments = [(names, patterns[start:]) for start in range(len(patterns))]
     return any(all(map(_is_same_name, *alignment)) for alignment in alignments)
+
+
+def _host_and_path(place: str) -> tuple[str, str]:
+    """The host is empty if it is not known. Steps up from an unknown folder are left out."""
+    found = _HOST.match(place)
+    if found:
+        return found[1] or found[2] or "", posixpath.normpath(place[found.end() :] or "/")
+    return "", re.sub(r"^(\.\./)+", "", posixpath.normpath(place))
 
 
 def _is_same_name(name: str, pattern: str) -> bool:

@@ -45,9 +45,12 @@ def on_hosts_that_share(folder: str, rows: "DataFrame", what: str) -> Iterator["
         if not is_local(marker):
             yield rows
             return
-        sees_marker = _requiring(str(local_path(unquote(marker))))
-        spark.range(0, _FIRST_TASKS, 1, _FIRST_TASKS).where(sees_marker).count()
-        yield rows.where(sees_marker)  # A host may join later.
+        marker = str(local_path(unquote(marker)))
+        # These answer and do not fail, since Spark would try a failed task on another host.
+        asking = spark.range(0, _FIRST_TASKS, 1, _FIRST_TASKS)
+        if asking.where(_sees(marker, or_fails=False)).count() < _FIRST_TASKS:
+            raise _not_shared(what)
+        yield rows.where(_sees(marker, or_fails=True))  # A host may join later.
     except Exception as error:
         if _UNSEEN in str(error):
             raise _not_shared(what) from None
@@ -73,8 +76,8 @@ def _has_other_hosts(spark: "SparkSession") -> bool:
     return not re.fullmatch(r"(local(\[.*\])?)?", setting(spark, "spark.master"))
 
 
-def _requiring(marker: str) -> "Column":
-    """A condition that is true, or fails the task. It needs no c45spark on the executors."""
+def _sees(marker: str, or_fails: bool) -> "Column":
+    """Whether the task's host has that file. It needs no c45spark on the executors."""
     import pandas as pd
     from pyspark.sql import functions as F
     from pyspark.sql.pandas.functions import pandas_udf
@@ -82,9 +85,10 @@ def _requiring(marker: str) -> "Column":
     complaint = _UNSEEN
 
     def check(trues: pd.Series) -> pd.Series:
-        if not os.path.exists(marker):
+        is_seen = os.path.exists(marker)
+        if or_fails and not is_seen:
             raise OSError(complaint)
-        return trues
+        return trues & is_seen
 
     # Spark would move a deterministic condition away from the task that writes.
     decorator: Any = pandas_udf

@@ -125,7 +125,7 @@ def test_one_row_group_uses_every_core_and_only_bins_are_cached(spark, tmp_path)
         assert learner.fit(dataset).toJSON() == learner.fit(rows.assign(label=rows.x0 > 0)).toJSON()
         assert cached_bytes(spark) - before < 0.25 * rows.memory_usage().sum()
         os.utime(path, (0, 0))
-        with pytest.raises(InputError, match="gave other rows"):
+        with pytest.raises(InputError, match="has changed or gone"):
             learner.fit(dataset)
 
 

@@ -11,6 +11,7 @@ from support.processes import ROOT
 from support.tables import ODD_VALUES
 
 from c45spark import C45Classifier
+from c45spark._commands.writing import _is_on_one_path
 
 
 @pytest.fixture(scope="module")
@@ -158,3 +159,20 @@ def test_a_catalog_table_keeps_its_other_partitions(spark, predict):
     counts = spark.table("by_month").groupBy("month").count().collect()
     assert dict(map(tuple, counts)) == {1: 30, 2: 5, 3: 5}
     spark.sql("DROP TABLE by_month")
+
+
+@pytest.mark.parametrize(
+    ("output", "source", "overlaps"),
+    [
+        ("file:/lake/t", "/lake/t", True),
+        ("file:/lake/t", "file:///lake/t/day=1", True),
+        ("hdfs://main/lake/t", "hdfs:///lake/*", True),
+        ("hdfs://main/home/me/lake/t", "../lake/t/", True),
+        ("s3a://lake/t", "s3://lake", True),
+        ("hdfs://main/lake/t", "file:/lake/t", False),
+        ("s3a://lake/t", "s3a://other/t", False),
+        ("file:/lake/t", "lake/u", False),
+    ],
+)
+def test_an_input_is_known_however_spark_connect_spells_it(output, source, overlaps):
+    assert _is_on_one_path(output, source) == overlaps

@@ -31,7 +31,8 @@ def _settings(folder):
             "yarn.scheduler.minimum-allocation-mb": 256,
             "yarn.nodemanager.resource.memory-mb": 10240,
             "yarn.nodemanager.log-dirs": folder / "containers",
-            "yarn.nodemanager.disk-health-checker.enable": "false",
+            # By default a node takes no work on a disk that is nine tenths full, however large.
+            "yarn.nodemanager.disk-health-checker.max-disk-utilization-per-disk-percentage": 100,
             "yarn.nodemanager.vmem-check-enabled": "false",
         },
         "capacity-scheduler.xml": {

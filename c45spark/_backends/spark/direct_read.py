@@ -22,6 +22,7 @@ from .stages import numbered_tasks
 
 # A task sends a profile of some megabytes, which fewer rows would not repay.
 _TASK_CELLS = 30_000_000
+_MOST_FILES_LOOKED_AT = 200  # By one task, so that executors that join late get work.
 # A column's kind in the table and in the layout, where PyArrow converts it as Spark does.
 _CONVERSIONS = {(NUMBER, CODE), (BOOLEAN, NUMBER)}
 
@@ -45,7 +46,7 @@ class DirectRead:
         scan = plain_scan(table, list(names))
         slots = table.sparkSession.sparkContext.defaultParallelism
         self._cluster, self._slots, self.file_count = cluster, slots, len(scan.files)
-        size = math.ceil(len(scan.files) / slots)
+        size = min(math.ceil(len(scan.files) / slots), _MOST_FILES_LOOKED_AT)
         shares = [scan.files[start : start + size] for start in range(0, len(scan.files), size)]
         self._scan = files_left_out = replace(scan, files=[])
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyarrow import fs
 
-from ..._data.blocks import changed_input
+from ..._errors import InputError
 
 _BUFFER_BYTES = 1 << 20  # For each column, so that memory does not grow with a row group.
 _MOST_CUTS = 8  # Of one row group. A task must decode all the rows before its own.
@@ -82,7 +82,10 @@ class ParquetScan:
         prefix = r"^s3a?://|^file:(//)?"
         found = system.get_file_info(re.sub(prefix, "", file.uri))
         if not found.is_file or (found.size, found.mtime_ns // 10**9) != (file.size, file.modified):
-            raise changed_input()
+            raise InputError(
+                f"{file.uri} has changed or gone since Spark listed it. Run this again, on files "
+                "that stay as they are."
+            )
         with system.open_input_file(found.path) as stream:
             footer = pq.read_metadata(stream)
             columns = map(footer.schema.column, range(footer.num_columns))

@@ -24,7 +24,8 @@ spark.createDataFrame(mixed()).write.parquet("s3a://models/my rows")
 with Dataset(spark.read.parquet("s3a://models/my rows")) as data:
     assert data._data.backend.route(data._data.layout).is_cheap_to_repeat
     model = C45Classifier().fit(data)
-assert model.toText() == C45Classifier().fit(mixed()).toText()
+through_jvm = spark.read.parquet("s3a://models/my rows").where("spark_partition_id() >= 0")
+assert model.toText() == C45Classifier().fit(through_jvm).toText()
 model.save(path)
 model.prune(maxLeaves=2).write().overwrite().save(path)
 assert (load(path).numLeaves, len(files_at(path).walk(path))) == (2, 4)
