@@ -47,7 +47,7 @@ assert files_at(path).read("s3a://models/tree.json").decode().strip() == load(st
 assert main(["evaluate", "--input", "s3a://models/out", "--model", store]) == 0
 # Only files count, since SeaweedFS can go on listing an empty folder of Spark's writer.
 left = [file for file in files_at(path).walk("s3a://models") if not file.endswith("/")]
-assert {file.partition("/")[0] for file in left} == {"out", "store", "tree", "tree.json"}
+assert {file.split("/")[0] for file in left} == {"my rows", "out", "store", "tree", "tree.json"}
 
 by_label = ["predict", *rows, "--model", store, "--output", "s3a://models/by-label"]
 by_label += ["--partition-by", "repaid", "--keep-cols", "loan_id", "--overwrite"]
