@@ -45,7 +45,8 @@ _BENCHMARKS = {
         *(evidence.needles, evidence.noise, evidence.regression, evidence.monotone, evidence.size),
         *(bad_months.bad_months, bad_months.bad_weeks, ordinary.ordinary),
         *(files.gates, shapes.skewed, shapes.grouping),
-        *(comparison.compare, comparison.ratios, comparison.chart, scale.billion, routes.routes),
+        *(comparison.compare, comparison.ratios, comparison.chart, scale.billion),
+        *(routes.routes, routes.growth),
         *(
             costs.gaps,
             costs.many_values,

@@ -14,6 +14,7 @@ from pyspark.sql import DataFrame, SparkSession
 from .tables import Shape, table
 
 _TEST_ROWS = 500_000
+EVERY_ROW = "spark_partition_id() >= 0"  # A filter that Spark cannot leave out.
 
 
 class Timed(NamedTuple):
@@ -69,7 +70,7 @@ def folder_of(table: DataFrame) -> Path:
 
 def through_jvm(table: DataFrame) -> DataFrame:
     """The same rows, behind a filter that keeps the tasks from reading the files themselves."""
-    return table.where("spark_partition_id() >= 0")
+    return table.where(EVERY_ROW)
 
 
 def say(line: str) -> None:

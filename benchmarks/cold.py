@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from .bench import Bench, folder_of, say_ratio
+from .bench import EVERY_ROW, Bench, folder_of, say_ratio
 
 _ROOT = Path(__file__).parents[1]
 _SUBMIT = [str(Path(sys.executable).with_name("spark-submit")), "--master=local-cluster[2,1,4096]"]
@@ -22,15 +22,19 @@ for name in c45spark.__all__:
 
 
 def cold(bench: Bench) -> None:
-    """spark-submit of jobs/train.py on two new executors, again, and MLlib's job."""
+    """spark-submit of jobs/train.py on two new executors, by both routes, and MLlib's job."""
     rows, model = folder_of(bench.tables()[0]), bench.folder / "cold-model"
-    train = [*_SUBMIT, str(_ROOT / "jobs" / "train.py"), "--input", str(rows), "--overwrite"]
-    first, again = _first_and_again(bench, [*train, "--model", str(model)])
-    mllib = [*_SUBMIT, str(_ROOT / "benchmarks" / "mllib_job.py"), str(rows), f"{model}-mllib"]
-    runs = {"cold": first, "again": again, "MLlib": _first_and_again(bench, mllib)[0]}
+    train = [str(_ROOT / "jobs" / "train.py"), f"--input={rows}", f"--model={model}", "--overwrite"]
+    jobs = {
+        "by the tasks": train,
+        "through the JVM": [*train, f"--where={EVERY_ROW}"],
+        "MLlib": [str(_ROOT / "benchmarks" / "mllib_job.py"), str(rows), f"{model}-mllib"],
+        "only counting": [str(_ROOT / "benchmarks" / "counting_job.py"), str(rows)],
+    }
+    runs = {name: _first_and_again(bench, [*_SUBMIT, *job])[0] for name, job in jobs.items()}
     timed = bench.in_turns(runs, warm_up=False)
-    for other in ("again", "MLlib"):
-        say_ratio(timed, "cold", other)
+    for route in ("by the tasks", "through the JVM"):
+        say_ratio(timed, route, "MLlib")
 
 
 def first_fits(bench: Bench) -> None:

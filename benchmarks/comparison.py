@@ -13,10 +13,16 @@ from pyspark.ml.functions import vector_to_array
 from pyspark.sql import DataFrame
 from pyspark.sql.functions import col
 
-from c45spark import BoostedC45Classifier, C45Classifier, C45ForestClassifier, CARTClassifier
+from c45spark import (
+    BoostedC45Classifier,
+    C45Classifier,
+    C45ForestClassifier,
+    CARTClassifier,
+    CompactTreeClassifier,
+)
 
 from . import peers, real_tables
-from .bench import Bench, say, say_ratio
+from .bench import Bench, say, through_jvm
 
 ACCURATE: dict[str, Any] = {
     "pruning": "cost_complexity",
@@ -27,14 +33,6 @@ ACCURATE: dict[str, Any] = {
 _GAPS, _WARM_UP_ROWS = 0.2, 3000
 # MLlib needs as many bins in every column as the widest has values, so wider ones are dropped.
 _MOST_MLLIB_VALUES = 200
-_CLOSEST_PAIRS = {
-    "synthetic": [
-        ("c45spark C4.5", "MLlib, depth 20"),
-        ("c45spark C4.5, depth 10", "xgboost.spark, depth 10"),
-        ("c45spark C4.5 in process", "LightGBM in process"),
-    ],
-    "KDD Cup 99": [("c45spark C4.5", "MLlib, depth 10")],
-}
 
 
 class Table(NamedTuple):
@@ -56,17 +54,34 @@ def compare(bench: Bench) -> None:
 
 
 def ratios(bench: Bench) -> None:
-    """Only the times of `compare`'s closest pairs, on the complete tables. --only picks tables."""
-    for table in _tables(bench):
-        if pairs := _CLOSEST_PAIRS.get(table.name):
-            say(f"-- {table.name}")
-            rows = table.train.toPandas()
-            contenders = _contenders(table.train, rows, deep=True)
-            # Spark stops the Python workers while MLlib runs for a minute without them.
-            wake = partial(C45Classifier(maxDepth=2).fit, table.train.sample(0.1, 1))
-            for pair in pairs:
-                in_turn = {"waking the workers": wake} | {name: contenders[name] for name in pair}
-                say_ratio(bench.in_turns(in_turn, warm_up=False), *pair)
+    """Both routes beside Spark's peers. --flights adds three million, and --only picks a table."""
+    if bench.only in "synthetic":
+        _beside_peers(bench, Table("synthetic", *bench.tables()), 32, [20])
+    if bench.flights and bench.only in "flights":
+        parts = enumerate(real_tables.us_flights_in_time(bench.flights))
+        tables = (bench.as_parquet(f"US flights {index}", rows) for index, rows in parts)
+        _beside_peers(bench, Table("US flights", *tables), 255, [5, 10])
+
+
+def _beside_peers(bench: Bench, table: Table, bins: int, depths: list[int]) -> None:
+    say(f"-- {table.name}: {table.train.count():,} rows")
+    learners: dict[str, Any] = {"C4.5": C45Classifier(), "compact": CompactTreeClassifier()}
+
+    def contenders(rows: DataFrame) -> dict[str, Callable[[], Any]]:
+        routes = {"by the tasks": rows, "through the JVM": through_jvm(rows)}
+        ours = {
+            f"{name} {route}": partial(learner.fit, routed)
+            for name, learner in learners.items()
+            for route, routed in routes.items()
+        }
+        mllib = {
+            f"MLlib, depth {depth}": partial(peers.fit_mllib, rows, depth, bins=bins)
+            for depth in depths
+        }
+        return ours | mllib | {"xgboost.spark, depth 10": partial(peers.fit_xgboost, rows, 10)}
+
+    _warm_up(contenders(table.train.limit(_WARM_UP_ROWS).repartition(2)))
+    _results(bench, table, table.train.select("label").toPandas(), contenders(table.train))
 
 
 def ensembles(bench: Bench) -> None:

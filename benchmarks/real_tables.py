@@ -37,14 +37,30 @@ def flights_with_months() -> pd.DataFrame:
     return rows.drop(columns=["year", "day", "time_hour", *_KNOWN_LATER])
 
 
+def us_flights(path: Path) -> pd.DataFrame:
+    """flights-3m of vega-datasets, by time. From the US Bureau of Transportation Statistics."""
+    rows = pd.read_parquet(path).set_index("date")
+    times = pd.DatetimeIndex(rows.index)
+    return rows.assign(minute=60 * times.hour + times.minute, weekday=times.day_name())
+
+
+def us_flights_in_time(path: Path) -> Split:
+    """Those of January to May, and the later ones: is one over 15 minutes late?"""
+    rows = _with_late_as_label(us_flights(path))
+    is_early = pd.DatetimeIndex(rows.index).month <= 5
+    return rows[is_early], rows[~is_early]
+
+
 def flights_by_week(path: Path) -> list[pd.DataFrame]:
-    """The whole weeks of flights-3m in vega-datasets. US Bureau of Transportation Statistics."""
-    rows = pd.read_parquet(path)
-    times = rows.pop("date").dt
-    rows = rows.assign(minute=60 * times.hour + times.minute, weekday=times.day_name())
-    rows["label"] = (rows.pop("delay") > 15).astype(int)
-    weeks = [week for _, week in rows.groupby(times.isocalendar()["week"])]
+    """The whole weeks of the US flights."""
+    rows = _with_late_as_label(us_flights(path))
+    numbers = pd.DatetimeIndex(rows.index).isocalendar()["week"].to_numpy()
+    weeks = [week for _, week in rows.reset_index(drop=True).groupby(numbers)]
     return [week for week in weeks if week["weekday"].nunique() == 7]
+
+
+def _with_late_as_label(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.drop(columns="delay").assign(label=(rows["delay"] > 15).astype(int))
 
 
 def kdd(path: Path) -> Split:

@@ -18,7 +18,7 @@ from .._errors import InputError
 from .._files.engines.interface import Engine
 from .._files.engines.local import LocalEngine, needed_bytes
 from .._files.sources import COLUMNAR, READERS, format_of
-from .._session import active_session, is_in_cluster_mode
+from .._session import active_session, is_connect, is_in_cluster_mode
 from .._storage.file_system import Files, is_local
 from .._storage.local_files import LocalFiles
 from .._storage.shared_folders import require_shared
@@ -44,6 +44,7 @@ class Job(ExitStack):
         super().__init__()
         self.options = options
         self.notices: list[str] = []  # To be said before the next message.
+        self._own_session: SparkSession | None = None
 
     @cached_property
     def spark(self) -> SparkSession:
@@ -52,7 +53,7 @@ class Job(ExitStack):
             raise InputError(f"--engine local starts no Spark, which {reason} needs.")
         spark = active_session()
         if spark is None:
-            spark = start_spark(self.options)
+            spark = self._own_session = start_spark(self.options)
             self.callback(spark.stop)
         return spark
 
@@ -74,8 +75,11 @@ class Job(ExitStack):
             )
             if not reason:
                 return local
+        from .._backends.spark.stages import start_workers
         from .._files.engines.spark import SparkEngine
 
+        if self.spark is self._own_session and not is_connect(self.spark):
+            start_workers(self.spark, "c45spark._training.fitting")
         return SparkEngine(self.spark, self, options.get("scratch_dir"), self._uri)
 
     def files(self, path: str) -> Files:

@@ -62,6 +62,17 @@ class Layout:
         return (*features, self.schema.label) if self.has_classes else tuple(features)
 
     @property
+    def columns(self) -> tuple[Column, ...]:
+        return (*self.numeric, *self.categorical, *self.roles.values())
+
+    def with_only(self, places: Iterable[int]) -> "Layout":
+        """The features at those places, in that order. The label and the roles stay."""
+        features = self.schema.features
+        by_place = dict(zip(map(self.place, features, self.indexes), features, strict=True))
+        kept = tuple(by_place[place] for place in places)
+        return replace(self, schema=replace(self.schema, features=kept))
+
+    @property
     def has_numeric_label(self) -> bool:
         return self.has_label and self.schema.label.kind in (NUMBER, CODE)
 

@@ -30,6 +30,12 @@ class Encoder:
             (each.categories, each.pooled, each.spellings) for each in self.features
         )
 
+    def of_only(self, features: Iterable[int]) -> "Encoder":
+        kept = list(features)
+        return Encoder(
+            tuple(self.features[each] for each in kept), tuple(self.indexes[each] for each in kept)
+        )
+
     def column(self, block: Block | Cells, feature: int) -> Array:
         column, index = self.features[feature], self.indexes[feature]
         return block.texts[index].encode(column) if column.is_categorical else block.numbers[index]

@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterator
 from copy import copy
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -49,7 +49,7 @@ from .._schema.columns import NUMBER, Column, Value
 from .config import DataConfig
 from .pooling import keep_common_values
 from .progress import Progress
-from .reading import read_table
+from .reading import read_blocks, read_table
 
 AnyBlock = TypeVar("AnyBlock", Block, BinnedBlock)
 Checked = tuple[Checksum, Result]  # With the checksum of the rows that it came from.
@@ -104,12 +104,8 @@ class EncodedTable:
     ) -> None:
         self.backend, self.config = backend, config
         read = read_table(backend, config, stats_kind, progress)
-        self.layout, self.profile, scanned, sizes = (
-            read.layout,
-            read.profile,
-            read.blocks,
-            read.sizes,
-        )
+        self.layout, self.profile = read.layout, read.profile
+        scanned, sizes = read.blocks, read.sizes
         self.snapshot = backend.snapshot
         self.checksums, left_out = self.profile.checksums, read.left_out
         self._width = sum(each.name not in left_out for each in self.layout.schema.features)
@@ -287,6 +283,26 @@ class EncodedTable:
         """As `sum`, over the training rows or the marked ones."""
         return self.sum(self._marked if part == HELD_OUT else self.blocks, count, merge, size, part)
 
+    def sum_columns(
+        self,
+        encoder: Encoder,
+        count: Callable[[Encoder, Iterator[Block]], Result],
+        merge: Merge[Result],
+        size: float,
+    ) -> Result:
+        """As `sum`, over blocks that may lack all but the encoder's features, and so their keys.
+
+        `count` first gets the encoder that suits those blocks.
+        """
+        if not self.backend.route(self.layout).is_cheap_to_repeat:
+            return self.sum(self.blocks, partial(count, encoder), merge, size)
+        layout = self.layout.with_only(map(self.layout.place, encoder.features, encoder.indexes))
+        narrow = Encoder(encoder.features, layout.indexes)
+        blocks = read_blocks(self.backend, layout, self.config.partitions).select(TRAINING)
+        # Fewer columns have another checksum, but the read itself refuses a file that has changed.
+        counts = blocks.map(lambda messages: [Message(0, count(narrow, contents_of(messages)))])
+        return cast(Result, counts.reduce(merge, size))
+
     def sum(
         self,
         blocks: Partitions[AnyBlock],
@@ -375,13 +391,15 @@ class EncodedTable:
 
     def _encoder(self, left_out: dict[str, str], exact: set[str]) -> Encoder:
         layout, profile = self.layout, self.profile
-        overflows = [
-            index
-            for column, index in zip(layout.schema.features, layout.indexes, strict=True)
-            if column.is_categorical and index in profile.overflows and column.name not in left_out
-        ]
-        if overflows:
-            keep_common_values(profile, overflows, partial(self.sum, self.blocks))
+        as_read = Encoder(layout.schema.features, layout.indexes)
+        overflows = as_read.of_only(
+            feature
+            for feature, column in enumerate(as_read.features)
+            if column.is_categorical and column.name not in left_out
+            if as_read.indexes[feature] in profile.overflows
+        )
+        if overflows.features:
+            keep_common_values(profile, overflows.indexes, partial(self.sum_columns, overflows))
         least_weight = self.config.min_category_weight
         encoder = complete_features(layout, profile, least_weight, left_out, exact)
         for column, index in zip(encoder.features, encoder.indexes, strict=True):

@@ -2,21 +2,22 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from .._backends.interface import Merge
 from .._data.blocks import Block
 from .._data.profile import Profile, weights_by_category
+from .._data.row_reader import Encoder
 from .._data.sketches import common_texts
 from .._model.rare_values import LEAST_ROWS
 
 Counts = list[Counter[str]]
-BlockSum = Callable[[Callable[[Iterator[Block]], Counts], Merge[Counts], float], Counts]
+BlockSum = Callable[[Callable[[Encoder, Iterator[Block]], Counts], Merge[Counts], float], Counts]
 _LEAST_CANDIDATES, _BYTES_A_TEXT = 100_000, 100
 
 
-def keep_common_values(profile: Profile, indexes: list[int], sum_blocks: BlockSum) -> None:
+def keep_common_values(profile: Profile, indexes: Sequence[int], sum_blocks: BlockSum) -> None:
     """The profile then lists them as if those columns had no others."""
     most = max(_LEAST_CANDIDATES, profile.limits.categories)
     size = _BYTES_A_TEXT * most * len(indexes)
@@ -24,20 +25,22 @@ def keep_common_values(profile: Profile, indexes: list[int], sum_blocks: BlockSu
     def merge(one: Counts, other: Counts) -> Counts:
         return list(map(partial(common_texts, most=most), one, other))
 
-    def find(blocks: Iterator[Block]) -> Counts:
+    def find(encoder: Encoder, blocks: Iterator[Block]) -> Counts:
         found = [Counter[str]() for _ in indexes]
         for block in blocks:
-            by_text = (weights_by_category(block.texts[index], block.counts) for index in indexes)
+            by_text = (
+                weights_by_category(block.texts[index], block.counts) for index in encoder.indexes
+            )
             found = merge(found, list(map(Counter, by_text)))
         return found
 
     candidates = [set(found) for found in sum_blocks(find, merge, size)]
 
-    def count(blocks: Iterator[Block]) -> Counts:
+    def count(encoder: Encoder, blocks: Iterator[Block]) -> Counts:
         """The rows and then the weights of each column's candidates."""
         totals = [Counter[str]() for _ in range(2 * len(indexes))]
         for block in blocks:
-            for place, index in enumerate(indexes):
+            for place, index in enumerate(encoder.indexes):
                 for total, each in zip(
                     totals[2 * place :], (block.counts, block.weights), strict=False
                 ):

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Iterator
 from contextlib import ExitStack
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from .._algorithm.settings import COUNTS, MOMENTS
 from .._backends.interface import Backend, Message, Partitions, contents_of
@@ -84,19 +85,24 @@ def _scan(
             yield Message(_PROFILE, profile)
             yield Message(_SIZE, profile.checksums[TRAINING].rows)
 
-    def scan_again(partition: int, parts: Iterator[Cells]) -> Iterator[Message[_Scanned]]:
-        for number, cells in enumerate(parts):
-            for part, block in usable_blocks(Block.of(cells, layout), cells, layout):
-                block.id = partition, number
-                yield Message(part, block)
-
     scanned = backend.read(layout, scan, config.partitions)
     if not backend.route(layout).is_cheap_to_repeat:
         kept = scanned.keep(until)
         return kept, *_summary(kept, config)
     with ExitStack() as briefly:
         summary = _summary(scanned.select(_PROFILE, _SIZE).keep(briefly), config)
-    return backend.read(layout, scan_again, config.partitions), *summary
+    return read_blocks(backend, layout, config.partitions), *summary
+
+
+def read_blocks(backend: Backend, layout: Layout, tasks: int | None) -> Partitions[Any]:
+    """With no profile. Each pass reads the table again."""
+
+    def scan(partition: int, parts: Iterator[Cells]) -> Iterator[Message[Block]]:
+        for number, cells in enumerate(parts):
+            for part, block in usable_blocks(Block.of(cells, layout), cells, layout):
+                yield Message(part, replace(block, id=(partition, number)))
+
+    return backend.read(layout, scan, tasks)
 
 
 def _summary(kept: Partitions[_Scanned], config: DataConfig) -> tuple[Profile, list[int]]:

@@ -47,24 +47,22 @@ class Partitioner(NamedTuple):
                     numbers = np.empty((len(continuous), len(chosen)))
                     for column, feature in zip(numbers, continuous, strict=True):
                         rows.values[feature].take(chosen, out=column, mode="clip")
-                    drawing = (
-                        len(chosen) if self.settings.min_fragment else 0
-                    )  # Rows that need keys.
+                    rows_with_keys = len(chosen) if self.settings.min_fragment else 0
                     routed = RoutedRows(
                         owners=owners,
                         numbers=numbers,
                         codes=codes[:, chosen],
                         targets=rows.targets[chosen],
                         weights=own["weight"].copy(),
-                        keys=rows.keys[chosen[:drawing]],
+                        keys=rows.keys[chosen[:rows_with_keys]],
                         singles=take_rows(rows.singles, chosen),
-                        parts=own["part"][:drawing].copy(),
+                        parts=own["part"][:rows_with_keys].copy(),
                     )
                     yield group, routed
 
     def _by_group(self, arrivals: Array) -> Iterator[tuple[int, Array, Array]]:
-        owners = self.indexes[arrivals["node"]]
-        order = np.argsort(owners.astype(np.min_scalar_type(self.ends[-1])), kind="stable")
+        owners = self.indexes[arrivals["node"]].astype(np.min_scalar_type(-self.ends[-1]))
+        order = np.argsort(owners, kind="stable")
         order = order[owners[order] >= 0]
         bounds = np.searchsorted(owners[order], [0, *self.ends])
         for group in np.flatnonzero(np.diff(bounds)).tolist():
@@ -91,7 +89,7 @@ def joined_and_freed(parts: list[Rows]) -> Rows:
 
 def unpacked(parts: list[RoutedRows], features: Array) -> tuple[Array, Rows]:
     """The owners, and the rows sorted by owner. It lets go of the parts."""
-    owners = np.concatenate([part.owners for part in parts])
+    owners = np.concatenate([part.owners for part in parts], dtype=np.int32)
     order = np.argsort(owners, kind="stable")  # It merges runs that are already sorted.
     values, buffer = np.empty((len(features), len(order))), np.empty(len(order))
     numbers = zip(*(part.numbers for part in parts), strict=True)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from .._algorithm.routing import Rows
 from .._algorithm.tree import Tree
 from .._backends.interface import add_each
 from .._data.blocks import Block
+from .._data.row_reader import Encoder
 from .._model.fitted_tree import FittedTree
 from .config import FitConfig
 from .finishing import finish_small_nodes, fit_in_one_task
@@ -107,17 +109,20 @@ def observe_thresholds(training: TrainingSet, trees: list[Tree]) -> None:
 def _neighbours(training: TrainingSet, thresholds: observed.ByFeature) -> observed.ByFeature:
     """The values on either side of each threshold, from a pass of their own."""
     training.progress.report("moving thresholds to observed values")
-    encoder, bins = training.table.encoder, observed.bins_ending_at(thresholds)
-    features = list(thresholds)
+    tested, bins = training.table.encoder.of_only(thresholds), observed.bins_ending_at(thresholds)
 
-    def note(blocks: Iterator[Block]) -> Array:
+    def note(encoder: Encoder, blocks: Iterator[Block]) -> Array:
         extremes = bins.no_extremes()
         for block in blocks:
-            bins.encode(np.array([encoder.column(block, each) for each in features]), extremes)
+            bins.encode(encoder.values(block), extremes)
         return extremes
 
-    extremes = training.sum_blocks(note, joint_extremes, 16 * bins.offsets[-1])
-    return dict(zip(features, bins.by_feature(extremes), strict=True))
+    size = 16 * bins.offsets[-1]
+    if training.reader.row_filter.ranges:  # Rows are drawn by all their columns.
+        extremes = training.sum_blocks(partial(note, tested), joint_extremes, size)
+    else:
+        extremes = training.table.sum_columns(tested, note, joint_extremes, size)
+    return dict(zip(thresholds, bins.by_feature(extremes), strict=True))
 
 
 def record_held_out_errors(

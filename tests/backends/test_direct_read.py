@@ -89,6 +89,34 @@ def test_folders_filters_on_them_renamed_columns_and_merged_schemas(spark, tmp_p
 
 
 @pytest.mark.integration
+def test_texts_that_travel_joined_stay_apart(spark, tmp_path):
+    random, path = np.random.default_rng(0), str(tmp_path / "rows.parquet")
+    texts = ["", " ", "ÿ", "þý", "\0", "a\0b", "𝄞" * 300, "null", None]
+    rows = pd.DataFrame(random.choice(texts, (500, 3)), columns=["one", "other", "third"])
+    rows.assign(label=rows.one == "ÿ").to_parquet(path)
+    table = spark.read.parquet(path)
+    assert_as_through_jvm(table)
+    with pytest.raises(InputError, match="not UTF-8"):
+        LEARNER.fit(table.selectExpr("concat(one, cast(X'FF' as string)) as one", "label"))
+
+
+@pytest.mark.integration
+def test_passes_over_some_columns_give_the_same_tree(spark, tmp_path):
+    """Pooling reads one text column, and observed thresholds only the tested numbers."""
+    random, path = np.random.default_rng(0), str(tmp_path / "rows.parquet")
+    rows = pd.DataFrame(random.normal(size=(3000, 3)), columns=["idle", "x", "y"])
+    rows["few"], rows["many"] = random.choice(list("ab"), 3000), random.zipf(1.5, 3000).astype(str)
+    rows["many"], rows["weight"] = "v" + rows.many, random.choice([0, 0.5, 2], 3000)
+    label = ((rows.y > 0.3) ^ (rows.many == "v1") ^ (rows.x > 1)).astype(float)
+    rows = rows.assign(label=label.mask(random.random(3000) < 0.1))
+    rows.to_parquet(path, row_group_size=500)
+    learner = C45Classifier(localRows=200, maxCategories=5, maxBins=8, weightCol="weight")
+    model = learner.fit(spark.read.parquet(path))
+    assert {"x", "y", "many"} <= set(model.nodes().feature)
+    assert model.toJSON() == learner.fit(rows).toJSON()
+
+
+@pytest.mark.integration
 def test_any_doubt_takes_the_jvm(spark, tmp_path):
     path = str(tmp_path / "rows.parquet")
     mixed()[["size", "colour", "label"]].to_parquet(path)

@@ -94,6 +94,13 @@ def test_train_in_cluster_mode_gives_the_local_tree(hadoop, submit, tmp_path):
     assert load(tmp_path / "loans").toJSON() == load(tmp_path / "here").toJSON()
 
 
+def test_the_tasks_read_parquet_on_hdfs_themselves(hadoop):
+    program = Path(__file__).parent / "programs" / "hdfs.py"
+    local = ["--master", "local[2]", "--conf", f"spark.pyspark.python={sys.executable}"]
+    said = hadoop.host.call("spark-submit", *local, program, **hadoop.site).stdout
+    assert "the tasks read 3 Parquet files themselves" in said
+
+
 def test_the_driver_knows_its_container(hadoop, submit):
     program = Path(__file__).parent / "programs" / "in_container.py"
     submit("cluster", str(program), "--driver-memory=700m", status=1)

@@ -17,8 +17,8 @@ from .cluster import Cluster
 from .direct_read import DirectRead, names_for
 from .expressions import Expressions
 from .fields import SparkFields
+from .file_systems import NeedsJvm
 from .packing import in_blocks, pack, unpack
-from .parquet_files import NeedsJvm
 from .snapshots import fixed_at_snapshot
 from .stages import Stage
 
@@ -84,6 +84,9 @@ class SparkBackend(Backend):
             names = names_for(layout, self.fields)
         except NeedsJvm as reason:
             return str(reason)
+        for earlier_names, earlier in self._reads.items():
+            if isinstance(earlier, DirectRead) and set(names) <= set(earlier_names):
+                return earlier
         if names not in self._reads:
             try:
                 self._reads[names] = DirectRead(self._table, names, self._cluster)

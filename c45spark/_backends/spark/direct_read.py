@@ -5,18 +5,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-import pyarrow as pa
 from pyspark.sql import DataFrame
 
 from ..._data.arrow_table import ArrowTable
 from ..._data.blocks import Cells, Layout
-from ..._errors import InputError
-from ..._schema.columns import BOOLEAN, CODE, NUMBER, TEXT, Column
+from ..._schema.columns import BOOLEAN, CODE, NUMBER, TEXT
 from ..interface import Message, Partitions, Result, Scan
 from .cluster import Cluster
 from .fields import SparkFields
+from .file_systems import NeedsJvm
 from .packing import in_blocks
-from .parquet_files import NeedsJvm, ParquetScan, Piece, share_out_rows
+from .parquet_files import ParquetScan, Piece, share_out_rows
 from .plain_scan import plain_scan
 from .stages import numbered_tasks
 
@@ -29,14 +28,13 @@ _CONVERSIONS = {(NUMBER, CODE), (BOOLEAN, NUMBER)}
 
 def names_for(layout: Layout, fields: SparkFields) -> tuple[str, ...]:
     """The columns that a direct read would take. Raises NeedsJvm if it cannot take one."""
-    columns: list[Column] = [*layout.numeric, *layout.categorical, *layout.roles.values()]
-    if layout.schema.vector or not columns:
+    if layout.schema.vector or not layout.columns:
         raise NeedsJvm("the features are not plain columns")
-    for column in columns:
+    for column in layout.columns:
         kind = fields.stored_kind(column.name)
         if kind not in (column.kind, TEXT) and (kind, column.kind) not in _CONVERSIONS:
             raise NeedsJvm(f"Spark converts the type of {column.name!r}")
-    return tuple(sorted({column.name for column in columns}))
+    return tuple(sorted({column.name for column in layout.columns}))
 
 
 class DirectRead:
@@ -55,8 +53,8 @@ class DirectRead:
                 yield Message(number, files_left_out.row_groups(shares[number]))
             except NeedsJvm as reason:
                 yield Message(number, str(reason))
-            except (OSError, InputError, ImportError, ValueError, pa.ArrowException):
-                yield Message(number, "PyArrow cannot open the files on the workers")
+            except Exception:  # Each client has errors of its own, and the JVM may yet succeed.
+                yield Message(number, "Python cannot open the files on the workers")
 
         self._groups = list[Piece]()
         for _, found in sorted(numbered_tasks(cluster, len(shares), look).collect()):
@@ -68,10 +66,11 @@ class DirectRead:
             raise NeedsJvm("the files are empty")
 
     def read(self, layout: Layout, scan: Scan[Result], tasks: int | None) -> Partitions[Result]:
-        waves = math.ceil(self._rows * len(self._scan.types) / (_TASK_CELLS * self._slots))
+        types = {column.name: self._scan.types[column.name] for column in layout.columns}
+        waves = math.ceil(self._rows * len(types) / (_TASK_CELLS * self._slots))
         tasks = tasks or min(waves * self._slots, math.ceil(self._rows / layout.block_rows))
         shares = share_out_rows(self._groups, tasks, min(tasks, self._slots))
-        cells_of = partial(_cells, self._scan, layout)
+        cells_of = partial(_cells, replace(self._scan, types=types), layout)
 
         def read_share(number: int) -> Iterator[Message[Result]]:
             yield from scan(number, cells_of(shares[number]))

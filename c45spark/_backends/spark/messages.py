@@ -18,7 +18,7 @@ from ..._algorithm.jit import Array
 from ..._data.blocks import changed_input
 from ..._errors import InputError
 from ..interface import Content, Message
-from ..pickling import SparsePickler
+from ..pickling import NarrowPickler
 
 SCHEMA = "key int, message_id long, part int, parts int, data binary"
 WHOLE_SCHEMA = "key int, message_id long, data array<binary>"  # A row for each message.
@@ -80,7 +80,7 @@ class _Pickles:
         self._stream = io.BytesIO()
 
     def add(self, key: int, message_id: int, content: object) -> None:
-        SparsePickler(self._stream, protocol=5).dump(content)
+        NarrowPickler(self._stream, protocol=5).dump(content)
         self.keys.append(key)
         self.ids.append(message_id)
         self.ends.append(self._stream.tell())

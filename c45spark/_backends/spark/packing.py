@@ -1,7 +1,7 @@
 """A layout's columns on their way from the JVM to Python.
 
-They travel as one array of numbers and one of texts, which Spark converts faster than many
-columns. A vector travels whole, so the plan's size does not depend on its width.
+A row's numbers travel as one array, and its texts as one run of bytes, which Spark converts
+faster than many columns. A vector travels whole, so the plan does not grow with its width.
 """
 
 from collections.abc import Iterable, Iterator
@@ -15,11 +15,13 @@ from ..._algorithm.jit import Array
 from ..._data.blocks import Cells, Layout, Texts
 from ..._data.fields import other_size
 from ..._data.roles import Role
+from ..._errors import InputError
 from ..._schema.columns import Column, Schema
 from ..._text.notation import values_of
 from .expressions import Expressions
 
 WRITTEN = "written"
+_END, _MISSING = b"\xff", b"\xfe\xfd"  # No UTF-8 text holds these bytes.
 _TRANSPOSED_AT_ONCE = 1024  # So many rows stay in the processor's cache.
 
 
@@ -34,10 +36,16 @@ def pack(expressions: Expressions, layout: Layout) -> dict[str, str]:
         packed[f"{WRITTEN}{index}"] = expressions.value(column)
         return "cast(null as double)"
 
-    for name, columns in (("numbers", layout.numeric), ("texts", layout.categorical)):
-        values = [value(each, index) for index, each in enumerate(columns) if each.slot is None]
-        if values:
-            packed[name] = f"array({', '.join(values)})"
+    numbers, texts = (
+        [value(column, index) for index, column in enumerate(columns) if column.slot is None]
+        for columns in (layout.numeric, layout.categorical)
+    )
+    if numbers:
+        packed["numbers"] = f"array({', '.join(numbers)})"
+    if texts:
+        end, missing = (f"cast(X'{mark.hex()}' as string)" for mark in (_END, _MISSING))
+        filled = ", ".join(f"coalesce({text}, {missing})" for text in texts)
+        packed["texts"] = f"cast(concat_ws({end}, {filled}, '') as binary)"
     if layout.schema.vector:
         packed["vector"] = expressions.vector(layout.schema.vector)
     for role, column in layout.roles.items():
@@ -100,17 +108,33 @@ def _transpose(lists: pa.ChunkedArray, numbers: Array) -> None:
             start += len(part)
 
 
-def _texts(lists: pa.ChunkedArray, width: int) -> Iterator[Texts]:
-    cells = pa.chunked_array([chunk.flatten() for chunk in lists.chunks])
+def _texts(joined: pa.ChunkedArray, width: int) -> Iterator[Texts]:
+    cells = pa.chunked_array(list(map(_cut_at_ends, joined.chunks)))
     encoded = cells.dictionary_encode().combine_chunks()
-    shared = encoded.indices.fill_null(-1).to_numpy().reshape(-1, width)
-    renumbered = np.full(len(encoded.dictionary) + 1, -1, np.int32)
+    if len(encoded) != len(joined) * width:
+        raise InputError(
+            "A text column holds bytes that are not UTF-8. Read its source in the right encoding."
+        )
+    shared = encoded.indices.to_numpy().reshape(-1, width)
+    without_ends = pc.binary_replace_slice(encoded.dictionary, -1, 2**31, b"")
+    dictionary = without_ends.cast(pa.binary()).view(pa.string())
+    is_text = np.asarray(pc.not_equal(without_ends, _MISSING))
+    renumbered = np.full(len(dictionary), -1, np.int32)
     for index in range(width):
         column = np.ascontiguousarray(shared[:, index])
         present = pd.unique(column)
-        present = present[present >= 0]
+        present = present[is_text[present]]
         renumbered[present] = np.arange(len(present))
-        yield Texts(renumbered[column], encoded.dictionary.take(present))
+        yield Texts(renumbered[column], dictionary.take(present))
+
+
+def _cut_at_ends(joined: pa.Array) -> pa.Array:
+    """Each cell keeps its end, so that no byte has to move."""
+    _, offsets, data = joined.cast(pa.large_binary()).buffers()
+    first, last = np.frombuffer(offsets, np.int64)[[joined.offset, joined.offset + len(joined)]]
+    ends = first + 1 + np.flatnonzero(np.frombuffer(data, np.uint8)[first:last] == _END[0])
+    buffers = [None, pa.py_buffer(np.append(first, ends)), data]
+    return pa.Array.from_buffers(pa.large_binary(), len(ends), buffers)
 
 
 def _slots(vectors: pa.StructArray, wanted: list[int], schema: Schema) -> Array:

@@ -1,7 +1,6 @@
 """Reading Parquet files inside the tasks, with the result that Spark's own reader would give."""
 
 import math
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,14 +11,11 @@ import pyarrow.parquet as pq
 from pyarrow import fs
 
 from ..._errors import InputError
+from .file_systems import NeedsJvm, path_of
 
 _BUFFER_BYTES = 1 << 20  # For each column, so that memory does not grow with a row group.
 _MOST_CUTS = 8  # Of one row group. A task must decode all the rows before its own.
 _SPARKS_VERSION, _OLD_CALENDAR = b"org.apache.spark.version", b"org.apache.spark.legacy"
-
-
-class NeedsJvm(Exception):
-    """The tasks cannot be sure to read a table as Spark does. The message says why."""
 
 
 class ParquetFile(NamedTuple):
@@ -40,7 +36,7 @@ class Piece(NamedTuple):
 @dataclass(frozen=True)
 class ParquetScan:
     sources: Mapping[str, str]  # For each column, the key of its name in a file or a folder.
-    types: Mapping[str, pa.DataType]
+    types: Mapping[str, pa.DataType]  # Of the columns to read.
     files: list[ParquetFile]
     file_system: Callable[[], fs.FileSystem]
     name_key: Callable[[str], str]
@@ -79,8 +75,7 @@ class ParquetScan:
     @contextmanager
     def _opened(self, system: fs.FileSystem, file: ParquetFile) -> Iterator[pq.ParquetFile]:
         """The same path may be another file on a worker, or at a later time."""
-        prefix = r"^s3a?://|^file:(//)?"
-        found = system.get_file_info(re.sub(prefix, "", file.uri))
+        found = system.get_file_info(path_of(file.uri))
         if not found.is_file or (found.size, found.mtime_ns // 10**9) != (file.size, file.modified):
             raise InputError(
                 f"{file.uri} has changed or gone since Spark listed it. Run this again, on files "
@@ -108,7 +103,7 @@ class ParquetScan:
         return {
             name: own[source]
             for name, source in self.sources.items()
-            if source in own and source not in file.folder_values
+            if name in self.types and source in own and source not in file.folder_values
         }
 
     def _check(self, stored: pq.ParquetFile, file: ParquetFile) -> None:

@@ -5,18 +5,16 @@ plan does, so only a plan that is known part by part counts.
 """
 
 from collections.abc import Callable, Iterator
-from functools import partial
 from typing import Any
-from urllib.parse import urlsplit
 
 import pyarrow as pa
-from pyarrow import fs
 from pyspark.sql import DataFrame
 from pyspark.sql import types as T
 from pyspark.sql.pandas.types import to_arrow_type
 
 from ..._session import is_case_sensitive, is_connect, quote, setting
-from .parquet_files import NeedsJvm, ParquetFile, ParquetScan
+from .file_systems import NeedsJvm, file_system_of
+from .parquet_files import ParquetFile, ParquetScan
 from .plans import class_of, leaves_of, listed
 
 _SOURCES = "org.apache.spark.sql.execution.datasources"
@@ -74,7 +72,7 @@ def _scan_of(columns: DataFrame, names: list[str]) -> ParquetScan:
         sources=dict(zip(names, map(name_key, sources), strict=True)),
         types=types,
         files=files,
-        file_system=_file_system(files, settings),
+        file_system=file_system_of([file.uri for file in files], settings),
         name_key=name_key,
         calendars={_calendar(spark, relation.options(), key) for key in _CALENDAR_SETTINGS},
     )
@@ -127,35 +125,3 @@ def _files(plan: Any, name_key: Callable[[str], str]) -> Iterator[ParquetFile]:
 def _plain(value: Any) -> Any:
     """Numbers, days and microseconds come as Python's own. Text and decimals come as text."""
     return value.toString() if hasattr(value, "toString") else value
-
-
-def _file_system(files: list[ParquetFile], settings: Any) -> Callable[[], fs.FileSystem]:
-    places = {urlsplit(file.uri)[:2] for file in files}
-    scheme, host = places.pop()
-    if not places and scheme == "file":
-        return partial(fs.LocalFileSystem)
-    if not places and scheme in ("s3", "s3a") and not settings.get("fs.s3.endpoint"):
-        return _s3(host, settings)
-    # For HDFS, PyArrow would start a JVM in each worker, outside the memory that a job asks for.
-    raise NeedsJvm("the files are neither on a disk nor in one bucket of S3")
-
-
-def _s3(bucket: str, settings: Any) -> Callable[[], fs.FileSystem]:
-    """With Hadoop's address and keys. Where it has no keys, a worker uses its own identity."""
-
-    def own(key: str) -> str | None:
-        return (
-            settings.get(f"fs.s3a.bucket.{bucket}.{key}") or settings.get(f"fs.s3a.{key}") or None
-        )
-
-    if own("assumed.role.arn") or own("proxy.host") or (own("endpoint") and not own("access.key")):
-        raise NeedsJvm("only Hadoop knows how to reach the bucket")
-    return partial(
-        fs.S3FileSystem,
-        access_key=own("access.key"),
-        secret_key=own("secret.key"),
-        session_token=own("session.token"),
-        endpoint_override=own("endpoint"),
-        region=own("endpoint.region") or ("us-east-1" if own("endpoint") else None),
-        scheme="http" if own("connection.ssl.enabled") == "false" else "https",
-    )

@@ -17,7 +17,7 @@ from .shipping import shipped
 
 _PACKED_TYPES = {
     "numbers": pa.list_(pa.float64()),
-    "texts": pa.list_(pa.string()),
+    "texts": pa.binary(),
     "nothing": pa.int32(),
     "vector": pa.struct(
         {

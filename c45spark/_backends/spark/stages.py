@@ -5,12 +5,14 @@ import math
 import sys
 import uuid
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import lru_cache
+from importlib import import_module
+from threading import Thread
 from typing import Any
 
 import pyarrow as pa
-from pyspark.sql import DataFrame, Row
+from pyspark.sql import DataFrame, Row, SparkSession
 
 from ..interface import Content, Merge, Message, Partitions, Result, Task, contents_of, merger_of
 from . import messages
@@ -147,6 +149,23 @@ def numbered_tasks(
             yield from task(number)
 
     return Stage(cluster, cluster.spark.range(0, count, 1, count), run, count)
+
+
+def start_workers(spark: SparkSession, module: str) -> None:
+    """Have Python's workers import a module, while the driver lists files and plans."""
+
+    def load(_: int) -> list[Message[None]]:
+        import_module(module)
+        return []
+
+    slots = spark.sparkContext.defaultParallelism
+    rows = numbered_tasks(Cluster(spark, ExitStack(), None), slots, load)._rows()
+
+    def run() -> None:
+        with suppress(Exception):  # The job that needs the workers reports what they lack.
+            rows.collect()
+
+    Thread(target=run, daemon=True).start()
 
 
 def _merging(merge: Merge[Content]) -> Task[Content, Content]:
