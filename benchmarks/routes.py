@@ -43,10 +43,8 @@ def routes(bench: Bench) -> None:
 def growth(bench: Bench) -> None:
     """Default C4.5 on --rows beside a tenth of them, and the most memory that a worker took."""
     tables = {"a tenth": bench.tables(0.1)[0], "all rows": bench.tables()[0]}
-    for route, routed in {
-        "by the tasks": lambda rows: rows,
-        "through the JVM": through_jvm,
-    }.items():
+    routes = {"by the tasks": lambda rows: rows, "through the JVM": through_jvm}
+    for route, routed in routes.items():
         if bench.only in route:
             say(f"-- {route}")
             C45Classifier().fit(routed(bench.tables(500_000 / bench.rows)[0]))

@@ -7,6 +7,8 @@ import sys
 from collections.abc import Sequence
 from importlib.util import find_spec
 
+from ._interrupts import INTERRUPTED, interrupts_put_off
+
 __all__ = ["main"]
 
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
@@ -19,9 +21,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _without_pyspark(words)
     if arguments is None:
         _collect_garbage_seldom()
-    from ._commands.dispatch import INTERRUPTED, run
-    from ._data.memory import use_one_allocator
-
+    try:
+        with interrupts_put_off():  # An import may swallow one.
+            from ._commands.dispatch import run
+            from ._data.memory import use_one_allocator
+    except KeyboardInterrupt:
+        return INTERRUPTED
     if arguments is None:
         use_one_allocator()
     status = run(words)

@@ -14,6 +14,7 @@ LAYERS = [
         "_version",
         "_pickles",
         "_errors",
+        "_interrupts",
         "_words",
         "_session",
         "_machine_code",

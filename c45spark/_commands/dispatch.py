@@ -16,6 +16,7 @@ from typing import TextIO, cast
 from pyspark.errors import AnalysisException, IllegalArgumentException
 
 from .._errors import C45Warning, InputError, one_line
+from .._interrupts import INTERRUPTED
 from . import compiling, measuring, predicting, retraining, training, versions, viewing
 from .arguments import parse
 from .job import Job
@@ -40,7 +41,6 @@ _HANDLERS: dict[str, Callable[[Job], None]] = {
     "trim": versions.trim,
     "compile": compiling.compile_kernels,
 }
-INTERRUPTED = 130  # The status of a program that Ctrl-C has ended.
 _UNREADABLE_INPUT = re.compile(
     r"FAILED_READ_FILE|MALFORMED_RECORD|CANNOT_READ_FILE|CAST_INVALID_INPUT|USER_RAISED"
 )

@@ -13,6 +13,7 @@ from pyspark.errors import PySparkRuntimeError
 from pyspark.sql import SparkSession
 
 from .._errors import InputError
+from .._interrupts import interrupts_put_off
 from .._session import CLUSTER_MODE
 from .options import Options
 
@@ -96,7 +97,8 @@ def _jvm(settings: dict[str, Any]) -> Any:
     from pyspark import SparkConf, SparkContext
 
     conf = SparkConf(loadDefaults=False).setAll(list(settings.items()))
-    SparkContext._ensure_initialized(conf=conf)
+    with interrupts_put_off():  # A JVM that starts after this process has gone would never end.
+        SparkContext._ensure_initialized(conf=conf)
     return SparkContext._jvm
 
 

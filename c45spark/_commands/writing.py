@@ -50,9 +50,10 @@ def check_predictions_output(job: Job) -> None:
     if "output" in options:
         files = job.files(target)
         _check_outside_models(job, files, target)
-        if files.names(target) and _overlaps_input(job, files.uri(target)):
+        overlaps = _overlaps_input(job, files.uri(target))
+        if overlaps and files.names(target):
             raise InputError(f"--output {target} would replace the input. Name another folder.")
-        if "table" in options and _overlaps_input(job, files.uri(target)):
+        if overlaps and _reads_a_table(job):
             raise InputError(
                 f"--output {target} is in the input table's own folder, where the table would "
                 "read or delete it. Name another folder."
@@ -158,6 +159,12 @@ def _check_outside_models(job: Job, files: Files, target: str) -> None:
         raise InputError(
             f"--output {target} is part of the model or of a store. Name another place."
         )
+
+
+def _reads_a_table(job: Job) -> bool:
+    """Of a catalog, or of Delta."""
+    path = job.options.get("input")
+    return not path or job.files(path).exists(f"{path}/_delta_log")
 
 
 def _overlaps_input(job: Job, uri: str) -> bool:

@@ -4,6 +4,7 @@ Each model that takes part is a *side*. The table is read once, with the columns
 and each batch of rows is encoded once for each side that an accumulator asks for.
 """
 
+import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -206,6 +207,8 @@ class TableRows(MeasuredRows[TableBatch]):
             self._reader.layout.weight_name,
             backend,
         )
+        if route := backend.route(self._reader.layout).in_words:
+            logging.getLogger("c45spark").info(route)
         self._kept: Partitions[Cells] | None = None
         self._unseen: dict[int, Unseen] = {}
 

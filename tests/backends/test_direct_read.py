@@ -117,6 +117,21 @@ def test_passes_over_some_columns_give_the_same_tree(spark, tmp_path):
 
 
 @pytest.mark.integration
+def test_damage_is_named_unless_spark_is_to_skip_it(spark, tmp_path):
+    rows, path = pd.DataFrame({"x": np.arange(500.0), "label": 1}), tmp_path / "rows.parquet"
+    rows.to_parquet(path, compression=None, write_page_checksum=True)
+    whole = path.read_bytes()
+    path.write_bytes(whole[:200] + bytes([whole[200] ^ 1]) + whole[201:])
+    with pytest.raises(InputError, match=r"Cannot read .*rows\.parquet"):
+        LEARNER.fit(spark.read.parquet(str(path)))
+    with read(spark.read.option("ignoreCorruptFiles", True).parquet(str(path))) as (_, said):
+        assert "set to skip files" in said
+    pq.write_table(pa.table({"x": pa.array([b"\xe9"]).view(pa.string()), "label": [1]}), path)
+    with pytest.raises(InputError, match=r"rows\.parquet.*UTF8"):
+        LEARNER.fit(spark.read.parquet(str(path)))
+
+
+@pytest.mark.integration
 def test_any_doubt_takes_the_jvm(spark, tmp_path):
     path = str(tmp_path / "rows.parquet")
     mixed()[["size", "colour", "label"]].to_parquet(path)

@@ -57,6 +57,7 @@ class DirectRead:
                 yield Message(number, "Python cannot open the files on the workers")
 
         self._groups = list[Piece]()
+        self._checked = set[str]()  # The columns whose pages an earlier read has found whole.
         for _, found in sorted(numbered_tasks(cluster, len(shares), look).collect()):
             if isinstance(found, str):
                 raise NeedsJvm(found)
@@ -70,7 +71,9 @@ class DirectRead:
         waves = math.ceil(self._rows * len(types) / (_TASK_CELLS * self._slots))
         tasks = tasks or min(waves * self._slots, math.ceil(self._rows / layout.block_rows))
         shares = share_out_rows(self._groups, tasks, min(tasks, self._slots))
-        cells_of = partial(_cells, replace(self._scan, types=types), layout)
+        own = replace(self._scan, types=types, checks_pages=not types.keys() <= self._checked)
+        self._checked |= types.keys()
+        cells_of = partial(_cells, own, layout)
 
         def read_share(number: int) -> Iterator[Message[Result]]:
             yield from scan(number, cells_of(shares[number]))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyarrow import fs
 
-from ..._errors import InputError
+from ..._errors import InputError, one_line
 from .file_systems import NeedsJvm, path_of
 
 _BUFFER_BYTES = 1 << 20  # For each column, so that memory does not grow with a row group.
@@ -41,6 +41,7 @@ class ParquetScan:
     file_system: Callable[[], fs.FileSystem]
     name_key: Callable[[str], str]
     calendars: set[str]  # Spark's modes for old dates in a file that names no calendar.
+    checks_pages: bool = True  # Against their checksums, where the writer gave them some.
 
     def row_groups(self, files: Iterable[ParquetFile]) -> list[Piece]:
         """Raises NeedsJvm if this machine cannot read the files as Spark would."""
@@ -53,13 +54,14 @@ class ParquetScan:
                         Piece(file, group, range(stored.metadata.row_group(group).num_rows))
                     )
         # Only a read shows a codec or an encryption that PyArrow lacks.
-        list(self.batches([piece._replace(rows=piece.rows[:1]) for piece in groups[:1]], 1))
+        with suppress(InputError):  # Damage is no reason to let the JVM try.
+            list(self.batches([piece._replace(rows=piece.rows[:1]) for piece in groups[:1]], 1))
         return groups
 
     def batches(self, pieces: list[Piece], size: int) -> Iterator[pa.RecordBatch]:
         system = self.file_system()
         for file, group, rows in pieces:
-            with self._opened(system, file) as stored:
+            with _naming_the_file(file), self._opened(system, file) as stored:
                 names, start = self._stored_names(stored, file), 0
                 wanted = list(dict.fromkeys(names.values()))
                 for batch in stored.iter_batches(size, [group], wanted, use_threads=False):
@@ -92,6 +94,7 @@ class ParquetScan:
                 ],
                 buffer_size=_BUFFER_BYTES,
                 pre_buffer=False,
+                page_checksum_verification=self.checks_pages,
                 coerce_int96_timestamp_unit="us",
             )
 
@@ -142,6 +145,17 @@ class ParquetScan:
         return pa.record_batch(columns)
 
 
+@contextmanager
+def _naming_the_file(file: ParquetFile) -> Iterator[None]:
+    """PyArrow has one error for damage and for a lost connection, which a retry may mend."""
+    try:
+        yield
+    except (OSError, pa.ArrowInvalid) as error:
+        may_pass = isinstance(error, OSError) and not file.uri.startswith("file:")
+        kind = OSError if may_pass else InputError
+        raise kind(f"Cannot read {file.uri}, which may be damaged: {one_line(error)}") from None
+
+
 def share_out_rows(groups: list[Piece], tasks: int, slots: int) -> list[list[Piece]]:
     """At most so many even tasks. A row group is cut only where cores would otherwise idle."""
     total = sum(len(group.rows) for group in groups)
@@ -176,4 +190,6 @@ def _scalar(value: Any, declared: pa.DataType) -> pa.Scalar:
 
 
 def _as_dictionary(cells: pa.Array) -> pa.Array:
-    return cells.dictionary_encode().cast(pa.dictionary(pa.int32(), pa.string()))
+    encoded = cells.dictionary_encode().cast(pa.dictionary(pa.int32(), pa.string()))
+    encoded.dictionary.validate(full=True)  # Parquet's reader lets bytes pass that are not UTF-8.
+    return encoded

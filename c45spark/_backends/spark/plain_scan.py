@@ -25,6 +25,7 @@ _TYPES = (
 )
 _CHANGING_SETTINGS = ("fieldId.read.enabled", "int96TimestampConversion")
 _CALENDAR_SETTINGS = ("datetimeRebaseMode", "int96RebaseMode")
+_SKIPPING = ("ignoreCorruptFiles", "ignoreMissingFiles")
 _MOST_COLUMNS = 500  # Past this, PyArrow's cost for each column of a block exceeds the JVM's.
 
 
@@ -56,12 +57,14 @@ def _scan_of(columns: DataFrame, names: list[str]) -> ParquetScan:
     spark: Any = columns.sparkSession
     plan, sources = _below_names(columns._jdf.queryExecution().sparkPlan())
     if not class_of(plan).endswith(".FileSourceScanExec"):
-        raise NeedsJvm("Spark filters, changes or caches the files' rows")
+        raise NeedsJvm(f"Spark does more than read the files: its plan has {plan.nodeName()}")
     relation = plan.relation()
     if plan.output().size() != plan.requiredSchema().size() + relation.partitionSchema().size():
         raise NeedsJvm("Spark adds columns of its own")
     if any(setting(spark, f"spark.sql.parquet.{key}") == "true" for key in _CHANGING_SETTINGS):
         raise NeedsJvm("Spark is set to read Parquet in a way of its own")
+    if any(_option(spark, relation.options(), key, "files.{}") == "TRUE" for key in _SKIPPING):
+        raise NeedsJvm("Spark is set to skip files")
     name_key = str if is_case_sensitive(spark) else str.lower
     types = dict(zip(names, map(_arrow_type, columns.schema), strict=True))
     files = list(_files(plan, name_key))
@@ -74,7 +77,10 @@ def _scan_of(columns: DataFrame, names: list[str]) -> ParquetScan:
         files=files,
         file_system=file_system_of([file.uri for file in files], settings),
         name_key=name_key,
-        calendars={_calendar(spark, relation.options(), key) for key in _CALENDAR_SETTINGS},
+        calendars={
+            _option(spark, relation.options(), key, "parquet.{}InRead")
+            for key in _CALENDAR_SETTINGS
+        },
     )
 
 
@@ -98,10 +104,10 @@ def _arrow_type(field: T.StructField) -> pa.DataType:
     return to_arrow_type(field.dataType)
 
 
-def _calendar(spark: Any, options: Any, key: str) -> str:
-    """How Spark takes old dates in a file that does not name its calendar."""
+def _option(spark: Any, options: Any, key: str, as_setting: str) -> str:
+    """The reader's own, or else the session's, in upper case."""
     own = options.get(key)
-    found = own.get() if own.isDefined() else spark.conf.get(f"spark.sql.parquet.{key}InRead")
+    found = own.get() if own.isDefined() else spark.conf.get(f"spark.sql.{as_setting.format(key)}")
     return str(found).upper()
 
 

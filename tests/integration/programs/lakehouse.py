@@ -127,6 +127,7 @@ run("predict --model delta --table default.loans --output-table cat.db.across")
 assert spark.table("cat.db.across").count() == spark.table("default.loans").count()
 inside = "predict --model delta --table default.loans --output spark-warehouse/loans/scored"
 assert "own folder" in run(inside, 2)
+assert "own folder" in run(inside.replace("--table default.", "--input spark-warehouse/"), 2)
 predict_into("cat.db.scores")
 assert spark.table("cat.db.scores.files").first().file_format == "ORC"
 predict_into("default.scores")
