@@ -33,6 +33,7 @@ ACCURATE: dict[str, Any] = {
 _GAPS, _WARM_UP_ROWS = 0.2, 3000
 # MLlib needs as many bins in every column as the widest has values, so wider ones are dropped.
 _MOST_MLLIB_VALUES = 200
+_WAKING = "waking the workers"
 
 
 class Table(NamedTuple):
@@ -81,7 +82,10 @@ def _beside_peers(bench: Bench, table: Table, bins: int, depths: list[int]) -> N
         return ours | mllib | {"xgboost.spark, depth 10": partial(peers.fit_xgboost, rows, 10)}
 
     _warm_up(contenders(table.train.limit(_WARM_UP_ROWS).repartition(2)))
-    _results(bench, table, table.train.select("label").toPandas(), contenders(table.train))
+    # Spark stops the Python workers while its peers run for a minute without them.
+    wake = partial(C45Classifier(maxDepth=2).fit, table.train.sample(0.1, 1))
+    in_turn = {_WAKING: wake} | contenders(table.train)
+    _results(bench, table, table.train.select("label").toPandas(), in_turn)
 
 
 def ensembles(bench: Bench) -> None:
@@ -124,6 +128,7 @@ def _results(
         {"table": table.name, "learner": name, "seconds": seconds}
         | _quality(model, table.test, test_rows, rows["label"])
         for name, (seconds, model) in bench.in_turns(contenders, warm_up=False).items()
+        if name != _WAKING
     ]
     say(pd.DataFrame(results).round(5).to_string(index=False))
     return results
@@ -184,16 +189,13 @@ def _tables(bench: Bench, with_all: bool = True) -> Iterator[Table]:
             if bench.only not in name:
                 continue
             if stem == "synthetic":
-                yield Table(name, *bench.tables(missing=share))
+                train, test = bench.tables(missing=share)
             else:
                 parts = (real_tables.with_gaps(rows, share) for rows in makers[stem]())
-                yield Table(
-                    name,
-                    *(
-                        bench.as_parquet(f"{name} {index}", rows)
-                        for index, rows in enumerate(parts)
-                    ),
+                train, test = (
+                    bench.as_parquet(f"{name} {index}", rows) for index, rows in enumerate(parts)
                 )
+            yield Table(name, through_jvm(train), test)  # That is the peers' route too.
 
 
 def _contenders(

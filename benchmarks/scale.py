@@ -11,7 +11,7 @@ from pyspark.sql import DataFrame
 
 from c45spark import C45Classifier
 
-from .bench import Bench, say, say_ratio
+from .bench import Bench, say, say_ratio, through_jvm
 
 # 2 million rows then have as many large nodes as a billion have with the default.
 _LOCAL_ROWS = 500
@@ -23,7 +23,7 @@ def billion(bench: Bench) -> None:
     for variant, (missing, partitions) in _VARIANTS.items():
         if bench.only in variant:
             say(f"-- {variant}")
-            _compare(bench, bench.tables(missing=missing)[0], partitions)
+            _compare(bench, through_jvm(bench.tables(missing=missing)[0]), partitions)
 
 
 def _compare(bench: Bench, table: DataFrame, partitions: int | None) -> None:
