@@ -21,14 +21,18 @@ if TYPE_CHECKING:
         CompactTreeClassifier,
         CompactTreeRegressor,
         ID3Classifier,
+        UpliftTree,
     )
     from ._ml.loading import load
     from ._ml.selector import GainRatioSelector, GainRatioSelectorModel, rankFeatures
     from ._ml.tree_models import TreeClassificationModel, TreeRegressionModel
     from ._ml.tuning import TuningResult, tune
+    from ._ml.uplift_model import UpliftModel
     from ._retraining.store import RetrainResult, Store
     from ._targets.class_metrics import ClassificationSummary
+    from ._targets.effect_metrics import UpliftSummary
     from ._targets.number_metrics import RegressionSummary
+    from ._targets.rate_metrics import RateSummary
     from ._views.comparison import Comparison
 
 
@@ -45,6 +49,7 @@ _HOMES = {
         "CompactTreeClassifier",
         "CompactTreeRegressor",
         "ID3Classifier",
+        "UpliftTree",
     ),
     "_ml.evaluator": ("Evaluator",),
     "_ml.loading": ("load",),
@@ -53,6 +58,9 @@ _HOMES = {
     "_retraining.store": ("RetrainResult", "Store"),
     "_ml.tree_models": ("TreeClassificationModel", "TreeRegressionModel"),
     "_ml.tuning": ("TuningResult", "tune"),
+    "_ml.uplift_model": ("UpliftModel",),
+    "_targets.effect_metrics": ("UpliftSummary",),
+    "_targets.rate_metrics": ("RateSummary",),
     "_targets.class_metrics": ("ClassificationSummary",),
     "_targets.number_metrics": ("RegressionSummary",),
     "_views.comparison": ("Comparison",),
@@ -76,6 +84,7 @@ __all__ = [
     "GainRatioSelectorModel",
     "ID3Classifier",
     "InputError",
+    "RateSummary",
     "RegressionSummary",
     "RetrainResult",
     "RuleSetModel",
@@ -83,6 +92,9 @@ __all__ = [
     "TreeClassificationModel",
     "TreeRegressionModel",
     "TuningResult",
+    "UpliftModel",
+    "UpliftSummary",
+    "UpliftTree",
     "load",
     "rankFeatures",
     "tune",

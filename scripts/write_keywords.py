@@ -18,10 +18,14 @@ _LEARNERS = {
     "Boosting": params.BOOSTING_PARAMS,
     "Forest": params.FOREST_PARAMS,
 }
-_WITH_ACCESSORS = {
-    "Selector": params.SELECTOR_PARAMS,
-    "Evaluator": params.EVALUATOR_PARAMS,
-} | _LEARNERS
+_WITH_ACCESSORS = (
+    {
+        "Selector": params.SELECTOR_PARAMS,
+        "Evaluator": params.EVALUATOR_PARAMS,
+    }
+    | _LEARNERS
+    | {"Uplift": params.UPLIFT_PARAMS}
+)
 
 
 def stubs() -> str:
@@ -57,8 +61,10 @@ def _accessors(own: list[CheckedParam]) -> Iterator[str]:
 def _type_of(param: CheckedParam) -> str:
     """None restores a default."""
     shape = param.check.shape
-    if shape is dict or param.check in (checks.CLASS, checks.FEATURE_SUBSET):
+    if shape is dict or param.check in (checks.ARM, checks.CLASS, checks.FEATURE_SUBSET):
         return "Any"
+    if param.check is checks.QUANTILES:
+        return "Iterable[float] | None"
     return f"{'Iterable[str]' if shape is list else shape.__name__} | None"
 
 

@@ -73,3 +73,10 @@ def levels_below_root(tree: Tree) -> Iterator[Array]:
     depths = tree.nodes["depth"]
     ends = np.cumsum(np.bincount(depths))[:-1]
     return iter(np.split(np.argsort(depths, kind="stable"), ends)[1:])
+
+
+def deviances(rates: Array, predicted: Array | float) -> Array:
+    """Poisson's, for one unit of exposure."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        log_terms = np.where(rates > 0, rates * np.log(rates / predicted), 0)
+    return np.asarray(2 * (log_terms - rates + predicted))

@@ -38,8 +38,8 @@ class NodeStats(ABC):
     def amounts(self, sums: Array) -> Array:
         """The sums that the split rule reads, beside the weights."""
 
-    def gain_unit(self, sums: Array) -> float:
-        """What the split rule counts as 1 at the node of those sums."""
+    def variance(self, sums: Array) -> float:
+        """By which the split rule standardises the node of those sums."""
         return 1.0
 
     @abstractmethod
@@ -118,7 +118,7 @@ class Moments(NodeStats):
     def amounts(self, sums: Array) -> Array:
         return sums[:, [MEAN]]
 
-    def gain_unit(self, sums: Array) -> float:
+    def variance(self, sums: Array) -> float:
         return float(sums[SQUARES] / sums[WEIGHT] - (sums[MEAN] / sums[WEIGHT]) ** 2)
 
     def last_means(self, stats: Array) -> Array:

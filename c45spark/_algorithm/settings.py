@@ -7,10 +7,10 @@ import numpy as np
 
 from .jit import Array, ArrayOf, helper
 
-GAIN_RATIO, GAIN, GINI, SQUARED_ERROR = range(4)
+GAIN_RATIO, GAIN, GINI, SQUARED_ERROR, POISSON = range(5)
 COUNTS, MOMENTS = range(2)  # The kinds of stats: a weight for each class, or a number's.
 MULTIWAY, SUBSET, BINARY = range(3)
-CRITERIA = ("gain_ratio", "gain", "gini", "squared_error")
+CRITERIA = ("gain_ratio", "gain", "gini", "squared_error", "poisson")
 SPLIT_STYLES = ("multiway", "subset", "binary")
 
 EPSILON = 1e-3  # C4.5's own margin, in the average-gain filter and in collapse
@@ -101,3 +101,9 @@ def learns_gaps(unknown_weight: float, settings: Settings) -> bool:
 @helper
 def uses_entropy(settings: Settings) -> bool:
     return settings.criterion <= GAIN
+
+
+@helper
+def gain_unit_for(mean: float, variance: float, settings: Settings) -> float:
+    """What the split rule counts as 1 at a number's node: that much squared error, or deviance."""
+    return variance / mean if settings.criterion == POISSON and mean > 0 else variance

@@ -131,7 +131,7 @@ class ArrowTable(Fields):
             for role, column in layout.roles.items()
         }
         cells = Cells(numbers, list(map(texts, layout.categorical)), roles)
-        return cells.without_missing_codes(layout)
+        return cells.as_meant(layout)
 
     def _column(self, name: str) -> ColumnCells:
         self.find(name, "The model")

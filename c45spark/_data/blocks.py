@@ -15,9 +15,10 @@ from .._algorithm.routing import NO_KEYS, take_rows
 from .._algorithm.single_precision import as_decimals
 from .._algorithm.tree import UNSEEN
 from .._errors import InputError
+from .._schema.arms import OTHER_ARM, Arms, without_arm
 from .._schema.columns import CODE, EXACT_DOUBLES, NUMBER, TEXT, Column, Schema
+from .._schema.roles import COUNT, EXPOSURE, MARK, PROPENSITY, SPLIT_ROLES, TREATMENT, WEIGHT, Role
 from .._text.forms import are_markers
-from .roles import COUNT, MARK, SPLIT_ROLES, WEIGHT, Role
 
 TRAINING, HELD_OUT = range(2)  # The parts of a table, as validationIndicatorCol marks them.
 _BLOCK_CELLS, _LEAST_BLOCK_ROWS = 2_000_000, 256
@@ -35,6 +36,7 @@ class Layout:
     schema: Schema
     has_label: bool = True
     roles: Mapping[Role, Column] = field(default_factory=dict)
+    arms: Arms | None = None  # Without them, the treatment's column stays text.
 
     @property
     def weight_name(self) -> str | None:
@@ -44,6 +46,11 @@ class Layout:
     def is_weighted(self) -> bool:
         """Whether rows may differ in their weights or counts."""
         return WEIGHT in self.roles or COUNT in self.roles
+
+    @property
+    def has_uneven_rows(self) -> bool:
+        """Whether single rows may differ in their weights."""
+        return WEIGHT in self.roles or EXPOSURE in self.roles
 
     @property
     def split_role(self) -> Role | None:
@@ -162,13 +169,16 @@ class Cells(NamedTuple):
             return np.zeros(self.numbers.shape[1], bool)
         return np.asarray(self.roles[MARK] == 1)
 
-    def without_missing_codes(self, layout: Layout) -> "Cells":
-        """A code for a missing value becomes one. The numbers change in place."""
+    def as_meant(self, layout: Layout) -> "Cells":
+        """Codes for gaps become gaps, events rates, and arms 0 or 1. Numbers change in place."""
         for numbers, column in zip(self.numbers, layout.numeric, strict=True):
             if column.missing_codes:
                 numbers[np.isin(numbers, column.missing_codes)] = np.nan
         texts = map(Texts.without_missing_codes, self.texts, layout.categorical)
-        return self._replace(texts=list(texts))
+        if layout.has_label and EXPOSURE in self.roles:
+            self.numbers[-1] = _rates(self.numbers[-1], np.asarray(self.roles[EXPOSURE]), layout)
+        roles = _with_arms(self.roles, layout) if layout.arms else self.roles
+        return self._replace(texts=list(texts), roles=roles)
 
 
 @dataclass
@@ -190,7 +200,9 @@ class Block:
         ]
         hashes = _hashes(cells, layout)
         roles = {
-            role: group_keys(values, hashes) if role.is_key else _as_finite(np.asarray(values))
+            role: group_keys(values, hashes)
+            if role.is_key or isinstance(values, Texts)
+            else _as_finite(values)
             for role, values in cells.roles.items()
             if role != WEIGHT
         }
@@ -250,7 +262,7 @@ def changed_input() -> InputError:
 
 
 def row_weights(cells: Cells, layout: Layout) -> Array:
-    """Times the counts."""
+    """Times the counts, and any exposure."""
     weights = np.ones(cells.numbers.shape[1], np.uint8)  # A byte a row is less to move.
     if WEIGHT in cells.roles:
         weights = np.asarray(cells.roles[WEIGHT])
@@ -267,7 +279,48 @@ def row_weights(cells: Cells, layout: Layout) -> Array:
                 "and not negative: fix or filter those rows, or name the column in weightCol."
             )
         weights = weights * counts
-    return weights
+    return weights * cells.roles[EXPOSURE] if EXPOSURE in cells.roles else weights
+
+
+def _rates(events: Array, exposure: Array, layout: Layout) -> Array:
+    label, name = layout.schema.label.name, layout.roles[EXPOSURE].name
+    if bad := _first_bad(exposure, exposure < np.inf):
+        raise InputError(
+            f"The exposure {name!r} holds {bad}. It must be finite and not negative: fix or "
+            "filter those rows."
+        )
+    if (events < 0).any():
+        raise InputError(
+            f"The label {label!r} holds {events[events < 0][0]:g}, but with exposureCol it counts "
+            "events, and cannot be negative. Fix or filter those rows."
+        )
+    if ((events > 0) & (exposure == 0)).any():
+        raise InputError(
+            f"Some rows have events in {label!r} but no exposure in {name!r}, so they have no "
+            "rate. Give them their exposure, or filter them out."
+        )
+    return np.asarray(events / np.where(exposure > 0, exposure, 1))
+
+
+def _with_arms(roles: Mapping[Role, Texts | Array], layout: Layout) -> dict[Role, Texts | Array]:
+    """A row of another arm gets a count of 0."""
+    texts, name = roles[TREATMENT], layout.roles[TREATMENT].name
+    assert layout.arms
+    assert isinstance(texts, Texts)
+    arms = texts.by_row(layout.arms.codes(texts.dictionary.to_pylist(), name))
+    if np.isnan(arms).any():
+        raise without_arm(name)
+    is_compared, changed = arms != OTHER_ARM, {TREATMENT: arms.clip(0)}
+    if layout.arms.allows_others:
+        changed[COUNT] = np.where(is_compared, roles.get(COUNT, 1.0), 0)
+    if PROPENSITY in roles:
+        chances = changed[PROPENSITY] = np.where(is_compared, roles[PROPENSITY], 0.5)
+        if bad := _first_bad(chances, (chances > 0) & (chances < 1)):
+            raise InputError(
+                f"The propensity {layout.roles[PROPENSITY].name!r} holds {bad}. A row's chance "
+                "of treatment must be above 0 and below 1: fix or filter those rows."
+            )
+    return {**roles, **changed}
 
 
 def _first_bad(numbers: Array, are_allowed: Array) -> str | None:
@@ -317,7 +370,8 @@ def _as_finite(numbers: Array) -> Array:
 def _hashes(cells: Cells, layout: Layout) -> Array:
     """The same on every back end, and whether a numeric label is read as classes or not.
 
-    Weights have no part in them, since their unit must change no draw.
+    Weights have no part in them, since their unit must change no draw. Nor has the arm:
+    rare copies share a draw, which must not depend on it.
     """
     hashes = np.zeros(cells.numbers.shape[1], np.uint64)
 
@@ -326,7 +380,10 @@ def _hashes(cells: Cells, layout: Layout) -> Array:
         np.bitwise_xor(hashes, hashes >> np.uint64(32), out=hashes)
         np.multiply(hashes, _MIXER, out=hashes)
 
-    for numbers in (np.ones(len(hashes)), *cells.numbers):  # Zeros alone would never mix.
+    of_target = [
+        np.asarray(cells.roles[role]) for role in (EXPOSURE, PROPENSITY) if role in cells.roles
+    ]
+    for numbers in (np.ones(len(hashes)), *cells.numbers, *of_target):  # Zeros would never mix.
         mix(numbers.view(np.uint64))
     has_label_twice = layout.has_classes and layout.has_numeric_label
     texts = cells.texts[:-1] if has_label_twice else cells.texts

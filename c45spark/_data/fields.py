@@ -26,7 +26,7 @@ from .._schema.columns import (
     is_whole_type,
     value_text,
 )
-from .roles import GROUP, SPLIT_ROLES, TIME, Role
+from .._schema.roles import GROUP, SPLIT_ROLES, TARGET_ROLES, TIME, TREATMENT, Role
 
 # A user's table. It is known by its methods, so that no library of tables has to be imported.
 AnyTable = Any
@@ -52,6 +52,8 @@ class ColumnSpec:
     ordered: Mapping[str, Sequence[Value]] | None = None
     roles: Mapping[Role, str] = dataclasses.field(default_factory=dict)
     gap: float | str | None = None  # In time, before held-out rows. Text is a duration.
+    control: Value | None = None
+    treatment: Value | None = None
 
 
 class Field(NamedTuple):
@@ -127,7 +129,9 @@ class Fields(ABC):
 
 def choose_columns(fields: Fields, spec: ColumnSpec, stats_kind: int) -> Schema:
     """The schema, still without the categories that only the rows can tell."""
-    if stats_kind == COUNTS:
+    # An effect's label may have two classes, until a fit has taken them for 0 and 1.
+    is_outcome = TREATMENT in spec.roles and fields.find(spec.label, "labelCol").kind != NUMBER
+    if stats_kind == COUNTS or is_outcome:
         field = fields.require(spec.label, "labelCol", (TEXT, BOOLEAN, NUMBER))
         if field.type == MIXED:
             raise InputError(
@@ -166,7 +170,7 @@ def other_roles(fields: Fields, spec: ColumnSpec, label: str) -> dict[str, str]:
         )
     taken = {label: "labelCol"}
     for role, column in role_columns(fields, spec.roles).items():
-        if role in SPLIT_ROLES and column.name == label:
+        if role in (*SPLIT_ROLES, *TARGET_ROLES) and column.name == label:
             raise InputError(f"{role.param} names the label {label!r}. Name another column.")
         taken[column.name] = role.param
     return taken
@@ -177,11 +181,13 @@ def role_columns(fields: Fields, names: Mapping[Role, str]) -> dict[Role, Column
     columns = {}
     for role, name in names.items():
         field = fields.find(name, role.param)
-        if field.kind == TEXT and NUMBER in role.kinds and not role.is_key:
+        if field.kind == TEXT and NUMBER in role.kinds and TEXT not in role.kinds:
             field = field._replace(kind=role.kinds[0], type="double")  # The text is read as such.
         else:
             field = fields.require(name, role.param, role.kinds)
-        if role.is_key:
+        if role == TREATMENT:
+            columns[role] = column_of(field, True)
+        elif role.is_key:
             # Whole numbers are read as text, since a double cannot tell long IDs apart.
             columns[role] = column_of(field, is_whole_type(field.type))
         else:

@@ -12,6 +12,7 @@ from .._algorithm.jit import Array
 from .._errors import InputError
 from .._model.drift import Distribution, rounded_edges
 from .._schema.columns import Column
+from .._schema.roles import TREATMENT
 from .blocks import (
     HELD_OUT,
     TRAINING,
@@ -24,7 +25,6 @@ from .blocks import (
     usable_blocks,
 )
 from .gaps import GapsByLabel
-from .roles import WEIGHT
 from .row_keys import CommonRows
 from .sketches import DistinctCount, Sample
 from .weights import WeightRange
@@ -64,7 +64,7 @@ class Profile:
         self.sample = Sample.empty(numeric, max(size, _SAMPLED_PER_BIN * limits.bins))
         # The rows of each category, if they differ from its weight.
         self.category_rows = [Counter[str]() for _ in range(categorical)]
-        self._is_weighted = WEIGHT in layout.roles
+        self._is_weighted = layout.has_uneven_rows
         self._split_role = layout.split_role
         self.split_sample, self.rows_without_time = Sample.empty(1, _SAMPLE_ROWS), 0
         self.edges: dict[bool, list[Array]] = {False: [], True: []}  # By whether they are round.
@@ -74,6 +74,8 @@ class Profile:
         self.sampled_rows = 0
         self.pooled_rows: dict[int, int] = {}  # Of an overflow, those of the values that it lost.
         self.repeated: Array = np.empty(0, np.uint64)  # The hashes of rows that may be common.
+        self.single_rows: Array = np.empty(0, np.uint64)  # The lowest hashes that have no copy.
+        self.treated_weight = self.label_total = 0.0  # Of an experiment.
 
     def add(self, cells: Cells, layout: Layout) -> Iterator[tuple[int, Block]]:
         """Profile the usable rows, and give them as a block for each part of the table."""
@@ -90,6 +92,8 @@ class Profile:
         self.held_out_rows += other.held_out_rows
         self.unlabelled += other.unlabelled
         self.weightless += other.weightless
+        self.treated_weight += other.treated_weight
+        self.label_total += other.label_total
         self.weights.merge(other.weights)
         self.common_rows = self.common_rows.merge(other.common_rows)
         self.missing += other.missing
@@ -130,6 +134,7 @@ class Profile:
             repeats = (counts.sum() - len(values)) / (sampled or 1)
             self.repeated_shares.append(repeats / (counts.sum() or 1))
             self.all_whole.append(bool((values == np.rint(values)).all()))
+        self.single_rows = self.sample.hashes[self.sample.copies == 1]
         self.sample = Sample.empty(0, 0)
         self.repeated = self.common_rows.candidates(self.checksums[TRAINING].rows)
         self.common_rows = CommonRows()
@@ -155,6 +160,9 @@ class Profile:
         self.common_rows = self.common_rows.with_rows(block.hashes)
         self.rows += int(counts.sum())
         self.weights.add(block.weights, counts)
+        if TREATMENT in block.roles:
+            self.treated_weight += float(block.weights @ block.roles[TREATMENT])
+            self.label_total += float(block.weights @ block.numbers[-1])
         if self._split_role:
             self._add_split_keys(block.roles[self._split_role], block)
         missing = np.vstack([np.isnan(block.numbers), *(texts.codes < 0 for texts in block.texts)])

@@ -3,6 +3,8 @@
 A key is a hash of the row's content. Identical rows would then draw alike, so the copies of a
 common row are numbered first. The numbers come from counts in each *portion*, which is a set of
 rows that one task reads whole, and need no shuffle. Copies of a rare row share their key.
+
+Copies in different arms of an experiment are numbered apart, so each hash has an index for each arm.
 """
 
 from collections.abc import Iterable
@@ -16,10 +18,10 @@ import pandas as pd
 
 from .._algorithm.jit import Array
 from .._algorithm.tree import runs_from
+from .._schema.roles import COUNT, TREATMENT
 from .blocks import Block, changed_input
-from .roles import COUNT
 
-_COUNTERS = 1 << 16
+_COUNTERS, _ARMS, _NUMBERS_IN_AN_ARM = 1 << 16, 2, 2**48
 _STRIDE = np.uint64(0x9E3779B97F4A7C15)
 
 Portion = tuple[int, ...]
@@ -67,17 +69,17 @@ class RowKeys(NamedTuple):
 
     @staticmethod
     def from_counts(candidates: Array, counts: Counts, rows: int) -> "RowKeys":
-        totals = np.zeros(len(candidates), np.int64)
+        totals = np.zeros(_ARMS * len(candidates), np.int64)
         for indexes, own in counts.values():
             totals[indexes] += own
-        is_common = totals >= least_copies(rows)
+        is_common = np.repeat(totals.reshape(-1, _ARMS).sum(axis=1) >= least_copies(rows), _ARMS)
         renumbered = np.cumsum(is_common) - 1
-        so_far, copies = np.zeros(len(candidates), np.int64), {}
+        so_far, copies = np.zeros_like(totals), {}
         for portion, (indexes, own) in sorted(counts.items()):
             kept = is_common[indexes]
             copies[portion] = Copies(renumbered[indexes[kept]], own[kept], so_far[indexes[kept]])
             so_far[indexes] += own
-        return RowKeys(candidates[is_common], copies)
+        return RowKeys(candidates[is_common[::_ARMS]], copies)
 
 
 CONTENT_KEYS = RowKeys(np.empty(0, np.uint64), {})  # Identical rows all share a key.
@@ -87,9 +89,9 @@ def count_copies(blocks: Iterable[tuple[Portion, Block]], candidates: Array) -> 
     """A portion's blocks follow one another."""
     counts: Counts = {}
     for portion, own in groupby(blocks, itemgetter(0)):
-        totals = np.zeros(len(candidates), np.int64)
+        totals = np.zeros(_ARMS * len(candidates), np.int64)
         for _, block in own:
-            totals += np.bincount(_find(block.hashes, candidates)[1], minlength=len(candidates))
+            totals += np.bincount(_find(block, candidates)[1], minlength=len(totals))
         counts[portion] = np.flatnonzero(totals), totals[totals > 0]
     return counts
 
@@ -104,12 +106,13 @@ class CopyNumbering:
     def keys(self, portion: Portion, block: Block) -> Array:
         if not len(self._row_keys.hashes):
             return block.hashes
-        rows, indexes = _find(block.hashes, self._row_keys.hashes)
+        rows, indexes = _find(block, self._row_keys.hashes)
         order = np.argsort(indexes, kind="stable")
         rows, indexes = rows[order], indexes[order]
         present, starts, counts = np.unique(indexes, return_index=True, return_counts=True)
         firsts = self._take_numbers(portion, present, counts)
         numbers = np.arange(len(rows)) + np.repeat(firsts - starts, counts)
+        numbers += indexes % _ARMS * _NUMBERS_IN_AN_ARM
         keys = block.hashes.copy()
         keys[rows] = pd.util.hash_array(keys[rows] + numbers.astype(np.uint64) * _STRIDE)
         return keys
@@ -151,8 +154,9 @@ def seeded(keys: Array, seed: int) -> Array:
     return np.asarray(pd.util.hash_array(keys ^ salt))
 
 
-def _find(hashes: Array, wanted: Array) -> tuple[Array, Array]:
-    """The rows whose hash is wanted, and its index there."""
-    indexes = np.searchsorted(wanted, hashes).clip(max=len(wanted) - 1)
-    rows = np.flatnonzero(wanted[indexes] == hashes)
-    return rows, indexes[rows]
+def _find(block: Block, wanted: Array) -> tuple[Array, Array]:
+    """The rows whose hash is wanted, and the index of each one's hash and arm."""
+    places = np.searchsorted(wanted, block.hashes).clip(max=len(wanted) - 1)
+    rows = np.flatnonzero(wanted[places] == block.hashes)
+    arms = block.roles[TREATMENT][rows].astype(np.intp) if TREATMENT in block.roles else 0
+    return rows, _ARMS * places[rows] + arms

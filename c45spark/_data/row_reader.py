@@ -12,8 +12,8 @@ from .._algorithm.growing.counting import BinnedRows
 from .._algorithm.jit import Array
 from .._algorithm.routing import NO_KEYS, NO_PARTS, Rows
 from .._schema.columns import Column
+from .._schema.roles import GROUP, Role
 from .blocks import BinnedBlock, Block, Cells, changed_input
-from .roles import GROUP
 from .row_splits import RowFilter
 
 
@@ -55,7 +55,7 @@ class RowReader:
     row_filter: RowFilter
     gives_keys: bool = False  # Bags and fragments are drawn from them.
     draws_groups: bool = False  # A group's rows share their key.
-    encoded: Callable[[Array], Array] = np.asarray  # From labels to what the nodes sum.
+    encoded: Callable[[Array, Mapping[Role, Array]], Array] | None = None  # As the target's.
     gives_singles: bool = False  # The noise in a number depends on them, if rows have weights.
     class_factors: Array | None = None
     weight_scale: float = 1.0
@@ -64,6 +64,7 @@ class RowReader:
 
     def block(self, block: Block) -> Block:
         """The rows that count, not yet encoded."""
+        block = self.row_filter.with_own_counts(block)
         chosen = self.row_filter.chosen(block)
         return block if chosen is None else block.take(chosen)
 
@@ -72,6 +73,7 @@ class RowReader:
 
     def rows_and_misses(self, block: Block) -> tuple[Rows, Array | None]:
         """Also which of the rows the newest trial got wrong, if there is one."""
+        block = self.row_filter.with_own_counts(block)
         chosen = self.row_filter.chosen(block)
         rows = self.encode(block if chosen is None else block.take(chosen))
         misses = (trial.misses(rows.values, rows.targets) for trial in self.trials)
@@ -83,6 +85,7 @@ class RowReader:
 
     def binned_rows_and_misses(self, block: BinnedBlock) -> tuple[BinnedRows, Array | None]:
         """As `rows_and_misses`. The block holds each trial's misses."""
+        block = block._replace(labels=self.row_filter.with_own_counts(block.labels))
         targets, weights = self.labels(block.labels)
         misses = (np.unpackbits(bits, count=len(weights)).view(bool) for bits in block.misses)
         weights, newest = self._boosted(weights, misses)
@@ -121,12 +124,13 @@ class RowReader:
                 weights *= self.class_factors[targets.astype(np.intp)]
         else:
             targets = block.numbers[-1].astype(float)
-        return self.encoded(targets), self._on_grid(weights)
+        targets = self.encoded(targets, block.roles) if self.encoded else targets
+        return targets, self._on_grid(weights)
 
     def _singles(self, block: Block) -> Array:
         if not self.gives_singles:
             return NO_PARTS
-        return np.asarray(block.weights / block.counts * self.weight_scale)
+        return np.asarray(block.weights / np.maximum(block.counts, 1) * self.weight_scale)
 
     def _keys(self, block: Block, chosen: Array | None) -> Array:
         if not self.gives_keys:

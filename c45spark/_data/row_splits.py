@@ -16,8 +16,8 @@ import pandas as pd
 from .._algorithm.jit import Array
 from .._errors import InputError
 from .._schema.columns import DATE, NUMBER, Column
+from .._schema.roles import COUNT, TIME, Role
 from .blocks import HELD_OUT, TRAINING, Block, as_exact_doubles
-from .roles import TIME, Role
 from .row_keys import seeded
 from .sketches import Sample
 
@@ -28,6 +28,7 @@ class Purpose(IntEnum):
     VALIDATION = 0  # To prune by, or to stop boosting.
     TEST = 1
     FOLDS = 2
+    HONESTY = 3  # To give effects or ranges, which the rows that chose the tests would flatter.
 
 
 class Draw(NamedTuple):
@@ -85,8 +86,7 @@ class _Range(NamedTuple):
     def positions(self, keys: Array) -> Array:
         if self.by_time:
             return keys
-        words = seeded(keys.astype(np.uint64), self.draw.seed ^ self.draw.purpose)
-        return np.asarray(as_exact_doubles(words) / 2**53)
+        return _uniform(keys.astype(np.uint64), self.draw.seed ^ self.draw.purpose)
 
     def chooses(self, keys: Array) -> Array:
         positions = self.positions(keys)
@@ -104,21 +104,50 @@ class RowFilter:
     ranges: tuple[_Range, ...] = ()
     role: Role | None = None  # Whose column gives the positions. With none, the content does.
     is_empty: bool = False  # Too few groups or times, or too wide a gap, leave a fold no rows.
+    of_counts: Draw | None = None  # It divides each row's count between its two sides.
+
+    @property
+    def takes_all(self) -> bool:
+        return not (self.ranges or self.of_counts)
+
+    def with_own_counts(self, block: Block) -> Block:
+        """A row that is drawn whole would weigh on one side as much as all that it stands for."""
+        if not self.of_counts:
+            return block
+        draw, counts = self.of_counts, block.counts
+        share, seed = draw.at_random[1], draw.seed ^ draw.purpose
+        # This is Box and Muller's normal draw, which stands in for a binomial one.
+        radii = np.sqrt(-2 * np.log1p(-_uniform(block.keys, seed)))
+        normals = radii * np.cos(2 * np.pi * _uniform(~block.keys, seed))
+        drawn = counts * share + normals * np.sqrt(counts * share * (1 - share))
+        held_out = np.rint(drawn).clip(0, counts)
+        own = held_out if draw.is_held_out else counts - held_out
+        return replace(
+            block, weights=block.weights / counts * own, roles=block.roles | {COUNT: own}
+        )
 
     def chosen(self, block: Block) -> Array | None:
-        """The indexes of the block's rows that are in the set, or None if all are."""
-        if not self.ranges:
+        """The indexes of its rows in the set, or None if all are. It must have its own counts."""
+        if self.takes_all:
             return None
         keys = block.roles[self.role] if self.role else block.keys
-        return np.flatnonzero(np.all([each.chooses(keys) for each in self.ranges], axis=0))
+        choices = [each.chooses(keys) for each in self.ranges]
+        return np.flatnonzero(np.all([*choices, block.counts > 0], axis=0))
 
 
-def by_content(row_set: RowSet) -> RowFilter:
+def _uniform(keys: Array, seed: int) -> Array:
+    return np.asarray(as_exact_doubles(seeded(keys, seed)) / 2**53)
+
+
+def by_content(row_set: RowSet, has_counts: bool) -> RowFilter:
+    honest = (each for each in row_set.draws if has_counts and each.purpose is Purpose.HONESTY)
+    of_counts = next(honest, None)
     ranges = tuple(
         _Range(draw, draw.at_random[draw.number], draw.at_random[draw.number + 1])
         for draw in row_set.draws
+        if draw is not of_counts
     )
-    return RowFilter(row_set.part, ranges)
+    return RowFilter(row_set.part, ranges, of_counts=of_counts)
 
 
 def without_time(rows: int, name: str) -> InputError:

@@ -10,7 +10,6 @@ import pandas as pd
 from .._algorithm.jit import Array
 from .._backends.interface import Backend, add_each
 from .._data.fields import ColumnSpec, Fields, role_columns
-from .._data.roles import COUNT, MARK, WEIGHT
 from .._errors import InputError
 from .._model.drift import (
     Distribution,
@@ -22,6 +21,7 @@ from .._model.drift import (
 )
 from .._model.fitted import Fitted
 from .._schema.columns import BOOLEAN, NUMBER, TEXT, Column
+from .._schema.roles import COUNT, MARK, WEIGHT
 from .._scoring.encoding import present_features
 from .._targets.sums import rounded_coarsely
 from .one_pass import Accumulator, Side, TableBatch, TableRows, roles_in

@@ -3,15 +3,12 @@
 from collections.abc import Iterator
 from typing import Protocol
 
-import numpy as np
-
 from .._algorithm.jit import Array
 from .._backends.interface import add_each
 from .._errors import InputError, warn
 from .._model.fitted_leaves import FittedLeaves
 from .._targets.sums import NodeSums, ScoredGroups, Sums
 from .._targets.target import Target
-from .effective_rows import kish_rows, rows_worth, sums_by_group
 from .one_pass import Accumulator, Batch, MeasuredRows
 
 
@@ -68,18 +65,9 @@ class SumsByNode(Accumulator[Batch, list[Array]]):
         self._columns = fitted.shown_columns(fitted.estimates)
 
     def count(self, batch: Batch) -> list[Array]:
-        """The target's sums, the weights and their squares, and any sums by group."""
         fitted, block = self.fitted, batch.labelled(0)
-        rows, size = block.rows, len(fitted.estimates)
-        nodes = fitted.main_nodes(rows.values)
-        sums = [fitted.target.node_sums(nodes, rows, fitted.stats)]
-        sums += [np.bincount(nodes, each, size) for each in (rows.weights, block.squared_weights)]
-        if block.groups is not None:
-            misses = (
-                fitted.target.outcomes(rows.targets, self._columns[nodes]) - fitted.rates[nodes]
-            )
-            sums += sums_by_group(nodes, size, block.groups, rows.weights, misses)
-        return sums
+        nodes = fitted.main_nodes(block.rows.values)
+        return fitted.target.sums_by_node(nodes, block, fitted.stats, self._columns, fitted.rates)
 
     def merge(self, one: list[Array], other: list[Array]) -> list[Array]:
         return add_each(one, other)
@@ -90,11 +78,10 @@ class SumsByNode(Accumulator[Batch, list[Array]]):
             raise InputError(
                 f"The table is empty, or has no label in {name!r} that the model knows."
             )
-        sums, weights, squared_weights, *by_group = self.total
+        sums = self.total[0]
         if self.fitted.target.decision and (unseen := sums[:, -1].sum()):
             warn(f"{unseen / sums.sum():.1%} of the labels in {name!r} are unseen.")
-        rows = kish_rows(weights, squared_weights)
-        return NodeSums(sums, np.minimum(rows, rows_worth(*by_group)) if by_group else rows)
+        return NodeSums.of(self.total)
 
 
 def measure_one(rows: MeasuredRows[Batch], model: Measurable) -> Sums:

@@ -20,14 +20,15 @@ from .._algorithm.tree import UNSEEN
 from .._backends.interface import Backend, Merge, Message, Partitions, Result, contents_of
 from .._data.blocks import Cells, Layout, group_keys, has_label, row_weights
 from .._data.fields import Fields, role_columns
-from .._data.roles import COUNT, GROUP, Role
 from .._errors import InputError
 from .._model.fitted import Fitted
 from .._schema.columns import LOCAL_TIMESTAMP, TIMESTAMP, Column, Schema
+from .._schema.roles import COUNT, GROUP, TARGET_ROLES, Role
 from .._schema.spellings import matched_codes
 from .._schema.unseen import Unseen
 from .._scoring.encoding import ScoringEncoder, check_kind
 from .._targets.sums import LabelledBlock
+from .._targets.target import Target
 
 Total = TypeVar("Total")
 Roles = Mapping[Role, str]  # The names of their columns.
@@ -142,7 +143,9 @@ class _JointReader:
             label=sides[0].label or schemas[0].label,
             time_zone=next(zoned, schemas[0]).time_zone,
         )
-        self.layout = Layout(schema, sides[0].label is not None, role_columns(fields, roles))
+        self.layout = Layout(schema, has_label=False, roles=role_columns(fields, roles))
+        if sides[0].label:
+            self.layout = labelled_layout(fields, schema, roles, sides[0].fitted.target)
         self._indexes = dict(zip(columns, self.layout.indexes, strict=True))
         for encoder, own in zip(self.encoders, schemas, strict=True):
             encoder.indexes = tuple(map(self.index, own.features))
@@ -269,6 +272,12 @@ def roles_in(fields: Fields, own: Roles, asked: Asked) -> dict[Role, str]:
     return names | {role: name for role, name in asked.items() if name}
 
 
+def labelled_layout(fields: Fields, schema: Schema, roles: Roles, target: Target) -> Layout:
+    """With the columns that the target reads beside the label."""
+    columns = role_columns(fields, {**roles, **target.roles})
+    return Layout(schema, roles=columns, arms=target.compared_arms)
+
+
 def labelled_block(
     values: Array, cells: Cells, weights: Array, label: Column, handle_invalid: str
 ) -> LabelledBlock:
@@ -291,7 +300,9 @@ def labelled_block(
         one_each = pd.util.hash_array(np.arange(len(targets)))  # For the rows that have no group.
         groups = group_keys(cells.roles[GROUP], one_each)[labelled]
     rows = rows.take(labelled) if unlabelled else rows
-    return LabelledBlock(rows, unlabelled, unseen_classes, counts, groups)
+    of_target = (role for role in TARGET_ROLES if role in cells.roles)
+    roles = {role: np.asarray(cells.roles[role])[labelled] for role in of_target}
+    return LabelledBlock(rows, unlabelled, unseen_classes, counts, groups, roles)
 
 
 def _encoder(fields: Fields, side: Side) -> ScoringEncoder:

@@ -10,16 +10,16 @@ from .._algorithm.jit import Array
 from .._backends.interface import Backend, Merge, Result
 from .._data.arrow_table import ArrowTable
 from .._data.blocks import Cells, Layout, row_weights
-from .._data.fields import Fields, role_columns
-from .._data.roles import COUNT, WEIGHT
+from .._data.fields import Fields
 from .._data.row_reader import Encoder
 from .._errors import InputError
 from .._schema.columns import CODE, NUMBER, Column, Schema
+from .._schema.roles import COUNT, WEIGHT
 from .._scoring.outputs import NOTE, ScoringNote
 from .._targets.sums import ScoredGroups, Sums
 from .._targets.target import Target
 from .metrics import measure_one
-from .one_pass import Asked, Batch, MeasuredRows, Roles, labelled_block, roles_in
+from .one_pass import Asked, Batch, MeasuredRows, Roles, labelled_block, labelled_layout, roles_in
 
 
 def notes_of(fields: Fields) -> dict[str, str]:
@@ -94,4 +94,4 @@ def _layout(fields: Fields, note: ScoringNote, roles: Roles) -> Layout:
     schema = Schema(tuple(columns), actual)
     if has_vector:
         schema = replace(schema, vector=note.probability, vector_size=len(names))
-    return Layout(schema, roles=role_columns(fields, roles))
+    return labelled_layout(fields, schema, roles, target)

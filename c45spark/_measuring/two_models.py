@@ -13,6 +13,7 @@ from .._model.fitted import Fitted
 from .._model.fitted_leaves import FittedLeaves
 from .._model.moves import MoveCounts
 from .._schema.columns import Column
+from .._schema.roles import EXPOSURE
 from .._targets.sums import Sums
 from .metrics import MetricSums
 from .one_pass import Accumulator, TableBatch, TableRows
@@ -34,14 +35,17 @@ class Moves(Accumulator[TableBatch, pd.DataFrame]):
     """From the second side to the first. Its total has the `pairs` of `MoveCounts`."""
 
     def __init__(self, rows: TableRows) -> None:
-        self._sides, self._weight_name = rows.sides[:2], rows.weight_name
+        self._sides, first = rows.sides[:2], rows.sides[0]
+        exposure = first.fitted.target.roles.get(EXPOSURE) if first.label else None
+        self._weight_name = " and ".join(filter(None, (rows.weight_name, exposure))) or None
 
     def count(self, batch: TableBatch) -> pd.DataFrame:
         own, other = (_place(self._sides[side].fitted, batch.values(side)) for side in (0, 1))
         weights, change = batch.weights, abs(own.numbers - other.numbers)
         differs = change > _SAME_NUMBER * np.maximum(abs(own.numbers), abs(other.numbers))
         amounts, labelled = np.zeros(len(weights)), np.zeros(len(weights))
-        if self._sides[0].label:
+        # An effect needs the two arms' means, which these sums cannot give.
+        if self._sides[0].label and not self._sides[0].fitted.target.compared_arms:
             chosen = batch.has_label
             labelled[chosen] = weights[chosen]
             amounts[chosen] = weights[chosen] * self._outcomes(batch, own.choices[chosen])
@@ -72,9 +76,9 @@ class Moves(Accumulator[TableBatch, pd.DataFrame]):
 
     def _outcomes(self, batch: TableBatch, choices: Array) -> Array:
         """What a rate averages: the label, or whether it is the positive or predicted class."""
-        target, targets = self._sides[0].fitted.target, batch.labelled(0).rows.targets
-        shown = target.shown_column
-        return target.outcomes(targets, choices if shown is None else np.full(len(targets), shown))
+        target, shown = self._sides[0].fitted.target, self._sides[0].fitted.target.shown_column
+        columns = choices if shown is None else np.full(len(choices), shown)
+        return target.outcomes(batch.labelled(0), columns)
 
 
 def count_moves(rows: TableRows) -> MoveCounts:

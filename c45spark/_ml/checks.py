@@ -14,6 +14,8 @@ from .._errors import InputError
 from .._schema.columns import Value
 from .._targets.class_params import ClassWeights, Costs
 
+_MOST_QUANTILES = 99
+
 
 class Check(NamedTuple):
     expected: str
@@ -146,6 +148,14 @@ def _thresholds(value: Any) -> list[float]:
     return numbers
 
 
+def _quantiles(value: Any) -> list[float]:
+    """A command line gives them as texts."""
+    _require(not isinstance(value, str))
+    shares = {FRACTION.convert(float(each) if isinstance(each, str) else each) for each in value}
+    _require(0 < len(shares) <= _MOST_QUANTILES)
+    return sorted(shares)
+
+
 def _feature_subset(value: object) -> str:
     text = str(value).lower()
     is_named = text in ("auto", "all", "sqrt", "log2", "onethird")
@@ -173,6 +183,8 @@ COSTS = Check(
     dict,
 )
 CLASS = Check("one of the label's values", _class_name, str)
+ARM = Check("one of the treatment column's values", _class_name, str)
+QUANTILES = Check(f"a list of 1 to {_MOST_QUANTILES} numbers between 0 and 1", _quantiles, list)
 ORDERS = Check("a mapping from columns to lists of their values, in order", _mapping(_values), dict)
 DIRECTIONS = Check("a mapping from columns to 1 or -1", _mapping(whole(-1, 1).convert), dict)
 DISPLAY_NAMES = Check("a mapping from columns to names", _mapping(_text), dict)

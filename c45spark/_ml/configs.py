@@ -5,10 +5,10 @@ from dataclasses import replace
 from .._algorithm.learner import Pruning
 from .._algorithm.settings import CRITERIA, NO_DEPTH_LIMIT, SPLIT_STYLES, Settings
 from .._data.fields import ColumnSpec
-from .._data.roles import ROLES, Role
 from .._errors import InputError, warn
 from .._model.origin import Family, Kind
-from .._targets.target import Target
+from .._schema.roles import ROLES, Role
+from .._targets.target import Setup, Target
 from .._training.config import DataConfig, FitConfig, GrowthConfig
 from .checked_params import HasParams
 
@@ -16,6 +16,13 @@ _ONLY_FOR = {
     "confidenceFactor": ("pessimistic",),
     "leafPenalty": ("pep",),
     "validationFraction": ("reduced_error", "cost_complexity"),
+}
+# Each of these holds only with one leaf for each row. Monotone order also needs two-way tests.
+_NEEDS: dict[str, dict[str, object]] = {
+    "monotone": {"categoricalSplit": "binary", "missing": "learned", "subtreeRaising": False},
+    "exposureCol": {"missing": "learned"},
+    "quantiles": {"missing": "learned"},
+    "treatmentCol": {"missing": "learned", "shrinkage": 0.0},
 }
 
 
@@ -33,6 +40,9 @@ def data_config(params: HasParams) -> DataConfig:
         raise InputError("featuresCol and featureCols both name the features. Set only one.")
     if value("gap") and not value("timeCol"):
         raise InputError("gap needs timeCol, whose latest rows are held out. Set that too.")
+    for name in ("control", "treatment", "propensityCol"):
+        if optional(name) is not None and not optional("treatmentCol"):
+            raise InputError(f"{name} needs treatmentCol, the column of the arms. Set that too.")
     columns = ColumnSpec(
         value("labelCol"),
         features=value("featureCols"),
@@ -42,6 +52,8 @@ def data_config(params: HasParams) -> DataConfig:
         ordered=optional("orderedCols"),
         roles=named_roles(params),
         gap=value("gap"),
+        control=optional("control"),
+        treatment=optional("treatment"),
     )
     return DataConfig(
         columns=columns,
@@ -94,7 +106,7 @@ def _unpruned_config(params: HasParams, family: Family, target: type[Target]) ->
         stats_kind=target.stats_kind,
         scale_min_cases=family.scale_min_cases,
         cuts_must_gain=family.cuts_must_gain,
-        criterion=CRITERIA.index(value("criterion")),
+        criterion=CRITERIA.index(target.criterion or value("criterion")),
         categorical_split=SPLIT_STYLES.index(value("categoricalSplit")),
         min_cases=float(value("minInstancesPerNode")),
         max_depth=NO_DEPTH_LIMIT if value("maxDepth") is None else value("maxDepth"),
@@ -114,6 +126,11 @@ def _unpruned_config(params: HasParams, family: Family, target: type[Target]) ->
         class_weights=optional("classWeights"),
         seed=value("seed"),
         target=target,
+        setup=Setup(
+            quantiles=tuple(optional("quantiles") or ()),
+            positive_class=None if target.has_decision else optional("positiveClass"),
+        ),
+        honest_share=target.honest_share,
     )
     confidence = optional("confidenceFactor", Pruning.confidence_factor)
     return FitConfig(
@@ -158,16 +175,15 @@ def implies_pruning(params: HasParams) -> bool:
     return is_unpruned and params._value("ccpAlpha") is not None
 
 
-def imply_monotone_needs(params: HasParams) -> None:
-    """Monotone order holds only with two-way tests, one leaf for each row, and no raising."""
-    if not params._value("monotone"):
-        return
-    needs = {"categoricalSplit": "binary", "missing": "learned", "subtreeRaising": False}
-    for name, needed in needs.items():
-        if params.hasParam(name) and params._value(name) != needed:
-            if params.isSet(name):
-                raise InputError(f"monotone needs {name}={needed!r}. Set that, or leave it unset.")
-            params.setParams(**{name: needed})
+def imply_needs(params: HasParams) -> None:
+    for cause, needs in _NEEDS.items():
+        for name, needed in needs.items() if params._values().get(cause) else ():
+            if params.hasParam(name) and params._value(name) != needed:
+                if params.isSet(name):
+                    raise InputError(
+                        f"{cause} needs {name}={needed!r}. Set that, or leave it unset."
+                    )
+                params.setParams(**{name: needed})
 
 
 def _check_pruning(params: HasParams, pruning: Pruning) -> None:

@@ -8,6 +8,7 @@ from typing import Self, TypeVar, Unpack
 from .._backends.choosing import backend_for
 from .._data.fields import AnyTable
 from .._errors import InputError
+from .._schema.roles import TARGET_ROLES
 from .._training.config import DataConfig
 from .._training.encoded_table import EncodedTable
 from .._training.progress import Progress
@@ -33,7 +34,8 @@ class Dataset:
         params: Those that say which columns are what: labelCol, featureCols, excludeCols,
             categoricalCols, featuresCol, weightCol, countCol, groupCol, timeCol, gap,
             validationIndicatorCol, orderedCols, maxCategories, minCategoryWeight, maxBins,
-            scratchDir and numPartitions.
+            scratchDir, numPartitions, exposureCol, treatmentCol, control, treatment and
+            propensityCol.
 
     >>> with Dataset(loans, labelCol="defaulted") as data:
     ...     models = [C45Classifier(maxDepth=depth).fit(data) for depth in (2, 4)]
@@ -92,6 +94,12 @@ def for_table(
     """The params, with those of a Dataset in place of their own of those names."""
     if not isinstance(table, Dataset):
         return params
+    for role in TARGET_ROLES:
+        if table._params._value(role.param) and not params.hasParam(role.param):
+            raise InputError(
+                f"The Dataset was read with {role.param}, which has no meaning for "
+                f"{type(params).__name__}. Make another without it."
+            )
     params = params.copy()
     for name in filter(params.hasParam, sorted(names)):
         own, fixed = params._value(name), table._params._value(name)

@@ -10,7 +10,6 @@ import numpy as np
 from .._algorithm.jit import Array
 from .._backends.choosing import backend_for, fields_of
 from .._data.fields import AnyTable, ColumnSpec, Fields
-from .._data.roles import COUNT, GROUP, MARK, ROLES, SPLIT_ROLES, WEIGHT
 from .._data.row_splits import ALL_ROWS, RowSet
 from .._errors import InputError, first_few, warn, without_warnings
 from .._measuring.one_pass import Side, TableRows, roles_in
@@ -21,9 +20,11 @@ from .._model.fitted_rules import FittedRules
 from .._model.fitted_tree import FittedTree
 from .._model.origin import Kind
 from .._model.renewing import with_kept_estimates, with_kept_rates
+from .._schema.roles import COUNT, GROUP, MARK, ROLES, SPLIT_ROLES, TARGET_ROLES, WEIGHT
 from .._training.config import FitConfig
 from .._training.known_columns import KnownColumns
 from .._training.recalibrating import calibrated_again
+from .._training.tallying import has_rows_of
 from .._training.training_set import TrainingSet, prepare
 from .._words import counted
 from .checked_params import HasParams
@@ -31,7 +32,11 @@ from .configs import data_config, fit_config, named_roles
 from .dataset import Dataset, ParamsOwner, for_table, opened_as
 
 # A Dataset decides these. Which columns are features, and of what kind, is the model's matter.
-_OF_THE_ROWS = ("labelCol", "maxBins", "minCategoryWeight", "gap", *(role.param for role in ROLES))
+_OF_THE_ROWS = (
+    *("labelCol", "maxBins", "minCategoryWeight", "gap", "control", "treatment"),
+    *(role.param for role in ROLES),
+)
+_OF_THE_TARGET = ("quantiles", "control", "treatment", *(role.param for role in TARGET_ROLES))
 _OF_THE_FEATURES = ("labelCol", "featureCols", "featuresCol", "categoricalCols", "orderedCols")
 
 
@@ -41,13 +46,18 @@ class Edit(NamedTuple):
 
 
 def params_for_table(params: ParamsOwner, table: AnyTable) -> ParamsOwner:
-    return for_table(params, table, _OF_THE_ROWS)
+    own = for_table(params, table, _OF_THE_ROWS)
+    if own._values().get("exposureCol") != params._values().get("exposureCol"):
+        raise InputError("The Dataset has an exposureCol, but the model predicts no rate.")
+    return own
 
 
 def check_growth_params(own: HasParams, given: Mapping[str, Any], fitted: Fitted) -> None:
     """Refuse those that the tree's tests depend on."""
     changed = own.copy().setParams(**given)
     fixed = [*_OF_THE_FEATURES, *(["monotone"] if fitted.used_features else [])]
+    fixed += filter(own.hasParam, _OF_THE_TARGET)
+    fixed += ["seed"] if fitted.target.honest_share else []  # It decides which rows are honest.
     for name in fixed:
         if changed._value(name) != own._value(name):
             raise InputError(
@@ -67,7 +77,9 @@ def growing_config(params: HasParams, fitted: Fitted) -> FitConfig:
     family = fitted.origin.family
     if isinstance(fitted, FittedTree):
         family = family._replace(kind=Kind.TREE)
-    return fit_config(params, family, type(fitted.target))
+    config = fit_config(params, family, type(fitted.target))
+    setup = config.growth.setup._replace(positive_class=fitted.target.positive_class)
+    return replace(config, growth=replace(config.growth, setup=setup))
 
 
 def counting_config(params: HasParams, fitted: Fitted) -> FitConfig:
@@ -92,11 +104,17 @@ def editing(
     reading = data_config(params)
     columns = _present(reading.columns, fields, config)
     known = KnownColumns(fitted, fields, columns, adds_values)
-    reading = replace(reading, columns=columns, schema=known.to_read())
+    reading = replace(
+        reading, columns=columns, schema=known.to_read(), arms=fitted.target.compared_arms
+    )
     with opened_as(table, reading, fitted.target.stats_kind) as (encoded, progress):
         most_values = max(reading.max_categories, encoded.config.max_categories)
         with_known = known.applied_to(encoded, most_values)
-        yield Edit(prepare(with_known, config.growth, progress), known)
+        growth = config.growth
+        # A refit chooses no test, so all of a new table's rows are honest.
+        if growth.honest_share and not (adds_values or has_rows_of(encoded.marks, fitted.origin)):
+            growth = replace(growth, honest_share=0.0)
+        yield Edit(prepare(with_known, growth, progress), known)
 
 
 def edited(
@@ -146,6 +164,7 @@ def _succeeding(new: AnyFitted, old: Fitted, least_rows: float) -> AnyFitted:
     origin = new.origin._replace(
         learner=old.origin.learner, family=old.origin.family, is_refitted=old.origin.is_refitted
     )
+    origin = origin._replace(marks=sorted({*old.origin.marks, *origin.marks}))
     if has_same_classes and new.target.explained_column == old.target.explained_column:
         new = new.showing_class_of(old)
     new = with_kept_estimates(new, old, least_rows)

@@ -31,7 +31,6 @@ class C45Estimator(Estimator[Model], Persistent):
     """Fits a Spark, pandas, PyArrow or Polars table, or a Dataset."""
 
     _model_class: type[Model]
-    _target: ClassVar[type[Target]] = Classes
     _family: ClassVar[Family] = Family()
     _own_metric: ClassVar[str | None] = None  # By which it is tuned, in place of the target's.
 
@@ -73,6 +72,10 @@ class C45Estimator(Estimator[Model], Persistent):
                     return next(models)
 
         return Shared()
+
+    @property
+    def _target(self) -> type[Target]:
+        return Classes
 
     def _fit(self, dataset: AnyTable) -> Model:
         [(_, model)] = _fit_each([self], dataset)

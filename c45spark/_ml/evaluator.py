@@ -4,9 +4,9 @@ from pyspark.ml import evaluation
 
 from .._backends.choosing import backend_for
 from .._data.fields import AnyTable
-from .._data.roles import COUNT, WEIGHT
 from .._errors import InputError
 from .._measuring.scored_rows import measure_scored, notes_of
+from .._schema.roles import COUNT, WEIGHT
 from .._scoring.outputs import ScoringNote
 from .._targets import METRICS
 from .._targets.sums import metric_of

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from .._data.fields import AnyTable
-from .._data.roles import COUNT, GROUP, WEIGHT
 from .._measuring.metrics import count_by_node
 from .._model.fitted_leaves import FittedLeaves
 from .._model.fitted_rules import FittedRules
 from .._schema.columns import Value
+from .._schema.roles import COUNT, GROUP, WEIGHT
 from .._views import frames
 from .._views.frames import segment_table
 from .._views.picture.content import PictureOptions, content_of

@@ -3,12 +3,16 @@
 from typing import Any, ClassVar, Self
 
 from .._data.fields import AnyTable
+from .._errors import InputError
 from .._model.origin import Family, Kind
+from .._targets.effect import Effect
 from .._targets.number import Number
+from .._targets.ranges import Ranges
+from .._targets.rate import Rate
 from .._targets.target import Target
 from .._training.config import FitConfig
 from . import keywords
-from .configs import imply_monotone_needs
+from .configs import imply_needs
 from .ensemble_model import EnsembleModel, refuse_leaf_output
 from .estimator import C45Estimator, Model
 from .leaf_model import RuleSetModel
@@ -18,8 +22,10 @@ from .params import (
     FOREST_PARAMS,
     REGRESSION_TREE_PARAMS,
     RULE_PARAMS,
+    UPLIFT_PARAMS,
 )
 from .tree_models import TreeClassificationModel, TreeRegressionModel
+from .uplift_model import UpliftModel
 
 _CART = Family(threshold_cost=False, scale_min_cases=False, cuts_must_gain=False)
 _COMPACT = Family(scale_min_cases=False)
@@ -47,7 +53,7 @@ _COMPACT_DEFAULTS: dict[str, object] = {
 class _TreeLearner(C45Estimator[Model]):
     def _prepared(self, table: AnyTable) -> Self:
         learner = super()._prepared(table)
-        imply_monotone_needs(learner)
+        imply_needs(learner)
         return learner
 
 
@@ -59,7 +65,14 @@ class _TreeClassifier(keywords.ClassificationTreeKeywords, _TreeLearner[TreeClas
 class _TreeRegressor(keywords.RegressionTreeKeywords, _TreeLearner[TreeRegressionModel]):
     _declared = REGRESSION_TREE_PARAMS
     _model_class = TreeRegressionModel
-    _target: ClassVar[type[Target]] = Number
+
+    @property
+    def _target(self) -> type[Target]:
+        if self._value("exposureCol") and self._value("quantiles"):
+            raise InputError("A rate has no quantiles. Set exposureCol or quantiles, but not both.")
+        if self._value("exposureCol"):
+            return Rate
+        return Ranges if self._value("quantiles") else Number
 
 
 class C45Classifier(_TreeClassifier):
@@ -185,6 +198,38 @@ class CompactTreeRegressor(_TreeRegressor):
     _own_defaults: ClassVar[dict[str, object]] = _COMPACT_DEFAULTS | {"shrinkage": None}
 
 
+class UpliftTree(keywords.UpliftKeywords, _TreeLearner[UpliftModel]):
+    """A small tree of a treatment's effects, from the rows of an experiment.
+
+    Half of the rows choose the tests, and only the others give the effects and their intervals.
+    minInstancesPerNode counts the rows that a branch can expect in the smaller arm.
+
+    >>> effects = UpliftTree(labelCol="bought", treatmentCol="arm", control="none").fit(campaign)
+    """
+
+    _declared = UPLIFT_PARAMS
+    _model_class = UpliftModel
+    # Effects are faint beside the noise, so a test that had to be clear would leave most unfound.
+    _family = _COMPACT._replace(threshold_cost=False)
+    _own_defaults: ClassVar[dict[str, object]] = _COMPACT_DEFAULTS | {
+        "maxLeaves": 8,
+        "minInstancesPerNode": 50,
+        "shrinkage": 0.0,
+    }
+
+    @property
+    def _target(self) -> type[Target]:
+        return Effect
+
+    def _prepared(self, table: AnyTable) -> Self:
+        learner = super()._prepared(table)
+        if not learner._value("treatmentCol"):
+            raise InputError(
+                "UpliftTree needs treatmentCol (--treatment-col), the column of the arms."
+            )
+        return learner
+
+
 class C45RuleClassifier(keywords.RuleKeywords, C45Estimator[RuleSetModel]):
     """C4.5's simplified, ordered rules, made from a sample and counted on the whole table.
 
@@ -201,6 +246,7 @@ ALGORITHMS: dict[str, type[C45Estimator[Any]]] = {
     "c45": C45Classifier,
     "compact": CompactTreeClassifier,
     "compact-regression": CompactTreeRegressor,
+    "uplift": UpliftTree,
     "id3": ID3Classifier,
     "cart": CARTClassifier,
     "cart-regression": CARTRegressor,

@@ -15,11 +15,13 @@ from .model import FittedModel
 from .persistence import Persistent, files_for_reading, restore
 from .selector import GainRatioSelector, GainRatioSelectorModel
 from .tree_models import TreeClassificationModel, TreeRegressionModel
+from .uplift_model import UpliftModel
 
 _SAVED_CLASSES: list[type[Persistent]] = [
     *ALGORITHMS.values(),
     TreeClassificationModel,
     TreeRegressionModel,
+    UpliftModel,
     RuleSetModel,
     EnsembleModel,
     GainRatioSelector,

@@ -17,7 +17,6 @@ from .._backends.choosing import backend_for, fields_of, is_spark
 from .._backends.interface import Backend
 from .._data.arrow_table import ArrowTable
 from .._data.fields import AnyTable, ColumnSpec
-from .._data.roles import COUNT, GROUP, WEIGHT
 from .._errors import InputError, without_warnings
 from .._exports import json
 from .._exports.python import to_python
@@ -31,6 +30,7 @@ from .._model.fitted import Fitted
 from .._model.fitted_leaves import FittedLeaves
 from .._model.moves import require_one_label
 from .._schema.columns import Column, Value
+from .._schema.roles import COUNT, GROUP, WEIGHT
 from .._scoring.arrow_outputs import scored_frame
 from .._scoring.one_row import AnyRow, RowScorer, is_one_row
 from .._scoring.outputs import OUTPUT_PARAMS, PANDAS_STYLE, SPARK_STYLE, Wanted
@@ -274,7 +274,8 @@ class FittedModel(Model, Persistent):
     def toPython(self) -> str:
         """The source of one module that scores a row with only the standard library.
 
-        The module has `predict(row)`, `reasons(row)` and, for classes, `predict_proba(row)`.
+        The module has `predict(row)`, `reasons(row)`, for classes `predict_proba(row)`, and with
+        quantiles `quantiles(row)`.
 
         >>> Path("loan_model.py").write_text(model.toPython(), "utf-8")
         """

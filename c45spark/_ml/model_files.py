@@ -12,13 +12,13 @@ from pyspark.sql import functions as F
 from .._backends.choosing import backend_for, fields_of, is_spark
 from .._data.arrow_table import ArrowTable
 from .._data.fields import AnyTable
-from .._data.roles import GROUP
 from .._errors import without_warnings
 from .._files.options import ReadOptions
 from .._files.typed import Input
 from .._measuring.columns import check_tested_columns
 from .._model.fitted import Fitted
-from .._schema.columns import NUMBER, TIMESTAMP, USUAL_FIRST_YEAR, Column
+from .._schema.columns import NUMBER, TEXT, TIMESTAMP, USUAL_FIRST_YEAR, Column
+from .._schema.roles import COUNT, EXPOSURE, GROUP, TARGET_ROLES, TREATMENT, WEIGHT
 from .._scoring.arrow_outputs import output_blocks
 from .._scoring.outputs import FILE_STYLE, OutputColumn
 from .._session import quote
@@ -26,7 +26,7 @@ from .._text.choosing import first_year_around
 from .._text.conventions import Conventions
 from .._words import counted, free_name
 from .checked_params import HasParams
-from .configs import data_config
+from .configs import data_config, named_roles
 from .dataset import ParamsOwner
 from .input_gates import PredictGates
 from .model import FittedModel
@@ -85,11 +85,16 @@ def read_as_trained(
     """As the model's training file was read, and in its types. Unset, the last two are its own."""
     fitted, schema = model._fitted, model._fitted.schema
     has_times = any(column.kind == TIMESTAMP for column in schema.features)
-    known = (*schema.features, model._label) if with_label else schema.features
-    for asked, own in ((weight, model.getWeightCol()), (count, model.getCountCol())):
-        name = own if asked is None else asked
-        if name and with_label and name.lower() not in (column.name.lower() for column in known):
-            known = (*known, Column(name, NUMBER, "double"))
+    label = model._label
+    label = Column(label.name, TEXT, "string") if label.notation.words else label
+    known = (*schema.features, label) if with_label else schema.features
+    asked = {WEIGHT: weight, COUNT: count}
+    roles = named_roles(model) | {role: name for role, name in asked.items() if name is not None}
+    for role in (WEIGHT, COUNT, *TARGET_ROLES) if with_label else (EXPOSURE,):
+        name = roles.get(role)
+        if name and name.lower() not in (column.name.lower() for column in known):
+            kind = (TEXT, "string") if role == TREATMENT else (NUMBER, "double")
+            known = (*known, Column(name, *kind))
     untested = set(schema.features) - {schema.features[each] for each in fitted.used_features}
     return replace(
         how,
@@ -178,11 +183,7 @@ def describe_columns(data: Input, model: FittedModel) -> list[dict[str, Any]]:
     schema = model._fitted.schema
     features = {column.name: column for column in schema.features}
     columns, others = [], {data.weight: "weights", data.row_names: "row names"}
-    others |= {
-        model.getWeightCol(): "weights",
-        model.getGroupCol(): "groups",
-        model.getTimeCol(): "times",
-    }
+    others |= {name: role.noun for role, name in named_roles(model).items()}
     others |= {name: f"left out: {reason}" for name, reason in schema.left_out.items()}
     for name, _, kind, *_ in fields_of(data.table).all:
         column = schema.label if name == schema.label.name else features.get(name)
@@ -193,7 +194,9 @@ def describe_columns(data: Input, model: FittedModel) -> list[dict[str, Any]]:
         if column and column.is_categorical:
             role += f", {counted(column.value_count, 'value')}"
         missing = features[name].missing_rate if name in features else None
-        if column and column.from_text:
+        if column and column.notation.words:
+            role += ", 2 values"
+        elif column and column.from_text:
             kind = f"{column.kind}, from text"
         columns.append(
             {
@@ -253,10 +256,8 @@ class FileScorer:
 
     def _added(self, table: AnyTable, kept: list[str]) -> list[OutputColumn]:
         """Only a kept column can be in the way of an output."""
-        fields = fields_of(
-            table.select([F.col(quote(name)) for name in kept] if is_spark(table) else kept)
-        )
-        return self._scorer.columns(fields, FILE_STYLE)
+        own = table.select([F.col(quote(name)) for name in kept] if is_spark(table) else kept)
+        return self._scorer.columns(fields_of(table), FILE_STYLE, fields_of(own))
 
     def _parts(
         self, table: pa.Table, kept: pa.Table, added: list[OutputColumn]

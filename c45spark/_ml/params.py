@@ -4,6 +4,7 @@ from .._targets import METRICS
 from .._training.config import HISTOGRAM_MB
 from .checked_params import CheckedParam, param_group
 from .checks import (
+    ARM,
     CLASS,
     CLASS_WEIGHTS,
     COSTS,
@@ -16,6 +17,7 @@ from .checks import (
     NOT_NEGATIVE,
     ORDERS,
     POSITIVE,
+    QUANTILES,
     STRING,
     SWITCH,
     THRESHOLDS,
@@ -207,6 +209,22 @@ _FOREST = param_group(
 _REGRESSION = param_group(
     criterion=CheckedParam("squared_error", one_of("squared_error"), "how tests are compared"),
 )
+_EXPOSURE = param_group(
+    exposureCol=CheckedParam(
+        None, STRING, "the time or amount at risk; the label counts events, and a leaf gives a rate"
+    ),
+)
+_RANGES = param_group(
+    quantiles=CheckedParam(None, QUANTILES, "quantiles of the label that each leaf also gives"),
+)
+_EXPERIMENT = param_group(
+    treatmentCol=CheckedParam(None, STRING, "the column of an experiment's arms"),
+    control=CheckedParam(None, ARM, "the untreated arm; unset is 0, false, or the one other value"),
+    treatment=CheckedParam(None, ARM, "the treated arm; unset is 1, true, or the one other value"),
+    propensityCol=CheckedParam(
+        None, STRING, "each row's chance of treatment, if it was not the same for all"
+    ),
+)
 _RULES = param_group(
     sampleRows=CheckedParam(
         100_000, whole(1, 200_000), "the most distinct rows that rules are made from"
@@ -227,10 +245,13 @@ EVALUATOR_PARAMS = param_group(
     countCol=CheckedParam(None, STRING, "the same for the column of row counts"),
 )
 SELECTOR_PARAMS = _COLUMNS | _SELECTION
-DATASET_PARAMS = _COLUMNS | _VECTOR | _MARKS_AND_ORDERS
+_TABLE = _COLUMNS | _VECTOR | _MARKS_AND_ORDERS
+DATASET_PARAMS = _TABLE | _EXPOSURE | _EXPERIMENT
 RULE_PARAMS = _COLUMNS | _VECTOR | _GROWTH | _CLASSES | _RULES
-REGRESSION_TREE_PARAMS = DATASET_PARAMS | _GROWTH | _TREE | _REGRESSION
-CLASSIFICATION_TREE_PARAMS = DATASET_PARAMS | _GROWTH | _CLASSES | _TREE | _PRUNING_BY_ERRORS
+_NUMBER_TREE = _TABLE | _GROWTH | _TREE | _REGRESSION
+REGRESSION_TREE_PARAMS = _NUMBER_TREE | _EXPOSURE | _RANGES
+UPLIFT_PARAMS = _NUMBER_TREE | _EXPERIMENT | {"positiveClass": _CLASSES["positiveClass"]}
+CLASSIFICATION_TREE_PARAMS = _TABLE | _GROWTH | _CLASSES | _TREE | _PRUNING_BY_ERRORS
 BOOSTING_PARAMS = CLASSIFICATION_TREE_PARAMS | _BOOSTING
 FOREST_PARAMS = CLASSIFICATION_TREE_PARAMS | _FOREST
 
@@ -240,5 +261,6 @@ def is_for_sklearn(name: str) -> bool:
     return not name.endswith("Col") and name not in (
         "scratchDir",
         "numReasons",
+        "quantiles",
         "classProbabilityCols",
     )

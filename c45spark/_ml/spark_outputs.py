@@ -1,6 +1,7 @@
 """The output columns of a Spark table."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import pyarrow as pa
 from pyspark.ml.functions import array_to_vector
@@ -38,7 +39,8 @@ def with_outputs(
     kept: list[SparkColumn] | None = None,
 ) -> DataFrame:
     """The table, or only the `kept` of it, and then the `columns` that scoring adds."""
-    encoder, expressions = scorer.encoder(SparkFields(table)), Expressions(table)
+    fields, expressions = SparkFields(table), Expressions(table)
+    encoder = scorer.encoder(fields)
     inputs = [F.col("*")] if kept is None else kept
     needed = scores_for(columns)
     is_counted = kept is None and encoder.layout.categorical  # A command's gates have counted.
@@ -46,17 +48,18 @@ def with_outputs(
 
     def compute(cells: Cells) -> dict[str, pa.Array]:
         if report is None:
-            return scorer.scores(encoder.values(cells), needed)
+            return scorer.scores(encoder.values(cells), needed, cells.roles)
         unseen = encoder.new_unseen()
         values = encoder.values(cells, unseen)
         report(unseen.found)
-        return scorer.scores(values, needed)
+        return scorer.scores(values, needed, cells.roles)
 
     added = [_cells(column).alias(column.name, metadata=column.metadata) for column in columns]
     if not needed:
         return table.select(*inputs, *added)
     types = {str(score): SCORE_TYPES[score] for score in needed}
-    scores = score_column(expressions, encoder.layout, compute, types)
+    layout = replace(encoder.layout, roles=scorer.exposure_in(fields))
+    scores = score_column(expressions, layout, compute, types)
     scored = expressions.table.withColumn(_SCORES, scores).select(*inputs, *added)
     return scored.drop(_SCORES, *expressions.helpers)
 

@@ -1,15 +1,15 @@
 """Fitted trees, and how an analyst steers one. Each edit returns a new model."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
 from .._data.fields import AnyTable, feature_index
-from .._data.roles import COUNT, WEIGHT
 from .._errors import InputError, warn
 from .._model.fitted_tree import FittedTree
 from .._model.forced_tests import Cut, Groups
-from .._targets.number_metrics import RegressionSummary
+from .._schema.roles import COUNT, WEIGHT
 from .._training.advice import advise_on_features, advise_on_tree
 from .._training.best_tests import best_tests
 from .._training.known_columns import KnownColumns
@@ -19,7 +19,7 @@ from .._views import frames
 from .._views.frames import candidate_table
 from .._views.picture.figure import plot_path
 from .checks import whole
-from .configs import implies_pruning, imply_monotone_needs
+from .configs import implies_pruning, imply_needs
 from .editing import (
     check_growth_params,
     counting_config,
@@ -95,6 +95,7 @@ class TreeModel(LeafModel):
             tree = known.translated(self._fitted.tree, training.schema)
             tests = best_tests(training, tree, node)
             on_table = FittedTree(**training.tree_fields(config), tree=tree)
+        on_table = replace(on_table, target=on_table.target.grown_as)
         if on_table.schema.classes == self._fitted.schema.classes:
             on_table = on_table.showing_class_of(self._fitted)
         return candidate_table(on_table, tests)
@@ -153,7 +154,7 @@ class TreeModel(LeafModel):
         node, own = self._node_id(0 if node is None else node), self._unfitted()
         check_growth_params(own, params, self._fitted)
         own = params_for_table(own.setParams(**params), table)
-        imply_monotone_needs(own)
+        imply_needs(own)
         config = growing_config(own, self._fitted)
         limit, leaves = config.pruning.max_leaves, self._fitted.leaf_count
         if limit and limit <= leaves:
@@ -250,8 +251,8 @@ class TreeRegressionModel(RegressionTreeKeywords, TreeModel):
 
     def evaluate(
         self, dataset: AnyTable, weightCol: str | None = None, countCol: str | None = None
-    ) -> RegressionSummary:
-        """RMSE, MAE and R².
+    ) -> Any:
+        """A RegressionSummary with RMSE, MAE and R², or with exposureCol a RateSummary.
 
         Args:
             dataset: Labelled rows, on Spark or in memory.
@@ -261,6 +262,4 @@ class TreeRegressionModel(RegressionTreeKeywords, TreeModel):
 
         >>> regression.evaluate(next_month).r2
         """
-        summary = self._summary(dataset, {WEIGHT: weightCol, COUNT: countCol})
-        assert isinstance(summary, RegressionSummary)
-        return summary
+        return self._summary(dataset, {WEIGHT: weightCol, COUNT: countCol})

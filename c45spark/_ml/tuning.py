@@ -15,6 +15,7 @@ from .._data.fields import AnyTable
 from .._data.row_splits import ALL_ROWS, Purpose, RowSet
 from .._errors import InputError
 from .._measuring.metrics import measure_one
+from .._targets import METRICS
 from .._targets.class_metrics import ClassificationSums
 from .._targets.class_params import Costs, cost_table
 from .._targets.sums import Summary, Sums, metric_of
@@ -66,8 +67,9 @@ def tune(
         table: Labelled rows, or a `Dataset`.
         grid: A list of values for each param to choose.
         folds: How many parts cross-validation holds out in turn.
-        metric: Named as in the summaries. Unset, it is rmse for a number, and cost if there is a
-            costMatrix. Otherwise it is logLoss for the compact tree, and else accuracy.
+        metric: Named as in the summaries. Unset, it is rmse for a number, deviance for a rate,
+            pinball with quantiles, qini for effects, and cost if there is a costMatrix. Otherwise
+            it is logLoss for the compact tree, and else accuracy.
 
     >>> tune(learner, loans, {"maxLeaves": [4, 8, 16]}, metric="logLoss").bestParams
     """
@@ -84,13 +86,19 @@ class Search:
             self._folds = whole(2, MOST_FOLDS).convert(folds)
         except ValueError:
             raise InputError(f"folds must be a whole number from 2 to {MOST_FOLDS}.") from None
-        self._target = estimator._target
-
         self._combinations = _combinations(grid)
         self._estimators = [estimator.copy().setParams(**params) for params in self._combinations]
         self._costs = _common_costs(estimator, self._estimators)
-        own_metric = estimator._own_metric if self._costs is None else None
-        self._metric = metric or own_metric or self._target.usual_metric(self._costs is not None)
+        self._named_metric = metric or (estimator._own_metric if self._costs is None else None)
+        if metric and metric not in METRICS:
+            estimator._target.require_metric(metric)
+
+    def _take_target_of(self, estimators: list[C45Estimator[Any]]) -> None:
+        """A Dataset may have a part in it."""
+        self._target, *others = {each._target for each in estimators}
+        if others:
+            raise InputError("The grid changes what is predicted, so no metric can compare it all.")
+        self._metric = self._named_metric or self._target.usual_metric(self._costs is not None)
         self._target.require_metric(self._metric)
 
     def run(
@@ -101,6 +109,7 @@ class Search:
     ) -> TuningResult:
         """`inspect` sees the best model, while its dataset is open."""
         estimators = [estimator._prepared(table) for estimator in self._estimators]
+        self._take_target_of(estimators)
         rows: dict[int, dict[str, float]] = {}
         stats_kind = self._target.stats_kind
         with ExitStack() as last_read:

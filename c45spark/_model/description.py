@@ -46,13 +46,13 @@ class Outcomes:
         return self.target.predictions(self.estimates)
 
     def in_words(self, node_id: int) -> str:
-        return self.target.prediction_text(self.predictions.item(node_id), self._decimals)
+        return self.target.prediction_text(self.predictions.item(node_id), self.decimals)
 
     def rate_text(self, rate: float) -> str:
-        return self.target.rate_text(rate, self._decimals)
+        return self.target.rate_text(rate, self.decimals)
 
     @cached_property
-    def _decimals(self) -> int:
+    def decimals(self) -> int:
         """How many decimals show the first digits in which the nodes' estimates differ."""
         first = self.estimates[:, 0]
         return 3 - math.floor(math.log10(np.ptp(first) or abs(first[0]) or 1))

@@ -9,6 +9,7 @@ import numpy as np
 
 from .._algorithm.jit import Array
 from .._targets.sums import ScoredGroups
+from .._targets.target import Detail
 from .conditions import Condition
 from .description import Outcomes
 from .fitted import Fitted
@@ -109,6 +110,13 @@ class FittedLeaves(Fitted):
         """Each node's share of its shown class among its training rows, or their mean."""
         columns = self.shown_columns(self.estimates)
         return self.target.observed_rates(self.observed(self.stats), self.observed_rows, columns)
+
+    def detail(self, node_id: int) -> Detail:
+        """A leaf that is not renewed has none, since its rows did not give its estimate."""
+        if not self.is_renewed[node_id]:
+            return Detail()
+        decimals = self.outcomes.decimals
+        return self.target.detail(self.stats[node_id], self.estimates[node_id], decimals)
 
     @property
     def is_estimated(self) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 from .._algorithm.assembly import without_cut_nodes
 from .._algorithm.contributions import Explainer, Explanation
 from .._algorithm.editing import places_in, with_forced_leaf
-from .._algorithm.estimates import from_parents_where_empty, shrunk, shrunk_by_noise
+from .._algorithm.estimates import from_parents_where_empty
 from .._algorithm.jit import Array
 from .._algorithm.monotone import in_monotone_order
 from .._algorithm.packed import tested_features
@@ -18,6 +18,7 @@ from .._algorithm.pruning import complexity
 from .._algorithm.routing import blend, whole_rows_nodes
 from .._algorithm.settings import TIE
 from .._algorithm.tree import Tree, with_leaves
+from .._targets.tallies import Tallied
 from .branches import Branches
 from .conditions import Condition
 from .description import DescribedTree, Description
@@ -31,6 +32,7 @@ from .wording import ALWAYS, Wording
 class FittedTree(FittedLeaves, FittedFromTrees):
     tree: Tree
     grown_path: Array | None = None  # The pruning path before the tree was cut to size.
+    tallied: Tallied | None = None  # If the target has a tally.
     unconditional: ClassVar[str] = ALWAYS
 
     @cached_property
@@ -57,12 +59,8 @@ class FittedTree(FittedLeaves, FittedFromTrees):
 
     @cached_property
     def _unconstrained(self) -> Array:
-        own, evidence = self.target.estimates(self.stats, self.weights)
-        if self.shrinkage is None:
-            own = shrunk_by_noise(self.tree, own)
-        elif self.shrinkage:
-            own = shrunk(self.tree, own, evidence, self.shrinkage)
-        if not self.weights.all():
+        own = self.target.shrunk(self.tree, self.stats, self.weights, self.shrinkage)
+        if not (self.weights.all() or self.tallied):
             own = from_parents_where_empty(self.tree, own)
         return self._with_kept(own)
 
@@ -110,7 +108,7 @@ class FittedTree(FittedLeaves, FittedFromTrees):
 
     @property
     def stats(self) -> Array:
-        return self.tree.stats
+        return self.tallied.stats if self.tallied else self.tree.stats
 
     @property
     def baselines(self) -> Array:
@@ -126,11 +124,11 @@ class FittedTree(FittedLeaves, FittedFromTrees):
 
     @cached_property
     def weights(self) -> Array:
-        return self.tree.nodes["weight"]
+        return self.tallied.weights if self.tallied else self.tree.nodes["weight"]
 
     @property
     def class_totals(self) -> Array:
-        return np.asarray(self.tree.stats[0])
+        return np.asarray(self.stats[0])
 
     @property
     def observed_total(self) -> float:
@@ -191,7 +189,7 @@ class FittedTree(FittedLeaves, FittedFromTrees):
             is_idle[parents[differs | (nodes["feature"][1:] >= 0)]] = False
             if not is_idle.any():
                 break
-            fitted = replace(fitted, tree=without_cut_nodes(with_leaves(fitted.tree, is_idle)))
+            fitted = fitted._with_top(without_cut_nodes(with_leaves(fitted.tree, is_idle)))
         return fitted
 
     def cut_back(self, alpha: float, max_leaves: int | None) -> "FittedTree":
@@ -203,5 +201,9 @@ class FittedTree(FittedLeaves, FittedFromTrees):
         return self._cut_to(with_forced_leaf(self.tree, node_id), None)
 
     def _cut_to(self, top: Tree, path: Array | None) -> "FittedTree":
-        kept = self.kept and self.kept.among(places_in(self.tree, top))
-        return replace(self, tree=top, grown_path=path, kept=kept).without_rare_values()
+        return replace(self._with_top(top), grown_path=path).without_rare_values()
+
+    def _with_top(self, top: Tree) -> "FittedTree":
+        places = places_in(self.tree, top)
+        kept, tallied = self.kept and self.kept.among(places), self.tallied
+        return replace(self, tree=top, kept=kept, tallied=tallied and tallied.among(places))

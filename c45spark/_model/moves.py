@@ -37,7 +37,7 @@ def require_one_label(own: Target, other: Target, names: tuple[str, str]) -> Non
             f"One model predicts {names[0]!r} and the other {names[1]!r}, so they cannot be "
             "compared. If those are one column, use setLabelCol, or --label."
         )
-    if (own.name, own.label.kind) != (other.name, other.label.kind):
+    if own.question != other.question:
         tasks = [f"{each.task} in a {each.label.kind} label" for each in (own, other)]
         raise InputError(
             f"One model predicts {tasks[0]} and the other {tasks[1]}, so they cannot be compared."

@@ -1,5 +1,6 @@
 """Where a model came from: for its report, and so that an edit grows it as its fit did."""
 
+from collections.abc import Sequence
 from enum import StrEnum, auto
 from typing import NamedTuple
 
@@ -32,3 +33,5 @@ class Origin(NamedTuple):
     snapshot: str = ""  # The Iceberg or Delta tables that they came from, each at its snapshot.
     calibration_weight: str | None = None  # The column that weighted the rows of its calibration.
     is_refitted: bool = False  # Its tests were chosen on other rows than those of its counts.
+    # If the target is honest: short hashes of the tables that chose its tests, and of some rows.
+    marks: Sequence[int] = ()

@@ -14,7 +14,6 @@ from .._backends.spark.expressions import Expressions
 from .._backends.spark.scoring import score_column
 from .._data.blocks import Cells, Layout
 from .._data.fields import AnyTable, ColumnSpec, choose_columns, column_of
-from .._data.roles import COUNT, TIME
 from .._errors import InputError, without_warnings
 from .._files.typed import Input
 from .._ml.configs import data_config
@@ -26,6 +25,7 @@ from .._ml.model_files import remember_reading, with_declarations
 from .._model.fitted import Fitted
 from .._model.missing_codes import columns_with_values
 from .._schema.columns import CODE, DATE, NUMBER, Column, Schema
+from .._schema.roles import COUNT, TIME
 from .._session import quote
 from .._storage.migration import upgraded_report
 from .._storage.store import StoreFolder

@@ -106,12 +106,13 @@ class FeedSigns:
         figure = percent if new.target.decision else "{:,.4g}".format
         for name in sorted(names, key=lambda name: before.get(name, absent).mean):
             one, other = before.get(name, absent), now.get(name, absent)
-            (low, high), (narrow, wide) = map(sorted, zip(one, other, strict=True))
+            (low, high), (narrow, wide), _ = map(sorted, zip(one, other, strict=True))
             error = math.sqrt(
                 one.spread**2 / old.observed_total + other.spread**2 / new.observed_total
             )
             is_far = high > _MEAN_FACTOR * low if is_amount else high - low > wide
-            is_minor = len(names) > 2 and high < _LEAST_CLASS_SHARE
+            is_far = low < 0 < high if one.is_signed else is_far
+            is_minor = new.target.decision and len(names) > 2 and high < _LEAST_CLASS_SHARE
             if is_far and high - low > _MEAN_ERRORS * error and not is_minor:
                 yield _against(f"{name} in the label", figure(other.mean), figure(one.mean))
                 return
@@ -212,5 +213,5 @@ def _against(what: str, now: str, recorded: str) -> str:
 
 
 def _is_amount(fitted: Fitted) -> bool:
-    """Whether no estimate is below 0, so that a factor says how far the label has moved."""
-    return not isinstance(fitted, FittedLeaves) or bool(fitted.estimates.min() >= 0)
+    """An ensemble's label has classes, whose shares are amounts."""
+    return not isinstance(fitted, FittedLeaves) or fitted.target.is_amount(fitted.estimates)

@@ -9,8 +9,8 @@ import pandas as pd
 from .._backends.choosing import backend_for
 from .._data.blocks import Block, Cells, Checksum, Layout, has_label
 from .._data.fields import AnyTable, ColumnSpec, choose_columns, role_columns
-from .._data.roles import TIME
 from .._data.sketches import Sample
+from .._schema.roles import TIME
 
 _SAMPLED_ROWS, _RECORDED_ROWS = 8192, 256
 _ENOUGH_ROWS = 20  # So many different ones do not share a factor in their copies by chance.

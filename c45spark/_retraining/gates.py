@@ -45,7 +45,7 @@ class Gates:
         for name, (bound, change) in self._names.items():
             if candidate:
                 measured[bound] = name, candidate[name]
-            if candidate and current and current[name] is not None:
+            if candidate and current and current.get(name) is not None:
                 worse = None
                 if candidate[name] is not None:
                     drop = current[name] - candidate[name]

@@ -16,10 +16,10 @@ from pyspark.sql import functions as F
 from .._backends.choosing import fields_of, is_spark
 from .._backends.spark.expressions import Expressions
 from .._data.fields import VECTOR, AnyTable, ColumnSpec, choose_columns, role_columns
-from .._data.roles import COUNT, GROUP, MARK, TIME, WEIGHT
 from .._data.row_splits import ALL_ROWS, Purpose, by_column, gap_in, without_time
 from .._errors import InputError
 from .._schema.columns import DATE, NUMBER, TEXT, Column, Schema, Value
+from .._schema.roles import COUNT, EXPOSURE, GROUP, MARK, PROPENSITY, TIME, TREATMENT, WEIGHT
 from .._storage.ledger import as_of_text
 from .draws import cells_of, local_copies_apart, local_draws, spark_copies_apart, spark_draw
 from .feed_summary import FeedSummary
@@ -212,5 +212,6 @@ def _kind_of(table: AnyTable, name: str) -> str:
 
 def _of_copies(table: AnyTable, spec: ColumnSpec) -> tuple[list[Column], list[Column]]:
     """The columns that tell copies apart, and those that put them in order."""
-    others = [spec.roles[role] for role in (WEIGHT, COUNT, TIME, MARK) if role in spec.roles]
+    roles = (WEIGHT, COUNT, TIME, MARK, EXPOSURE, PROPENSITY, TREATMENT)
+    others = [spec.roles[role] for role in roles if role in spec.roles]
     return hashed_columns(table, [spec.label]), hashed_columns(table, others or [spec.label])

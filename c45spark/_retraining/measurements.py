@@ -11,7 +11,6 @@ import pandas as pd
 from .._algorithm.jit import Array
 from .._backends.choosing import backend_for
 from .._data.fields import AnyTable, Fields
-from .._data.roles import COUNT, WEIGHT
 from .._errors import InputError, without_warnings
 from .._measuring.columns import ColumnState, Drift, Histograms, ValueCounts
 from .._measuring.metrics import MetricSums
@@ -21,6 +20,7 @@ from .._ml.model import FittedModel
 from .._model.drift import STRONG_PSI
 from .._model.fitted import Fitted
 from .._schema.columns import NUMBER, TEXT, Column
+from .._schema.roles import COUNT, WEIGHT
 from .._scoring.encoding import can_read
 from .._targets.sums import Sums
 from .._targets.target import Target
@@ -179,6 +179,11 @@ def _check_same_task(current: FittedModel, candidate: FittedModel) -> None:
         raise InputError(
             f"The store's current model predicts a {before.label.kind} label, and the candidate a "
             f"{after.label.kind} label. They cannot be compared: use a new --store."
+        )
+    if current._fitted.target.question != candidate._fitted.target.question:
+        raise InputError(
+            f"The store's current model predicts {current._fitted.target.task}, and the candidate "
+            f"{candidate._fitted.target.task}. They cannot be compared: use a new --store."
         )
     if before.vector and after.vector and before.vector.lower() != after.vector.lower():
         raise InputError(

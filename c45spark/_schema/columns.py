@@ -31,6 +31,8 @@ EXACT_DOUBLES = 2**53  # Beyond this, neighbouring whole numbers share a double.
 USUAL_FIRST_YEAR = 1950  # Of the hundred that two digits stand for, as spreadsheets take them.
 OTHER = "(other)"  # What views call the values that a column does not list.
 
+NO_AND_YES = (("false", "true"), ("no", "yes"), ("n", "y"), ("f", "t"))  # In lower case.
+
 Value = str | bool | int | float
 
 
@@ -43,6 +45,11 @@ class Notation:
     first_year: int = USUAL_FIRST_YEAR
     gaps: tuple[str, ...] = ()  # Texts that mean a missing value, besides the usual ones.
     skips_strays: bool = False  # Any other text is missing too, and is not refused.
+    words: tuple[str, ...] = ()  # For 0 and 1, if a label of two classes is read as a number.
+
+    @property
+    def is_yes_or_no(self) -> bool:
+        return tuple(map(str.lower, self.words)) in NO_AND_YES
 
 
 @dataclass(frozen=True)

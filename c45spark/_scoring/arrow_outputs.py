@@ -41,8 +41,10 @@ def output_blocks(
     scorer: Scorer, table: ArrowTable, columns: list[OutputColumn]
 ) -> Iterator[OutputBlock]:
     needed, start = scores_for(columns), 0
+    of_roles = Layout(Schema((), scorer.fitted.schema.label), False, scorer.exposure_in(table))
     for values in scorer.blocks(table):
-        scores, rows = scorer.scores(values, needed), range(start, start + values.shape[1])
+        rows = range(start, start + values.shape[1])
+        scores = scorer.scores(values, needed, table.cells(of_roles, start, rows.stop).roles)
         yield OutputBlock(rows, {each.name: _cells(each, scores, table, rows) for each in columns})
         start = rows.stop
 

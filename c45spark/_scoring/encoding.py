@@ -12,6 +12,7 @@ from .._data.fields import UNTYPED, Field, Fields, declared_size, require_vector
 from .._errors import InputError
 from .._model.fitted import Fitted
 from .._schema.columns import (
+    BOOLEAN,
     CODE,
     DURATION,
     LOCAL_TIMESTAMP,
@@ -98,6 +99,8 @@ def check_kind(field: Field, column: Column) -> None:
     if field.kind == TEXT and not column.ordered:
         return
     if is_whole_type(field.type) and column.takes_whole_numbers:
+        return
+    if field.kind == BOOLEAN and column.notation.is_yes_or_no:
         return
     found = field.kind or ""
     # A double is taken for seconds, but nothing tells the unit of a whole number.

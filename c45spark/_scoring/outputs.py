@@ -16,7 +16,7 @@ from .._model.fitted import Fitted
 from .._schema.columns import CODE, TEXT, Column, Schema, value_text
 from .._schema.spellings import MATCH
 from .._targets import target_from_dict
-from .._targets.target import Target
+from .._targets.target import Target, named_beside
 from .encoding import can_read
 
 OUTPUT_PARAMS = (
@@ -38,6 +38,7 @@ _EXPLANATIONS = ("leafCol", "pathCol", "reasonsCol", "contributionsCol")
 class Score(StrEnum):
     CHOICE = auto()  # The index of the class.
     ESTIMATES = auto()
+    EXPECTED = auto()  # The rate times the exposure.
     NODE_ID = auto()
     PATH = auto()
     REASONS = auto()
@@ -47,6 +48,7 @@ class Score(StrEnum):
 SCORE_TYPES = {
     Score.CHOICE: "int",
     Score.ESTIMATES: "array<double>",
+    Score.EXPECTED: "double",
     Score.NODE_ID: "int",
     Score.PATH: "string",
     Score.REASONS: "array<string>",
@@ -174,12 +176,12 @@ class Wanted(NamedTuple):
 
 
 def output_columns(
-    fitted: Fitted, wanted: Wanted, style: Style, fields: Fields
+    fitted: Fitted, wanted: Wanted, style: Style, fields: Fields, has_exposure: bool
 ) -> list[OutputColumn]:
     """A name that the user has set is refused if the table, or another output, has it."""
     label = replace(fitted.schema.label, name=wanted.label_name)
     names = _names(wanted, style, _has_label(fields, label))
-    outputs = _Outputs(fitted, label, fields)
+    outputs = _Outputs(fitted, label, fields, has_exposure)
     names = {param: outputs.add(param, name, style) for param, name in names.items()}
     if wanted.has_class_columns and (style.has_vectors or "probabilityCol" not in names):
         prefix = wanted.names["probabilityCol"] or "probability"
@@ -199,7 +201,8 @@ def output_columns(
 class _Outputs:
     """Columns under names that neither the table nor another of them has."""
 
-    def __init__(self, fitted: Fitted, label: Column, fields: Fields) -> None:
+    def __init__(self, fitted: Fitted, label: Column, fields: Fields, has_exposure: bool) -> None:
+        self._has_exposure = has_exposure
         self._fitted, self._label, self._key = fitted, label, fields.name_key
         self._taken = set(map(self._key, fields.names))
         self.columns: list[OutputColumn] = []
@@ -210,6 +213,8 @@ class _Outputs:
         is_usual = f"{name}Col" == param
         while True:
             found = _columns_of(param, name, self._label, self._fitted, style)
+            if param == "predictionCol" and self._has_exposure:
+                found.append(OutputColumn(named_beside(name, "expected"), AsScored(Score.EXPECTED)))
             clashes = [column.name for column in found if self._key(column.name) in self._taken]
             if not clashes:
                 break

@@ -1,6 +1,6 @@
 """The one scorer: it encodes a table's rows, and scores them in blocks of bounded size."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 import numpy as np
@@ -10,9 +10,11 @@ import pyarrow as pa
 from .._algorithm.jit import Array
 from .._algorithm.routing import run_length
 from .._data.arrow_table import ArrowTable
-from .._data.blocks import Layout
-from .._data.fields import Fields
+from .._data.blocks import Layout, Texts
+from .._data.fields import Fields, role_columns
 from .._model.fitted import Fitted
+from .._schema.columns import Column
+from .._schema.roles import EXPOSURE, Role
 from .encoding import ScoringEncoder
 from .outputs import OutputColumn, Score, Style, Wanted, contribution_names, output_columns
 from .paths import Paths, paths_for
@@ -23,9 +25,17 @@ class Scorer:
     def __init__(self, fitted: Fitted, wanted: Wanted) -> None:
         self.fitted, self._wanted = fitted, wanted
 
-    def columns(self, fields: Fields, style: Style) -> list[OutputColumn]:
-        """What scoring adds to a table with those fields."""
-        return output_columns(self.fitted, self._wanted, style, fields)
+    def columns(
+        self, fields: Fields, style: Style, kept: Fields | None = None
+    ) -> list[OutputColumn]:
+        """What scoring adds to a table with those fields, of which it may keep only some."""
+        has_exposure = bool(self.exposure_in(fields))
+        return output_columns(self.fitted, self._wanted, style, kept or fields, has_exposure)
+
+    def exposure_in(self, fields: Fields) -> dict[Role, Column]:
+        """As a layout's roles. It is empty unless the model has that column, and the table too."""
+        name = self.fitted.target.roles.get(EXPOSURE)
+        return role_columns(fields, {EXPOSURE: name}) if name and name in fields else {}
 
     def encoder(self, fields: Fields) -> ScoringEncoder:
         """It reads the tested features of a table with those fields."""
@@ -40,13 +50,16 @@ class Scorer:
             yield encoder.values(table.cells(encoder.layout, start, start + size), unseen)
         unseen.warn()
 
-    def scores(self, values: Array, needed: list[Score]) -> dict[str, pa.Array]:
+    def scores(
+        self, values: Array, needed: list[Score], roles: Mapping[Role, Texts | Array]
+    ) -> dict[str, pa.Array]:
         """Those scores of one block, in the types of `SCORE_TYPES`."""
         estimates, node_ids = self.fitted.score(values)
 
         makers = {
             Score.CHOICE: lambda: pa.array(self.fitted.target.choices(estimates), pa.int32()),
             Score.ESTIMATES: lambda: _lists(estimates),
+            Score.EXPECTED: lambda: pa.array(estimates[:, 0] * roles[EXPOSURE], from_pandas=True),
             Score.NODE_ID: lambda: pa.array(node_ids, pa.int32()),
             Score.PATH: lambda: self._paths.of_rows(values, node_ids),
             Score.REASONS: lambda: self._reasons.of_rows(

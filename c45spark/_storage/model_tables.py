@@ -21,6 +21,7 @@ from .._model.kept_estimates import KeptEstimates
 from .._model.origin import Family, Kind, Origin
 from .._schema.columns import Schema
 from .._targets import target_from_dict
+from .._targets.tallies import Tallied
 from .saved import Saved, SavedTable
 
 ModelHeader = dict[str, Any]
@@ -105,6 +106,8 @@ def _tree_parts(fitted: FittedTree) -> tuple[ModelHeader, dict[str, SavedTable]]
     }
     if fitted.grown_path is not None:
         tables["path"] = _as_columns(fitted.grown_path)
+    if tallied := fitted.tallied:
+        tables["tally"] = {"weight": tallied.weights} | _as_columns(tallied.stats)
     return _tree_header(fitted), tables
 
 
@@ -112,7 +115,9 @@ def _read_tree(tables: dict[str, SavedTable], fields: TreeFields) -> FittedTree:
     nodes, routes = _records(tables["nodes"], NODE), _records(tables["routes"], ROUTE)
     tree = Tree(nodes, stats_in(tables["nodes"]), routes, np.array([len(nodes), len(routes)]))
     path = stats_in(tables["path"]) if "path" in tables else None
-    return FittedTree(tree=tree, grown_path=path, **fields)
+    tally = tables.get("tally")
+    tallied = Tallied(stats_in(tally), tally["weight"]) if tally else None
+    return FittedTree(tree=tree, grown_path=path, tallied=tallied, **fields)
 
 
 @_own_parts.register

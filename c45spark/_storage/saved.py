@@ -34,7 +34,7 @@ _TOKEN = "[0-9a-f]{32}"
 _COMMIT_MARK = r"_SUCCESS|_(started|committed)_\w+"
 # Under a save's random token, every part is one that it wrote and that loading reads.
 _TABLE_FILE = re.compile(
-    rf"((nodes|counts|routes|path|rules|tests|codes|kept)/)?(part-[^/]+|{DRAFT}|{_COMMIT_MARK})?"
+    rf"((nodes|counts|routes|path|rules|tests|codes|kept|tally)/)?(part-[^/]+|{DRAFT}|{_COMMIT_MARK})?"
 )
 _METADATA_FILE = re.compile(rf"metadata/(part-{_TOKEN}\.json|{DRAFT}|{_COMMIT_MARK})?")
 

@@ -5,10 +5,15 @@ from typing import Any
 
 from .._schema.columns import Column
 from .classes import Classes
+from .effect import Effect
 from .number import Number
+from .ranges import Ranges
+from .rate import Rate
 from .target import Target
 
-TARGETS: dict[str, type[Target]] = {each.name: each for each in (Classes, Number)}
+TARGETS: dict[str, type[Target]] = {
+    each.name: each for each in (Classes, Number, Rate, Ranges, Effect)
+}
 # Of every target: each metric, and whether more is better.
 METRICS = {name: rises for each in TARGETS.values() for name, rises in each.metrics.items()}
 

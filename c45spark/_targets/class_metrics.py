@@ -221,9 +221,9 @@ class ClassificationSums(Sums):
             f"{share:.1%} of the labels in {self.label.name!r} are unseen and count wrong: {found}."
         )
 
-    def _add(
-        self, actual: Array, weights: Array, scored: ScoredGroups, unseen: Sequence[Value]
-    ) -> None:
+    def _add(self, block: LabelledBlock, scored: ScoredGroups) -> None:
+        actual, weights = block.rows.targets[scored.rows], block.rows.weights[scored.rows]
+        unseen = block.unseen_classes
         groups, probabilities, count = scored.groups, scored.estimates, len(self.curves)
         labels, predicted = actual.astype(np.intp), scored.choices[groups]
         is_seen = labels < count

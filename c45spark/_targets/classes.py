@@ -10,14 +10,13 @@ import pandas as pd
 
 from .._algorithm.jit import Array
 from .._algorithm.node_stats import ClassCounts
-from .._algorithm.routing import Rows
 from .._algorithm.settings import COUNTS
 from .._errors import InputError
 from .._schema.columns import Column, Value, plain, value_text
 from .._words import counted, percent
 from .class_metrics import ClassificationSums
 from .class_params import cost_table, positive_index, threshold_list
-from .sums import whole_if_possible
+from .sums import LabelledBlock, whole_if_possible
 from .target import Z_95, Decision, LabelMean, Target
 
 
@@ -175,14 +174,15 @@ class Classes(Target):
             label, weight_name, self.positive, self.positive_is_named, self.costs
         )
 
-    def node_sums(self, nodes: Array, rows: Rows, stats: Array) -> Array:
+    def node_sums(self, nodes: Array, block: LabelledBlock, stats: Array) -> Array:
         """The odd labels are those that the model never saw."""
+        rows = block.rows
         sums = np.zeros((len(stats), self.width + 1))
         ClassCounts().add(sums, nodes, rows.targets.clip(max=self.width), rows.weights, stats)
         return sums
 
-    def outcomes(self, labels: Array, columns: Array) -> Array:
-        return np.asarray(labels == columns, float)
+    def outcomes(self, block: LabelledBlock, columns: Array) -> Array:
+        return np.asarray(block.rows.targets == columns, float)
 
     def segments(
         self, sums: Array, effective_rows: Array, stats: Array, columns: Array

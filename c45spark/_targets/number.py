@@ -9,12 +9,11 @@ import pandas as pd
 
 from .._algorithm.jit import Array
 from .._algorithm.node_stats import Moments
-from .._algorithm.routing import Rows
 from .._algorithm.settings import MOMENTS, TIE
 from .._algorithm.tree import MEAN, SQUARES, WEIGHT
 from .._schema.columns import Column
 from .number_metrics import RegressionSums
-from .sums import whole_if_possible
+from .sums import LabelledBlock, Sums, whole_if_possible
 from .target import Z_95, LabelMean, Target
 
 _COUNTS_MISTAKES = (
@@ -39,6 +38,10 @@ class Number(Target):
     ranking_metric, purpose, figure = "r2", "regression", "mean"
 
     @property
+    def grown_as(self) -> Target:
+        return Number(self.label)
+
+    @property
     def width(self) -> int:
         return 2
 
@@ -49,7 +52,7 @@ class Number(Target):
         return np.column_stack([in_order(estimates[:, 0]), estimates[:, 1:]])
 
     def errors(self, stats: Array, weights: Array, estimates: Array) -> Array:
-        misses = self.encoded(estimates[:, 0]) - stats[:, MEAN]
+        misses = estimates[:, 0] - stats[:, MEAN]
         return np.asarray(stats[:, SQUARES] + weights * misses**2)
 
     def variances(self, stats: Array, weights: Array, estimates: Array) -> Array:
@@ -74,13 +77,13 @@ class Number(Target):
         spread = math.sqrt(totals[SQUARES] / weight)
         return {"the mean": LabelMean(totals[MEAN], spread)}
 
-    def new_sums(self, label: Column, weight_name: str | None) -> RegressionSums:
+    def new_sums(self, label: Column, weight_name: str | None) -> Sums:
         return RegressionSums(label, weight_name)
 
-    def node_sums(self, nodes: Array, rows: Rows, stats: Array) -> Array:
+    def node_sums(self, nodes: Array, block: LabelledBlock, stats: Array) -> Array:
         """The odd labels are those below 0."""
-        sums = np.zeros((len(stats), WEIGHT + 2))
-        Moments().add(sums, nodes, self.encoded(rows.targets), rows.weights, stats)
+        rows, sums = block.rows, np.zeros((len(stats), WEIGHT + 2))
+        Moments().add(sums, nodes, rows.targets, rows.weights, stats)
         sums[:, -1] = np.bincount(nodes, np.where(rows.targets < 0, rows.weights, 0), len(stats))
         return sums
 

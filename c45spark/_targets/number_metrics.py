@@ -1,6 +1,6 @@
 """How well a number was predicted."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from .._algorithm.jit import Array
-from .._schema.columns import Column, Value
+from .._schema.columns import Column
 from .sums import (
     NOISE_OF_ERROR,
     LabelledBlock,
     ScoredGroups,
     Sums,
     Terms,
+    first_estimates,
     none_if_nan,
     rounded_coarsely,
 )
@@ -34,18 +35,24 @@ class RegressionSummary:
     weightCol: str | None = None  # The column that weighted the rows.
     # Each residual, the label less the prediction, to within 0.4%, and its share of the rows.
     residuals: pd.DataFrame = field(default_factory=pd.DataFrame, repr=False, compare=False)
+    # With `quantiles`: the share of the labels that lie from the lowest to the highest, if
+    # there are two or more, and the mean of their pinball losses.
+    coverage: float | None = None
+    pinball: float | None = None
 
     def toDict(self) -> dict[str, Any]:
         """The figures as plain values for JSON.
 
         >>> regression.evaluate(next_month).toDict()
         """
+        of_ranges = {"coverage": self.coverage, "pinball": self.pinball}
         return {
             "rows": self.rows,
             "weightCol": self.weightCol,
             "rmse": self.rmse,
             "mae": self.mae,
             "r2": none_if_nan(self.r2),
+            **({} if self.pinball is None else of_ranges),
         }
 
 
@@ -79,9 +86,8 @@ class RegressionSums(Sums):
     def terms(self, judge: Self) -> Terms:
         return _NumberTerms(self.mean, self.spread)
 
-    def _add(
-        self, actual: Array, weights: Array, scored: ScoredGroups, unseen: Sequence[Value]
-    ) -> None:
+    def _add(self, block: LabelledBlock, scored: ScoredGroups) -> None:
+        actual, weights = block.rows.targets[scored.rows], block.rows.weights[scored.rows]
         mean = weights @ actual / (weights.sum() or 1)
         self._add_labels(weights.sum(), mean, weights @ (actual - mean) ** 2)
         residuals = actual - scored.estimates[scored.groups, 0]
@@ -106,10 +112,7 @@ class _NumberTerms(Terms):
         self._mean, self._spread = mean, spread or np.inf  # A constant label shows no difference.
 
     def of_model(self, block: LabelledBlock, scored: Iterable[ScoredGroups]) -> Array:
-        predicted = np.empty(len(block.rows.targets))
-        for part in scored:
-            predicted[part.rows] = part.estimates[part.groups, 0]
-        return self._terms(block, predicted)
+        return self._terms(block, first_estimates(len(block.rows.targets), scored))
 
     def of_base_rate(self, block: LabelledBlock) -> Array:
         return self._terms(block, self._mean)

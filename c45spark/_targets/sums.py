@@ -7,10 +7,13 @@ from functools import reduce
 from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
+import pandas as pd
 
 from .._algorithm.jit import Array
 from .._algorithm.routing import Rows
 from .._schema.columns import Column, Value
+from .._schema.roles import COUNT, GROUP, Role
+from .effective_rows import kish_rows, rows_worth
 
 
 class ScoredGroups(NamedTuple):
@@ -32,6 +35,12 @@ class LabelledBlock(NamedTuple):
     unseen_classes: Sequence[Value] = ()  # Their targets follow those of the model's classes.
     counts: Array | None = None  # How many rows each stands for. Its weight is that of them all.
     groups: Array | None = None  # A hash of each row's group.
+    roles: Mapping[Role, Array] = {}  # Those that the target needs.
+
+    @staticmethod
+    def of(rows: Rows, roles: Mapping[Role, Array]) -> "LabelledBlock":
+        """From rows that all have a known label, and the numbers of all their roles."""
+        return LabelledBlock(rows, 0, (), roles.get(COUNT), roles.get(GROUP), roles)
 
     @property
     def row_count(self) -> int:
@@ -50,6 +59,13 @@ class NodeSums(NamedTuple):
     sums: Array  # As the target's `node_sums` gives them.
     effective_rows: Array  # How many independent rows of equal weight they are worth.
 
+    @staticmethod
+    def of(added_up: list[Array]) -> "NodeSums":
+        """From the total of a target's `sums_by_node`."""
+        sums, weights, squared_weights, *by_group = added_up
+        rows = kish_rows(weights, squared_weights)
+        return NodeSums(sums, np.minimum(rows, rows_worth(*by_group)) if by_group else rows)
+
 
 class Summary(Protocol):
     """The figures that a user gets."""
@@ -65,12 +81,31 @@ class Summary(Protocol):
 
 def metric_of(summary: Summary, name: str) -> float:
     """NaN where the metric is undefined."""
-    value = summary.toDict()[name]
+    value = summary.toDict().get(name)
     return np.nan if value is None else float(value)
 
 
 def none_if_nan(number: float) -> float | None:
     return None if np.isnan(number) else number
+
+
+def added_by_key(keys: Array, sums: Array) -> tuple[Array, Array]:
+    """The distinct keys in rising order, and for each the total of its lines of sums."""
+    indexes, distinct = pd.factorize(keys, sort=True)
+    return distinct, sums_at(indexes, len(distinct), sums.T)
+
+
+def sums_at(places: Array, size: int, columns: Iterable[Array]) -> Array:
+    """For each place, a line with the total of each column."""
+    return np.column_stack([np.bincount(places, column, size) for column in columns])
+
+
+def first_estimates(size: int, scored: Iterable[ScoredGroups]) -> Array:
+    """Of each of a block's rows."""
+    estimates = np.empty(size)
+    for part in scored:
+        estimates[part.rows] = part.estimates[part.groups, 0]
+    return estimates
 
 
 class Terms(ABC):
@@ -105,9 +140,8 @@ class Sums(ABC):
         self.squared_weights += block.squared_weights.sum()
         self.unlabelled += block.unlabelled
         for part in scored:
-            weights = block.rows.weights[part.rows]
-            self._add(block.rows.targets[part.rows], weights, part, block.unseen_classes)
-            self.weight += weights.sum()
+            self._add(block, part)
+            self.weight += block.rows.weights[part.rows].sum()
 
     def merge(self, other: Self) -> Self:
         self.rows += other.rows
@@ -133,9 +167,7 @@ class Sums(ABC):
         return reduce(cls.merge, folds[1:], deepcopy(folds[0])).summary()
 
     @abstractmethod
-    def _add(
-        self, actual: Array, weights: Array, scored: ScoredGroups, unseen: Sequence[Value]
-    ) -> None: ...
+    def _add(self, block: LabelledBlock, scored: ScoredGroups) -> None: ...
 
 
 def rounded_coarsely(numbers: Array) -> Array:

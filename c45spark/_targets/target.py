@@ -9,13 +9,17 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from .._algorithm.estimates import likeliest
+from .._algorithm.estimates import likeliest, shrunk, shrunk_by_noise
 from .._algorithm.jit import Array
-from .._algorithm.routing import Rows
 from .._algorithm.settings import TIE
+from .._algorithm.tree import Tree
 from .._errors import InputError
+from .._schema.arms import Arms
 from .._schema.columns import Column, Value
-from .sums import Sums
+from .._schema.roles import Role
+from .effective_rows import sums_by_group
+from .sums import LabelledBlock, Sums
+from .tallies import Tally
 
 Z_95 = 1.959964  # So many standard errors on each side make a 95% interval.
 _LEAST_THRESHOLD = 1e-100  # As in MLlib, a class whose threshold is 0 wins wherever it is possible.
@@ -48,6 +52,27 @@ class LabelMean(NamedTuple):
 
     mean: float
     spread: float  # The standard deviation of a row.
+    is_signed: bool = False  # Only a change of its sign shows a fault.
+
+
+class Detail(NamedTuple):
+    """What views add to a node's estimate."""
+
+    text: str = ""
+    is_doubtful: bool = False
+
+
+class Setup(NamedTuple):
+    """What the params and the training table tell a target, before its tree grows."""
+
+    roles: Mapping[Role, str] = {}  # The names of their columns.
+    quantiles: tuple[float, ...] = ()
+    positive_class: Value | None = None
+    # The rest are of an experiment.
+    arms: Arms | None = None
+    treated_share: float = 0.0
+    label_mean: float = 0.0
+    has_two_outcomes: bool = False  # The label is 0 or 1.
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,9 +94,40 @@ class Target(ABC):
     gated_metrics: ClassVar[Mapping[str, str]]  # Those of a retraining, by their names in gates.
     twin_metrics: ClassVar[Mapping[str, str]] = {}  # Each of a pair follows from the other.
     has_decision: ClassVar[bool] = False
+    criterion: ClassVar[str | None] = None  # In place of the param's.
+    honest_share: ClassVar[float] = (
+        0.0  # Of the rows. They choose no test, and only fill the tally.
+    )
+    has_tally: ClassVar[bool] = False
     estimate_prefix: ClassVar[str]
     purpose: ClassVar[str]  # What messages call such a fit.
     figure: ClassVar[str]  # What views call a node's shown estimate.
+    error_name: ClassVar[str] = "squared error"
+    legend: ClassVar[str] = ""  # What a picture says of its `detail`.
+
+    @classmethod
+    def of(cls, label: Column, setup: Setup) -> Self:
+        return cls(label)
+
+    @property
+    def question(self) -> tuple[object, ...]:
+        """It is equal for the targets of models that can be compared."""
+        return self.has_decision, self.label.kind
+
+    # What it reads besides the label.
+
+    @property
+    def roles(self) -> Mapping[Role, str]:
+        return {}
+
+    @property
+    def compared_arms(self) -> Arms | None:
+        return None
+
+    @property
+    def positive_class(self) -> Value | None:
+        """As a `Setup` names it, so that an edit keeps the outcome."""
+        return None
 
     # What a node sums.
 
@@ -80,15 +136,36 @@ class Target(ABC):
     def width(self) -> int:
         """Of the stats."""
 
-    def encoded(self, labels: Array) -> Array:
-        """What is summed of each row's label, which is a number or the index of a class."""
+    def encoded(self, labels: Array, roles: Mapping[Role, Array]) -> Array:
+        """What growth sums of each row's label, which is a number or the index of a class."""
         return labels
+
+    @property
+    def rows_for_one(self) -> float:
+        """How many rows count as one towards minInstancesPerNode."""
+        return 1.0
+
+    @property
+    def grown_as(self) -> "Target":
+        """The target that reads the stats of growth."""
+        return self
+
+    def new_tally(self, tree: Tree) -> Tally:
+        """With `has_tally`, one more pass gives the nodes the stats that all else here reads."""
+        raise NotImplementedError
 
     # What a leaf estimates.
 
     @abstractmethod
     def estimates(self, stats: Array, weights: Array) -> tuple[Array, Array]:
         """From each node's own rows alone, and the weight of the evidence for them."""
+
+    def shrunk(self, tree: Tree, stats: Array, weights: Array, shrinkage: float | None) -> Array:
+        """The estimates, each moved towards its parent's. With None, the noise decides how far."""
+        own, evidence = self.estimates(stats, weights)
+        if shrinkage is None:
+            return shrunk_by_noise(tree, own)
+        return shrunk(tree, own, evidence, shrinkage) if shrinkage else own
 
     @abstractmethod
     def ordered(self, estimates: Array, in_order: Callable[[Array], Array]) -> Array:
@@ -192,17 +269,33 @@ class Target(ABC):
     def label_means(self, totals: Array, weight: float) -> dict[str, LabelMean]:
         """Of the training rows, by their names."""
 
+    def is_amount(self, estimates: Array) -> bool:
+        """Whether the label is never below 0, so that a factor says how far it has moved."""
+        return bool(estimates[:, 0].min() >= 0)
+
     @abstractmethod
     def new_sums(self, label: Column, weight_name: str | None) -> Sums:
         """From which its metrics follow. `label` is as the measured table has it."""
 
     @abstractmethod
-    def node_sums(self, nodes: Array, rows: Rows, stats: Array) -> Array:
+    def node_sums(self, nodes: Array, block: LabelledBlock, stats: Array) -> Array:
         """For each node, the sums of the rows that end there. The last one counts odd labels."""
 
-    def outcomes(self, labels: Array, columns: Array) -> Array:
+    def sums_by_node(
+        self, nodes: Array, block: LabelledBlock, stats: Array, columns: Array, rates: Array
+    ) -> list[Array]:
+        """What `NodeSums.of` takes. The last two are each node's shown column and its estimate."""
+        weights, size = block.rows.weights, len(stats)
+        sums = [self.node_sums(nodes, block, stats)]
+        sums += [np.bincount(nodes, each, size) for each in (weights, block.squared_weights)]
+        if block.groups is not None:
+            misses = self.outcomes(block, columns[nodes]) - rates[nodes]
+            sums += sums_by_group(nodes, size, block.groups, weights, misses)
+        return sums
+
+    def outcomes(self, block: LabelledBlock, columns: Array) -> Array:
         """For each row, what that column of the estimates is the mean of."""
-        return labels
+        return self.encoded(block.rows.targets, block.roles)
 
     @abstractmethod
     def segments(
@@ -235,3 +328,13 @@ class Target(ABC):
 
     @abstractmethod
     def prediction_text(self, prediction: Any, decimals: int) -> str: ...
+
+    def detail(self, stats: Array, estimates: Array, decimals: int) -> Detail:
+        """Of one node."""
+        return Detail()
+
+
+def named_beside(prediction: str, name: str) -> str:
+    """The name of a further output, which gains underscores as the prediction's does."""
+    usual = prediction.rstrip("_")
+    return name + prediction[len(usual) :] if usual == "prediction" else f"{prediction}_{name}"

@@ -57,9 +57,11 @@ def values_of(cells: pa.Array, column: Column, zone: tzinfo) -> Array:
         values[is_stray], is_still_stray = _read(plain, column, zone)
         if is_still_stray.any() and not column.notation.skips_strays:
             stray = texts.filter(is_stray).filter(is_still_stray)[0].as_py()
+            words = " or ".join(map(repr, column.notation.words))
             raise InputError(
-                f"The column {column.name!r} must hold a {own_form(column).description}, but has "
-                f"{stray[:60]!r}. Write that as training did, or make it null."
+                f"The column {column.name!r} must hold "
+                f"{words or f'a {own_form(column).description}'}, but has {stray[:60]!r}. Write "
+                "that as training did, or make it null."
             )
     return np.asarray(np.append(values + 0.0, np.nan)[np.asarray(encoded.indices.fill_null(-1))])
 
@@ -68,6 +70,10 @@ def _read(texts: pa.Array, column: Column, zone: tzinfo) -> tuple[Array, Array]:
     """The values, and which texts are neither a value nor a gap."""
     values = np.full(len(texts), np.nan)
     is_stray = ~forms.are_markers(texts, column.notation.gaps)
+    if column.notation.words:
+        words = pa.array([word.lower() for word in column.notation.words])
+        values = np.array(pc.index_in(pc.utf8_lower(texts), words), float)
+        return values, is_stray & np.isnan(values)
     for form in _forms_of(column):
         if is_stray.any():
             fits = is_stray & _accepts(texts, column, form)

@@ -8,10 +8,11 @@ from .._algorithm.learner import Pruning
 from .._algorithm.settings import Settings
 from .._data.fields import ColumnSpec
 from .._model.origin import Kind
+from .._schema.arms import Arms
 from .._schema.columns import Schema, Value
 from .._targets.class_params import ClassWeights, Costs
 from .._targets.classes import Classes
-from .._targets.target import Target
+from .._targets.target import Setup, Target
 
 HISTOGRAM_MB = 128  # By default, the memory of a task that counts or merges histograms.
 
@@ -26,6 +27,7 @@ class DataConfig:
     partitions: int | None
     keeps_ids: bool = False  # A ranking scores them too.
     schema: Schema | None = None  # A model's columns, which are read in place of chosen ones.
+    arms: Arms | None = None  # The same for its arms.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +36,8 @@ class GrowthConfig:
 
     kind: Kind = Kind.TREE
     target: type[Target] = Classes
+    setup: Setup = field(default_factory=Setup)  # As far as the params tell it.
+    honest_share: float = 0.0
     settings: Settings = field(default_factory=Settings)
     counts_rows: bool = False  # A min_cases of 1 means the lightest row.
     min_weight_fraction: float = 0.0

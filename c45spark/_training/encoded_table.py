@@ -46,6 +46,7 @@ from .._data.row_reader import Encoder, RowReader
 from .._data.row_splits import RowFilter, RowSet, by_column, by_content, gap_in, without_time
 from .._model.drift import Distribution
 from .._schema.columns import NUMBER, Column, Value
+from .._schema.roles import COUNT
 from .config import DataConfig
 from .pooling import keep_common_values
 from .progress import Progress
@@ -93,6 +94,7 @@ class TaskBlocks(Iterator[AnyBlock]):
 _EXTREMES = HELD_OUT + 1  # The key of a message beside the blocks.
 _Binned = BinnedBlock | Checked[Array]
 _TASK_ROWS, _TASK_CELLS = 250_000, 25_000_000
+_MARK_BITS = 24
 _HUGE_PARTITION = 4  # In tasks' worth of rows. Below it, moving the rows costs more than it saves.
 
 
@@ -250,7 +252,7 @@ class EncodedTable:
         if not row_set.draws:
             return RowFilter(row_set.part)
         if role is None:
-            return by_content(row_set)
+            return by_content(row_set, COUNT in self.layout.roles)
         column = self.layout.roles[role]
         if profile.rows_without_time:
             raise without_time(profile.rows_without_time, column.name)
@@ -376,6 +378,12 @@ class EncodedTable:
         """A lost block is made again from the input, which need not be repeatable."""
         if checksum != self.checksums[part]:
             raise changed_input()
+
+    @property
+    def marks(self) -> list[int]:
+        """Short hashes of the whole table, and then of a sample of its rows that have no copy."""
+        hashes = [self.profile.checksums[TRAINING].hashes, *self.profile.single_rows.tolist()]
+        return [each % 2**_MARK_BITS for each in hashes]
 
     def looks_like_id(self, feature: int) -> bool:
         column, index = self.encoder.features[feature], self.encoder.indexes[feature]

@@ -50,7 +50,7 @@ def starting_from(training: TrainingSet, top: Tree, kept: ExitStack) -> Training
 
 
 def _counts(training: TrainingSet, recounts: list[Recount]) -> list[Array]:
-    reader, bins = training.reader, _bins_that_serve(training, recounts)
+    reader, bins = training.reader, bins_that_serve(training, [each.tree for each in recounts])
     size = sum(3 * recount.tree.stats.nbytes for recount in recounts)
 
     def count(blocks: Iterator[Rows]) -> list[Array]:
@@ -68,13 +68,13 @@ def _counts(training: TrainingSet, recounts: list[Recount]) -> list[Array]:
     return training.table.sum_rows(reader, count, add_each, size)
 
 
-def _bins_that_serve(training: TrainingSet, recounts: list[Recount]) -> Bins | None:
+def bins_that_serve(training: TrainingSet, trees: list[Tree]) -> Bins | None:
     """Bins are far less to read than values, if they are at hand and no threshold divides one."""
     if training.reader.trials or not training.table.is_binned(
         training.config.settings.round_thresholds
     ):
         return None
-    for tree in (recount.tree for recount in recounts):
+    for tree in trees:
         tests = continuous_tests(tree).items()
         if not training.bins.divide_at(
             {feature: tree.nodes["threshold"][own] for feature, own in tests}

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 
 from .._backends.interface import Merge, Result
 from .._data.blocks import Block
-from .._data.roles import COUNT, GROUP
 from .._data.row_splits import RowSet
 from .._measuring.one_pass import Batch, MeasuredRows
 from .._schema.columns import Column
@@ -27,8 +26,7 @@ class HeldOutRows(MeasuredRows[Batch]):
         reader = self._reader
 
         def as_batch(block: Block) -> Batch:
-            counts, groups = block.roles.get(COUNT), block.roles.get(GROUP)
-            return Batch(LabelledBlock(reader.encode(block), counts=counts, groups=groups))
+            return Batch(LabelledBlock.of(reader.encode(block), block.roles))
 
         def count_blocks(blocks: Iterator[Block]) -> Result:
             return count(as_batch(reader.block(block)) for block in blocks)

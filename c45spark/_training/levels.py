@@ -46,9 +46,10 @@ def first_top(training: TrainingSet) -> Tree:
     if training.config.is_forest:
         numbers = np.arange(training.config.first_tree, training.config.first_tree + trees)
         tree.working["path"] = seeded(numbers.astype(np.uint64), training.config.seed)
-    if training.learner.stats.kind == MOMENTS:
+    # An experiment's transformed outcomes lie around 0 already.
+    if training.learner.stats.kind == MOMENTS and not training.target.compared_arms:
         edges = training.table.profile.edges[False][-1]
-        tree.stats[0, MEAN] = np.median(training.target.encoded(edges[: max(1, len(edges) - 1)]))
+        tree.stats[0, MEAN] = np.median(edges[: max(1, len(edges) - 1)])
     return tree
 
 

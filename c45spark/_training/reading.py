@@ -12,11 +12,12 @@ from .._data.blocks import HELD_OUT, TRAINING, Block, Cells, Layout, usable_bloc
 from .._data.features import identifiers, report_left_out
 from .._data.fields import choose_columns, role_columns
 from .._data.profile import Limits, Profile
-from .._data.roles import COUNT, WEIGHT
 from .._errors import InputError, warn
 from .._machine_code import library
 from .._machine_code.parts import PARTS
+from .._schema.roles import COUNT, EXPOSURE, TREATMENT, WEIGHT
 from .config import DataConfig
+from .experiments import read_experiment
 from .progress import Progress
 from .text_columns import exact_texts, read_as_in_a_file, take_as_values, texts_that_must_be_values
 
@@ -38,6 +39,9 @@ def read_table(
 ) -> TableRead:
     """It is read once, or again if its text turns out to hold numbers, dates or gaps."""
     has_classes = stats_kind in (None, COUNTS)
+    if TREATMENT in config.columns.roles and not config.arms:
+        config = replace(config, arms=read_experiment(backend, config.columns))
+    has_classes &= not {EXPOSURE, TREATMENT} & config.columns.roles.keys()
     _take_needed_values(backend, config, has_classes)
     layout = _layout(backend, config, has_classes)
     library.prepare(PARTS)
@@ -69,7 +73,7 @@ def _take_needed_values(backend: Backend, config: DataConfig, has_classes: bool)
 def _layout(backend: Backend, config: DataConfig, has_classes: bool) -> Layout:
     fields, columns = backend.fields, config.columns
     schema = config.schema or choose_columns(fields, columns, COUNTS if has_classes else MOMENTS)
-    return Layout(schema, True, role_columns(fields, columns.roles))
+    return Layout(schema, True, role_columns(fields, columns.roles), config.arms)
 
 
 def _scan(
@@ -131,14 +135,15 @@ def _check_rows(layout: Layout, profile: Profile, config: DataConfig) -> None:
     if profile.checksums[TRAINING].rows == 0:
         if profile.held_out_rows:
             raise all_held_out()
-        if profile.weightless:
-            names = [repr(columns.roles[role]) for role in (WEIGHT, COUNT) if role in columns.roles]
+        if profile.weightless and (layout.is_weighted or layout.has_uneven_rows):
+            roles = (role for role in (WEIGHT, COUNT, EXPOSURE) if role in columns.roles)
+            names = [repr(columns.roles[role]) for role in roles]
             raise InputError(f"Every weight in {' or '.join(names)} is 0. Give some rows weight.")
         raise InputError(f"The label {columns.label!r} is missing in every row. Check labelCol.")
     if profile.unlabelled:
         warn(f"Skipped {profile.unlabelled:,} rows with no label in {columns.label!r}.")
     may_be_counts = profile.weights.are_whole and profile.weights.greatest > 1
-    if may_be_counts and COUNT not in columns.roles and not config.schema:
+    if may_be_counts and not {COUNT, EXPOSURE} & columns.roles.keys() and not config.schema:
         warn(
             f"The weights in {layout.weight_name!r} are all whole numbers, and are scaled "
             "to a mean of 1. If each is a number of identical rows, name the column in "

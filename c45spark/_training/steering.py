@@ -18,6 +18,7 @@ from .._model.forced_tests import Cut, Groups, cut_at, in_groups
 from .best_tests import best_tests, no_rows_at
 from .config import FitConfig
 from .given_top import recounted, starting_from, with_open_leaves
+from .tallying import with_tallies
 from .training_set import TrainingSet
 from .tree import fit_trees, record_held_out_errors
 
@@ -70,14 +71,14 @@ def grown_on(training: TrainingSet, config: FitConfig, tree: Tree, node: int) ->
         with ExitStack() as kept:
             [grown] = fit_trees(starting_from(training, top, kept), [config])
         grown = replace(grown, grown_path=None)  # That path would end at the given tree.
-    return replace(grown, tree=with_given_ids(grown.tree, tree))
+    return with_tallies(training, [replace(grown, tree=with_given_ids(grown.tree, tree))])[0]
 
 
 def as_fitted_tree(training: TrainingSet, config: FitConfig, counted: Tree) -> FittedTree:
     tree = finished(counted)
     tree.nodes["held_out_error"] = tree.nodes["stranded_error"] = 0
     record_held_out_errors(training, [tree], [training.pruning(config)])
-    return FittedTree(**training.tree_fields(config), tree=tree)
+    return with_tallies(training, [FittedTree(**training.tree_fields(config), tree=tree)])[0]
 
 
 def _stated(training: TrainingSet, tree: Tree, wanted: WantedTest) -> Tree:

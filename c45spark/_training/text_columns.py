@@ -12,10 +12,10 @@ from .._backends.interface import Backend
 from .._data.blocks import Cells, Layout, Texts
 from .._data.fields import SETTLED, ColumnSpec, Field, Fields
 from .._data.profile import Profile
-from .._data.roles import COUNT, TIME, WEIGHT
 from .._errors import InputError
 from .._schema import columns as schema
 from .._schema.columns import TEXT, Column, Notation, Schema
+from .._schema.roles import COUNT, EXPOSURE, PROPENSITY, TIME, TREATMENT, WEIGHT
 from .._text import forms
 from .._text.choosing import Chooser, Unreadable, first_year_of
 from .._text.conventions import Conventions
@@ -32,8 +32,8 @@ _MOST_ROWS, _MOST_KINDS_OF_GAPS = 100_000, 12
 
 def texts_that_must_be_values(fields: Fields, spec: ColumnSpec, has_classes: bool) -> list[str]:
     """Of the label and the roles."""
-    names = [spec.roles.get(role) for role in (WEIGHT, COUNT, TIME)]
-    names += [] if has_classes else [spec.label]
+    names = [spec.roles.get(role) for role in (WEIGHT, COUNT, TIME, EXPOSURE, PROPENSITY)]
+    names += [] if has_classes or TREATMENT in spec.roles else [spec.label]
     found = (fields.find(name, "The fit") for name in names if name and name in fields)
     return [field.name for field in found if field.kind == TEXT]
 

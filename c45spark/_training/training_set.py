@@ -21,7 +21,6 @@ from .._backends.interface import Backend, Content, Merge, Partitions, Result, a
 from .._data.blocks import BinnedBlock, Block
 from .._data.features import complete_label
 from .._data.fields import feature_index
-from .._data.roles import GROUP, MARK, WEIGHT
 from .._data.row_reader import RowReader
 from .._data.row_splits import ALL_ROWS, MARKED_ROWS, Purpose, RowFilter, RowSet, RowSplit
 from .._data.weights import WeightRange, scale_for
@@ -29,8 +28,9 @@ from .._errors import InputError
 from .._model.fitted import ModelFields, TreeFields
 from .._model.origin import Kind, Origin
 from .._schema.columns import BOOLEAN, Schema
+from .._schema.roles import EXPOSURE, GROUP, MARK
 from .._targets.class_params import class_factors, cost_factors, cost_table
-from .._targets.target import Target
+from .._targets.target import Setup, Target
 from .._version import __version__
 from .config import FitConfig, GrowthConfig
 from .encoded_table import EncodedTable
@@ -47,6 +47,7 @@ class TrainingSet:
     target: Target  # Still without its params, which each fit has of its own.
     reader: RowReader
     held_out: RowFilter
+    to_tally: RowFilter
     rows: int  # That the blocks hold.
     counted_rows: int  # That those stand for. The weights add up to this.
     held_out_rows: int
@@ -241,17 +242,20 @@ def prepare(
         table.declares_classes,
         table.known_label,
     )
-    encoder, target = table.encoder, config.target(label)
+    encoder, target = table.encoder, config.target.of(label, _setup(table, config))
     schema = replace(
         table.layout.schema, features=encoder.features, label=label, left_out=encoder.left_out
     )
-    split = _validation_split(table, config, row_set)
+    growing = to_tally = row_set
+    if config.honest_share:
+        growing, to_tally = row_set.hold_out(Purpose.HONESTY, config.seed, config.honest_share)
+    split = _validation_split(table, config, growing)
     table = table.drawing(split.training)
     reader = table.reader(label, split.training)
     held_out = table.filter_for(split.held_out)
     counted = _Counted(table.rows, table.profile.rows, table.profile.held_out_rows, table_totals)
     if split.training.draws:
-        counted = _count_drawn_rows(table, reader, held_out, len(table_totals))
+        counted = _count_drawn_rows(table, config, reader, held_out, len(table_totals))
     if config.validation_fraction and not counted.held_out_rows:
         raise InputError(
             "No row was held out, so there is nothing to prune or stop by. Raise "
@@ -279,11 +283,12 @@ def prepare(
         feature_count=len(schema.features),
         features_per_node=features_per_node(config.feature_subset, len(schema.features)),
     )
+    settings = settings._replace(min_cases=settings.min_cases * target.rows_for_one)
     reader = replace(
         reader,
         gives_keys=needs_keys,
         draws_groups=config.is_forest and GROUP in table.layout.roles,
-        gives_singles=weighs_noise(settings) and WEIGHT in table.layout.roles,
+        gives_singles=weighs_noise(settings) and table.layout.has_uneven_rows,
         encoded=target.encoded,
         class_factors=factors,
         weight_scale=scale,
@@ -306,6 +311,7 @@ def prepare(
         target=target,
         reader=reader,
         held_out=held_out,
+        to_tally=table.filter_for(to_tally),
         rows=counted.rows,
         counted_rows=counted.counted_rows,
         held_out_rows=counted.held_out_rows,
@@ -317,6 +323,30 @@ def prepare(
     )
 
 
+def too_few_to_be_honest() -> InputError:
+    return InputError(
+        "The table has too few different rows to choose the tests on some, and measure the leaves "
+        "on the others. Use more rows."
+    )
+
+
+def _setup(table: EncodedTable, config: GrowthConfig) -> Setup:
+    profile, layout = table.profile, table.layout
+    setup = config.setup._replace(roles={role: each.name for role, each in layout.roles.items()})
+    if not layout.arms:
+        return setup
+    # The last bits of a sum depend on the order of the rows.
+    share, mean = (
+        float(f"{total / profile.weights.total:.11g}")
+        for total in (profile.treated_weight, profile.label_total)
+    )
+    labels = profile.distinct[-1]
+    is_yes_or_no = labels is not None and set(labels.tolist()) <= {0, 1}
+    return setup._replace(
+        arms=layout.arms, treated_share=share, label_mean=mean, has_two_outcomes=is_yes_or_no
+    )
+
+
 def _validation_split(table: EncodedTable, config: GrowthConfig, row_set: RowSet) -> RowSplit:
     if config.validation_fraction and MARK not in table.layout.roles:
         return row_set.hold_out(Purpose.VALIDATION, config.seed, config.validation_fraction)
@@ -324,7 +354,7 @@ def _validation_split(table: EncodedTable, config: GrowthConfig, row_set: RowSet
 
 
 def _count_drawn_rows(
-    table: EncodedTable, reader: RowReader, held_out: RowFilter, classes: int
+    table: EncodedTable, config: GrowthConfig, reader: RowReader, held_out: RowFilter, classes: int
 ) -> _Counted:
     layout = table.layout
 
@@ -345,16 +375,21 @@ def _count_drawn_rows(
     def merge(one: _Counted, other: _Counted) -> _Counted:
         return _Counted(*map(operator.add, one, other))
 
-    counted = table.sum(table.blocks, count, merge, 8 * classes)
+    blocks = table.blocks
+    if table.rows > table.task_rows and config.kind is not Kind.RULES:  # Growth needs the bins too.
+        blocks = table.binned(config.settings.round_thresholds).map_contents(lambda own: own.labels)
+    counted = table.sum(blocks, count, merge, 8 * classes)
     if counted.rows == 0:
-        raise all_held_out()
+        raise too_few_to_be_honest() if config.honest_share else all_held_out()
     return (
         counted if held_out.ranges else counted._replace(held_out_rows=table.profile.held_out_rows)
     )
 
 
 def _source_of_weights(table: EncodedTable) -> str:
-    return f"in {table.layout.weight_name!r}" if table.layout.weight_name else "of the classes"
+    roles = table.layout.roles
+    name = table.layout.weight_name or (EXPOSURE in roles and roles[EXPOSURE].name)
+    return f"in {name!r}" if name else "of the classes"
 
 
 def _weighed_settings(

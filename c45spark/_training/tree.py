@@ -23,6 +23,7 @@ from .config import FitConfig
 from .finishing import finish_small_nodes, fit_in_one_task
 from .level_passes import LevelPasses
 from .levels import grow_best_first, grow_top
+from .tallying import with_tallies
 from .training_set import TrainingSet
 
 
@@ -39,8 +40,8 @@ def fit_trees(training: TrainingSet, configs: list[FitConfig]) -> list[FittedTre
     for config, own in zip(configs, fields, strict=True):
         grown = trees[prunings.index(shared_part(training, config))]
         tree, path = cut_to_size(training, config.pruning, grown)
-        fitted.append(FittedTree(**own, tree=tree, grown_path=path).without_idle_tests())
-    return fitted
+        fitted.append(FittedTree(**own, tree=tree, grown_path=path))
+    return [each.without_idle_tests() for each in with_tallies(training, fitted)]
 
 
 def shared_part(training: TrainingSet, config: FitConfig) -> Pruning:
@@ -99,7 +100,7 @@ def observe_thresholds(training: TrainingSet, trees: list[Tree]) -> None:
     if not (thresholds and training.learner.settings.observes_thresholds):
         return
     # Binning noted the extremes of each bin, though of all the table's rows.
-    if training.bins.divide_at(thresholds) and not training.reader.row_filter.ranges:
+    if training.bins.divide_at(thresholds) and training.reader.row_filter.takes_all:
         values = dict(enumerate(training.bins.by_feature(training.table.extremes(is_round=False))))
     else:
         values = _neighbours(training, thresholds)
@@ -118,7 +119,7 @@ def _neighbours(training: TrainingSet, thresholds: observed.ByFeature) -> observ
         return extremes
 
     size = 16 * bins.offsets[-1]
-    if training.reader.row_filter.ranges:  # Rows are drawn by all their columns.
+    if not training.reader.row_filter.takes_all:  # Rows are drawn by all their columns.
         extremes = training.sum_blocks(partial(note, tested), joint_extremes, size)
     else:
         extremes = training.table.sum_columns(tested, note, joint_extremes, size)

@@ -123,7 +123,7 @@ class Comparison:
         own, other = (summary.toDict() for summary in self._counts.summaries)
         names = pd.Index(list(self._own.target.metrics), name="metric")
         figures = {"model": own, "other": other}
-        columns = {side: [each[name] for name in names] for side, each in figures.items()}
+        columns = {side: [each.get(name) for name in names] for side, each in figures.items()}
         return pd.DataFrame(columns, names, dtype=float)
 
     def toDict(self) -> dict[str, Any]:

@@ -140,6 +140,8 @@ def _rules(fitted: FittedLeaves, node_ids: Array) -> str:
         if not np.isnan(confidence):
             row += [escape(percent(confidence)), f"{lift:.2f}"]
         rows.append(row)
-    figures = ("errors", "confidence", "lift") if fitted.target.decision else ("squared error",)
+    figures = (
+        ("errors", "confidence", "lift") if fitted.target.decision else (fitted.target.error_name,)
+    )
     header = ("id", "if", "then", "coverage", *figures)
     return html_table(header, rows, fitted.leaf_count - len(rows), "rule")

@@ -27,7 +27,8 @@ def node_text(fitted: FittedTree, node_id: int) -> str:
     if is_untold and fitted.target.decision and shown is not None:
         positive = fitted.schema.label.class_text(shown)
         text += f" [estimated {percent(fitted.rates[node_id])} {positive}]"
-    return text
+    detail = fitted.detail(node_id).text
+    return f"{text} [{detail}]" if detail else text
 
 
 def constraint_names(fitted: FittedLeaves, node_id: int) -> str:

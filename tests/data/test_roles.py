@@ -7,7 +7,7 @@ from c45spark._backends.choosing import backend_for
 from c45spark._backends.interface import Message, contents_of
 from c45spark._data.blocks import Block, Layout
 from c45spark._data.fields import ColumnSpec, choose_columns, role_columns
-from c45spark._data.roles import Role
+from c45spark._schema.roles import Role
 from c45spark._targets.number import Number
 
 EXPOSURE = Role("exposureCol", ("number",))

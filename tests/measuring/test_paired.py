@@ -7,11 +7,11 @@ from support.tables import mixed, to_spark
 
 from c45spark import C45Classifier, CompactTreeRegressor
 from c45spark._backends.choosing import backend_for
-from c45spark._data.roles import COUNT, WEIGHT
 from c45spark._measuring.metrics import MetricSums
 from c45spark._measuring.one_pass import Side
 from c45spark._measuring.two_models import PairedTest
 from c45spark._schema.columns import NUMBER, Column
+from c45spark._schema.roles import COUNT, WEIGHT
 
 
 def gains(model, rival, table, group=None):

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from c45spark._data.fields import ColumnSpec
-from c45spark._data.roles import WEIGHT
+from c45spark._schema.roles import WEIGHT
 
 
 def month(seed, rows=2000):

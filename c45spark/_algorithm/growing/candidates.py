@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit import Array, Int64s, Record, as_int, helper, kernel
-from ..settings import MOMENTS, Features, Settings
+from ..settings import MOMENTS, Features, Settings, gain_unit_for
 from ..splitting.entries import (
     CASE,
     NODE_SUMS,
@@ -36,7 +36,8 @@ class Scale(NamedTuple):
     """What standardises numeric targets at a node."""
 
     offset: float  # The mean, less the centre that the histogram was counted around.
-    variance: float  # It is also the unit of the gains, and 1 for classes.
+    variance: float
+    gain_unit: float
 
 
 def new_rooms(bins: Bins, width: int, settings: Settings) -> tuple[CellRoom, Workspace]:
@@ -60,10 +61,12 @@ def count_node(
     work.totals[0].weight = node.weight
     if settings.stats_kind == MOMENTS:
         work.sums[NODE_SUMS, 0] = 0.0
-        return Scale(offset, stats[SQUARES] / node.weight)
+        variance = stats[SQUARES] / node.weight
+        work.totals[0].mean = stats[MEAN] / np.sqrt(variance) if variance > 0 else 0.0
+        return Scale(offset, variance, gain_unit_for(stats[MEAN], variance, settings))
     for label in range(len(stats)):
         work.sums[NODE_SUMS, label] = stats[label]
-    return Scale(0.0, 1.0)
+    return Scale(0.0, 1.0, 1.0)
 
 
 @helper

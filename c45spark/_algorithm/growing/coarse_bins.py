@@ -82,7 +82,7 @@ def _gains_of_number(sums: Array, node_sums: Array) -> Array:
     """As `_gains_of_classes`, in units of the node's variance."""
     weight, weights = node_sums[WEIGHT], sums[:, WEIGHT]
     mean = node_sums[MEAN] / weight
-    variance = Moments().gain_unit(node_sums)
+    variance = Moments().variance(node_sums)
     excess = sums[:, MEAN] - weights * mean
     squares = sums[:, SQUARES] - mean * (sums[:, MEAN] + excess)
     gains = excess**2 / (weights * (1 - weights / weight)) / variance

@@ -16,13 +16,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ..assembly import graft
+from ..estimates import deviances
 from ..jit import Array
 from ..learner import Learner
 from ..monotone import Separation, ordered_pairs, pooled, reaching_cells
+from ..node_stats import STATS
 from ..packed import tested_features
 from ..pruning.complexity import weighted_impurities
-from ..settings import CHI_SQUARED_PER_BIT, GINI, Settings, uses_entropy
-from ..tree import OPEN, UNLISTED, Tree, as_roots, continuous_tests, with_room
+from ..settings import CHI_SQUARED_PER_BIT, GINI, POISSON, Settings, gain_unit_for, uses_entropy
+from ..tree import MEAN, OPEN, UNLISTED, Tree, as_roots, continuous_tests, with_room
 from .bins import Bins
 from .candidates import NodeScorer, NodeScores
 from .histograms import Histogram
@@ -145,7 +147,10 @@ class ConstrainedGrowth:
         assert counted
         scores, stats = counted[1], self._learner.stats
         candidates = scores.candidates
-        unit = stats.weights(scores.total.sums)[0] * stats.gain_unit(scores.total.sums[0])
+        mean, variance = self.tree.stats[node, MEAN], stats.variance(scores.total.sums[0])
+        unit = stats.weights(scores.total.sums)[0] * gain_unit_for(
+            mean, variance, self._learner.settings
+        )
         gains = list(map(_rounded, np.where(candidates["valid"], candidates["gain"] * unit, 0)))
         own = [(feature, None) for feature in np.flatnonzero(candidates["valid"]).tolist()]
         return [_Offer(gains[feature], node, feature, cut) for feature, cut in [*own, *thresholds]]
@@ -228,8 +233,9 @@ def _worth_of_a_bit(stump: Tree, settings: Settings) -> float:
     """In the unit of its gain."""
     if uses_entropy(settings):
         return 1.0
-    impurity = weighted_impurities(stump.stats[:1], settings.criterion)[0]
-    return float(CHI_SQUARED_PER_BIT * impurity / stump.nodes["weight"][0])
+    criterion = STATS[settings.stats_kind].plain_criterion
+    variance = weighted_impurities(stump.stats[:1], criterion)[0] / stump.nodes["weight"][0]
+    return float(CHI_SQUARED_PER_BIT * gain_unit_for(stump.stats[0, MEAN], variance, settings))
 
 
 def _rounded(gain: float) -> float:
@@ -293,5 +299,7 @@ class _Pooling:
         if uses_entropy(settings):
             own, other = np.clip([[rates, 1 - rates], [fitted, 1 - fitted]], _LEAST_RATE, 1)
             return fitted, weights * (own * np.log2(own / other)).sum(axis=0)
+        if settings.criterion == POISSON:
+            return fitted, weights * deviances(rates, fitted)
         classes = 2 if settings.criterion == GINI else 1
         return fitted, classes * weights * (rates - fitted) ** 2

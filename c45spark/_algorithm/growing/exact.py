@@ -5,7 +5,7 @@ import numpy as np
 from ..fragments import FRAGMENT
 from ..jit import Array, Record, helper, inlined, kernel
 from ..routing import Rows
-from ..settings import MOMENTS, Features, Settings
+from ..settings import MOMENTS, Features, Settings, gain_unit_for
 from ..splitting.entries import (
     CASE,
     NODE_SUMS,
@@ -185,9 +185,11 @@ def _count(
 ) -> float:
     """Fill in the node's weight and stats. Returns the unit of the gains to come."""
     are_moments, sums = settings.stats_kind == MOMENTS, work.sums[NODE_SUMS]
-    gain_unit = (
-        _standardise(stats, cases, origins, rows.targets, rows.singles) if are_moments else 1.0
-    )
+    gain_unit = 1.0
+    if are_moments:
+        variance = _standardise(stats, cases, origins, rows.targets, rows.singles)
+        work.totals[0].mean = stats[MEAN] / np.sqrt(variance) if variance > 0 else 0.0
+        gain_unit = gain_unit_for(stats[MEAN], variance, settings)
     clear(sums)
     weight, whole_rows = 0.0, len(cases) < len(work.logs)
     for index in range(len(cases)):
@@ -209,7 +211,10 @@ def _count(
 def _standardise(
     stats: Array, cases: Array, origins: Array, targets: Array, singles: Array
 ) -> float:
-    """Centre targets on the node's own mean, so that large ones lose no digits."""
+    """Centre targets on the node's own mean, so that large ones lose no digits.
+
+    Returns their variance.
+    """
     first, weight, offset, squares = targets[origins[0].row], 0.0, 0.0, 0.0
     for index in range(len(cases)):
         case = cases[index]

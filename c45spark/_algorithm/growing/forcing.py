@@ -8,11 +8,11 @@ import numpy as np
 
 from ..jit import Array, kernel
 from ..node_stats import STATS
-from ..settings import FEATURE, Settings, learns_gaps
+from ..settings import FEATURE, Settings, gain_unit_for, learns_gaps
 from ..splitting.categorical import score_groups
 from ..splitting.continuous import breaks_order
 from ..splitting.entries import KNOWN_SUMS, Workspace, new_workspace
-from ..tree import UNKNOWN, UNLISTED, Tree, children_of
+from ..tree import MEAN, UNKNOWN, UNLISTED, Tree, children_of
 
 
 class ForcedTest:
@@ -76,8 +76,10 @@ class ForcedTest:
         work.groups["weight"][:count], work.group_sums[:count] = weights, amounts
         work.totals["known"], work.sums[KNOWN_SUMS] = weights.sum(), amounts.sum(axis=0)
         work.totals["weight"] = max(self._tree.nodes["weight"][self._node], weights.sum())
+        work.totals["mean"] = mean = self._tree.stats[self._node, MEAN]
         _score_groups(count, work, self._settings)
-        return max(work.candidates["gain"][0], 0.0), work.candidates["split_info"][0]
+        gain = work.candidates["gain"][0] * gain_unit_for(mean, 1.0, self._settings)
+        return max(gain, 0.0), work.candidates["split_info"][0]
 
     def _sums_of(self, nodes: Array) -> Array:
         tree = self._tree

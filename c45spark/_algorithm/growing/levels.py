@@ -86,7 +86,7 @@ def _split_node(
     scale = count_node(tree, index, scored.total, scored.centre, work, settings)
     if node.feature != OPEN:
         return cut
-    feature = choose_feature(node, scored.candidates, features, scale.variance, settings)
+    feature = choose_feature(node, scored.candidates, features, scale.gain_unit, settings)
     if feature == LEAF:
         return cut
     entries = room.entries[: as_entries(cells.sums, scale, room, settings)]

@@ -5,9 +5,10 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from ..assembly import without_cut_nodes
+from ..estimates import deviances
 from ..jit import Array, ArrayOf, Floats, as_int, helper, kernel
-from ..settings import GINI, SQUARED_ERROR, TIE
-from ..tree import SQUARES, Nodes, Tree, children, with_leaves
+from ..settings import GINI, POISSON, SQUARED_ERROR, TIE
+from ..tree import MEAN, SQUARES, Nodes, Tree, children, with_leaves
 
 # What cutting a test changes, once the tests below it with a lower alpha are gone.
 # `left` and `right` link the steps into heaps, with the highest alpha on top.
@@ -34,7 +35,11 @@ class PruningPath(NamedTuple):
 
 def node_impurities(tree: Tree, criterion: int) -> Array:
     """Each node's impurity, times its share of the total weight."""
-    return np.asarray(weighted_impurities(tree.stats, criterion) / tree.nodes["weight"][0])
+    weights = tree.nodes["weight"]
+    if criterion == POISSON:  # The stats tell deviance only up to a constant, so the root's is 0.
+        rates = tree.stats[:, MEAN]
+        return np.asarray(-weights / weights[0] * deviances(rates, rates[0]))
+    return np.asarray(weighted_impurities(tree.stats, criterion) / weights[0])
 
 
 def weighted_impurities(stats: Array, criterion: int) -> Array:

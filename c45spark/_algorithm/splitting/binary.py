@@ -8,9 +8,15 @@ the cuts through each class's order.
 import numpy as np
 
 from ..jit import Array, Record, helper
-from ..settings import TIE, Settings, least_branch_weight, reaches, uses_entropy, weighs_noise
+from ..settings import TIE, Settings, least_branch_weight, reaches, weighs_noise
 from .entries import KNOWN_SUMS, LOW_SUMS, Workspace, clear
-from .impurity import joint_impurity, split_info, weighted_impurity, xlogx
+from .impurity import (
+    joint_impurity,
+    measure_of,
+    split_info,
+    weighted_impurity,
+    xlogx,
+)
 from .noise import joined, no_cases, noise_of_cut, price_of_categories, sums_of_group
 
 _MOST_TRIED_IN_FULL = 10
@@ -31,7 +37,9 @@ def score_two_sets(count: int, work: Workspace, settings: Settings, candidate: R
     candidate.valid = best < np.inf
     if candidate.valid:
         low = _put_lighter_first(work.groups[:count], known)
-        before = weighted_impurity(known, work.sums[KNOWN_SUMS], uses_entropy(settings), work.logs)
+        before = weighted_impurity(
+            known, work.sums[KNOWN_SUMS], measure_of(work, settings), work.logs
+        )
         sides = xlogx(low, work.logs) + xlogx(known - low, work.logs)
         candidate.gain = (before - best) / weight
         candidate.split_info = split_info(sides, known, weight, work.logs)
@@ -39,12 +47,12 @@ def score_two_sets(count: int, work: Workspace, settings: Settings, candidate: R
 
 @helper
 def _impurity_after(low: float, work: Workspace, settings: Settings) -> float:
-    high, entropy = work.totals[0].known - low, uses_entropy(settings)
+    high, measure = work.totals[0].known - low, measure_of(work, settings)
     if not reaches(min(low, high), least_branch_weight(settings)):
         return np.inf
     sums, low_sums = work.sums[KNOWN_SUMS], work.sums[LOW_SUMS]
-    after = weighted_impurity(low, low_sums, entropy, work.logs)
-    return after + joint_impurity(high, sums, -1.0, low_sums, entropy, work.logs)
+    after = weighted_impurity(low, low_sums, measure, work.logs)
+    return after + joint_impurity(high, sums, -1.0, low_sums, measure, work.logs)
 
 
 @helper

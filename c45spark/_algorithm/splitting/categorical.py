@@ -14,7 +14,14 @@ from ..settings import (
     weighs_noise,
 )
 from .entries import KNOWN_SUMS, LOW_SUMS, Workspace, case_of, clear, rank_of, sum_two_classes
-from .impurity import joint_impurity, merit, split_info, weighted_impurity, xlogx
+from .impurity import (
+    joint_impurity,
+    measure_of,
+    merit,
+    split_info,
+    weighted_impurity,
+    xlogx,
+)
 from .noise import noise_of_cut, price_of_cuts, sums_of
 
 
@@ -68,12 +75,12 @@ def _sum_by_label(entries: Array, cases: Array, sums: Array) -> float:
 @inlined
 def score_groups(count: int, work: Workspace, settings: Settings, candidate: Record) -> None:
     """Score the test with one branch for each of the first `count` groups."""
-    weight, known, entropy = work.totals[0].weight, work.totals[0].known, uses_entropy(settings)
-    gain = weighted_impurity(known, work.sums[KNOWN_SUMS], entropy, work.logs)
+    weight, known, measure = work.totals[0].weight, work.totals[0].known, measure_of(work, settings)
+    gain = weighted_impurity(known, work.sums[KNOWN_SUMS], measure, work.logs)
     branch_terms, listed, heavy = 0.0, 0.0, 0
     for index in range(count):
         group = work.groups[index]
-        group.impurity = weighted_impurity(group.weight, work.group_sums[index], entropy, work.logs)
+        group.impurity = weighted_impurity(group.weight, work.group_sums[index], measure, work.logs)
         gain -= group.impurity
         branch_terms += xlogx(group.weight, work.logs)
         listed += group.weight
@@ -95,10 +102,8 @@ def charge_categories(count: int, work: Workspace, settings: Settings, candidate
         sums, classes = work.sums[KNOWN_SUMS], 0
         for label in range(len(sums)):
             classes += sums[label] > 0
-        gini = (
-            weighted_impurity(totals.known, sums, uses_entropy(settings), work.logs) / totals.known
-        )
-        cost *= gini / max(classes - 1, 1)
+        impurity = weighted_impurity(totals.known, sums, measure_of(work, settings), work.logs)
+        cost *= impurity / totals.known / max(classes - 1, 1)
     candidate.gain -= cost / totals.weight
     candidate.valid = candidate.valid and candidate.gain > TIE
 
@@ -108,7 +113,7 @@ def score_known_against_unknown(
     unknown: Array, cases: Array, count: int, work: Workspace, settings: Settings, candidate: Record
 ) -> None:
     """Take that test in place of the candidate if it is better. Unknown is the last group."""
-    weight, entropy, logs = work.totals[0].weight, uses_entropy(settings), work.logs
+    weight, measure, logs = work.totals[0].weight, measure_of(work, settings), work.logs
     sums, own_sums, own = work.sums[KNOWN_SUMS], work.sums[LOW_SUMS], 0.0
     clear(own_sums)
     for index in range(len(unknown)):
@@ -117,12 +122,12 @@ def score_known_against_unknown(
         own_sums[case.label] += case.amount
     if not reaches(min(own, weight - own), least_branch_weight(settings)):
         return
-    after = weighted_impurity(own, own_sums, entropy, logs)
-    after += joint_impurity(weight - own, sums, -1.0, own_sums, entropy, logs)
+    after = weighted_impurity(own, own_sums, measure, logs)
+    after += joint_impurity(weight - own, sums, -1.0, own_sums, measure, logs)
     if weighs_noise(settings):
         noise = noise_of_cut(sums_of(unknown, cases), work)
         after += price_of_cuts(as_int(1), settings) * noise
-    gain = (weighted_impurity(weight, sums, entropy, logs) - after) / weight
+    gain = (weighted_impurity(weight, sums, measure, logs) - after) / weight
     info = split_info(xlogx(own, logs) + xlogx(weight - own, logs), weight, weight, logs)
     to_beat = merit(candidate.gain, candidate.split_info, settings) if candidate.valid else 0.0
     if merit(gain, info, settings) > to_beat + TIE:

@@ -9,7 +9,6 @@ from ..settings import (
     Settings,
     least_branch_weight,
     reaches,
-    uses_entropy,
     weighs_noise,
 )
 from .entries import (
@@ -24,7 +23,15 @@ from .entries import (
     count_cuts,
     rank_of,
 )
-from .impurity import joint_impurity, split_info, weighted_impurity, xlogx
+from .impurity import (
+    Measure,
+    joint_impurity,
+    measure_of,
+    number_impurity,
+    split_info,
+    weighted_impurity,
+    xlogx,
+)
 from .noise import no_cases, noise_of_cut, price_of_cuts, with_case
 from .two_classes import cut_weighted_rows, cut_whole_rows
 
@@ -45,13 +52,13 @@ def score_thresholds(
     if not reaches(known, 2 * least_branch_weight(settings)):
         return
     least = _least_side_weight(known, work.sums.shape[1], settings)
-    entropy = uses_entropy(settings)
-    before = weighted_impurity(known, work.sums[KNOWN_SUMS], entropy, work.logs)
+    measure = measure_of(work, settings)
+    before = weighted_impurity(known, work.sums[KNOWN_SUMS], measure, work.logs)
     must_pay = settings.threshold_cost and settings.cuts_must_gain
     if weighs_noise(settings):
         cut, low, after, tries = _clearest_cut(entries, cases, direction, work, least, settings)
-    elif direction or not entropy or work.sums.shape[1] != 2:
-        cut, low, after, tries = _best_cut(entries, cases, direction, work, least, entropy)
+    elif direction or not measure.is_entropy or work.sums.shape[1] != 2:
+        cut, low, after, tries = _best_cut(entries, cases, direction, work, least, measure)
     elif work.totals[0].whole_rows:
         cut, low, after, tries = cut_whole_rows(entries, work, least, before, must_pay)
     else:
@@ -112,7 +119,7 @@ def breaks_order(direction: int, low_sum: float, low: float, high_sum: float, hi
 
 @helper
 def _best_cut(
-    entries: Array, cases: Array, direction: int, work: Workspace, least: float, entropy: bool
+    entries: Array, cases: Array, direction: int, work: Workspace, least: float, measure: Measure
 ) -> tuple[int, float, float, int]:
     """The best cut, the weight below it, the impurity after it, and how many were tried.
 
@@ -124,7 +131,7 @@ def _best_cut(
     class_terms = 0.0
     for label in range(len(sums)):
         low_sums[label] = 0.0
-        terms[label] = xlogx(sums[label], logs) if entropy else 0.0
+        terms[label] = xlogx(sums[label], logs) if measure.is_entropy else 0.0
         class_terms += terms[label]
     low, tries, best, best_cut, best_low = 0.0, 0, np.inf, 0, 0.0
     for index in range(len(entries) - 1):
@@ -134,7 +141,9 @@ def _best_cut(
         moved = low_sums[slot] + case.amount
         low_sums[slot] = moved
         is_tied = rank_of(entries[index]) == rank_of(entries[index + 1])
-        if entropy and not (is_tied and cases[case_of(entries[index + 1])].label == case.label):
+        if measure.is_entropy and not (
+            is_tied and cases[case_of(entries[index + 1])].label == case.label
+        ):
             term = xlogx(moved, logs) + xlogx(sums[slot] - moved, logs)
             class_terms += term - terms[slot]
             terms[slot] = term
@@ -150,11 +159,11 @@ def _best_cut(
             and is_between_known
         ):
             continue
-        if entropy:
+        if measure.is_entropy:
             after = xlogx(low, logs) + xlogx(high, logs) - class_terms
         else:
-            after = weighted_impurity(low, low_sums, entropy, logs)
-            after += joint_impurity(high, sums, -1.0, low_sums, entropy, logs)
+            after = weighted_impurity(low, low_sums, measure, logs)
+            after += joint_impurity(high, sums, -1.0, low_sums, measure, logs)
         if after < best - margin:
             best, best_cut, best_low = after, index, low
     return best_cut, best_low, best, tries
@@ -172,7 +181,7 @@ def _clearest_cut(
         work.sums[KNOWN_SUMS, 0],
         TIE * work.totals[0].weight,
     )
-    price = price_of_cuts(max(tries, 1), settings)
+    price, measure = price_of_cuts(max(tries, 1), settings), measure_of(work, settings)
     low, best, best_cut, best_low = no_cases(), np.inf, 0, 0.0
     for index in range(end):
         low = with_case(low, cases[case_of(entries[index])])
@@ -182,7 +191,8 @@ def _clearest_cut(
         is_between_known = max(entries[index], entries[index + 1]) < _FIRST_UNKNOWN
         if breaks_order(direction, low.total, low.weight, high_sum, high) and is_between_known:
             continue
-        after = known - low.total**2 / low.weight - high_sum**2 / high
+        after = number_impurity(low.weight, low.total, measure)
+        after += number_impurity(high, high_sum, measure)
         if after < best:  # Otherwise its noise cannot matter.
             after += price * noise_of_cut(low, work)
         if after < best - margin:

@@ -35,10 +35,12 @@ CANDIDATE = np.dtype(
 # The weights that a test divides: the node's, and that of the cases with a known value.
 # With `whole_rows`, each case weighs 1 and the table of logs reaches their number.
 # For a number, the known cases also have the `squares` of their targets, and their squared weights.
+# The node's `mean` is in the unit of the amounts.
 TOTALS = np.dtype(
     [
         ("weight", "f8"),
         ("known", "f8"),
+        ("mean", "f8"),
         ("squares", "f8"),
         ("squared_weight", "f8"),
         ("whole_rows", "?"),

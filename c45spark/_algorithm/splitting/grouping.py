@@ -14,11 +14,10 @@ from ..settings import (
     Settings,
     least_branch_weight,
     reaches,
-    uses_entropy,
 )
 from .categorical import score_groups
 from .entries import Workspace
-from .impurity import joint_impurity, xlogx
+from .impurity import Measure, joint_impurity, measure_of, xlogx
 
 SET_ASIDE = -1
 _LEAST_LISTED_WEIGHT = 0.5
@@ -135,12 +134,12 @@ def _merge_pure(count: int, group_count: int, groups: Array, sums: Array) -> int
 
 @helper
 def _merge_effect(
-    first: int, second: int, groups: Array, sums: Array, logs: Array, entropy: bool
+    first: int, second: int, groups: Array, sums: Array, logs: Array, measure: Measure
 ) -> tuple[float, float]:
     """The gain lost and the split information saved, both times the node's weight."""
     one, other = groups[first], groups[second]
     weight = one.weight + other.weight
-    merged = joint_impurity(weight, sums[first], 1.0, sums[second], entropy, logs)
+    merged = joint_impurity(weight, sums[first], 1.0, sums[second], measure, logs)
     saving = xlogx(weight, logs) - xlogx(one.weight, logs) - xlogx(other.weight, logs)
     return merged - one.impurity - other.impurity, saving
 
@@ -155,7 +154,7 @@ def _best_pair(
     bounds the left side over its pairs at m = `key`, and its `saving` bounds their savings.
     """
     groups, weight = work.groups, work.totals[0].weight
-    by_ratio, entropy = settings.criterion == GAIN_RATIO, uses_entropy(settings)
+    by_ratio, measure = settings.criterion == GAIN_RATIO, measure_of(work, settings)
     whole, barred = _count_reaching(groups[:group_count], 1.0), _barred(groups[:group_count], heavy)
     best_first, best_second, best, best_gain = -1, -1, 0.0, -EPSILON
     for first in range(group_count - 1):
@@ -166,7 +165,7 @@ def _best_pair(
             continue
         one.floor, one.key, one.saving = np.inf, price, 0.0
         for second in range(first + 1, group_count):
-            loss, saving = _merge_effect(first, second, groups, work.group_sums, work.logs, entropy)
+            loss, saving = _merge_effect(first, second, groups, work.group_sums, work.logs, measure)
             one.floor, one.saving = min(one.floor, loss - price * saving), max(one.saving, saving)
             if first == barred or second == barred:
                 continue
@@ -198,12 +197,12 @@ def _lower_floors(
     first: int, second: int, group_count: int, work: Workspace, settings: Settings
 ) -> None:
     """Keep the bounds of `_best_pair` true after two positions got new groups."""
-    groups, entropy = work.groups, uses_entropy(settings)
+    groups, measure = work.groups, measure_of(work, settings)
     for changed in (first, min(second, group_count - 1)):
         groups[changed].floor = -np.inf
         for index in range(changed):
             loss, saving = _merge_effect(
-                index, changed, groups, work.group_sums, work.logs, entropy
+                index, changed, groups, work.group_sums, work.logs, measure
             )
             group = groups[index]
             group.floor = min(group.floor, loss - group.key * saving)

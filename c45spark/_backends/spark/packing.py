@@ -14,9 +14,9 @@ import pyarrow.compute as pc
 from ..._algorithm.jit import Array
 from ..._data.blocks import Cells, Layout, Texts
 from ..._data.fields import other_size
-from ..._data.roles import Role
 from ..._errors import InputError
 from ..._schema.columns import Column, Schema
+from ..._schema.roles import Role
 from ..._text.notation import values_of
 from .expressions import Expressions
 
@@ -95,7 +95,7 @@ def unpack(table: pa.Table, layout: Layout) -> Cells:
             roles[role] = np.asarray(cells)
         else:
             roles[role] = values_of(cells, column, layout.schema.zone)
-    return Cells(numbers, texts, roles).without_missing_codes(layout)
+    return Cells(numbers, texts, roles).as_meant(layout)
 
 
 def _transpose(lists: pa.ChunkedArray, numbers: Array) -> None:

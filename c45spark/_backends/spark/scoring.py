@@ -45,7 +45,9 @@ def score_column(
         return pa.StructArray.from_arrays([computed[name] for name in fields], list(fields))
 
     struct = ", ".join(f"{name} {kind}" for name, kind in fields.items())
-    types = [_PACKED_TYPES.get(name, pa.string()) for name in names]
+    numbers = (role for role, own in layout.roles.items() if not expressions.is_written(own))
+    known_types = _PACKED_TYPES | {role.param: pa.float64() for role in numbers}
+    types = [known_types.get(name, pa.string()) for name in names]
     function = _vectorised(score, types, struct, expressions.table.sparkSession)
     return function(*map(F.expr, packed.values()))
 

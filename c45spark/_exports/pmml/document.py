@@ -1,5 +1,6 @@
 """The document around a model: its columns, and its outputs."""
 
+from collections.abc import Iterator
 from xml.etree.ElementTree import Element, indent, tostring
 
 from ..._errors import InputError
@@ -8,7 +9,7 @@ from ..._schema.columns import value_text
 from ..._version import __version__
 from ..._words import free_name
 from ..limits import require_plain_columns, require_size
-from .expressions import element
+from .expressions import element, row
 from .fields import data_field, derived_fields, label_field, label_type
 from .models import Chain, mining_schema, rule_nodes, tree_model, tree_nodes
 
@@ -87,4 +88,34 @@ def _output(description: Description, inputs: list[str], chain: Chain | None) ->
             )
         else:
             fields.append(element("OutputField", **common, feature="probability", value=value))
+    if not decision and len(description.estimate_names) > 1:
+        fields += _quantile_fields(description, taken)
     return element("Output", *fields)
+
+
+def _quantile_fields(description: Description, taken: set[str]) -> Iterator[Element]:
+    """A node of PMML has one score, so each quantile is looked up by the leaf."""
+    [outcomes], leaf = description.outcomes, free_name("leaf", taken)
+    yield element(
+        "OutputField", name=leaf, optype="categorical", dataType="string", feature="entityId"
+    )
+    for column, name in enumerate(description.estimate_names[1:], 1):
+        rows = (
+            row(leaf=str(node), value=repr(float(outcomes.estimates[node, column])))
+            for node in outcomes.leaf_ids.tolist()
+        )
+        lookup = element(
+            "MapValues",
+            element("FieldColumnPair", field=leaf, column="leaf"),
+            element("InlineTable", *rows),
+            outputColumn="value",
+            dataType="double",
+        )
+        yield element(
+            "OutputField",
+            lookup,
+            name=free_name(name, taken),
+            optype="continuous",
+            dataType="double",
+            feature="transformedValue",
+        )

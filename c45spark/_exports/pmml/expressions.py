@@ -1,7 +1,7 @@
 """PMML's elements, and its arithmetic."""
 
 import re
-from xml.etree.ElementTree import Element
+from xml.etree.ElementTree import Element, SubElement
 
 from ..._errors import InputError
 from ..._schema.columns import Value, value_text
@@ -24,6 +24,14 @@ def apply(function: str, *arguments: Element | float | str) -> Element:
 
 def field(name: str) -> Element:
     return element("FieldRef", field=name)
+
+
+def row(**cells: str) -> Element:
+    """Of an InlineTable."""
+    made = Element("row")
+    for column, text in cells.items():
+        SubElement(made, column).text = text
+    return made
 
 
 def _constant(value: float | str) -> Element:

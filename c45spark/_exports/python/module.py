@@ -32,19 +32,25 @@ def predict(row):
     """The row's class, or its number."""
     return _MODEL.prediction(_estimates(_MODEL.read(row)))
 
-{probabilities}
+{other_functions}
 def reasons(row):
     """The conditions that raised the row's estimate most, the strongest first."""
     return _MODEL.reasons(_MODEL.read(row))
 
 
 def _estimates(row):
-    """The probability of each of the CLASSES, or the one predicted number."""
+    """The probability of each of the CLASSES, or the predicted number and any quantiles."""
 '''
 _PROBABILITIES = '''
 def predict_proba(row):
     """The probability of each class."""
     return dict(zip(CLASSES, _estimates(_MODEL.read(row))))
+
+'''
+_QUANTILES = '''
+def quantiles(row):
+    """The label's quantiles, by the names of their columns."""
+    return dict(zip({names}, _estimates(_MODEL.read(row))[1:]))
 
 '''
 _BEFORE_RUNTIME = (
@@ -60,7 +66,7 @@ def to_python(description: Description, most_reasons: int) -> str:
         label=literal(schema.label.name),
         classes=literal(list(schema.classes)),
         columns=literal([schema.vector] if schema.vector else list(keys.values())),
-        probabilities=_PROBABILITIES if description.target.decision else "",
+        other_functions=_other_functions(description),
     )
     body = ["    return _MODEL.estimates(row)"]
     if _is_small_tree(description):
@@ -71,6 +77,13 @@ def to_python(description: Description, most_reasons: int) -> str:
         _tables(description, most_reasons),
     ]
     return "\n\n\n".join(parts) + "\n_MODEL = PlainModel(_TABLES)\n"
+
+
+def _other_functions(description: Description) -> str:
+    if description.target.decision:
+        return _PROBABILITIES
+    quantiles = description.estimate_names[1:]
+    return _QUANTILES.format(names=literal(quantiles)) if quantiles else ""
 
 
 def _is_small_tree(description: Description) -> bool:

@@ -61,6 +61,7 @@ class PictureContent:
         self._low, self._high = self._rates[ends].min(), self._rates[ends].max()
         self.by_class = fitted.target.shown_column is None
         self.remark = f"A branch is as thick as its share of the rows. {gaps}"
+        self.remark = f"{fitted.target.legend} {self.remark}".strip()
 
     @property
     def title(self) -> str:
@@ -77,7 +78,8 @@ class PictureContent:
 
     @property
     def subtitle(self) -> str:
-        rows = counted(round(self._total), "training row")
+        total = self._fitted.origin.rows if self._fitted.target.honest_share else None
+        rows = counted(total or round(self._total), "training row")
         sentences = [f"The model has {self._size}, from {rows}."]
         if self._fitted.calibration:
             is_refitted = self._fitted.origin.is_refitted
@@ -129,7 +131,9 @@ class PictureContent:
             outcome = f"{fitted.outcomes.in_words(node_id)}: {percent(rate)}"
         else:
             fill = scale_colour((rate - self._low) / (self._high - self._low or 1))
-            outcome = fitted.outcomes.rate_text(rate)
+            outcome, detail = fitted.outcomes.rate_text(rate), fitted.detail(node_id)
+            outcome += f" ({detail.text})" if detail.text else ""
+            fill = PAPER if detail.is_doubtful else fill
         size = f"#{node_id}, {self._size_of(rows)}" if self._options.ids else self._size_of(rows)
         return Item(conditions, rows / self._total, fill, outcome, size)
 

@@ -1,4 +1,4 @@
-"""What a report says about the predictions of a number."""
+"""What a report says about the predictions of a number, or of a rate."""
 
 import numpy as np
 import pandas as pd
@@ -8,6 +8,7 @@ from ..._algorithm.settings import TIE
 from ..._model.fitted import Fitted
 from ..._targets.curves import GAIN_SHARES
 from ..._targets.number_metrics import RegressionSummary
+from ..._targets.rate_metrics import RateSummary
 from ..._words import percent
 from ..charts import Axis, Chart
 from ..html import CHANCE, figure_table, figure_text, html_table, note
@@ -29,6 +30,11 @@ def number_sections(
             "The share of the label's variance that is explained. Always giving the mean scores 0.",
         ),
     ]
+    if summary.coverage is not None:
+        meaning = "The share of the labels that lie from the lowest quantile to the highest."
+        figures.append(("Coverage", summary.coverage, meaning))
+    if summary.pinball is not None:
+        figures.append(("Pinball loss", summary.pinball, "The quantiles' error. Lower is better."))
     residuals, shares = (
         summary.residuals["residual"].to_numpy(),
         summary.residuals["share"].to_numpy(),
@@ -38,7 +44,7 @@ def number_sections(
         reached = segments[segments["rows"] > 0]
         charts.append(_by_prediction(reached))
         if "capture" in reached and reached["capture"].notna().all():
-            charts.append(_gains(reached))
+            charts.append(_gains(reached["share"], reached["capture"], "rows"))
     quantiles = [figure_text(_quantile(residuals, shares, share)) for share in _QUANTILES]
     header = tuple(f"{share:.0%} below" for share in _QUANTILES)
     meaning = note(
@@ -48,6 +54,34 @@ def number_sections(
     return {
         f"On {summary.rows:,} rows": figure_table(figures),
         "Residuals": f'{meaning}{table}<div class="charts">{"".join(charts)}</div>',
+    }
+
+
+def rate_sections(
+    fitted: Fitted, summary: RateSummary, segments: pd.DataFrame | None
+) -> dict[str, str]:
+    assert segments is not None
+    figures = [
+        ("Exposure", summary.exposure, "Of all the rows."),
+        ("Events", summary.events, "How many happened."),
+        ("Expected", summary.expected, "How many the model expected, for that exposure."),
+        ("Deviance", summary.deviance, "The mean Poisson deviance of a row. Lower is better."),
+        (
+            "D²",
+            summary.d2,
+            "The share of the deviance that is explained. One rate for all scores 0, and a few "
+            "percent is much where events are rare.",
+        ),
+    ]
+    reached = segments[segments["exposure"] > 0]
+    charts = [_by_prediction(reached)]
+    if summary.events:
+        charts.append(
+            _gains(reached["exposure"] / summary.exposure, reached["capture"], "exposure")
+        )
+    return {
+        f"On {summary.rows:,} rows": figure_table(figures),
+        "Rates": f'<div class="charts">{"".join(charts)}</div>',
     }
 
 
@@ -86,12 +120,12 @@ def _by_prediction(segments: pd.DataFrame) -> str:
     return chart.guide((low, 0), (high, 0)).dots(points).figure(meaning)
 
 
-def _gains(segments: pd.DataFrame) -> str:
-    shares, found = np.append(0, segments["share"].cumsum()), np.append(0, segments["capture"])
+def _gains(sizes: "pd.Series[float]", captures: "pd.Series[float]", of: str) -> str:
+    shares, found = np.append(0, sizes.cumsum()), np.append(0, captures)
     chart = Chart(
-        "Gains", Axis("share of rows, the highest first"), Axis("share of the label's total")
+        "Gains", Axis(f"share of {of}, the highest first"), Axis("share of the label's total")
     )
     points = np.column_stack([GAIN_SHARES, np.interp(GAIN_SHARES, shares, found)])
     tenth = percent(float(np.interp(0.1, shares, found)))
-    meaning = f"The tenth of the rows with the highest predictions holds {tenth} of the total."
+    meaning = f"The tenth of the {of} with the highest predictions holds {tenth} of the total."
     return chart.guide((0, 0), (1, 1)).line(points).figure(f"{meaning} {CHANCE}")

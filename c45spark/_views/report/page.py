@@ -14,14 +14,17 @@ from ..._model.fitted_tree import FittedTree
 from ..._model.wording import Names
 from ..._schema.columns import plain
 from ..._targets.class_metrics import ClassificationSummary
+from ..._targets.effect_metrics import UpliftSummary
 from ..._targets.number_metrics import RegressionSummary
+from ..._targets.rate_metrics import RateSummary
 from ..._targets.sums import Summary
 from ..._version import __version__
 from ..._words import counted, percent
 from ..by_model import views_of
-from ..html import figure_table, html_table, importances, note, page
+from ..html import html_table, importances, note, page
 from .classes import class_sections
-from .numbers import number_sections
+from .effects import effect_sections
+from .numbers import number_sections, rate_sections
 from .segments import segments_html
 
 _MOST_FEATURES = 50
@@ -29,6 +32,8 @@ _MOST_FEATURES = 50
 _SECTIONS: dict[type, Callable[[Fitted, Any, pd.DataFrame | None], dict[str, str]]] = {
     ClassificationSummary: class_sections,
     RegressionSummary: number_sections,
+    RateSummary: rate_sections,
+    UpliftSummary: effect_sections,
 }
 
 
@@ -44,7 +49,7 @@ class Evidence(NamedTuple):
 def to_report(fitted: Fitted, evidence: Evidence, params: Mapping[str, object]) -> str:
     summary, views = evidence.summary, views_of(fitted)
     sections = {"About": _about(fitted, views.size(fitted), evidence, params)}
-    sections |= _SECTIONS.get(type(summary), _plain_figures)(fitted, summary, evidence.segments)
+    sections |= _SECTIONS[type(summary)](fitted, summary, evidence.segments)
     sections["The model"] = views.overview(fitted)
     if isinstance(fitted, FittedLeaves) and evidence.segments is not None:
         sections["Segments"] = segments_html(evidence.segments, fitted)
@@ -58,16 +63,6 @@ def to_report(fitted: Fitted, evidence: Evidence, params: Mapping[str, object]) 
     }
     parts = [f"<h2>{title}</h2>{body}" for title, body in sections.items()]
     return page(f"Model report: {fitted.names.of_label}", parts)
-
-
-def _plain_figures(fitted: Fitted, summary: Summary, _: pd.DataFrame | None) -> dict[str, str]:
-    """For a summary that has no sections of its own."""
-    values = summary.toDict()
-    figures = (
-        (name, values[name], "Higher is better." if rises else "Lower is better.")
-        for name, rises in fitted.target.metrics.items()
-    )
-    return {f"On {summary.rows:,} rows": figure_table(figures)}
 
 
 def _about(fitted: Fitted, size: str, evidence: Evidence, params: Mapping[str, object]) -> str:

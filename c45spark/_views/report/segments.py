@@ -1,5 +1,7 @@
 """A report's table of segments."""
 
+import operator
+from collections.abc import Callable
 from html import escape
 
 import numpy as np
@@ -7,53 +9,52 @@ import pandas as pd
 
 from ..._model.fitted_leaves import FittedLeaves
 from ..._words import percent
-from ..html import html_table, note, rows_text
+from ..html import figure_text, html_table, note, rows_text
 from ..text import NOT_RENEWED, constraint_names
 
 MOST_SEGMENTS = 200
 
 
 def segments_html(segments: pd.DataFrame, fitted: FittedLeaves) -> str:
-    def rate(value: float) -> str:
-        return "-" if np.isnan(value) else escape(fitted.outcomes.rate_text(value))
-
-    shown, rows = segments.loc[segments["rows"].nlargest(MOST_SEGMENTS).index.sort_values()], []
-    for segment in shown.to_dict("records"):
-        node_id, interval = segment["id"], f"{rate(segment['low'])} to {rate(segment['high'])}"
-        is_class = fitted.target.decision
-        row = [
-            f"#{node_id}",
-            escape(segment["conditions"]),
-            escape(fitted.outcomes.in_words(node_id)) if is_class else rate(segment["prediction"]),
-            rows_text(segment["rows"]),
-            escape(percent(segment["share"])),
-            rate(segment["rate"]),
-            "-" if np.isnan(segment["low"]) else interval,
-            rate(segment["trainingRate"]),
-            rate(segment["estimate"]) + escape(_remark(fitted, node_id)),
-        ]
-        if "lift" in segment:
-            row.append("-" if np.isnan(segment["lift"]) else f"{segment['lift']:,.2f}")
-            row.append("-" if np.isnan(segment["capture"]) else f"{segment['capture']:.0%}")
-        rows.append(row)
-    figure = fitted.target.figure
-    header = (
-        "id",
-        "conditions",
-        "predicts",
-        "rows",
-        "share",
-        figure,
-        "95% interval",
-        "in training",
-        "estimate",
-    )
-    ratios = ("lift", "capture") if "lift" in segments else ()
-    table = html_table((*header, *ratios), rows, len(segments) - len(rows), "segment")
-    meaning = _meaning(fitted, bool(ratios))
+    shown = segments.loc[segments["share"].nlargest(MOST_SEGMENTS).index.sort_values()]
+    columns = _columns(shown, fitted)
+    rows = [list(map(escape, row)) for row in zip(*columns.values(), strict=True)]
+    table = html_table(tuple(columns), rows, len(segments) - len(rows), "segment")
+    meaning = _meaning(fitted, "lift" in segments)
     if group := segments.attrs["groupCol"]:
         meaning += f" The intervals allow for rows of one {group} being alike."
     return f'{note(meaning)}<div class="segments">{table}</div>'
+
+
+def _columns(segments: pd.DataFrame, fitted: FittedLeaves) -> dict[str, list[str]]:
+    """By their headings, the texts of those that the target's segments have."""
+    ids, outcomes, figure = segments["id"].tolist(), fitted.outcomes, fitted.target.figure
+
+    def texts(name: str, as_text: Callable[[float], str] = outcomes.rate_text) -> list[str]:
+        return ["-" if np.isnan(value) else as_text(value) for value in segments.get(name, ())]
+
+    intervals = zip(texts("low"), texts("high"), strict=True)
+    remarks = (_remark(fitted, node_id) for node_id in ids)
+    columns = {
+        "id": [f"#{node_id}" for node_id in ids],
+        "conditions": segments["conditions"].tolist(),
+        "predicts": list(map(outcomes.in_words, ids)) if fitted.target.decision else [],
+        "rows": texts("rows", rows_text),
+        "share": texts("share", percent),
+        "exposure": texts("exposure", rows_text),
+        "events": texts("events", rows_text),
+        "treated rows": texts("treatedRows", rows_text),
+        "control rows": texts("controlRows", rows_text),
+        "treated mean": texts("treatedMean", figure_text),
+        "control mean": texts("controlMean", figure_text),
+        figure: texts("rate") or texts("effect"),
+        "95% interval": ["-" if low == "-" else f"{low} to {high}" for low, high in intervals],
+        "in training": texts("trainingRate"),
+        "estimate": list(map(operator.add, texts("estimate"), remarks)),
+        "lift": texts("lift", "{:,.2f}".format),
+        "capture": texts("capture", "{:.0%}".format),
+    }
+    return {heading: own for heading, own in columns.items() if own}
 
 
 def _remark(fitted: FittedLeaves, node_id: int) -> str:
