@@ -18,6 +18,7 @@ from . import (
     evidence,
     files,
     ordinary,
+    questions,
     routes,
     scale,
     serving,
@@ -47,6 +48,7 @@ _BENCHMARKS = {
         *(files.gates, shapes.skewed, shapes.grouping),
         *(comparison.compare, comparison.ratios, comparison.chart, scale.billion),
         *(routes.routes, routes.growth),
+        *(questions.rates, questions.ranges, questions.effects, questions.targets),
         *(
             costs.gaps,
             costs.many_values,
@@ -71,6 +73,8 @@ def main() -> None:
     parser.add_argument("--only", default="", help="run the tables whose names hold this text")
     parser.add_argument("--kdd", type=Path, help="KDD Cup 99's 10%% set, as CSV with no header")
     parser.add_argument("--flights", type=Path, help="flights-3m.parquet of vega-datasets")
+    parser.add_argument("--claims", type=Path, help="freMTPL2freq of CASdatasets, as Parquet")
+    parser.add_argument("--turnout", type=Path, help="the table social of R's qss, as Parquet")
     parser.add_argument(
         "--folder", type=Path, default=Path(tempfile.gettempdir(), "c45spark-benchmarks")
     )
@@ -79,19 +83,10 @@ def main() -> None:
     os.environ["PYSPARK_PYTHON"] = sys.executable
     spark = SparkSession.builder.master("local[2]").config(map=_SETTINGS).getOrCreate()
     spark.sparkContext.setLogLevel("ERROR")
+    bench = Bench(spark, **{key: value for key, value in vars(options).items() if key != "names"})
     for name in options.names:
         print(f"{name}: {_BENCHMARKS[name].__doc__}", flush=True)
-        _BENCHMARKS[name](
-            Bench(
-                spark,
-                options.folder,
-                options.rows,
-                options.runs,
-                options.only,
-                options.kdd,
-                options.flights,
-            )
-        )
+        _BENCHMARKS[name](bench)
 
 
 main()

@@ -31,6 +31,8 @@ class Bench:
     only: str = ""
     kdd: Path | None = None
     flights: Path | None = None
+    claims: Path | None = None
+    turnout: Path | None = None
 
     def tables(self, share: float = 1.0, **changes: Any) -> tuple[DataFrame, DataFrame]:
         """Training and test rows of one shape."""

@@ -49,16 +49,17 @@ def growth(bench: Bench) -> None:
             say(f"-- {route}")
             C45Classifier().fit(routed(bench.tables(500_000 / bench.rows)[0]))
             fits = {
-                name: partial(_fit_and_say_memory, routed(rows)) for name, rows in tables.items()
+                name: partial(fit_and_say_memory, C45Classifier(), routed(rows))
+                for name, rows in tables.items()
             }
             say_ratio(bench.in_turns(fits, warm_up=False), "all rows", "a tenth")
 
 
-def _fit_and_say_memory(table: DataFrame) -> None:
+def fit_and_say_memory(learner: Any, table: DataFrame) -> None:
     """Linux notes each process's peak, and forgets it when told."""
     for worker in _workers():
         (worker / "clear_refs").write_text("5")
-    nodes = C45Classifier().fit(table).numNodes
+    nodes = learner.fit(table).numNodes
     statuses = "".join((worker / "status").read_text() for worker in _workers())
     peak = max(map(int, re.findall(r"VmHWM:\s*(\d+)", statuses)))
     say(f"{nodes:,} nodes; a Python worker took at most {peak / 1e3:,.0f} MB")

@@ -28,6 +28,7 @@ class Shape:
 _LABELS = {
     "sign": f"int({_SIGNAL} > 0)",
     "number": _SIGNAL,
+    "questions": f"{_SIGNAL} + int(k8 < 100) * x7",
     # Each of 60 rare flags decides the label, so each test peels 0.5% of the rows off.
     "peeling": f"if(k8 < 60, 1, int({_SIGNAL} > 3))",
 }
@@ -55,6 +56,9 @@ def _generate(spark: SparkSession, shape: Shape) -> DataFrame:
     columns |= {f"c{place}": f"concat('v', k{place})" for place in range(8)}
     if shape.label == "peeling":
         columns |= {f"x_flag{place}": f"double(k8 = {place})" for place in range(60)}
+    if shape.label == "questions":
+        columns |= {"arm": "int(k8 < 100)", "years": "(1 + k8 % 10) / 10"}
+        columns["events"] = f"int((1 + k8 % 10) / 10 * abs({_SIGNAL}))"
     if shape.missing:
         columns = {
             name: f"if(rand({next(seeds)}L) < {shape.missing}, null, {text})"

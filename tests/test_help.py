@@ -10,6 +10,7 @@ from pathlib import Path
 import jedi
 import pandas as pd
 import pytest
+from support import questions
 from support.processes import CREDIT, ROOT
 
 import c45spark
@@ -85,6 +86,10 @@ def names(tmp_path_factory):
         "comparison": tree.compare(tree, next_month),
         "regression": c45spark.CARTRegressor(labelCol="income", maxDepth=2).fit(loans),
         "forest": c45spark.C45ForestClassifier(labelCol="defaulted", numTrees=2).fit(loans),
+        "policies": questions.policies(500),
+        "rates": c45spark.CARTRegressor(**questions.RATES, maxDepth=2).fit(questions.policies(500)),
+        "campaign": questions.campaign(1000),
+        "effects": c45spark.UpliftTree(**questions.EFFECTS).fit(questions.campaign(1000)),
         "store": c45spark.Store(folder / "loans-store"),
         "X": loans.drop(columns="defaulted"),
         "y": (loans.defaulted == "yes").astype(int),

@@ -21,6 +21,11 @@ def test_the_tutorial_prints_what_it_shows(in_project, tmp_path):
     assert len(list(tmp_path.glob("build/credit-store/versions/*"))) == 2
 
 
+@pytest.mark.integration
+def test_the_other_questions_print_what_they_show(in_project):
+    assert_prints_what_it_shows(steps_of("docs/questions.md"))
+
+
 def test_the_readmes_python_prints_what_it_shows(spark, monkeypatch):
     monkeypatch.chdir(ROOT)  # Spark reads a relative path from the folder that it started in.
     steps = [step for step in steps_of("README.md") if step[0] == "python"]

@@ -4,7 +4,7 @@ A key is a hash of the row's content. Identical rows would then draw alike, so t
 common row are numbered first. The numbers come from counts in each *portion*, which is a set of
 rows that one task reads whole, and need no shuffle. Copies of a rare row share their key.
 
-Copies in different arms of an experiment are numbered apart, so each hash has an index for each arm.
+Copies in the two arms of an experiment are numbered apart, so a hash has an index for each arm.
 """
 
 from collections.abc import Iterable

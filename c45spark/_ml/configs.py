@@ -176,8 +176,9 @@ def implies_pruning(params: HasParams) -> bool:
 
 
 def imply_needs(params: HasParams) -> None:
-    for cause, needs in _NEEDS.items():
-        for name, needed in needs.items() if params._values().get(cause) else ():
+    """Set the params that others need, unless the user has set them otherwise."""
+    for cause in filter(params._values().get, _NEEDS):
+        for name, needed in _NEEDS[cause].items():
             if params.hasParam(name) and params._value(name) != needed:
                 if params.isSet(name):
                     raise InputError(

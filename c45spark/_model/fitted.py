@@ -110,7 +110,8 @@ class Fitted(ABC):
     @cached_property
     def is_smoothed(self) -> bool:
         """Whether the target gives weight even to a node that has no rows."""
-        return bool(self.target.estimates(np.zeros((1, self.target.width)), np.zeros(1))[1][0])
+        target = self.target.grown_as
+        return bool(target.estimates(np.zeros((1, target.width)), np.zeros(1))[1][0])
 
     @property
     def is_calibrated(self) -> bool:

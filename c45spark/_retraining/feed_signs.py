@@ -106,7 +106,8 @@ class FeedSigns:
         figure = percent if new.target.decision else "{:,.4g}".format
         for name in sorted(names, key=lambda name: before.get(name, absent).mean):
             one, other = before.get(name, absent), now.get(name, absent)
-            (low, high), (narrow, wide), _ = map(sorted, zip(one, other, strict=True))
+            low, high = sorted([one.mean, other.mean])
+            narrow, wide = sorted([one.spread, other.spread])
             error = math.sqrt(
                 one.spread**2 / old.observed_total + other.spread**2 / new.observed_total
             )

@@ -105,7 +105,8 @@ class Effect(Number):
     @classmethod
     def from_dict(cls, label: Column, fields: Mapping[str, Any]) -> Self:
         own = {name: value for name, value in fields.items() if name != "name"}
-        return cls(label, **own | {"arms": Arms(*own["arms"])})
+        own["arms"] = Arms(*own["arms"])
+        return cls(label, **own)
 
     @property
     def question(self) -> tuple[object, ...]:
@@ -164,9 +165,7 @@ class Effect(Number):
     def shrunk(self, tree: Tree, stats: Array, weights: Array, shrinkage: float | None) -> Array:
         effects, above = _effects(stats), parents(tree)
         if np.isnan(effects[0]):
-            raise InputError(
-                "An arm has too few rows: none is in the half that gives the effects. Use more rows."
-            )
+            raise InputError("An arm has no row in the half that gives the effects. Use more rows.")
         is_thin = np.isnan(_margins(stats, stats[:, -1]))
         for level in levels_below_root(tree):
             thin = level[is_thin[level]]
@@ -252,6 +251,10 @@ class Effect(Number):
         else:
             text = super().rate_text(100 * rate, min(max(decimals - 4, 1), 3))
         return text if text.startswith("-") else f"+{text}"
+
+    def prediction_text(self, prediction: Any, decimals: int) -> str:
+        unit = "" if self.positive is None else " points"
+        return f"{self.rate_text(prediction, decimals)}{unit}"
 
     def detail(self, stats: Array, estimates: Array, decimals: int) -> Detail:
         [effect], [margin] = _effects(stats[None]), _margins(stats[None], stats[-1:])

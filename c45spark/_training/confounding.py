@@ -33,9 +33,9 @@ def require_random_arms(training: TrainingSet) -> None:
             shares = groups[:, 1] / groups.sum(axis=1)
             raise InputError(
                 f"{column.name!r} predicts the arm: by its value, {percent(shares.min())} to "
-                f"{percent(shares.max())} of the rows are treated. The effects would be confounded. "
-                "Give each row's chance of treatment in propensityCol, or name the column in "
-                "excludeCols if it was recorded after the treatment."
+                f"{percent(shares.max())} of the rows are treated. The effects would be "
+                "confounded. Give each row's chance of treatment in propensityCol, or name the "
+                "column in excludeCols if it was recorded after the treatment."
             )
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numba.core import event
+from support.questions import EFFECTS, RANGES, RATES, campaign, policies, trips
 from support.tables import mixed
 
 import c45spark
@@ -45,11 +46,14 @@ def test_every_learner_and_view_runs_on_the_listed_signatures(monkeypatch):
         monkeypatch.setattr(kernel, "_loaded", {})
     rows = mixed().astype({"weight": np.float32}).assign(label=lambda own: own.label == "top")
     with event.install_recorder("numba:compile") as compiles:
+        use(read_only(c45spark.UpliftTree(**EFFECTS).fit(campaign(600))), campaign(600))
+        use(read_only(c45spark.CARTRegressor(**RATES).fit(policies(600))), policies(600))
+        use(read_only(c45spark.CARTRegressor(**RANGES).fit(trips(600))), trips(600))
         for name, kind in ALGORITHMS.items():
             for params in PARAMS:
                 learner = kind(labelCol="weight" if "regression" in name else "label")
                 counts_errors = "regression" in name and params.get("pruning") == "pep"
-                if all(map(learner.hasParam, params)) and not counts_errors:
+                if all(map(learner.hasParam, params)) and not (counts_errors or name == "uplift"):
                     use(read_only(learner.setParams(**params).fit(rows)), rows)
         c45spark.CARTClassifier(maxDepth=0).fit(rows).split(0, rows, "x", at=0)
         for bins in (300, 66_000):

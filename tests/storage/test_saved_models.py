@@ -102,6 +102,12 @@ def test_later_formats_still_open(name, version):
     assert model.predict(rows).tolist() == expected[name]["labels"]
 
 
+@pytest.mark.parametrize("name", ["rates", "ranges", "effects"])
+def test_a_saved_model_of_each_other_target_still_opens(name):
+    folder = FIXTURES.with_name("format-4") / "targets"
+    assert load(folder / name).toText() == (folder / f"{name}.txt").read_text()
+
+
 @pytest.mark.parametrize("path", sorted(FIXTURES.parent.glob("format-*/*/metadata")))
 def test_an_older_model_is_refitted_and_steered(path):
     model = load(path.parent)
@@ -173,7 +179,9 @@ def layout_of(folder):
     return sorted(metadata_of(folder)), keys_of(header), tables
 
 
-@pytest.mark.parametrize("name", ["compact", "rules", "forest"])
+@pytest.mark.parametrize(
+    "name", ["compact", "rules", "forest", "targets/rates", "targets/ranges", "targets/effects"]
+)
 def test_what_is_saved_changes_only_with_the_formats_number(name, tmp_path):
     fixture = FIXTURES.with_name(f"format-{FORMAT_VERSION}") / name
     load(fixture).save(tmp_path)

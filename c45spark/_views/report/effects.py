@@ -52,9 +52,7 @@ def _advice(fitted: FittedLeaves, summary: UpliftSummary) -> str:
     half = gains.iloc[int(np.abs(gains["share"] - 0.5).argmin())]
     if half["share"] < 1:
         at_random = _total(half["share"] * everyone["extra"])
-        sentences.append(
-            f"Treating the model's first {treating(half)}, where as many at random gain {at_random}."
-        )
+        sentences.append(f"Treating the top {treating(half)}, against {at_random} at random.")
     return " ".join(sentences)
 
 
