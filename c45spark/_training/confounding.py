@@ -8,10 +8,12 @@ from .._algorithm.growing.counting import BinnedRows, HistogramCounter
 from .._algorithm.jit import Array
 from .._algorithm.settings import Settings
 from .._algorithm.tree import new_tree
-from .._backends.interface import add_each
+from .._backends.interface import add_each, merger_of
 from .._data.blocks import BinnedBlock
 from .._errors import InputError
-from .._schema.roles import PROPENSITY, TREATMENT
+from .._schema.roles import GROUP, PROPENSITY, TREATMENT
+from .._targets.effective_rows import sums_by_group
+from .._targets.sums import NodeSums
 from .._words import percent
 from .training_set import TrainingSet
 
@@ -45,17 +47,23 @@ def _rows_by_arm(training: TrainingSet) -> list[Array]:
     bins, root = table.bins(is_round), np.zeros(1, int)
     counter = HistogramCounter(new_tree(1, 2), root, root, bins, Settings())
 
-    def count(blocks: Iterator[BinnedBlock]) -> list[Array]:
-        sums, squares = np.zeros((bins.offsets[-1], 2)), np.zeros(1)
-        for cells, labels, _ in blocks:
-            weights = labels.weights.astype(float)
-            squares += weights @ (weights / labels.counts)
-            rows = BinnedRows(cells, labels.roles[TREATMENT], weights)
-            sums += sum(histogram.sums for _, histogram in counter.histograms(rows))
-        return [sums, squares]
+    def count_block(block: BinnedBlock) -> list[Array]:
+        """As `NodeSums.of` takes them, with the histogram as the root's sums."""
+        labels, weights = block.labels, block.labels.weights.astype(float)
+        arms, roots = labels.roles[TREATMENT], np.zeros(len(weights), int)
+        histograms = counter.histograms(BinnedRows(block.cells, arms, weights))
+        sums = [np.sum([histogram.sums for _, histogram in histograms], axis=0)]
+        sums += [np.bincount(roots, each) for each in (weights, weights**2 / labels.counts)]
+        if GROUP in labels.roles:
+            sums += sums_by_group(roots, 1, labels.roles[GROUP], weights, arms)
+        return sums
 
-    sums, squares = table.sum(table.binned(is_round), count, add_each, 16 * bins.offsets[-1])
-    return np.split(sums * table.profile.weights.total / squares, bins.offsets[1:-1])
+    def count(blocks: Iterator[BinnedBlock]) -> list[Array]:
+        return merger_of(map(count_block, blocks), add_each) or []
+
+    added_up = table.sum(table.binned(is_round), count, add_each, 16 * bins.offsets[-1])
+    sums, [effective_rows] = NodeSums.of(added_up)
+    return np.split(sums * effective_rows / table.profile.weights.total, bins.offsets[1:-1])
 
 
 def _in_groups(cells: Array, is_categorical: bool) -> Array:

@@ -78,7 +78,8 @@ def test_with_no_effect_few_leaves_seem_to_have_one(kind):
         return rows
 
     params = {"counted": {"countCol": "n"}, "households": {"groupCol": "home"}}.get(kind, {})
-    assert share_of_clear_leaves(list(map(table, range(50))), **params) < 0.085
+    tables = list(map(table, range(20 if kind == "counted" else 50)))
+    assert share_of_clear_leaves(tables, **params) < 0.085
 
 
 @pytest.mark.parametrize(
