@@ -75,7 +75,7 @@ class Effect(Number):
     twin_metrics: ClassVar[Mapping[str, str]] = {"scaledQini": "qini"}
     ranking_metric, purpose, figure = "scaledQini", "effects", "effect"
     legend = (
-        "In brackets is the 95% interval, and a white box may have no effect at all. Effects and "
+        "In brackets is the 95% interval, and a grey box may have no effect at all. Effects and "
         "shares come from rows that chose no test."
     )
 
@@ -239,11 +239,12 @@ class Effect(Number):
 
     def subject(self, name: str) -> str:
         is_plain = self.positive is None or arm_key(self.positive_class or 0) == 1
-        return f"{self._compared} on {name if is_plain else f'{name} = {self.positive_class}'}"
+        outcome = name if is_plain else f"{name} = {self.positive_class}"
+        unit = "" if self.positive is None else ", in percentage points"
+        return f"{self._compared} on {outcome}{unit}"
 
     def shown(self, name: str) -> str:
-        unit = "" if self.positive is None else ", in percentage points"
-        return f"the effect of {self.subject(name)}{unit}"
+        return f"the effect of {self.subject(name)}"
 
     def rate_text(self, rate: float, decimals: int) -> str:
         if self.positive is None:

@@ -10,8 +10,8 @@ from c45spark._data.fields import ColumnSpec, choose_columns, role_columns
 from c45spark._schema.roles import Role
 from c45spark._targets.number import Number
 
-EXPOSURE = Role("exposureCol", ("number",))
-POLICY = Role("policyCol", ("text",), is_key=True)
+AREA = Role("floorAreaCol", "areas", ("number",))
+POLICY = Role("policyCol", "policies", ("text",), is_key=True)
 CLAIMS = pd.DataFrame(
     {
         "age": [20.0, 30.0, 40.0, 50.0],
@@ -23,7 +23,7 @@ CLAIMS = pd.DataFrame(
 
 
 def check_roles_travel(table):
-    spec = ColumnSpec("label", roles={EXPOSURE: "years", POLICY: "policy"})
+    spec = ColumnSpec("label", roles={AREA: "years", POLICY: "policy"})
     with backend_for(table, None) as backend:
         schema = choose_columns(backend.fields, spec, Number.stats_kind)
         layout = Layout(schema, roles=role_columns(backend.fields, spec.roles))
@@ -34,7 +34,7 @@ def check_roles_travel(table):
         [block] = contents_of(backend.read(layout, as_blocks, 1).collect())
     assert [column.name for column in schema.features] == ["age"]
     later = block.take(np.argsort(block.numbers[0])[1:])
-    assert later.roles[EXPOSURE].tolist() == [1.0, 0.25, 2.0]
+    assert later.roles[AREA].tolist() == [1.0, 0.25, 2.0]
     assert pd.factorize(later.roles[POLICY])[0].tolist() == [0, 1, 0]
 
 

@@ -87,7 +87,7 @@ def test_a_small_tree_reads_as_its_conditions():
     tree = root.split(0, loans(), "grade", at="B").split(2, loans(), "income", at=30000, missing=0)
     lines = [
         line.partition("return")[0]
-        for line in tree.toPython().partition('number."""\n    if')[2].splitlines()
+        for line in tree.toPython().partition('quantiles."""\n    if')[2].splitlines()
     ]
     assert [line for line in lines[:7] if line.strip()] == [
         " row['grade'] in {'A', 'B'}:",

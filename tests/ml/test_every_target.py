@@ -187,5 +187,5 @@ def test_retraining_promotes_a_healthy_feed_and_stops_a_damaged_one(question, tm
 def test_a_store_keeps_to_one_question(tmp_path):
     store, rows = Store(tmp_path), questions.policies(2000)
     store.retrain(QUESTIONS["rates"].learner, rows, "first")
-    with pytest.raises(InputError, match="predicts a rate.*use a new --store"):
+    with pytest.raises(InputError, match=r"predicts a rate.*use a new --store"):
         store.retrain(CompactTreeRegressor(labelCol="claims"), rows, "second")

@@ -53,7 +53,7 @@ def test_every_pass_notices_other_rows(learner, monkeypatch):
 
 
 def test_a_message_is_whole_in_whatever_order_its_rows_come():
-    content = np.arange(2000.0)
+    content = np.arange(2000.0) / 3
     [batch] = messages.send(lambda: [Message(3, content)], whole=False)
     runs = [batch.slice(start, 3) for start in range(0, len(batch), 3)]
     [message] = messages.receive(runs[::-1])

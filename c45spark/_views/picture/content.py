@@ -19,6 +19,7 @@ from .shapes import PAPER
 MOST_LEAVES = 64  # A larger tree shows its heaviest tests.
 
 _LEAST_SHOWN_GAP = 0.02  # Of the range of the estimates. A smaller one would only be clutter.
+_DOUBTFUL = "#dfe3e8"
 _SIGNS = {"<=": "≤", ">=": "≥", "!=": "≠"}
 
 
@@ -133,7 +134,7 @@ class PictureContent:
             fill = scale_colour((rate - self._low) / (self._high - self._low or 1))
             outcome, detail = fitted.outcomes.rate_text(rate), fitted.detail(node_id)
             outcome += f" ({detail.text})" if detail.text else ""
-            fill = PAPER if detail.is_doubtful else fill
+            fill = _DOUBTFUL if detail.is_doubtful else fill
         size = f"#{node_id}, {self._size_of(rows)}" if self._options.ids else self._size_of(rows)
         return Item(conditions, rows / self._total, fill, outcome, size)
 

@@ -60,7 +60,7 @@ def _cuts(fitted: FittedLeaves, summary: UpliftSummary) -> str:
     gains, overall = summary.gains, summary.gains["extra"].iloc[-1]
     rows = [
         (
-            escape(fitted.outcomes.rate_text(cut["prediction"])),
+            escape(fitted.target.prediction_text(cut["prediction"], fitted.outcomes.decimals)),
             f"{cut['people']:,.0f}",
             escape(percent(cut["share"])),
             _total(cut["extra"]),
