@@ -52,6 +52,10 @@ class RowSet:
     def hold_out(self, purpose: Purpose, seed: int, share: float) -> "RowSplit":
         return self._split(Draw(seed, purpose, at_random=(0, share, 1), in_time=(0, 1 - share, 1)))
 
+    @property
+    def honest_draw(self) -> Draw | None:
+        return next((each for each in self.draws if each.purpose is Purpose.HONESTY), None)
+
     def folds(self, seed: int, count: int) -> list["RowSplit"]:
         at_random = tuple(number / count for number in range(count + 1))
         in_time = tuple(number / (count + 1) for number in range(count + 2))
@@ -140,8 +144,7 @@ def _uniform(keys: Array, seed: int) -> Array:
 
 
 def by_content(row_set: RowSet, has_counts: bool) -> RowFilter:
-    honest = (each for each in row_set.draws if has_counts and each.purpose is Purpose.HONESTY)
-    of_counts = next(honest, None)
+    of_counts = row_set.honest_draw if has_counts else None
     ranges = tuple(
         _Range(draw, draw.at_random[draw.number], draw.at_random[draw.number + 1])
         for draw in row_set.draws
@@ -174,7 +177,8 @@ def by_column(row_set: RowSet, role: Role, name: str, sample: Sample, gap: float
     """The ranges follow the `sample` of the column, so that few groups still divide evenly."""
     [keys], rows, ranges = sample.values, sample.copies, []
     by_time = role == TIME
-    for draw in row_set.draws:
+    of_counts = row_set.honest_draw if by_time else None  # Both its sides need all the times.
+    for draw in (each for each in row_set.draws if each is not of_counts):
         whole = _Range(draw, -np.inf, np.inf, by_time, gap)
         positions, indexes = np.unique(whole.positions(keys), return_inverse=True)
         if len(positions) < 2:
@@ -188,7 +192,7 @@ def by_column(row_set: RowSet, role: Role, name: str, sample: Sample, gap: float
         ranges.append(whole._replace(start=cuts[part], end=cuts[part + 1]))
         kept = ranges[-1].chooses(keys)
         keys, rows = keys[kept], rows[kept]
-    return RowFilter(row_set.part, tuple(ranges), role, is_empty=not len(keys))
+    return RowFilter(row_set.part, tuple(ranges), role, not len(keys), of_counts)
 
 
 def _cuts_at(shares: tuple[float, ...], positions: Array, rows: Array) -> list[float]:

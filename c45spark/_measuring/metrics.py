@@ -81,7 +81,7 @@ class SumsByNode(Accumulator[Batch, list[Array]]):
         sums = self.total[0]
         if self.fitted.target.decision and (unseen := sums[:, -1].sum()):
             warn(f"{unseen / sums.sum():.1%} of the labels in {name!r} are unseen.")
-        return NodeSums.of(self.total)
+        return self.fitted.target.as_node_sums(self.total)
 
 
 def measure_one(rows: MeasuredRows[Batch], model: Measurable) -> Sums:

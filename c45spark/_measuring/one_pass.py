@@ -274,6 +274,9 @@ def roles_in(fields: Fields, own: Roles, asked: Asked) -> dict[Role, str]:
 
 def labelled_layout(fields: Fields, schema: Schema, roles: Roles, target: Target) -> Layout:
     """With the columns that the target reads beside the label."""
+    for role, name in target.roles.items():
+        if name not in fields:
+            raise InputError(f"The table lacks {name!r}, the model's {role.noun}. Add that column.")
     columns = role_columns(fields, {**roles, **target.roles})
     return Layout(schema, roles=columns, arms=target.compared_arms)
 

@@ -153,7 +153,7 @@ def _quantiles(value: Any) -> list[float]:
     _require(not isinstance(value, str))
     shares = {FRACTION.convert(float(each) if isinstance(each, str) else each) for each in value}
     _require(0 < len(shares) <= _MOST_QUANTILES)
-    return sorted(shares)
+    return sorted({float(f"{share:.12g}") for share in shares})  # They name columns.
 
 
 def _feature_subset(value: object) -> str:

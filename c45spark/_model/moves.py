@@ -38,7 +38,9 @@ def require_one_label(own: Target, other: Target, names: tuple[str, str]) -> Non
             "compared. If those are one column, use setLabelCol, or --label."
         )
     if own.question != other.question:
-        tasks = [f"{each.task} in a {each.label.kind} label" for each in (own, other)]
+        tasks = [own.task, other.task]
+        if own.label.kind != other.label.kind:
+            tasks = [f"{each.task} in a {each.label.kind} label" for each in (own, other)]
         raise InputError(
             f"One model predicts {tasks[0]} and the other {tasks[1]}, so they cannot be compared."
         )

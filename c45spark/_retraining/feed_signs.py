@@ -113,8 +113,9 @@ class FeedSigns:
             )
             is_far = high > _MEAN_FACTOR * low if is_amount else high - low > wide
             is_far = low < 0 < high if one.is_signed else is_far
+            errors = CLEAR if one.is_signed else _MEAN_ERRORS
             is_minor = new.target.decision and len(names) > 2 and high < _LEAST_CLASS_SHARE
-            if is_far and high - low > _MEAN_ERRORS * error and not is_minor:
+            if is_far and high - low > errors * error and not is_minor:
                 yield _against(f"{name} in the label", figure(other.mean), figure(one.mean))
                 return
             if not is_amount and wide > _SPREAD_FACTOR * narrow:

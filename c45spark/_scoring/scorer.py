@@ -59,7 +59,7 @@ class Scorer:
         makers = {
             Score.CHOICE: lambda: pa.array(self.fitted.target.choices(estimates), pa.int32()),
             Score.ESTIMATES: lambda: _lists(estimates),
-            Score.EXPECTED: lambda: pa.array(estimates[:, 0] * roles[EXPOSURE], from_pandas=True),
+            Score.EXPECTED: lambda: _expected(estimates[:, 0], np.asarray(roles[EXPOSURE])),
             Score.NODE_ID: lambda: pa.array(node_ids, pa.int32()),
             Score.PATH: lambda: self._paths.of_rows(values, node_ids),
             Score.REASONS: lambda: self._reasons.of_rows(
@@ -101,6 +101,11 @@ class Scorer:
     @cached_property
     def _reasons(self) -> Reasons:
         return Reasons(self.fitted.describe(), self._wanted.most_reasons)
+
+
+def _expected(rates: Array, exposures: Array) -> pa.Array:
+    """It is null where the exposure is missing or negative."""
+    return pa.array(rates * exposures, mask=~(exposures >= 0))
 
 
 def _lists(matrix: Array) -> pa.Array:

@@ -22,7 +22,7 @@ from .._schema.roles import PROPENSITY, TREATMENT, Role
 from .effect_metrics import UpliftSums, arm_weights, transformed
 from .effective_rows import kish_rows
 from .number import Number
-from .sums import LabelledBlock, sums_at, whole_if_possible
+from .sums import LabelledBlock, NodeSums, sums_at, whole_if_possible
 from .tallies import SumsTally
 from .target import Z_95, Detail, LabelMean, Setup
 
@@ -74,6 +74,7 @@ class Effect(Number):
     gated_metrics: ClassVar[Mapping[str, str]] = {"qini": "qini", "scaled_qini": "scaledQini"}
     twin_metrics: ClassVar[Mapping[str, str]] = {"scaledQini": "qini"}
     ranking_metric, purpose, figure = "scaledQini", "effects", "effect"
+    is_signed = True
     legend = (
         "In brackets is the 95% interval, and a grey box may have no effect at all. Effects and "
         "shares come from rows that chose no test."
@@ -140,7 +141,7 @@ class Effect(Number):
         return 1 / min(self.treated_share, 1 - self.treated_share)
 
     def new_tally(self, tree: Tree) -> SumsTally:
-        return SumsTally(tree, self.sums_by_node)
+        return SumsTally(tree, self.sums_by_node, self.as_node_sums)
 
     def node_sums(self, nodes: Array, block: LabelledBlock, stats: Array) -> Array:
         outcomes, size, rows = self.centred(block.rows.targets), len(stats), block.rows.weights
@@ -159,13 +160,26 @@ class Effect(Number):
         of_both = sums_at(nodes, size, [rows, block.squared_weights])
         return np.column_stack([of_both, by_arm, np.zeros(size)])
 
+    def as_node_sums(self, added_up: list[Array]) -> NodeSums:
+        """Few groups tell their own spread badly, so they are worth fewer rows, by Student's t."""
+        found, by_group = NodeSums.of(added_up), added_up[3:]
+        if not by_group:
+            return found
+        degrees = kish_rows(by_group[0].sum(axis=1), (by_group[0] ** 2).sum(axis=1)) - 2
+        factors = (_students_t(degrees.clip(1)) / Z_95) ** 2 * (1 + 1 / degrees.clip(1))
+        return found._replace(
+            effective_rows=np.where(degrees > 1, found.effective_rows / factors, 0)
+        )
+
     def estimates(self, stats: Array, weights: Array) -> tuple[Array, Array]:
         return np.nan_to_num(_effects(stats))[:, None], weights
 
     def shrunk(self, tree: Tree, stats: Array, weights: Array, shrinkage: float | None) -> Array:
         effects, above = _effects(stats), parents(tree)
         if np.isnan(effects[0]):
-            raise InputError("An arm has no row in the half that gives the effects. Use more rows.")
+            raise InputError(
+                "An arm has no row in the half that gives the effects. Use more rows or groups."
+            )
         is_thin = np.isnan(_margins(stats, stats[:, -1]))
         for level in levels_below_root(tree):
             thin = level[is_thin[level]]
@@ -254,7 +268,7 @@ class Effect(Number):
         return text if text.startswith("-") else f"+{text}"
 
     def prediction_text(self, prediction: Any, decimals: int) -> str:
-        unit = "" if self.positive is None else " points"
+        unit = "" if self.positive is None else f" points of {self.positive_class}"
         return f"{self.rate_text(prediction, decimals)}{unit}"
 
     def detail(self, stats: Array, estimates: Array, decimals: int) -> Detail:
@@ -295,15 +309,15 @@ def _margins(sums: Array, effective_rows: Array) -> Array:
     """Half of Welch's 95% interval. It is wider where the rows of a group are alike."""
     arms = _arms(sums)
     rows = np.array([arm.effective_rows for arm in arms])
-    rows = np.where(rows.min(axis=0) >= _LEAST_ARM, rows, np.nan)
+    rows = np.where((rows.min(axis=0) >= _LEAST_ARM) & (effective_rows > 0), rows, np.nan)
     variances = np.array([arm.variances for arm in arms])
     pooled = (variances * rows).sum(axis=0) / rows.sum(axis=0)
     of_means = np.maximum(variances, _LEAST_SHARE_OF_POOLED_VARIANCE * pooled) / rows
     total = of_means.sum(axis=0)
     with np.errstate(divide="ignore", invalid="ignore"):
         of_groups = kish_rows(sums[:, _WEIGHT], sums[:, _SQUARED_WEIGHTS]) / effective_rows
-        degrees = np.fmin(total**2 / (of_means**2 / (rows - 1)).sum(axis=0), effective_rows - 2)
-    return np.asarray(_students_t(np.maximum(degrees, 1)) * np.sqrt(total * of_groups))
+        degrees = total**2 / (of_means**2 / (rows - 1)).sum(axis=0)
+    return np.asarray(_students_t(np.fmax(degrees, 1)) * np.sqrt(total * of_groups))
 
 
 def _students_t(degrees: Array) -> Array:

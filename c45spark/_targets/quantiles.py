@@ -14,6 +14,7 @@ from .._algorithm.estimates import levels_below_root
 from .._algorithm.jit import Array
 from .._algorithm.settings import TIE
 from .._algorithm.tree import MEAN, SQUARES, Tree
+from .._errors import InputError, warn
 from .effective_rows import kish_rows
 from .sums import LabelledBlock
 from .tallies import Tallied, Tally
@@ -58,6 +59,7 @@ class QuantileTally(Tally):
                 beyond = np.outer(rows, np.minimum(self._quantiles, 1 - self._quantiles))
                 found[nodes] = np.where(beyond < _LEAST_ROWS_BEYOND - TIE, np.nan, found[nodes])
                 owners[reaching] = above[owners[reaching]]
+        _check_enough(float(rows[0]), self._quantiles)
         for level in levels_below_root(tree):
             found[level] = np.where(np.isnan(found[level]), found[above[level]], found[level])
         # Quantiles that come from different nodes may cross.
@@ -71,6 +73,19 @@ class QuantileTally(Tally):
 
     def _merged(self) -> pd.DataFrame:
         return pd.concat(self._parts).groupby(level=0, sort=False).agg(_MERGED)
+
+
+def _check_enough(rows: float, quantiles: Array) -> None:
+    """A new row lies beyond the most extreme of n with a chance of 1 / (n + 1)."""
+    tail = float(np.minimum(quantiles, 1 - quantiles).min())
+    problem = (
+        f"Only {rows:,.0f} rows give the quantiles, so {1 / (rows + 1):.1%} of new labels would "
+        f"lie beyond the most extreme, and not {tail:.1%}. Use more rows, or milder quantiles."
+    )
+    if (rows + 1) * tail < 0.5 - TIE:
+        raise InputError(problem)
+    if (rows + 1) * tail < 1 - TIE:
+        warn(problem)
 
 
 def _quantiles_of(cells: Array, starts: Array, quantiles: Array) -> tuple[Array, Array]:

@@ -22,7 +22,7 @@ from .number import Number
 from .rate_metrics import RateSums, row_weights
 from .sums import LabelledBlock, sums_at, whole_if_possible
 from .tallies import SumsTally
-from .target import Z_95, LabelMean, Setup
+from .target import Z_95, Detail, LabelMean, Setup
 
 # A node's sums. `_AT_ONE` is its deviance from a rate of 1. The next three sum the squares of the
 # exposures, times the rates to a power, and `_POISSON` is the events' variance at a rate of 1.
@@ -38,6 +38,7 @@ class Rate(Number):
     gated_metrics: ClassVar[Mapping[str, str]] = {name: name for name in metrics}
     twin_metrics: ClassVar[Mapping[str, str]] = {"d2": "deviance"}
     ranking_metric, purpose, figure, error_name = "d2", "rates", "rate", "deviance"
+    legend = "In brackets are the training rows' events and exposure."
 
     @classmethod
     def of(cls, label: Column, setup: Setup) -> Self:
@@ -59,7 +60,7 @@ class Rate(Number):
         return {EXPOSURE: self.exposure}
 
     def new_tally(self, tree: Tree) -> SumsTally:
-        return SumsTally(tree, self.sums_by_node)
+        return SumsTally(tree, self.sums_by_node, self.as_node_sums)
 
     def node_sums(self, nodes: Array, block: LabelledBlock, stats: Array) -> Array:
         rates, exposures, squares = block.rows.targets, block.rows.weights, block.squared_weights
@@ -134,6 +135,12 @@ class Rate(Number):
     @property
     def task(self) -> str:
         return f"a rate, for one unit of {self.exposure}"
+
+    def detail(self, stats: Array, estimates: Array, decimals: int) -> Detail:
+        figures = (stats[_EVENTS], stats[_EXPOSURE])
+        return Detail(
+            " events in ".join(f"{each:,.0f}" if each >= 100 else f"{each:.3g}" for each in figures)
+        )
 
     def shown(self, name: str) -> str:
         return f"the rate of {name}, for one unit of {self.exposure}"

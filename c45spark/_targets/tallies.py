@@ -47,10 +47,15 @@ class SumsTally(Tally):
     The first of the sums must be the weight of the rows.
     """
 
-    def __init__(self, tree: Tree, sums_by_node: Callable[..., list[Array]]) -> None:
+    def __init__(
+        self,
+        tree: Tree,
+        sums_by_node: Callable[..., list[Array]],
+        as_node_sums: Callable[[list[Array]], NodeSums],
+    ) -> None:
         super().__init__()
         self._size, self._sums_by_node = len(tree.nodes), sums_by_node
-        self._sums: list[Array] = []
+        self._as_node_sums, self._sums = as_node_sums, list[Array]()
 
     def add(self, nodes: Array, block: LabelledBlock) -> None:
         super().add(nodes, block)
@@ -66,7 +71,7 @@ class SumsTally(Tally):
         for level in reversed(list(levels_below_root(tree))):
             for sums in self._sums:
                 np.add.at(sums, above[level], sums[level])
-        stats, effective_rows = NodeSums.of(self._sums)
+        stats, effective_rows = self._as_node_sums(self._sums)
         stats[:, -1] = effective_rows
         return Tallied(stats, stats[:, 0] / stats[0, 0] * self.rows)
 

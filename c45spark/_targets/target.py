@@ -18,7 +18,7 @@ from .._schema.arms import Arms
 from .._schema.columns import Column, Value
 from .._schema.roles import Role
 from .effective_rows import sums_by_group
-from .sums import LabelledBlock, Sums
+from .sums import LabelledBlock, NodeSums, Sums
 from .tallies import Tally
 
 Z_95 = 1.959964  # So many standard errors on each side make a 95% interval.
@@ -103,6 +103,7 @@ class Target(ABC):
     purpose: ClassVar[str]  # What messages call such a fit.
     figure: ClassVar[str]  # What views call a node's shown estimate.
     error_name: ClassVar[str] = "squared error"
+    is_signed: ClassVar[bool] = False  # Its size matters, whichever its sign.
     legend: ClassVar[str] = ""  # What a picture says of its `detail`.
 
     @classmethod
@@ -284,7 +285,7 @@ class Target(ABC):
     def sums_by_node(
         self, nodes: Array, block: LabelledBlock, stats: Array, columns: Array, rates: Array
     ) -> list[Array]:
-        """What `NodeSums.of` takes. The last two are each node's shown column and its estimate."""
+        """They add up across tasks. The last two are each node's shown column and its estimate."""
         weights, size = block.rows.weights, len(stats)
         sums = [self.node_sums(nodes, block, stats)]
         sums += [np.bincount(nodes, each, size) for each in (weights, block.squared_weights)]
@@ -292,6 +293,10 @@ class Target(ABC):
             misses = self.outcomes(block, columns[nodes]) - rates[nodes]
             sums += sums_by_group(nodes, size, block.groups, weights, misses)
         return sums
+
+    def as_node_sums(self, added_up: list[Array]) -> NodeSums:
+        """From the total of `sums_by_node`."""
+        return NodeSums.of(added_up)
 
     def outcomes(self, block: LabelledBlock, columns: Array) -> Array:
         """For each row, what that column of the estimates is the mean of."""

@@ -87,6 +87,10 @@ def _warn_of_size(fitted: FittedTree, config: FitConfig) -> None:
         if pruning.collapse:
             advice += "To rank rows by a rare class, use CompactTreeClassifier. "
         advice += "With few rows, lower minInstancesPerNode"
+        if fitted.target.criterion == "poisson" and config.growth.settings.threshold_cost:
+            advice += (
+                ". If they are totals, use CARTRegressor with maxDepth, which asks no evidence"
+            )
         if len(fitted.schema.classes) == 1:
             advice = "the label has one value"
         warn(f"The tree is a single leaf, and predicts the same for every row: {advice}.")

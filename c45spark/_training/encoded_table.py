@@ -46,7 +46,7 @@ from .._data.row_reader import Encoder, RowReader
 from .._data.row_splits import RowFilter, RowSet, by_column, by_content, gap_in, without_time
 from .._model.drift import Distribution
 from .._schema.columns import NUMBER, Column, Value
-from .._schema.roles import COUNT
+from .._schema.roles import COUNT, TIME
 from .config import DataConfig
 from .pooling import keep_common_values
 from .progress import Progress
@@ -216,7 +216,9 @@ class EncodedTable:
 
     def drawing(self, row_set: RowSet) -> "EncodedTable":
         """The table in which those rows can be found."""
-        return self.for_draws if row_set.draws and not self.layout.split_role else self
+        role = self.layout.split_role
+        is_by_content = row_set.honest_draw if role == TIME else row_set.draws and not role
+        return self.for_draws if is_by_content else self
 
     def _part_into_copies(self) -> Array:
         """Returns the hashes of those that may be common."""

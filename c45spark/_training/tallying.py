@@ -8,8 +8,10 @@ import numpy as np
 
 from .._algorithm.jit import Array
 from .._algorithm.routing import NO_PARTS, Rows, route
+from .._algorithm.tree import Tree
 from .._data.blocks import BinnedBlock, Block
 from .._data.row_reader import RowReader
+from .._data.row_splits import RowFilter
 from .._model.fitted_tree import FittedTree
 from .._model.origin import Origin
 from .._targets.sums import LabelledBlock
@@ -26,19 +28,20 @@ def with_tallies(training: TrainingSet, trees: list[FittedTree]) -> list[FittedT
     if not training.target.has_tally:
         return trees
     require_random_arms(training)
-    tallies, is_honest = _filled_tallies(training, trees), training.config.honest_share > 0
-    if not tallies[0].rows:
+    return [_with_tally(training, fitted) for fitted in trees]
+
+
+def _with_tally(training: TrainingSet, fitted: FittedTree) -> FittedTree:
+    # No row has chosen a test of a single leaf, so all may measure it.
+    is_honest = training.config.honest_share > 0 and fitted.leaf_count > 1
+    tally = _filled_tally(training, fitted.tree, training.to_tally if is_honest else training.whole)
+    if not tally.rows:
         raise too_few_to_be_honest()
-    rows = training.counted_rows + (tallies[0].rows if is_honest else 0)
-    marks = training.table.marks[: 1 + _MARKED_ROWS] if is_honest else []
-    return [
-        replace(
-            fitted,
-            tallied=tally.tallied(fitted.tree),
-            origin=fitted.origin._replace(rows=rows, marks=marks),
-        )
-        for fitted, tally in zip(trees, tallies, strict=True)
-    ]
+    origin = fitted.origin._replace(
+        rows=tally.rows + (training.counted_rows if is_honest else 0),
+        marks=training.table.marks[: 1 + _MARKED_ROWS] if is_honest else [],
+    )
+    return replace(fitted, tallied=tally.tallied(fitted.tree), origin=origin)
 
 
 def has_rows_of(marks: list[int], origin: Origin) -> bool:
@@ -46,34 +49,29 @@ def has_rows_of(marks: list[int], origin: Origin) -> bool:
     return marks[0] in origin.marks or len({*marks} & {*origin.marks}) >= _MARKS_OF_AN_OVERLAP
 
 
-def _filled_tallies(training: TrainingSet, fitted: list[FittedTree]) -> list[Tally]:
+def _filled_tally(training: TrainingSet, tree: Tree, rows: RowFilter) -> Tally:
     training.progress.report("measuring the leaves")
-    table, trees = training.table, [each.tree for each in fitted]
-    reader = RowReader(table.encoder, training.schema.label, training.to_tally)
-    empty, bins = list(map(training.target.new_tally, trees)), bins_that_serve(training, trees)
-    settings, missing = training.learner.settings, bins.missing if bins else NO_PARTS
-    trees = list(map(bins.on_bins, trees)) if bins else trees
+    table, settings = training.table, training.learner.settings
+    reader = RowReader(table.encoder, training.schema.label, rows)
+    empty, bins = training.target.new_tally(tree), bins_that_serve(training, [tree])
+    routed, missing = (bins.on_bins(tree), bins.missing) if bins else (tree, NO_PARTS)
 
-    def fill(parts: Iterator[tuple[Array, Block]]) -> list[Tally]:
-        tallies = deepcopy(empty)
+    def fill(parts: Iterator[tuple[Array, Block]]) -> Tally:
+        tally = deepcopy(empty)
         for values, block in parts:
-            rows = Rows(values, *reader.labels(block))
-            for tree, tally in zip(trees, tallies, strict=True):
-                nodes = np.empty(len(rows.weights), np.intp)
-                for ends in route(tree, values, rows.weights, settings, rows.keys, 0, missing):
-                    nodes[ends["row"]] = ends["node"]
-                tally.add(nodes, LabelledBlock.of(rows, block.roles))
-        return tallies
+            own = Rows(values, *reader.labels(block))
+            nodes = np.empty(len(own.weights), np.intp)
+            for ends in route(routed, values, own.weights, settings, own.keys, 0, missing):
+                nodes[ends["row"]] = ends["node"]
+            tally.add(nodes, LabelledBlock.of(own, block.roles))
+        return tally
 
-    def of_values(blocks: Iterator[Block]) -> list[Tally]:
+    def of_values(blocks: Iterator[Block]) -> Tally:
         return fill((reader.encoder.values(each), each) for each in map(reader.block, blocks))
 
-    def of_bins(blocks: Iterator[BinnedBlock]) -> list[Tally]:
+    def of_bins(blocks: Iterator[BinnedBlock]) -> Tally:
         return fill((reader.binned_rows(each).cells, reader.block(each.labels)) for each in blocks)
 
-    def merge(one: list[Tally], other: list[Tally]) -> list[Tally]:
-        return [own.merge(more) for own, more in zip(one, other, strict=True)]
-
     if bins:
-        return table.sum(training.binned, of_bins, merge, 0)
-    return table.sum(table.blocks, of_values, merge, 0)
+        return table.sum(training.binned, of_bins, type(empty).merge, 0)
+    return table.sum(table.blocks, of_values, type(empty).merge, 0)

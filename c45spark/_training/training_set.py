@@ -48,6 +48,7 @@ class TrainingSet:
     reader: RowReader
     held_out: RowFilter
     to_tally: RowFilter
+    whole: RowFilter  # Those that grow the tree, prune it or fill the tally.
     rows: int  # That the blocks hold.
     counted_rows: int  # That those stand for. The weights add up to this.
     held_out_rows: int
@@ -312,6 +313,7 @@ def prepare(
         reader=reader,
         held_out=held_out,
         to_tally=table.filter_for(to_tally),
+        whole=table.filter_for(row_set),
         rows=counted.rows,
         counted_rows=counted.counted_rows,
         held_out_rows=counted.held_out_rows,

@@ -82,6 +82,25 @@ def test_with_no_effect_few_leaves_seem_to_have_one(kind):
     assert share_of_clear_leaves(tables, **params) < 0.085
 
 
+@pytest.mark.integration
+def test_the_interval_of_few_shops_holds_and_one_leaf_uses_all_rows():
+    shops, clear = np.repeat(np.arange(8), 50), []
+    learner = UpliftTree(treatmentCol="arm", groupCol="shop", maxLeaves=1)
+    for random in map(np.random.default_rng, range(300)):
+        label = random.normal(size=400) + random.normal(size=8)[shops]
+        table = pd.DataFrame({"x": random.random(400), "shop": shops, "arm": shops % 2})
+        [leaf] = learner.fit(table.assign(label=label)).segments().to_dict("records")
+        assert (leaf["treatedRows"], leaf["controlRows"]) == (200, 200)
+        clear.append(not leaf["low"] <= 0 <= leaf["high"])
+    assert np.mean(clear) < 0.08
+
+
+def test_time_does_not_decide_which_rows_give_the_effects():
+    table = ROWS.sort_values("arm").assign(day=range(len(ROWS)))
+    model = UpliftTree(**EFFECTS, timeCol="day").fit(table)
+    assert np.abs(model.predict(LATER) - true_effects(LATER)).mean() < 0.05
+
+
 @pytest.mark.parametrize(
     ("arms", "outcomes", "params"),
     [

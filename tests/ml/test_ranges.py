@@ -55,6 +55,11 @@ def test_a_thin_leaf_takes_a_quantile_from_above():
     assert thin["quantile_0.05"] < 200 < 12_000 < thin["quantile_0.5"]
 
 
+def test_a_range_that_so_few_rows_cannot_give_is_refused():
+    with pytest.raises(InputError, match=r"Only 6 rows .* 14\.3% of new labels"):
+        CompactTreeRegressor(**RANGES).fit(ROWS.head(6))
+
+
 @pytest.mark.parametrize("quantiles", [[], [0], [0.5, 1], 0.5, "0.5", [np.nan]])
 def test_other_quantiles_are_refused(quantiles):
     with pytest.raises(InputError, match="quantiles must be a list"):

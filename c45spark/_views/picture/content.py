@@ -60,6 +60,8 @@ class PictureContent:
         if self._shows_observed:
             self._rates = np.where(fitted.observed_rows > 0, fitted.observed_rates, fitted.rates)
         self._low, self._high = self._rates[ends].min(), self._rates[ends].max()
+        if fitted.target.is_signed:
+            self._low, self._high = 0.0, np.abs(self._rates[ends]).max()
         self.by_class = fitted.target.shown_column is None
         self.remark = f"A branch is as thick as its share of the rows. {gaps}"
         self.remark = f"{fitted.target.legend} {self.remark}".strip()
@@ -101,9 +103,8 @@ class PictureContent:
 
     @property
     def scale(self) -> tuple[str, str]:
-        return self._fitted.outcomes.rate_text(self._low), self._fitted.outcomes.rate_text(
-            self._high
-        )
+        low, high = map(self._fitted.outcomes.rate_text, (self._low, self._high))
+        return ("0", high.replace("+", "±")) if self._fitted.target.is_signed else (low, high)
 
     @property
     def classes(self) -> list[tuple[str, str]]:
@@ -131,7 +132,8 @@ class PictureContent:
             fill = self._colours.get(fitted.labels[node_id], OTHER_CLASSES)
             outcome = f"{fitted.outcomes.in_words(node_id)}: {percent(rate)}"
         else:
-            fill = scale_colour((rate - self._low) / (self._high - self._low or 1))
+            shade = abs(rate) if fitted.target.is_signed else rate
+            fill = scale_colour((shade - self._low) / (self._high - self._low or 1))
             outcome, detail = fitted.outcomes.rate_text(rate), fitted.detail(node_id)
             outcome += f" ({detail.text})" if detail.text else ""
             fill = _DOUBTFUL if detail.is_doubtful else fill
