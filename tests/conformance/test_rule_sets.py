@@ -35,6 +35,7 @@ def error_and_size(name):
     return 100 * wrong / len(data.folds), np.mean(sizes)
 
 
+@pytest.mark.integration
 def test_rule_sets_are_about_as_good_and_as_short_as_the_originals():
     names = [name for name in NAMES if data_set(name).read("cv.json").get("c45rules")]
     error, size = np.mean(list(map(error_and_size, names)), axis=0)

@@ -24,6 +24,8 @@ from c45spark import (
     tune,
 )
 
+pytestmark = pytest.mark.integration
+
 
 class Question(NamedTuple):
     learner: Any
@@ -138,7 +140,6 @@ def test_a_dataset_gives_the_same_tree(question, tree, rows):
                 C45Classifier().fit(data)
 
 
-@pytest.mark.integration
 def test_spark_gives_what_one_process_does(question, tree, rows, spark, tmp_path):
     rows.to_parquet(tmp_path / "rows.parquet", row_group_size=1000)
     table = spark.read.parquet(str(tmp_path / "rows.parquet"))
@@ -168,7 +169,6 @@ def test_the_commands(question, tree, rows, run, engine, tmp_path):
     run("report --input @rows.csv --model @model --output @report.html")
 
 
-@pytest.mark.integration
 def test_retraining_promotes_a_healthy_feed_and_stops_a_damaged_one(question, tmp_path):
     store, label = Store(tmp_path), question.learner.getLabelCol()
     assert store.retrain(question.learner, question.table(30_000, 0), "first").promoted

@@ -17,7 +17,7 @@ def say(**answer):
 
 
 def wait_in_phase(record):
-    if record.phase not in phases:
+    if hasattr(record, "phase") and record.phase not in phases:
         phases.add(record.phase)
         say(phase=record.phase)
         input()

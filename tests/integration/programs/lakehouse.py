@@ -55,7 +55,7 @@ def committing_in(phase, name):
     commits = []
 
     def commit(record):
-        if record.phase == phase and not commits:
+        if getattr(record, "phase", "") == phase and not commits:
             commits.append(spark.createDataFrame(month(9, 50)).writeTo(name).append())
         return False
 
