@@ -1,6 +1,7 @@
 from functools import cache
 
 import numpy as np
+import pytest
 from support import local
 from support.conformance import NAMES, data_set, needs_sets
 
