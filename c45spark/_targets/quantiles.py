@@ -14,7 +14,7 @@ from .._algorithm.estimates import levels_below_root
 from .._algorithm.jit import Array
 from .._algorithm.settings import TIE
 from .._algorithm.tree import MEAN, SQUARES, Tree
-from .._errors import InputError, warn
+from .._errors import InputError
 from .effective_rows import kish_rows
 from .sums import LabelledBlock
 from .tallies import Tallied, Tally
@@ -78,14 +78,12 @@ class QuantileTally(Tally):
 def _check_enough(rows: float, quantiles: Array) -> None:
     """A new row lies beyond the most extreme of n with a chance of 1 / (n + 1)."""
     tail = float(np.minimum(quantiles, 1 - quantiles).min())
-    problem = (
-        f"Only {rows:,.0f} rows give the quantiles, so {1 / (rows + 1):.1%} of new labels would "
-        f"lie beyond the most extreme, and not {tail:.1%}. Use more rows, or milder quantiles."
-    )
-    if (rows + 1) * tail < 0.5 - TIE:
-        raise InputError(problem)
     if (rows + 1) * tail < 1 - TIE:
-        warn(problem)
+        raise InputError(
+            f"Only {rows:,.0f} rows give the quantiles, so {1 / (rows + 1):.1%} of new labels "
+            f"would lie beyond the most extreme, and not {tail:.1%}. Use more rows, or milder "
+            "quantiles."
+        )
 
 
 def _quantiles_of(cells: Array, starts: Array, quantiles: Array) -> tuple[Array, Array]:

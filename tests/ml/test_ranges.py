@@ -64,3 +64,10 @@ def test_a_range_that_so_few_rows_cannot_give_is_refused():
 def test_other_quantiles_are_refused(quantiles):
     with pytest.raises(InputError, match="quantiles must be a list"):
         CARTRegressor(quantiles=quantiles)
+
+
+def test_19_rows_are_the_fewest_for_5_percent():
+    learner = CompactTreeRegressor(**RANGES, maxLeaves=1)
+    assert learner.fit(ROWS.head(19)).evaluate(ROWS.head(19)).coverage == 1
+    with pytest.raises(InputError, match="Only 18 rows"):
+        learner.fit(ROWS.head(18))
