@@ -28,9 +28,9 @@ from .target import Z_95, Detail, LabelMean, Setup
 
 # A node's sums are its weight and squared weights, those of each arm, and its effective rows.
 _WEIGHT, _SQUARED_WEIGHTS, _OF_CONTROL, _OF_TREATED = 0, 1, slice(2, 8), slice(8, 14)
-_LEAST_ARM = (
-    4.999  # In rows. With fewer than five, a node has no interval, and its parent's effect.
-)
+# With fewer than five rows in an arm, a node has no interval, and its parent's effect.
+_LEAST_ARM = 4.999
+_ROUNDING = 1e-10  # Means that are so alike differ only by the order of their sums.
 # A small arm may show no spread by chance, as when it has none of a rare outcome.
 _LEAST_SHARE_OF_POOLED_VARIANCE = 0.5
 
@@ -180,7 +180,7 @@ class Effect(Number):
             raise InputError(
                 "An arm has no row in the half that gives the effects. Use more rows or groups."
             )
-        is_thin = np.isnan(_margins(stats, stats[:, -1]))
+        is_thin = np.isnan(self._margins(stats, stats[:, -1]))
         for level in levels_below_root(tree):
             thin = level[is_thin[level]]
             effects[thin] = effects[above[thin]]
@@ -192,7 +192,7 @@ class Effect(Number):
         return np.asarray(squares * weights / np.where(weights > 0, stats[:, _WEIGHT], 1))
 
     def variances(self, stats: Array, weights: Array, estimates: Array) -> Array:
-        return np.nan_to_num(weights * (_margins(stats, stats[:, -1]) / Z_95) ** 2)
+        return np.nan_to_num(weights * (self._margins(stats, stats[:, -1]) / Z_95) ** 2)
 
     def observed_rates(self, stats: Array, weights: Array, columns: Array) -> Array:
         return _effects(stats)
@@ -228,7 +228,7 @@ class Effect(Number):
         self, sums: Array, effective_rows: Array, stats: Array, columns: Array
     ) -> pd.DataFrame:
         (control, treated), effects = _arms(sums), _effects(sums)
-        margins = _margins(sums, effective_rows)
+        margins = self._margins(sums, effective_rows)
         figures = {
             "share": sums[:, _WEIGHT] / sums[:, _WEIGHT].sum(),
             "treatedRows": whole_if_possible(treated.rows),
@@ -272,13 +272,29 @@ class Effect(Number):
         return f"{self.rate_text(prediction, decimals)}{unit}"
 
     def detail(self, stats: Array, estimates: Array, decimals: int) -> Detail:
-        [effect], [margin] = _effects(stats[None]), _margins(stats[None], stats[-1:])
+        [effect], [margin] = _effects(stats[None]), self._margins(stats[None], stats[-1:])
         if np.isnan(margin):
             return Detail("too few rows to tell", is_doubtful=True)
         low, high = (self.rate_text(each, decimals) for each in (effect - margin, effect + margin))
         if abs(effect) > margin:
             return Detail(f"{low} to {high}")
         return Detail(f"{low} to {high}: may be 0", is_doubtful=True)
+
+    def _margins(self, sums: Array, effective_rows: Array) -> Array:
+        """Half of Welch's 95% interval. It is wider where the rows of a group are alike."""
+        arms = _arms(sums)
+        rows = np.array([arm.effective_rows for arm in arms])
+        rows = np.where((rows.min(axis=0) >= _LEAST_ARM) & (effective_rows > 0), rows, np.nan)
+        variances = np.array([arm.variances for arm in arms])
+        if self.positive is not None:  # One more row of each outcome keeps it from being certain.
+            variances = np.maximum(variances, (rows + 1) / (rows + 2) ** 2)
+        pooled = (variances * rows).sum(axis=0) / rows.sum(axis=0)
+        of_means = np.maximum(variances, _LEAST_SHARE_OF_POOLED_VARIANCE * pooled) / rows
+        total = of_means.sum(axis=0)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            of_groups = kish_rows(sums[:, _WEIGHT], sums[:, _SQUARED_WEIGHTS]) / effective_rows
+            degrees = total**2 / (of_means**2 / (rows - 1)).sum(axis=0)
+        return np.asarray(_students_t(np.fmax(degrees, 1)) * np.sqrt(total * of_groups))
 
 
 def _positive(label: Column, setup: Setup) -> int | None:
@@ -302,22 +318,8 @@ def _arms(sums: Array) -> tuple[_Arm, _Arm]:
 
 def _effects(sums: Array) -> Array:
     control, treated = _arms(sums)
-    return np.asarray(treated.means - control.means)
-
-
-def _margins(sums: Array, effective_rows: Array) -> Array:
-    """Half of Welch's 95% interval. It is wider where the rows of a group are alike."""
-    arms = _arms(sums)
-    rows = np.array([arm.effective_rows for arm in arms])
-    rows = np.where((rows.min(axis=0) >= _LEAST_ARM) & (effective_rows > 0), rows, np.nan)
-    variances = np.array([arm.variances for arm in arms])
-    pooled = (variances * rows).sum(axis=0) / rows.sum(axis=0)
-    of_means = np.maximum(variances, _LEAST_SHARE_OF_POOLED_VARIANCE * pooled) / rows
-    total = of_means.sum(axis=0)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        of_groups = kish_rows(sums[:, _WEIGHT], sums[:, _SQUARED_WEIGHTS]) / effective_rows
-        degrees = total**2 / (of_means**2 / (rows - 1)).sum(axis=0)
-    return np.asarray(_students_t(np.fmax(degrees, 1)) * np.sqrt(total * of_groups))
+    effects = treated.means - control.means
+    return np.where(np.abs(effects) < _ROUNDING * np.abs(control.means), 0, effects)
 
 
 def _students_t(degrees: Array) -> Array:

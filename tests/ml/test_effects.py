@@ -45,6 +45,15 @@ def test_an_interval_is_welchs():
         np.testing.assert_allclose(segments.loc[leaf, ["low", "high"]].tolist(), welch, atol=1e-3)
 
 
+@pytest.mark.parametrize("scale", [1, 0.1])
+def test_a_leaf_of_one_outcome_has_no_effect(scale):
+    model = UpliftTree(**EFFECTS, maxLeaves=1).fit(LATER.assign(bought=LATER.index % 2 * scale))
+    [leaf] = model.segments(LATER.head(77).assign(bought=scale)).to_dict("records")
+    assert leaf["effect"] == 0
+    # Of two classes, 77 rows cannot rule out the other.
+    assert leaf["high"] == -leaf["low"] == pytest.approx(0.08 if scale == 1 else 0, abs=0.02)
+
+
 def test_the_qini_area_is_that_of_the_curve(effects):
     scored = effects.transform(LATER).assign(bought=LATER.bought == "yes")
     shares, gains = [0], [0]
