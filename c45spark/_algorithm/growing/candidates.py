@@ -164,7 +164,7 @@ class NodeScorer:
         coarse_bins = []
         if copy.nodes["feature"][0] == OPEN:
             coarse_bins = find_coarse_bins(
-                histogram, candidates, feature, self._bins, self._settings
+                histogram, centre, candidates, feature, self._bins, self._settings
             )
         return NodeScores(centre, total, candidates, cells, feature, coarse_bins)
 

@@ -10,11 +10,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from ..estimates import deviances
 from ..jit import Array
 from ..node_stats import STATS, Moments
 from ..pruning.complexity import weighted_impurities
 from ..routing import Rows
-from ..settings import CHI_SQUARED_PER_BIT, FEATURE, GAIN, GINI, MOMENTS, Settings
+from ..settings import CHI_SQUARED_PER_BIT, FEATURE, GAIN, GINI, MOMENTS, POISSON, Settings
 from ..tree import LEAF, MEAN, SQUARES, WEIGHT, continuous_tests, new_tree
 from .bins import Bins, Span
 from .exact import grow_exactly
@@ -36,7 +37,12 @@ class CoarseBin(NamedTuple):
 
 
 def find_coarse_bins(
-    histogram: Histogram, candidates: Array, chosen: int, bins: Bins, settings: Settings
+    histogram: Histogram,
+    centre: float,
+    candidates: Array,
+    chosen: int,
+    bins: Bins,
+    settings: Settings,
 ) -> list[CoarseBin]:
     """`chosen` is the feature of the node's test, or LEAF."""
     stats, node_sums = STATS[settings.stats_kind], histogram.sums[: bins.offsets[1]].sum(axis=0)
@@ -47,6 +53,9 @@ def find_coarse_bins(
     cells = cells[(weights > 0) & (weights < weight)]
     if settings.stats_kind == MOMENTS:
         gains = _gains_of_number(histogram.sums[cells], node_sums)
+        if settings.criterion == POISSON:
+            cells = cells[gains > 0]
+            gains = _gains_of_rates(histogram.sums[cells], node_sums, centre)
     else:
         gains = _gains_of_classes(histogram.sums[cells], node_sums, settings.criterion)
     least = 0.0 if chosen == LEAF else _LEAST_SHARE * weight * max(candidates["gain"][chosen], 0)
@@ -89,6 +98,16 @@ def _gains_of_number(sums: Array, node_sums: Array) -> Array:
     singles = sums[:, SQUARED_WEIGHT] / weights
     is_clear = gains > _LEAST_BITS * CHI_SQUARED_PER_BIT * singles
     return np.where(is_clear & (excess**2 > _LEAST_EXTREMES * squares * singles), gains, 0)
+
+
+def _gains_of_rates(sums: Array, node_sums: Array, centre: float) -> Array:
+    """In deviance, on the scale of the node's tests. Squared error would flatter a high rate."""
+    rate = centre + node_sums[MEAN] / node_sums[WEIGHT]
+    saved = sum(
+        side[:, WEIGHT] * deviances(centre + side[:, MEAN] / side[:, WEIGHT], rate)
+        for side in (sums, node_sums - sums)
+    )
+    return np.asarray(saved * rate / Moments().variance(node_sums))
 
 
 def _coarse_bin(histogram: Histogram, bins: Bins, cell: int, gain: float) -> CoarseBin:
