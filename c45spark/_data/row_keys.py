@@ -107,7 +107,8 @@ class CopyNumbering:
         if not len(self._row_keys.hashes):
             return block.hashes
         rows, indexes = _find(block, self._row_keys.hashes)
-        order = np.argsort(indexes, kind="stable")
+        narrow = indexes.astype(np.min_scalar_type(indexes.max(initial=0)))  # These sort faster.
+        order = np.argsort(narrow, kind="stable")
         rows, indexes = rows[order], indexes[order]
         present, starts, counts = np.unique(indexes, return_index=True, return_counts=True)
         firsts = self._take_numbers(portion, present, counts)
@@ -156,7 +157,7 @@ def seeded(keys: Array, seed: int) -> Array:
 
 def _find(block: Block, wanted: Array) -> tuple[Array, Array]:
     """The rows whose hash is wanted, and the index of each one's hash and arm."""
-    places = np.searchsorted(wanted, block.hashes).clip(max=len(wanted) - 1)
-    rows = np.flatnonzero(wanted[places] == block.hashes)
+    places = pd.Index(wanted).get_indexer(block.hashes)
+    rows = np.flatnonzero(places >= 0)
     arms = block.roles[TREATMENT][rows].astype(np.intp) if TREATMENT in block.roles else 0
     return rows, _ARMS * places[rows] + arms

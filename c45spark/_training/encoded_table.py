@@ -88,6 +88,8 @@ class TaskBlocks(Iterator[AnyBlock]):
 
     def _with_keys(self, block: Block) -> Block:
         self.checksum = self.checksum.plus(Checksum.of(block))
+        if len(block.keys):  # The kept bins have theirs.
+            return block
         return replace(block, keys=self._numbering.keys(self._keying.portion(block), block))
 
 
@@ -180,19 +182,20 @@ class EncodedTable:
         return self._extremes[key]
 
     def _binning_key(self, is_round: bool) -> Hashable:
-        return self.encoder.coding, is_round, self.checksums[TRAINING]
+        numbers_copies = len(self.keying.row_keys.hashes) > 0
+        return self.encoder.coding, is_round, self.checksums[TRAINING], numbers_copies
 
     def _binning(self, is_round: bool) -> Partitions[_Binned]:
         key = self._binning_key(is_round)
         if key not in self._binned:
             encoder, bins, layout = self.encoder, self.bins(is_round), self.layout
+            keying = self.keying
 
             def to_bins(messages: Iterator[Message[Block]]) -> Iterator[Message[_Binned]]:
-                checksum, extremes = Checksum(), bins.no_extremes()
-                for block in contents_of(messages):
-                    checksum = checksum.plus(Checksum.of(block))
+                blocks, extremes = TaskBlocks(messages, keying), bins.no_extremes()
+                for block in blocks:
                     yield Message(TRAINING, _as_bins(block, encoder, layout, bins, extremes))
-                yield Message(_EXTREMES, (checksum, extremes))
+                yield Message(_EXTREMES, (blocks.checksum, extremes))
 
             self._binned[key] = self.blocks.map(to_bins).keep()
         return self._binned[key]
