@@ -157,7 +157,7 @@ def seeded(keys: Array, seed: int) -> Array:
 
 def _find(block: Block, wanted: Array) -> tuple[Array, Array]:
     """The rows whose hash is wanted, and the index of each one's hash and arm."""
-    places = pd.Index(wanted).get_indexer(block.hashes)
+    places = pd.Index(wanted).get_indexer(pd.Index(block.hashes))
     rows = np.flatnonzero(places >= 0)
     arms = block.roles[TREATMENT][rows].astype(np.intp) if TREATMENT in block.roles else 0
     return rows, _ARMS * places[rows] + arms

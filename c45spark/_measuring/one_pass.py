@@ -297,15 +297,13 @@ def labelled_block(
         targets = cells.numbers[-1]
     rows, labelled = Rows(values, targets, weights), np.flatnonzero(~np.isnan(targets))
     unlabelled = len(targets) - len(labelled)
-    counts = np.asarray(cells.roles[COUNT])[labelled] if COUNT in cells.roles else None
-    groups = None
+    numbers = (role for role in (COUNT, *TARGET_ROLES) if role in cells.roles)
+    roles = {role: np.asarray(cells.roles[role])[labelled] for role in numbers}
     if GROUP in cells.roles:
         one_each = pd.util.hash_array(np.arange(len(targets)))  # For the rows that have no group.
-        groups = group_keys(cells.roles[GROUP], one_each)[labelled]
+        roles[GROUP] = group_keys(cells.roles[GROUP], one_each)[labelled]
     rows = rows.take(labelled) if unlabelled else rows
-    of_target = (role for role in TARGET_ROLES if role in cells.roles)
-    roles = {role: np.asarray(cells.roles[role])[labelled] for role in of_target}
-    return LabelledBlock(rows, unlabelled, unseen_classes, counts, groups, roles)
+    return LabelledBlock(rows, roles, unlabelled, unseen_classes)
 
 
 def _encoder(fields: Fields, side: Side) -> ScoringEncoder:

@@ -23,9 +23,10 @@ from .._model.renewing import with_kept_estimates, with_kept_rates
 from .._schema.roles import COUNT, GROUP, MARK, ROLES, SPLIT_ROLES, TARGET_ROLES, WEIGHT
 from .._training.config import FitConfig
 from .._training.known_columns import KnownColumns
+from .._training.preparing import prepare
 from .._training.recalibrating import calibrated_again
 from .._training.tallying import has_rows_of
-from .._training.training_set import TrainingSet, prepare
+from .._training.training_set import TrainingSet
 from .._words import counted
 from .checked_params import HasParams
 from .configs import data_config, fit_config, named_roles

@@ -13,7 +13,7 @@ from .._errors import warn
 from .._storage.saved import Saved
 from .._training.best_tests import rank_features
 from .._training.config import GrowthConfig
-from .._training.training_set import prepare
+from .._training.preparing import prepare
 from .checked_params import HasParams
 from .dataset import for_table, opened
 from .keywords import SelectorKeywords

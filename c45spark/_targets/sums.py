@@ -31,16 +31,19 @@ NOISE_OF_ERROR = 0.02  # Of a model's error.
 
 class LabelledBlock(NamedTuple):
     rows: Rows  # Those that have a label.
+    roles: Mapping[Role, Array] = {}
     unlabelled: int = 0  # How many others there were.
     unseen_classes: Sequence[Value] = ()  # Their targets follow those of the model's classes.
-    counts: Array | None = None  # How many rows each stands for. Its weight is that of them all.
-    groups: Array | None = None  # A hash of each row's group.
-    roles: Mapping[Role, Array] = {}  # Those that the target needs.
 
-    @staticmethod
-    def of(rows: Rows, roles: Mapping[Role, Array]) -> "LabelledBlock":
-        """From rows that all have a known label, and the numbers of all their roles."""
-        return LabelledBlock(rows, 0, (), roles.get(COUNT), roles.get(GROUP), roles)
+    @property
+    def counts(self) -> Array | None:
+        """How many rows each stands for. Its weight is that of them all."""
+        return self.roles.get(COUNT)
+
+    @property
+    def groups(self) -> Array | None:
+        """A hash of each row's group."""
+        return self.roles.get(GROUP)
 
     @property
     def row_count(self) -> int:

@@ -17,10 +17,11 @@ from .encoded_table import EncodedTable
 from .forest import fit_forest, refit_forest
 from .given_top import recounted
 from .known_columns import KnownColumns
+from .preparing import prepare
 from .progress import Progress
 from .rules import count_rules, fit_rules
 from .steering import as_fitted_tree
-from .training_set import TrainingSet, prepare
+from .training_set import TrainingSet
 from .tree import fit_trees
 
 

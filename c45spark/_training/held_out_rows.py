@@ -26,7 +26,7 @@ class HeldOutRows(MeasuredRows[Batch]):
         reader = self._reader
 
         def as_batch(block: Block) -> Batch:
-            return Batch(LabelledBlock.of(reader.encode(block), block.roles))
+            return Batch(LabelledBlock(reader.encode(block), block.roles))
 
         def count_blocks(blocks: Iterator[Block]) -> Result:
             return count(as_batch(reader.block(block)) for block in blocks)

@@ -18,7 +18,8 @@ from .._targets.sums import LabelledBlock
 from .._targets.tallies import Tally
 from .confounding import require_random_arms
 from .given_top import bins_that_serve
-from .training_set import TrainingSet, too_few_to_be_honest
+from .preparing import too_few_to_be_honest
+from .training_set import TrainingSet
 
 _MARKED_ROWS, _MARKS_OF_AN_OVERLAP = 32, 4
 
@@ -63,7 +64,7 @@ def _filled_tally(training: TrainingSet, tree: Tree, rows: RowFilter) -> Tally:
             nodes = np.empty(len(own.weights), np.intp)
             for ends in route(routed, values, own.weights, settings, own.keys, 0, missing):
                 nodes[ends["row"]] = ends["node"]
-            tally.add(nodes, LabelledBlock.of(own, block.roles))
+            tally.add(nodes, LabelledBlock(own, block.roles))
         return tally
 
     def of_values(blocks: Iterator[Block]) -> Tally:

@@ -34,12 +34,17 @@ def check(case, answers):
         case.check(answers["predictedLabel"], answers.iloc[:, 1:])
     else:
         case.check(None, answers[["prediction"]])
+        expected = case.model.transform(case.meant).filter(like="quantile_")
+        pd.testing.assert_frame_equal(
+            answers.filter(like="quantile_"), expected, check_column_type=False
+        )
 
 
 def test_a_logged_model_scores_and_comes_back_whole(mlflow):
     from c45spark.mlflow import load_model, log_model
 
-    for name in ("c45", "means", "rules", "forest, calibrated", "one leaf", "c45, with codes"):
+    names = ("c45", "means", "rules", "forest, calibrated", "one leaf", "c45, with codes")
+    for name in (*names, "rates", "ranges", "effects"):
         case = export_case(name)
         with mlflow.start_run():
             logged = log_model(case.model, "tree", registered_model_name="loans")

@@ -13,14 +13,13 @@ import pytest
 from support.column_types import COLUMN_TYPES, plain_cells, typed_case
 from support.exports import CASES, CODED, Case, export_case
 from support.processes import run_program
-from support.questions import RANGES, trips
 
-from c45spark import C45Classifier, C45ForestClassifier, CARTRegressor, InputError
+from c45spark import C45Classifier, C45ForestClassifier, InputError
 from c45spark._schema.columns import value_text
 
 SHARING = ["c45", "subsets, pooled", "id3, large", "steered", "means", "boosted"]
 STATED = [name for name in (*CASES, *CODED) if name.removesuffix(", with codes") not in SHARING]
-ALL = [*STATED, *COLUMN_TYPES, "deep", "own names", "ranges"]
+ALL = [*STATED, *COLUMN_TYPES, "deep", "own names"]
 IN_FRAMES = ["seconds", "zoned", "periods", "days"]  # pypmml is also given these in pandas.
 
 
@@ -30,8 +29,6 @@ def case_named(name):
         return export_case(name)
     if name in COLUMN_TYPES:
         return typed_case(name)
-    if name == "ranges":
-        return Case(CARTRegressor(**RANGES).fit(trips(1000)), trips(100, 1))
     if name == "own names":
         names = ["predictedLabel", "probability(1)", "c45spark_vote0", "c45spark_time4"]
         rows = pd.DataFrame(np.random.default_rng(0).integers(0, 3, (200, 4)), columns=names)

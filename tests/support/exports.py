@@ -59,6 +59,9 @@ CASES = {
     "forest, calibrated": ("C45ForestClassifier", {"numTrees": 3, "maxDepth": 4}, "text"),
     "others pooled": ("CARTClassifier", LEARNED | {"maxDepth": 6, "maxCategories": 5}, "text"),
     "rules, others pooled": ("C45RuleClassifier", {"maxCategories": 4}, "text"),
+    "rates": ("CompactTreeRegressor", {"exposureCol": "years"}, "events"),
+    "ranges": ("CompactTreeRegressor", {"quantiles": [0.05, 0.95]}, "score"),
+    "effects": ("UpliftTree", {"treatmentCol": "arm", "minInstancesPerNode": 10}, "yes"),
 }
 CODED = [
     f"{name}, with codes"
@@ -160,6 +163,7 @@ def random_table(seed, rows):
         "half": thirds / 2,
         "yes": score > 5.5,
         "score": 1000 + score,
+        "events": thirds * 2,
     }
     return table.mask(random.random(table.shape) < 0.08), labels
 
@@ -189,6 +193,8 @@ def export_case(name):
     (table, labels), (kind, params, label) = random_table(seed, 600), CASES[name]
     table = table.sample(frac=1, axis=1, random_state=seed)
     table["y"], learner = labels[label], getattr(c45spark, kind)
+    roles = {"years": 1 + table.index % 3 / 4, "arm": table.index % 2}
+    table = table.assign(**{name: roles[name] for name in roles if name in params.values()})
     params = params | {"labelCol": "y", "categoricalCols": ["zip"]}
     params["handleInvalid"] = "keep" if seed % 3 == 1 else "match"
     if "Rule" not in kind:

@@ -12,6 +12,8 @@ from c45spark import (
     C45RuleClassifier,
     CARTClassifier,
     CARTRegressor,
+    CompactTreeRegressor,
+    UpliftTree,
 )
 
 from . import local
@@ -28,6 +30,7 @@ CASES = [
     "boosted",
     "forest",
     *(f"{name}, with codes" for name in ("c45", "learned", "rules", "forest")),
+    *("rates", "ranges", "effects"),
     "large",
     "deep",
 ]
@@ -73,7 +76,9 @@ def odd_rows(seed, rows=500):
     )
     score = kinds % 3 + table.x + (steps[0] > 9) + (steps[1] > 5) + table.flag
     table = table.astype(object).mask(random.random(table.shape) < 0.1, None)
-    return table.assign(label=np.array(ODD_VALUES[:3])[np.digitize(score, [2, 3.5])], score=score)
+    thirds = np.digitize(score, [2, 3.5])
+    labels = {"label": np.array(ODD_VALUES[:3])[thirds], "score": score, "events": 2 * thirds}
+    return table.assign(**labels, years=1 + table.index % 3 / 4, arm=table.index % 2)
 
 
 def sql_case(name):
@@ -104,6 +109,9 @@ def sql_case(name):
         "learned means": CARTRegressor(labelCol="score", missing="learned", maxDepth=5),
         "boosted": BoostedC45Classifier(trials=3, maxDepth=3),
         "forest": C45ForestClassifier(numTrees=9, maxDepth=2),
+        "rates": CompactTreeRegressor(labelCol="events", exposureCol="years"),
+        "ranges": CompactTreeRegressor(labelCol="score", quantiles=[0.1, 0.9]),
+        "effects": UpliftTree(labelCol="score", treatmentCol="arm", minInstancesPerNode=10),
     }[name]
     rows = odd_rows(1, 150)[list(TYPES)]
     rows.iloc[:10, 0], rows.iloc[5:20, 1] = "never seen", [np.nan, np.inf, -np.inf] * 5
@@ -119,7 +127,8 @@ def assert_scored_as_the_model(model, rows, names, scored):
     for column in set(CODES) & set(rows):
         rows.loc[[cell in CODES[column] for cell in rows[column]], column] = None
     if not hasattr(model, "classes"):
-        np.testing.assert_allclose(scored["prediction"], model.predict(rows))
+        expected = model.transform(rows).drop(columns=list(rows))
+        np.testing.assert_allclose(scored[list(expected)], expected)
         return
     assert scored["predictedLabel"].tolist() == model.predict(rows).tolist()
     expected = model.predictProba(rows)

@@ -12,7 +12,7 @@ from c45spark._algorithm.assembly import compact
 from c45spark._algorithm.tree import LEAF, with_leaves
 from c45spark._ml.dataset import opened
 from c45spark._training.given_top import recounted, starting_from, with_open_leaves
-from c45spark._training.training_set import prepare
+from c45spark._training.preparing import prepare
 from c45spark._training.tree import fit_trees
 
 UNPRUNED = {"pruning": "none", "collapse": False, "maxDepth": 5}

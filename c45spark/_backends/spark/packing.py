@@ -1,7 +1,7 @@
 """A layout's columns on their way from the JVM to Python.
 
-A row's numbers travel as one array, and its texts as one run of bytes, which Spark converts
-faster than many columns. A vector travels whole, so the plan does not grow with its width.
+A row's numbers travel as one array, and its texts as one run of bytes, so Arrow sees few
+columns. A vector travels whole, so the plan does not grow with its width.
 """
 
 from collections.abc import Iterable, Iterator
