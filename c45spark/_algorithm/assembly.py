@@ -36,7 +36,8 @@ def graft(tree: Tree, forests: Sequence[tuple[Array, Tree]]) -> Tree:
         nodes = forest.nodes[:size].copy()
         nodes["first_child"] += start - len(roots)
         nodes["first_route"] += route_start
-        nodes["share"][: len(roots)] = tree.nodes["share"][roots]
+        for of_the_branch in ("share", "band_start"):
+            nodes[of_the_branch][: len(roots)] = tree.nodes[of_the_branch][roots]
         working = forest.working[:size].copy()
         working["share_end"][: len(roots)] = tree.working["share_end"][roots]
         node_ids = np.concatenate([roots, start + np.arange(size - len(roots))])

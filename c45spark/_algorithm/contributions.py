@@ -102,7 +102,9 @@ def _explain(
         for index in range(len(tree.nodes)):
             node = tree.nodes[index]
             if node.feature >= 0:
-                work.edges[index].branch = branch_of(node, tree.routes, values[node.feature, row])
+                work.edges[index].branch = branch_of(
+                    node, tree.nodes, tree.routes, values[node.feature, row]
+                )
                 _multiply_down(tree.nodes, index, work)
         for index in range(len(tree.nodes) - 1, -1, -1):
             value, feature = estimates[index, columns[row]], tree.nodes[index].feature

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from .assembly import finished, parents, renumbered, without_cut_nodes
+from .assembly import finished, parents, without_cut_nodes
 from .estimates import levels_below_root
 from .jit import Array
-from .tree import LEAF, MEAN, Tree, with_leaves, with_room
+from .tree import LEAF, MEAN, Tree, children_of, routes_of, with_leaves, with_room
 
 # The fields that say what a node's test is, and why it was chosen.
 _OF_A_TEST = [
@@ -24,19 +24,26 @@ def with_forced_leaf(tree: Tree, node: int) -> Tree:
 
 def with_forced_test(tree: Tree, node: int, stump: Tree) -> Tree:
     """The test of the stump's root replaces all that is at the node. Its leaves are not counted."""
-    test, tree = stump.nodes[0], with_forced_leaf(tree, node)
-    (first, first_route), count = tree.used.tolist(), int(test["child_count"])
-    tree = with_room(tree, max(count, len(stump.routes)))
+    tree, count = with_forced_leaf(tree, node), int(stump.nodes["child_count"][0])
+    first, tree = len(tree.nodes), with_room(tree, count)
+    leaves, parent = tree.nodes[first:], tree.nodes[node]
+    parent["first_child"], tree.used[0] = first, first + count
+    leaves["feature"], leaves["share"] = LEAF, 1 / count
+    leaves["depth"], leaves["exclusion"] = parent["depth"] + 1, parent["exclusion"]
+    tree.stats[first:, MEAN] = tree.stats[node, MEAN]
+    return with_test_of(finished(tree), node, stump, 0)
+
+
+def with_test_of(tree: Tree, node: int, source: Tree, index: int) -> Tree:
+    """The node takes the test of another tree's node, and keeps its children and all below them."""
+    nodes, test = tree.nodes.copy(), source.nodes[index]
     for field in _OF_A_TEST:
-        tree.nodes[field][node] = test[field]
-    tree.nodes["first_child"][node], tree.nodes["first_route"][node] = first, first_route
-    tree.routes[first_route:][: len(stump.routes)] = stump.routes
-    leaves = tree.nodes[first : first + count]
-    leaves["feature"], leaves["depth"] = LEAF, tree.nodes["depth"][node] + 1
-    leaves["share"] = 1 / count
-    tree.stats[first : first + count, MEAN] = tree.stats[node, MEAN]
-    tree.used[:] += count, len(stump.routes)
-    return finished(tree)
+        nodes[field][node] = test[field]
+    nodes["forced"][node], nodes["first_route"][node] = True, len(tree.routes)
+    tree = tree._replace(nodes=nodes, routes=np.append(tree.routes, routes_of(source, index)))
+    starts = source.nodes["band_start"][children_of(source, np.array([index]))]
+    nodes["band_start"][children_of(tree, np.array([node]))] = starts
+    return without_cut_nodes(tree)
 
 
 def with_new_codes(tree: Tree, old_codes: Mapping[int, Array]) -> Tree:
@@ -73,11 +80,15 @@ def places_in(tree: Tree, top: Tree) -> Array:
     return places
 
 
-def with_given_ids(grown: Tree, given: Tree) -> Tree:
-    """A tree that grew from a given one, whose nodes keep their ids. The new ones follow."""
+def given_first(grown: Tree, given: Tree) -> Array:
+    """The order of a grown tree's nodes in which those of its given top keep their ids."""
     places = places_in(grown, given)
-    new = np.setdiff1d(np.arange(len(grown.nodes)), places)
-    tree = renumbered(grown, np.concatenate([places, new]))
+    return np.concatenate([places, np.setdiff1d(np.arange(len(grown.nodes)), places)])
+
+
+def with_given_marks(grown: Tree, given: Tree) -> Tree:
+    """The first nodes are the given ones. Those that have not grown are forced as before."""
+    tree = finished(grown)
     kept = tree.nodes[: len(given.nodes)]
     kept["forced"] = given.nodes["forced"] & (kept["feature"] == given.nodes["feature"])
     kept["given"] = False

@@ -15,7 +15,7 @@ from .assembly import parents
 from .estimates import levels_below_root
 from .jit import Array, Floats, Int64s, Int64Table, kernel
 from .packed import tested_features
-from .tree import Tree, routes_of
+from .tree import Tree, cuts_at, cuts_of, routes_of
 
 MOST_LEAVES_PAIRED = 256
 _EMPTY_LEAF = 0.01  # Of the lightest other leaf: the weight with which it resists a change.
@@ -80,10 +80,13 @@ def _clipped(tree: Tree, values: Array, directions: Array) -> Array:
         low[level], high[level] = low[above[level]], high[above[level]]
         values[level] = values[level].clip(low[level], high[level])
         tests = np.unique(above[level][rises[above[level]] != 0])
-        first = nodes["first_child"][tests]
-        lower = np.where(rises[tests] > 0, first, first + 1)
-        upper = np.where(rises[tests] > 0, first + 1, first)
-        high[lower] = low[upper] = (values[lower] + values[upper]) / 2
+        for cut in range(nodes["child_count"][tests].max(initial=1) - 1):
+            tests = tests[nodes["child_count"][tests] > cut + 1]
+            first = nodes["first_child"][tests] + cut
+            lower = np.where(rises[tests] > 0, first, first + 1)
+            upper = np.where(rises[tests] > 0, first + 1, first)
+            middles = (values[lower] + values[upper]) / 2
+            high[lower] = low[upper] = middles.clip(low[first], high[first])
         values[level] = values[level].clip(low[level], high[level])
     return values
 
@@ -100,10 +103,12 @@ def ordered_pairs(by_feature: Mapping[int, Separation], count: int, directions: 
 
 def _told_apart(tree: Tree, feature: int) -> Array:
     """A value from each of the ranges or categories that the feature's tests tell apart."""
-    tests = np.flatnonzero(tree.nodes["feature"] == feature).tolist()
+    tests = np.flatnonzero(tree.nodes["feature"] == feature)
     if tree.nodes["route_count"][tests].any():
-        return np.unique(np.concatenate([routes_of(tree, test)["category"] for test in tests]))
-    return np.append(np.unique(tree.nodes["threshold"][tests]), np.inf)
+        return np.unique(
+            np.concatenate([routes_of(tree, test)["category"] for test in tests.tolist()])
+        )
+    return np.append(np.unique(cuts_of(tree, tests)), np.inf)
 
 
 def reaching_cells(tree: Tree, feature: int, known: Array) -> Array:
@@ -115,11 +120,12 @@ def reaching_cells(tree: Tree, feature: int, known: Array) -> Array:
     reaching = np.ones((len(nodes), len(known) + 2), np.float32)
     for index in np.flatnonzero(nodes["feature"] == feature).tolist():
         node = nodes[index]
-        branches = np.append(known > node["threshold"], [node["rest"], node["missing"]])
+        branches = np.append(np.full(len(known) + 1, node["rest"]), node["missing"])
         if node["route_count"]:
             own = routes_of(tree, index)
-            branches[:-1] = node["rest"]
             branches[np.searchsorted(known, own["category"])] = own["branch"]
+        else:
+            branches[:-2] = np.searchsorted(cuts_at(tree, index), known)
         below = slice(node["first_child"], node["first_child"] + node["child_count"])
         reaching[below] = branches == np.arange(node["child_count"])[:, None]
     for index in np.flatnonzero(nodes["feature"] >= 0).tolist():

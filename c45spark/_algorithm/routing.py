@@ -150,7 +150,7 @@ def _descend(tree: Tree, rows: _Routed, reached: Int32s, moving: UInt32s) -> Non
                 own = moving[position]
                 index = np.uint32(reached[own])
                 node = tree.nodes[index]
-                branch = _branch(node, tree.routes, rows.values, own, rows.missing)
+                branch = _branch(node, tree, rows.values, own, rows.missing)
                 index = np.uint32(node.first_child + branch) if branch >= 0 else index
                 reached[own], moving[np.uint32(still)] = index, own
                 still += (branch >= 0) & (tree.nodes[index].feature >= 0)
@@ -158,12 +158,11 @@ def _descend(tree: Tree, rows: _Routed, reached: Int32s, moving: UInt32s) -> Non
 
 
 @helper
-def _branch(
-    node: Record, routes: Array, values: Array, row: int | np.uint32, missing: Array
-) -> int:
+def _branch(node: Record, tree: Tree, values: Array, row: int | np.uint32, missing: Array) -> int:
     feature = np.uint32(node.feature)
     value = float(values[feature, row])
-    return branch_of(node, routes, np.nan if len(missing) and value == missing[feature] else value)
+    value = np.nan if len(missing) and value == missing[feature] else value
+    return branch_of(node, tree.nodes, tree.routes, value)
 
 
 @kernel
@@ -186,7 +185,7 @@ def _route(
             node = tree.nodes[index]
             branch = UNLISTED
             if node.feature >= 0:
-                branch = _branch(node, tree.routes, values, np.uint32(row), rows.missing)
+                branch = _branch(node, tree, values, np.uint32(row), rows.missing)
             if branch >= 0:
                 index = node.first_child + branch
                 continue

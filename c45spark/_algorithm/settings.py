@@ -25,6 +25,7 @@ FEATURE = np.dtype(
         ("codes", "i4"),  # If all values are whole numbers below this one, or else 0.
         ("averaged", "?"),  # The feature counts towards the mean gain.
         ("direction", "i1"),  # 1 or -1 if the last class, or the mean, must rise or fall with it.
+        ("excluded_by", "u8"),  # A bit for each `exclusion` of nodes that may not test it.
     ],
     align=True,
 )
@@ -51,6 +52,7 @@ class Settings(NamedTuple):
     min_fragment: float = 0.0  # The least part of a row that enters a branch.
     category_cost: float = 0.0  # In bits, for each category at the node but one.
     feature_count: int = 1  # The more there are, the better the best one fits a number's noise.
+    dispersion: float = 0.0  # The variance of the table's weighted events, over their number.
     weight_step: float = 2.0**-32
     features_per_node: int = 0  # How many features a node draws. 0 tries all.
     bagged: bool = False  # Each root weighs each row by a Poisson draw.

@@ -48,8 +48,9 @@ def steps_of(tree: Tree, estimates: Array, directions: Array) -> Steps:
         np.add.at(sums, above[level], sums[level])
         np.add.at(weights, above[level], weights[level])
     tests = nodes[above[1:]]
-    is_upper = np.arange(1, len(nodes)) > tests["first_child"]
-    sides = np.where(is_upper, 1, -1) * directions[tests["feature"]]
+    branches = np.arange(1, len(nodes)) - tests["first_child"]
+    is_first, is_last = branches == 0, branches == tests["child_count"] - 1
+    sides = np.select([is_first, is_last], [-1, 1]) * directions[tests["feature"]]
     sides[tests["threshold"] == np.inf] = 0  # Such a test only tells known from unknown.
     means = sums / weights[:, None]
     return Steps(
@@ -107,7 +108,7 @@ def _add_rises(
             while tree.nodes[index].feature >= 0:
                 node = tree.nodes[index]
                 value = values[node.feature, row]
-                branch = branch_of(node, tree.routes, value)
+                branch = branch_of(node, tree.nodes, tree.routes, value)
                 if branch == UNKNOWN:  # The row meets no condition here, so this is no reason.
                     rises.is_shared[row] = True
                     waiting = _push_children(tree.nodes, node, part, pending, waiting)

@@ -30,7 +30,12 @@ NODE = np.dtype(
         ("missing", "i4"),  # The branch of a missing value, or UNKNOWN if the row is shared.
         ("depth", "i4"),
         ("runner_up", "i4"),
+        ("grouped", "?"),  # A branch may stand for several categories.
+        ("forced", "?"),  # A person chose this test, or this leaf.
+        ("given", "?"),  # Set only while a given tree grows on: this node must stay as it is.
+        ("exclusion", "u1"),  # Which of the model's sets of features growth may not test here.
         ("threshold", "f8"),  # Infinite in a test of known against unknown.
+        ("band_start", "f8"),  # Of a continuous test's third or later child: the cut below it.
         ("below", "f8"),  # The training values on either side of the threshold, or NaN.
         ("above", "f8"),
         ("weight", "f8"),
@@ -40,9 +45,6 @@ NODE = np.dtype(
         ("runner_up_ratio", "f8"),
         ("held_out_error", "f8"),  # If the node were a leaf.
         ("stranded_error", "f8"),  # Of the held-out rows that find no branch here.
-        ("grouped", "?"),  # A branch may stand for several categories.
-        ("forced", "?"),  # A person chose this test, or this leaf.
-        ("given", "?"),  # Set only while a given tree grows on: this node must stay as it is.
     ],
     align=True,
 )
@@ -179,6 +181,24 @@ def continuous_tests(tree: Tree) -> dict[int, Array]:
     return {int(feature): tests[tested == feature] for feature in np.unique(tested)}
 
 
+def later_bands(tree: Tree, tests: Array) -> Array:
+    """The children of some continuous tests that have a `band_start`."""
+    return runs_from(tree.nodes["first_child"][tests] + 2, tree.nodes["child_count"][tests] - 2)
+
+
+def cuts_of(tree: Tree, tests: Array) -> Array:
+    """The thresholds of some continuous tests, and then the cuts between their later bands."""
+    starts = tree.nodes["band_start"][later_bands(tree, tests)]
+    return np.append(tree.nodes["threshold"][tests], starts)
+
+
+def cuts_at(tree: Tree, test: int) -> list[float]:
+    """Those of one continuous test, in rising order."""
+    node = tree.nodes[test]
+    bands = tree.nodes[node["first_child"] :][2 : node["child_count"]]
+    return [float(node["threshold"]), *bands["band_start"].tolist()]
+
+
 def grown_thresholds(tree: Tree) -> dict[int, Array]:
     """As `continuous_tests`, without those that were given."""
     is_given, tests = tree.nodes["given"], continuous_tests(tree).items()
@@ -220,7 +240,7 @@ def add_children(tree: Tree, index: int, count: int, route_count: int) -> None:
     parent.first_route, parent.route_count = first_route, route_count
     for branch in range(count):
         child, working = tree.nodes[first + branch], tree.working[first + branch]
-        child.feature, child.depth = LEAF, parent.depth + 1
+        child.feature, child.depth, child.exclusion = LEAF, parent.depth + 1, parent.exclusion
         working.path = hashed(tree.working[index].path + np.uint64(1 + branch))
         working.root = tree.working[index].root
 
@@ -258,12 +278,15 @@ def move_node(tree: Tree, index: int, position: int) -> None:
 
 
 @helper
-def branch_of(node: Record, routes: Array, value: float) -> int:
+def branch_of(node: Record, nodes: Array, routes: Array, value: float) -> int:
     """The branch that a number or category code takes; UNKNOWN if the row is shared."""
     if value != value:
         return int(node.missing)
     if node.route_count == 0:
-        return 1 if value > node.threshold else 0
+        branch = 1 if value > node.threshold else 0
+        for band in range(2, node.child_count):
+            branch += value > nodes[node.first_child + band].band_start
+        return int(branch)
     category = int(value)
     if category == UNSEEN:  # A test that shares or holds its gaps does the same with these.
         return int(node.rest if node.missing >= 0 else node.missing)

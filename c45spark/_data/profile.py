@@ -12,7 +12,7 @@ from .._algorithm.jit import Array
 from .._errors import InputError
 from .._model.drift import Distribution, rounded_edges
 from .._schema.columns import Column
-from .._schema.roles import TREATMENT
+from .._schema.roles import EXPOSURE, TREATMENT
 from .blocks import (
     HELD_OUT,
     TRAINING,
@@ -75,7 +75,8 @@ class Profile:
         self.pooled_rows: dict[int, int] = {}  # Of an overflow, those of the values that it lost.
         self.repeated: Array = np.empty(0, np.uint64)  # The hashes of rows that may be common.
         self.single_rows: Array = np.empty(0, np.uint64)  # The lowest hashes that have no copy.
-        self.treated_weight = self.label_total = 0.0  # Of an experiment.
+        self.treated_weight = self.label_total = 0.0  # Of an experiment. Rates have the second.
+        self.rate_squares = np.zeros(3)  # The squared weights, times the rates to each power.
 
     def add(self, cells: Cells, layout: Layout) -> Iterator[tuple[int, Block]]:
         """Profile the usable rows, and give them as a block for each part of the table."""
@@ -94,6 +95,7 @@ class Profile:
         self.weightless += other.weightless
         self.treated_weight += other.treated_weight
         self.label_total += other.label_total
+        self.rate_squares += other.rate_squares
         self.weights.merge(other.weights)
         self.common_rows = self.common_rows.merge(other.common_rows)
         self.missing += other.missing
@@ -144,6 +146,14 @@ class Profile:
         """How many rows have each value of a categorical column."""
         return self.category_rows[index] or self.categories[index] or {}
 
+    @property
+    def dispersion(self) -> float:
+        """The variance of the weighted events around one rate, over their number. Or else 0."""
+        if not (self.rate_squares.any() and self.label_total):
+            return 0.0
+        rate = self.label_total / self.weights.total
+        return max(float(self.rate_squares @ [rate**2, -2 * rate, 1]), 0) / self.label_total
+
     def magnitude(self, index: int) -> float:
         """How far from 0 a number's values reach."""
         return float(max(-self.lowest[index], self.highest[index]))
@@ -162,6 +172,10 @@ class Profile:
         self.weights.add(block.weights, counts)
         if TREATMENT in block.roles:
             self.treated_weight += float(block.weights @ block.roles[TREATMENT])
+        if EXPOSURE in block.roles:
+            squares, rates = block.weights**2 / counts, block.numbers[-1]
+            self.rate_squares += [squares.sum(), squares @ rates, squares @ rates**2]
+        if {TREATMENT, EXPOSURE} & block.roles.keys():
             self.label_total += float(block.weights @ block.numbers[-1])
         if self._split_role:
             self._add_split_keys(block.roles[self._split_role], block)

@@ -7,6 +7,7 @@ rows that one task reads whole, and need no shuffle. Copies of a rare row share 
 Copies in the two arms of an experiment are numbered apart, so a hash has an index for each arm.
 """
 
+import zlib
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import groupby
@@ -75,6 +76,8 @@ class RowKeys(NamedTuple):
         is_common = np.repeat(totals.reshape(-1, _ARMS).sum(axis=1) >= least_copies(rows), _ARMS)
         renumbered = np.cumsum(is_common) - 1
         so_far, copies = np.zeros_like(totals), {}
+        if totals[1::_ARMS].any():  # With the same draws, every experiment would err the same way.
+            so_far += zlib.crc32(totals[is_common].tobytes())
         for portion, (indexes, own) in sorted(counts.items()):
             kept = is_common[indexes]
             copies[portion] = Copies(renumbered[indexes[kept]], own[kept], so_far[indexes[kept]])

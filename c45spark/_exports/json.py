@@ -79,8 +79,11 @@ def _nodes(schema: Schema, tree: DescribedTree, max_depth: int | None) -> list[J
         }
         if not tree.branches.is_leaf(line.node):
             entry["test"] = _test(schema, tree.branches.test_at(line.node))
-        if tree.branches.is_forced(line.node):
+        excluded = tree.branches.excluded.get(line.node)
+        if excluded or tree.branches.is_forced(line.node):
             entry["forced"] = True
+        if excluded:
+            entry["excluded"] = [schema.features[feature].name for feature in excluded]
         entries.append(entry | outcomes[line.node])
     return entries
 

@@ -5,8 +5,8 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
 from typing import Self, TypeVar, Unpack
 
-from .._backends.choosing import backend_for
-from .._data.fields import AnyTable
+from .._backends.choosing import backend_for, fields_of
+from .._data.fields import AnyTable, Fields
 from .._errors import InputError
 from .._schema.roles import TARGET_ROLES
 from .._training.config import DataConfig
@@ -86,6 +86,10 @@ class Dataset:
         if self._data is None:
             raise InputError("The Dataset is closed. Fit inside its with block, or make a new one.")
         return self._data
+
+
+def fields_in(table: AnyTable) -> Fields:
+    return table._open().backend.fields if isinstance(table, Dataset) else fields_of(table)
 
 
 def for_table(

@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._algorithm.jit import Array
-from .._backends.choosing import backend_for, fields_of
+from .._backends.choosing import backend_for
 from .._data.fields import AnyTable, ColumnSpec, Fields
 from .._data.row_splits import ALL_ROWS, RowSet
 from .._errors import InputError, first_few, warn, without_warnings
 from .._measuring.one_pass import Side, TableRows, roles_in
+from .._model.branches import NO_EXCLUSIONS
 from .._model.fitted import AnyFitted, Fitted, FittedFromTrees
 from .._model.fitted_ensemble import FittedEnsemble
 from .._model.fitted_leaves import FittedLeaves
@@ -30,7 +31,7 @@ from .._training.training_set import TrainingSet
 from .._words import counted
 from .checked_params import HasParams
 from .configs import data_config, fit_config, named_roles
-from .dataset import Dataset, ParamsOwner, for_table, opened_as
+from .dataset import Dataset, ParamsOwner, fields_in, for_table, opened_as
 
 # A Dataset decides these. Which columns are features, and of what kind, is the model's matter.
 _OF_THE_ROWS = (
@@ -65,22 +66,17 @@ def check_growth_params(own: HasParams, given: Mapping[str, Any], fitted: Fitted
                 f"{name} is {own._value(name)!r}, and growing the tree cannot change that. Set it "
                 "on an estimator, and fit again."
             )
-    for column in fitted.schema.features:
-        if column.name in changed._value("excludeCols"):
-            raise InputError(
-                f"{column.name!r} is a feature of the tree, and growing the tree cannot change "
-                "that. Set excludeCols on an estimator, and fit again."
-            )
 
 
 def growing_config(params: HasParams, fitted: Fitted) -> FitConfig:
     """A tree that is part of an ensemble is edited as a single one."""
     family = fitted.origin.family
+    exclusions = NO_EXCLUSIONS
     if isinstance(fitted, FittedTree):
-        family = family._replace(kind=Kind.TREE)
+        family, exclusions = family._replace(kind=Kind.TREE), fitted.exclusions
     config = fit_config(params, family, type(fitted.target))
     setup = config.growth.setup._replace(positive_class=fitted.target.positive_class)
-    return replace(config, growth=replace(config.growth, setup=setup))
+    return replace(config, growth=replace(config.growth, setup=setup, exclusions=exclusions))
 
 
 def counting_config(params: HasParams, fitted: Fitted) -> FitConfig:
@@ -99,7 +95,7 @@ def editing(
     fitted: Fitted, params: HasParams, config: FitConfig, table: AnyTable, adds_values: bool
 ) -> Iterator[Edit]:
     """The table's rows, with the model's features. See `KnownColumns` for `adds_values`."""
-    fields = table._open().backend.fields if isinstance(table, Dataset) else fields_of(table)
+    fields = fields_in(table)
     if isinstance(table, Dataset) and fitted.schema.has_missing_codes:
         table = table._table  # The Dataset has taken the model's codes for values.
     reading = data_config(params)

@@ -8,18 +8,19 @@ import pandas as pd
 from .._data.fields import AnyTable, feature_index
 from .._errors import InputError, warn
 from .._model.fitted_tree import FittedTree
-from .._model.forced_tests import Cut, Groups
+from .._model.forced_tests import Cuts, Groups
 from .._schema.roles import COUNT, WEIGHT
 from .._training.advice import advise_on_features, advise_on_tree
 from .._training.best_tests import best_tests
 from .._training.known_columns import KnownColumns
-from .._training.steering import WantedTest, grown_on, with_test
+from .._training.steering import WantedTest, grown_on, leaves_to_grow, with_test
 from .._training.training_set import TrainingSet
 from .._views import frames
 from .._views.frames import candidate_table
 from .._views.picture.figure import plot_path
 from .checks import whole
 from .configs import implies_pruning, imply_needs
+from .dataset import fields_in
 from .editing import (
     check_growth_params,
     counting_config,
@@ -32,6 +33,7 @@ from .keywords import ClassificationTreeKeywords, RegressionTreeKeywords
 from .leaf_model import LeafModel
 from .model import FittedClassifier
 from .params import CLASSIFICATION_TREE_PARAMS, REGRESSION_TREE_PARAMS
+from .steered_features import with_column, with_exclusions
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -105,9 +107,10 @@ class TreeModel(LeafModel):
         node: int,
         table: AnyTable,
         feature: str,
-        at: Cut | None = None,
+        at: Cuts | None = None,
         groups: Groups | None = None,
         missing: int | None = None,
+        keep: bool = False,
     ) -> Self:
         """A copy with a test on the feature at a node, in place of all that was there.
 
@@ -117,26 +120,33 @@ class TreeModel(LeafModel):
         Args:
             node: An id in `nodes()`.
             table: Labelled rows, or a `Dataset`.
-            feature: The column to test.
-            at: The greatest number, date or ordered category that takes the first branch.
+            feature: The column to test. One that the model lacks becomes a feature.
+            at: The greatest number, date or ordered category that takes the first branch. A
+                list of such cuts gives a branch to each band.
             groups: A list of categories for each branch. The others form a last branch.
             missing: The branch for missing values, counted from 0. Unset, the learner decides.
+            keep: Change only the node's cuts or groups, and keep the tests below it.
 
         >>> tree.split(0, loans, "grade", at="C")
         >>> tree.split(1, loans, "purpose", groups=[["car", "home"]], missing=1)
+        >>> tree.split(0, loans, "income", at=[30_000, 60_000])
         """
         if at is not None and groups is not None:
             raise InputError("at and groups both state the test. Give only one.")
         node, params = self._node_id(node), params_for_table(self._unfitted(), table)
         missing = None if missing is None else _number_from_0(missing, "missing")
-        config = counting_config(params, self._fitted)
+        old = with_column(self._fitted, params, table, str(feature), groups is not None)
+        index = feature_index(old.schema.features, fields_in(table), str(feature), "feature")
+        if keep and (tested := old.branches.features[node]) != index:
+            found = "is a leaf" if tested < 0 else f"tests {self.featureNames[tested]!r}"
+            raise InputError(f"keep=True changes a test of {feature!r}, but node {node} {found}.")
+        config = counting_config(params, old)
+        wanted = WantedTest(node, index, at, groups, missing, keep)
 
         def force(training: TrainingSet, known: KnownColumns) -> FittedTree:
-            wanted = WantedTest(node, _feature_named(training, feature), at, groups, missing)
-            tree = known.translated(self._fitted.tree, training.schema)
-            return with_test(training, config, tree, wanted)
+            return with_test(training, config, known.translated(old.tree, training.schema), wanted)
 
-        params._become_edited(edited(self._fitted, params, config, table, force, cut=node))
+        params._become_edited(edited(old, params, config, table, force, cut=None if keep else node))
         return params
 
     def grow(self, table: AnyTable, node: int | None = None, **params: Any) -> Self:
@@ -146,28 +156,37 @@ class TreeModel(LeafModel):
 
         Args:
             table: Labelled rows, or a `Dataset`.
-            node: Only the leaves under this node are grown. Unset, all are.
+            node: Only the leaves under this node are grown. Unset, all are. A leaf that
+                `prune` made is grown only if it is this node.
             params: New values for params of growth and pruning. `maxLeaves` counts the whole tree.
+                `excludeCols` keeps features from under the node, also in any later `grow`.
 
         >>> tree.grow(loans, maxLeaves=12)
+        >>> tree.grow(loans, node=2, excludeCols=["income"], maxLeaves=12)
         """
-        node, own = self._node_id(0 if node is None else node), self._unfitted()
-        check_growth_params(own, params, self._fitted)
+        old, own = self._fitted, self._unfitted()
+        node = None if node is None else self._node_id(node)
+        check_growth_params(own, params, old)
+        if params.get("excludeCols") is not None:
+            names = own.copy().setExcludeCols(params["excludeCols"]).getExcludeCols()
+            old = with_exclusions(old, node or 0, names, table)
+        params.pop("excludeCols", None)
         own = params_for_table(own.setParams(**params), table)
         imply_needs(own)
-        config = growing_config(own, self._fitted)
-        limit, leaves = config.pruning.max_leaves, self._fitted.leaf_count
-        if limit and limit <= leaves:
-            warn(f"Nothing can grow: the tree has {leaves:,} leaves, and maxLeaves is {limit:,}.")
+        config, leaves = growing_config(own, old), leaves_to_grow(old.tree, node)
+        limit, count = config.pruning.max_leaves, old.leaf_count
+        if limit and limit <= count:
+            warn(f"Nothing can grow: the tree has {count:,} leaves, and maxLeaves is {limit:,}.")
+        elif not len(leaves):
+            warn("Nothing can grow: each leaf was cut with prune(node=). Name one as the node.")
 
         def grow_on(training: TrainingSet, known: KnownColumns) -> FittedTree:
-            tree = known.translated(self._fitted.tree, training.schema)
-            grown = grown_on(training, config, tree, node)
+            grown = grown_on(training, config, known.translated(old.tree, training.schema), leaves)
             advise_on_tree(training.table, config, grown)
             advise_on_features(training.table, grown)
             return grown
 
-        own._become_edited(edited(self._fitted, own, config, table, grow_on))
+        own._become_edited(edited(old, own, config, table, grow_on))
         return own
 
     def prune(
@@ -182,7 +201,8 @@ class TreeModel(LeafModel):
         Args:
             ccpAlpha: Cut every test that saves less impurity than this for each leaf it adds.
             maxLeaves: Cut the weakest tests until at most this many leaves are left.
-            node: Make this node a leaf. The nodes behind those that go get lower ids.
+            node: Make this node a leaf, which `grow` then leaves alone. The nodes behind those that
+                go get lower ids.
 
         >>> tree.prune(maxLeaves=8)
         >>> tree.prune(node=5)
@@ -224,10 +244,6 @@ def _number_from_0(value: object, name: str) -> int:
         return int(whole(0).convert(value))
     except (TypeError, ValueError):
         raise InputError(f"{name} must be a whole number of 0 or more, not {value!r}.") from None
-
-
-def _feature_named(training: TrainingSet, name: str) -> int:
-    return feature_index(training.schema.features, training.backend.fields, str(name), "feature")
 
 
 class TreeClassificationModel(ClassificationTreeKeywords, TreeModel, FittedClassifier):

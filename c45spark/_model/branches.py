@@ -10,8 +10,20 @@ import numpy as np
 from .._algorithm.assembly import parents
 from .._algorithm.jit import Array
 from .._algorithm.splitting.thresholds import shown_threshold
-from .._algorithm.tree import UNKNOWN, UNLISTED, Tree, routes_of
+from .._algorithm.tree import (
+    UNKNOWN,
+    UNLISTED,
+    Tree,
+    continuous_tests,
+    cuts_at,
+    later_bands,
+    routes_of,
+)
 from .conditions import Condition, branch_conditions, merge_conditions
+
+# The sets of features that growth may not test, as the nodes number them. The first is empty.
+Exclusions = tuple[tuple[int, ...], ...]
+NO_EXCLUSIONS: Exclusions = ((),)
 
 
 class Branch(NamedTuple):
@@ -35,7 +47,7 @@ class Ways(NamedTuple):
     """Where each kind of value goes at a test, as node ids."""
 
     feature: int
-    threshold: float | None  # A number up to it goes to the first child. None for categories.
+    cuts: list[float]  # A number passes one child for each that it exceeds. Empty for categories.
     by_code: dict[int, int]
     other: int  # For any other value that training had. It is the test itself if the row ends.
     unseen: int | None  # None if the row is shared.
@@ -46,8 +58,8 @@ class Ways(NamedTuple):
 class Branches:
     """Of a finished tree. A node's branches are worked out when they are first asked for."""
 
-    def __init__(self, tree: Tree) -> None:
-        self.tree = tree
+    def __init__(self, tree: Tree, exclusions: Exclusions = NO_EXCLUSIONS) -> None:
+        self.tree, self._exclusions = tree, exclusions
         self.features: Array = tree.nodes["feature"]  # Negative at a leaf.
         self.depths: Array = tree.nodes["depth"]
         self._into: dict[int, Branch] = {}
@@ -86,6 +98,21 @@ class Branches:
         """Whether a person chose the node's test, or made it a leaf."""
         return bool(self.tree.nodes["forced"][node_id])
 
+    @cached_property
+    def excluded(self) -> dict[int, list[int]]:
+        """By node, the features that a person has kept from growth there and below."""
+        numbers, sets = self.tree.nodes["exclusion"], self._exclusions
+        above = np.append(0, numbers[self.parents[1:]])
+        return {
+            node: sorted({*sets[numbers[node]]} - {*sets[above[node]]})
+            for node in np.flatnonzero(numbers != above).tolist()
+        }
+
+    @cached_property
+    def steered(self) -> list[int]:
+        """The nodes at which a person has forced or excluded something."""
+        return sorted({*np.flatnonzero(self.tree.nodes["forced"]).tolist(), *self.excluded})
+
     def is_leaf(self, node_id: int) -> bool:
         return bool(self.features[node_id] < 0)
 
@@ -120,7 +147,7 @@ class Branches:
         is_shared = node["missing"] == UNKNOWN
         return Ways(
             feature=int(node["feature"]),
-            threshold=None if by_code else float(node["threshold"]),
+            cuts=[] if by_code else cuts_at(self.tree, test),
             by_code=by_code,
             other=other,
             unseen=None if is_shared else other,
@@ -206,4 +233,7 @@ class Branches:
                 float(np.maximum(low, below)),
                 float(np.minimum(high, above)),
             )
+        for feature, own in continuous_tests(self.tree).items():
+            for start in self.tree.nodes["band_start"][later_bands(self.tree, own)].tolist():
+                found[feature, start] = np.nan, np.nan
         return found

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import NamedTuple
 
-from .._algorithm.tree import UNKNOWN, UNLISTED, Tree, routes_of
+from .._algorithm.tree import UNKNOWN, UNLISTED, Tree, cuts_at, routes_of
 
 
 class Condition(NamedTuple):
@@ -45,10 +46,13 @@ def branch_conditions(tree: Tree, index: int) -> list[Condition]:
 
 def _on_known_values(tree: Tree, index: int) -> list[Condition]:
     node = tree.nodes[index]
-    feature, threshold = int(node["feature"]), float(node["threshold"])
+    feature = int(node["feature"])
     if node["route_count"] == 0:
-        up_to = threshold if threshold < math.inf else None
-        return [Condition(feature, up_to=up_to), Condition(feature, above=threshold)]
+        ends = [None, *cuts_at(tree, index), math.inf]
+        return [
+            Condition(feature, above, up_to if up_to != math.inf else None)
+            for above, up_to in pairwise(ends)
+        ]
     routes = routes_of(tree, index).tolist()
     groups: list[list[int]] = [[] for _ in range(node["child_count"])]
     for category, branch in routes:

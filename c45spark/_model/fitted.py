@@ -15,6 +15,7 @@ from .._schema.columns import Schema
 from .._schema.spellings import KEEP, MATCH, REFUSE
 from .._targets.sums import ScoredGroups
 from .._targets.target import LabelMean, Target
+from .branches import NO_EXCLUSIONS, Exclusions
 from .calibration import Calibration
 from .description import Description
 from .drift import Distribution
@@ -50,6 +51,7 @@ class TreeFields(ModelFields):
     shrinkage: float | None
     directions: tuple[int, ...]
     has_held_out_errors: bool
+    exclusions: Exclusions
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -199,6 +201,7 @@ class FittedFromTrees(Fitted):
     criterion: int
     shrinkage: float | None = 0.0  # With None, a number's noise decides.
     has_held_out_errors: bool = False
+    exclusions: Exclusions = NO_EXCLUSIONS
 
 
 AnyFitted = TypeVar("AnyFitted", bound=Fitted)

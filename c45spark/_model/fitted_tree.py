@@ -17,7 +17,9 @@ from .._algorithm.packed import tested_features
 from .._algorithm.pruning import complexity
 from .._algorithm.routing import blend, whole_rows_nodes
 from .._algorithm.settings import TIE
-from .._algorithm.tree import Tree, with_leaves
+from .._algorithm.tree import Tree, nodes_under, with_leaves
+from .._errors import InputError
+from .._schema.columns import Column
 from .._targets.tallies import Tallied
 from .branches import Branches
 from .conditions import Condition
@@ -26,6 +28,8 @@ from .fitted import FittedFromTrees, Scores
 from .fitted_leaves import FittedLeaves
 from .rare_values import without_cut_tests
 from .wording import ALWAYS, Wording
+
+_MOST_EXCLUSIONS = 63  # A feature has a bit for each.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,7 +41,7 @@ class FittedTree(FittedLeaves, FittedFromTrees):
 
     @cached_property
     def branches(self) -> Branches:
-        return Branches(self.tree)
+        return Branches(self.tree, self.exclusions)
 
     @property
     def wording(self) -> Wording:
@@ -199,6 +203,35 @@ class FittedTree(FittedLeaves, FittedFromTrees):
 
     def cut_at(self, node_id: int) -> "FittedTree":
         return self._cut_to(with_forced_leaf(self.tree, node_id), None)
+
+    def excluding(self, node_id: int, features: list[int]) -> "FittedTree":
+        """Growth may no longer test those at the node or below. None at all lifts its own."""
+        lifted = () if features else self.branches.excluded.get(node_id, ())
+        changed = [tuple(sorted({*old, *features}.difference(lifted))) for old in self.exclusions]
+        sets, numbers = [*self.exclusions, *changed], self.tree.nodes["exclusion"].astype(int)
+        numbers[nodes_under(self.tree, node_id)] += len(self.exclusions)
+        in_use = sorted({(), *(sets[number] for number in np.unique(numbers))})
+        if len(in_use) > _MOST_EXCLUSIONS + 1:
+            raise InputError(
+                f"A tree may exclude at most {_MOST_EXCLUSIONS} different sets of features. Lift "
+                "one with grow(node=, excludeCols=[])."
+            )
+        new_numbers = np.array([in_use.index(each) if each in in_use else 0 for each in sets])
+        nodes = self.tree.nodes.copy()
+        nodes["exclusion"] = new_numbers[numbers]
+        return replace(self, tree=self.tree._replace(nodes=nodes), exclusions=tuple(in_use))
+
+    def with_feature(self, column: Column, time_zone: str) -> "FittedTree":
+        """For an edit, which then gives it the profile that it lacks."""
+        schema = self.schema
+        left_out = {name: why for name, why in schema.left_out.items() if name != column.name}
+        schema = replace(
+            schema,
+            features=(*schema.features, column),
+            left_out=left_out,
+            time_zone=schema.time_zone or time_zone,
+        )
+        return replace(self, schema=schema, profile=None)
 
     def _cut_to(self, top: Tree, path: Array | None) -> "FittedTree":
         return replace(self._with_top(top), grown_path=path).without_rare_values()

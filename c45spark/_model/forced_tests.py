@@ -1,11 +1,14 @@
 """A test that a person states in the table's own values, as a tree of just that test."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import date, datetime, timedelta
 from decimal import Decimal
+from itertools import pairwise
 from numbers import Real
+from typing import Any, TypeGuard
 
 import numpy as np
 import pandas as pd
@@ -16,25 +19,29 @@ from .._errors import InputError, first_few, suggestion
 from .._schema.columns import DATE, DURATION, NUMBER, TIMESTAMP, Column, Schema, Value, value_text
 from .._schema.times import MICROSECONDS_A_DAY, from_clock
 
-Cut = Value | date | timedelta | Decimal  # What `at` may be.
+Cut = Value | date | timedelta | Decimal
+Cuts = Cut | Sequence[Cut]  # What `at` may be.
 Groups = Sequence[Sequence[Value]]
 
 
-def cut_at(schema: Schema, feature: int, at: Cut) -> Tree:
-    """The first branch takes the values up to and with `at`."""
+def cut_at(schema: Schema, feature: int, at: Cuts) -> Tree:
+    """Each branch but the last takes the values up to and with its cut."""
     column = schema.features[feature]
-    if not column.is_categorical:
-        stump = _stump(feature, 2, {})
-        stump.nodes["threshold"] = as_threshold(schema, column, at)
-        return stump
-    if not column.ordered:
+    stated: list[Any] = list(at) if _is_list(at) else [at]
+    if column.is_categorical and not column.ordered:
         raise InputError(
             f"The values of {column.name!r} have no order, so at= cannot cut them. Use groups=, "
             "or list them in orderedCols and fit again."
         )
-    last = _code_of(column, at)
-    stump = _stump(feature, 2, {code: int(code > last) for code in range(column.code_count)})
-    stump.nodes["threshold"] = last
+    cuts = [
+        _code_of(column, each) if column.is_categorical else as_threshold(schema, column, each)
+        for each in stated
+    ]
+    if not cuts or any(low >= high for low, high in pairwise(cuts)):
+        raise InputError(f"at= must list one cut or more, in rising order, not {at!r}.")
+    branches = {code: bisect_left(cuts, code) for code in range(column.code_count)}
+    stump = _stump(feature, len(cuts) + 1, branches)
+    stump.nodes["threshold"][0], stump.nodes["band_start"][3:] = cuts[0], cuts[1:]
     return stump
 
 
@@ -51,25 +58,26 @@ def in_groups(schema: Schema, feature: int, groups: Groups, possible: Collection
     others, last = set(possible) - branches.keys(), max(branches.values()) + 1
     stump = _stump(feature, last + 1 if others else last, branches | dict.fromkeys(others, last))
     if others:
-        stump.nodes["rest"] = last
+        stump.nodes["rest"][0] = last
     return stump
 
 
 def _stump(feature: int, branch_count: int, branches: Mapping[int, int]) -> Tree:
-    root = new_tree(1, 0)
+    root = new_tree(1 + branch_count, 0)
     node = root.nodes[0]
     node["feature"], node["child_count"], node["route_count"] = feature, branch_count, len(branches)
     node["grouped"], node["rest"], node["runner_up"] = bool(branches), UNLISTED, LEAF
-    node["below"] = node["above"] = np.nan
+    node["first_child"], node["below"], node["above"] = 1, np.nan, np.nan
     return root._replace(routes=np.array(sorted(branches.items()), ROUTE))
 
 
-def _as_lists(groups: Groups) -> list[list[Value]]:
-    def is_list(value: object) -> bool:
-        return isinstance(value, Iterable) and not isinstance(value, str | Mapping)
+def _is_list(value: object) -> TypeGuard[Iterable[Any]]:
+    return isinstance(value, Iterable) and not isinstance(value, str | Mapping)
 
-    listed = list(groups) if is_list(groups) else []
-    lists = [list(group) if is_list(group) else [] for group in listed]
+
+def _as_lists(groups: Groups) -> list[list[Value]]:
+    listed = list(groups) if _is_list(groups) else []
+    lists = [list(group) if _is_list(group) else [] for group in listed]
     if not (lists and all(lists)):
         raise InputError(
             f"groups must be a list of lists of categories, such as [['A', 'B'], ['C']], not "

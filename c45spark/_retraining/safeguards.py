@@ -99,7 +99,7 @@ def work_lost(current: FittedModel, candidate: FittedModel) -> str | None:
     def work_in(model: FittedModel) -> dict[str, object]:
         fitted, decision = model._fitted, model._fitted.target.decision
         return {
-            "edits": isinstance(fitted, FittedTree) and fitted.tree.nodes["forced"].any(),
+            "edits": isinstance(fitted, FittedTree) and fitted.branches.steered,
             "calibration": fitted.is_calibrated,
             "thresholds": decision and decision.thresholds is not None,
         }

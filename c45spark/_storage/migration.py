@@ -36,7 +36,7 @@ _HEADER = dict.fromkeys(
     ("costs", "thresholds", "calibration", "profile", "displayNames", "reading")
 )
 _TREE_HEADER = {"shrinkage": 0.0, "directions": ()}
-_NODE = {"missing": UNKNOWN, "below": np.nan, "above": np.nan, "forced": False}
+_NODE = {"missing": UNKNOWN, "below": np.nan, "above": np.nan}
 # The same for a store's reports, and for the hold-outs in them.
 _REPORT: dict[str, Any] = {
     "feed": None,

@@ -11,6 +11,7 @@ from .._algorithm.packed import PackedTree
 from .._algorithm.rules.matching import TEST, Rules
 from .._algorithm.settings import CRITERIA
 from .._algorithm.tree import NODE, ROUTE, Tree
+from .._model.branches import NO_EXCLUSIONS
 from .._model.calibration import Calibration
 from .._model.drift import Distribution
 from .._model.fitted import Fitted, FittedFromTrees, ModelFields, TreeFields
@@ -180,6 +181,7 @@ def _tree_header(fitted: FittedFromTrees) -> ModelHeader:
         "shrinkage": fitted.shrinkage,
         "directions": fitted.directions,
         "hasHeldOutErrors": fitted.has_held_out_errors,
+        "exclusions": fitted.exclusions,
     }
 
 
@@ -190,6 +192,7 @@ def _tree_fields(header: ModelHeader, common: ModelFields) -> TreeFields:
         "shrinkage": header["shrinkage"],
         "directions": tuple(header["directions"]),
         "has_held_out_errors": header["hasHeldOutErrors"],
+        "exclusions": tuple(map(tuple, header.get("exclusions", NO_EXCLUSIONS))),
     }
 
 
@@ -204,7 +207,7 @@ def _saved_names(dtype: np.dtype[np.void]) -> list[str]:
 def _records(table: SavedTable, dtype: np.dtype[np.void]) -> Array:
     names = _saved_names(dtype)
     records = np.zeros(len(table[names[0]]), dtype)
-    for name in names:
+    for name in filter(table.__contains__, names):  # An older format lacks some, which are 0.
         records[name] = table[name]
     return records
 

@@ -50,11 +50,13 @@ class QuantileTally(Tally):
         owners, columns = cells.index.to_numpy() >> _CELL_BITS, cells.to_numpy().T
         above, depths = parents(tree), tree.nodes["depth"]
         found = np.full((len(tree.nodes), len(self._quantiles)), np.nan)
+        own = found.copy()  # Also where the rows are too few.
         for depth in range(depths[owners].max(), -1, -1):
             reaching = np.flatnonzero(depths[owners] == depth)
             reaching = reaching[np.argsort(owners[reaching], kind="stable")]
             nodes, starts = np.unique(owners[reaching], return_index=True)
             found[nodes], rows = _quantiles_of(columns[:, reaching], starts, self._quantiles)
+            own[nodes] = found[nodes]
             if depth:
                 beyond = np.outer(rows, np.minimum(self._quantiles, 1 - self._quantiles))
                 found[nodes] = np.where(beyond < _LEAST_ROWS_BEYOND - TIE, np.nan, found[nodes])
@@ -62,6 +64,9 @@ class QuantileTally(Tally):
         _check_enough(float(rows[0]), self._quantiles)
         for level in levels_below_root(tree):
             found[level] = np.where(np.isnan(found[level]), found[above[level]], found[level])
+        # A leaf may lie far from the node that it borrows from, so its own rows widen the range.
+        found = np.where(self._quantiles < 0.5, np.fmin(found, own), found)
+        found = np.where(self._quantiles > 0.5, np.fmax(found, own), found)
         # Quantiles that come from different nodes may cross.
         return Tallied(np.column_stack([tree.stats, np.sort(found)]), tree.nodes["weight"].copy())
 

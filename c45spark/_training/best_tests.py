@@ -44,7 +44,9 @@ def no_rows_at(node_id: int) -> InputError:
 def _way_to(training: TrainingSet, tree: Tree, node_id: int) -> tuple[Tree, int]:
     """A tree of only the tests above the node, and the node's place in it."""
     if node_id == 0:
-        return first_top(training), 0
+        root = first_top(training)
+        root.nodes["exclusion"] = tree.nodes["exclusion"][0]
+        return root, 0
     cut = cut_to_reach(tree, np.array([node_id]))
     node = int(np.searchsorted(nodes_under(cut, 0), node_id))
     recount = Recount(without_cut_nodes(cut), training.learner.settings)

@@ -7,6 +7,7 @@ from typing import Any
 from .._algorithm.learner import Pruning
 from .._algorithm.settings import Settings
 from .._data.fields import ColumnSpec
+from .._model.branches import NO_EXCLUSIONS, Exclusions
 from .._model.origin import Kind
 from .._schema.arms import Arms
 from .._schema.columns import Schema, Value
@@ -51,6 +52,7 @@ class GrowthConfig:
     uses_order: bool = False  # Ordered categories are cut by rank.
     monotone: Mapping[str, int] | None = None
     monotone_class: Value | None = None  # The class whose probability `monotone` speaks of.
+    exclusions: Exclusions = NO_EXCLUSIONS  # Those of a given tree.
     tree_count: int = 1  # Of a forest, or the most of boosting.
     first_tree: int = 0  # Its number in the forest, if that is grown in parts.
     feature_subset: str = "all"  # As MLlib's featureSubsetStrategy.

@@ -13,7 +13,7 @@ from .._algorithm.growing.bins import Bins
 from .._algorithm.growing.recounting import Recount
 from .._algorithm.jit import Array
 from .._algorithm.routing import Rows
-from .._algorithm.tree import Tree, continuous_tests, open_if_splittable, with_room
+from .._algorithm.tree import Tree, continuous_tests, cuts_of, open_if_splittable, with_room
 from .._backends.interface import add_each
 from .._data.blocks import BinnedBlock
 from .training_set import TrainingSet
@@ -76,8 +76,6 @@ def bins_that_serve(training: TrainingSet, trees: list[Tree]) -> Bins | None:
         return None
     for tree in trees:
         tests = continuous_tests(tree).items()
-        if not training.bins.divide_at(
-            {feature: tree.nodes["threshold"][own] for feature, own in tests}
-        ):
+        if not training.bins.divide_at({feature: cuts_of(tree, own) for feature, own in tests}):
             return None
     return training.bins

@@ -88,6 +88,7 @@ def prepare(
     settings = _weighed_settings(table, config, counted.weights, factors * scale)._replace(
         min_fragment=min_fragment,
         bagged=config.is_forest,
+        dispersion=float(f"{table.profile.dispersion * scale:.6g}"),
         feature_count=len(schema.features),
         features_per_node=features_per_node(config.feature_subset, len(schema.features)),
     )
@@ -111,6 +112,8 @@ def prepare(
     ]
     features = describe_features(categories, counted.counted_rows, settings)
     features["direction"] = directions
+    for number, excluded in enumerate(config.exclusions):
+        features["excluded_by"][list(excluded)] |= np.uint64(1 << number)
     return TrainingSet(
         table=table,
         config=config,

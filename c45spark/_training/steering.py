@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._algorithm.assembly import finished
-from .._algorithm.editing import with_forced_test, with_given_ids
+from .._algorithm.assembly import finished, renumbered
+from .._algorithm.editing import given_first, with_forced_test, with_given_marks, with_test_of
 from .._algorithm.growing.forcing import ForcedTest
 from .._algorithm.jit import Array
-from .._algorithm.tree import LEAF, UNKNOWN, UNLISTED, Tree, nodes_under
+from .._algorithm.tree import LEAF, UNKNOWN, UNLISTED, Tree, nodes_under, with_room
 from .._errors import InputError
 from .._model.branches import Branches
 from .._model.fitted_tree import FittedTree
-from .._model.forced_tests import Cut, Groups, cut_at, in_groups
+from .._model.forced_tests import Cuts, Groups, cut_at, in_groups
 from .best_tests import best_tests, no_rows_at
 from .config import FitConfig
 from .given_top import recounted, starting_from, with_open_leaves
@@ -28,9 +28,10 @@ class WantedTest(NamedTuple):
 
     node: int
     feature: int
-    at: Cut | None
+    at: Cuts | None
     groups: Groups | None
     missing: int | None
+    keeps_below: bool
 
     @property
     def is_stated(self) -> bool:
@@ -42,6 +43,23 @@ def with_test(
     training: TrainingSet, config: FitConfig, tree: Tree, wanted: WantedTest
 ) -> FittedTree:
     stump = _stated(training, tree, wanted) if wanted.is_stated else _best(training, tree, wanted)
+    if not wanted.keeps_below:
+        return as_fitted_tree(training, config, _with_new_leaves(training, tree, wanted, stump))
+    old = tree.nodes[wanted.node]
+    if stump.nodes["child_count"][0] != old["child_count"]:
+        raise InputError(
+            f"keep=True needs as many branches as node {wanted.node} has, which is "
+            f"{old['child_count']}. This test has {stump.nodes['child_count'][0]}."
+        )
+    if wanted.missing is None and wanted.is_stated and old["missing"] != UNKNOWN:
+        wanted = wanted._replace(missing=int(old["missing"]))
+    scored = _with_new_leaves(training, tree, wanted, stump)
+    moved = with_test_of(tree, wanted.node, scored, wanted.node)
+    return as_fitted_tree(training, config, recounted(training, moved))
+
+
+def _with_new_leaves(training: TrainingSet, tree: Tree, wanted: WantedTest, stump: Tree) -> Tree:
+    """The stump's test at the node, counted, checked and scored."""
     _check_missing(wanted, int(stump.nodes["child_count"][0]))
     tree = with_forced_test(tree, wanted.node, stump)
     tree.nodes["missing"][wanted.node] = UNLISTED  # The test holds its gaps while it is counted.
@@ -57,21 +75,29 @@ def with_test(
     if wanted.is_stated or wanted.missing is not None:
         test.score(missing)
     test.place_gaps(missing)
-    return as_fitted_tree(training, config, tree)
+    return tree
 
 
-def grown_on(training: TrainingSet, config: FitConfig, tree: Tree, node: int) -> FittedTree:
-    """With the leaves under the node grown."""
-    if len(tree.nodes) == 1:
+def leaves_to_grow(tree: Tree, node: int | None) -> Array:
+    """Those under the node. A forced one stays a leaf, unless it is the node itself."""
+    below = nodes_under(tree, node or 0)
+    is_held = tree.nodes["forced"][below] & (below != node)
+    return np.asarray(below[(tree.nodes["feature"][below] == LEAF) & ~is_held])
+
+
+def grown_on(training: TrainingSet, config: FitConfig, tree: Tree, leaves: Array) -> FittedTree:
+    if 0 in leaves and not tree.nodes["exclusion"][0]:
         [grown] = fit_trees(training, [config])
     else:
-        below = nodes_under(tree, node)
-        leaves = below[tree.nodes["feature"][below] == LEAF]
         top = with_open_leaves(training, recounted(training, tree), leaves)
         with ExitStack() as kept:
             [grown] = fit_trees(starting_from(training, top, kept), [config])
         grown = replace(grown, grown_path=None)  # That path would end at the given tree.
-    return with_tallies(training, [replace(grown, tree=with_given_ids(grown.tree, tree))])[0]
+    order = given_first(grown.tree, tree)
+    tallied = grown.tallied and grown.tallied.among(order)
+    return replace(
+        grown, tree=with_given_marks(renumbered(grown.tree, order), tree), tallied=tallied
+    )
 
 
 def as_fitted_tree(training: TrainingSet, config: FitConfig, counted: Tree) -> FittedTree:
@@ -94,7 +120,9 @@ def _stated(training: TrainingSet, tree: Tree, wanted: WantedTest) -> Tree:
 
 
 def _best(training: TrainingSet, tree: Tree, wanted: WantedTest) -> Tree:
-    tests = best_tests(training, tree, wanted.node)
+    free = with_room(tree, 0)
+    free.nodes["exclusion"] = 0  # It binds only the learner.
+    tests = best_tests(training, free, wanted.node)
     stump = next(test.stump for test in tests if test.feature == wanted.feature)
     if stump is None:
         is_constrained = training.learner.features["direction"][wanted.feature]
@@ -152,11 +180,10 @@ def _check_direction(
     direction, name = _direction(training, wanted, stump), _name(training, wanted)
     if not direction:
         return
-    is_cut = stump.nodes["child_count"][0] == 2 and (np.diff(stump.routes["branch"]) >= 0).all()
-    if not is_cut:
+    if (np.diff(stump.routes["branch"]) < 0).any():
         raise InputError(
-            f"{name!r} has a monotone constraint, so a test must cut its order in two, with the "
-            "lower values first. Use at=."
+            f"{name!r} has a monotone constraint, so a test must cut its order, with the lower "
+            "values first. Use at=."
         )
     if not test.keeps(direction, missing):
         raise InputError(

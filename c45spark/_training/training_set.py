@@ -170,6 +170,7 @@ class TrainingSet:
             "directions": tuple(self.learner.features["direction"].tolist()),
             "criterion": self.learner.settings.criterion,
             "has_held_out_errors": self.held_out_rows > 0,
+            "exclusions": self.config.exclusions,
         }
 
     def sum_blocks(

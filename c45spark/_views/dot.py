@@ -8,7 +8,7 @@ from .._model.fitted_tree import FittedTree
 from .._model.outline import outline
 from .._words import counted
 from .palette import colour
-from .text import choice_texts, node_mark, node_text, outcome_text, rules_shown
+from .text import choice_texts, node_marks, node_text, outcome_text, rules_shown
 
 
 def to_dot(fitted: FittedLeaves, max_depth: int | None, scores: bool) -> str:
@@ -25,12 +25,12 @@ def _tree_dot(fitted: FittedTree, max_depth: int | None, scores: bool) -> str:
             name = fitted.names.of_feature(branches.features[line.node])
             why = choice_texts(fitted, line.node) if scores else []
             # Here a node shows its own test, and not the condition that leads to it.
-            mark = "forced test" if branches.is_forced(line.node) else ""
-            graph.node(str(line.node), _label(name, mark, *why))
+            marks = node_marks(fitted, line.node, "forced test")
+            graph.node(str(line.node), _label(name, *marks, *why))
         else:
-            mark = node_mark(fitted, line.node)
+            marks = node_marks(fitted, line.node)
             note = counted(line.hidden, "more node") if line.hidden else ""
-            _add_outcome(graph, fitted, line.node, node_text(fitted, line.node), note, mark)
+            _add_outcome(graph, fitted, line.node, node_text(fitted, line.node), note, *marks)
         if line.condition:
             parent = branches.parents[line.node]
             graph.edge(str(parent), str(line.node), _label(wording.demand(line.condition)))
@@ -63,11 +63,11 @@ def _add_outcome(
     node_id: int,
     text: str,
     note: str,
-    mark: str = "",
+    *marks: str,
 ) -> None:
     fill = colour(fitted.labels[node_id]) + "50"
     style = "filled,dashed" if note else "filled"
-    graph.node(str(node_id), _label(text, note, mark), style=style, fillcolor=fill)
+    graph.node(str(node_id), _label(text, note, *marks), style=style, fillcolor=fill)
 
 
 def _label(*lines: str) -> str:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from .._algorithm.growing.stumps import BestTest
 from .._algorithm.jit import Array
+from .._algorithm.tree import cuts_at
 from .._model.fitted import Fitted
 from .._model.fitted_leaves import FittedLeaves
 from .._model.fitted_tree import FittedTree
@@ -30,6 +31,9 @@ def node_table(fitted: FittedTree) -> pd.DataFrame:
     runner_up = np.where(tests, nodes["runner_up"], -1)
     gains = np.where(tests, nodes["gain"], np.nan)
     infos = np.where(tests, nodes["split_info"], np.nan)
+    excluded: list[list[str] | None] = [None] * len(nodes)
+    for node, features in fitted.branches.excluded.items():
+        excluded[node] = names[features].tolist()
     columns = {
         "id": np.arange(len(nodes)),
         "parent": fitted.branches.parents,
@@ -46,7 +50,8 @@ def node_table(fitted: FittedTree) -> pd.DataFrame:
         "gainRatio": gains / infos,
         "runnerUp": pd.Series(names[runner_up], dtype=object),
         "runnerUpRatio": np.where(runner_up >= 0, nodes["runner_up_ratio"], np.nan),
-        "forced": nodes["forced"],
+        "forced": np.isin(np.arange(len(nodes)), fitted.branches.steered),
+        "excluded": pd.Series(excluded, dtype=object),
     }
     return pd.DataFrame(columns)
 
@@ -115,14 +120,16 @@ def path_table(fitted: FittedTree) -> pd.DataFrame:
 
 
 def _thresholds(fitted: FittedTree) -> Array:
-    """Numbers, unless some test compares dates or timestamps."""
+    """Numbers, unless some test compares dates or timestamps, or has a list of cuts."""
     nodes, schema = fitted.tree.nodes, fitted.schema
     cuts = (nodes["feature"] >= 0) & (nodes["route_count"] == 0)
     thresholds: Array = np.where(cuts, nodes["threshold"], np.nan)
     temporal = [index for index, column in enumerate(schema.features) if column.kind != NUMBER]
-    for index in np.flatnonzero(cuts & np.isin(nodes["feature"], temporal)):
+    is_special = np.isin(nodes["feature"], temporal) | (nodes["child_count"] > 2)
+    for index in np.flatnonzero(cuts & is_special).tolist():
+        own = [schema.decode(nodes["feature"][index], cut) for cut in cuts_at(fitted.tree, index)]
         thresholds = thresholds.astype(object, copy=False)
-        thresholds[index] = schema.decode(nodes["feature"][index], nodes["threshold"][index])
+        thresholds[index] = own if len(own) > 1 else own[0]
     return np.asarray(thresholds)
 
 

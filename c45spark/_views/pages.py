@@ -14,7 +14,7 @@ from .._words import amount, counted, percent
 from .frames import rule_table
 from .html import bar, class_key, html_table, importances, note, page, picture, styled
 from .picture.content import PictureOptions, TreeContent, content_of
-from .text import choice_texts, node_mark, node_text, rules_shown, rules_size, tree_size
+from .text import choice_texts, node_marks, node_text, rules_shown, rules_size, tree_size
 
 _PAGE_LEAVES, _CELL_LEAVES = 1000, 100
 _PAGE_RULES, _CELL_RULES = 200, 30
@@ -101,8 +101,8 @@ def _nested(fitted: FittedTree, lines: list[Line], scores: bool) -> Iterator[str
         condition = escape(wording.condition(line.condition)) if line.condition else "all rows"
         outcome = escape(node_text(fitted, line.node))
         text = f"{_class_bar(fitted, line.node)}<b>{condition}</b>: {outcome}"
-        if mark := node_mark(fitted, line.node):
-            text += f'<span class="more">{mark}</span>'
+        for mark in node_marks(fitted, line.node):
+            text += f'<span class="more">{escape(mark)}</span>'
         if line.opened:
             if scores:
                 text += (

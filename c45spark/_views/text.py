@@ -36,13 +36,14 @@ def constraint_names(fitted: FittedLeaves, node_id: int) -> str:
     return " and ".join(map(fitted.names.of_feature, fitted.constraints.get(node_id, ())))
 
 
-def node_mark(fitted: FittedTree, node_id: int) -> str:
-    """Empty unless a person chose the node's test or made it a leaf, or it is not renewed."""
-    if not fitted.is_renewed[node_id]:
-        return NOT_RENEWED
-    if not fitted.branches.is_forced(node_id):
-        return ""
-    return "forced leaf" if fitted.branches.is_leaf(node_id) else "next test is forced"
+def node_marks(fitted: FittedTree, node_id: int, of_test: str = "next test is forced") -> list[str]:
+    """What a person chose at the node, and whether it is not renewed."""
+    branches, marks = fitted.branches, [] if fitted.is_renewed[node_id] else [NOT_RENEWED]
+    if branches.is_forced(node_id):
+        marks.append("forced leaf" if branches.is_leaf(node_id) else of_test)
+    if excluded := branches.excluded.get(node_id):
+        marks.append(f"forced to grow without {', '.join(map(fitted.names.of_feature, excluded))}")
+    return marks
 
 
 def choice_texts(fitted: FittedTree, node_id: int) -> list[str]:
@@ -85,8 +86,7 @@ def tree_text(fitted: FittedTree, max_depth: int | None, scores: bool) -> str:
             parts.append(node_text(fitted, line.node))
         if line.hidden:
             parts.append(f"[{counted(line.hidden, 'more node')}]")
-        if mark := node_mark(fitted, line.node):
-            parts.append(f"[{mark}]")
+        parts += (f"[{mark}]" for mark in node_marks(fitted, line.node))
         if scores and line.opened:
             parts.append(f"[{'; '.join(choice_texts(fitted, line.node))}]")
         if parts:

@@ -62,6 +62,7 @@ CASES = {
     "rates": ("CompactTreeRegressor", {"exposureCol": "years"}, "events"),
     "ranges": ("CompactTreeRegressor", {"quantiles": [0.05, 0.95]}, "score"),
     "effects": ("UpliftTree", {"treatmentCol": "arm", "minInstancesPerNode": 10}, "yes"),
+    "bands": ("CompactTreeClassifier", {"maxLeaves": 1}, "yes"),
 }
 CODED = [
     f"{name}, with codes"
@@ -207,9 +208,14 @@ def export_case(name):
         model = model.split(0, table, ODD_NAME, groups=[TEXTS[:7], TEXTS[7:9]], missing=1)
         model = (
             model.split(2, table, "x", at=0.2, missing=0)
+            .split(1, table, "single", at=[0.2, 0.5, 0.8])
+            .split(3, table, "day", at=["2026-01-03", "2026-01-07"], missing=1)
             .grow(table, maxDepth=4)
             .refit(table.head(40))
         )
+    if name == "bands":
+        model = model.split(0, table, "x", at=[-0.1, 0.2, 0.5], missing=1)
+        model = model.split(4, table, "grade", at=["low", "high"]).grow(table, maxLeaves=10)
     rows = random_table(200 + seed, 300)[0]
     rows.loc[:15, ODD_NAME], rows.loc[10:25, "zip"], rows.loc[20:30, "grade"] = "new", 7, "TOP"
     rows.loc[40:60, ODD_NAME] = ["TWO WORDS", "Two words ", "padded"] * 7

@@ -10,7 +10,7 @@ import numpy as np
 from ..jit import Array, ArrayOf, Floats, FloatTable, Int32Table, Int64s, helper, kernel
 from ..settings import Settings
 from ..splitting.thresholds import roundest, set_threshold
-from ..tree import Nodes, Tree, continuous_tests, with_room
+from ..tree import Nodes, Tree, continuous_tests, cuts_of, later_bands, with_room
 
 _BUCKETS_PER_BIN, _MOST_BUCKETS = 16, 1 << 22
 
@@ -70,7 +70,7 @@ class Bins:
     features: Array
     edges: list[Array]  # the greatest value of each bin; empty for a categorical feature
     exact: Array  # whether each of the feature's values has a bin to itself
-    # By feature, the thresholds of a given tree that lie inside bins. Rows get one more cell for
+    # By feature, the cuts of a given tree, if some lie inside bins. Rows get one more cell for
     # each such feature, which is not counted and only sends them down that tree.
     inner_cuts: dict[int, Array] = field(default_factory=dict)
     searched: tuple[Span, ...] = ()  # Where every cut that matters has been made an edge.
@@ -145,8 +145,8 @@ class Bins:
         """Bins on which rows go down the tree as their values do."""
         inner_cuts = {}
         for feature, tests in continuous_tests(tree).items():
-            cuts = np.setdiff1d(tree.nodes["threshold"][tests], self.edges[feature])
-            if len(cuts) and not self.exact[feature]:
+            cuts = np.unique(cuts_of(tree, tests))
+            if not self.divide_at({feature: cuts}):
                 inner_cuts[feature] = cuts
         return replace(self, inner_cuts=inner_cuts)
 
@@ -169,14 +169,19 @@ class Bins:
     def on_bins(self, tree: Tree) -> Tree:
         """A copy that sends cells where the tree sends their values."""
         copy = with_room(tree, 0)
+
+        def cut_by(tests: Array, edges: Array) -> None:
+            for name, own in (("threshold", tests), ("band_start", later_bands(tree, tests))):
+                below = np.searchsorted(edges, tree.nodes[name][own], "right")
+                copy.nodes[name][own] = below - 0.5
+
         for feature, tests in continuous_tests(tree).items():
-            below = np.searchsorted(self.edges[feature], tree.nodes["threshold"][tests], "right")
-            copy.nodes["threshold"][tests] = below - 0.5
+            cut_by(tests, self.edges[feature])
         for place, (feature, cuts) in enumerate(self.inner_cuts.items(), len(self.edges)):
             thresholds = tree.nodes["threshold"]
             tests = np.flatnonzero((tree.nodes["feature"] == feature) & np.isin(thresholds, cuts))
             copy.nodes["feature"][tests] = place
-            copy.nodes["threshold"][tests] = np.searchsorted(cuts, thresholds[tests]) + 0.5
+            cut_by(tests, cuts)
         return copy
 
     def on_values(self, tree: Tree, settings: Settings) -> Tree:

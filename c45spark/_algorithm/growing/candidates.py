@@ -16,6 +16,7 @@ from ..splitting.entries import (
     clear,
     new_workspace,
 )
+from ..splitting.noise import note_scale
 from ..splitting.rule import best_feature, score_feature, score_features
 from ..tree import LEAF, MEAN, OPEN, SQUARES, WEIGHT, Tree, new_tree, open_if_splittable
 from .bins import Bins
@@ -62,7 +63,7 @@ def count_node(
     if settings.stats_kind == MOMENTS:
         work.sums[NODE_SUMS, 0] = 0.0
         variance = stats[SQUARES] / node.weight
-        work.totals[0].mean = stats[MEAN] / np.sqrt(variance) if variance > 0 else 0.0
+        note_scale(stats[MEAN], variance, work.totals[0], settings)
         return Scale(offset, variance, gain_unit_for(stats[MEAN], variance, settings))
     for label in range(len(stats)):
         work.sums[NODE_SUMS, label] = stats[label]
@@ -151,7 +152,8 @@ class NodeScorer:
     ) -> NodeScores:
         """The centre is the node's mean, unless the histogram was counted for an ancestor."""
         offsets, features, copy = self._bins.offsets, self._bins.features, self._copy
-        copy.nodes["depth"] = tree.nodes["depth"][node]
+        for inherited in ("depth", "exclusion"):
+            copy.nodes[inherited] = tree.nodes[inherited][node]
         copy.working["path"] = tree.working["path"][node]
         centre = float(tree.stats[node, MEAN]) if centre is None else centre
         total = histogram.cells(0, offsets[1]).total()  # Each feature's cells hold all the rows.
@@ -192,7 +194,8 @@ def _score_node(
         candidate.valid, candidate.gain, candidate.split_info, candidate.cut = False, 0.0, 0.0, 0
     if tree.nodes[0].feature != OPEN:
         return LEAF
-    score_features(_score_cells, (cells, scale), tree.working[0].path, features, work, settings)
+    path, exclusion = tree.working[0].path, tree.nodes[0].exclusion
+    score_features(_score_cells, (cells, scale), path, exclusion, features, work, settings)
     return best_feature(work.candidates, features, tree.nodes[0].weight, settings)
 
 

@@ -70,7 +70,11 @@ def assign_branches(
     gather_values(values, origins["row"], tested)
     for index in range(len(cases)):
         _assign(
-            tree, node, cases[index], origins[index], branch_of(node, tree.routes, tested[index])
+            tree,
+            node,
+            cases[index],
+            origins[index],
+            branch_of(node, tree.nodes, tree.routes, tested[index]),
         )
     place_the_unseen(tree.nodes, node, settings)
     if settings.learned_missing:

@@ -16,6 +16,7 @@ from ..splitting.entries import (
     new_workspace,
     rank_of,
 )
+from ..splitting.noise import note_scale
 from ..splitting.rule import (
     add_branches,
     add_threshold,
@@ -40,7 +41,7 @@ from .dividing import (
 def grow_exactly(
     rows: Rows, sizes: Array, roots: Tree, features: Array, width: int, settings: Settings
 ) -> Tree:
-    """Grow one tree on each run of `sizes` rows. The `roots` give their depths and paths."""
+    """Grow one tree on each run of `sizes` rows. The `roots` give their places in a tree."""
     return grow_with_candidates(rows, sizes, roots, features, width, settings)[0]
 
 
@@ -55,7 +56,8 @@ def grow_with_candidates(
 
     def attempt(room: int) -> Tree:
         tree = new_tree(len(sizes), width, room)
-        tree.nodes["depth"][: len(sizes)] = roots.nodes["depth"]
+        for inherited in ("depth", "exclusion"):
+            tree.nodes[inherited][: len(sizes)] = roots.nodes[inherited]
         tree.working["path"][: len(sizes)] = roots.working["path"]
         stack = _new_stack(rows, sizes, features["codes"], room, len(work.groups) + 1)
         stack.cases["label"][: len(rows.weights)] = rows.targets if labels > 1 else 0
@@ -130,7 +132,8 @@ def _split(
     if node.feature != OPEN:
         return False
     columns = (stack.columns, task.start, task.end, cases)
-    score_features(_score_column, columns, tree.working[task.node].path, features, work, settings)
+    path = tree.working[task.node].path
+    score_features(_score_column, columns, path, node.exclusion, features, work, settings)
     feature = choose_feature(node, work.candidates, features, gain_unit, settings)
     if feature == LEAF:
         return False
@@ -188,7 +191,7 @@ def _count(
     gain_unit = 1.0
     if are_moments:
         variance = _standardise(stats, cases, origins, rows.targets, rows.singles)
-        work.totals[0].mean = stats[MEAN] / np.sqrt(variance) if variance > 0 else 0.0
+        note_scale(stats[MEAN], variance, work.totals[0], settings)
         gain_unit = gain_unit_for(stats[MEAN], variance, settings)
     clear(sums)
     weight, whole_rows = 0.0, len(cases) < len(work.logs)

@@ -4,6 +4,8 @@ The test has held its unknown rows, so they are the node's rows less those of it
 `missing` stands, it is the branch of those rows, or UNKNOWN if they are shared.
 """
 
+from itertools import pairwise
+
 import numpy as np
 
 from ..jit import Array, kernel
@@ -42,13 +44,11 @@ class ForcedTest:
         return int(next(keeping, best_first[0]))
 
     def keeps(self, direction: int, missing: int) -> bool:
-        """Whether the first two branches are in the order of a monotone constraint."""
-        sums = self._sums_with(missing)[:2]
-        (low_sum, high_sum), (low, high) = (
-            self._stats.amounts(sums)[:, -1],
-            self._stats.weights(sums),
-        )
-        return not breaks_order(direction, low_sum, low, high_sum, high)
+        """Whether the branches are in the order of a monotone constraint."""
+        sums = self._sums_with(missing)
+        sums = sums[self._stats.weights(sums) > 0]
+        branches = zip(self._stats.amounts(sums)[:, -1], self._stats.weights(sums), strict=True)
+        return not any(breaks_order(direction, *low, *high) for low, high in pairwise(branches))
 
     def score(self, missing: int) -> None:
         """Write the test's gain. It was not searched for, so it has no cost to pay."""

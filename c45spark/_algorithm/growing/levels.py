@@ -112,7 +112,12 @@ def _count_children(
     for cell in range(unknown):
         if rows_in(cells, cell):
             _add_to_branch(
-                tree, node, branch_of(node, tree.routes, float(cell)), cells, cell, settings
+                tree,
+                node,
+                branch_of(node, tree.nodes, tree.routes, float(cell)),
+                cells,
+                cell,
+                settings,
             )
     has_branch = node.missing != UNKNOWN
     if unknown_rows and has_branch:

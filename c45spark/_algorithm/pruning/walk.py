@@ -105,7 +105,7 @@ def group_rows(tree: Tree, visit: Record, walk: Walk, on_top: bool) -> None:
     With `on_top`, shares also count the weight that the children already hold.
     """
     node, rows = tree.nodes[visit.node], walk.order[visit.start : visit.end]
-    while not _find_branches(node, tree.routes, rows, walk):
+    while not _find_branches(node, tree, rows, walk):
         _add_missing_branches(tree, visit.node, rows, walk)
     for index in children(node):
         child = tree.nodes[index]
@@ -185,14 +185,14 @@ def _add_fragments(nodes: Array, working: Array, visit: Record, case: Record, wa
 
 
 @helper
-def _find_branches(node: Record, routes: Array, rows: Array, walk: Walk) -> bool:
+def _find_branches(node: Record, tree: Tree, rows: Array, walk: Walk) -> bool:
     """Note each case's branch. Returns False if some category has none."""
     for position in range(len(rows)):
         walk.spare[position] = walk.cases[rows[position]].row
     gather_values(walk.values[node.feature], walk.spare[: len(rows)], walk.tested)
     all_listed = True
     for position in range(len(rows)):
-        branch = branch_of(node, routes, walk.tested[position])
+        branch = branch_of(node, tree.nodes, tree.routes, walk.tested[position])
         walk.cases[rows[position]].branch = branch
         all_listed &= branch != UNLISTED
     return all_listed

@@ -41,6 +41,7 @@ TOTALS = np.dtype(
         ("weight", "f8"),
         ("known", "f8"),
         ("mean", "f8"),
+        ("most_noise", "f8"),
         ("squares", "f8"),
         ("squared_weight", "f8"),
         ("whole_rows", "?"),

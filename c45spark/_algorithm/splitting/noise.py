@@ -24,6 +24,18 @@ class CaseSums(NamedTuple):
 
 
 @helper
+def note_scale(mean: float, variance: float, totals: Record, settings: Settings) -> None:
+    """Of a node whose targets are standardised.
+
+    One event in a tiny exposure makes a huge rate, and so a variance that overstates the noise.
+    The spread of the events themselves bounds that.
+    """
+    totals.mean = mean / np.sqrt(variance) if variance > 0 else 0.0
+    is_bounded = settings.dispersion > 0 and variance > 0
+    totals.most_noise = settings.dispersion * mean / variance if is_bounded else np.inf
+
+
+@helper
 def no_cases() -> CaseSums:
     return CaseSums(0.0, 0.0, 0.0, 0.0)
 
@@ -72,7 +84,8 @@ def noise_of_cut(low: CaseSums, work: Workspace) -> float:
     low_factor = high.weight / totals.known * low.squared_weight / low.weight
     high_factor = low.weight / totals.known * high.squared_weight / high.weight
     own = low_factor * _error(low) / low.weight + high_factor * _error(high) / high.weight
-    return float(max(own, (low_factor + high_factor) * (_error(low) + _error(high)) / totals.known))
+    pooled = (low_factor + high_factor) * (_error(low) + _error(high)) / totals.known
+    return float(min(max(own, pooled), totals.most_noise))
 
 
 @helper
@@ -85,7 +98,7 @@ def noise_of_groups(count: int, work: Workspace) -> float:
         own += factor * _error(side) / side.weight
         factors += factor
         error += _error(side)
-    return float(max(own, factors * error / known))
+    return float(min(max(own, factors * error / known), work.totals[0].most_noise))
 
 
 @helper

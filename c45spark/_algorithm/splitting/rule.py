@@ -44,6 +44,7 @@ def score_features(
     score: Callable[[Held, int, Record, Workspace, Settings], None],
     cases: Held,
     path: np.uint64,
+    exclusion: np.uint8,
     features: Array,
     work: Workspace,
     settings: Settings,
@@ -54,7 +55,8 @@ def score_features(
     offered = 0
     for tried in range(len(features)):
         drawn = next_feature(path, tried, work.order, settings)
-        score(cases, drawn, features[drawn], work, settings)
+        if not features[drawn].excluded_by >> np.uint64(exclusion) & np.uint64(1):
+            score(cases, drawn, features[drawn], work, settings)
         offered += work.candidates[drawn].valid
         if 0 < settings.features_per_node <= offered:
             break

@@ -61,7 +61,7 @@ class States:
             routes = {
                 code: root + child for code, child in ways.by_code.items() if child != ways.other
             }
-            if ways.threshold is not None:
+            if ways.cuts:
                 routes[LOW_CELL] = root + min(ways.shares)
             if ways.missing is None:
                 shares = [(root + child, share) for child, share in ways.shares.items() if share]
@@ -70,7 +70,11 @@ class States:
                 routes[MISSING_CELL] = root + ways.missing
             is_stranded = ways.other == node_id
             other = self._add_end(first_outcome + node_id) if is_stranded else root + ways.other
-            self.all[root + node_id] = self._test(ways.feature, ways.threshold, routes, other)
+            for band in reversed(range(1, len(ways.cuts))):
+                to_band = {LOW_CELL: routes[LOW_CELL] + band}
+                other = self._add(self._test(ways.feature, ways.cuts[band], to_band, other))
+            threshold = ways.cuts[0] if ways.cuts else None
+            self.all[root + node_id] = self._test(ways.feature, threshold, routes, other)
         return root
 
     def _add_sharing(self, shares: list[tuple[int, float]]) -> tuple[int, float]:

@@ -170,7 +170,7 @@ class NestedTree:
         last = self._last(ways)
         for branch in self._branches.out_of(node_id):
             if branch.child != last:
-                yield f"{indent}{keyword} {self._takes(branch, ways)}:{self._remark(ways)}"
+                yield f"{indent}{keyword} {self._takes(branch, ways)}:{self._remark(branch)}"
                 yield from self.lines(branch.child)
                 keyword = "elif"
         yield f"{indent}else:"
@@ -181,7 +181,7 @@ class NestedTree:
 
     def _last(self, ways: Ways) -> int:
         """The node for a row that meets no other branch's condition."""
-        if ways.threshold is not None or ways.missing is not None:
+        if ways.cuts or ways.missing is not None:
             return ways.other
         has_route_for_all = len(ways.by_code) == self._schema.features[ways.feature].code_count
         return max(ways.shares) if has_route_for_all else ways.other
@@ -190,20 +190,21 @@ class NestedTree:
         return f"row[{self._keys[ways.feature]!r}]"
 
     def _is_unknown(self, ways: Ways) -> str:
-        return f"{self._cell(ways)} {'in (None, UNSEEN)' if ways.threshold is None else 'is None'}"
+        return f"{self._cell(ways)} {'is None' if ways.cuts else 'in (None, UNSEEN)'}"
 
     def _takes(self, branch: Branch, ways: Ways) -> str:
         cell, takes_missing = self._cell(ways), branch.child == ways.missing
-        if ways.threshold is None:
+        if not ways.cuts:
             column = self._schema.features[ways.feature]
             values = column.values_of(sorted(branch.condition.codes or ()))
             listed = [*map(literal, values), *(["None"] if takes_missing else [])]
             if len(listed) == 1 and values:
                 return f"{cell} == {listed[0]}"
             return f"{cell} in {{{', '.join(listed)}}}"
-        if ways.threshold == math.inf and not takes_missing:
+        cut = ways.cuts[branch.child - min(ways.shares)]
+        if cut == math.inf and not takes_missing:
             return f"{cell} is not None"
-        comparison = f"{cell} <= {literal(ways.threshold)}"
+        comparison = f"{cell} <= {literal(cut)}"
         if ways.missing is None:
             return comparison
         return (
@@ -212,11 +213,12 @@ class NestedTree:
             else f"{cell} is not None and {comparison}"
         )
 
-    def _remark(self, ways: Ways) -> str:
+    def _remark(self, branch: Branch) -> str:
         """Dates and times are compared as numbers."""
-        if ways.threshold in (None, math.inf) or self._schema.features[ways.feature].kind == NUMBER:
+        feature, up_to = branch.condition.feature, branch.condition.up_to
+        if up_to is None or self._schema.features[feature].kind == NUMBER:
             return ""
-        return f"  # {self._schema.decode(ways.feature, ways.threshold or 0)}"
+        return f"  # {self._schema.decode(feature, up_to)}"
 
     def _return(self, node_id: int) -> str:
         outcomes, remark = self._outcomes, f"node {node_id}"

@@ -218,8 +218,8 @@ class ColumnReader:
 class PlainModel:
     """A tree is a list of nodes, and a node is [its estimates, its test or None].
 
-    A test is [column, threshold, routes, other, unseen, missing, shares]. A number up to the
-    threshold goes to the first child, and a category goes where `routes` says. Any other known
+    A test is [column, cuts, routes, other, unseen, missing, shares]. A number passes one child for
+    each cut that it exceeds, and a category goes where `routes` says. Any other known
     value goes to `other`, which is the node itself where the row ends. `shares` has each child
     with its part of a row that is shared.
 
@@ -252,7 +252,7 @@ class PlainModel:
     def thresholds(self) -> set[float]:
         """Of all tests on numbers."""
         tests = (test for nodes in self._tables["trees"] for _, test in nodes if test)
-        found = {threshold for _, threshold, *_ in tests}
+        found = {cut for _, cuts, *_ in tests for cut in cuts}
         for _, conditions, _ in self._tables["rules"] or ():
             found.update(end for _, above, up_to, *_ in conditions for end in (above, up_to))
         return found - {None}
@@ -347,12 +347,15 @@ class PlainModel:
 
 
 def _child_for(test: Any, values: Values) -> Any:
-    name, threshold, routes, other, unseen, missing, shares = test
+    name, cuts, routes, other, unseen, missing, shares = test
     value = values[name]
     if value is None:
         return missing
     if routes is None:
-        return shares[0][0] if value <= threshold else other
+        child = shares[0][0]
+        for cut in cuts:
+            child += value > cut
+        return child
     return unseen if value is UNSEEN else routes.get(value, other)
 
 

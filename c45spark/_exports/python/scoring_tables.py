@@ -38,7 +38,7 @@ class NodesOnDemand(dict[int, list[Any]]):
     def _test(self, node_id: int) -> list[Any]:
         ways = self._tree.branches.ways(node_id)
         column, routes = self._tree.wording.names.schema.features[ways.feature], None
-        if ways.threshold is None:
+        if not ways.cuts:
             routes = ByCategory(
                 (value, child)
                 for code, child in ways.by_code.items()
@@ -50,7 +50,7 @@ class NodesOnDemand(dict[int, list[Any]]):
         shares = list(map(list, ways.shares.items()))
         return [
             self._keys[ways.feature],
-            ways.threshold,
+            ways.cuts,
             routes,
             ways.other,
             unseen,

@@ -13,7 +13,7 @@ from ..._model.fitted_tree import FittedTree
 from ..._model.outline import Line, outline
 from ..._words import amount, counted, percent
 from ..palette import DISTINCT_COLOURS, OTHER_CLASSES, colour, scale_colour
-from ..text import NOT_RENEWED, choice_texts, constraint_names, node_mark, rules_shown
+from ..text import NOT_RENEWED, choice_texts, constraint_names, node_marks, rules_shown
 from .shapes import PAPER
 
 MOST_LEAVES = 64  # A larger tree shows its heaviest tests.
@@ -176,7 +176,7 @@ class TreeContent(PictureContent):
             gaps = "Unknown values take the branch that says so, or else the thickest."
         ends = [line.node for line in lines if not line.opened]
         super().__init__(fitted, options, ends, counted(fitted.leaf_count, "leaf", "leaves"), gaps)
-        if fitted.tree.nodes["forced"].any():
+        if fitted.branches.steered:
             self.remark += " A person chose what is marked as forced."
         path: list[Item] = []
         items = [self._line_item(fitted, line) for line in lines]
@@ -204,8 +204,7 @@ class TreeContent(PictureContent):
             item.notes.append(item.outcome)
         if line.opened and (self._options.ids or self._options.counts):
             item.notes.append(item.size)
-        if mark := node_mark(fitted, line.node):
-            item.notes.append(mark)
+        item.notes += node_marks(fitted, line.node)
         if against := self._against_constraint(line.node):
             item.notes.append(against)
         if line.opened and self._options.scores:
