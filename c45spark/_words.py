@@ -8,6 +8,11 @@ def amount(weight: float) -> str:
     return f"{weight:.2g}" if 1e-9 < weight < 0.05 else f"{max(weight, 0):.1f}"
 
 
+def rows_text(weight: float) -> str:
+    is_whole = weight >= 100 or math.isclose(weight, round(weight), abs_tol=1e-6)
+    return f"{abs(weight):,.0f}" if is_whole else f"{weight:.3g}"
+
+
 def percent(share: float) -> str:
     """It says 0% or 100% only where that is exact. Near them, it shows two digits of the gap."""
     gap = min(share, 1 - share)

@@ -52,7 +52,7 @@ class Settings(NamedTuple):
     min_fragment: float = 0.0  # The least part of a row that enters a branch.
     category_cost: float = 0.0  # In bits, for each category at the node but one.
     feature_count: int = 1  # The more there are, the better the best one fits a number's noise.
-    dispersion: float = 0.0  # The variance of the table's weighted events, over their number.
+    most_dispersion: float = 0.0  # Of rates: the variance of weighted events, over their number.
     weight_step: float = 2.0**-32
     features_per_node: int = 0  # How many features a node draws. 0 tries all.
     bagged: bool = False  # Each root weighs each row by a Poisson draw.

@@ -29,6 +29,7 @@ _HANDLERS: dict[str, Callable[[Job], None]] = {
     "rank": training.rank,
     "predict": predicting.predict,
     "evaluate": measuring.evaluate,
+    "calibrate": measuring.calibrate,
     "drift": measuring.drift,
     "show": viewing.show,
     "export": viewing.export,

@@ -1,25 +1,53 @@
-"""The commands that measure a model on a table: evaluate, drift, report and compare."""
+"""The commands that measure a model on a table: evaluate, calibrate, drift, report and compare."""
 
 from .._data.fields import AnyTable
-from .._ml.model import FittedModel
+from .._errors import InputError
+from .._ml.model import FittedClassifier, FittedModel
+from .._ml.persistence import save
 from .._schema.columns import plain
+from .._storage.saved import check_target
 from .._views.comparison import Comparison
+from .._views.report.groups import group_text
 from .job import Job
 from .models import open_model, with_reading_flags
 from .printing import as_table, print_json, redact, summary_text
 from .reading import read_input, source_of, weight_and_count
-from .writing import checked_export_files
+from .writing import check_outside_models, checked_export_files
 
 _MOST_MOVES, _MOST_CLASSES = 5, 20
 
 
 def evaluate(job: Job) -> None:
-    model = open_model(job)
-    summary = model.evaluate(_read_labelled(job, model), *weight_and_count(job.options))
-    if job.options.get("json"):
-        print_json(summary.toDict())
+    model, by = open_model(job), job.options.get("by")
+    found = model.evaluate(_read_labelled(job, model), *weight_and_count(job.options), by=by)
+    if by is None and job.options.get("json"):
+        print_json(found.toDict())
+    elif by is None:
+        print(summary_text(found))
+    elif job.options.get("json"):
+        figures = found.astype(object).where(found.notna(), None).to_dict("records")
+        print_json(
+            [{"value": value} | own for value, own in zip(found.index, figures, strict=True)]
+        )
     else:
-        print(summary_text(summary))
+        rows = found.set_axis(list(map(group_text, found.index))).itertuples()
+        print(as_table(rows, [plain(by), *found.columns]))
+
+
+def calibrate(job: Job) -> None:
+    options, model = job.options, open_model(job)
+    if not isinstance(model, FittedClassifier):
+        raise InputError(f"Only a classifier has probabilities to calibrate, and not {model!r}.")
+    path, overwrite = options["output"], options.get("overwrite", False)
+    files = job.files(path)
+    check_outside_models(job, files, path)
+    check_target(files, path, overwrite)
+    job.require_lasting(path, f"--output {path}")
+    own = {"labelCol": model.getLabelCol(), "handleInvalid": model.getHandleInvalid()}
+    calibrated = model.calibrate(_read_labelled(job, model), *weight_and_count(options))
+    calibrated.setParams(**own)  # The flags speak only of this input.
+    save(calibrated, files, path, overwrite)
+    print(f"Saved the calibrated model to {redact(path, options)}")
 
 
 def drift(job: Job) -> None:
@@ -34,8 +62,9 @@ def drift(job: Job) -> None:
 
 def report(job: Job) -> None:
     files, model, path = checked_export_files(job), open_model(job), job.options["output"]
+    table, source = _read_labelled(job, model), source_of(job.options)
     page = model.report(
-        _read_labelled(job, model), *weight_and_count(job.options), source=source_of(job.options)
+        table, *weight_and_count(job.options), source=source, by=job.options.get("by")
     )
     files.replace(path, page.encode())
     print(f"Wrote the report to {redact(path, job.options)}")

@@ -98,6 +98,7 @@ _WEIGHT = {
     ),
     "count_col": Option(STRING, "the same for the column of row counts"),
 }
+_BY = {"by": Option(STRING, "a column, for each of whose values the metrics are given")}
 _INVALID = {"handle_invalid": PARAMS["handle_invalid"]}
 _RANK_PARAMS = {key: option for key, option in _params(GainRatioSelector).items() if key in PARAMS}
 
@@ -179,8 +180,13 @@ COMMANDS = {
     ),
     "evaluate": Command(
         "measure a model on a labelled table",
-        _MODEL | _INPUT | _LABEL | _WEIGHT | _INVALID | _JSON | _SPARK,
+        _MODEL | _INPUT | _LABEL | _BY | _WEIGHT | _INVALID | _JSON | _SPARK,
         ("model",),
+    ),
+    "calibrate": Command(
+        "save a copy of a classifier whose probabilities match the rates in a labelled table",
+        _MODEL | _INPUT | _LABEL | _WEIGHT | _INVALID | _OUTPUT | _OVERWRITE | _SPARK,
+        ("model", "output"),
     ),
     "drift": Command(
         "measure how far a table's features are from a model's training rows",
@@ -199,7 +205,7 @@ COMMANDS = {
     ),
     "report": Command(
         "write one page on a model and a labelled table",
-        _MODEL | _INPUT | _LABEL | _WEIGHT | _INVALID | _OUTPUT | _OVERWRITE | _SPARK,
+        _MODEL | _INPUT | _LABEL | _BY | _WEIGHT | _INVALID | _OUTPUT | _OVERWRITE | _SPARK,
         ("model", "output"),
     ),
     "compare": Command(

@@ -49,7 +49,7 @@ def check_predictions_output(job: Job) -> None:
         return
     if "output" in options:
         files = job.files(target)
-        _check_outside_models(job, files, target)
+        check_outside_models(job, files, target)
         overlaps = _overlaps_input(job, files.uri(target))
         if overlaps and files.names(target):
             raise InputError(f"--output {target} would replace the input. Name another folder.")
@@ -147,13 +147,13 @@ def checked_export_files(job: Job) -> Files:
     uri = files.uri(path)
     if "config" in job.options and uri == LocalFiles().uri(job.options["config"]):
         raise InputError(f"--output {path} is the config file. Name another file.")
-    _check_outside_models(job, files, path)
+    check_outside_models(job, files, path)
     if check_export(files, path, job.options.get("overwrite", False)) and _overlaps_input(job, uri):
         raise InputError(f"--output {path} would replace the input. Name another file.")
     return files
 
 
-def _check_outside_models(job: Job, files: Files, target: str) -> None:
+def check_outside_models(job: Job, files: Files, target: str) -> None:
     model = job.options["model"]
     if files.uri(target) == job.files(model).uri(model) or is_part_of_model(files, target):
         raise InputError(

@@ -237,7 +237,7 @@ def _ordered(column: Column, values: Sequence[Value]) -> Column:
             f"orderedCols must list distinct values of {column.name!r}, which is {column.type}. "
             "Only text, booleans and numbers can be ordered categories."
         )
-    return replace(column, categories=categories)
+    return replace(column, categories=categories, rare_values=0)
 
 
 def other_size(schema: Schema) -> InputError:

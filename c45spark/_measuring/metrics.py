@@ -1,7 +1,7 @@
 """How well models do on labelled rows: in all, and at each node."""
 
 from collections.abc import Iterator
-from typing import Protocol
+from typing import Any, Protocol
 
 from .._algorithm.jit import Array
 from .._backends.interface import add_each
@@ -84,9 +84,10 @@ class SumsByNode(Accumulator[Batch, list[Array]]):
         return self.fitted.target.as_node_sums(self.total)
 
 
-def measure_one(rows: MeasuredRows[Batch], model: Measurable) -> Sums:
+def measure_one(rows: MeasuredRows[Any], model: Measurable, *others: Accumulator[Any, Any]) -> Sums:
+    """The others share the pass."""
     metrics = MetricSums(rows, model)
-    rows.measure(metrics)
+    rows.measure(metrics, *others)
     rows.warn_of_unseen()
     return metrics.checked()
 

@@ -18,7 +18,7 @@ from .._algorithm.jit import Array
 from .._algorithm.routing import Rows
 from .._algorithm.tree import UNSEEN
 from .._backends.interface import Backend, Merge, Message, Partitions, Result, contents_of
-from .._data.blocks import Cells, Layout, group_keys, has_label, row_weights
+from .._data.blocks import Cells, Layout, Texts, group_keys, has_label, row_weights
 from .._data.fields import Fields, role_columns
 from .._errors import InputError
 from .._model.fitted import Fitted
@@ -194,10 +194,15 @@ class TableBatch(Batch):
             )
         return self._blocks[side]
 
-    def column(self, column: Column) -> Array:
-        """One of a side's `others`: its numbers or codes, with NaN for a missing value."""
+    def cells_of(self, column: Column) -> Texts | Array:
+        """One of a side's `others`."""
         index, cells = self._reader.index(column), self._cells
-        return cells.texts[index].encode(column) if column.is_categorical else cells.numbers[index]
+        return cells.texts[index] if column.is_categorical else cells.numbers[index]
+
+    def column(self, column: Column) -> Array:
+        """Its numbers or codes, with NaN for a missing value."""
+        cells = self.cells_of(column)
+        return cells.encode(column) if isinstance(cells, Texts) else cells
 
 
 class TableRows(MeasuredRows[TableBatch]):

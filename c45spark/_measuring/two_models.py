@@ -117,7 +117,7 @@ class PairedTest(Accumulator[TableBatch, list[Array]]):
 
     The standard error of a difference comes from the squares of the rows' own differences, as in
     McNemar's test. So a few rows never make a difference clear, however large it is on them.
-    Rows that share their number in `group` count as one.
+    Rows that share their number in `group`, or else their groupCol, count as one.
     """
 
     def __init__(self, rows: TableRows, sums: Sequence[Sums], group: Column | None) -> None:
@@ -128,13 +128,13 @@ class PairedTest(Accumulator[TableBatch, list[Array]]):
         own, *others = (self._terms_of(batch, side) for side in range(len(self.terms)))
         block = batch.labelled(0)
         differences = own - np.array([self.terms[0].of_base_rate(block), *others])
-        if self._group is None:
+        groups = batch.column(self._group)[batch.has_label] if self._group else block.groups
+        if groups is None:
             return [
                 (differences @ block.rows.weights)[..., None],
                 differences**2 @ block.squared_weights,
             ]
         differences *= block.rows.weights
-        groups = batch.column(self._group)[batch.has_label]
         buckets = (pd.util.hash_array(groups) % _BUCKETS).astype(np.intp)
         sums = np.apply_along_axis(lambda own: np.bincount(buckets, own, _BUCKETS), 2, differences)
         return [sums, np.zeros(1)]
@@ -145,7 +145,7 @@ class PairedTest(Accumulator[TableBatch, list[Array]]):
     def gains(self) -> Gains:
         assert self.total
         (sums, squares), metrics = self.total, self.terms[0].metrics
-        errors = np.sqrt((sums**2).sum(axis=2) if self._group else squares)
+        errors = np.sqrt((sums**2).sum(axis=2) if sums.shape[2] > 1 else squares)
         over_base_rate, *over_rival = (
             {
                 name: Gain(float(size) * metrics[name], float(error))

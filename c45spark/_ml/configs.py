@@ -12,7 +12,7 @@ from .._targets.target import Setup, Target
 from .._training.config import DataConfig, FitConfig, GrowthConfig
 from .checked_params import HasParams
 
-_ONLY_FOR = {
+ONLY_FOR_PRUNINGS = {
     "confidenceFactor": ("pessimistic",),
     "leafPenalty": ("pep",),
     "validationFraction": ("reduced_error", "cost_complexity"),
@@ -196,7 +196,7 @@ def _check_pruning(params: HasParams, pruning: Pruning) -> None:
     defaults, uses_held_out = params._defaults(), params.hasParam("trials")
     if uses_held_out:
         del defaults["validationFraction"]
-    for name, methods in _ONLY_FOR.items():
+    for name, methods in ONLY_FOR_PRUNINGS.items():
         if (
             name in defaults
             and params._value(name) != defaults[name]

@@ -17,17 +17,17 @@ from .._backends.choosing import backend_for, fields_of, is_spark
 from .._backends.interface import Backend
 from .._data.arrow_table import ArrowTable
 from .._data.fields import AnyTable, ColumnSpec
-from .._errors import InputError, without_warnings
+from .._errors import InputError
 from .._exports import json
 from .._exports.python import to_python
 from .._measuring.calibrating import calibrated_by, calibration_on
 from .._measuring.columns import Drift
-from .._measuring.metrics import MetricSums, SumsByNode, measure_one
-from .._measuring.one_pass import Asked, Side, TableRows, roles_in
+from .._measuring.groups import SumsByGroup, column_to_group_by
+from .._measuring.metrics import measure_one
+from .._measuring.one_pass import Asked, Roles, Side, TableRows, roles_in
 from .._measuring.scored_rows import notes_of
 from .._measuring.two_models import count_moves
 from .._model.fitted import Fitted
-from .._model.fitted_leaves import FittedLeaves
 from .._model.moves import require_one_label
 from .._schema.columns import Column, Value
 from .._schema.roles import COUNT, GROUP, WEIGHT
@@ -37,20 +37,18 @@ from .._scoring.outputs import OUTPUT_PARAMS, PANDAS_STYLE, SPARK_STYLE, Wanted
 from .._scoring.scorer import Scorer
 from .._storage.model_tables import from_saved, to_saved
 from .._storage.saved import Saved
-from .._targets.class_metrics import ClassificationSummary
-from .._targets.sums import Summary
 from .._targets.target import Target
 from .._training.fitting import refitted
 from .._training.known_columns import KnownColumns
 from .._training.training_set import TrainingSet
 from .._views.by_model import views_of
 from .._views.comparison import Comparison
-from .._views.frames import segment_table
-from .._views.report.page import Evidence, to_report
+from .._views.report.page import to_report
 from .checks import whole
 from .configs import named_roles
 from .editing import counting_config, edited, params_for_table
 from .persistence import Persistent
+from .reporting import gather_evidence, used_params
 from .spark_outputs import with_outputs
 
 
@@ -59,7 +57,6 @@ class FittedModel(Model, Persistent):
     _scoring_params = (*OUTPUT_PARAMS, "labelCol", "numReasons", "classProbabilityCols")
     _saved_attributes = ("_fitted", "_is_fitted", "_last_row_scorer")
     _last_row_scorer: RowScorer | None = None
-    _of_the_cluster = ("scratchDir", "numPartitions", "maxMemoryInMB")
 
     @property
     def featureNames(self) -> list[str]:
@@ -141,6 +138,36 @@ class FittedModel(Model, Persistent):
             TableRows(backend, [drift.side]).measure(drift)
         return drift.table()
 
+    def evaluate(
+        self,
+        dataset: AnyTable,
+        weightCol: str | None = None,
+        countCol: str | None = None,
+        *,
+        by: str | None = None,
+    ) -> Any:
+        """A summary of the metrics for the model's kind of label. docs/api.md lists them.
+
+        Args:
+            dataset: Labelled rows, on Spark or in memory.
+            weightCol: The column of row weights. Unset, it is the model's own, if the table has
+                it. "" leaves the rows unweighted.
+            countCol: The same for the column of row counts.
+            by: A column. The result is then pandas, with the metrics for each of its values.
+
+        >>> model.evaluate(next_month).auc
+        >>> model.evaluate(next_month, by="purpose")[["rows", "auc", "flagged"]]
+        """
+        with backend_for(dataset) as backend:
+            others = [] if by is None else [column_to_group_by(backend.fields, by)]
+            roles = self._roles_on(backend, {WEIGHT: weightCol, COUNT: countCol})
+            rows = TableRows(backend, [Side(self._fitted, self._label, others=others)], roles)
+            if not others:
+                return measure_one(rows, self._fitted).summary()
+            groups = SumsByGroup(rows, self._fitted, others[0], backend.fields.time_zone(others))
+            measure_one(rows, self._fitted, groups).summary()  # That checks the labels.
+        return groups.table()
+
     def report(
         self,
         dataset: AnyTable,
@@ -148,8 +175,9 @@ class FittedModel(Model, Persistent):
         countCol: str | None = None,
         *,
         source: str = "",
+        by: str | None = None,
     ) -> str:
-        """One offline HTML page: the model, its params, and how it does on a table.
+        """One offline HTML page: a verdict, how the model does on a table, and all its rules.
 
         Args:
             dataset: Labelled rows, on Spark or in memory.
@@ -157,16 +185,15 @@ class FittedModel(Model, Persistent):
                 it. "" leaves the rows unweighted.
             countCol: The same for the column of row counts.
             source: What the page calls the table.
+            by: A column, for each of whose values the page gives the metrics too.
 
         >>> Path("report.html").write_text(model.report(next_month), "utf-8")
         """
-        params = {
-            name: value
-            for name, value in self._values().items()
-            if value not in (None, [], "") and name not in (*OUTPUT_PARAMS, *self._of_the_cluster)
-        }
-        asked = {WEIGHT: weightCol, COUNT: countCol, GROUP: None}
-        return to_report(self._fitted, self._evidence(dataset, asked, source), params)
+        side = Side(self._fitted, self._label)
+        with backend_for(dataset) as backend:
+            roles = self._roles_on(backend, {WEIGHT: weightCol, COUNT: countCol, GROUP: None})
+            evidence = gather_evidence(backend, side, roles, self._roles, by, source)
+        return to_report(self._fitted, evidence, used_params(self, self._fitted))
 
     def refit(self, table: AnyTable) -> Self:
         """A copy with the same tests, and every count and rate from another table.
@@ -379,34 +406,14 @@ class FittedModel(Model, Persistent):
     @contextmanager
     def _rows(self, dataset: AnyTable, asked: Asked) -> Iterator[TableRows]:
         with backend_for(dataset) as backend:
-            yield self._rows_on(backend, asked, [Side(self._fitted, self._label)])
+            roles = self._roles_on(backend, asked)
+            yield TableRows(backend, [Side(self._fitted, self._label)], roles)
 
-    def _rows_on(self, backend: Backend, asked: Asked, sides: list[Side]) -> TableRows:
-        rows = TableRows(backend, sides, roles_in(backend.fields, named_roles(self), asked))
-        if rows.weight_name:
-            logging.getLogger("c45spark").info("weighting the rows by %r", rows.weight_name)
-        return rows
-
-    def _evidence(self, dataset: AnyTable, asked: Asked, source: str) -> Evidence:
-        fitted = self._fitted
-        with backend_for(dataset) as backend:
-            drift = Drift(backend.fields, Side(fitted), self._roles, 1) if fitted.profile else None
-            sides = [Side(fitted, self._label), *([drift.side] if drift else [])]
-            rows = self._rows_on(backend, asked, sides)
-            metrics = MetricSums(rows, fitted)
-            by_node = SumsByNode(rows, fitted) if isinstance(fitted, FittedLeaves) else None
-            rows.measure(metrics, *(each for each in (by_node, drift) if each))
-        rows.warn_of_unseen()
-        summary, segments = metrics.checked().summary(), None
-        if by_node:
-            with without_warnings():  # They were just given.
-                segments = segment_table(by_node.fitted, by_node.checked(), brief=True)
-            segments.attrs["groupCol"] = rows.group_name
-        return Evidence(summary, segments, drift.table() if drift else None, source)
-
-    def _summary(self, dataset: AnyTable, asked: Asked) -> Summary:
-        with self._rows(dataset, asked) as rows:
-            return measure_one(rows, self._fitted).summary()
+    def _roles_on(self, backend: Backend, asked: Asked) -> Roles:
+        roles = roles_in(backend.fields, named_roles(self), asked)
+        if WEIGHT in roles:
+            logging.getLogger("c45spark").info("weighting the rows by %r", roles[WEIGHT])
+        return roles
 
     def _state(self) -> Saved:
         return to_saved(self._fitted)
@@ -466,23 +473,6 @@ class FittedClassifier(FittedModel):
         if is_one_row(rows):
             return np.array(self._row_scorer.estimates(rows))
         return np.ascontiguousarray(self._scorer.estimates(in_memory(rows)))
-
-    def evaluate(
-        self, dataset: AnyTable, weightCol: str | None = None, countCol: str | None = None
-    ) -> ClassificationSummary:
-        """Accuracy, the confusion matrix, log loss, AUC, reliability and figures for each class.
-
-        Args:
-            dataset: Labelled rows, on Spark or in memory.
-            weightCol: The column of row weights. Unset, it is the model's own, if the table has
-                it. "" leaves the rows unweighted.
-            countCol: The same for the column of row counts.
-
-        >>> model.evaluate(next_month).auc
-        """
-        summary = self._summary(dataset, {WEIGHT: weightCol, COUNT: countCol})
-        assert isinstance(summary, ClassificationSummary)
-        return summary
 
     def calibrate(
         self, dataset: AnyTable, weightCol: str | None = None, countCol: str | None = None

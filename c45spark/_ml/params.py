@@ -27,6 +27,7 @@ from .checks import (
 )
 
 MOST_TREES = 1000
+OF_THE_CLUSTER = ("scratchDir", "numPartitions", "maxMemoryInMB")  # They change no model.
 
 
 _COLUMNS = param_group(

@@ -9,7 +9,6 @@ from .._data.fields import AnyTable, feature_index
 from .._errors import InputError, warn
 from .._model.fitted_tree import FittedTree
 from .._model.forced_tests import Cuts, Groups
-from .._schema.roles import COUNT, WEIGHT
 from .._training.advice import advise_on_features, advise_on_tree
 from .._training.best_tests import best_tests
 from .._training.known_columns import KnownColumns
@@ -156,7 +155,7 @@ class TreeModel(LeafModel):
 
         Args:
             table: Labelled rows, or a `Dataset`.
-            node: Only the leaves under this node are grown. Unset, all are. A leaf that
+            node: Only the leaves under this node are grown. Unset, it is the root. A leaf that
                 `prune` made is grown only if it is this node.
             params: New values for params of growth and pruning. `maxLeaves` counts the whole tree.
                 `excludeCols` keeps features from under the node, also in any later `grow`.
@@ -164,12 +163,11 @@ class TreeModel(LeafModel):
         >>> tree.grow(loans, maxLeaves=12)
         >>> tree.grow(loans, node=2, excludeCols=["income"], maxLeaves=12)
         """
-        old, own = self._fitted, self._unfitted()
-        node = None if node is None else self._node_id(node)
+        old, own, node = self._fitted, self._unfitted(), self._node_id(0 if node is None else node)
         check_growth_params(own, params, old)
         if params.get("excludeCols") is not None:
             names = own.copy().setExcludeCols(params["excludeCols"]).getExcludeCols()
-            old = with_exclusions(old, node or 0, names, table)
+            old = with_exclusions(old, node, names, table)
         params.pop("excludeCols", None)
         own = params_for_table(own.setParams(**params), table)
         imply_needs(own)
@@ -264,18 +262,3 @@ class TreeRegressionModel(RegressionTreeKeywords, TreeModel):
     """
 
     _declared = REGRESSION_TREE_PARAMS
-
-    def evaluate(
-        self, dataset: AnyTable, weightCol: str | None = None, countCol: str | None = None
-    ) -> Any:
-        """A RegressionSummary with RMSE, MAE and R², or with exposureCol a RateSummary.
-
-        Args:
-            dataset: Labelled rows, on Spark or in memory.
-            weightCol: The column of row weights. Unset, it is the model's own, if the table has
-                it. "" leaves the rows unweighted.
-            countCol: The same for the column of row counts.
-
-        >>> regression.evaluate(next_month).r2
-        """
-        return self._summary(dataset, {WEIGHT: weightCol, COUNT: countCol})

@@ -6,8 +6,6 @@ import pandas as pd
 
 from .._data.fields import AnyTable
 from .._errors import InputError
-from .._schema.roles import COUNT, WEIGHT
-from .._targets.effect_metrics import UpliftSummary
 from .._targets.tallies import sums_at_leaves
 from .._views.frames import segment_table
 from .keywords import UpliftKeywords
@@ -41,23 +39,6 @@ class UpliftModel(UpliftKeywords, TreeModel):
         if weightCol is not None or countCol is not None:
             raise InputError("weightCol and countCol name columns of a table. Give the table too.")
         return segment_table(self._fitted, sums_at_leaves(self._fitted.tree, self._fitted.stats))
-
-    def evaluate(
-        self, dataset: AnyTable, weightCol: str | None = None, countCol: str | None = None
-    ) -> UpliftSummary:
-        """The Qini curve, its area, and the average effect.
-
-        Args:
-            dataset: The rows of an experiment, on Spark or in memory.
-            weightCol: The column of row weights. Unset, it is the model's own, if the table has
-                it. "" leaves the rows unweighted.
-            countCol: The same for the column of row counts.
-
-        >>> effects.evaluate(campaign).qini
-        """
-        summary = self._summary(dataset, {WEIGHT: weightCol, COUNT: countCol})
-        assert isinstance(summary, UpliftSummary)
-        return summary
 
     def _changes(self, name: str, value: Any) -> dict[str, Any]:
         if name == "shrinkage" and value:

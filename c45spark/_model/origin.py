@@ -35,3 +35,7 @@ class Origin(NamedTuple):
     is_refitted: bool = False  # Its tests were chosen on other rows than those of its counts.
     # If the target is honest: short hashes of the tables that chose its tests, and of some rows.
     marks: Sequence[int] = ()
+
+    @property
+    def is_compact(self) -> bool:
+        return self.learner in ("CompactTreeClassifier", "CompactTreeRegressor", "UpliftTree")

@@ -42,9 +42,15 @@ class Wording:
     profile: list[Distribution] | None
     branches: Branches | None = None
     is_brief: bool = False  # Long sets of values are cut short.
+    # If long sets are named in place of that: each one's number, by its feature and codes.
+    named_sets: dict[tuple[int, tuple[int, ...]], int] | None = None
 
     def brief(self) -> "Wording":
         return replace(self, is_brief=True)
+
+    def naming_sets(self) -> "Wording":
+        """It collects them, for a page that then lists each."""
+        return replace(self, named_sets={})
 
     def all_of(self, conditions: Iterable[Condition]) -> str:
         return " and ".join(map(self.condition, conditions))
@@ -96,6 +102,10 @@ class Wording:
         is_range = len(codes) > 1 and len(codes) == codes[-1] - codes[0] + 1
         if column.ordered and is_range:
             return _range(column, codes[0], codes[-1])
+        if self.named_sets is not None and len(column.values_of(codes)) > _MOST_VALUES_IN_BRIEF:
+            key = condition.feature, tuple(codes)
+            number = self.named_sets.setdefault(key, len(self.named_sets) + 1)
+            return f"{'not in' if negated else 'in'} set {number}"
         if self.is_brief and len(codes) > _MOST_VALUES_IN_BRIEF and self.profile:
             counts = self.profile[condition.feature].counts
             codes.sort(key=lambda code: -counts[code])  # The heaviest are the ones shown.

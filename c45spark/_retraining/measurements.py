@@ -100,7 +100,7 @@ def _measure_models(
             is_fair, lost = not judging.why_unfair, _lost_features(backend.fields, current, model)
             label = current._label if is_fair else None
             sides.append(Side(current._fitted, label, lost, counts_unseen=is_fair))
-        rows = model._rows_on(backend, {WEIGHT: None, COUNT: None}, sides)
+        rows = TableRows(backend, sides, model._roles_on(backend, {WEIGHT: None, COUNT: None}))
         rows.keep()  # The paired test needs the sums first.
         labelled = [side for side in sides if side.label]
         metrics = [MetricSums(rows, side.fitted, number) for number, side in enumerate(labelled)]

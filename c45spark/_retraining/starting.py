@@ -7,6 +7,7 @@ from .._errors import InputError
 from .._ml.estimator import C45Estimator
 from .._ml.learners import ALGORITHMS, C45Classifier
 from .._ml.model import FittedModel
+from .._ml.params import OF_THE_CLUSTER
 from .._ml.persistence import public_name
 from .._ml.tree_models import TreeModel
 from .settings import NamedLearner
@@ -57,13 +58,13 @@ def estimator_for(learner: NamedLearner, current: FittedModel | None) -> C45Esti
     inherited = {
         name: value
         for name, value in earlier._values().items()
-        if earlier.isSet(name) and estimator.hasParam(name) and name not in current._of_the_cluster
+        if earlier.isSet(name) and estimator.hasParam(name) and name not in OF_THE_CLUSTER
     }
     return estimator.setParams(**inherited | dict(learner.params(kind)))
 
 
 def _set_without_a_fit(model: FittedModel, name: str, value: object, spelled: str) -> None:
-    if name in model._of_the_cluster:
+    if name in OF_THE_CLUSTER:
         model._record(**{name: value})
         return
     model._unfitted().setParams(**{name: value})  # A wrong value has a message of its own.

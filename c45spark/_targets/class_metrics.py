@@ -39,6 +39,10 @@ class ClassificationSummary:
     summed over the table's classes, the other figures are their means, and `reliability` and `roc`
     pool them. A class that the model never saw is one of them.
 
+    With two classes, `cutoffs` says what each `threshold` on the probability of `positiveClass`
+    would do: the share of the rows `flagged` from there up, their `precision` and `recall`, and
+    the mean `cost` of a row.
+
     >>> model.evaluate(next_month).confusionMatrix
     """
 
@@ -59,6 +63,7 @@ class ClassificationSummary:
     gains: pd.DataFrame = field(default_factory=pd.DataFrame)
     positiveClass: Value | None = None
     weightCol: str | None = None  # The column that weighted the rows.
+    cutoffs: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     def toDict(self) -> dict[str, Any]:
         """The figures as plain values for JSON.
@@ -174,7 +179,21 @@ class ClassificationSums(Sums):
             gains=pd.DataFrame(gains, pd.Index(GAIN_SHARES, name="share")),
             positiveClass=None if positive is None else classes[positive],
             weightCol=self.weight_name,
+            cutoffs=self._cutoffs(positive),
         )
+
+    def figures(self) -> dict[str, float]:
+        figures, positive = super().figures(), self._positive
+        if positive is None or not self.confusion.any():
+            return figures
+        flagged, actual = self._by_actual()[:, positive], self.confusion[positive].sum()
+        others = self.weight - actual
+        return figures | {
+            "rate": actual / self.weight,
+            "estimate": self.curves[positive].mean_probability,
+            "flagged": flagged.sum() / self.weight,
+            "falsePositiveRate": (flagged.sum() - flagged[positive]) / (others or np.nan),
+        }
 
     def summary_beside(self, judge: Self) -> ClassificationSummary | None:
         if not self.confusion.any():
@@ -243,6 +262,15 @@ class ClassificationSums(Sums):
             own, rest = by_label[label], totals - by_label[label]
             self._squared_errors[label] += own @ (1 - column) ** 2 + rest @ column**2
             self.curves[label] = self.curves[label].with_weights(column, own, rest)
+
+    def _cutoffs(self, positive: int | None) -> pd.DataFrame:
+        classes = self.label.categories
+        if positive is None or len(classes) != 2:
+            return pd.DataFrame()
+        in_order = classes[positive], classes[1 - positive]
+        return self.curves[positive].cutoffs(
+            _cost_of_pairs(in_order, in_order, classes, self.costs)
+        )
 
     def _by_actual(self) -> Array:
         """The confusion matrix, with a row for each unseen class."""

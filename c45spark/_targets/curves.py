@@ -80,6 +80,23 @@ class Curve(NamedTuple):
         kept = np.unique(np.linspace(0, len(self.steps), _MOST_ROC_POINTS).round().astype(int))
         return pd.DataFrame(rates).iloc[kept].reset_index(drop=True)
 
+    def cutoffs(self, costs: Array) -> pd.DataFrame:
+        """`costs` are (actual, predicted), with the class itself first."""
+        hits, alarms = np.cumsum(self.own[::-1]), np.cumsum(self.others[::-1])
+        outcomes = np.array([hits, hits[-1] - hits, alarms, alarms[-1] - alarms])
+        columns = {
+            "threshold": (self.steps[::-1] - 0.5).clip(0) / _SCORE_STEPS,  # Each step's low end.
+            "flagged": (hits + alarms) / (hits[-1] + alarms[-1]),
+            "precision": hits / (hits + alarms),
+            "recall": hits / (hits[-1] or np.nan),
+            "cost": costs.ravel() @ outcomes / (hits[-1] + alarms[-1]),
+        }
+        return pd.DataFrame(columns)
+
+    @property
+    def mean_probability(self) -> float:
+        return float(np.average(self.steps, weights=self.own + self.others) / _SCORE_STEPS)
+
     def reliability(self, most: int = _RELIABILITY_GROUPS, is_pooled: bool = False) -> pd.DataFrame:
         """Groups of about equal weight, by rising probability.
 

@@ -251,9 +251,13 @@ class Effect(Number):
             return self.treatment_column
         return f"{self.arms.treatment} against {self.arms.control}"
 
+    @property
+    def _is_plain(self) -> bool:
+        """Whether the label's name alone says what the effect is on."""
+        return self.positive is None or arm_key(self.positive_class or 0) == 1
+
     def subject(self, name: str) -> str:
-        is_plain = self.positive is None or arm_key(self.positive_class or 0) == 1
-        outcome = name if is_plain else f"{name} = {self.positive_class}"
+        outcome = name if self._is_plain else f"{name} = {self.positive_class}"
         unit = "" if self.positive is None else ", in percentage points"
         return f"{self._compared} on {outcome}{unit}"
 
@@ -268,7 +272,8 @@ class Effect(Number):
         return text if text.startswith("-") else f"+{text}"
 
     def prediction_text(self, prediction: Any, decimals: int) -> str:
-        unit = "" if self.positive is None else f" points of {self.positive_class}"
+        unit = "" if self.positive is None else " points"
+        unit += "" if self._is_plain else f" of {self.positive_class}"
         return f"{self.rate_text(prediction, decimals)}{unit}"
 
     def detail(self, stats: Array, estimates: Array, decimals: int) -> Detail:

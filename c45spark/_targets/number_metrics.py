@@ -61,7 +61,7 @@ class RegressionSums(Sums):
         super().__init__(label, weight_name)
         self.mean = 0.0
         self.spread = 0.0  # Around the mean, so that large labels lose no digits.
-        self._squared_error = self._absolute_error = 0.0
+        self._squared_error = self._absolute_error = self._estimated = 0.0
         self._residuals: Array = np.empty(0)
         self._residual_weights: Array = np.empty(0)
 
@@ -69,6 +69,7 @@ class RegressionSums(Sums):
         self._add_labels(other.weight, other.mean, other.spread)
         self._squared_error += other._squared_error
         self._absolute_error += other._absolute_error
+        self._estimated += other._estimated
         self._add_residuals(other._residuals, other._residual_weights)
         return super().merge(other)
 
@@ -83,6 +84,11 @@ class RegressionSums(Sums):
             residuals=pd.DataFrame({"residual": self._residuals, "share": shares}),
         )
 
+    def figures(self) -> dict[str, float]:
+        if not self.weight:
+            return super().figures()
+        return super().figures() | {"mean": self.mean, "estimate": self._estimated / self.weight}
+
     def terms(self, judge: Self) -> Terms:
         return _NumberTerms(self.mean, self.spread)
 
@@ -91,6 +97,7 @@ class RegressionSums(Sums):
         mean = weights @ actual / (weights.sum() or 1)
         self._add_labels(weights.sum(), mean, weights @ (actual - mean) ** 2)
         residuals = actual - scored.estimates[scored.groups, 0]
+        self._estimated += weights @ (actual - residuals)
         self._squared_error += weights @ residuals**2
         self._absolute_error += weights @ np.abs(residuals)
         self._add_residuals(rounded_coarsely(residuals[weights > 0]), weights[weights > 0])

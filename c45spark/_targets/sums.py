@@ -35,6 +35,10 @@ class LabelledBlock(NamedTuple):
     unlabelled: int = 0  # How many others there were.
     unseen_classes: Sequence[Value] = ()  # Their targets follow those of the model's classes.
 
+    def take(self, chosen: Array) -> "LabelledBlock":
+        roles = {role: values[chosen] for role, values in self.roles.items()}
+        return self._replace(rows=self.rows.take(chosen), roles=roles, unlabelled=0)
+
     @property
     def counts(self) -> Array | None:
         """How many rows each stands for. Its weight is that of them all."""
@@ -159,6 +163,16 @@ class Sums(ABC):
     def summary_beside(self, judge: Self) -> Summary | None:
         """As the judge's model is measured. None if no row has a label that this one knows."""
         return self.summary() if self.weight else None
+
+    def figures(self) -> dict[str, float]:
+        """The plain ones, by which groups of rows are compared."""
+        summary = self.summary_beside(self)
+        named = (summary.toDict() if summary else {"rows": self.rows}).items()
+        return {
+            name: np.nan if value is None else value
+            for name, value in named
+            if name != "weightCol" and not isinstance(value, list | dict)
+        }
 
     @abstractmethod
     def terms(self, judge: Self) -> Terms:

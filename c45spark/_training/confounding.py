@@ -36,8 +36,9 @@ def require_random_arms(training: TrainingSet) -> None:
             raise InputError(
                 f"{column.name!r} predicts the arm: by its value, {percent(shares.min())} to "
                 f"{percent(shares.max())} of the rows are treated. The effects would be "
-                "confounded. Give each row's chance of treatment in propensityCol, or name the "
-                "column in excludeCols if it was recorded after the treatment."
+                "confounded. Give each row's chance of treatment in propensityCol. If whole groups "
+                "were drawn into the arms, name their column in groupCol. If the column was "
+                "recorded after the treatment, name it in excludeCols."
             )
 
 

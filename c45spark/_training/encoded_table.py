@@ -71,26 +71,27 @@ class Keying(NamedTuple):
         partition, number = block.id
         return (partition,) if self.has_whole_partitions else (partition, number)
 
+    def for_one_task(self) -> Callable[[Block], Block]:
+        """What gives each of a task's blocks its keys."""
+        numbering = CopyNumbering(self.row_keys)
+        return lambda block: replace(block, keys=numbering.keys(self.portion(block), block))
+
 
 class TaskBlocks(Iterator[AnyBlock]):
     """Blocks, binned or not, with their rows' keys. The checksum is of those that have gone by."""
 
     def __init__(self, messages: Iterator[Message[AnyBlock]], keying: Keying) -> None:
         self._messages: Iterator[Message[AnyBlock]] = messages
-        self._keying, self._numbering = keying, CopyNumbering(keying.row_keys)
-        self.checksum = Checksum()
+        self._with_keys, self.checksum = keying.for_one_task(), Checksum()
 
     def __next__(self) -> AnyBlock:
         block = next(self._messages).content
-        if isinstance(block, BinnedBlock):
-            return block._replace(labels=self._with_keys(block.labels))
-        return self._with_keys(block)
-
-    def _with_keys(self, block: Block) -> Block:
-        self.checksum = self.checksum.plus(Checksum.of(block))
-        if len(block.keys):  # The kept bins have theirs.
-            return block
-        return replace(block, keys=self._numbering.keys(self._keying.portion(block), block))
+        rows = block.labels if isinstance(block, BinnedBlock) else block
+        self.checksum = self.checksum.plus(Checksum.of(rows))
+        if not isinstance(block, BinnedBlock):
+            return self._with_keys(block)
+        # The table's own bins are kept with their keys.
+        return block if len(rows.keys) else block._replace(labels=self._with_keys(rows))
 
 
 _EXTREMES = HELD_OUT + 1  # The key of a message beside the blocks.
@@ -192,10 +193,11 @@ class EncodedTable:
             keying = self.keying
 
             def to_bins(messages: Iterator[Message[Block]]) -> Iterator[Message[_Binned]]:
-                blocks, extremes = TaskBlocks(messages, keying), bins.no_extremes()
-                for block in blocks:
+                checksum, extremes = Checksum(), bins.no_extremes()
+                for block in map(keying.for_one_task(), contents_of(messages)):
+                    checksum = checksum.plus(Checksum.of(block))
                     yield Message(TRAINING, _as_bins(block, encoder, layout, bins, extremes))
-                yield Message(_EXTREMES, (blocks.checksum, extremes))
+                yield Message(_EXTREMES, (checksum, extremes))
 
             self._binned[key] = self.blocks.map(to_bins).keep()
         return self._binned[key]

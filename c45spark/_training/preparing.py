@@ -30,6 +30,7 @@ from .reading import all_held_out
 from .training_set import TrainingSet
 
 _MOST_ROWS_SHARED_EXACTLY, _LARGE_MIN_FRAGMENT = 50_000, 0.25
+_LEEWAY_OF_DISPERSION = 2  # Some nodes are noisier than the table.
 _MOST_BAGGED = 4  # A bag may weigh more than the table.
 
 
@@ -88,7 +89,7 @@ def prepare(
     settings = _weighed_settings(table, config, counted.weights, factors * scale)._replace(
         min_fragment=min_fragment,
         bagged=config.is_forest,
-        dispersion=float(f"{table.profile.dispersion * scale:.6g}"),
+        most_dispersion=float(f"{_LEEWAY_OF_DISPERSION * table.profile.dispersion * scale:.6g}"),
         feature_count=len(schema.features),
         features_per_node=features_per_node(config.feature_subset, len(schema.features)),
     )

@@ -78,9 +78,9 @@ def _with_new_leaves(training: TrainingSet, tree: Tree, wanted: WantedTest, stum
     return tree
 
 
-def leaves_to_grow(tree: Tree, node: int | None) -> Array:
+def leaves_to_grow(tree: Tree, node: int) -> Array:
     """Those under the node. A forced one stays a leaf, unless it is the node itself."""
-    below = nodes_under(tree, node or 0)
+    below = nodes_under(tree, node)
     is_held = tree.nodes["forced"][below] & (below != node)
     return np.asarray(below[(tree.nodes["feature"][below] == LEAF) & ~is_held])
 

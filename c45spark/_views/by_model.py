@@ -20,7 +20,6 @@ class Views(NamedTuple):
     text: _Limited
     page: _Limited
     cell: Callable[[Any], str]  # Of a notebook.
-    overview: Callable[[Any], str]  # What a report shows of it.
 
 
 _VIEWS: dict[type[Fitted], Views] = {
@@ -30,7 +29,6 @@ _VIEWS: dict[type[Fitted], Views] = {
         text.tree_text,
         pages.tree_page,
         pages.tree_cell,
-        pages.overview,
     ),
     FittedRules: Views(
         text.rules_size,
@@ -38,7 +36,6 @@ _VIEWS: dict[type[Fitted], Views] = {
         text.rules_text,
         pages.rules_page,
         pages.rules_cell,
-        pages.overview,
     ),
     FittedEnsemble: Views(
         ensemble.size_in_words,
@@ -46,7 +43,6 @@ _VIEWS: dict[type[Fitted], Views] = {
         ensemble.to_text,
         ensemble.to_page,
         ensemble.to_notebook_cell,
-        ensemble.overview,
     ),
 }
 

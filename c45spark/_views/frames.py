@@ -11,6 +11,7 @@ from .._algorithm.tree import cuts_at
 from .._model.fitted import Fitted
 from .._model.fitted_leaves import FittedLeaves
 from .._model.fitted_tree import FittedTree
+from .._model.wording import Wording
 from .._schema.columns import NUMBER, Value
 from .._targets.sums import NodeSums
 from .text import constraint_names
@@ -83,6 +84,15 @@ def _test_in_words(stump: FittedTree) -> str:
     return "; ".join(texts)
 
 
+def conditions_in_words(fitted: FittedLeaves, node_ids: Array, wording: Wording) -> list[str]:
+    """Of the rows that end at each node."""
+    ends = np.where(np.isin(node_ids, fitted.leaf_ids), "", ", and then a value with no branch")
+    return [
+        (wording.all_of(merged) or fitted.unconditional) + end
+        for merged, end in zip(fitted.conditions_of(node_ids), ends.tolist(), strict=True)
+    ]
+
+
 def rule_table(
     fitted: FittedLeaves, node_ids: Array | None = None, brief: bool = False
 ) -> pd.DataFrame:
@@ -98,10 +108,7 @@ def rule_table(
         shares = totals[fitted.labels[node_ids]] / totals.sum()
         lift = confidence / np.where(shares > 0, shares, np.nan)
     columns = {
-        "conditions": [
-            wording.all_of(merged) or fitted.unconditional
-            for merged in fitted.conditions_of(node_ids)
-        ],
+        "conditions": conditions_in_words(fitted, node_ids, wording),
         "prediction": fitted.outcomes.predictions[node_ids],
         "coverage": weights,
         "errors": errors,
@@ -145,7 +152,7 @@ def _branch_values(fitted: FittedTree) -> list[list[Value] | None]:
     return values
 
 
-def segment_table(fitted: FittedLeaves, found: NodeSums, brief: bool = False) -> pd.DataFrame:
+def segment_table(fitted: FittedLeaves, found: NodeSums) -> pd.DataFrame:
     """In the model's own ranking. A test that some rows cannot pass is a segment too."""
     node_ids = np.union1d(fitted.leaf_ids, np.flatnonzero(found.effective_rows))
     columns = fitted.shown_columns(fitted.estimates[node_ids])
@@ -162,8 +169,7 @@ def segment_table(fitted: FittedLeaves, found: NodeSums, brief: bool = False) ->
         table["constraint"] = [constraint_names(fitted, node) for node in node_ids.tolist()]
     if fitted.kept or fitted.origin.is_refitted:
         table["renewed"] = fitted.is_renewed[node_ids]
-    conditions = rule_table(fitted, node_ids, brief)["conditions"]
-    conditions[~np.isin(node_ids, fitted.leaf_ids)] += ", and then a value with no branch"
+    conditions = conditions_in_words(fitted, node_ids, fitted.wording)
     predictions = fitted.outcomes.predictions[node_ids]
-    leaves = {"id": node_ids, "conditions": conditions.to_numpy(), "prediction": predictions}
+    leaves = {"id": node_ids, "conditions": conditions, "prediction": predictions}
     return pd.DataFrame(leaves).join(table)

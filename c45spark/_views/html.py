@@ -90,7 +90,3 @@ def figure_text(value: float | None) -> str:
         return f"{value:,.0f}"
     # Four digits would round a figure that is nearly perfect to 1.
     return f"{value:.6f}" if 0.9995 < value < 1 else f"{value:.4g}"
-
-
-def rows_text(weight: float) -> str:
-    return f"{weight:,.0f}" if weight >= 100 or weight == round(weight) else f"{weight:.3g}"

@@ -13,7 +13,7 @@ from .._model.outline import Line, outline
 from .._words import amount, counted, percent
 from .frames import rule_table
 from .html import bar, class_key, html_table, importances, note, page, picture, styled
-from .picture.content import PictureOptions, TreeContent, content_of
+from .picture.content import PictureOptions, TreeContent
 from .text import choice_texts, node_marks, node_text, rules_shown, rules_size, tree_size
 
 _PAGE_LEAVES, _CELL_LEAVES = 1000, 100
@@ -53,10 +53,6 @@ def rules_cell(fitted: FittedRules) -> str:
     )
 
 
-def overview(fitted: FittedLeaves) -> str:
-    return picture(content_of(fitted, PictureOptions(ids=True)))
-
-
 def _first_rules(fitted: FittedRules, limit: int) -> Array:
     return np.array([*rules_shown(fitted, limit), fitted.default_rule])
 
@@ -79,6 +75,7 @@ def _key(fitted: FittedLeaves, size: str) -> str:
         for label in range(min(len(schema.classes), _MOST_CLASSES))
     ]
     counts = "(rows/errors)" if fitted.target.decision else "(rows)"
+    counts = "those" if fitted.origin.is_compact else counts
     return f'<p class="quiet">{size}. Counts are {counts} in training.</p><p>{" ".join(keys)}</p>'
 
 
@@ -103,6 +100,8 @@ def _nested(fitted: FittedTree, lines: list[Line], scores: bool) -> Iterator[str
         text = f"{_class_bar(fitted, line.node)}<b>{condition}</b>: {outcome}"
         for mark in node_marks(fitted, line.node):
             text += f'<span class="more">{escape(mark)}</span>'
+        if line.hidden:
+            text += f'<span class="more">{counted(line.hidden, "more node")} left out</span>'
         if line.opened:
             if scores:
                 text += (
@@ -111,8 +110,6 @@ def _nested(fitted: FittedTree, lines: list[Line], scores: bool) -> Iterator[str
             state = " open" if line.depth < _OPEN_LEVELS else ""
             yield f'<details{state}><summary>{text}</summary><div class="branches">'
         else:
-            if line.hidden:
-                text += f'<span class="more">{counted(line.hidden, "more node")} left out</span>'
             yield f'<div class="end">{text}</div>'
     yield "</div></details>" * depth
 

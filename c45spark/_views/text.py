@@ -8,7 +8,7 @@ from .._model.fitted_rules import FittedRules
 from .._model.fitted_tree import FittedTree
 from .._model.outline import outline
 from .._model.wording import DEFAULT_RULE
-from .._words import amount, counted, percent
+from .._words import amount, counted, percent, rows_text
 
 NOT_RENEWED = "not renewed"  # The mark of a leaf that keeps an earlier estimate.
 
@@ -21,14 +21,31 @@ def outcome_text(fitted: FittedLeaves, node_id: int) -> str:
 
 
 def node_text(fitted: FittedTree, node_id: int) -> str:
+    """A compact tree's is in words. Any other keeps C4.5's layout."""
+    text = (_in_words if fitted.origin.is_compact else _classic)(fitted, node_id)
+    detail = fitted.detail(node_id).text
+    return f"{text} [{detail}]" if detail else text
+
+
+def _classic(fitted: FittedTree, node_id: int) -> str:
     """As `outcome_text`, with the rate where the counts do not tell it."""
     text, shown = outcome_text(fitted, node_id), fitted.target.shown_column
     is_untold = fitted.is_adjusted or fitted.class_factors is not None
     if is_untold and fitted.target.decision and shown is not None:
         positive = fitted.schema.label.class_text(shown)
         text += f" [estimated {percent(fitted.rates[node_id])} {positive}]"
-    detail = fitted.detail(node_id).text
-    return f"{text} [{detail}]" if detail else text
+    return text
+
+
+def _in_words(fitted: FittedTree, node_id: int) -> str:
+    prediction, weight = fitted.outcomes.in_words(node_id), fitted.observed_rows[node_id]
+    rows = f"{rows_text(weight)} {'row' if weight == 1 else 'rows'}"
+    if not fitted.target.decision:
+        return f"{prediction} ({rows})"
+    [column] = fitted.shown_columns(fitted.estimates[[node_id]])
+    name, count = fitted.schema.label.class_text(column), fitted.observed(fitted.stats[node_id])
+    chance = f"chance of {name} {percent(fitted.rates[node_id])}"
+    return f"predicts {prediction}, {chance} (seen in {rows_text(count[column])} of {rows})"
 
 
 def constraint_names(fitted: FittedLeaves, node_id: int) -> str:

@@ -19,7 +19,12 @@ def expected_value(model, row, present, index=0):
     if node.feature < 0:
         return fitted.estimates[index]
     branch = (
-        branch_of(node, fitted.tree.routes.view(np.recarray), row[node.feature])
+        branch_of(
+            node,
+            fitted.tree.nodes.view(np.recarray),
+            fitted.tree.routes.view(np.recarray),
+            row[node.feature],
+        )
         if node.feature in present
         else UNKNOWN
     )

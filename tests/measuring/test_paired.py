@@ -8,7 +8,7 @@ from support.tables import mixed, to_spark
 from c45spark import C45Classifier, CompactTreeRegressor
 from c45spark._backends.choosing import backend_for
 from c45spark._measuring.metrics import MetricSums
-from c45spark._measuring.one_pass import Side
+from c45spark._measuring.one_pass import Side, TableRows
 from c45spark._measuring.two_models import PairedTest
 from c45spark._schema.columns import NUMBER, Column
 from c45spark._schema.roles import COUNT, WEIGHT
@@ -19,7 +19,7 @@ def gains(model, rival, table, group=None):
     others = [column] if column else []
     sides = [Side(each._fitted, each._label, others=others) for each in (model, rival)]
     with backend_for(table) as backend:
-        rows = model._rows_on(backend, {WEIGHT: None, COUNT: None}, sides)
+        rows = TableRows(backend, sides, model._roles_on(backend, {WEIGHT: None, COUNT: None}))
         rows.keep()
         metrics = [MetricSums(rows, side.fitted, number) for number, side in enumerate(sides)]
         rows.measure(*metrics)

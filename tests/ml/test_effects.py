@@ -196,3 +196,16 @@ def test_what_gives_no_effect_is_refused(cells, params, message):
     table.loc[0, list(cells)] = list(cells.values())
     with pytest.raises(InputError, match=message):
         UpliftTree(**EFFECTS | params).fit(table)
+
+
+@pytest.mark.integration
+def test_experiments_on_few_kinds_of_rows_do_not_all_err_the_same_way():
+    def error(seed):
+        random = np.random.default_rng(seed)
+        cells = random.integers(0, 2, (4000, 4))
+        table = pd.DataFrame(cells, columns=["a", "b", "arm", "label"])
+        leaves = UpliftTree(treatmentCol="arm").fit(table).segments()
+        return leaves.set_index("conditions").effect.sort_index().to_numpy()
+
+    errors = np.array([error(seed).mean() for seed in range(100)])
+    assert abs(errors.mean()) < 3 * errors.std() / 10

@@ -71,3 +71,13 @@ def test_19_rows_are_the_fewest_for_5_percent():
     assert learner.fit(ROWS.head(19)).evaluate(ROWS.head(19)).coverage == 1
     with pytest.raises(InputError, match="Only 18 rows"):
         learner.fit(ROWS.head(18))
+
+
+def test_a_small_leaf_far_from_its_parent_still_covers_its_rows():
+    def table(rows, seed):
+        random = np.random.default_rng(seed)
+        is_dear = np.arange(rows) % 25 == 0
+        return pd.DataFrame({"is_dear": is_dear, "label": 100 * is_dear + random.normal(size=rows)})
+
+    model = CompactTreeRegressor(quantiles=[0.1, 0.9]).fit(table(1000, 0))
+    assert model.evaluate(table(5000, 1), by="is_dear").coverage.min() > 0.7

@@ -105,3 +105,14 @@ def test_what_gives_no_rate_is_refused(cells, params, message):
     table.loc[0, list(cells)] = list(cells.values())
     with pytest.raises(InputError, match=message):
         CompactTreeRegressor(**RATES | params).fit(table)
+
+
+def test_events_that_end_a_tiny_exposure_do_not_hide_the_signal():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"age": random.integers(50, 100, 4000)})
+    lives = random.exponential(np.exp((100 - table.age) / 10))
+    lives[:20] = 0.001
+    table = table.assign(years=lives.clip(max=10), died=(lives < 10).astype(int))
+    learner = CompactTreeRegressor(labelCol="died", exposureCol="years")
+    assert learner.fit(table).numLeaves >= 6
+    assert learner.fit(table.assign(age=random.permutation(table.age))).numLeaves == 1

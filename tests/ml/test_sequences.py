@@ -10,7 +10,7 @@ import numpy as np
 import onnxruntime
 import pandas as pd
 import pytest
-from support.sequences import FEATURES, Sequence
+from support.sequences import COLUMNS, Sequence
 
 from c45spark import InputError
 from c45spark._algorithm.tree import LEAF, UNKNOWN, UNLISTED, routes_of
@@ -28,14 +28,14 @@ ONNX_OPTIONS.intra_op_num_threads = 1
 def test_a_sequence_of_edits(seed, tmp_path):
     sequence = Sequence(seed, tmp_path / "model")
     scored = sequence.table(40, is_new=True)
-    scored = scored.mask(np.random.default_rng(seed).random(scored.shape) < 0.1)[FEATURES]
+    scored = scored.mask(np.random.default_rng(seed).random(scored.shape) < 0.1)[COLUMNS]
     for model, counted, steps in sequence.states(STEPS):
         print(steps[-1])  # pytest shows the steps of a sequence that fails.
         for tree in getattr(model, "trees", [model] if hasattr(model, "nodes") else []):
             check_structure(tree._fitted.tree, sequence.is_regression)
         if not hasattr(model, "trees"):
             check_counts(model, counted)
-            check_views(model, pd.concat([scored, counted[FEATURES].head(60)], ignore_index=True))
+            check_views(model, pd.concat([scored, counted[COLUMNS].head(60)], ignore_index=True))
         check_exports(model, scored)
 
 

@@ -25,6 +25,7 @@ from c45spark import (
     InputError,
     load,
 )
+from c45spark._algorithm.tree import nodes_under
 
 ORDERED = {"labelCol": "bad", "orderedCols": {"grade": GRADES}}
 UNPRUNED = {"pruning": "none", "collapse": False, "maxDepth": 4}
@@ -195,14 +196,131 @@ def test_no_pruning_inside_grow_removes_a_given_test(rows, params):
     assert grown.forced.sum() == 2
 
 
-def test_a_cut_node_is_a_forced_leaf_until_it_grows_again(rows):
+def test_a_cut_holds_until_grow_names_that_node(rows):
     model = LEARNERS["compact"].fit(rows)
     cut = model.prune(node=1)
     assert cut.nodes().loc[1, ["feature", "forced"]].tolist() == [None, True]
     assert cut.numLeaves == model.numLeaves - len(model._fitted.branches.leaves_below(1)) + 1
-    assert cut.grow(rows, node=2).nodes().forced[1]
-    assert not cut.grow(rows).nodes().forced.any()
-    assert paths_of(cut.grow(rows)) == paths_of(model)
+    for grown in (cut.grow(rows), cut.refit(rows).grow(rows, node=0)):
+        assert grown.nodes().loc[1, ["feature", "forced"]].tolist() == [None, True]
+    assert not cut.grow(rows, node=1).nodes().forced.any()
+    assert paths_of(cut.grow(rows, node=1)) == paths_of(model)
+    with pytest.warns(C45Warning, match="each leaf was cut"):
+        assert model.prune(node=2).prune(node=1).grow(rows).numLeaves == 2
+
+
+def shown_everywhere(model, rows, tmp_path):
+    """The text, picture and report of a copy that was refitted and saved."""
+    model.refit(rows).save(tmp_path / "steered")
+    copy = load(tmp_path / "steered")
+    assert copy.toJSON() == model.toJSON()
+    return copy.toText(), copy.toSVG(), copy.report(rows)
+
+
+@pytest.mark.parametrize("name", ["c45", "c45 from bins", "compact", "monotone", "compact means"])
+def test_each_band_has_a_branch(name, rows):
+    cuts, rows = [30_000, 45_001.5, 60_000], rows.dropna(subset="years")
+    root = LEARNERS[name].fit(rows).prune(node=0)
+    tree = root.split(0, rows, "income", at=cuts, missing=2).grow(rows, maxLeaves=9)
+    bands = np.searchsorted(cuts, rows.income.fillna(50_000))
+    nodes = tree.nodes()
+    assert nodes.threshold[0] == cuts
+    np.testing.assert_allclose(nodes.weight[nodes.parent == 0], np.bincount(bands))
+    assert tree.numLeaves > 4
+    assert "30000 < income <= 45001.5" in tree.toText()
+    stump = root.split(0, rows, "income", at=cuts, missing=2).setLeafCol("leaf")
+    assert stump.transform(rows).leaf.tolist() == (1 + bands).tolist()
+    np.testing.assert_allclose(
+        tree.contributions(rows[:20]).sum(axis=1), estimates(tree, rows[:20])[:, -1]
+    )
+
+
+def test_bands_of_an_order_and_of_a_constraint(rows):
+    root = LEARNERS["monotone"].fit(rows).prune(node=0)
+    tree = root.split(0, rows, "grade", at=["B", "E"])
+    assert tree.nodes()["values"][1:].tolist() == [list("AB"), list("CDE"), list("FG")]
+    upside_down = rows.assign(grade=rows.grade.map(dict(zip(GRADES, GRADES[::-1], strict=True))))
+    by_grade = rows.iloc[[0] * len(GRADES)].assign(grade=GRADES)
+    assert (np.diff(tree.refit(upside_down).predictProba(by_grade)[:, 1]) >= 0).all()
+
+
+@pytest.mark.parametrize("name", ["c45", "compact", "means"])
+def test_a_moved_threshold_keeps_the_tests_below(name, rows):
+    rows = rows.dropna(subset="years")
+    root = LEARNERS[name].fit(rows).prune(node=0)
+    tree = root.split(0, rows, "income", at=40_000, missing=1).grow(rows)
+    moved = tree.split(0, rows, "income", at=45_000, keep=True)
+    before, after = tree.nodes(), moved.nodes()
+    assert tree.numLeaves > 4
+    pd.testing.assert_frame_equal(*(each[["parent", "feature"]] for each in (before, after)))
+    pd.testing.assert_series_equal(before.threshold[1:], after.threshold[1:])
+    assert (after.threshold[0], after.weight[1]) == (45_000, (rows.income <= 45_000).sum())
+    assert moved.split(0, rows, "income", at=40_000, keep=True).toText() == tree.toText()
+
+
+def test_regrouped_categories_keep_the_tests_below(rows, tmp_path):
+    tree = LEARNERS["compact"].fit(rows).split(0, rows, "purpose", groups=[["car"]]).grow(rows)
+    moved = tree.split(0, rows, "purpose", groups=[["car", "home"]], keep=True)
+    assert moved.nodes().feature.tolist() == tree.nodes().feature.tolist()
+    assert moved.nodes()["values"][1] == ["car", "home"]
+    assert all("forced" in view for view in shown_everywhere(moved, rows, tmp_path))
+
+
+@every_learner
+def test_an_excluded_feature_stays_out_from_under_its_node(learner, rows, tmp_path):
+    def tested_under(model, node):
+        return set(model.nodes().feature[nodes_under(model._fitted.tree, node)].dropna())
+
+    top = learner.fit(rows).split(0, rows, "purpose", groups=[["car", "home"]])
+    best = top.candidates(1, rows).feature[0]
+    tree = top.grow(rows, node=1, excludeCols=[best], maxDepth=2)
+    assert tree.nodes().loc[1, ["forced", "excluded"]].tolist() == [True, [best]]
+    assert tree.candidates(1, rows).set_index("feature").gain[best] == 0
+    tree.save(tmp_path)
+    later = load(tmp_path).refit(rows).prune(node=1).grow(rows, node=1, maxDepth=4).grow(rows)
+    assert best not in tested_under(later, 1)
+    assert later.getExcludeCols() == []
+    lifted = later.prune(node=1).grow(rows, node=1, excludeCols=[], maxLeaves=40)
+    assert lifted.candidates(1, rows).feature[0] == best
+    assert lifted.nodes().excluded.isna().all()
+
+
+def test_excluding_at_the_root_is_a_fit_without_that_feature(root, rows, tmp_path):
+    tree = root.grow(rows, excludeCols=["grade"], maxLeaves=6)
+    fit = CompactTreeClassifier(labelCol="bad", excludeCols=["grade"], maxLeaves=6).fit(rows)
+    np.testing.assert_allclose(tree.predictProba(rows), fit.predictProba(rows))
+    assert all("to grow without grade" in view for view in shown_everywhere(tree, rows, tmp_path))
+    with pytest.warns(C45Warning, match="already tests 'income' under node 0"):
+        both = tree.grow(rows, excludeCols=["income"], maxLeaves=7)
+    assert sorted(both.nodes().excluded[0]) == ["grade", "income"]
+    assert tree.split(1, rows, "grade").nodes().feature[1] == "grade"
+
+
+@pytest.mark.parametrize("params", [{"excludeCols": ["new"]}, {"featureCols": ["grade"]}])
+@pytest.mark.parametrize(
+    ("cells", "test"),
+    [
+        (lambda rows: rows.years, {"at": 5}),
+        (lambda rows: rows.years.astype(str), {"at": 5}),
+        (lambda rows: (rows.years > 5) * 7, {"groups": [[0]]}),
+        (lambda rows: np.where(rows.years > 5, "old", "young"), {"groups": [["young"]]}),
+        (lambda rows: pd.to_datetime(rows.years, unit="D", utc=True), {"at": "1970-01-06"}),
+    ],
+)
+def test_a_new_column_becomes_a_feature(rows, params, cells, test, tmp_path):
+    rows = rows.dropna(subset="years")
+    rows = rows.assign(new=cells(rows))
+    learner = CompactTreeClassifier(labelCol="bad", maxLeaves=2, **params)
+    old = learner.fit(rows)
+    tree = old.split(0, rows, "new", **test)
+    assert tree.featureNames == [*old.featureNames, "new"]
+    assert tree.nodes().weight[1] == (rows.years <= 5).sum()
+    assert (tree.setLeafCol("leaf").transform(rows).leaf == 1).equals(rows.years <= 5)
+    assert tree.drift(rows).psi.max() < 1e-6
+    assert "new" not in tree.getExcludeCols()
+    assert all(
+        "new" in view for view in shown_everywhere(tree.grow(rows, maxLeaves=3), rows, tmp_path)
+    )
 
 
 def test_cutting_to_a_size_says_when_a_forced_test_goes(root, rows):
@@ -252,6 +370,12 @@ BAD_EDITS = {
     "Cast it": lambda tree, rows: tree.refit(rows.assign(grade=1.5)),
     "reaches node 2": lambda tree, rows: tree.candidates(2, rows[rows.grade == "A"]),
     "no param maxLeafs": lambda tree, rows: tree.grow(rows, maxLeafs=3),
+    "rising order": lambda tree, rows: tree.split(1, rows, "years", at=[5, 5]),
+    "node 1 is a leaf": lambda tree, rows: tree.split(1, rows, "years", at=5, keep=True),
+    "node 0 tests 'grade'": lambda tree, rows: tree.split(0, rows, "years", at=5, keep=True),
+    "as many branches": lambda tree, rows: tree.split(0, rows, "grade", at=["B", "D"], keep=True),
+    "the model's labelCol": lambda tree, rows: tree.split(1, rows, "bad"),
+    "Did you mean 'years'": lambda tree, rows: tree.grow(rows, excludeCols=["yeras"]),
     "cannot change that": lambda tree, rows: tree.grow(rows, labelCol="purpose"),
 }
 

@@ -12,6 +12,7 @@ from c45spark import Dataset, InputError
 
 GRADES = list("ABCDE")
 FEATURES = ["x", "count", "kind", "shop", "grade", "flag"]
+COLUMNS = [*FEATURES, "extra"]  # Only an edit makes the last a feature.
 TREES = ["C45Classifier"] * 4 + ["CompactTreeClassifier", "CARTClassifier", "ID3Classifier"]
 REGRESSORS = ["CompactTreeRegressor", "CARTRegressor"]
 OTHERS = ["C45RuleClassifier", "BoostedC45Classifier", "C45ForestClassifier"]
@@ -26,9 +27,22 @@ REFUSALS = (
     "has no category",
     "is pooled",
     "missing must be",
+    "needs as many branches",
+    "no feature of the Dataset",
     "cannot calibrate",
     "would undo the calibration",
 )
+
+
+def check_what_a_person_chose(before, after, named):
+    """Growth leaves a cut alone, and adds no test of a feature that is excluded at or above it."""
+    excluded = {-1: set()}
+    for node in after.itertuples():
+        excluded[node.id] = excluded[node.parent] | set(node.excluded or ())
+        if node.id >= len(before) or before.feature[node.id] is None:
+            assert node.feature not in excluded[node.id]
+    cuts = before[before.forced & before.feature.isna() & before.excluded.isna()]
+    assert after.feature[cuts.id[cuts.id != named]].isna().all()
 
 
 class State(NamedTuple):
@@ -83,6 +97,7 @@ class Sequence:
                 "flag": pd.array(flags, "boolean"),
             }
         )
+        table["extra"] = (counts + grades) % 4 / 1
         table = table.mask(random.random(table.shape) < self._gaps)
         table["weight"], table["n"] = random.integers(1, 4, (2, size))
         if self.is_regression:
@@ -142,23 +157,34 @@ class Sequence:
             return model.refit(table), rows, f"refit on {len(rows)}"
 
     def _split(self, model):
-        rows, node, feature = self._new_rows(), self._node(model), self._choice(FEATURES)
+        rows, node, feature = self._new_rows(), self._node(model), self._choice(COLUMNS)
+        tested = model.nodes().feature[node]
+        if keeps := tested is not None and self._chance(0.5):
+            feature = tested
         test = {"missing": self._choice([None, None, 0, 1])}
         if feature in ("x", "count") and self._chance(0.6):
-            test["at"] = self._choice([-0.5, 0, 1, 1.25])
+            test["at"] = self._choice([-0.5, 0, 1, 1.25, [0, 1], [-0.5, 0.5, 2]])
         elif feature in ("kind", "grade") and self._chance(0.6):
             first, second, third = self._random.permutation(
                 GRADES if feature == "grade" else ["car", "home", "study"]
             )[:3].tolist()
             test["groups"] = self._choice([[[first]], [[first], [second, third]]])
+        elif feature == "extra" and self._chance(0.6):
+            test["at"] = 1
+        if keeps:
+            test["keep"] = True
         with self._given(rows, model) as table:
             return model.split(node, table, feature, **test), rows, f"split {node} {feature} {test}"
 
     def _grow(self, model):
         rows, node = self._new_rows(), self._choice([None, self._node(model)])
         params = {"maxLeaves": model.numLeaves + 5} if self._chance(0.5) else {}
+        if self._chance(0.4):
+            params["excludeCols"] = self._choice([[], ["x"], ["kind", "grade"]])
         with self._given(rows, model) as table:
-            return model.grow(table, node, **params), rows, f"grow {node} {params}"
+            grown = model.grow(table, node, **params)
+        check_what_a_person_chose(model.nodes(), grown.nodes(), node)
+        return grown, rows, f"grow {node} {params}"
 
     def _prune(self, model):
         limits = [{"node": self._node(model)}, {"maxLeaves": max(1, model.numLeaves // 2)}]

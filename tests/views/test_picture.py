@@ -2,12 +2,13 @@ import itertools
 import re
 from xml.etree import ElementTree
 
+import numpy as np
 import pandas as pd
 import pytest
 from support.credit import CONSTRAINED, loans
 from support.pictures import LEARNERS, long_named_model
 
-from c45spark import CompactTreeClassifier, ID3Classifier
+from c45spark import C45Classifier, CARTClassifier, CompactTreeClassifier, ID3Classifier
 
 
 def assert_nothing_overlaps(figure):
@@ -92,3 +93,25 @@ def test_tests_of_many_branches_keep_to_the_limit_on_leaves(first, second):
     assert f"a = {first - 1}" in texts
     assert ("2,937 more branches" in texts) == (first == 3000)
     assert model._repr_html_().count('class="end"') <= 100
+
+
+def test_a_large_tree_spends_its_leaves_on_where_the_rows_are():
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame(random.pareto(1, (20_000, 3)), columns=list("abc"))
+    rows["label"] = random.random(len(rows)) < np.where(rows.a > 1, 0.6, 0.3)
+    model = CARTClassifier(maxDepth=16).fit(rows)
+    texts = [text.text for text in ElementTree.fromstring(model.toSVG()).iterfind("{*}text")]
+    shares = [float(text[:-9]) for text in texts if re.fullmatch(r"[\d.]+% of rows", text)]
+    assert model.numLeaves > 500
+    assert min(shares) >= 0.3
+    assert 8 <= len(shares) <= 64
+    assert sum(shares) > 90
+
+
+def test_inner_nodes_give_their_rates_and_a_compact_trees_text_is_in_words():
+    rows = pd.DataFrame({"x": [0] * 200 + [1] * 100 + [2] * 100})
+    rows["label"] = np.repeat([0, 1, 0, 1, 0, 1], [190, 10, 68, 32, 10, 90])
+    model = CompactTreeClassifier(shrinkage=0).fit(rows)
+    assert ">14.0%<" in model.toSVG()  # Of the first two values together.
+    assert "predicts 0, chance of 1 32.0% (seen in 32 of 100 rows)" in model.toText()
+    assert "0 (300.0/42.0)" in C45Classifier().fit(rows).toText()

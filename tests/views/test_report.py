@@ -9,7 +9,7 @@ from support.credit import loans
 from support.tables import mixed
 
 import c45spark
-from c45spark import C45ForestClassifier, CompactTreeClassifier, CompactTreeRegressor
+from c45spark import C45Classifier, C45ForestClassifier, CompactTreeClassifier, CompactTreeRegressor
 
 
 def sections_of(report):
@@ -77,3 +77,77 @@ def test_the_reliability_of_many_classes_is_not_lost_among_the_zeros(model):
     table = model.evaluate(mixed(2000, 1)).reliability
     assert (table.high - table.low).max() <= 0.1
     assert table.predicted.iloc[-1] > 0.9
+
+
+def verdict_of(report):
+    return unescape(re.sub("<.*?>", " ", re.search("<h2>Verdict</h2>(.*?)<h2>", report)[1]))
+
+
+LOANS = CompactTreeClassifier(labelCol="bad", maxLeaves=5)
+OTHER_WAY = {"yes": "no", "no": "yes"}
+VERDICTS = {
+    "is clearly better than the base rate.*nothing to worry about": lambda rows: rows,
+    "not clearly better": lambda rows: rows.assign(bad=rows.bad.to_numpy()[::-1]),
+    "clearly worse.*Calibrate.*clearly off": lambda rows: rows.assign(bad=rows.bad.map(OTHER_WAY)),
+    "'income' have drifted": lambda rows: rows.assign(income=rows.income / 10),
+    "trained on these rows": lambda rows: loans(),
+    "only 20 rows": lambda rows: rows.head(20),
+}
+
+
+@pytest.mark.parametrize("words", VERDICTS)
+def test_it_opens_with_the_date_the_data_and_a_verdict(words):
+    model = LOANS.copy().setThresholds([0.7, 0.3]).fit(loans())
+    rows = VERDICTS[words](loans(2000, 1))
+    report = model.report(rows, source="<June>")
+    opening = report.partition("</h1>")[2].partition("<h2>")[0]
+    assert re.search(rf"\d{{4}}-\d\d-\d\d, from {len(rows):,} rows of &lt;June&gt;", opening)
+    assert re.search(words, verdict_of(report))
+
+
+def test_the_verdict_names_a_group_that_the_model_fails():
+    rows = loans(4000, 1).assign(region=["<north>", "south"] * 2000)
+    rows.loc[::2, "bad"] = rows.bad[::2].to_numpy()[::-1]
+    report = LOANS.fit(loans()).report(rows, by="region")
+    assert "much less well where region is '<north>'" in verdict_of(report)
+    assert [row[:2] for row in sections_of(report)["By region"][1:]] == [
+        ["<north>", "2,000"],
+        ["south", "2,000"],
+    ]
+
+
+def test_every_rule_is_whole_with_its_long_sets_in_the_appendix():
+    shops = [f"<shop {number}>" for number in range(60)]
+    rows = pd.DataFrame({"shop": shops * 40, "label": [0, 1, 1] * 800})
+    model = CompactTreeClassifier().fit(rows)
+    report = model.report(rows)
+    assert " more" not in report.partition("<h2>The model")[2].partition("<h2>Feature")[0]
+    conditions = {row[1]: row[2] for row in sections_of(report)["Segments"][1:]}
+    assert conditions == {"shop in set 1": "0", "shop not in set 1": "1"}
+    listed = re.search("Set 1, 20 values of shop:</b> (.*?)</p>", report)[1]
+    assert set(unescape(listed).split(", ")) == set(shops[::3])
+
+
+@pytest.mark.parametrize("learner", [LOANS, C45ForestClassifier(labelCol="bad", numTrees=3)])
+def test_each_printed_cutoff_flags_what_it_says(learner):
+    model, rows = learner.fit(loans()), loans(1000, 1)
+    printed = sections_of(model.report(rows))["Cutoffs"][1:]
+    assert 5 <= len(printed) <= 25
+    for threshold, flagged, *_ in printed:
+        expected = 100 * (model.predictProba(rows)[:, 1] >= float(threshold)).mean()
+        assert float(flagged[:-1]) == pytest.approx(expected)
+
+
+def test_only_the_params_that_the_learner_used_are_listed():
+    def listed(learner):
+        model = learner.setLabelCol("bad").fit(loans(300))
+        return set(dict(sections_of(model.report(loans(100, 1)))["Params"]))
+
+    of_pruning = {"confidenceFactor", "subtreeRaising", "leafPenalty", "validationFraction", "seed"}
+    assert not listed(CompactTreeClassifier()) & {*of_pruning, "minFragment", "numReasons"}
+    assert {"maxLeaves", "shrinkage"} <= listed(CompactTreeClassifier(shrinkage=0))
+    assert listed(C45Classifier()) & of_pruning == {"confidenceFactor", "subtreeRaising"}
+    assert listed(C45Classifier(pruning="reduced_error")) & of_pruning == {
+        "validationFraction",
+        "seed",
+    }

@@ -31,8 +31,8 @@ def note_scale(mean: float, variance: float, totals: Record, settings: Settings)
     The spread of the events themselves bounds that.
     """
     totals.mean = mean / np.sqrt(variance) if variance > 0 else 0.0
-    is_bounded = settings.dispersion > 0 and variance > 0
-    totals.most_noise = settings.dispersion * mean / variance if is_bounded else np.inf
+    is_bounded = settings.most_dispersion > 0 and variance > 0
+    totals.most_noise = settings.most_dispersion * mean / variance if is_bounded else np.inf
 
 
 @helper

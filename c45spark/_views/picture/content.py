@@ -11,6 +11,7 @@ from ..._model.fitted_leaves import FittedLeaves
 from ..._model.fitted_rules import FittedRules
 from ..._model.fitted_tree import FittedTree
 from ..._model.outline import Line, outline
+from ..._model.wording import Wording
 from ..._words import amount, counted, percent
 from ..palette import DISTINCT_COLOURS, OTHER_CLASSES, colour, scale_colour
 from ..text import NOT_RENEWED, choice_texts, constraint_names, node_marks, rules_shown
@@ -28,6 +29,7 @@ class PictureOptions(NamedTuple):
     scores: bool = False
     counts: bool = False  # Rows are counted, in place of their shares.
     ids: bool = False
+    wording: Wording | None = None  # Unset, long sets of values are cut short.
 
 
 @dataclass
@@ -52,7 +54,8 @@ class PictureContent:
     def __init__(
         self, fitted: FittedLeaves, options: PictureOptions, ends: list[int], size: str, gaps: str
     ) -> None:
-        self._fitted, self._wording, self._options = fitted, fitted.wording.brief(), options
+        self._fitted, self._options = fitted, options
+        self._wording = options.wording or fitted.wording.brief()
         self._ends, self._size, self._total = ends, size, fitted.observed_total
         # Class weights skew the estimates, which would then be taken for rates.
         self._shows_observed = fitted.class_factors is not None and not fitted.calibration
@@ -98,7 +101,7 @@ class PictureContent:
                 f"What is {NOT_RENEWED} had too few rows, and keeps its earlier figure."
             )
         if len(self._ends) < self._fitted.leaf_count:
-            sentences.append("Only the top is shown.")
+            sentences.append("Only its heaviest part is shown.")
         return " ".join(sentences)
 
     @property
@@ -158,7 +161,8 @@ class PictureContent:
 
     def _text(self, condition: Condition) -> str:
         if condition.above is not None and condition.up_to is not None:
-            return self._wording.condition(condition)
+            start, _, end = self._wording.condition(condition).rpartition(" <= ")
+            return f"{start} ≤ {end}"
         sign, _, rest = self._wording.demand(condition).partition(" ")
         return (
             f"{self._wording.names.of_feature(condition.feature)} {_SIGNS.get(sign, sign)} {rest}"
@@ -188,7 +192,11 @@ class TreeContent(PictureContent):
         self.root = path[0]
         for line, item in zip(lines, items, strict=True):
             if line.left_out:
-                item.children.append(self._other_branches(fitted, list(line.left_out)))
+                others = self._other_branches(fitted, list(line.left_out))
+                if line.sums_up:
+                    item.children.append(others)
+                else:
+                    item.notes.append(f"{others.conditions[0]}, with {others.size}")
 
     def _other_branches(self, fitted: FittedTree, nodes: list[int]) -> Item:
         rows = fitted.observed_rows[nodes].sum()
@@ -200,7 +208,7 @@ class TreeContent(PictureContent):
         if condition and condition.codes is not None:  # Without values that went elsewhere.
             condition = fitted.branches.condition_on(condition.feature, line.node)
         item = self._item(line.node, [self._text(condition) if condition else "All rows"])
-        if line.opened and line.depth == 0:
+        if line.opened:
             item.notes.append(item.outcome)
         if line.opened and (self._options.ids or self._options.counts):
             item.notes.append(item.size)

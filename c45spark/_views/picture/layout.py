@@ -10,7 +10,7 @@ from .shapes import INK, PAPER, QUIET, Box, Link, Picture, Text, text_width, wra
 
 _MARGIN, _GAP_X, _GAP_Y, _PADDING = 18.0, 26.0, 5.0, 5.0
 _SIZE, _SMALL, _LINE = 10.0, 8.5, 13.0
-_MOST_TEXT_WIDTH, _MOST_LINES = 170.0, 6
+_MOST_TEXT_WIDTH, _MOST_LINES = 170.0, 8
 _THINNEST, _THICKEST = 0.8, 18.0
 _LEAST_WIDTH, _SCALE_WIDTH, _SCALE_STEPS = 460.0, 150.0, 30
 _BRANCH, _OUTLINE, _BOX = "#b9c0c9", "#9aa3ae", "#f7f8fa"

@@ -1,5 +1,6 @@
 """What a report says about a classifier's predictions."""
 
+import math
 from collections.abc import Callable
 from html import escape
 
@@ -9,12 +10,14 @@ import pandas as pd
 from ..._model.fitted import Fitted
 from ..._schema.columns import Value, plain
 from ..._targets.class_metrics import UNSEEN_LABEL, ClassificationSummary
-from ..._words import percent
+from ..._words import percent, rows_text
 from ..charts import Axis, Chart
-from ..html import CHANCE, figure_table, figure_text, html_table, note, rows_text
+from ..html import CHANCE, figure_table, figure_text, html_table, note
 
 _MOST_LINES = 7
 _MOST_IN_MATRIX, _MOST_CLASSES = 12, 100
+_MOST_CUTOFFS, _STEP = 25, 1e-6
+_FLAGGED_SHARES = np.array([1, 2, 5, 10, 15, 20, 25, 30, 40, 50, 60, 70, 80, 90, 100]) / 100
 
 
 def class_sections(
@@ -30,6 +33,7 @@ def class_sections(
     charts = _roc(summary, positive) + _reliability(summary) + _gains(summary, name, positive)
     return {
         f"On {summary.rows:,} rows": f'{figures}<div class="charts">{charts}</div>',
+        **({} if summary.cutoffs.empty else {"Cutoffs": _cutoffs(fitted, summary, positive)}),
         "Confusion matrix": _confusion_matrix(summary, name),
         "By class": _by_class(summary, name),
     }
@@ -122,6 +126,44 @@ def _gains(
     return chart.figure(
         f"The likeliest tenth of the rows holds {tenth} of those of {positive}. {CHANCE}"
     )
+
+
+def _cutoffs(fitted: Fitted, summary: ClassificationSummary, positive: str | None) -> str:
+    """Of many, those nearest to some round shares of the rows, and the cheapest."""
+    table = summary.cutoffs
+    table = table.assign(below=table["threshold"].shift(-1))
+    cheapest, places = int(table["cost"].argmin()), np.arange(len(table))
+    if len(table) > _MOST_CUTOFFS:
+        places = np.abs(table["flagged"].to_numpy() - _FLAGGED_SHARES[:, None]).argmin(axis=1)
+    rows = [
+        (
+            _threshold_text(cut["threshold"], cut["below"]),
+            *(escape(_percent_or_dash(cut[name])) for name in ("flagged", "precision", "recall")),
+            figure_text(cut["cost"]) + (" (the lowest)" if place == cheapest else ""),
+        )
+        for place, cut in table.iloc[np.union1d(places, [cheapest])].iterrows()
+    ]
+    cost = "the share of mistakes" if fitted.costs is None else "the mean by the cost matrix"
+    meaning = (
+        f"What it does to flag each row whose probability of {positive} is at least so high. "
+        "Precision is the share of the flagged rows that are of that class, and recall the share "
+        f"of the class that is flagged. Cost is {cost}."
+    )
+    header = ("threshold", "flagged", "precision", "recall", "cost")
+    return note(meaning) + html_table(header, rows)
+
+
+def _threshold_text(threshold: float, below: float) -> str:
+    """Rounded down, to the fewest decimals from two at which it flags the same rows."""
+    for decimals in range(2, 7):
+        rounded = math.floor(threshold * 10**decimals) / 10**decimals
+        if not rounded <= below + _STEP:
+            return f"{rounded:.{decimals}f}"
+    return f"{threshold:.7f}"
+
+
+def _percent_or_dash(share: float) -> str:
+    return "-" if np.isnan(share) else percent(share)
 
 
 def _confusion_matrix(summary: ClassificationSummary, name: Callable[[Value], str]) -> str:

@@ -30,7 +30,6 @@ def effect_sections(
     whom = note("The table has only one arm, so it shows no effect.")
     if not np.isnan(summary.averageEffect):
         whom = f"<p>{escape(_advice(fitted, summary))}</p>{_cuts(fitted, summary)}"
-        whom += note("Rows that the model was trained on would flatter these figures.")
         whom += f'<div class="charts">{_qini_curve(summary)}</div>'
     return {f"On {summary.rows:,} rows": figure_table(figures), "Whom to treat": whom}
 

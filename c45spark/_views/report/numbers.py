@@ -12,9 +12,8 @@ from ..._targets.rate_metrics import RateSummary
 from ..._words import percent
 from ..charts import Axis, Chart
 from ..html import CHANCE, figure_table, figure_text, html_table, note
-from .segments import MOST_SEGMENTS
 
-_BARS, _TAIL = 21, 0.01
+_BARS, _TAIL, _MOST_DOTS = 21, 0.01, 200
 _QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 
 
@@ -105,7 +104,7 @@ def _histogram(residuals: Array, shares: Array) -> str:
 
 def _by_prediction(segments: pd.DataFrame) -> str:
     points = np.column_stack([segments["prediction"], segments["rate"] - segments["prediction"]])
-    points = points[np.argsort(-segments["rows"].to_numpy(), kind="stable")[:MOST_SEGMENTS]]
+    points = points[np.argsort(-segments["rows"].to_numpy(), kind="stable")[:_MOST_DOTS]]
     low, high, reach = (
         points[:, 0].min(),
         points[:, 0].max(),

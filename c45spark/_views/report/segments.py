@@ -8,19 +8,27 @@ import numpy as np
 import pandas as pd
 
 from ..._model.fitted_leaves import FittedLeaves
-from ..._words import percent
-from ..html import figure_text, html_table, note, rows_text
+from ..._model.fitted_rules import FittedRules
+from ..._model.wording import Wording
+from ..._words import percent, rows_text
+from ..frames import conditions_in_words
+from ..html import figure_text, html_table, note
 from ..text import NOT_RENEWED, constraint_names
 
-MOST_SEGMENTS = 200
+MOST_SEGMENTS = 5000  # A browser still opens and prints so many.
 
 
-def segments_html(segments: pd.DataFrame, fitted: FittedLeaves) -> str:
+def segments_html(segments: pd.DataFrame, fitted: FittedLeaves, wording: Wording) -> str:
     shown = segments.loc[segments["share"].nlargest(MOST_SEGMENTS).index.sort_values()]
-    columns = _columns(shown, fitted)
+    conditions = conditions_in_words(fitted, shown["id"].to_numpy(), wording)
+    columns = _columns(shown.assign(conditions=conditions), fitted)
     rows = [list(map(escape, row)) for row in zip(*columns.values(), strict=True)]
     table = html_table(tuple(columns), rows, len(segments) - len(rows), "segment")
     meaning = _meaning(fitted, "lift" in segments)
+    if isinstance(fitted, FittedRules):
+        meaning += " Of the rules that a row meets, the one with the lowest id decides."
+    if wording.named_sets:
+        meaning += " The appendix lists the values of each numbered set."
     if group := segments.attrs["groupCol"]:
         meaning += f" The intervals allow for rows of one {group} being alike."
     return f'{note(meaning)}<div class="segments">{table}</div>'
