@@ -5,6 +5,9 @@ import re
 import pytest
 from support.pages import BLOCK, assert_prints_what_it_shows, link_project, steps_of
 from support.processes import ROOT
+from support.questions import campaign, policies, trips
+
+import c45spark
 
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
 
@@ -31,6 +34,20 @@ def test_the_readmes_python_prints_what_it_shows(spark, monkeypatch):
     steps = [step for step in steps_of("README.md") if step[0] == "python"]
     assert len(steps) == 2
     assert_prints_what_it_shows(steps)
+
+
+def test_each_question_of_the_readme_gets_an_answer(in_project):
+    names = dict(vars(c45spark))
+    exec(steps_of("README.md")[0][1].partition("tree.plot")[0], names)
+    tables = {"defaulted": names["loans"], "minutes": trips(300)}
+    tables |= {"claims": policies(300), "bought": campaign(600)}
+    section = (ROOT / "README.md").read_text().partition("## What a tree can")[2].partition("##")[0]
+    answers = [eval(code, names) for code in re.findall("`(.*?)`", section)]
+    assert len(answers) == 7
+    for learner in answers[:4]:
+        rows = tables[learner.getLabelCol()]
+        assert learner.fit(rows).transform(rows).prediction.nunique() > 1
+    assert answers[4].numLeaves == names["tree"].numLeaves
 
 
 def anchors_of(page):
