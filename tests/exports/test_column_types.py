@@ -50,7 +50,7 @@ def by_onnx(model, cells):
         inputs = np.array(["" if cell is None else str(cell) for cell in cells], object)
     else:
         inputs = np.array(list(map(number, cells)), float)
-    return session.run(None, {"x": inputs[:, None]})
+    return session.run(["label", "probabilities"], {"x": inputs[:, None]})
 
 
 @every_type

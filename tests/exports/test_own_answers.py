@@ -39,10 +39,16 @@ def check_onnx(case):
     onnx.checker.check_model(onnx.load_from_string(content), full_check=True)
     session = onnxruntime.InferenceSession(content)
     inputs = onnx_inputs(session, case.rows)
+    outputs, metadata = session.run(None, inputs), session.get_modelmeta().custom_metadata_map
+    names = [each.name for each in session.get_outputs()]
     if case.has_classes:
-        case.check(*session.run(["label", "probabilities"], inputs))
+        assert names[:2] == ["label", "probabilities"]
+        assert json.loads(metadata["classes"]) == case.model.classes
+        case.check(*outputs[:2])
     else:
-        case.check(None, session.run(["prediction"], inputs)[0][:, None])
+        assert (names[0], metadata) == ("prediction", {})
+        case.check(None, outputs[0][:, None])
+    assert (outputs[-1].tolist() if names[-1] == "leaf" else None) == case.leaves
     assert len(session.run(None, {name: cells[:0] for name, cells in inputs.items()})[0]) == 0
 
 
@@ -121,12 +127,19 @@ def test_what_a_format_cannot_state_is_refused(export, name, values, message):
 
 
 def test_an_onnx_output_gives_way_to_an_input_of_its_name():
-    names = ["label", "label_", "probabilities", "c45spark_0", "N", ""]
-    rows = pd.DataFrame(np.random.default_rng(0).integers(0, 2, (200, 6)) / 1, columns=names)
+    names = ["label", "label_", "probabilities", "leaf", "c45spark_0", "N", ""]
+    rows = pd.DataFrame(np.random.default_rng(0).integers(0, 2, (200, 7)) / 1, columns=names)
     model = C45Classifier(labelCol="y", pruning="none").fit(rows.assign(y=rows.sum(axis=1) > 3))
     session = onnxruntime.InferenceSession(model.toONNX())
     inputs = {name or "_": rows[[name]].to_numpy() for name in names}
     Case(model, rows).check(*session.run(["label__", "probabilities_"], inputs))
+    assert session.run(["leaf_"], inputs)[0].tolist() == Case(model, rows).leaves
+
+
+def test_onnx_lists_an_infinite_class_as_text():
+    model = C45Classifier().fit(pd.DataFrame({"x": [0, 1] * 5, "label": [0.5, np.inf] * 5}))
+    [entry] = onnx.load_from_string(model.toONNX()).metadata_props
+    assert entry.value == '[0.5, "Infinity"]'
 
 
 @pytest.mark.parametrize("name", CODED)

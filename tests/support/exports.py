@@ -64,6 +64,18 @@ CASES = {
     "effects": ("UpliftTree", {"treatmentCol": "arm", "minInstancesPerNode": 10}, "yes"),
     "bands": ("CompactTreeClassifier", {"maxLeaves": 1}, "yes"),
 }
+# PMML states a tree that shares rows in a form of its own, so it is given more of them.
+SHARING = {
+    "shared, costs": ("CARTClassifier", {"maxDepth": 5, "costMatrix": COSTS}, "text"),
+    "shared, calibrated": ("C45Classifier", {"thresholds": [0.2, 0.5, 0.3]}, "half"),
+    "shared, smoothed": ("C45Classifier", {"smoothing": 1, "maxCategories": 5}, "whole"),
+    "shared, boosted, calibrated": ("BoostedC45Classifier", {"trials": 2, "maxDepth": 4}, "yes"),
+    "shared forest": (
+        "C45ForestClassifier",
+        {"missing": "fractional", "numTrees": 3, "maxDepth": 4},
+        "text",
+    ),
+}
 CODED = [
     f"{name}, with codes"
     for name in ("c45", "c45 learned", "compact means", "rules", "boosted", "forest")
@@ -107,6 +119,14 @@ class Case(NamedTuple):
     @property
     def has_classes(self):
         return hasattr(self.model, "classes")
+
+    @property
+    def leaves(self):
+        """What `leafCol` gives, but -1 for a row that is shared. An ensemble has none."""
+        if hasattr(self.model, "trees"):
+            return None
+        scored = self.model.copy().setLeafCol("id").setPathCol("path").transform(self.meant)
+        return scored.id.mask(scored.path.str.contains("so the row is shared"), -1).tolist()
 
     @property
     def records(self):
@@ -190,8 +210,8 @@ def coded_case(case):
 def export_case(name):
     if name in CODED:
         return coded_case(export_case(name.removesuffix(", with codes")))
-    seed = list(CASES).index(name)
-    (table, labels), (kind, params, label) = random_table(seed, 600), CASES[name]
+    seed = [*CASES, *SHARING].index(name)
+    (table, labels), (kind, params, label) = random_table(seed, 600), (CASES | SHARING)[name]
     table = table.sample(frac=1, axis=1, random_state=seed)
     table["y"], learner = labels[label], getattr(c45spark, kind)
     roles = {"years": 1 + table.index % 3 / 4, "arm": table.index % 2}

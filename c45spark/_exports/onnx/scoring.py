@@ -4,6 +4,7 @@ A loop moves a list of *parts* through the states. A part is a row, a state and 
 a row adds parts, so the work follows the branches that the rows take, and not the model's size.
 """
 
+import json
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -26,6 +27,7 @@ MAX_LEAVES, MAX_ESTIMATES = 500_000, 10_000_000
 # Versions of the format and of its operators: for most runtimes, and the first that cuts text.
 _OLD_ENOUGH, _FOR_TEXT, _ML_OPSET = (8, 18), (9, 20), 3
 _ROWS = "N"
+_NO_LEAF = -1
 
 
 class _Parts(NamedTuple):
@@ -59,9 +61,14 @@ def to_onnx(description: Description) -> bytes:
     )
     values = graph.call("Concat", *cells, axis=1)
     first = _first_parts(graph, values, states, votes.shares if votes else np.ones(1))
-    estimates = _summed(graph, values, states, _last_parts(graph, values, states, first, columns))
+    last = _last_parts(graph, values, states, first, columns)
+    outcomes = graph.call("Gather", [state.outcome for state in states.all], last.states)
+    estimates = _summed(graph, values, states, last, outcomes)
     if votes and votes.calibration:
         estimates = _calibrated(graph, estimates, votes.calibration)
+    outputs = _outputs(graph, estimates, description, names)
+    if not votes:
+        outputs.append(_leaf(graph, values, last.rows, outcomes, free_name("leaf", names)))
     inputs = [
         typed(name, STRING if column.is_categorical or column.from_text else DOUBLE, [_ROWS, 1])
         for column, name in zip(columns, names, strict=True)
@@ -69,12 +76,16 @@ def to_onnx(description: Description) -> bytes:
     has_text = any(column.from_text for column in columns)
     ir_version, opset = _FOR_TEXT if has_text else _OLD_ENOUGH
     model = helper.make_model(
-        graph.finished(inputs, _outputs(graph, estimates, description, names)),
+        graph.finished(inputs, outputs),
         ir_version=ir_version,
         opset_imports=[helper.make_opsetid("", opset), helper.make_opsetid(ML_DOMAIN, _ML_OPSET)],
         producer_name="c45spark",
         producer_version=__version__,
     )
+    if description.target.decision:
+        # JSON has no infinite number, so such a class becomes text, as in the JSON export.
+        classes = json.loads(json.dumps(_classes(schema.label).tolist()), parse_constant=str)
+        helper.set_model_props(model, {"classes": json.dumps(classes, ensure_ascii=False)})
     return bytes(model.SerializeToString())
 
 
@@ -161,9 +172,8 @@ def _with_seconds(graph: Graph, parts: _Parts, seconds: _Parts) -> _Parts:
     return _Parts(*(graph.call("Concat", *pair, axis=0) for pair in zip(parts, added, strict=True)))
 
 
-def _summed(graph: Graph, values: str, states: States, parts: _Parts) -> str:
+def _summed(graph: Graph, values: str, states: States, parts: _Parts, outcomes: str) -> str:
     """The (rows, classes) estimates."""
-    outcomes = graph.call("Gather", [state.outcome for state in states.all], parts.states)
     estimates = graph.call("Gather", states.estimates, outcomes)
     weighted = graph.call("Mul", estimates, graph.call("Unsqueeze", parts.weights, [1]))
     rows = graph.call(
@@ -172,6 +182,18 @@ def _summed(graph: Graph, values: str, states: States, parts: _Parts) -> str:
     shape = graph.call("Concat", _row_count(graph, values), [states.estimates.shape[1]], axis=0)
     zeros = graph.call("Expand", 0.0, shape)
     return graph.call("ScatterElements", zeros, rows, weighted, axis=0, reduction="add")
+
+
+def _leaf(graph: Graph, values: str, rows: str, outcomes: str, name: str) -> ValueInfoProto:
+    """In a single tree or a rule set, a part's outcome is the id of the node where it ends."""
+    zeros = graph.call("Expand", 0, _row_count(graph, values))
+    ones = graph.call("Expand", 1, graph.call("Shape", rows))
+    counts, ids = (
+        graph.call("ScatterElements", zeros, rows, each, reduction="add")
+        for each in (ones, outcomes)
+    )
+    is_whole = graph.call("Equal", counts, 1)
+    return typed(graph.call("Where", is_whole, ids, _NO_LEAF, output=name), INT64, [_ROWS])
 
 
 def _calibrated(graph: Graph, votes: str, calibration: Calibration) -> str:
