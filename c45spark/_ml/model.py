@@ -284,6 +284,9 @@ class FittedModel(Model, Persistent):
     def toONNX(self) -> bytes:
         """An ONNX model with an input for each tested column. It needs the package onnx.
 
+        A single tree or a rule set also has the output `leaf`, which is -1 for a row that is
+        shared. A classifier's metadata has its classes as JSON, under the key `classes`.
+
         >>> Path("model.onnx").write_bytes(model.toONNX())
         """
         if not find_spec("onnx"):
@@ -293,7 +296,10 @@ class FittedModel(Model, Persistent):
         return to_onnx(self._fitted.describe())
 
     def toPMML(self) -> str:
-        """The model as PMML 4.4. One that shares rows among branches is refused.
+        """The model as PMML 4.4: a TreeModel, or a MiningModel if it shares rows or is an ensemble.
+
+        A single tree or a rule set also has the output `leaf`, which is -1 for a row that is
+        shared.
 
         >>> Path("model.pmml").write_text(model.toPMML(), "utf-8")
         """

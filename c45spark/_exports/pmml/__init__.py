@@ -1,4 +1,4 @@
-"""A model as PMML 4.4, if PMML can state it exactly."""
+"""A model as PMML 4.4."""
 
 from .document import to_pmml
 

@@ -26,6 +26,23 @@ def field(name: str) -> Element:
     return element("FieldRef", field=name)
 
 
+def figure(name: str, *expression: Element, **attributes: object) -> Element:
+    """An output that only a later model reads."""
+    return element(
+        "OutputField",
+        *expression,
+        name=name,
+        optype="continuous",
+        dataType="double",
+        isFinalResult=False,
+        **attributes,
+    )
+
+
+def computed(name: str, expression: Element) -> Element:
+    return figure(name, expression, feature="transformedValue")
+
+
 def row(**cells: str) -> Element:
     """Of an InlineTable."""
     made = Element("row")

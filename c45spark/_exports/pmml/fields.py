@@ -80,8 +80,28 @@ def label_type(label: Column) -> str:
     return "integer" if label.kind == CODE and are_integers else data_type(label)
 
 
-def all_of(description: Description, conditions: list[Condition]) -> Element:
-    return _joined("and", [predicate(description, condition) for condition in conditions])
+def all_of(description: Description, conditions: list[Condition], *more: Element) -> Element:
+    return _joined("and", [*more, *(predicate(description, each) for each in conditions)])
+
+
+def known_flag(schema: Schema, feature: int) -> str | None:
+    """If a category can be unseen, the field that is 1 for a known one, and otherwise 0."""
+    column = schema.features[feature]
+    can_be_unseen = column.is_categorical and column.other is None
+    return f"{own_prefix(schema)}known{feature}" if can_be_unseen else None
+
+
+def known(schema: Schema, feature: int, is_known: bool = True) -> Element:
+    """Whether the value is neither missing nor unseen."""
+    if flag := known_flag(schema, feature):
+        return element("SimplePredicate", field=flag, operator="equal", value=int(is_known))
+    operator = "isNotMissing" if is_known else "isMissing"
+    return element("SimplePredicate", field=_tested(schema, feature), operator=operator)
+
+
+def or_unknown(description: Description, condition: Condition) -> Element:
+    unknown = known(description.schema, condition.feature, is_known=False)
+    return _joined("or", [unknown, predicate(description, condition._replace(missing=False))])
 
 
 def predicate(description: Description, condition: Condition) -> Element:
@@ -103,7 +123,7 @@ def _on_values(description: Description, condition: Condition) -> Element:
     elif codes is not None and is_negated and condition.missing is None:
         # In a rule, an unseen category meets no condition.
         return _on_categories(description, feature, condition.allowed(column.code_count), False)
-    if codes:
+    if codes or (codes is not None and not is_negated):
         return _on_categories(description, feature, sorted(codes), is_negated)
     bounds = (("greaterThan", condition.above), ("lessOrEqual", condition.up_to))
     comparisons = [
@@ -111,8 +131,8 @@ def _on_values(description: Description, condition: Condition) -> Element:
         for operator, threshold in bounds
         if threshold is not None and threshold < math.inf
     ]
-    known = element("SimplePredicate", field=_tested(schema, feature), operator="isNotMissing")
-    return _joined("and", comparisons or [known])
+    filled = element("SimplePredicate", field=_tested(schema, feature), operator="isNotMissing")
+    return _joined("and", comparisons or [filled])
 
 
 def _on_categories(

@@ -1,4 +1,4 @@
-"""A tree or a rule set as a TreeModel, and an ensemble as a chain: its vote, then the decision.
+"""An ensemble, or a tree that shares rows, as a chain of models: the vote, then the answer.
 
 Evaluators break a tie of votes each in their own way, so the decision is spelled out.
 """
@@ -7,102 +7,48 @@ from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
 from ..._model.calibration import Calibration
-from ..._model.description import DescribedRules, DescribedTree, Description, Outcomes, Votes
+from ..._model.description import Description
 from ..._targets.target import Decision
-from .expressions import apply, element, field
-from .fields import all_of, own_prefix, predicate
-
-MOST_NESTED = 40  # Parsers recurse, so below this depth a subtree's leaves are listed flat.
-
-
-def tree_model(root: Element, *header: Element, has_classes: bool = True) -> Element:
-    function = "classification" if has_classes else "regression"
-    return element("TreeModel", *header, root, functionName=function, missingValueStrategy="none")
-
-
-def tree_nodes(
-    description: Description,
-    tree: DescribedTree,
-    node_id: int = 0,
-    condition: Element | None = None,
-) -> Element:
-    branches = tree.branches
-    condition = element("True") if condition is None else condition
-    if branches.is_leaf(node_id):
-        return _leaf(tree.outcomes, node_id, condition)
-    if branches.depths[node_id] < MOST_NESTED:
-        last = branches.otherwise(node_id)
-        children = [
-            tree_nodes(description, tree, branch.child, predicate(description, branch.condition))
-            for branch in branches.out_of(node_id)
-            if branch.child != last
-        ]
-        children.append(tree_nodes(description, tree, last))
-    else:
-        leaves, conditions = branches.leaves_below(node_id), branches.conditions_from(node_id)
-        children = [
-            _leaf(tree.outcomes, leaf, all_of(description, conditions(leaf))) for leaf in leaves
-        ]
-    return element("Node", condition, *children, id=node_id)
-
-
-def rule_nodes(description: Description, rules: DescribedRules) -> Element:
-    """PMML's own RuleSet has no probabilities."""
-    children = (
-        _leaf(rules.outcomes, rule, all_of(description, conditions))
-        for rule, conditions in enumerate(rules.conditions)
-    )
-    return element("Node", element("True"), *children, id="rules")
-
-
-def _leaf(outcomes: Outcomes, node_id: int, condition: Element) -> Element:
-    estimates, classes = outcomes.estimates[node_id].tolist(), outcomes.target.label.categories
-    if not outcomes.target.decision:
-        return element("Node", condition, id=node_id, score=estimates[0])
-    rows = float(outcomes.weights[node_id]) or 1.0  # Some evaluators divide by it.
-    distributions = (
-        element(
-            "ScoreDistribution",
-            value=value,
-            recordCount=rows * probability,
-            probability=probability,
-        )
-        for value, probability in zip(classes, estimates, strict=True)
-    )
-    return element(
-        "Node",
-        condition,
-        *distributions,
-        id=node_id,
-        score=classes[outcomes.labels[node_id]],
-        recordCount=rows,
-    )
-
-
-def mining_schema(inputs: list[str], label: str) -> Element:
-    active = (element("MiningField", name=name) for name in inputs)
-    return element("MiningSchema", element("MiningField", name=label, usageType="target"), *active)
+from .expressions import apply, computed, element, field, figure
+from .fields import own_prefix
+from .sharing import SharingTree, average, estimate_figures, flag_model, repeating, shared_flags
+from .trees import LeafIds, TreeNodes, function_name, mining_schema, tree_model
 
 
 class Chain:
-    def __init__(self, description: Description, votes: Votes) -> None:
-        self._description, self._votes = description, votes
-        self._prefix = own_prefix(description.schema)
-        self._schema, self._count = description.schema, len(description.schema.classes)
-        self._inputs = [self._schema.features[feature].name for feature in description.inputs]
+    def __init__(self, description: Description) -> None:
+        self._description, self._schema, votes = description, description.schema, description.votes
+        self._shares = votes.shares.tolist() if votes else [1.0]
+        self._calibration = votes.calibration if votes else None
+        self._prefix, self._count = own_prefix(self._schema), len(description.estimate_names)
+        self._has_classes, self._flags = (
+            bool(description.target.decision),
+            shared_flags(description),
+        )
+        self._columns = [self._schema.features[feature].name for feature in description.inputs]
+        self._inputs = [*self._columns, *self._flags.values()]
+        self.leaf = f"{self._prefix}leaf"
+        self.estimates = self._names("probability" if self._has_classes else "vote")
 
     def model(self, output: Element) -> Element:
-        segments = (
-            element("Segment", element("True"), each)
-            for each in (self._vote(), self._decision(output))
-        )
-        chain = element("Segmentation", *segments, multipleModelMethod="modelChain")
+        """`output` may read the fields that `estimates` name, and in a single tree `leaf`."""
+        models = [flag_model(self._description, *each) for each in self._flags.items()]
+        models += self._vote()
+        results = list(self.estimates)
+        if not self._description.votes:
+            models.append(self._leaf_model())
+            results.append(self.leaf)
+        if self._has_classes:
+            models.append(self._decision(results, output))
+        else:
+            models.append(repeating(self.estimates, (), self._mining_schema(results), output))
+        segments = (element("Segment", element("True"), each) for each in models)
         return element(
-            "MiningModel", self._mining_schema(self._inputs), chain, functionName="classification"
+            "MiningModel",
+            self._mining_schema(self._columns),
+            element("Segmentation", *segments, multipleModelMethod="modelChain"),
+            functionName=function_name(self._has_classes),
         )
-
-    def probability(self, label: int) -> Element:
-        return field(self._names("probability")[label])
 
     def _names(self, kind: str) -> list[str]:
         return [f"{self._prefix}{kind}{label}" for label in range(self._count)]
@@ -110,41 +56,42 @@ class Chain:
     def _mining_schema(self, inputs: list[str]) -> Element:
         return mining_schema(inputs, self._schema.label.name)
 
-    def _vote(self) -> Element:
-        trees = zip(self._description.trees, self._votes.shares.tolist(), strict=True)
-        segments = (
-            element(
-                "Segment",
-                element("True"),
-                tree_model(tree_nodes(self._description, tree), self._mining_schema(self._inputs)),
-                weight=share,
-            )
-            for tree, share in trees
-        )
-        average = element("Segmentation", *segments, multipleModelMethod="weightedAverage")
-        output = element("Output", *self._figures())
-        return element(
-            "MiningModel",
-            self._mining_schema(self._inputs),
-            output,
-            average,
-            functionName="classification",
-        )
+    def _leaf_model(self) -> Element:
+        """An average has no nodes, so a tree of its own tells the leaf."""
+        root = LeafIds(self._description, self._description.trees[0]).root()
+        output = element("Output", figure(self.leaf, feature="predictedValue"))
+        return tree_model(root, mining_schema(self._inputs), output, has_classes=False)
+
+    def _vote(self) -> Iterator[Element]:
+        """The pieces of any tall trees, and then the average of all trees."""
+        inputs, segments = set(self._columns), []
+        for number, tree in enumerate(self._description.trees):
+            if tree.branches.shares_rows:
+                sharing = SharingTree(self._description, tree, f"{self._prefix}piece{number}_")
+                yield from sharing.pieces
+                model = sharing.root.model
+                inputs |= sharing.root.inputs
+            else:
+                root = TreeNodes(self._description, tree).root()
+                model = tree_model(root, self._mining_schema(self._columns))
+            segments.append(element("Segment", element("True"), model, weight=self._shares[number]))
+        figures = estimate_figures(self._names("vote"), self._schema.classes)
+        output = element("Output", *figures, *(self._figures() if self._has_classes else ()))
+        header = self._mining_schema(sorted(inputs)), output
+        yield average(segments, *header, has_classes=self._has_classes)
 
     def _figures(self) -> Iterator[Element]:
-        """Each class's vote, probability and merit, and by how much that merit is enough."""
-        for name, value in zip(self._names("vote"), self._schema.classes, strict=True):
-            yield _figure(name, feature="probability", value=value)
+        """Each class's probability and merit, and by how much that merit is enough."""
         probabilities = list(map(field, self._names("vote")))
-        if self._votes.calibration:
-            yield from self._rates(self._votes.calibration)
+        if self._calibration:
+            yield from self._rates(self._calibration)
             probabilities = self._shares_of_rates()
-        yield from map(_computed, self._names("probability"), probabilities)
-        yield from map(_computed, self._names("merit"), self._merits())
+        yield from map(computed, self._names("probability"), probabilities)
+        yield from map(computed, self._names("merit"), self._merits())
         best = apply("max", *map(field, self._names("merit")))
-        yield _computed(f"{self._prefix}enough", apply("-", best, Decision.tie))
+        yield computed(f"{self._prefix}enough", apply("-", best, Decision.tie))
         for name, merit in zip(self._names("lead"), self._names("merit"), strict=True):
-            yield _computed(name, apply("-", field(merit), field(f"{self._prefix}enough")))
+            yield computed(name, apply("-", field(merit), field(f"{self._prefix}enough")))
 
     def _rates(self, calibration: Calibration) -> Iterator[Element]:
         for name, vote, scores, rates in zip(
@@ -154,7 +101,7 @@ class Chain:
                 element("LinearNorm", orig=score, norm=rate)
                 for score, rate in zip(scores, rates, strict=True)
             )
-            yield _computed(
+            yield computed(
                 name, element("NormContinuous", *points, field=vote, outliers="asExtremeValues")
             )
 
@@ -178,7 +125,7 @@ class Chain:
             )
             yield apply("sum", 0, *terms)
 
-    def _decision(self, output: Element) -> Element:
+    def _decision(self, results: list[str], output: Element) -> Element:
         """The first class whose merit is enough."""
         leads = self._names("lead")
         choices = (
@@ -189,21 +136,5 @@ class Chain:
             )
             for lead, value in zip(leads, self._schema.classes, strict=True)
         )
-        header = self._mining_schema([*leads, *self._names("probability")]), output
+        header = self._mining_schema([*leads, *results]), output
         return tree_model(element("Node", element("True"), *choices), *header)
-
-
-def _figure(name: str, *expression: Element, **attributes: object) -> Element:
-    return element(
-        "OutputField",
-        *expression,
-        name=name,
-        optype="continuous",
-        dataType="double",
-        isFinalResult=False,
-        **attributes,
-    )
-
-
-def _computed(name: str, expression: Element) -> Element:
-    return _figure(name, expression, feature="transformedValue")
