@@ -37,7 +37,7 @@ def test_the_readmes_python_prints_what_it_shows(spark, monkeypatch):
 
 
 def test_each_question_of_the_readme_gets_an_answer(in_project):
-    names = dict(vars(c45spark))
+    names = {name: getattr(c45spark, name) for name in c45spark.__all__}
     exec(steps_of("README.md")[0][1].partition("tree.plot")[0], names)
     tables = {"defaulted": names["loans"], "minutes": trips(300)}
     tables |= {"claims": policies(300), "bought": campaign(600)}

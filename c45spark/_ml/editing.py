@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._algorithm.jit import Array
+from .._algorithm.tree import nodes_under
 from .._backends.choosing import backend_for
 from .._data.fields import AnyTable, ColumnSpec, Fields
 from .._data.row_splits import ALL_ROWS, RowSet
@@ -122,19 +123,24 @@ def edited(
     change: Callable[[TrainingSet, KnownColumns], AnyFitted],
     adds_values: bool = True,
     cut: int | None = None,
+    moved: int | None = None,
 ) -> AnyFitted:
     """What `change` makes of the table's rows, with all that it keeps of the old model.
 
-    Nodes must keep their ids, once all that is below the node `cut` has gone.
+    Nodes must keep their ids, once all that is below the node `cut` has gone. The leaves below
+    the node `moved` now stand for other rows, so they keep no earlier estimate.
     """
     earlier = old.cut_at(cut) if cut is not None and isinstance(old, FittedTree) else old
+    changed = np.empty(0, int)
+    if moved is not None and isinstance(old, FittedTree):
+        changed = nodes_under(old.tree, moved)
     with editing(old, params, config, table, adds_values) as (training, known):
 
         def on_rows(row_set: RowSet) -> AnyFitted:
             own = training
             if row_set != ALL_ROWS:
                 own = prepare(training.table, config.growth, training.progress, row_set)
-            return _succeeding(change(own, known), earlier, own.learner.settings.min_cases)
+            return _succeeding(change(own, known), earlier, own.learner.settings.min_cases, changed)
 
         new = on_rows(ALL_ROWS)
         _warn_of_thin_leaves(new)
@@ -153,7 +159,7 @@ def edited(
             return with_kept_rates(calibrated_again(new, old, on_rows, training, rows), earlier)
 
 
-def _succeeding(new: AnyFitted, old: Fitted, least_rows: float) -> AnyFitted:
+def _succeeding(new: AnyFitted, old: Fitted, least_rows: float, changed: Array) -> AnyFitted:
     has_same_classes = new.schema.classes == old.schema.classes
     if not has_same_classes:
         added = [value for value in new.schema.classes if value not in old.schema.classes]
@@ -164,7 +170,7 @@ def _succeeding(new: AnyFitted, old: Fitted, least_rows: float) -> AnyFitted:
     origin = origin._replace(marks=sorted({*old.origin.marks, *origin.marks}))
     if has_same_classes and new.target.explained_column == old.target.explained_column:
         new = new.showing_class_of(old)
-    new = with_kept_estimates(new, old, least_rows)
+    new = with_kept_estimates(new, old, least_rows, changed)
     return replace(new.without_rare_values(), origin=origin, reading=old.reading)
 
 

@@ -145,7 +145,8 @@ class TreeModel(LeafModel):
         def force(training: TrainingSet, known: KnownColumns) -> FittedTree:
             return with_test(training, config, known.translated(old.tree, training.schema), wanted)
 
-        params._become_edited(edited(old, params, config, table, force, cut=None if keep else node))
+        cut, moved = (None, node) if keep else (node, None)
+        params._become_edited(edited(old, params, config, table, force, cut=cut, moved=moved))
         return params
 
     def grow(self, table: AnyTable, node: int | None = None, **params: Any) -> Self:

@@ -16,10 +16,13 @@ _CLEAR_DIFFERENCE = 2.0  # In standard errors. With that, fewer rows will do too
 _LEAST_IN_ENSEMBLE = 10  # A lighter leaf of one of many trees has learned too little to keep.
 
 
-def with_kept_estimates(new: AnyFitted, old: Fitted, least_rows: float) -> AnyFitted:
-    """A node of the old model must have the same id in the new one."""
+def with_kept_estimates(
+    new: AnyFitted, old: Fitted, least_rows: float, changed: Array
+) -> AnyFitted:
+    """A node of the old model must have the same id in the new one. Those `changed` keep none."""
     if isinstance(new, FittedLeaves) and isinstance(old, FittedLeaves):
         kept = _kept(new, old, least_rows, 0)
+        kept = KeptEstimates(*(each[~np.isin(kept.leaves, changed)] for each in kept))
     else:
         assert isinstance(new, FittedEnsemble)
         assert isinstance(old, FittedEnsemble)

@@ -12,7 +12,6 @@ import pandas as pd
 import pytest
 from support.sequences import COLUMNS, Sequence
 
-from c45spark import InputError
 from c45spark._algorithm.tree import LEAF, UNKNOWN, UNLISTED, routes_of
 
 STEPS = 6
@@ -227,17 +226,8 @@ def check_classes_in_words(model, entries, shown):
     in_page = re.findall(r"<tr><td>(\d+)</td><td>[^<]*</td><td>(\w+)<", model.toHTML(scores=True))
     assert in_page
     assert all(shown[int(leaf)] == name for leaf, name in in_page)
-    for node in pmml_of(model).iterfind(".//{*}Node[@score][@id]"):
+    for node in ElementTree.fromstring(model.toPMML()).iterfind(".//{*}Node[@score][@id]"):
         assert node.get("score") == shown[int(node.get("id"))]
-
-
-def pmml_of(model):
-    """An empty document, for a model that PMML cannot state. Its evaluators need a JVM."""
-    try:
-        return ElementTree.fromstring(model.toPMML())
-    except InputError as error:
-        assert "share" in str(error)  # noqa: PT017
-        return ElementTree.Element("PMML")
 
 
 def check_exports(model, rows):
@@ -272,7 +262,7 @@ def check_exports(model, rows):
     outputs = session.run(
         None, {each.name: onnx_input(rows, each) for each in session.get_inputs()}
     )
-    check("ONNX", outputs[0], outputs[-1])
+    check("ONNX", outputs[0], outputs[1] if has_classes else None)
 
 
 def onnx_input(rows, declared):

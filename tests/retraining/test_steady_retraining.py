@@ -31,7 +31,7 @@ def test_train_grows_a_saved_tree(run, steered, tmp_path):
     [
         ("--start-from @steered --folds 3", "--folds does not go with --start-from"),
         ("--start-from @steered --algorithm cart", "CompactTreeClassifier made the model"),
-        ("--start-from @steered --exclude-cols income", "'income' is a feature of the tree"),
+        ("--start-from @steered --exclude-cols income,yeras", "Did you mean"),
         ("--start-from @forest", "grows one tree"),
     ],
 )

@@ -102,8 +102,8 @@ def test_later_formats_still_open(name, version):
     assert model.predict(rows).tolist() == expected[name]["labels"]
 
 
-@pytest.mark.parametrize("name", ["rates", "ranges", "effects"])
-def test_a_saved_model_of_each_other_target_still_opens(name):
+@pytest.mark.parametrize("name", ["rates", "ranges", "effects", "steered"])
+def test_a_saved_model_of_each_other_target_or_with_edits_still_opens(name):
     folder = FIXTURES.with_name("format-4") / "targets"
     assert load(folder / name).toText() == (folder / f"{name}.txt").read_text()
 
