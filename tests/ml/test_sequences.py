@@ -220,8 +220,9 @@ def check_picture(model, entries):
 
 def check_classes_in_words(model, entries, shown):
     leaves = [node for node, entry in entries.items() if "test" not in entry]
-    assert re.findall(r"(\w+) \(\d", model.toText()) == [shown[leaf] for leaf in leaves]
-    in_dot = dict(re.findall(r'\t(\d+) \[label="(\w+) \(\d', model.toDot()))
+    in_words = r"(\w+)(?: \(\d|, chance of )"
+    assert re.findall(in_words, model.toText()) == [shown[leaf] for leaf in leaves]
+    in_dot = dict(re.findall(rf'\t(\d+) \[label="(?:predicts )?{in_words}', model.toDot()))
     assert in_dot == {str(leaf): shown[leaf] for leaf in leaves}
     in_page = re.findall(r"<tr><td>(\d+)</td><td>[^<]*</td><td>(\w+)<", model.toHTML(scores=True))
     assert in_page

@@ -183,7 +183,7 @@ class Sequence:
             params["excludeCols"] = self._choice([[], ["x"], ["kind", "grade"]])
         with self._given(rows, model) as table:
             grown = model.grow(table, node, **params)
-        check_what_a_person_chose(model.nodes(), grown.nodes(), node)
+        check_what_a_person_chose(model.nodes(), grown.nodes(), node or 0)
         return grown, rows, f"grow {node} {params}"
 
     def _prune(self, model):
