@@ -46,6 +46,16 @@ def with_test_of(tree: Tree, node: int, source: Tree, index: int) -> Tree:
     return without_cut_nodes(tree)
 
 
+def with_branches_in(stump: Tree, order: Array) -> Tree:
+    """A test of categories in which each branch has the place that `order` gives it."""
+    stump = stump._replace(nodes=stump.nodes.copy(), routes=stump.routes.copy())
+    stump.routes["branch"] = order[stump.routes["branch"]]
+    for field in ("rest", "missing"):
+        if stump.nodes[field][0] >= 0:
+            stump.nodes[field][0] = order[stump.nodes[field][0]]
+    return stump
+
+
 def with_new_codes(tree: Tree, old_codes: Mapping[int, Array]) -> Tree:
     """`old_codes` has, by feature, the code that each category had, or -1 if it is new."""
     nodes, routes = tree.nodes.copy(), [tree.routes]

@@ -39,20 +39,25 @@ class Rises(NamedTuple):
     inputs: Int64s  # Of each feature: its index among the inputs.
 
 
-def steps_of(tree: Tree, estimates: Array, directions: Array) -> Steps:
-    """`directions` say how the last column must move with each feature."""
+def means_of_leaves(tree: Tree, estimates: Array) -> Array:
+    """For each node, of the leaves at or below it."""
     nodes, above = tree.nodes, parents(tree)
     weights = np.where(nodes["feature"] < 0, nodes["weight"].clip(_EMPTY_LEAF), 0)
     sums = estimates * weights[:, None]
     for level in reversed(list(levels_below_root(tree))):
         np.add.at(sums, above[level], sums[level])
         np.add.at(weights, above[level], weights[level])
-    tests = nodes[above[1:]]
+    return np.asarray(sums / weights[:, None])
+
+
+def steps_of(tree: Tree, estimates: Array, directions: Array) -> Steps:
+    """`directions` say how the last column must move with each feature."""
+    nodes, means = tree.nodes, means_of_leaves(tree, estimates)
+    tests = nodes[parents(tree)[1:]]
     branches = np.arange(1, len(nodes)) - tests["first_child"]
     is_first, is_last = branches == 0, branches == tests["child_count"] - 1
     sides = np.select([is_first, is_last], [-1, 1]) * directions[tests["feature"]]
     sides[tests["threshold"] == np.inf] = 0  # Such a test only tells known from unknown.
-    means = sums / weights[:, None]
     return Steps(
         means, np.append(0, sides).astype(np.int8), float(_ROUNDING * (np.ptp(means) or 1))
     )

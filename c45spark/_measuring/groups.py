@@ -1,6 +1,7 @@
 """How well a model does for each value of a column, such as a month or a region."""
 
 from collections.abc import Hashable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,8 @@ def column_to_group_by(fields: Fields, name: object) -> Column:
     if not isinstance(name, str):
         raise InputError(f"by must be the name of one column, not {name!r}.")
     field = fields.require(name, "by", FEATURE_KINDS)
-    return column_of(field, field.kind == NUMBER)  # As codes, long whole numbers stay apart.
+    column = column_of(field, field.kind == NUMBER)  # As codes, long whole numbers stay apart.
+    return replace(column, categories=field.order)
 
 
 class SumsByGroup(Accumulator[TableBatch, _ByValue]):
@@ -56,6 +58,8 @@ class SumsByGroup(Accumulator[TableBatch, _ByValue]):
         """A row for each value, in order, and a last one for the rows that have none."""
         total = {value: sums for value, sums in (self.total or {}).items() if sums.rows}
         values = _in_order([value for value in total if value is not None])
+        places = {value: place for place, value in enumerate(self._column.categories)}
+        values.sort(key=lambda value: places.get(value, 0))  # The table may declare an order.
         values += [None] if None in total else []
         with without_warnings():  # The sums of all rows give them.
             figures = [total[value].figures() for value in values]

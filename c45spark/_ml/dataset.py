@@ -88,6 +88,14 @@ class Dataset:
         return self._data
 
 
+def table_in(table: AnyTable) -> AnyTable:
+    """For a Dataset, the table that it was read from."""
+    if not isinstance(table, Dataset):
+        return table
+    table._open()  # A closed one is refused.
+    return table._table
+
+
 def fields_in(table: AnyTable) -> Fields:
     return table._open().backend.fields if isinstance(table, Dataset) else fields_of(table)
 

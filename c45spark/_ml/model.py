@@ -46,6 +46,7 @@ from .._views.comparison import Comparison
 from .._views.report.page import to_report
 from .checks import whole
 from .configs import named_roles
+from .dataset import table_in
 from .editing import counting_config, edited, params_for_table
 from .persistence import Persistent
 from .reporting import gather_evidence, used_params
@@ -133,7 +134,7 @@ class FittedModel(Model, Persistent):
 
         >>> model.drift(next_month)
         """
-        with backend_for(dataset) as backend:
+        with backend_for(table_in(dataset)) as backend:
             drift = Drift(backend.fields, Side(self._fitted), self._roles)
             TableRows(backend, [drift.side]).measure(drift)
         return drift.table()
@@ -158,7 +159,7 @@ class FittedModel(Model, Persistent):
         >>> model.evaluate(next_month).auc
         >>> model.evaluate(next_month, by="purpose")[["rows", "auc", "flagged"]]
         """
-        with backend_for(dataset) as backend:
+        with backend_for(table_in(dataset)) as backend:
             others = [] if by is None else [column_to_group_by(backend.fields, by)]
             roles = self._roles_on(backend, {WEIGHT: weightCol, COUNT: countCol})
             rows = TableRows(backend, [Side(self._fitted, self._label, others=others)], roles)
@@ -190,7 +191,7 @@ class FittedModel(Model, Persistent):
         >>> Path("report.html").write_text(model.report(next_month), "utf-8")
         """
         side = Side(self._fitted, self._label)
-        with backend_for(dataset) as backend:
+        with backend_for(table_in(dataset)) as backend:
             roles = self._roles_on(backend, {WEIGHT: weightCol, COUNT: countCol, GROUP: None})
             evidence = gather_evidence(backend, side, roles, self._roles, by, source)
         return to_report(self._fitted, evidence, used_params(self, self._fitted))
@@ -238,7 +239,7 @@ class FittedModel(Model, Persistent):
         own, rival = self._fitted, other._fitted
         require_one_label(own.target, rival.target, (self._label.name, other._label.name))
         rival = rival.showing_class_of(own)
-        with backend_for(table) as backend:
+        with backend_for(table_in(table)) as backend:
             roles = roles_in(
                 backend.fields, named_roles(self), {WEIGHT: weightCol, COUNT: countCol}
             )
@@ -411,7 +412,7 @@ class FittedModel(Model, Persistent):
 
     @contextmanager
     def _rows(self, dataset: AnyTable, asked: Asked) -> Iterator[TableRows]:
-        with backend_for(dataset) as backend:
+        with backend_for(table_in(dataset)) as backend:
             roles = self._roles_on(backend, asked)
             yield TableRows(backend, [Side(self._fitted, self._label)], roles)
 

@@ -7,7 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from .._algorithm.assembly import finished, renumbered
-from .._algorithm.editing import given_first, with_forced_test, with_given_marks, with_test_of
+from .._algorithm.editing import (
+    given_first,
+    with_branches_in,
+    with_forced_test,
+    with_given_marks,
+    with_test_of,
+)
 from .._algorithm.growing.forcing import ForcedTest
 from .._algorithm.jit import Array
 from .._algorithm.tree import LEAF, UNKNOWN, UNLISTED, Tree, nodes_under, with_room
@@ -51,11 +57,32 @@ def with_test(
             f"keep=True needs as many branches as node {wanted.node} has, which is "
             f"{old['child_count']}. This test has {stump.nodes['child_count'][0]}."
         )
+    if len(stump.routes) and wanted.at is None:
+        order = _old_branches(tree, wanted.node, stump)
+        stump = with_branches_in(stump, order)
+        if wanted.missing is not None and wanted.missing < len(order):
+            wanted = wanted._replace(missing=int(order[wanted.missing]))
     if wanted.missing is None and wanted.is_stated and old["missing"] != UNKNOWN:
         wanted = wanted._replace(missing=int(old["missing"]))
     scored = _with_new_leaves(training, tree, wanted, stump)
     moved = with_test_of(tree, wanted.node, scored, wanted.node)
     return as_fitted_tree(training, config, recounted(training, moved))
+
+
+def _old_branches(tree: Tree, node: int, stump: Tree) -> Array:
+    """The branch of each new group: its own place, unless one has none of the categories there."""
+    ways, count = Branches(tree).ways(node), int(stump.nodes["child_count"][0])
+    overlaps, order = np.zeros((count, count)), np.arange(count)
+    for code, group in stump.routes.tolist():
+        if (child := ways.by_code.get(code, ways.other)) != node:
+            overlaps[group, child - min(ways.shares)] += 1
+    if overlaps.diagonal().all():
+        return order
+    overlaps += np.eye(count) / 2  # A tie stays in place.
+    for _ in range(count):
+        group, branch = divmod(int(overlaps.argmax()), count)
+        order[group], overlaps[group], overlaps[:, branch] = branch, -1, -1
+    return order
 
 
 def _with_new_leaves(training: TrainingSet, tree: Tree, wanted: WantedTest, stump: Tree) -> Tree:

@@ -45,7 +45,7 @@ class Chart:
         """A dashed line to compare with."""
         (x, y), (end_x, end_y) = self._placed([start, end])
         path = f"M{x:.1f} {y:.1f}L{end_x:.1f} {end_y:.1f}"
-        self._marks.append(f'<path d="{path}" stroke="#aaa" stroke-dasharray="4"/>')
+        self._marks.append(f'<path d="{path}" stroke="#777" stroke-dasharray="4"/>')
         return self
 
     def line(self, points: Iterable[Sequence[float]], name: str | None = None) -> Self:

@@ -14,6 +14,7 @@ from c45spark import (
     C45Warning,
     CompactTreeClassifier,
     CompactTreeRegressor,
+    Dataset,
     InputError,
     UpliftTree,
     load,
@@ -28,6 +29,9 @@ COLUMNS = {
     "fraction": STEPS / 10,
     "boolean": (STEPS > 1).astype("boolean").mask(STEPS.isna()),
     "date": pd.to_datetime(STEPS * 31, unit="D").dt.date,
+    "band": pd.Categorical(
+        STEPS.map({0: "low", 1: "mid", 2: "high"}), ["low", "mid", "high"], True
+    ),
     "time": pd.to_datetime(STEPS, unit="h"),
 }
 
@@ -93,12 +97,21 @@ def test_a_column_that_gives_no_groups_is_refused(tree, by, message):
         tree.evaluate(ROWS.assign(id=ROWS.index), by=by)
 
 
+def test_a_dataset_is_measured_as_its_table(tree):
+    with Dataset(ROWS, labelCol="bad", weightCol="w") as data:
+        assert tree.calibrate(data).report(data, by="grade") == tree.calibrate(ROWS).report(
+            ROWS, by="grade"
+        )
+        assert tree.evaluate(data).auc == tree.evaluate(ROWS).auc
+        assert tree.compare(tree, data).changed == tree.drift(data).psi.max().round(6) == 0
+
+
 @pytest.mark.integration
 def test_spark_gives_the_same_groups(tree, spark, tmp_path):
     rows = ROWS.assign(**COLUMNS)
     rows.to_parquet(tmp_path / "rows.parquet", coerce_timestamps="us")
     table = spark.read.parquet(str(tmp_path / "rows.parquet"))
-    for by in (*COLUMNS, "grade", "bad"):
+    for by in {*COLUMNS, "grade", "bad"} - {"band"}:  # Spark has no ordered categories.
         for own in (table, table.repartition(3)):
             pd.testing.assert_frame_equal(tree.evaluate(own, by=by), tree.evaluate(rows, by=by))
 

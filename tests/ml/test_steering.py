@@ -263,6 +263,8 @@ def test_regrouped_categories_keep_the_tests_below(rows, tmp_path):
     moved = tree.split(0, rows, "purpose", groups=[["car", "home"]], keep=True)
     assert moved.nodes().feature.tolist() == tree.nodes().feature.tolist()
     assert moved.nodes()["values"][1] == ["car", "home"]
+    in_other_order = tree.split(0, rows, "purpose", groups=[["debt", "other", "school"]], keep=True)
+    np.testing.assert_allclose(in_other_order.predictProba(rows), moved.predictProba(rows))
     assert all("forced" in view for view in shown_everywhere(moved, rows, tmp_path))
 
 

@@ -115,3 +115,9 @@ def test_inner_nodes_give_their_rates_and_a_compact_trees_text_is_in_words():
     assert ">14.0%<" in model.toSVG()  # Of the first two values together.
     assert "predicts 0, chance of 1 32.0% (seen in 32 of 100 rows)" in model.toText()
     assert "0 (300.0/42.0)" in C45Classifier().fit(rows).toText()
+
+
+def test_a_calibrated_inner_node_shows_the_mean_of_its_rows_estimates():
+    model = CompactTreeClassifier(labelCol="bad").fit(loans()).calibrate(loans(500, 1))
+    mean = model.predictProba(loans())[:, 1].mean()
+    assert re.search(rf">All rows<.*\n.*>{mean:.1%}<", model.toSVG())

@@ -86,7 +86,7 @@ def verdict_of(report):
 LOANS = CompactTreeClassifier(labelCol="bad", maxLeaves=5)
 OTHER_WAY = {"yes": "no", "no": "yes"}
 VERDICTS = {
-    "is clearly better than the base rate.*nothing to worry about": lambda rows: rows,
+    "ranks them clearly better than the base rate.*nothing to worry about": lambda rows: rows,
     "not clearly better": lambda rows: rows.assign(bad=rows.bad.to_numpy()[::-1]),
     "clearly worse.*Calibrate.*clearly off": lambda rows: rows.assign(bad=rows.bad.map(OTHER_WAY)),
     "'income' have drifted": lambda rows: rows.assign(income=rows.income / 10),
@@ -134,7 +134,7 @@ def test_each_printed_cutoff_flags_what_it_says(learner):
     printed = sections_of(model.report(rows))["Cutoffs"][1:]
     assert 5 <= len(printed) <= 25
     for threshold, flagged, *_ in printed:
-        expected = 100 * (model.predictProba(rows)[:, 1] >= float(threshold)).mean()
+        expected = 100 * (model.predictProba(rows)[:, 1] >= float(threshold.split()[0])).mean()
         assert float(flagged[:-1]) == pytest.approx(expected)
 
 
@@ -151,3 +151,26 @@ def test_only_the_params_that_the_learner_used_are_listed():
         "validationFraction",
         "seed",
     }
+
+
+@pytest.mark.filterwarnings("ignore::c45spark.C45Warning")
+@pytest.mark.parametrize(
+    ("params", "by", "words"),
+    [
+        ({"costMatrix": {"yes": {"no": 9}}}, None, "mean cost for a row is 0.* always naming yes"),
+        ({"maxLeaves": 1}, None, "not clearly better.*tests nothing"),
+        ({"labelCol": "grade"}, None, "never predicts 'A'"),
+        ({"featureCols": ["day"]}, None, "tests the time 'day'"),
+        ({"thresholds": [0.8, 0.2]}, "has_job", "of the rows where has_job is 'false', but"),
+    ],
+)
+def test_the_verdict_speaks_of_costs_classes_times_and_groups(params, by, words):
+    def table(seed):
+        rows = loans(3000, seed)
+        days = pd.to_datetime(rows.grade.map(ord), unit="D")
+        return rows.assign(
+            has_job=rows.years.notna(), **{"day": days} if "featureCols" in params else {}
+        )
+
+    model = LOANS.copy().setParams(**{"maxLeaves": 12} | params).fit(table(0))
+    assert re.search(words, verdict_of(model.report(table(1), by=by)))

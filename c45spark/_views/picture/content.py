@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..._algorithm.steps import means_of_leaves
 from ..._model.conditions import Condition
 from ..._model.fitted_leaves import FittedLeaves
 from ..._model.fitted_rules import FittedRules
@@ -88,8 +89,7 @@ class PictureContent:
         rows = counted(total or round(self._total), "training row")
         sentences = [f"The model has {self._size}, from {rows}."]
         if self._fitted.calibration:
-            is_refitted = self._fitted.origin.is_refitted
-            sentences.append(f"Rates are calibrated{'' if is_refitted else ' on other rows'}.")
+            sentences.append("Rates are calibrated.")
         elif self._shows_observed:
             sentences.append("Rates are those of the training rows, without the class weights.")
         elif self._fitted.is_estimated:
@@ -182,6 +182,8 @@ class TreeContent(PictureContent):
         super().__init__(fitted, options, ends, counted(fitted.leaf_count, "leaf", "leaves"), gaps)
         if fitted.branches.steered:
             self.remark += " A person chose what is marked as forced."
+        if (fitted.calibration or any(fitted.directions)) and not (self.by_class or fitted.tallied):
+            self._rates = means_of_leaves(fitted.tree, self._rates[:, None])[:, 0]
         path: list[Item] = []
         items = [self._line_item(fitted, line) for line in lines]
         for line, item in zip(lines, items, strict=True):

@@ -129,19 +129,23 @@ def _gains(
 
 
 def _cutoffs(fitted: Fitted, summary: ClassificationSummary, positive: str | None) -> str:
-    """Of many, those nearest to some round shares of the rows, and the cheapest."""
+    """Of many, those nearest to some round shares of the rows, the cheapest and that in use."""
     table = summary.cutoffs
     table = table.assign(below=table["threshold"].shift(-1))
     cheapest, places = int(table["cost"].argmin()), np.arange(len(table))
+    predicted = summary.confusionMatrix.sum()
+    flagged = predicted.to_dict()[summary.positiveClass] / predicted.sum()
+    in_use = np.flatnonzero(np.isclose(table["flagged"], flagged, rtol=1e-9, atol=0))[:1]
     if len(table) > _MOST_CUTOFFS:
         places = np.abs(table["flagged"].to_numpy() - _FLAGGED_SHARES[:, None]).argmin(axis=1)
     rows = [
         (
-            _threshold_text(cut["threshold"], cut["below"]),
+            _threshold_text(cut["threshold"], cut["below"])
+            + (" (in use)" if place in in_use else ""),
             *(escape(_percent_or_dash(cut[name])) for name in ("flagged", "precision", "recall")),
             figure_text(cut["cost"]) + (" (the lowest)" if place == cheapest else ""),
         )
-        for place, cut in table.iloc[np.union1d(places, [cheapest])].iterrows()
+        for place, cut in table.iloc[np.union1d(places, [cheapest, *in_use])].iterrows()
     ]
     cost = "the share of mistakes" if fitted.costs is None else "the mean by the cost matrix"
     meaning = (

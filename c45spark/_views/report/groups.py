@@ -55,4 +55,8 @@ def groups_html(groups: pd.DataFrame, name: str, subject: str) -> str:
 def group_text(value: object) -> str:
     if value is None:
         return "(missing)"
-    return plain(value) if isinstance(value, str | int | float) else str(value)
+    return (
+        plain(value)
+        if isinstance(value, str | int | float)
+        else str(value).removesuffix(" 00:00:00")
+    )

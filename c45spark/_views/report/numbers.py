@@ -8,6 +8,7 @@ from ..._algorithm.settings import TIE
 from ..._model.fitted import Fitted
 from ..._targets.curves import GAIN_SHARES
 from ..._targets.number_metrics import RegressionSummary
+from ..._targets.ranges import Ranges
 from ..._targets.rate_metrics import RateSummary
 from ..._words import percent
 from ..charts import Axis, Chart
@@ -30,7 +31,8 @@ def number_sections(
         ),
     ]
     if summary.coverage is not None:
-        meaning = "The share of the labels that lie from the lowest quantile to the highest."
+        assert isinstance(fitted.target, Ranges)
+        meaning = f"The share of the labels that lie from the {fitted.target.outermost} quantile."
         figures.append(("Coverage", summary.coverage, meaning))
     if summary.pinball is not None:
         figures.append(("Pinball loss", summary.pinball, "The quantiles' error. Lower is better."))

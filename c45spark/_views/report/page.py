@@ -105,8 +105,7 @@ def _about(fitted: Fitted, size: str, evidence: Evidence, params: Mapping[str, o
     if origin.snapshot:
         facts["Snapshot in training"] = origin.snapshot
     if fitted.is_calibrated:
-        calibrated_on = "a table of labelled rows" if origin.is_refitted else "other rows"
-        facts["Calibrated on"] = _rows_in_words(calibrated_on, "", origin.calibration_weight)
+        facts["Calibrated on"] = _rows_in_words("labelled rows", "", origin.calibration_weight)
     if left_out := fitted.schema.left_out:
         facts["Left out"] = "; ".join(f"{name}, since {why}" for name, why in left_out.items())
     facts["Model made by"] = f"c45spark {origin.release}".strip()

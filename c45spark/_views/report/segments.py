@@ -1,6 +1,5 @@
 """A report's table of segments."""
 
-import operator
 from collections.abc import Callable
 from html import escape
 
@@ -42,7 +41,7 @@ def _columns(segments: pd.DataFrame, fitted: FittedLeaves) -> dict[str, list[str
         return ["-" if np.isnan(value) else as_text(value) for value in segments.get(name, ())]
 
     intervals = zip(texts("low"), texts("high"), strict=True)
-    remarks = (_remark(fitted, node_id) for node_id in ids)
+    remarks = [_remark(fitted, node_id) for node_id in ids]
     columns = {
         "id": [f"#{node_id}" for node_id in ids],
         "conditions": segments["conditions"].tolist(),
@@ -58,9 +57,10 @@ def _columns(segments: pd.DataFrame, fitted: FittedLeaves) -> dict[str, list[str
         figure: texts("rate") or texts("effect"),
         "95% interval": ["-" if low == "-" else f"{low} to {high}" for low, high in intervals],
         "in training": texts("trainingRate"),
-        "estimate": list(map(operator.add, texts("estimate"), remarks)),
+        "estimate": texts("estimate"),
         "lift": texts("lift", "{:,.2f}".format),
         "capture": texts("capture", "{:.0%}".format),
+        "remark": remarks if any(remarks) else [],
     }
     return {heading: own for heading, own in columns.items() if own}
 
@@ -70,7 +70,7 @@ def _remark(fitted: FittedLeaves, node_id: int) -> str:
     remarks = [] if fitted.is_renewed[node_id] else [NOT_RENEWED]
     if names := constraint_names(fitted, node_id):
         remarks.append(f"held by the constraint on {names}")
-    return f" ({', '.join(remarks)})" if remarks else ""
+    return ", ".join(remarks)
 
 
 def _meaning(fitted: FittedLeaves, has_ratios: bool) -> str:

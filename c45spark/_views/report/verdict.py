@@ -12,7 +12,8 @@ from ..._errors import first_few
 from ..._model.drift import STRONG_PSI
 from ..._model.evidence import Evidence
 from ..._model.fitted import Fitted
-from ..._schema.columns import plain
+from ..._model.fitted_leaves import FittedLeaves
+from ..._schema.columns import DATE, LOCAL_TIMESTAMP, TIMESTAMP, plain
 from ..._targets.class_metrics import ClassificationSummary
 from ..._targets.effect_metrics import UpliftSummary
 from ..._targets.number_metrics import RegressionSummary
@@ -20,7 +21,7 @@ from ..._targets.ranges import Ranges
 from ..._targets.rate_metrics import RateSummary
 from ..._targets.sums import metric_of
 from ..._words import counted, percent
-from ..html import figure_text
+from ..html import figure_text, note
 from .groups import group_text
 from .segments import MOST_SEGMENTS
 
@@ -30,25 +31,33 @@ _NOTABLE = 0.1  # A smaller share of the rows, or of a figure, is no worry howev
 _FEW_ROWS, _NEARLY_PERFECT, _MANY_UNSEEN = 30, 0.995, 0.05
 _EVEN_ENOUGH = 0.8  # The usual ratio in checks of adverse impact.
 _MOST_NAMED = 5
+_NO_WORRIES = (
+    "<p>The checks of its estimates, its segments and drift found nothing to worry about.</p>"
+)
+_UNCHECKED = (
+    "Check yourself that none of these rows served to train or calibrate it, and that each feature "
+    "is known at the time when the model is used."
+)
 
 
 def verdict_html(fitted: Fitted, evidence: Evidence) -> str:
     lead = evidence.leads.get(fitted.target.ranking_metric, 0.0)
+    verb = "ranks them" if fitted.target.decision else "does"
+    how = "clearly better" if lead > 0 else "clearly worse"
+    if abs(lead) < _BEYOND_CHANCE:
+        verb, how = "is", "not clearly better"
     rival = "treating people at random" if fitted.target.compared_arms else "the base rate"
-    headline = f"On these rows, the model is not clearly better than {rival}."
-    if abs(lead) >= _BEYOND_CHANCE:
-        better = "better" if lead > 0 else "worse"
-        headline = f"On these rows, the model is clearly {better} than {rival}."
+    headline = f"On these rows, the model {verb} {how} than {rival}."
     comparison = " ".join(_COMPARISONS[type(evidence.summary)](fitted, evidence.summary))
-    worries = [text for find in _WORRIES for text in find(fitted, evidence)]
-    listed = "".join(f"<li>{escape(text)}</li>" for text in worries)
-    listed = f"<p><b>What to worry about</b></p><ul>{listed}</ul>"
-    if not worries:
-        listed = (
-            "<p>The checks of the rows, the estimates and drift found nothing to worry about. They "
-            "cannot tell whether the features are known when the model is used.</p>"
-        )
-    return f'<div class="verdict"><p><b>{headline}</b> {escape(comparison)}</p>{listed}</div>'
+    worries = "".join(
+        f"<li>{escape(text)}</li>" for find in _WORRIES for text in find(fitted, evidence)
+    )
+    parts = [
+        f"<p><b>{headline}</b> {escape(comparison)}</p>",
+        f"<p><b>What to worry about</b></p><ul>{worries}</ul>" if worries else _NO_WORRIES,
+        note(_UNCHECKED),
+    ]
+    return f'<div class="verdict">{"".join(parts)}</div>'
 
 
 def _of_classes(fitted: Fitted, summary: ClassificationSummary) -> Iterator[str]:
@@ -61,9 +70,19 @@ def _of_classes(fitted: Fitted, summary: ClassificationSummary) -> Iterator[str]
             f"{percent(rate)} of the rows have {name}. In the tenth that the model ranks highest, "
             f"{percent(min(lift * rate, 1))} do, which is {lift:.1f} times as many."
         )
+    classes = shares.index.tolist()
+    if fitted.costs is None:
+        commonest = _class_text(fitted, classes[shares.argmax()])
+        yield (
+            f"It predicts the right class for {percent(summary.accuracy)} of the rows, where "
+            f"always naming {commonest} would for {percent(shares.max())}."
+        )
+        return
+    known = len(fitted.costs)
+    costs = shares.to_numpy()[:known] @ fitted.costs + shares.iloc[known:].sum()
     yield (
-        f"It predicts the right class for {percent(summary.accuracy)} of the rows, where always "
-        f"naming {_class_text(fitted, shares.idxmax())} would for {percent(shares.max())}."
+        f"Its mean cost for a row is {figure_text(summary.cost)}, where always naming "
+        f"{_class_text(fitted, classes[costs.argmin()])} would cost {figure_text(costs.min())}."
     )
 
 
@@ -71,7 +90,7 @@ def _of_number(_: Fitted, summary: RegressionSummary) -> Iterator[str]:
     yield f"Its typical error is {figure_text(summary.rmse)}."
     if summary.r2 < 1:
         of_mean = figure_text(summary.rmse / math.sqrt(1 - summary.r2))
-        yield f"Always giving these rows' mean would err by {of_mean}."
+        yield f"Always giving the base rate, which is these rows' mean, would err by {of_mean}."
 
 
 def _of_rate(_: Fitted, summary: RateSummary) -> Iterator[str]:
@@ -83,10 +102,10 @@ def _of_rate(_: Fitted, summary: RateSummary) -> Iterator[str]:
         yield f"It explains {percent(summary.d2)} of the deviance around that one rate."
 
 
-def _of_effect(fitted: Fitted, summary: UpliftSummary) -> Iterator[str]:
+def _of_effect(fitted: FittedLeaves, summary: UpliftSummary) -> Iterator[str]:
     if not np.isnan(summary.averageEffect):
-        yield f"The average effect on {fitted.names.of_label} is {summary.averageEffect:+.3g}."
-        yield "The model's worth is in telling for whom it is greater or smaller than that."
+        effect = fitted.target.rate_text(summary.averageEffect, fitted.outcomes.decimals)
+        yield f"The average effect of {fitted.target.subject(fitted.names.of_label)} is {effect}."
 
 
 def _class_text(fitted: Fitted, value: Any) -> str:
@@ -107,6 +126,15 @@ def _about_the_rows(fitted: Fitted, evidence: Evidence) -> Iterator[str]:
         yield f"It is nearly perfect. Check that no feature gives the label away, such as {name}."
 
 
+def _about_the_tests(fitted: Fitted, _: Evidence) -> Iterator[str]:
+    if not fitted.used_features:
+        yield "It tests nothing, and gives every row the same answer."
+    for feature in fitted.used_features:
+        if fitted.schema.features[feature].kind in (DATE, TIMESTAMP, LOCAL_TIMESTAMP):
+            name = fitted.names.of_feature(feature)
+            yield f"It tests the time {name!r}, on which all later rows fall on one side."
+
+
 def _about_classes(fitted: Fitted, evidence: Evidence) -> Iterator[str]:
     summary = evidence.summary
     if not isinstance(summary, ClassificationSummary):
@@ -116,7 +144,12 @@ def _about_classes(fitted: Fitted, evidence: Evidence) -> Iterator[str]:
         yield f"{percent(unseen)} of the rows have a label that training did not have."
     if evidence.leads["logLoss"] <= -_CLEAR:
         yield "Its probabilities are worse than giving every row the base rate. Calibrate it."
+    predicted = matrix.sum().to_dict()
     if summary.positiveClass is None:
+        never = [value for value, rows in predicted.items() if not rows]
+        if (share := support[support.index.isin(never)].sum() / support.sum()) >= _NOTABLE / 2:
+            names = first_few([_class_text(fitted, value) for value in never], _MOST_NAMED)
+            yield f"It never predicts {names}, which {percent(share)} of the rows are."
         return
     name = _class_text(fitted, summary.positiveClass)
     rate = support.to_dict()[summary.positiveClass] / support.sum()
@@ -128,7 +161,7 @@ def _about_classes(fitted: Fitted, evidence: Evidence) -> Iterator[str]:
             f"It gives {name} a mean probability of {percent(float(estimate))}, but "
             f"{percent(rate)} of the rows are. Calibrate or refit it."
         )
-    if not matrix.sum().to_dict()[summary.positiveClass]:
+    if not predicted[summary.positiveClass] and len(summary.cutoffs) > 1:
         yield f"It predicts {name} for no row. To flag rows, choose a threshold from the cutoffs."
 
 
@@ -225,21 +258,23 @@ def _about_flagged_groups(fitted: Fitted, evidence: Evidence) -> Iterator[str]:
         return
     ends, name = groups.iloc[[0, -1]], fitted.names.of_column(str(groups.index.name))
     (least, most), (one, other) = ends["flagged"], map(group_text, ends.index)
-    error = math.sqrt((ends["flagged"] * (1 - ends["flagged"]) / ends["rows"]).sum())
-    if least < _EVEN_ENOUGH * most and most - least > _CLEAR * error:
+    pooled = np.average(ends["flagged"], weights=ends["rows"])
+    error = math.sqrt(pooled * (1 - pooled) * (1 / ends["rows"]).sum())
+    needed = _BEYOND_CHANCE if len(groups) == 2 else _CLEAR
+    if least < _EVEN_ENOUGH * most and most - least > needed * error:
         yield (
             f"It flags {percent(most)} of the rows where {name} is {other!r}, but {percent(least)} "
             f"where it is {one!r}. Check that their true rates, and your rules, allow that."
         )
 
 
-_COMPARISONS: dict[type, Callable[[Fitted, Any], Iterator[str]]] = {
+_COMPARISONS: dict[type, Callable[[Any, Any], Iterator[str]]] = {
     ClassificationSummary: _of_classes,
     RegressionSummary: _of_number,
     RateSummary: _of_rate,
     UpliftSummary: _of_effect,
 }
 _WORRIES = (
-    *(_about_the_rows, _about_classes, _about_ranges),
+    *(_about_the_rows, _about_the_tests, _about_classes, _about_ranges),
     *(_about_drift, _about_groups, _about_flagged_groups, _about_segments),
 )
