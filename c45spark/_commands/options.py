@@ -127,7 +127,7 @@ _PREDICT = {
 }
 _EXPORT = {
     "to": Option(one_of(*FORMATS), "the format"),
-    "dialect": Option(STRING, "for SQL: spark, postgres or duckdb"),
+    "dialect": Option(STRING, "for SQL: spark, postgres, duckdb, bigquery, snowflake or trino"),
     "sql_table": Option(STRING, "for SQL: the table to score; 'input' by default", ("--table",)),
 }
 _RETRAIN = {

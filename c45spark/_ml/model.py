@@ -262,7 +262,7 @@ class FittedModel(Model, Persistent):
 
         Args:
             table: The name of the table to score.
-            dialect: "spark", "postgres" or "duckdb".
+            dialect: "spark", "postgres", "duckdb", "bigquery", "snowflake" or "trino".
 
         >>> model.toSQL("applications", dialect="postgres")
         """

@@ -1,4 +1,4 @@
-"""A model's probabilities or mean, as queries around one another."""
+"""A model's probabilities or mean, as layers of columns."""
 
 from collections.abc import Iterable
 from itertools import pairwise
@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._model.calibration import Calibration
 from ..._model.description import DescribedRules, DescribedTree, Description, Outcomes, Votes
-from .dialects import Dialect, joined
+from .dialects import Dialect, Layer
 from .features import condition_sql, encoded_feature, missing_flag, plain_feature
 from .trees import TreeSql, leaf_case
 
@@ -16,7 +16,7 @@ _MOST_COMPILED_LEAVES = 50
 
 
 class Estimates(NamedTuple):
-    layers: list[list[str]]  # The columns of each query, the innermost first. The last: p0, p1...
+    layers: list[Layer]  # The last ends with the estimates: p0, p1...
     explanations: dict[str, str]  # Further columns of the result, by name.
 
 
@@ -36,54 +36,60 @@ class _EstimatesSql:
         self._is_large = description.leaf_count > _MOST_COMPILED_LEAVES
 
     def tree(self, tree: DescribedTree) -> Estimates:
-        values = _named(map(self._interpreted, self._tree_values(tree, "leaf")))
+        dialect, leaf = self._dialect, self._dialect.helper("leaf")
+        values = self._named("p", map(self._interpreted, self._tree_values(tree, leaf)))
         if not _has_one_leaf(tree):
             placed = sorted(set(tree.branches.features[tree.branches.placing_tests].tolist()))
-            flags = [missing_flag(self._schema, feature, self._dialect) for feature in placed]
-            return Estimates([self._encoded_inputs() + flags, values], {})
-        layers = [self._plain_inputs(), [self._leaf(tree, "leaf")], ["leaf", *values]]
-        return Estimates(layers, {"leaf": "leaf", "conditions": self._leaf_in_words(tree)})
+            flags = {
+                dialect.helper(f"m{feature}"): missing_flag(self._schema, feature, dialect)
+                for feature in placed
+            }
+            return Estimates([self._encoded_inputs() | flags, values], {})
+        layers = [self._plain_inputs(), {leaf: self._leaf(tree)}, {leaf: leaf} | values]
+        return Estimates(layers, {"leaf": leaf, "conditions": self._leaf_in_words(tree, leaf)})
 
     def rules(self, rules: DescribedRules) -> Estimates:
-        default, cases = len(rules.conditions) - 1, []
+        default, leaf, whens = len(rules.conditions) - 1, self._dialect.helper("leaf"), []
         for rule, conditions in enumerate(rules.conditions[:default]):
             tests = (condition_sql(self._schema, each, self._dialect) for each in conditions)
-            cases.append(f"WHEN {' AND '.join(tests)} THEN {rule}")
-        fired = f"CASE {' '.join(cases)} ELSE {default} END" if cases else "0"
-        values = _named(self._leaf_values(rules.outcomes, "leaf"))
-        return Estimates([self._encoded_inputs(), [f"{fired} AS leaf"], values], {})
+            whens.append((" AND ".join(tests), str(rule)))
+        fired = self._dialect.case(whens, str(default)) if whens else "0"
+        values = self._named("p", self._leaf_values(rules.outcomes, leaf))
+        return Estimates([self._encoded_inputs(), {leaf: fired}, values], {})
 
     def ensemble(self, trees: list[DescribedTree], votes: Votes) -> Estimates:
-        by_leaf = {f"leaf{number}": tree for number, tree in enumerate(trees)}
+        dialect = self._dialect
+        by_leaf = {dialect.helper(f"leaf{number}"): tree for number, tree in enumerate(trees)}
         if any(tree.branches.shares_rows for tree in trees):  # Then every tree with a test does.
             layers = [self._encoded_inputs()]
         else:
-            leaves = [
-                self._leaf(tree, name) for name, tree in by_leaf.items() if _has_one_leaf(tree)
-            ]
+            leaves = {
+                name: self._leaf(tree) for name, tree in by_leaf.items() if _has_one_leaf(tree)
+            }
             layers = [self._plain_inputs(), leaves]
         by_tree = [self._tree_values(tree, name) for name, tree in by_leaf.items()]
-        shares, sums = list(map(self._dialect.number, votes.shares)), []
+        shares, sums = list(map(dialect.number, votes.shares)), []
         for values in zip(*by_tree, strict=True):
             terms = [
-                f"{share} * COALESCE({value})" for share, value in zip(shares, values, strict=True)
+                f"{share} * {dialect.brackets.format(value)}"
+                for share, value in zip(shares, values, strict=True)
             ]
-            sums.append(self._interpreted(joined(terms, " + ")))
-        layers.append(_named(sums))
+            sums.append(self._interpreted(dialect.joined(terms, " + ")))
+        layers.append(self._named("score" if votes.calibration else "p", sums))
         if votes.calibration:
-            layers += self._calibrated(votes.calibration)
+            layers += self._calibrated(list(layers[-1]), votes.calibration)
         return Estimates(layers, {})
 
-    def _leaf(self, tree: DescribedTree, name: str) -> str:
-        return (
-            f"{self._interpreted(leaf_case(self._schema, tree.branches, self._dialect))} AS {name}"
-        )
+    def _leaf(self, tree: DescribedTree) -> str:
+        return self._interpreted(leaf_case(self._schema, tree.branches, self._dialect))
 
-    def _leaf_in_words(self, tree: DescribedTree) -> str:
-        leaves, wording, lines = tree.outcomes.leaf_ids, tree.wording.brief(), ["CASE leaf"]
-        for leaf, conditions in zip(leaves, tree.branches.conditions_of(leaves), strict=True):
-            lines.append(f"WHEN {leaf} THEN {self._dialect.literal(wording.all_of(conditions))}")
-        return self._interpreted("\n    ".join(lines) + " END")
+    def _leaf_in_words(self, tree: DescribedTree, leaf: str) -> str:
+        leaves, wording = tree.outcomes.leaf_ids, tree.wording.brief()
+        whens = [
+            (str(each), self._dialect.literal(wording.all_of(conditions)))
+            for each, conditions in zip(leaves, tree.branches.conditions_of(leaves), strict=True)
+        ]
+        return self._interpreted(self._dialect.case(whens, key=leaf, line="\n  "))
 
     def _tree_values(self, tree: DescribedTree, leaf: str) -> list[str]:
         if _has_one_leaf(tree):
@@ -100,40 +106,51 @@ class _EstimatesSql:
         ids, number, cases = outcomes.leaf_ids, self._dialect.number, []
         for column in outcomes.estimates[ids].T:
             listed = np.flatnonzero(column)
-            whens = [f"WHEN {ids[each]} THEN {number(column[each])}" for each in listed]
-            if len(listed) < len(ids):
-                whens.append(f"ELSE {number(0)}")
-            cases.append(f"CASE {leaf} {' '.join(whens)} END" if len(listed) else number(0))
+            whens = [(str(ids[each]), number(column[each])) for each in listed]
+            other = number(0) if len(listed) < len(ids) else ""
+            cases.append(self._dialect.case(whens, other, leaf) if whens else other)
         return cases
 
-    def _calibrated(self, calibration: Calibration) -> list[list[str]]:
-        """As `Calibration.apply`."""
-        number, rates = self._dialect.number, []
-        names = [f"p{column}" for column in range(len(calibration.rates))]
+    def _calibrated(self, names: list[str], calibration: Calibration) -> list[Layer]:
+        """As `Calibration.apply`, on the columns of those names."""
+        number, cases = self._dialect.number, []
         for name, scores, own_rates in zip(
             names, calibration.scores, calibration.rates, strict=True
         ):
-            lines = [
-                f"WHEN {name} <= {number(end)} THEN {number(low)} + "
-                f"({name} - {number(start)}) * {number((high - low) / (end - start))}"
+            whens = [
+                (
+                    f"{name} <= {number(end)}",
+                    f"{number(low)} + ({name} - {number(start)}) * "
+                    f"{number((high - low) / (end - start))}",
+                )
                 for (start, low), (end, high) in pairwise(zip(scores, own_rates, strict=True))
             ]
-            rates.append(f"CASE {' '.join(lines)} ELSE {number(own_rates[-1])} END")
-        if len(names) == 2:
-            shares = ["1 - p1", "p1"]
+            cases.append(self._dialect.case(whens, number(own_rates[-1])))
+        rates = self._named("rate", cases)
+        if len(rates) == 2:
+            [_, second] = rates
+            shares = [f"1 - {second}", second]
         else:
-            shares = [f"{name} / ({' + '.join(names)})" for name in names]
-        return [_named(rates), _named(shares)]
+            total = self._dialect.short(self._dialect.joined(list(rates), " + "))
+            shares = [f"{name} / ({total})" for name in rates]
+        return [rates, self._named("p", shares)]
 
-    def _encoded_inputs(self) -> list[str]:
-        return [
-            encoded_feature(self._description, feature, self._dialect) for feature in self._inputs
-        ]
+    def _encoded_inputs(self) -> Layer:
+        dialect = self._dialect
+        return {
+            dialect.helper(f"f{feature}"): encoded_feature(self._description, feature, dialect)
+            for feature in self._inputs
+        }
 
-    def _plain_inputs(self) -> list[str]:
-        return [
-            plain_feature(self._description, feature, self._dialect) for feature in self._inputs
-        ]
+    def _plain_inputs(self) -> Layer:
+        dialect, columns = self._dialect, self._schema.features
+        return {
+            dialect.stand_in(columns[each].name): plain_feature(self._description, each, dialect)
+            for each in self._inputs
+        }
+
+    def _named(self, stem: str, values: Iterable[str]) -> Layer:
+        return {self._dialect.helper(f"{stem}{place}"): each for place, each in enumerate(values)}
 
     def _interpreted(self, expression: str) -> str:
         dialect = self._dialect
@@ -147,7 +164,3 @@ class _EstimatesSql:
 def _has_one_leaf(tree: DescribedTree) -> bool:
     """Whether a CASE can find each row's leaf."""
     return not (tree.branches.is_leaf(0) or tree.branches.shares_rows)
-
-
-def _named(values: Iterable[str]) -> list[str]:
-    return [f"{text} AS p{column}" for column, text in enumerate(values)]

@@ -3,6 +3,7 @@
 import math
 
 from ..._algorithm.single_precision import last_double_up_to
+from ..._errors import InputError
 from ..._model.conditions import Condition
 from ..._model.description import Description
 from ..._schema.columns import (
@@ -23,9 +24,11 @@ from ..names import matches_of, spellings
 from .dialects import Dialect
 from .texts import SqlFormula
 
+_SECONDS_A_DAY = 86_400
+
 
 def plain_feature(description: Description, feature: int, dialect: Dialect) -> str:
-    """The column under its own name, as tests compare it."""
+    """The column in its own values, as tests compare it."""
     column, matches = description.schema.features[feature], matches_of(description, feature)
     value = _value(description.schema, feature, dialect)
     if matches or column.other is not None:
@@ -33,23 +36,19 @@ def plain_feature(description: Description, feature: int, dialect: Dialect) -> s
         other = value if column.other is None else dialect.literal(column.other)
         by_key = {key: dialect.literal(text) for key, text in matches.items()}
         unlisted = _near_miss(column, by_key, other, dialect)
-        value = (
-            f"CASE WHEN {value} IS NULL OR {value} IN ({listed}) THEN {value} ELSE {unlisted} END"
-        )
-    return f"{value} AS {dialect.identifier(column.name)}"
+        return dialect.case([(f"{value} IS NULL OR {value} IN ({listed})", value)], unlisted)
+    return value
 
 
 def _near_miss(column: Column, by_key: dict[str, str], other: str, dialect: Dialect) -> str:
     """What a text that is not listed stands for."""
     if not by_key:
         return other
-    cases = " ".join(f"WHEN {dialect.literal(key)} THEN {own}" for key, own in by_key.items())
-    return dialect.by_key.format(
-        key=dialect.folded(_source(column, dialect)),
-        cases=cases,
-        other=other,
-        prefix=dialect.prefix,
-    )
+    whens = [(dialect.literal(key), own) for key, own in by_key.items()]
+    key, name = dialect.folded(_source(column, dialect)), f"{dialect.prefix}key"
+    if not dialect.with_key:
+        return dialect.case(whens, other, key)
+    return dialect.with_key.format(key=key, name=name, case=dialect.case(whens, other, name))
 
 
 def _source(column: Column, dialect: Dialect) -> str:
@@ -59,7 +58,7 @@ def _source(column: Column, dialect: Dialect) -> str:
 def _value(schema: Schema, feature: int, dialect: Dialect) -> str:
     """It is NULL for a missing value."""
     column = schema.features[feature]
-    value = _converted(column, dialect)
+    value = dialect.short(_converted(column, dialect))
     if not column.missing_codes:
         return value
     if column.is_categorical or column.kind == NUMBER or column.from_text:
@@ -83,41 +82,41 @@ def _converted(column: Column, dialect: Dialect) -> str:
     if column.type == DURATION:
         return dialect.without_nan(dialect.seconds.format(source))
     if column.type.startswith("decimal"):  # DuckDB's own cast to double does not round exactly.
-        return dialect.without_nan(dialect.through_text(source))
+        return dialect.without_nan(dialect.through_text.format(source))
     return dialect.as_decimal(source) if column.type == "double" else dialect.without_nan(source)
 
 
 def _moments(schema: Schema, feature: int, number: float, dialect: Dialect) -> list[str]:
     """The first and the last that count as the number. Far from 1970, many share a double."""
     ends = last_microsecond(math.nextafter(number, -math.inf)) + 1, last_microsecond(number)
-    return [
-        dialect.moment(schema.decode(feature, end), schema.features[feature].kind) for end in ends
-    ]
+    first, last = (schema.decode(feature, end) for end in ends)
+    kind = schema.features[feature].kind
+    return [dialect.moment(first, kind, at_end=False), dialect.moment(last, kind)]
 
 
 def encoded_feature(description: Description, feature: int, dialect: Dialect) -> str:
     column = description.schema.features[feature]
     value = _value(description.schema, feature, dialect)
     if column.is_categorical:
-        cases = []
+        whens = []
         for code in range(column.code_count):
             values = dialect.literals(spellings(column, column.values_of([code])))
-            cases.append(f"WHEN {value} IN ({values}) THEN {code}")
+            whens.append((f"{value} IN ({values})", str(code)))
         matches = matches_of(description, feature)
         by_key = {key: str(column.code_of(text)) for key, text in matches.items()}
         other = "NULL" if column.other is None else str(column.other_code)
         unlisted = _near_miss(column, by_key, other, dialect)
-        value = f"CASE {' '.join(cases)} WHEN {value} IS NOT NULL THEN {unlisted} END"
-    return f"{value} AS f{feature}"
+        return dialect.case([*whens, (f"{value} IS NOT NULL", unlisted)])
+    return value
 
 
 def missing_flag(schema: Schema, feature: int, dialect: Dialect) -> str:
     """An unseen category has no code either, and this tells the two apart."""
-    return f"({_value(schema, feature, dialect)}) IS NULL AS m{feature}"
+    return f"({_value(schema, feature, dialect)}) IS NULL"
 
 
 def condition_sql(schema: Schema, condition: Condition, dialect: Dialect) -> str:
-    name = f"f{condition.feature}"
+    name = dialect.helper(f"f{condition.feature}")
     if condition.codes is not None:
         codes = ", ".join(map(str, sorted(condition.codes) or [-1]))
         return f"{name} {'NOT IN' if condition.negated else 'IN'} ({codes})"
@@ -137,9 +136,15 @@ def range_sql(schema: Schema, condition: Condition, name: str, dialect: Dialect)
 
 
 def _threshold_sql(schema: Schema, feature: int, threshold: float, dialect: Dialect) -> str:
-    kind = schema.features[feature].kind
-    if schema.features[feature].is_single:
+    column = schema.features[feature]
+    is_duration = column.type == DURATION and not column.from_text
+    if is_duration and not (dialect.has_durations or 0 <= threshold < _SECONDS_A_DAY):
+        raise InputError(
+            f"{dialect.title} has no column type for the durations in {column.name!r}. Make them "
+            "a number of seconds, and train again."
+        )
+    if column.is_single:
         return dialect.number(last_double_up_to(threshold))
-    if kind == NUMBER or schema.features[feature].from_text:
+    if column.kind == NUMBER or column.from_text:
         return dialect.number(threshold)
-    return dialect.moment(schema.decode(feature, last_microsecond(threshold)), kind)
+    return dialect.moment(schema.decode(feature, last_microsecond(threshold)), column.kind)

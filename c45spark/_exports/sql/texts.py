@@ -1,5 +1,7 @@
 """Numbers and dates in text, in SQL."""
 
+import re
+
 from ..._schema.columns import Column
 from ..texts import TextFormula
 from .dialects import Dialect
@@ -10,7 +12,7 @@ _OPERATORS = {"+": "+", "sum": "+", "-": "-", "*": "*", "/": "/", "lessThan": "<
 class SqlFormula(TextFormula[str]):
     def __init__(self, column: Column, source: str, dialect: Dialect) -> None:
         super().__init__(column)
-        self._dialect, self._text = dialect, f"TRIM(CAST({source} AS {dialect.text}))"
+        self._dialect, self._text = dialect, f"TRIM({dialect.text.format(source)})"
 
     def checked_value(self) -> str:
         """NULL for a gap. Any other text is an error, unless the database casts it to NULL."""
@@ -29,28 +31,31 @@ class SqlFormula(TextFormula[str]):
             return "CASE WHEN {} THEN {} ELSE {} END".format(*terms)
         if function == "floor":
             return f"FLOOR({terms[0]})"
-        # COALESCE stands in for brackets, on which Spark's parser looks ahead to the closing one.
-        return f"COALESCE({f' {_OPERATORS[function]} '.join(terms)})"
+        return self._dialect.brackets.format(f" {_OPERATORS[function]} ".join(terms))
 
     def matches(self, pattern: str) -> str:
         return self._dialect.matches.format(*self._with_pattern(pattern))
 
     def part(self, name: str) -> str:
-        group = self._dialect.first_group.format(*self._with_pattern(self.capturing(name)))
+        pattern, number = self.capturing(name), 1
+        if self._dialect.bare_group == "(":  # The groups before it count, and one around all.
+            number += 1 + re.split(r"\((?!\?)", pattern)[0].count("(")
+        group = self._dialect.group.format(*self._with_pattern(pattern), number)
         return f"CAST(COALESCE(NULLIF({group}, ''), '0') AS {self._dialect.double})"
 
     def number(self, steps: list[tuple[str, str]]) -> str:
         text = self._text
         for step in steps:
             text = f"REPLACE({text}, {self._dialect.literals(step)})"
-        return f"CAST({text} AS {self._dialect.double})"
+        return f"CAST({self._dialect.number_text.format(text)} AS {self._dialect.double})"
 
     def days(self, year: str, month: str, day: str) -> str:
-        parts = ", ".join(f"CAST({each} AS INT)" for each in (year, month, day))
-        days = self._dialect.days.format(f"MAKE_DATE({parts})")
+        parts = (f"CAST({each} AS {self._dialect.whole})" for each in (year, month, day))
+        days = self._dialect.days.format(*parts)
         return f"CAST({days} AS {self._dialect.double})"
 
     def _with_pattern(self, pattern: str) -> tuple[str, str]:
         # A backslash in quotes means different things under different settings.
         plain = pattern.replace(r"[+\-", "[-+").replace(r"\d", "[0-9]")
-        return f"LOWER({self._text})", f"({self._dialect.literal(f'^(?:{plain})$')})"
+        whole = f"^(?:{plain})$".replace("(?:", self._dialect.bare_group)
+        return f"LOWER({self._text})", f"({self._dialect.literal(whole)})"

@@ -6,7 +6,6 @@ value is unknown. A branch that the row does not take is not evaluated.
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from ..._model.branches import Branch, Branches
 from ..._model.conditions import Condition
 from ..._schema.columns import Schema
 from ..names import spellings
-from .dialects import Dialect, joined
+from .dialects import Dialect
 from .features import condition_sql, range_sql
 
 _NESTED_LEVELS = 12  # deeper trees are cut into pieces, because parsers recurse
@@ -55,11 +54,11 @@ class TreeSql:
             terms.append(
                 f"CASE WHEN {self._sql(stranded)} THEN {self._dialect.number(value)} ELSE 0 END"
             )
-        return joined(terms, " + ")
+        return self._dialect.joined(terms, " + ")
 
     def _leaf(self, branch: Branch, value: float) -> str:
         condition, number = branch.condition, self._dialect.number
-        unknown = f"WHEN f{condition.feature} IS NULL THEN {self._if_unknown(branch, value)}"
+        unknown = f"WHEN {self._is_unknown(condition)} THEN {self._if_unknown(branch, value)}"
         return f"CASE WHEN {self._sql(condition)} THEN {number(value)} {unknown} ELSE 0 END"
 
     def _reached(self, above: int, index: int, value: str) -> str:
@@ -68,10 +67,13 @@ class TreeSql:
         while index != above:
             branch = self._branches.into(index)
             condition, share = branch.condition, self._if_unknown(branch, 1.0)
-            misses.append(f"WHEN NOT {self._sql(condition)} THEN 0")
-            shares.append(f"CASE WHEN f{condition.feature} IS NULL THEN {share} ELSE 1 END")
+            misses.append((f"NOT ({self._sql(condition)})", "0"))
+            shares.append(f"CASE WHEN {self._is_unknown(condition)} THEN {share} ELSE 1 END")
             index = branch.parent
-        return f"{joined(shares, ' * ')} * CASE {' '.join(misses)} ELSE {value} END"
+        return f"{self._dialect.joined(shares, ' * ')} * {self._dialect.case(misses, value)}"
+
+    def _is_unknown(self, condition: Condition) -> str:
+        return f"{self._dialect.helper(f'f{condition.feature}')} IS NULL"
 
     def _if_unknown(self, branch: Branch, value: float) -> str:
         """The value, times the part that the branch gets of a row whose code or number is NULL."""
@@ -82,7 +84,8 @@ class TreeSql:
         if condition.codes is None:
             return if_missing
         if_unseen = number(value if condition.negated else 0)
-        return f"CASE WHEN m{condition.feature} THEN {if_missing} ELSE {if_unseen} END"
+        is_missing = self._dialect.helper(f"m{condition.feature}")
+        return f"CASE WHEN {is_missing} THEN {if_missing} ELSE {if_unseen} END"
 
     def _cut_into_pieces(self) -> dict[int, int]:
         """Hang each tall subtree, every so many levels, straight from the root of its piece."""
@@ -109,40 +112,38 @@ MOST_NESTED = 40  # Parsers recurse, so below this depth a subtree's leaves are 
 
 def leaf_case(schema: Schema, branches: Branches, dialect: Dialect) -> str:
     """An expression over `plain_feature`s, whose value is the id of the row's leaf."""
-    return "\n  ".join(_LeafCase(schema, branches, dialect).lines(0, ""))
+    return _LeafCase(schema, branches, dialect).below(0)
 
 
 class _LeafCase:
     def __init__(self, schema: Schema, branches: Branches, dialect: Dialect) -> None:
         self._schema, self._branches, self._dialect = schema, branches, dialect
 
-    def lines(self, node_id: int, lead: str) -> Iterator[str]:
+    def below(self, node_id: int) -> str:
         branches = self._branches
-        depth = int(branches.depths[node_id])
-        indent = "  " * depth
         if branches.is_leaf(node_id):
-            yield f"{indent}{lead}{node_id}"
-            return
-        yield f"{indent}{lead}CASE"
+            return str(node_id)
+        depth = int(branches.depths[node_id])
+        line = "\n  " + "  " * depth
         if depth < MOST_NESTED:
             # ELSE takes what no list names, and then missing values need no word of their own.
             otherwise = branches.otherwise(node_id)
-            for branch in branches.out_of(node_id):
-                if branch.child != otherwise:
-                    yield from self.lines(
-                        branch.child, f"WHEN {self._test(branch.condition)} THEN "
-                    )
-            yield from self.lines(otherwise, "ELSE ")
-        else:
-            leaves = branches.leaves_below(node_id)
-            for leaf, conditions in zip(leaves, branches.conditions_of(leaves), strict=True):
-                tests = " AND ".join(f"({self._test(each)})" for each in conditions)
-                yield f"{indent}  WHEN {tests} THEN {leaf}"
-        yield f"{indent}END"
+            whens = [
+                (self._test(branch.condition), self.below(branch.child))
+                for branch in branches.out_of(node_id)
+                if branch.child != otherwise
+            ]
+            return self._dialect.case(whens, self.below(otherwise), line=line)
+        leaves = branches.leaves_below(node_id)
+        whens = [
+            (" AND ".join(f"({self._test(each)})" for each in conditions), str(leaf))
+            for leaf, conditions in zip(leaves, branches.conditions_of(leaves), strict=True)
+        ]
+        return self._dialect.case(whens, line=line)
 
     def _test(self, condition: Condition) -> str:
         """True where the condition is met, and otherwise false or NULL."""
-        name = self._dialect.identifier(self._schema.features[condition.feature].name)
+        name = self._dialect.stand_in(self._schema.features[condition.feature].name)
         ways = [] if condition.takes_no_value else [self._on_values(condition, name)]
         if condition.missing:
             ways.append(f"{name} IS NULL")
