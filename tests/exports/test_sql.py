@@ -1,8 +1,12 @@
+import re
+
 import duckdb
 import numpy as np
 import pandas as pd
 import pytest
+import sqlglot
 from support import local
+from support.column_types import typed_case
 from support.exports import with_missing_codes
 from support.sql import (
     CASES,
@@ -14,7 +18,7 @@ from support.sql import (
     sql_case,
 )
 
-from c45spark import ID3Classifier, InputError
+from c45spark import CompactTreeRegressor, ID3Classifier, InputError
 from c45spark._algorithm.routing import Rows
 from c45spark._ml.learners import CompactTreeClassifier
 
@@ -91,10 +95,71 @@ def test_a_column_that_the_model_never_saw_may_be_named_as_the_source():
     )
 
 
-def test_duckdb_cannot_have_names_that_differ_only_in_case():
+@pytest.mark.parametrize("dialect", ["duckdb", "bigquery", "trino"])
+def test_some_databases_cannot_have_names_that_differ_only_in_case(dialect):
     rows = pd.DataFrame({"class": 0, "Class": [0, 1] * 5, "label": [0, 1] * 5})
     with pytest.raises(InputError, match="cannot tell 'Class' from"):
-        ID3Classifier().fit(rows).toSQL("t", "duckdb")
+        ID3Classifier().fit(rows).toSQL("t", dialect)
+
+
+def outputs_of(model, dialect):
+    return sqlglot.parse_one(model.toSQL("t", dialect), dialect).named_selects[1:]
+
+
+@pytest.mark.parametrize("dialect", ["bigquery", "snowflake", "trino"])
+def test_a_warehouses_query_parses_with_odd_texts(dialect):
+    rows = pd.DataFrame({'"a`\n\\': ["it's\n", "\\"] * 5, "label": ["it's", "名 #1"] * 5})
+    outputs = outputs_of(ID3Classifier(missing="learned").fit(rows), dialect)
+    assert outputs[1:] == ["probability_it's", "probability_名 #1", "leaf", "conditions"]
+
+
+@pytest.mark.parametrize(
+    ("classes", "endings"), [([">50K.", "a/b"], [">50K_", "a_b"]), (["a.", "a?"], ["0", "1"])]
+)
+def test_bigquery_gets_only_names_that_it_allows(classes, endings):
+    rows = pd.DataFrame({"x": range(40), "label": classes * 20})
+    outputs = outputs_of(ID3Classifier(maxDepth=1).fit(rows), "bigquery")
+    assert outputs[1:] == [f"probability_{each}" for each in endings]
+
+
+def test_bigquery_has_no_point_in_the_name_of_a_quantile():
+    rows = pd.DataFrame({"x": range(100), "label": np.arange(100) / 3})
+    model = CompactTreeRegressor(quantiles=[0.5], maxLeaves=2).fit(rows)
+    assert outputs_of(model, "bigquery")[:2] == ["prediction", "quantile_0_5"]
+
+
+def test_bigquery_does_not_read_another_column_for_one_that_it_cannot_name():
+    rows = pd.DataFrame({"a.b": [0, 1] * 5, "a_b": 1, "label": [0, 1] * 5})
+    with pytest.raises(InputError, match=r"cannot tell 'a\.b' from"):
+        ID3Classifier(excludeCols=["a_b"]).fit(rows).toSQL("t", "bigquery")
+
+
+def test_snowflake_refuses_durations_that_are_no_time_of_day():
+    with pytest.raises(InputError, match="no column type for the durations in 'x'"):
+        typed_case("durations").model.toSQL("t", "snowflake")
+
+
+@pytest.mark.parametrize("dialect", ["bigquery", "trino"])
+def test_a_query_past_the_databases_length_is_refused_with_advice(dialect):
+    rows = pd.DataFrame({"x": [0, 1] * 5, "label": ["a" * 600_000, "é" * 300_000] * 5})
+    with pytest.raises(InputError, match=r"bytes, and the limit is 1,000,000.*transform"):
+        ID3Classifier().fit(rows).toSQL("t", dialect)
+
+
+@pytest.mark.integration
+def test_the_advice_for_a_long_query_gives_one_that_fits():
+    model = local.noise_model(12_000)
+    with pytest.raises(InputError, match="too large for Trino") as refusal:
+        model.toSQL("t", "trino")
+    leaves = int(re.search(r"maxLeaves=(\d+)", str(refusal.value))[1])
+    assert len(model.prune(maxLeaves=leaves).toSQL("t", "trino")) > 700_000
+
+
+@pytest.mark.integration
+def test_bigquerys_result_has_at_most_ten_thousand_columns():
+    rows = pd.DataFrame(np.eye(4, 9_998)).add_prefix("x").assign(label=[0, 1, 1, 1])
+    with pytest.raises(InputError, match="10,001 columns"):
+        ID3Classifier(featureCols=list(rows)[:-1]).fit(rows).toSQL("t", "bigquery")
 
 
 @pytest.mark.parametrize("make", [local.noise_model, local.chain_model])
@@ -109,15 +174,26 @@ def test_a_tree_past_the_limit_is_refused_with_advice():
 
 
 @pytest.mark.parametrize(
-    ("name", "spelled"),
+    ("dialect", "name", "spelled"),
     [
-        ("sales.leads", "sales.leads"),
-        ('"My Leads"', '"My Leads"'),
-        ("t; drop table t", '"t; drop table t"'),
+        ("postgres", "sales.leads", "sales.leads"),
+        ("postgres", '"My Leads"', '"My Leads"'),
+        ("postgres", "t; drop table t", '"t; drop table t"'),
+        ("bigquery", "project-1.sales.order", "`project-1.sales.order`"),
+        ("bigquery", "`project-1`.sales.`My Leads`", "`project-1.sales.My Leads`"),
+        ("bigquery", "t`; drop table t", "`t; drop table t`"),
+        ("snowflake", 'db.sales."My Leads"', 'db.sales."My Leads"'),
+        ("snowflake", 't"; drop table t', '"t""; drop table t"'),
+        ("trino", 'hive."my-sales".leads', 'hive."my-sales".leads'),
     ],
 )
-def test_a_table_name_stays_a_name(name, spelled):
-    assert f"FROM {spelled} AS" in local.chain_model(2).toSQL(name, "postgres")
+def test_a_table_name_stays_a_name(dialect, name, spelled):
+    assert f"FROM {spelled} AS" in local.chain_model(2).toSQL(name, dialect)
+
+
+def test_a_backslash_cannot_undo_bigquerys_closing_quote():
+    with pytest.raises(InputError, match="No table in BigQuery"):
+        local.chain_model(2).toSQL("t\\", "bigquery")
 
 
 @pytest.mark.parametrize("codes", [(), ("V0",)])

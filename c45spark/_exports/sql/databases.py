@@ -11,7 +11,6 @@ _SPARK = Dialect(
     pack="STRUCT({}.*)",
     # Spark interprets this lambda. Generating Java for a large tree would exhaust its heap.
     large="ZIP_WITH(ARRAY(0), ARRAY(0), ({prefix}left, {prefix}right) -> {})[0]",
-    brackets="COALESCE({})",  # At a plain bracket, its parser looks ahead to the closing one.
     # In a plain CASE, Spark would work out the key again for each branch.
     with_key="TRANSFORM(ARRAY({key}), {name} -> {case})[0]",
     finite="{}D",  # A setting makes even 1e0 a decimal.
@@ -53,6 +52,7 @@ _BIGQUERY = Dialect(
     "bigquery",
     "BigQuery",
     pack="{}",
+    brackets="({})",
     ignores_case=True,
     name_marks="&%=+:'<>#|",
     quotes_paths=True,
@@ -81,6 +81,7 @@ _SNOWFLAKE = Dialect(
     "snowflake",
     "Snowflake",
     unpack="* EXCLUDE ({helpers})",
+    brackets="({})",
     finite="'{}'::DOUBLE",  # Even with an exponent, digits are a decimal of at most 37 places.
     is_single="",
     # The text of a double lacks its last digits.
@@ -109,6 +110,7 @@ _TRINO = Dialect(
     "Trino",
     # Each column becomes one Java method, which has at most 64 KB.
     longest_part=1000,
+    brackets="({})",
     ignores_case=True,
     not_nan=_UNLESS_NAN,
     is_single="TYPEOF({}) = 'real'",

@@ -29,7 +29,7 @@ class Dialect:
     unpack: str = "{row}.*"  # The table's columns, without the {helpers}.
     fence: str = ""  # stops the planner from copying a subquery's expressions to each use
     large: str = "{}"  # how to write a large expression
-    brackets: str = "({})"
+    brackets: str = "COALESCE({})"  # At a plain bracket, Spark looks ahead to the closing one.
     with_key: str = ""  # A {case} on the {name} of a {key}, if the key should not stand in it.
     longest_part: float = math.inf  # A longer expression becomes a column of its own.
     # Names.

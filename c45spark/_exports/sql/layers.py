@@ -27,7 +27,9 @@ def _nested(source: str, layers: list[Layer], outputs: Layer, dialect: Dialect) 
 
 def _joined(source: str, layers: list[Layer], outputs: Layer, dialect: Dialect) -> str:
     """The planner would put the columns of a subquery together again, but not those of UNNEST."""
-    steps = [step for layer in layers for step in (*_parts_of(layer, dialect), layer)]
+    # The step next to the table is compiled as one Java class, so it must be small.
+    steps = [{dialect.helper("start"): "0"}]
+    steps += [step for layer in layers for step in (*_parts_of(layer, dialect), layer)]
     for number, layer in enumerate(_each_once(steps + _parts_of(outputs, dialect))):
         arrays = ",\n  ".join(f"ARRAY[{value}]" for value in layer.values())
         names = ", ".join(layer)
