@@ -147,6 +147,13 @@ def test_a_query_past_the_databases_length_is_refused_with_advice(dialect):
 
 
 @pytest.mark.integration
+def test_snowflake_refuses_a_list_past_its_limit():
+    model = with_missing_codes(local.chain_model(2), {"f0": tuple(range(-200_001, 0))})
+    with pytest.raises(InputError, match="lists 200,001 values"):
+        model.toSQL("t", "snowflake")
+
+
+@pytest.mark.integration
 def test_the_advice_for_a_long_query_gives_one_that_fits():
     model = local.noise_model(12_000)
     with pytest.raises(InputError, match="too large for Trino") as refusal:
