@@ -30,7 +30,7 @@ CASES = [
     "boosted",
     "forest",
     *(f"{name}, with codes" for name in ("c45", "learned", "rules", "forest")),
-    *("rates", "ranges", "effects"),
+    *("rates", "ranges", "effects", "bands"),
     "large",
     "deep",
 ]
@@ -109,6 +109,7 @@ def sql_case(name):
         "learned means": CARTRegressor(labelCol="score", missing="learned", maxDepth=5),
         "boosted": BoostedC45Classifier(trials=3, maxDepth=3),
         "forest": C45ForestClassifier(numTrees=9, maxDepth=2),
+        "bands": C45Classifier(maxDepth=0),
         "rates": CompactTreeRegressor(labelCol="events", exposureCol="years"),
         "ranges": CompactTreeRegressor(labelCol="score", quantiles=[0.1, 0.9]),
         "effects": UpliftTree(labelCol="score", treatmentCol="arm", minInstancesPerNode=10),
@@ -116,6 +117,8 @@ def sql_case(name):
     rows = odd_rows(1, 150)[list(TYPES)]
     rows.iloc[:10, 0], rows.iloc[5:20, 1] = "never seen", [np.nan, np.inf, -np.inf] * 5
     model = learner.setFeatureCols(list(TYPES)).fit(odd_rows(0))
+    if name == "bands":
+        model = model.split(0, odd_rows(0), "x", at=[-0.5, 0, 0.7]).grow(odd_rows(0), maxDepth=3)
     return model.calibrate(odd_rows(2)) if name == "forest" else model, rows, TYPES
 
 
