@@ -210,7 +210,8 @@ class UpliftTree(keywords.UpliftKeywords, _TreeLearner[UpliftModel]):
     _declared = UPLIFT_PARAMS
     _model_class = UpliftModel
     # Effects are faint beside the noise, so a test that had to be clear would leave most unfound.
-    _family = _COMPACT._replace(threshold_cost=False)
+    # Tests still pay for their noise, or a column of many values would win by chance.
+    _family = _COMPACT._replace(cuts_must_gain=False)
     _own_defaults: ClassVar[dict[str, object]] = _COMPACT_DEFAULTS | {
         "maxLeaves": 8,
         "minInstancesPerNode": 50,

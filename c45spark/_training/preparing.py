@@ -90,7 +90,8 @@ def prepare(
         min_fragment=min_fragment,
         bagged=config.is_forest,
         most_dispersion=float(f"{_LEEWAY_OF_DISPERSION * table.profile.dispersion * scale:.6g}"),
-        feature_count=len(schema.features),
+        # The price of many features is the same for every test, so it only serves to stop growth.
+        feature_count=len(schema.features) if config.settings.cuts_must_gain else 1,
         features_per_node=features_per_node(config.feature_subset, len(schema.features)),
     )
     settings = settings._replace(min_cases=settings.min_cases * target.rows_for_one)

@@ -68,4 +68,4 @@ def test_views_show_both_figures_and_name_the_constraint():
     assert model.segments(rows).constraint.tolist() == ["", ""]
     assert "60.0%" in refitted.toSVG()
     assert "constraint on x" in refitted.toSVG()
-    assert "40.0% (held by the constraint on x)" in refitted.report(backwards)
+    assert "<td>held by the constraint on x</td>" in refitted.report(backwards)

@@ -18,17 +18,19 @@ def plan_splits(tree: Tree, max_leaves: int, root: int, fixed: set[int]) -> Plan
     """The `fixed` tests, and the best-first splits among the nodes whose tests are known so far.
 
     Open nodes are passed over, so the plan runs ahead and names more of them than the true
-    order would need. A final plan does not depend on that. Of equal savings, the leftmost wins.
+    order would need. A final plan does not depend on that. Of equal savings, the leftmost wins,
+    and of tests that save nothing, the heaviest.
     """
     nodes, plan, leaves = tree.nodes, Plan([], []), 1
-    candidates: list[tuple[float, tuple[int, ...], int]] = []
+    candidates: list[tuple[float, float, tuple[int, ...], int]] = []
 
     def offer(index: int, path: tuple[int, ...]) -> None:
         if nodes["feature"][index] == OPEN:
             plan.waiting.append(index)
         elif nodes["feature"][index] != LEAF:
             saving = float(f"{nodes['gain'][index] * nodes['weight'][index]:.9g}")
-            heapq.heappush(candidates, (-saving, path, index))
+            weight = 0.0 if saving else float(nodes["weight"][index])
+            heapq.heappush(candidates, (-saving, -weight, path, index))
 
     given: list[tuple[int, tuple[int, ...]]] = [(root, ())]
     while given:
@@ -41,7 +43,7 @@ def plan_splits(tree: Tree, max_leaves: int, root: int, fixed: set[int]) -> Plan
         else:
             offer(index, path)
     while candidates and leaves < max_leaves:
-        _, path, index = heapq.heappop(candidates)
+        *_, path, index = heapq.heappop(candidates)
         first, count = int(nodes["first_child"][index]), int(nodes["child_count"][index])
         if leaves + count - 1 <= max_leaves:
             plan.tests.append(index)

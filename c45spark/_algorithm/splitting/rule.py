@@ -116,7 +116,7 @@ def _score_categories(
         if style == MULTIWAY:  # Two sets have paid as they were chosen.
             cost = price_of_categories(count, settings) * noise_of_groups(count, work)
             candidate.gain -= cost / work.totals[0].weight
-        candidate.valid = candidate.valid and candidate.gain > TIE
+        candidate.valid = candidate.valid and (candidate.gain > TIE or not settings.cuts_must_gain)
     elif settings.category_cost:
         charge_categories(count, work, settings, candidate)
 

@@ -8,7 +8,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import datetime, timedelta, timezone
 
 import sqlglot
 from sqlglot import exp
@@ -190,8 +190,10 @@ class Dialect:
         if kind == DATE:
             return f"DATE '{value}'"
         assert isinstance(value, datetime)
-        if len(f"{value:%z}") > len("+hhmm"):  # Few databases take the seconds of an old offset.
-            value = value.astimezone(UTC)
+        # Few databases take the seconds of an old offset, so the time moves by those.
+        if (offset := value.utcoffset()) and (seconds := offset % timedelta(minutes=1)):
+            rounded_up = offset + timedelta(minutes=1) - seconds
+            value = (value + (rounded_up - offset)).replace(tzinfo=timezone(rounded_up))
         text = str(value)
         if at_end and self.finer_digits:
             text = value.isoformat(" ", "microseconds")
