@@ -114,8 +114,8 @@ def _class_text(fitted: Fitted, value: Any) -> str:
 
 def _about_the_rows(fitted: Fitted, evidence: Evidence) -> Iterator[str]:
     origin, rows, drift = fitted.origin, evidence.summary.rows, evidence.drift
-    # Other rows of the same kind would have an index of about 20 / rows.
-    is_alike = origin.rows == rows and drift is not None and drift["psi"].max() < 1 / rows
+    # Other rows of the same kind would have an index of at least about 1 / rows.
+    is_alike = origin.rows == rows and drift is not None and drift["psi"].max() < 0.001 / rows
     if is_alike or (origin.source and origin.source == evidence.source):
         yield "The model seems to have been trained on these rows, which flatters it. Use others."
     if rows < _FEW_ROWS:
