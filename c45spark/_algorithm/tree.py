@@ -33,7 +33,7 @@ NODE = np.dtype(
         ("grouped", "?"),  # A branch may stand for several categories.
         ("forced", "?"),  # A person chose this test, or this leaf.
         ("given", "?"),  # Set only while a given tree grows on: this node must stay as it is.
-        ("exclusion", "u1"),  # Which of the model's sets of features growth may not test here.
+        ("exclusion", "i1"),  # Which of the model's sets of features growth may not test here.
         ("threshold", "f8"),  # Infinite in a test of known against unknown.
         ("band_start", "f8"),  # Of a continuous test's third or later child: the cut below it.
         ("below", "f8"),  # The training values on either side of the threshold, or NaN.

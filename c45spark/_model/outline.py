@@ -90,6 +90,8 @@ def _heaviest(
         children = set(branches.children(node))
         heavy = {child for child in children if weights[child] >= least and allowed[node]}
         added = len(heavy) - 1 + _takes_room(weights, children - heavy, least)
+        if len(left_out) >= max_leaves:  # A test with one heavy branch adds no leaf, but a line.
+            continue
         if len(heavy) > _MOST_SHOWN_WHOLE:
             left_out[node] = children
         elif heavy and leaves + added <= max_leaves:

@@ -54,7 +54,7 @@ def test_the_report_has_every_section_and_keeps_odd_values_as_text(open_page):
     page = open_page(CompactTreeClassifier(positiveClass="a,b").fit(rows).report(rows))
     assert page.locator("script").count() == 0
     assert ", ".join(page.locator("h2").all_inner_texts()) == (
-        "About, On 500 rows, Confusion matrix, By class, The model, Segments, "
+        "Verdict, About, On 500 rows, Confusion matrix, By class, The model, Segments, "
         "Feature importances, Drift, Constraints, Params"
     )
     assert page.locator("svg:visible").count() == 4

@@ -44,7 +44,7 @@ def score_features(
     score: Callable[[Held, int, Record, Workspace, Settings], None],
     cases: Held,
     path: np.uint64,
-    exclusion: np.uint8,
+    exclusion: np.int8,
     features: Array,
     work: Workspace,
     settings: Settings,
