@@ -76,9 +76,7 @@ def odd_rows(seed, rows=500):
     )
     score = kinds % 3 + table.x + (steps[0] > 9) + (steps[1] > 5) + table.flag
     table = table.astype(object).mask(random.random(table.shape) < 0.1, None)
-    thirds = np.digitize(score, [2, 3.5])
-    labels = {"label": np.array(ODD_VALUES[:3])[thirds], "score": score, "events": 2 * thirds}
-    return table.assign(**labels, years=1 + table.index % 3 / 4, arm=table.index % 2)
+    return table.assign(label=np.array(ODD_VALUES[:3])[np.digitize(score, [2, 3.5])], score=score)
 
 
 def sql_case(name):
@@ -116,9 +114,12 @@ def sql_case(name):
     }[name]
     rows = odd_rows(1, 150)[list(TYPES)]
     rows.iloc[:10, 0], rows.iloc[5:20, 1] = "never seen", [np.nan, np.inf, -np.inf] * 5
-    model = learner.setFeatureCols(list(TYPES)).fit(odd_rows(0))
+    table = odd_rows(0)
+    roles = {"years": 1 + table.index % 3 / 4, "arm": table.index % 2}
+    table = table.assign(events=2 * np.digitize(table.score, [2, 3.5]), **roles)
+    model = learner.setFeatureCols(list(TYPES)).fit(table)
     if name == "bands":
-        model = model.split(0, odd_rows(0), "x", at=[-0.5, 0, 0.7]).grow(odd_rows(0), maxDepth=3)
+        model = model.split(0, table, "x", at=[-0.5, 0, 0.7]).grow(table, maxDepth=3)
     return model.calibrate(odd_rows(2)) if name == "forest" else model, rows, TYPES
 
 
