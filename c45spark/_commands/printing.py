@@ -9,7 +9,7 @@ from tabulate import tabulate
 from .._errors import masked
 from .._schema.columns import plain
 from .._targets.class_metrics import ClassificationSummary
-from .._targets.sums import Summary
+from .._targets.sums import Summary, single_figures
 from .options import Options
 
 _SECRET_KEY = re.compile(
@@ -36,11 +36,7 @@ def as_table(rows: Iterable[Sequence[object]], header: Sequence[str]) -> str:
 
 
 def summary_text(summary: Summary) -> str:
-    figures = {
-        name: value
-        for name, value in summary.toDict().items()
-        if not isinstance(value, list | dict) and name != "weightCol"
-    }
+    figures = single_figures(summary)
     parts = [as_table([list(figures.values())], list(figures))]
     if summary.weightCol:
         parts.append(f"The figures are weighted by {plain(summary.weightCol)}.")

@@ -7,7 +7,7 @@ from .._data.fields import ColumnSpec
 from .._errors import without_warnings
 from .._measuring.columns import Drift
 from .._measuring.groups import SumsByGroup, column_to_group_by
-from .._measuring.metrics import MetricSums, SumsByNode
+from .._measuring.metrics import SumsByNode, measure_one
 from .._measuring.one_pass import Roles, Side, TableRows
 from .._measuring.two_models import PairedTest
 from .._model.evidence import Evidence
@@ -33,18 +33,16 @@ def gather_evidence(
     rows = TableRows(
         backend, [side._replace(others=others), *([drift.side] if drift else [])], roles
     )
-    metrics = MetricSums(rows, fitted)
     by_node = SumsByNode(rows, fitted) if isinstance(fitted, FittedLeaves) else None
     groups = SumsByGroup(rows, fitted, others[0], fields.time_zone(others)) if others else None
     rows.keep()
-    rows.measure(metrics, *(each for each in (by_node, drift, groups) if each))
-    rows.warn_of_unseen()
-    summary, segments = metrics.checked().summary(), None
+    sums = measure_one(rows, fitted, *(each for each in (by_node, drift, groups) if each))
+    summary, segments = sums.summary(), None
     if by_node:
         with without_warnings():  # They were just given.
             segments = segment_table(by_node.fitted, by_node.checked())
         segments.attrs["groupCol"] = rows.group_name
-    test = PairedTest(rows, [metrics.sums], None)
+    test = PairedTest(rows, [sums], None)
     rows.measure(test)
     return Evidence(
         summary=summary,

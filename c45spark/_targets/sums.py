@@ -92,6 +92,15 @@ def metric_of(summary: Summary, name: str) -> float:
     return np.nan if value is None else float(value)
 
 
+def single_figures(summary: Summary) -> dict[str, Any]:
+    """Those that each fit one cell of a table."""
+    return {
+        name: value
+        for name, value in summary.toDict().items()
+        if name != "weightCol" and not isinstance(value, list | dict)
+    }
+
+
 def none_if_nan(number: float) -> float | None:
     return None if np.isnan(number) else number
 
@@ -167,12 +176,8 @@ class Sums(ABC):
     def figures(self) -> dict[str, float]:
         """The plain ones, by which groups of rows are compared."""
         summary = self.summary_beside(self)
-        named = (summary.toDict() if summary else {"rows": self.rows}).items()
-        return {
-            name: np.nan if value is None else value
-            for name, value in named
-            if name != "weightCol" and not isinstance(value, list | dict)
-        }
+        figures = single_figures(summary) if summary else {"rows": self.rows}
+        return {name: np.nan if value is None else value for name, value in figures.items()}
 
     @abstractmethod
     def terms(self, judge: Self) -> Terms:

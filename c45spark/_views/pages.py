@@ -74,8 +74,10 @@ def _key(fitted: FittedLeaves, size: str) -> str:
         class_key(label, schema.label.class_text(label))
         for label in range(min(len(schema.classes), _MOST_CLASSES))
     ]
-    counts = "(rows/errors)" if fitted.target.decision else "(rows)"
-    counts = "those" if fitted.origin.is_compact else counts
+    if fitted.origin.is_compact:
+        counts = "those"
+    else:
+        counts = "(rows/errors)" if fitted.target.decision else "(rows)"
     return f'<p class="quiet">{size}. Counts are {counts} in training.</p><p>{" ".join(keys)}</p>'
 
 
